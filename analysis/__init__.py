@@ -1,0 +1,1 @@
+"""From records to tidy tables, statistics, claims and advice."""

@@ -1,0 +1,50 @@
+"""Tables on disk: the same bytes each time, and text that stays text."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+# A spreadsheet runs a cell that starts like this. The apostrophe is escaped too, to be reversible.
+_FORMULA = re.compile(r"^(?=[=+\-@'])")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]+")
+_PANDAS_TYPES: dict[type, str] = {str: "str", int: "Int64", float: "float64", bool: "bool"}
+
+
+def typed(table: pd.DataFrame, types: Mapping[str, type]) -> pd.DataFrame:
+    """Give columns their types. Missing text is `""`; a missing number is NA."""
+    present = {name: kind for name, kind in types.items() if name in table}
+    blanks = {name: "" for name, kind in present.items() if kind is str}
+    filled = table.astype(dict.fromkeys(blanks, "object")).fillna(blanks)
+    return filled.astype({name: _PANDAS_TYPES[kind] for name, kind in present.items()})
+
+
+def write(table: pd.DataFrame, path: Path) -> None:
+    safe = table.copy()
+    for name in table.columns:
+        if not pd.api.types.is_numeric_dtype(table[name]):
+            column = table[name].astype("object")
+            cells = {cell: _defused(cell) for cell in column.unique() if isinstance(cell, str)}
+            if any(cell != defused for cell, defused in cells.items()):
+                safe[name] = [cells.get(cell, cell) for cell in column]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    safe.to_csv(path, index=False, lineterminator="\n", float_format="%.12g")
+
+
+def _defused(cell: str) -> str:
+    return _FORMULA.sub("'", _CONTROL.sub(" ", cell).strip())
+
+
+def read(path: Path, types: Mapping[str, type]) -> pd.DataFrame:
+    """Columns that `types` does not name are text, so a device called `1.10` or `NA` survives."""
+    table = pd.read_csv(path, dtype="str", keep_default_na=False)
+    for name in table.columns:
+        kind = types.get(name, str)
+        if kind is str:
+            table[name] = table[name].str.removeprefix("'")
+        elif kind is bool:
+            table[name] = table[name] == "True"
+        else:
+            table[name] = pd.to_numeric(table[name].where(table[name] != ""))
+    return typed(table, types)

@@ -1,0 +1,1 @@
+"""A folder per experiment, and the one trial loop that all share."""

@@ -1,0 +1,1 @@
+"""Ciphers, hashes, signatures and key exchange, by `openssl speed`."""

@@ -1,0 +1,13 @@
+from experiments.reading import Description, Goal
+
+DESCRIPTION = Description(
+    title="Cryptographic primitives",
+    method=(
+        "Each trial runs openssl speed on the device itself, timed by the wall clock. Software "
+        "trials use an empty OpenSSL configuration, so that no accelerator is loaded unasked."
+    ),
+    factors={"algorithm": str, "operation": str, "size": int, "accelerator": str, "processes": int},
+    goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
+    axis="size",
+    position=1,
+)

@@ -1,0 +1,1 @@
+"""Table in, figure out: a module per experiment, one theme."""

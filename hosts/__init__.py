@@ -1,0 +1,1 @@
+"""Inventories, device profiles, SSH, services, facts and the lab."""

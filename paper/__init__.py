@@ -1,0 +1,1 @@
+"""The paper and the report, and their build."""

@@ -1,0 +1,1 @@
+"""The run folder's format: write and read trial records."""

@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Other people's logs and papers, kept beside the checkout because they are not ours."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "published").is_dir():
+        pytest.skip("the authors' logs and the tool samples are not in ../shared")
+    return folder

@@ -1,7 +1,12 @@
 """What every parser returns, and how it refuses."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+
+# Some locales print a decimal comma. None of the tools groups thousands.
+NUMBER = r"[0-9]{1,20}(?:[.,][0-9]{1,20})?"
+COUNT = r"[0-9]{1,20}"
 
 
 @dataclass(frozen=True)
@@ -24,3 +29,23 @@ class ParseError(ValueError):
         self.cause = cause
         self.line = line
         self.file = file
+
+    def within(self, file: object) -> "ParseError":
+        """The same error, naming the file that the text came from."""
+        return ParseError(self.cause, self.line, str(file))
+
+
+def scaled(number: str, factor: int | str = 1) -> float:
+    """A printed number times its unit's factor, in decimal, so that 0.093 ms is 9.3e-05 s."""
+    return float(Decimal(number.replace(",", ".")) * Decimal(factor))
+
+
+def labelled(values: Sequence[Value], **labels: str | int) -> list[Value]:
+    return [replace(value, labels={**value.labels, **labels}) for value in values]
+
+
+def join_runs(runs: Sequence[Sequence[Value]]) -> list[Value]:
+    """Every run's values; where a log holds several runs, each value says which is its own."""
+    if len(runs) == 1:
+        return list(runs[0])
+    return [value for number, run in enumerate(runs, 1) for value in labelled(run, run=number)]

@@ -1,0 +1,73 @@
+"""Logs as people save them: any usual encoding, line ending and terminal noise."""
+
+import codecs
+import re
+from pathlib import Path
+
+from parsers.values import ParseError
+
+MAX_BYTES = 16 * 2**20
+# No result line of any tool is nearly this long. Skipping longer ones bounds each regex's work.
+MAX_LINE = 1000
+
+# UTF-32 LE first: its mark begins with that of UTF-16 LE.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9")
+_ESCAPE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colours and cursor moves
+    r"|\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles
+    r"|[()][0-~]|[=>78M])"
+)
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u2060\ufeff]")
+_RETURNS = re.compile(r"\r+\n?")
+_TOO_BIG = f"larger than the limit of {MAX_BYTES // 2**20} MiB; keep only the tool's output"
+
+
+def read(path: str | Path) -> str:
+    """The file's text, cleaned, with its lines numbered as an editor numbers them."""
+    try:
+        with Path(path).open("rb") as file:
+            # Not the size on disk, which a pipe lacks.
+            return clean(decode(file.read(MAX_BYTES + 1)))
+    except ParseError as error:
+        raise error.within(path) from None
+
+
+def decode(data: bytes) -> str:
+    if len(data) > MAX_BYTES:
+        raise ParseError(_TOO_BIG)
+    if data.startswith(_PACKED):
+        raise ParseError("a compressed file, not text; unpack it first")
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding, errors="replace")
+    # UTF-16 without a mark needs no case: clean() drops its zero bytes, and results are ASCII.
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", errors="replace")
+
+
+def clean(text: str) -> str:
+    """Drop what a terminal or an editor added. Every line ends in a bare line feed."""
+    if len(text) > MAX_BYTES:
+        raise ParseError(_TOO_BIG)
+    text = _INVISIBLE.sub("", _ESCAPE.sub("", text.replace("\x00", "")))
+    # In a file with line feeds, a lone carriage return is a prompt redrawing itself.
+    lone = " " if "\n" in text else "\n"
+    text = _RETURNS.sub(lambda found: "\n" if found[0][-1] == "\n" else lone * len(found[0]), text)
+    return text.replace("\xa0", " ")
+
+
+def lines(text: str) -> list[tuple[int, str]]:
+    """Each line that is not blank, with its number, and with single spaces between its words."""
+    return [
+        (number, " ".join(words))
+        for number, line in enumerate(clean(text).split("\n"), 1)
+        if len(line) <= MAX_LINE and (words := line.split())
+    ]

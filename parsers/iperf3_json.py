@@ -1,0 +1,143 @@
+"""iperf3's -J and --json-stream."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from parsers import runs
+from parsers.iperf3_totals import Datagrams, Side, both_ways, values
+from parsers.values import ParseError, Value
+
+_OPENING = re.compile(r'\{\s*"(?:start|intervals|end|error|event|data|title|extra_data)"\s*:')
+_END = re.compile(r'"end"\s*:\s*\{')
+# Old versions print C's spelling of 0/0, which is not JSON.
+_NOT_A_NUMBER = re.compile(r'(?<=":)[ \t]?-?(?:nan|inf)\b')
+_REVERSE = "_bidir_reverse"
+_LARGEST = 2**64
+
+
+@dataclass(frozen=True)
+class _Document:
+    data: dict[str, Any]
+    source: str
+    line: int
+
+    def line_of(self, key: str) -> int:
+        """Where one of the totals stands. The intervals before them use the same keys."""
+        end = _END.search(self.source)
+        position = self.source.find(f'"{key}"', end.start() if end else 0)
+        return self.line + self.source.count("\n", 0, max(position, 0))
+
+
+def extract(text: str) -> tuple[list[list[Value]], str]:
+    """The values of each test given as JSON, and the rest of the text on its own lines."""
+    text = _NOT_A_NUMBER.sub("null", text)
+    decoder = json.JSONDecoder(object_pairs_hook=_keep_repeats)
+    documents, rest, position, line = [], [], 0, 1
+    while opening := _OPENING.search(text, position):
+        before = text[position : opening.start()]
+        line += before.count("\n")
+        try:
+            data, position = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError) as error:
+            raise runs.cut_off("the JSON", getattr(error, "lineno", line)) from None
+        source = text[opening.start() : position]
+        if "Server JSON output:" not in before:
+            documents.append(_Document(data, source, line))
+        line += source.count("\n")
+        rest += [before, "\n" * source.count("\n")]
+    return list(_tests(documents)), "".join([*rest, text[position:]])
+
+
+def _keep_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Before 3.11, --bidir gives both directions the same keys."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        found[key + _REVERSE if key in found else key] = value
+    return found
+
+
+def _tests(documents: list[_Document]) -> Iterator[list[Value]]:
+    started: _Document | None = None
+    streamed = None
+    for document in documents:
+        data = document.data
+        event = data.get("event")
+        error = data.get("data") if event == "error" else data.get("error")
+        if error is not None:
+            cause = f"iperf3 did not finish: {str(error)[:200]}"
+            raise ParseError(cause, document.line_of("error"))
+        if event == "start":
+            if started:
+                raise runs.cut_off("the 'end' event", document.line)
+            started = document
+        elif event == "end":
+            if not started:
+                raise runs.cut_off("the 'start' event", document.line)
+            streamed = data.get("data")
+            yield _test(started.data.get("data"), streamed, document)
+            started = None
+        # --json-stream-full-output repeats the streamed test as one document.
+        elif event is None and (streamed is None or data.get("end") != streamed):
+            yield _test(data.get("start"), data.get("end"), document)
+    if started:
+        raise runs.cut_off("the 'end' event", documents[-1].line)
+
+
+def _test(start: Any, end: Any, document: _Document) -> list[Value]:
+    try:
+        udp = start["test_start"]["protocol"] == "UDP"
+        server = "accepted_connection" in start
+        forward = _totals(end, "", udp, server, document)
+        if not any(key.startswith("sum") and key.endswith(_REVERSE) for key in end):
+            return forward
+        return both_ways(forward, _totals(end, _REVERSE, udp, server, document))
+    except (KeyError, TypeError, AttributeError) as error:
+        what = f"the JSON's {error}" if isinstance(error, KeyError) else "the JSON's totals"
+        raise runs.cut_off(what, document.line) from None
+
+
+def _totals(end: Any, way: str, udp: bool, server: bool, document: _Document) -> list[Value]:
+    sent_key, received_key = f"sum_sent{way}", f"sum_received{way}"
+    if udp and received_key not in end:
+        return _old_udp(end, f"sum{way}", server, document)
+    sent = _side(end[sent_key], document.line_of(sent_key))
+    received = _side(end[received_key], document.line_of(received_key))
+    datagrams = _datagrams(end[received_key], received.line) if udp else None
+    # The server prints before the two ends swap results, so the client's side is zero.
+    if server and sent.size_bytes:
+        return values(sent, None, None, sent.line)
+    if not udp and not received.size_bytes:
+        raise ParseError("the receiver's totals are zero: the test did not finish", received.line)
+    return values(None if server else sent, received, datagrams, received.line)
+
+
+def _old_udp(end: Any, key: str, server: bool, document: _Document) -> list[Value]:
+    """Before 3.11 there is one total: the sender's rate with the receiver's loss."""
+    line = document.line_of(key)
+    if server:
+        raise ParseError("this version's server gives no UDP totals; use the client's log", line)
+    datagrams = _datagrams(end[key], line)
+    if datagrams.packets and not datagrams.lost and not datagrams.jitter_s:
+        raise ParseError("no jitter and no loss: the receiver reported no datagram", line)
+    return values(_side(end[key], line), None, datagrams, line)
+
+
+def _side(total: Any, line: int) -> Side:
+    seconds, size, rate = (_number(total, k, line) for k in ("seconds", "bytes", "bits_per_second"))
+    retransmits = int(_number(total, "retransmits", line)) if "retransmits" in total else None
+    return Side(line, seconds, size, rate, retransmits)
+
+
+def _datagrams(total: Any, line: int) -> Datagrams:
+    packets, lost, ms = (_number(total, k, line) for k in ("packets", "lost_packets", "jitter_ms"))
+    return Datagrams(line, int(packets), int(lost), ms / 1000)
+
+
+def _number(total: Any, key: str, line: int) -> float:
+    number: float = total[key]
+    if type(number) not in (int, float) or not 0 <= number < _LARGEST:
+        raise ParseError(f"'{key}' is {str(number)[:40]!r}, which is no measurement", line)
+    return number

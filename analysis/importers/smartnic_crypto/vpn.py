@@ -1,0 +1,86 @@
+"""cases/ipsec: one run of ping or iperf3 in each file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from analysis.importers.logs import Log
+from analysis.importers.smartnic_crypto.names import DEVICE, named
+from parsers import Value, iperf3, ping
+from store.records import Level, Record, Row
+
+FOLDER = "cases/ipsec/result/data"
+_CIPHERS = {
+    "aes256cbc": "aes-256-cbc",
+    "aes256gcm128": "aes-256-gcm",
+    "chacha20poly1305": "chacha20-poly1305",
+}
+_IN_CIPHER = "(?:aes256gcm|aes256cbc|chacha20poly1305)"
+#: A log's name: whether its traffic was tunnelled, what it was, and the variant. Figure 4 takes
+#: its baseline from the `tmp` pings, and its throughput from the runs of 600 s.
+_LOGS = {
+    rf"{DEVICE}_{_IN_CIPHER}_ping": (True, "ping", ""),
+    rf"{DEVICE}_{_IN_CIPHER}": (True, "tcp", ""),
+    rf"{DEVICE}_ipsec_ping": (True, "ping", ""),
+    rf"long_{DEVICE}_ipsec_tcp": (True, "tcp", ""),
+    rf"long_{DEVICE}_ipsec_udp": (True, "udp", "udp"),
+    rf"{DEVICE}_ipsec_tcp": (True, "tcp", "short"),
+    rf"{DEVICE}_ipsec_udp": (True, "udp", "udp-short"),
+    rf"tmp_{DEVICE}_ping": (False, "ping", ""),
+    rf"{DEVICE}_normal_ping": (False, "ping", "second-baseline"),
+    rf"long_{DEVICE}_normal_tcp": (False, "tcp", ""),
+    rf"long_{DEVICE}_normal_udp": (False, "udp", "udp"),
+    rf"{DEVICE}_normal_tcp": (False, "tcp", "short"),
+    rf"{DEVICE}_normal_udp": (False, "udp", "udp-short"),
+}
+#: For each kind of traffic, the table's name for each of the parser's metrics.
+_METRICS = {
+    "ping": {"rtt_mean": "rtt", "loss": "loss"},
+    "tcp": {"throughput": "throughput"},
+    # iperf3 3.1 gives no receiver's rate for UDP.
+    "udp": {"loss": "loss", "sent_throughput": "sent_throughput"},
+}
+
+
+def records(source: Path) -> Iterator[Record]:
+    for pattern, (tunnelled, traffic, variant) in _LOGS.items():
+        whole = rf"(?P<cipher>{'|'.join(_CIPHERS)})/{pattern}\.txt"
+        for path, name in named(source / FOLDER, whole):
+            factors: dict[str, Level] = {
+                "cipher": _CIPHERS[name["cipher"]] if tunnelled else "plaintext",
+                "offload": "none",
+                "variant": variant or None,
+                # No column: it keeps a point's ping and its flow apart.
+                "log": traffic,
+            }
+            yield from _runs(Log(source, path), name["device"], factors, traffic)
+
+
+def _runs(log: Log, device: str, factors: dict[str, Level], traffic: str) -> Iterator[Record]:
+    with log.blamed():
+        values = (ping if traffic == "ping" else iperf3).parse(log.text)
+    runs: dict[object, dict[str, Value]] = {}
+    for value in values:
+        runs.setdefault(value.labels.get("run"), {})[value.metric] = value
+    wanted = _METRICS[traffic]
+    first = 1
+    for number, run in enumerate(runs.values(), 1):
+        kept = [run[metric] for metric in wanted if metric in run]
+        ended = max(value.line for value in run.values())
+        last = len(log.lines) if number == len(runs) else ended
+        arrived = bool(kept) and all(
+            value.value < 1 if value.metric == "loss" else value.value > 0 for value in kept
+        )
+        yield log.record(
+            "vpn",
+            device,
+            factors,
+            [Row(wanted[value.metric], value.value, value.unit) for value in kept],
+            line=kept[0].line if kept else ended,
+            shown=log.excerpt(first, last),
+            evidence={"esp": "none" if factors["cipher"] == "plaintext" else "kernel"},
+            # ping sends one packet a second.
+            measuring_s=float(run["transmitted" if traffic == "ping" else "duration"].value),
+            outcome="ok" if arrived else "invalid",
+            reason="" if arrived else "nothing arrived",
+        )
+        first = last + 1

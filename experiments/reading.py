@@ -35,6 +35,8 @@ class Description:
     goals: tuple[Goal, ...]
     #: Columns that say how a trial turned out to run. Rows that differ in one are never pooled.
     labels: tuple[str, ...] = ()
+    #: Rates of a fixed amount of work. Their mean is total work over total time: the harmonic mean.
+    harmonic: tuple[str, ...] = ()
     #: The numeric factor along which the advice may flip.
     axis: str | None = None
     #: `main` runs with `all`, `companion` with `companions`, `extra` only by its own name.

@@ -1,0 +1,175 @@
+"""One row of results from `openssl speed`, as a table prints it or as -mr does."""
+
+import re
+from dataclasses import dataclass
+
+from parsers import runs
+from parsers.values import ParseError, scaled
+
+BYTES, KEM, SIGNATURE = "bytes", "kem", "signature"
+# +F9 is a KEM in 3.x and a signature in 4.0.
+EITHER = "kem or signature"
+
+_SIGN = ("sign", "verify")
+METRICS = {
+    "rsa": (*_SIGN, "encrypt", "decrypt"),
+    "dsa": _SIGN,
+    "ecdsa": _SIGN,
+    "ecdh": ("derive",),
+    "ffdh": ("derive",),
+    KEM: ("keygen", "encapsulate", "decapsulate"),
+    SIGNATURE: ("keygen", *_SIGN),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    table: str
+    algorithm: str
+    rates: tuple[float, ...]
+    index: int | None = None
+
+
+# A rate has a fixed number of decimals, which tells a whole row from one that was cut.
+_RATE = r":\d{1,20}\.\d{6}"
+_INDEX = r":(?P<index>\d{1,4})"
+_BITS = r":(?P<bits>\d{1,5})"
+_NAME = r":(?P<name>[A-Za-z][^:]*)"
+_MACHINE = [
+    (table, re.compile(rf"\+F{tag}{_INDEX}{fields}(?P<rates>{rates}){after}"))
+    for table, tag, fields, rates, after in (
+        (BYTES, "", r":(?P<name>[^:]+)", r"(?::\d{1,20}\.\d\d)+", ""),
+        ("rsa", "2", _BITS, f"(?:{_RATE}{_RATE}){{1,2}}", ""),
+        ("dsa", "3", _BITS, _RATE * 2, ""),
+        ("ecdsa", "4", _BITS, _RATE * 2, ""),
+        ("ecdsa", "[67]", _BITS + _NAME, _RATE * 2, ""),
+        # The last field of a key exchange is the time of one operation.
+        ("ecdh", "5", _BITS, _RATE, _RATE),
+        ("ffdh", "[78]", _BITS, _RATE, _RATE),
+        (KEM, "8", "", _RATE * 3, ""),
+        (EITHER, "9", "", _RATE * 3, ""),
+        (SIGNATURE, "10", "", _RATE * 3, ""),
+    )
+]
+
+
+def _columns(count: int) -> str:
+    """Times, which round to zero, and then as many rates."""
+    return rf"(?: \S+s){{{count}}}(?P<rates>(?: \d{{1,20}}\.\d){{{count}}})"
+
+
+_SIZE = r"(?P<bits>\d{1,5}) bits?"
+_CURVE = r"\((?P<name>\S+)\)"
+_PLAIN = [
+    (table, re.compile(start + _columns(count)))
+    for table, start, count in (
+        ("rsa", f"rsa {_SIZE}", 4),
+        ("rsa", f"rsa {_SIZE}", 2),
+        ("dsa", f"dsa {_SIZE}", 2),
+        ("ecdsa", f"{_SIZE} (?:ecdsa|EdDSA|SM2|EC) {_CURVE}", 2),
+        ("ecdh", f"{_SIZE} ecdh {_CURVE}", 1),
+        ("ffdh", f"{_SIZE} ffdh", 1),
+        (EITHER, r"(?P<name>\S+)", 3),
+    )
+]
+_PLAIN_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ \d+\.\d{6}s")
+# The look-ahead leaves out the report of `time -p`.
+_BYTES_ROW = re.compile(
+    r"(?!real |user |sys )(?P<name>\w[\w()/.-]*(?: [a-z]\w*)?)(?P<rates>(?: (?:[\d.]+|inf|-?nan)k?)+)"
+)
+_INFINITE = re.compile(r"[ :]-?(?:inf|nan)k?(?:[ :]|$)")
+_TOO_FAST = "a rate is infinite, because no CPU time was counted; run openssl speed with -elapsed"
+
+
+def machine(line: int, text: str) -> Row:
+    """A line that starts with +F."""
+    for table, pattern in _MACHINE:
+        if found := pattern.fullmatch(text):
+            row = _row(line, table, found)
+            # No machine takes over a second both to sign and to verify.
+            if table in ("rsa", "dsa", "ecdsa", "ecdh") and 0 < max(row.rates) < 1:
+                raise ParseError("these are times: -mr gives rates from OpenSSL 1.1.0 on", line)
+            return row
+    raise _unreadable(line, text)
+
+
+def public_key(line: int, text: str) -> Row | None:
+    for table, pattern in _PLAIN:
+        if found := pattern.fullmatch(text):
+            return _row(line, table, found)
+    if _PLAIN_START.match(text):
+        raise _unreadable(line, text)
+    return None
+
+
+def throughput(line: int, text: str, raw: str, in_table: bool) -> Row | None:
+    """A row of the table of ciphers and hashes. `raw` is the line with its spaces."""
+    found = _BYTES_ROW.fullmatch(text)
+    if not found or not (in_table or re.search(r"\.\d\dk", text)):
+        return None
+    cells = found["rates"].split()
+    # Up to 10,000 B/s, a space stands in place of the k. With neither, the k was cut off.
+    whole = cells[-1].endswith("k") or raw.endswith(" ")
+    if not whole or not all(re.fullmatch(r"\d{1,20}\.\d\dk?", cell) for cell in cells):
+        raise _unreadable(line, text)
+    rates = tuple(scaled(cell.rstrip("k"), 1000 if cell.endswith("k") else 1) for cell in cells)
+    return Row(line, BYTES, _algorithm(BYTES, found["name"], 0, 0), rates)
+
+
+def _unreadable(line: int, text: str) -> ParseError:
+    if _INFINITE.search(text):
+        return ParseError(_TOO_FAST, line)
+    return runs.cut_off("this row of results", line)
+
+
+def _row(line: int, table: str, found: re.Match[str]) -> Row:
+    fields = found.groupdict()
+    index = int(fields["index"]) if "index" in fields else None
+    name = _algorithm(table, fields.get("name", ""), int(fields.get("bits", 0)), index or 0)
+    rates = tuple(float(rate) for rate in re.split("[ :]", fields["rates"])[1:])
+    return Row(line, table, name, rates, index)
+
+
+def _algorithm(table: str, name: str, bits: int, index: int) -> str:
+    """The name that openssl's command line takes, in lower case."""
+    name = name.lower()
+    if table in ("rsa", "dsa", "ffdh"):
+        return f"{table}{bits}"
+    if table not in ("ecdsa", "ecdh"):
+        # 1.1.1 prints "aes-128 cbc".
+        return name.replace(" ", "-")
+    curve = _named_curve(name) if name else _numbered_curve(table, bits, index)
+    if curve.endswith("sm2"):
+        return "curvesm2"
+    return curve if curve.startswith("ed") else table + curve
+
+
+def _named_curve(name: str) -> str:
+    for pattern, short in (
+        (r"nist([pkb]\d+)", r"\1"),
+        (r"(?:prime|secp)(\d+)[vr]1", r"p\1"),
+        (r"sect(\d+)k1", r"k\1"),
+        (r"sect(163(?=r2)|233|283|409|571)r[12]", r"b\1"),
+        (r"brainpoolp(\d+[rt]1)", r"brp\1"),
+    ):
+        if found := re.fullmatch(pattern, name):
+            return found.expand(short)
+    return name
+
+
+def _numbered_curve(table: str, bits: int, index: int) -> str:
+    """-mr gives a curve's size and its place in openssl's list.
+
+    The list has six prime curves, five Koblitz and five other binary curves, three pairs of
+    Brainpool curves, and then the rest. A build without binary curves moves the pairs up.
+    """
+    if bits in (253, 448, 456):
+        return ("x" if table == "ecdh" else "ed") + ("25519" if bits == 253 else "448")
+    if bits in (163, 233, 283, 409, 571):
+        return f"{'k' if index <= 10 else 'b'}{bits}"
+    if bits == 256 and index > 3 and index not in (4, 5, 6, 7, 16, 17):
+        return "sm2"
+    if bits == 512 or (bits == 256 and index > 3) or (bits == 384 and index > 4):
+        return f"brp{bits}{'t' if index % 2 else 'r'}1"
+    return f"p{bits}"

@@ -1,0 +1,87 @@
+"""Figure 6, full against resumed handshakes, and more workers where a run has them."""
+
+from collections.abc import Iterator, Mapping
+
+from analysis.run import Run
+from figures import text
+from figures.cpu import cpu_load
+from figures.drawing import setup
+from figures.items import Item, Panel, Plot, Words, X, Y
+from figures.points import levels
+from figures.style import Style
+
+WORDS: dict[str, Words] = {
+    "size": text.size,
+    "tls": {"1.3": "TLS 1.3", "1.2": "TLS 1.2"},
+    "handshake": {"resumed": "resumed", "full": "full"},
+    "accelerator": lambda name: f"with {name}",
+}
+_SIZE = X("size", "Page size", log=True)
+_LATENCY = Y("latency_mean", "Mean latency", "ms", log=True)
+_RATE = Y("request_rate", "Requests/s", log=True)
+_PAPER = {"handshake": "resumed", "workers": 1}
+_RESUMED = "Sessions are resumed."
+
+
+def items(run: Run, style: Style) -> Iterator[Item]:
+    parts = {"load": "wrk", "service": "NGINX", "traffic": "HTTPS"}
+    yield setup(run, "https", style, "fig6a-https-setup", "Figure 6a", **parts)
+    yield Plot(
+        "fig6b-https-latency",
+        "Mean latency of an HTTPS request by page size, with one worker, on log scales.",
+        [Panel("lines", _SIZE, _LATENCY, _PAPER, caveat=_cut_short)],
+        "Figure 6b",
+        WORDS,
+        [_RESUMED, "wrk's latency leaves out the handshake."],
+    )
+    yield Plot(
+        "fig6c-https-throughput",
+        "HTTPS requests a second by page size, with one worker, on log scales.",
+        [Panel("lines", _SIZE, _RATE, _PAPER)],
+        "Figure 6c",
+        WORDS,
+        [_RESUMED],
+    )
+    if versions := levels(run, "https", "tls", handshake="full", workers=1):
+        yield Plot(
+            "https-handshakes",
+            "HTTPS requests a second with resumed sessions and with a full handshake each.",
+            [
+                Panel("bars", _SIZE, _RATE, _both(run, tls), f"TLS {tls}")
+                for tls in reversed(versions)
+            ],
+            words=WORDS,
+        )
+    sizes = levels(run, "https", "size", handshake="resumed")
+    if swept := [size for size in sizes if _workers(run, size) not in ([], [1])]:
+        workers = X("workers", "NGINX workers", log=True)
+        rate = Y("request_rate", "Requests/s")
+        yield Plot(
+            "https-workers",
+            "HTTPS requests a second by the number of NGINX workers, for each page size.",
+            [
+                Panel("lines", workers, rate, {"handshake": "resumed", "size": size}, title)
+                for size, title in ((size, f"{text.size(size)} page") for size in swept)
+            ],
+            words=WORDS,
+            notes=[_RESUMED],
+        )
+    yield cpu_load("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER, WORDS)
+
+
+def _both(run: Run, tls: str) -> dict[str, object]:
+    """The pages that were tried with full handshakes."""
+    sizes = levels(run, "https", "size", handshake="full", workers=1, tls=tls)
+    return {"tls": tls, "workers": 1, "size": tuple(sizes)}
+
+
+def _workers(run: Run, size: int) -> list[int]:
+    return levels(run, "https", "workers", handshake="resumed", size=size)
+
+
+def _cut_short(means: Mapping[str, float]) -> str:
+    # wrk prints its maximum to three digits, so one at the limit may read a little under it.
+    at_limit = means.get("latency_max", 0) >= 0.99 * means.get("timeout_limit", float("inf"))
+    if at_limit or means.get("timeouts", 0) > 0:
+        return "Requests reached wrk's time-out, so the true mean is higher."
+    return ""

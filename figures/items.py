@@ -1,0 +1,141 @@
+"""What a figure module declares. `figures/<experiment>.py` has `items(run, style)`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+#: A column's levels in words: a table of them, or a function.
+Words = Mapping[Any, str] | Callable[[Any], str]
+
+#: Each unit that an axis may show: the tables' unit, and how many of those make one.
+UNITS: dict[str, tuple[str, float]] = {
+    "GB/s": ("B/s", 1e9),
+    "MB/s": ("B/s", 1e6),
+    "Gbit/s": ("bit/s", 1e9),
+    "Mbit/s": ("bit/s", 1e6),
+    "ms": ("s", 1e-3),
+    "µs": ("s", 1e-6),
+    "%": ("ratio", 0.01),
+    "cores": ("ratio", 1.0),
+}
+
+
+@dataclass(frozen=True)
+class X:
+    """A factor column, or `metric`. Lines need a numeric one."""
+
+    column: str
+    label: str = ""
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Y:
+    """Several metrics become series, unless they are the x axis."""
+
+    metric: str | tuple[str, ...]
+    label: str
+    #: One of `UNITS`. Without it, values keep the tables' unit, and the label should name it.
+    unit: str = ""
+    log: bool = False
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return (self.metric,) if isinstance(self.metric, str) else self.metric
+
+    @property
+    def scale(self) -> float:
+        return UNITS[self.unit][1] if self.unit else 1.0
+
+
+@dataclass(frozen=True)
+class Published:
+    """Someone else's values, by x level and in the tables' unit, drawn in grey beside ours."""
+
+    label: str
+    source: str
+    values: Mapping[Any, float]
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes. A column that neither `x` nor `where` fixes parts the series."""
+
+    kind: Literal["lines", "bars"]
+    x: X
+    y: Y
+    #: By column, a level or a tuple of levels, in the order to show. `variant` is "" unless given.
+    where: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""
+    published: Sequence[Published] = ()
+    #: The levels under which a trial that gave no rows is filed, where they are not `where`'s.
+    filed_under: Mapping[str, Any] = field(default_factory=dict)
+    #: Given the means of all of a point's metrics, a warning to mark it with, or "".
+    caveat: Callable[[Mapping[str, float]], str] | None = None
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Left out where the run has nothing for it, unless it is one of the original paper's."""
+
+    name: str
+    caption: str
+    panels: Sequence[Panel]
+    paper_item: str = ""
+    #: By column, how to word its levels on ticks, in the legend and in notes.
+    words: Mapping[str, Words] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells are text, ready to typeset."""
+
+    name: str
+    caption: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    #: A letter a column: l, c or r.
+    align: str
+    paper_item: str = ""
+    notes: Sequence[str] = ()
+    #: For each row, the trials behind it.
+    trials: Sequence[Sequence[str]] = ()
+
+
+@dataclass(frozen=True)
+class Box:
+    """A drawing is 100 units wide, with y upward. A `frame` has its text at the top."""
+
+    text: str
+    x: float
+    y: float
+    width: float
+    height: float
+    colour: str = "#777777"
+    frame: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    """A line through `path`, with its text above the first stretch."""
+
+    path: Sequence[tuple[float, float]]
+    text: str = ""
+    colour: str = "#333333"
+    dashed: bool = False
+    heads: Literal["-", "-|>", "<|-|>"] = "<|-|>"
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    caption: str
+    height: float
+    boxes: Sequence[Box]
+    links: Sequence[Link]
+    paper_item: str = ""
+    notes: Sequence[str] = ()
+
+
+Item = Plot | Table | Drawing

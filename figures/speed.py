@@ -1,0 +1,70 @@
+"""Figures 2 and 3, and the primitives that the original paper had no room for."""
+
+from collections.abc import Iterator
+
+from analysis.run import Run
+from figures import text
+from figures.items import Item, Panel, Plot, Words, X, Y
+from figures.style import Style
+
+ALGORITHMS = {
+    "aes-256-gcm": "AES-256-GCM",
+    "aes-256-cbc": "AES-256-CBC",
+    "chacha20-poly1305": "ChaCha20-Poly1305",
+    "sha256": "SHA-256",
+    "sha512": "SHA-512",
+    "dsa2048": "DSA 2048",
+    "rsa2048": "RSA 2048",
+    "rsa4096": "RSA 4096",
+    **{f"ecdsap{bits}": f"ECDSA P-{bits}" for bits in (256, 384, 521)},
+    **{f"ecdhp{bits}": f"ECDH P-{bits}" for bits in (256, 384, 521)},
+}
+WORDS: dict[str, Words] = {
+    "algorithm": ALGORITHMS,
+    "size": text.size,
+    "accelerator": lambda name: f"with {name}",
+    "processes": lambda count: "" if count == 1 else f"{count} processes",
+}
+_SCHEMES = ("dsa2048", "rsa2048", "rsa4096", "ecdsap256")
+_CURVES = ("ecdsap256", "ecdsap384", "ecdsap521")
+_EXCHANGES = ("ecdhp256", "ecdhp384", "ecdhp521")
+_DOING = {"encrypt": "encryption", "decrypt": "decryption", "hash": "hashing"}
+_DONE = {"sign": "Signatures", "verify": "Verifications", "derive": "Key exchanges"}
+
+
+def items(run: Run, style: Style) -> Iterator[Item]:
+    yield _by_size("fig2a-aes-256-gcm", "aes-256-gcm", "encrypt", "Figure 2a")
+    yield _by_size("fig2b-sha256", "sha256", "hash", "Figure 2b")
+    yield _by_size("fig2c-sha512", "sha512", "hash", "Figure 2c")
+    yield _by_scheme("fig3-signatures", _SCHEMES, "sign", "scheme", "Figure 3")
+    yield _by_size("speed-aes-256-gcm-decrypt", "aes-256-gcm", "decrypt")
+    for cipher in ("aes-256-cbc", "chacha20-poly1305"):
+        for operation in ("encrypt", "decrypt"):
+            yield _by_size(f"speed-{cipher}-{operation}", cipher, operation)
+    yield _by_scheme("speed-verification", _SCHEMES, "verify", "scheme")
+    yield _by_scheme("speed-curves-sign", _CURVES, "sign", "curve")
+    yield _by_scheme("speed-curves-verify", _CURVES, "verify", "curve")
+    yield _by_scheme("speed-ecdh", _EXCHANGES, "derive", "curve")
+
+
+def _by_size(name: str, algorithm: str, operation: str, paper_item: str = "") -> Plot:
+    what = f"{ALGORITHMS[algorithm]} {_DOING[operation]}"
+    where = {"algorithm": algorithm, "operation": operation}
+    x, y = X("size", "Message size", log=True), Y("throughput", "Throughput", "GB/s")
+    caption = f"Throughput of {what} by message size."
+    return Plot(name, caption, [Panel("lines", x, y, where, what)], paper_item, WORDS)
+
+
+def _by_scheme(
+    name: str, algorithms: tuple[str, ...], operation: str, by: str, paper_item: str = ""
+) -> Plot:
+    panel = Panel(
+        "bars",
+        X("algorithm"),
+        Y("rate", f"{_DONE[operation]}/s", log=True),
+        {"algorithm": algorithms, "operation": operation},
+        # One trial both signs and verifies.
+        filed_under={"operation": "sign"} if operation == "verify" else {},
+    )
+    caption = f"{_DONE[operation]} a second by {by}, on a log scale."
+    return Plot(name, caption, [panel], paper_item, WORDS)

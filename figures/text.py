@@ -1,0 +1,87 @@
+"""Numbers in words, and how much room words take."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from figures.items import Words
+
+#: The height of a line of text, as a multiple of its size.
+LEADING = 1.25
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, and never an exponent."""
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(0, digits - 1 - size)}f}".replace("-", "−")
+
+
+def tick(value: float) -> str:
+    for scale, suffix in ((1e9, "G"), (1e6, "M")):
+        if abs(value) >= scale:
+            return f"{value / scale:g}{suffix}"
+    return f"{value:,.9f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def size(count: int) -> str:
+    """A number of bytes, exactly."""
+    for scale, unit in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
+        if count and count % scale == 0:
+            return f"{count // scale} {unit}"
+    return f"{count} B"
+
+
+def level(words: Mapping[str, Words], column: str, value: Any) -> str:
+    wording = words.get(column, {})
+    if value is None:
+        return ""
+    if callable(wording):
+        return wording(value)
+    return wording.get(value, value if isinstance(value, str) else tick(value))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain(text: str) -> str:
+    """One line without control characters, which a host's text may hold."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+@functools.cache
+def _em(char: str) -> float:
+    font = FontProperties(family="DejaVu Sans", size=1)
+    pair, alone = (
+        text_to_path.get_text_width_height_descent(sample, font, ismath=False)[0]
+        for sample in (f"|{char}|", "||")
+    )
+    return float(pair - alone)
+
+
+def width_pt(text: str, size_pt: float) -> float:
+    return size_pt * max(sum(map(_em, line)) for line in text.split("\n"))
+
+
+def wrap(text: str, room_pt: float, size_pt: float, *, cut: bool = True) -> list[str]:
+    """Break at spaces and, with `cut`, inside a word that is wider than the room."""
+    lines = [""]
+    for word in text.split(" "):
+        joined = f"{lines[-1]} {word}".lstrip()
+        if not lines[-1] or width_pt(joined, size_pt) <= room_pt:
+            lines[-1] = joined
+        else:
+            lines.append(word)
+        while cut and len(lines[-1]) > 1 and width_pt(lines[-1], size_pt) > room_pt:
+            last = lines.pop()
+            end = 1
+            while width_pt(last[: end + 1], size_pt) <= room_pt:
+                end += 1
+            lines += [last[:end], last[end:]]
+    return lines

@@ -1,0 +1,45 @@
+"""Figure 4, and the CPU load of the tunnel."""
+
+from collections.abc import Iterator, Mapping
+
+from analysis.run import Run
+from figures.cpu import cpu_load
+from figures.drawing import setup
+from figures.items import Item, Panel, Plot, Words, X, Y
+from figures.style import Style
+
+WORDS: dict[str, Words] = {
+    "cipher": {
+        "plaintext": "Plaintext",
+        "aes-256-cbc": "AES-256 CBC",
+        "aes-256-gcm": "AES-256 GCM",
+        "chacha20-poly1305": "ChaCha20-Poly1305",
+    },
+    "offload": lambda name: f"{name} offload",
+    "esp": {"kernel": "kernel ESP", "userspace": "user-space ESP"},
+}
+_CIPHER = X("cipher")
+
+
+def items(run: Run, style: Style) -> Iterator[Item]:
+    parts = {"load": "ping and iperf3", "service": "strongSwan", "traffic": "IPsec"}
+    yield setup(run, "vpn", style, "fig4a-vpn-setup", "Figure 4a", **parts)
+    yield Plot(
+        "fig4b-vpn-latency",
+        "Mean round-trip time of a ping, in plaintext and through the tunnel with each cipher.",
+        [Panel("bars", _CIPHER, Y("rtt", "Round trip", "ms"), caveat=_lost)],
+        "Figure 4b",
+        WORDS,
+    )
+    yield Plot(
+        "fig4c-vpn-throughput",
+        "Throughput of one TCP flow, in plaintext and through the tunnel with each cipher.",
+        [Panel("bars", _CIPHER, Y("throughput", "TCP throughput", "Gbit/s"))],
+        "Figure 4c",
+        WORDS,
+    )
+    yield cpu_load("vpn-cpu", "by the VPN trial's traffic", "bars", _CIPHER, {}, WORDS)
+
+
+def _lost(means: Mapping[str, float]) -> str:
+    return "Some pings were lost, and are not in the mean." if means.get("loss", 0) > 0 else ""

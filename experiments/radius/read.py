@@ -12,6 +12,7 @@ DESCRIPTION = Description(
         Goal("latency", "batch_time", {"workload": "batch"}),
         Goal("throughput", "throughput_ratio", {"workload": "sustained"}),
     ),
+    harmonic=("served_rate", "throughput_ratio"),
     axis="rate",
     position=3,
 )

@@ -1,0 +1,390 @@
+"""A RADIUS load generator that verifies every reply. It prints its result as one JSON object.
+
+This file is copied to the client and run there: it needs Linux, Python 3.8 and nothing else.
+
+With --rate the load is an open loop: request i is due at i / rate whatever the server does, and is
+timed from then, so a slow server cannot hide by slowing the sender. Without it, the requests are a
+batch with at most --window of them unanswered. Nothing is ever sent twice.
+"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import errno
+import gc
+import json
+import math
+import os
+import select
+import socket
+import struct
+import sys
+from array import array
+from collections import Counter
+from hashlib import md5
+from pathlib import Path
+from time import monotonic, process_time
+from typing import Any, NamedTuple, Sequence
+
+ACCESS_ACCEPT, ACCESS_REJECT, ACCESS_CHALLENGE = 2, 3, 11
+USER_NAME, USER_PASSWORD, NAS_IDENTIFIER, MESSAGE_AUTHENTICATOR = 1, 2, 32, 80
+IDENTIFIERS = 256
+SO_MEMINFO = 55
+MAX_COUNT = 5_000_000
+MIN_PORTS, MAX_PORTS = 8, 900
+#: A default receive buffer holds this many requests, even at 2 KiB of kernel memory each.
+SAFE_BURST = 64
+#: While it catches up, the sender stops this often to read replies.
+SENDS_PER_TURN = 8
+#: A batch's first requests are made before the clock starts, so that it times the server.
+PREPARED = 10_000
+COUNTS = ("sent", "unsent", "accepted", "rejected", "unverified", "stale", "bunched", "drops")
+
+
+class Codec:
+    """Access-Requests (RFC 2865) that carry a Message-Authenticator (RFC 3579), and replies."""
+
+    def __init__(self, secret: bytes, user: bytes, password: bytes) -> None:
+        self.secret = secret
+        padded = password + bytes(-len(password) % 16)
+        self.blocks = [int.from_bytes(padded[i : i + 16], "big") for i in range(0, len(padded), 16)]
+        self.attributes = (
+            bytes([USER_NAME, 2 + len(user)])
+            + user
+            + bytes([NAS_IDENTIFIER, 10])
+            + b"nicbench"
+            + bytes([USER_PASSWORD, 2 + len(padded)])
+        )
+        length = 20 + 18 + len(self.attributes) + len(padded)
+        self.headers = [struct.pack("!BBH", 1, number, length) for number in range(IDENTIFIERS)]
+        # HMAC by its definition, with the keyed states kept: the hmac module takes twice as long.
+        key = (md5(secret).digest() if len(secret) > 64 else secret).ljust(64, b"\0")
+        self.inner = md5(bytes(byte ^ 0x36 for byte in key))
+        self.outer = md5(bytes(byte ^ 0x5C for byte in key))
+
+    def sign(self, message: bytes) -> bytes:
+        inner, outer = self.inner.copy(), self.outer.copy()
+        inner.update(message)
+        outer.update(inner.digest())
+        return outer.digest()
+
+    def request(self, identifier: int, authenticator: bytes) -> bytes:
+        tail, chained = self.attributes, authenticator
+        for block in self.blocks:
+            mask = int.from_bytes(md5(self.secret + chained).digest(), "big")
+            chained = (block ^ mask).to_bytes(16, "big")
+            tail += chained
+        head = self.headers[identifier] + authenticator + b"\x50\x12"
+        return head + self.sign(head + bytes(16) + tail) + tail
+
+    def answers(self, reply: bytes, authenticator: bytes) -> bool:
+        """Whether someone who knows the secret wrote `reply` for the request with this nonce."""
+        length = reply[2] << 8 | reply[3]
+        signed = reply[:4] + authenticator + reply[20:length]
+        if len(signed) != length or md5(signed + self.secret).digest() != reply[4:20]:
+            return False
+        at = 20
+        while at + 2 <= length and signed[at + 1] >= 2:
+            end = at + signed[at + 1]
+            if signed[at] == MESSAGE_AUTHENTICATOR:
+                blanked = signed[: at + 2] + bytes(16) + signed[end:]
+                if self.sign(blanked) != signed[at + 2 : end]:
+                    return False
+            at = end
+        return at == length and reply[0] in (ACCESS_ACCEPT, ACCESS_REJECT, ACCESS_CHALLENGE)
+
+
+class Tally(NamedTuple):
+    """What one process saw. `last_send_s` and `last_reply_s` count from the common start."""
+
+    counts: dict[str, int]
+    errors: Counter[str]
+    latencies_s: Sequence[float]
+    delays_s: Sequence[float]
+    last_send_s: float
+    last_reply_s: float
+    busy: float
+
+
+class Sender:
+    """One process's share of the load. Its request i has port i % ports and the next identifier."""
+
+    def __init__(self, options: argparse.Namespace, codec: Codec, index: int) -> None:
+        self.codec = codec
+        self.timeout_s: float = options.timeout
+        self.count = len(range(index, options.count, options.processes))
+        self.gap_s: float = options.processes / options.rate if options.rate else 0.0
+        self.offset_s: float = index / options.rate if options.rate else 0.0
+        self.window = len(range(index, options.window, options.processes))
+        self.safe_delay_s: float = SAFE_BURST / options.rate if options.rate else math.inf
+        self.sockets = [_connect(options.host, options.port) for _ in range(_ports(options))]
+        self.port_of = {each.fileno(): port for port, each in enumerate(self.sockets)}
+        self.poll = select.epoll()
+        for descriptor in self.port_of:
+            self.poll.register(descriptor, select.EPOLLIN)
+        self.nonces = os.urandom(16 * self.count)
+        self.prepared = [
+            self.build(i) for i in range(0 if self.gap_s else min(self.count, PREPARED))
+        ]
+        self.sent_at, self.delays_s, self.latencies_s = array("d"), array("d"), array("d")
+        self.settled = bytearray(self.count)
+        self.waiting = self.oldest = 0
+        self.counts = dict.fromkeys(COUNTS, 0)
+        self.errors: Counter[str] = Counter()
+        self.last_reply = 0.0
+
+    def build(self, i: int) -> bytes:
+        identifier = i // len(self.sockets) % IDENTIFIERS
+        return self.codec.request(identifier, self.nonces[16 * i : 16 * i + 16])
+
+    def run(self, start: float) -> Tally:
+        cpu_s = process_time()
+        self.last_reply = start
+        while len(self.sent_at) < self.count or self.waiting:
+            now = monotonic()
+            for _ in range(SENDS_PER_TURN):
+                due = self.next_due(start)
+                if due > now:
+                    break
+                self.send(len(self.sent_at), due)
+            events = self.poll.poll(0)
+            for descriptor, _ in events:
+                self.receive(self.port_of[descriptor])
+            if events:
+                continue
+            expiry = self.expire(now)
+            if not self.gap_s and self.oldest and now - self.last_reply > self.timeout_s:
+                break  # A silent server would cost a batch one time-out per window.
+            pause_s = min(self.next_due(start), expiry) - monotonic()
+            if 0 < pause_s < math.inf:
+                # epoll's own time-out counts whole milliseconds.
+                select.select([self.poll], [], [], pause_s)
+        return self.tally(start, process_time() - cpu_s)
+
+    def next_due(self, start: float) -> float:
+        i = len(self.sent_at)
+        if i == self.count or (not self.gap_s and self.waiting >= self.window):
+            return math.inf
+        return start + self.offset_s + i * self.gap_s
+
+    def expire(self, now: float) -> float:
+        """Give up on what has waited too long, and say when the next request will have."""
+        while self.oldest < len(self.sent_at):
+            expiry = self.sent_at[self.oldest] + self.timeout_s
+            if expiry > now and not self.settled[self.oldest]:
+                return expiry
+            self.settle(self.oldest)
+            self.oldest += 1
+        return math.inf
+
+    def send(self, i: int, due: float) -> None:
+        packet = self.prepared[i] if i < len(self.prepared) else self.build(i)
+        now = monotonic()
+        self.sent_at.append(now)
+        self.delays_s.append(now - due if self.gap_s else 0.0)
+        # The first try may only collect the ICMP error of an earlier request.
+        for _ in range(2):
+            try:
+                self.sockets[i % len(self.sockets)].send(packet)
+            except OSError as error:
+                self.note(error)
+            else:
+                self.waiting += 1
+                return
+        self.counts["unsent"] += 1
+        self.settled[i] = True
+
+    def receive(self, port: int) -> None:
+        try:
+            reply = self.sockets[port].recv(4096)
+        except BlockingIOError:
+            return
+        except OSError as error:
+            self.note(error)
+            return
+        now = monotonic()
+        i = self.match(port, reply)
+        if i is None:
+            self.counts["unverified"] += 1
+        elif self.settled[i] or now - self.sent_at[i] > self.timeout_s:
+            self.counts["stale"] += 1
+        else:
+            self.settle(i)
+            self.last_reply = now
+            if reply[0] == ACCESS_ACCEPT:
+                self.latencies_s.append(now - self.sent_at[i] + self.delays_s[i])
+            else:
+                self.counts["rejected"] += 1
+
+    def match(self, port: int, reply: bytes) -> int | None:
+        """The request that `reply` answers. It may be an earlier user of its identifier."""
+        if len(reply) < 20:
+            return None
+        slot, slots = reply[1] * len(self.sockets) + port, IDENTIFIERS * len(self.sockets)
+        for i in reversed(range(slot, len(self.sent_at), slots)):
+            if self.codec.answers(reply, self.nonces[16 * i : 16 * i + 16]):
+                return i
+        return None
+
+    def settle(self, i: int) -> None:
+        if not self.settled[i]:
+            self.settled[i] = True
+            self.waiting -= 1
+
+    def note(self, error: OSError) -> None:
+        self.errors[errno.errorcode.get(error.errno or 0, "unknown")] += 1
+
+    def tally(self, start: float, cpu_s: float) -> Tally:
+        busy = cpu_s / max(monotonic() - start, 1e-9)
+        self.counts.update(
+            sent=len(self.sent_at) - self.counts["unsent"],
+            accepted=len(self.latencies_s),
+            bunched=sum(delay_s > self.safe_delay_s for delay_s in self.delays_s),
+            drops=sum(_drops(each) for each in self.sockets),
+        )
+        times = self.sent_at[-1] - start, self.last_reply - start
+        return Tally(self.counts, self.errors, self.latencies_s, self.delays_s, *times, busy)
+
+
+def _ports(options: argparse.Namespace) -> int:
+    """Enough per process that no identifier is used again while its reply may still come."""
+    unanswered = options.rate * options.timeout * 1.25 if options.rate else options.window * 8
+    wanted = min(unanswered, options.count) / options.processes / IDENTIFIERS
+    return max(MIN_PORTS, math.ceil(wanted))
+
+
+def _connect(host: str, port: int) -> socket.socket:
+    family, kind, _, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)[0]
+    connection = socket.socket(family, kind)
+    connection.connect(address)
+    connection.setblocking(False)
+    return connection
+
+
+def _drops(connection: socket.socket) -> int:
+    """Replies that reached this socket and found its buffer full."""
+    return int(struct.unpack("9I", connection.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, 36))[8])
+
+
+def _ready(options: argparse.Namespace, codec: Codec, index: int) -> Sender:
+    gc.disable()
+    # By default Linux may prolong each sleep by 50 µs, which would count as latency.
+    with contextlib.suppress(OSError):
+        Path("/proc/self/timerslack_ns").write_text("1")
+    return Sender(options, codec, index)
+
+
+def generate(options: argparse.Namespace, codec: Codec) -> list[Tally]:
+    if options.processes == 1:
+        sender = _ready(options, codec, 0)
+        return [sender.run(monotonic())]
+    import multiprocessing  # Slow to import, and a trial's start-up is testbed time.
+
+    def work(index: int, pipe: Any) -> None:
+        try:
+            sender = _ready(options, codec, index)
+        except OSError as error:
+            pipe.send(error)
+            return
+        pipe.send(None)
+        pipe.send(sender.run(pipe.recv()))
+
+    pipes = []
+    for index in range(options.processes):
+        ours, theirs = multiprocessing.Pipe()
+        context = multiprocessing.get_context("fork")
+        context.Process(target=work, args=(index, theirs), daemon=True).start()
+        theirs.close()
+        pipes.append(ours)
+    for failure in filter(None, [pipe.recv() for pipe in pipes]):
+        raise failure
+    start = monotonic() + 0.005
+    for pipe in pipes:
+        pipe.send(start)
+    return [pipe.recv() for pipe in pipes]
+
+
+def distribution(parts: Sequence[Sequence[float]]) -> dict[str, float] | None:
+    """Percentiles are by nearest rank, so each is a time that some request really took."""
+    values = sorted(value for part in parts for value in part)
+    if not values:
+        return None
+    ranks = {f"p{rank}": values[(len(values) * rank + 99) // 100 - 1] for rank in (50, 95, 99)}
+    return {"mean": math.fsum(values) / len(values), **ranks, "max": values[-1]}
+
+
+def report(options: argparse.Namespace, tallies: Sequence[Tally]) -> dict[str, Any]:
+    counts = {name: sum(tally.counts[name] for tally in tallies) for name in COUNTS}
+    return {
+        **{name: getattr(options, name) for name in ("count", "rate", "processes")},
+        "window": None if options.rate else options.window,
+        "timeout_s": options.timeout,
+        **counts,
+        "lost": counts["sent"] - counts["accepted"] - counts["rejected"],
+        "errors": dict(sum((tally.errors for tally in tallies), Counter())),
+        "last_send_s": max(tally.last_send_s for tally in tallies),
+        "last_reply_s": max(tally.last_reply_s for tally in tallies),
+        "latency_s": distribution([tally.latencies_s for tally in tallies]),
+        "send_delay_s": distribution([tally.delays_s for tally in tallies if options.rate]),
+        "busy": max(tally.busy for tally in tallies),
+    }
+
+
+def read_credentials(path: Path) -> Codec:
+    """No message here quotes the file, since standard error goes into the run's records."""
+    limits = {"secret": 8192, "user": 253, "password": 128}
+    try:
+        with path.open("rb") as file:
+            content = json.loads(file.read(100_000))
+        values = {name: content[name].encode() for name in limits}
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise ValueError(f"{path} must be JSON with the strings {', '.join(limits)}") from None
+    for name, limit in limits.items():
+        if not 1 <= len(values[name]) <= limit:
+            raise ValueError(f"{path}: the {name} must have 1 to {limit} bytes")
+    return Codec(**values)
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("host", help="the server's IPv4 or IPv6 address, or its name")
+    add("port", type=int)
+    add("--credentials", type=Path, required=True, help="a JSON file: secret, user, password")
+    add("--count", type=int, required=True, help="requests in all")
+    add("--rate", type=float, help="requests a second; without it they are a batch")
+    add("--window", type=int, default=SAFE_BURST, help="a batch's unanswered requests (64)")
+    add("--timeout", type=float, default=1.0, help="seconds until a request is lost (1)")
+    add("--processes", type=int, default=1, help="processes that share the load (1)")
+    options = parser.parse_args(arguments)
+    for name, low, high in (
+        ("port", 1, 65535),
+        ("processes", 1, 64),
+        ("count", options.processes, MAX_COUNT),
+        ("window", options.processes, 4096),
+        ("rate", 1, 10_000_000),
+        ("timeout", 0.001, 60),
+    ):
+        value = getattr(options, name)
+        if value is not None and not low <= value <= high:
+            parser.error(f"{name} must be from {low} to {high}, not {value}")
+    if _ports(options) > MAX_PORTS:
+        parser.error(
+            f"this needs over {MAX_PORTS} ports a process: add processes or cut the timeout"
+        )
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = parse(arguments)
+    try:
+        tallies = generate(options, read_credentials(options.credentials))
+    except (OSError, ValueError, EOFError) as error:
+        cause = str(error) or "one of the processes died"
+        sys.exit(f"cannot send to {options.host} port {options.port}: {cause}")
+    print(json.dumps(report(options, tallies)))
+
+
+if __name__ == "__main__":
+    main()

@@ -16,10 +16,13 @@ class Sample:
     n: int
     mean: float
     sd: float = math.nan
+    harmonic: bool = False
 
     @classmethod
     def of(cls, row: Mapping[Any, Any]) -> "Sample":
-        return cls(int(row["n"]), float(row["mean"]), float(row["sd"]))
+        return cls(
+            int(row["n"]), float(row["mean"]), float(row["sd"]), row.get("average") == "harmonic"
+        )
 
     @property
     def error(self) -> float:
@@ -42,6 +45,9 @@ class Estimate:
 
 def mean(sample: Sample, confidence: float = 0.95) -> Estimate:
     half = _half_width([(sample.error, sample.n)], confidence)
+    if sample.harmonic:
+        factor = math.exp(half / sample.mean)
+        return Estimate(sample.mean, sample.mean / factor, sample.mean * factor)
     return Estimate(sample.mean, sample.mean - half, sample.mean + half)
 
 

@@ -22,7 +22,7 @@ class Run:
         self.path = Path(path)
         self.folder = RunFolder(path)
         self.manifest = self.folder.manifest()
-        self._stored = stored
+        self.stored = stored
         self._tables: dict[str, dict[str, pd.DataFrame]] = {}
 
     @functools.cached_property
@@ -66,7 +66,7 @@ class Run:
 
     def _table(self, experiment: str, suffix: str) -> pd.DataFrame:
         tables = self._tables.setdefault(experiment, {})
-        if suffix not in tables and self._stored:
+        if suffix not in tables and self.stored:
             tables[suffix] = csvfile.read(self._path(experiment, suffix), tidy.types(experiment))
         elif suffix not in tables:
             tables.update(self._built(experiment))
@@ -78,5 +78,7 @@ class Run:
         finish = self.folder.finish(launch) if launch else None
         points = tuple(f"{experiment}/{point}-" for point in (finish.capped if finish else ()))
         capped = [trial for trial in tables.trials["trial"] if trial.startswith(points)]
-        summary = summarise(tables.tidy, tidy.keys(experiment), capped)
+        summary = summarise(
+            tables.tidy, tidy.keys(experiment), capped, describe(experiment).harmonic
+        )
         return {"": tables.tidy, "-summary": summary, "-trials": tables.trials}

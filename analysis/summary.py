@@ -7,22 +7,39 @@ import pandas as pd
 from scipy.special import stdtrit
 
 
-def summarise(tidy: pd.DataFrame, keys: list[str], capped: Collection[str] = ()) -> pd.DataFrame:
+def summarise(
+    tidy: pd.DataFrame,
+    keys: list[str],
+    capped: Collection[str] = (),
+    harmonic: Collection[str] = (),
+) -> pd.DataFrame:
     """Student's t interval of the mean; a single run has none.
 
     `p95` and `p99` are percentiles over repetitions. `capped` names the trials of points at which
-    adaptive effort stopped short of its precision.
+    adaptive effort stopped short of its precision. `harmonic` names the metrics that are rates of
+    a fixed amount of work, whose mean is the work over the mean time.
     """
     valid = tidy[tidy["status"] == "ok"]
-    valid = valid.assign(capped=valid["trial"].isin(capped))
+    timed = valid["metric"].isin(harmonic) & (valid["value"] > 0)
+    valid = valid.assign(capped=valid["trial"].isin(capped), time=1 / valid["value"].where(timed))
     groups = valid.groupby([*keys, "metric", "unit"], dropna=False, sort=True)
     values = groups["value"]
     table = values.agg(n="count", mean="mean", median="median", sd="std")
+
+    # A rate of zero has no time, so its point keeps the arithmetic mean.
+    times = groups["time"].agg(["count", "mean", "std"])
+    inverted = (times["count"] == table["n"]) & (table["n"] > 0)
+    table["mean"] = table["mean"].mask(inverted, 1 / times["mean"])
+    # Scaled so that sd / mean is that of the times, which is what a ratio's interval needs.
+    table["sd"] = table["sd"].mask(inverted, times["std"] / times["mean"] ** 2)
+
     half_width = stdtrit(table["n"] - 1.0, 0.975) * table["sd"] / np.sqrt(table["n"])
-    table["low"] = table["mean"] - half_width
-    table["high"] = table["mean"] + half_width
+    factor = np.exp((half_width / table["mean"]).where(inverted))
+    table["low"] = (table["mean"] - half_width).mask(inverted, table["mean"] / factor)
+    table["high"] = (table["mean"] + half_width).mask(inverted, table["mean"] * factor)
     for name, share in (("p95", 0.95), ("p99", 0.99)):
         table[name] = values.quantile(share).where(table["n"] > 1)
+    table["average"] = inverted.map({True: "harmonic", False: "arithmetic"}).astype("str")
     table["capped"] = groups["capped"].any()
     table["emulated"] = groups["emulated"].any()
     return table.reset_index()

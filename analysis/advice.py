@@ -1,0 +1,214 @@
+"""Offload or not, for each NIC, workload and goal. docs/statistics.md gives the rules."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from analysis import ratios
+from analysis.cells import ACCELERATORS, Cell, alike, spell
+from analysis.findings import Flags, caveats
+from analysis.ratios import Estimate
+from experiments.reading import describe
+from store.records import Level
+
+COLUMNS: dict[str, type] = {
+    **dict.fromkeys(["device", "experiment", "workload", "goal", "advice"], str),
+    **dict.fromkeys(["ratio", "low", "high"], float),
+    **{"basis": str, "axis": str, "level": float},
+    **{"flip": str, "flip_low": float, "flip_high": float},
+    **{"accelerator": str, "accelerator_effect": str},
+    **dict.fromkeys(["accelerator_ratio", "accelerator_low", "accelerator_high"], float),
+    **dict.fromkeys(["cores_freed", "cores_freed_low", "cores_freed_high"], float),
+    **dict.fromkeys(["placement", "label", "metric", "unit"], str),
+    **{"nic_mean": float, "host_mean": float, "nic_n": int, "host_n": int},
+    **{"flags": str, "note": str},
+}
+
+OFFLOAD, KEEP, UNCLEAR = "offload", "keep on host", "no clear difference"
+#: The least factor between two means that decides anything, with an interval and without.
+MARGIN = 1.02
+SINGLE_RUN_MARGIN = 1.25
+
+
+@dataclass(frozen=True)
+class _Comparison:
+    cell: Cell
+    base: Cell
+
+    @property
+    def ratio(self) -> Estimate:
+        return ratios.ratio(self.cell.sample, self.base.sample)
+
+    @property
+    def single(self) -> bool:
+        return min(self.cell.sample.n, self.base.sample.n) < 2
+
+    def answer(self, better: str, worse: str) -> str:
+        ratio = self.ratio
+        less, more = sorted((self.cell.sample.mean, self.base.sample.mean))
+        margin = MARGIN if ratio.has_interval else SINGLE_RUN_MARGIN
+        if less == more or more < less * margin or ratio.low <= 1 <= ratio.high:
+            return UNCLEAR
+        return better if _merit(self.cell) > _merit(self.base) else worse
+
+
+def _merit(cell: Cell) -> float:
+    return -cell.sample.mean if cell.goal and cell.goal.name == "latency" else cell.sample.mean
+
+
+class _Baselines:
+    """Finds the cells that did the same work as another, with or without an accelerator."""
+
+    def __init__(self, cells: Sequence[Cell]) -> None:
+        self._cells: dict[object, list[Cell]] = defaultdict(list)
+        for cell in cells:
+            self._cells[cell.metric, cell.without(*ACCELERATORS)].append(cell)
+        shapes = {
+            tuple(dict(cell.without(*ACCELERATORS))) for cell in cells if not cell.accelerator
+        }
+        self._shapes = sorted(shapes, key=lambda shape: (-len(shape), shape))
+
+    def host(self, cell: Cell) -> _Comparison | None:
+        """The host at its best: a card must beat the host's own accelerator too."""
+        if cell.placement == "host":
+            return self.software(cell)
+        return self._best(cell, [each for each in self._same(cell) if each.on_host])
+
+    def software(self, cell: Cell) -> _Comparison | None:
+        same = [
+            each
+            for each in (self._same(cell) if cell.accelerator else ())
+            if (each.placement, each.device, each.accelerator) == (cell.placement, cell.device, "")
+        ]
+        return self._best(cell, same)
+
+    def _same(self, cell: Cell) -> list[Cell]:
+        levels = cell.without(*ACCELERATORS)
+        keys = [levels]
+        if cell.accelerator:
+            # A setting of the accelerator, such as its queue depth, has no level in software.
+            keys += [tuple(item for item in levels if item[0] in shape) for shape in self._shapes]
+        return [each for key in dict.fromkeys(keys) for each in self._cells[cell.metric, key]]
+
+    @staticmethod
+    def _best(cell: Cell, others: Sequence[Cell]) -> _Comparison | None:
+        return _Comparison(cell, max(alike(cell, others), key=_merit)) if others else None
+
+
+def rows(cells: Sequence[Cell], flags: Flags, *, emulated: bool) -> Iterator[dict[str, object]]:
+    """A row for each point and goal of one experiment that has valid trials on both sides."""
+    goals = [cell for cell in cells if cell.goal]
+    if not goals:
+        return
+    axis = describe(goals[0].experiment).axis
+    baselines = _Baselines(goals)
+    series: dict[object, list[_Comparison]] = defaultdict(list)
+    for cell in goals:
+        if found := baselines.host(cell):
+            key = (cell.device, cell.placement, cell.metric, cell.without(axis), spell(cell.labels))
+            series[key].append(found)
+    varied = _varied([found[0].cell for found in series.values()], axis)
+    for comparisons in series.values():
+        levels = [_level(each.cell, axis) for each in comparisons]
+        answers = [each.answer(OFFLOAD, KEEP) for each in comparisons]
+        flips = _flips(sorted(zip(levels, answers, strict=True)))
+        for each, level in zip(comparisons, levels, strict=True):
+            yield {
+                **_row(each, baselines.software(each.cell), flags, emulated),
+                **_names(each.cell, axis, varied),
+                **({} if math.isnan(level) else _along(str(axis), level, flips)),
+            }
+
+
+def _level(cell: Cell, axis: str | None) -> float:
+    level = cell.levels.get(axis or "")
+    return math.nan if level is None else float(level)
+
+
+def _flips(answers: Sequence[tuple[float, str]]) -> list[tuple[float, float, str, str]]:
+    """Where the answer reverses, or failing that, the one place where it becomes (un)clear."""
+
+    def changes(among: Sequence[tuple[float, str]]) -> list[tuple[float, float, str, str]]:
+        steps = itertools.pairwise(among)
+        return [(low, high, was, now) for (low, was), (high, now) in steps if was != now]
+
+    reversals = changes([each for each in answers if each[1] != UNCLEAR])
+    return reversals or (changes(answers) if len(changes(answers)) == 1 else [])
+
+
+def _along(
+    axis: str, level: float, flips: Sequence[tuple[float, float, str, str]]
+) -> dict[str, object]:
+    result: dict[str, object] = {"axis": axis, "level": level}
+    if flips:
+        low, high, *_ = min(flips, key=lambda flip: max(flip[0] - level, level - flip[1]))
+        words = [f"{a} to {b} between {axis} {x:.12g} and {y:.12g}" for x, y, a, b in flips]
+        result |= {"flip": "; ".join(words), "flip_low": low, "flip_high": high}
+    return result
+
+
+def _workload(cell: Cell, axis: str | None) -> dict[str, Level]:
+    return {**dict(cell.without(axis)), **cell.labels}
+
+
+def _varied(cells: Sequence[Cell], axis: str | None) -> set[str]:
+    """The factors that tell an experiment's workloads apart, and the labels where they do not."""
+    seen: dict[tuple[str, object], set[Level]] = defaultdict(set)
+    for cell in cells:
+        for name, level in cell.without(axis):
+            seen[name, None].add(level)
+        for name, label in cell.labels.items():
+            seen[name, (cell.device, cell.without(axis))].add(label)
+    return {name for (name, _), levels in seen.items() if len(levels) > 1}
+
+
+def _names(cell: Cell, axis: str | None, varied: set[str]) -> dict[str, object]:
+    workload = _workload(cell, axis)
+    first = next(iter(workload), None)
+    words = [
+        str(level) if str(level)[0].isalpha() else f"{name}={level}"
+        for name, level in workload.items()
+        if (name in varied or name == first) and level != "none"
+    ]
+    return {"workload": spell(workload), "label": " ".join(words) or cell.experiment}
+
+
+def _row(
+    found: _Comparison, software: _Comparison | None, flags: Flags, emulated: bool
+) -> dict[str, object]:
+    cell, host = found.cell, found.base
+    checks = flags.on([cell, host, *([software.base] if software else [])])
+    notes = [f"The host used its accelerator {host.accelerator}."] if host.accelerator else []
+    if cell.placement == "host":
+        notes.append("Compares the host's accelerator with the host's software.")
+    if not found.single and not found.ratio.has_interval:
+        notes.append("One side is zero, so the ratio has no interval.")
+    if software and software.single and not found.single:
+        notes.append("The accelerator's effect rests on a single run.")
+    notes += caveats(checks, single=found.single, emulated=emulated)
+    result: dict[str, object] = {
+        **{name: getattr(cell, name) for name in ("device", "experiment", "placement")},
+        **{name: getattr(cell, name) for name in ("accelerator", "metric", "unit")},
+        "goal": cell.goal.name if cell.goal else "",
+        "advice": found.answer(OFFLOAD, KEEP),
+        "basis": "single run" if found.single else "repetitions",
+        **_spread(found.ratio, "ratio", ""),
+        **{"nic_mean": cell.sample.mean, "nic_n": cell.sample.n},
+        **{"host_mean": host.sample.mean, "host_n": host.sample.n},
+        "flags": " ".join(checks),
+        "note": " ".join(notes),
+    }
+    if software:
+        result["accelerator_effect"] = software.answer("helps", "hurts")
+        result |= _spread(software.ratio, "accelerator_ratio", "accelerator_")
+    before, after = (each.beside.get("cpu_load_server") for each in (host, cell))
+    if before and after:
+        freed = ratios.difference(before.sample, after.sample)
+        result |= _spread(freed, "cores_freed", "cores_freed_")
+    return result
+
+
+def _spread(estimate: Estimate, name: str, prefix: str) -> Mapping[str, object]:
+    return {name: estimate.value, f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}

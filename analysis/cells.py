@@ -1,0 +1,146 @@
+"""A run's valid results as plain objects, for the rules that judge them one by one."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from analysis.ratios import Sample
+from analysis.run import Run
+from experiments.reading import Goal, describe
+from store.records import Level
+
+#: Factors whose level `SOFTWARE` means that no accelerator is used.
+ACCELERATORS = ("accelerator", "offload")
+SOFTWARE = "none"
+#: The device that NICs are compared with. An import may hold further machines that are no NIC.
+SERVER = "server"
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One metric at one point: a row of a summary, with the valid trials behind it in order."""
+
+    experiment: str
+    placement: str
+    device: str
+    #: Factors without a level are left out.
+    levels: Mapping[str, Level]
+    labels: Mapping[str, str]
+    metric: str
+    unit: str
+    sample: Sample
+    values: Sequence[float]
+    trials: Sequence[str]
+    #: Every cell of the same point by metric, this one included.
+    beside: Mapping[str, "Cell"]
+
+    @property
+    def point(self) -> str:
+        return spell(self.levels)
+
+    @property
+    def on_host(self) -> bool:
+        return (self.placement, self.device) == ("host", SERVER)
+
+    @property
+    def accelerator(self) -> str:
+        """The accelerator in use, or "" for software."""
+        used = [self.levels.get(name, SOFTWARE) for name in ACCELERATORS]
+        return "+".join(str(level) for level in used if level != SOFTWARE)
+
+    def has(self, levels: Mapping[str, Level]) -> bool:
+        return all(self.levels.get(name) == level for name, level in levels.items())
+
+    def without(self, *names: str | None) -> tuple[tuple[str, Level], ...]:
+        """The other factors' levels, as a key by which to pair cells."""
+        return tuple(item for item in self.levels.items() if item[0] not in names)
+
+    @property
+    def goal(self) -> Goal | None:
+        goals = describe(self.experiment).goals
+        return next((g for g in goals if g.metric == self.metric and self.has(g.where)), None)
+
+
+#: By experiment.
+Cells = Mapping[str, Sequence[Cell]]
+
+
+def load(run: Run) -> Cells:
+    """Side runs of an import are left out."""
+    return {name: list(_cells(run, name)) for name in run.experiments}
+
+
+def alike(cell: Cell, others: Sequence[Cell]) -> Sequence[Cell]:
+    """Labels need not agree for a comparison, but where some do, those are the fair ones."""
+    return [other for other in others if other.labels == cell.labels] or others
+
+
+def against_host(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Cell]]:
+    """Each cell of a NIC with the host's cell at the same levels."""
+    hosts = defaultdict(list)
+    for cell in cells:
+        if cell.on_host:
+            hosts[cell.metric, cell.without()].append(cell)
+    for cell in cells:
+        if cell.placement != "host":
+            for host in alike(cell, hosts[cell.metric, cell.without()]):
+                yield cell, host
+
+
+def spell(levels: Mapping[str, Level]) -> str:
+    return " ".join(f"{name}={level}" for name, level in levels.items())
+
+
+def amount(value: float, unit: str = "") -> str:
+    """A number for a sentence: three digits, or all before the point, and an SI prefix."""
+    if unit in ("B/s", "bit/s"):
+        for prefix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
+            if abs(value) >= scale:
+                return f"{amount(value / scale)} {prefix}{unit}"
+    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return number if unit in ("", "ratio", "count") else f"{number} {unit}"
+
+
+def _cells(run: Run, experiment: str) -> Iterator[Cell]:
+    description = describe(experiment)
+    names = ["placement", "device", *description.factors, *description.labels]
+    tidy = run.tidy(experiment)
+    tidy = tidy[(tidy["status"] == "ok") & (tidy["variant"] == "")]
+    times = run.trials(experiment)[["trial", "launch", "started"]]
+    tidy = tidy.merge(times, on="trial").sort_values(["launch", "started", "repetition"])
+    values, trials = defaultdict(list), defaultdict(list)
+    for row in _rows(tidy, [*names, "metric", "unit", "value", "trial"]):
+        values[row[:-2]].append(row[-2])
+        trials[row[:-2]].append(row[-1])
+
+    summary = run.summary(experiment)
+    summary = summary[(summary["variant"] == "") & (summary["n"] > 0)]
+    points: dict[tuple[Any, ...], dict[str, Cell]] = defaultdict(dict)
+    for row in _rows(summary, [*names, "metric", "unit", "n", "mean", "sd", "average"]):
+        *point, metric, unit, n, mean, sd, average = row
+        named = {name: at for name, at in zip(names, point, strict=True) if at not in (None, "")}
+        beside = points[tuple(point)]
+        beside[metric] = Cell(
+            experiment,
+            named["placement"],
+            named["device"],
+            {name: named[name] for name in description.factors if name in named},
+            {name: named[name] for name in description.labels if name in named},
+            metric,
+            unit or "",
+            Sample(n, mean, math.nan if sd is None else sd, average == "harmonic"),
+            values[row[:-4]],
+            trials[row[:-4]],
+            beside,
+        )
+        yield beside[metric]
+
+
+def _rows(table: pd.DataFrame, names: Sequence[str]) -> Iterable[tuple[Any, ...]]:
+    """With None for what is missing, as NaN and NA cannot be part of a key."""
+    columns = (table[name].to_numpy(dtype="object", na_value=None).tolist() for name in names)  # type: ignore[call-overload]
+    return zip(*columns, strict=True)

@@ -1,0 +1,220 @@
+"""Results that cannot be what they seem, found by holding them against each other.
+
+docs/claims.md gives each check's reason. A check that lacks its other half stays silent.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from analysis.cells import Cell, Cells, against_host, amount
+from analysis.findings import Finding
+
+#: By host name.
+Facts = Mapping[str, Mapping[str, Any]]
+
+#: A ceiling that was itself measured, by another program at another time, is given this slack.
+SLACK = 1.25
+LINK_SLACK = 1.01
+#: A latency this close to the time-out shows that the distribution runs into it.
+NEAR_TIMEOUT = 0.95
+#: A served share below `SHORT` is short; two shares within `EQUAL` of each other are equal.
+SHORT = 0.98
+EQUAL = 0.02
+
+_HTTPS_KEY = "rsa4096"
+_TLS_CIPHERS = ("aes-256-gcm", "chacha20-poly1305")
+_PACKET_B = 1500
+_TLS_RECORD_B = 16384
+#: For each series, the first patch release whose benchmark sets up and finishes each message.
+_WHOLE_GCM = {(3, 0): 16, (3, 1): 8, (3, 2): 4, (3, 3): 3, (3, 4): 1}
+
+
+def check(cells: Cells, facts: Mapping[str, Facts]) -> Iterator[Finding]:
+    """`facts` is by experiment."""
+    primitives: dict[tuple[str, object], list[Cell]] = defaultdict(list)
+    for cell in cells.get("speed", ()):
+        if cell.levels.get("processes", 1) == 1:
+            primitives[cell.device, cell.levels.get("algorithm")].append(cell)
+    for experiment, results in cells.items():
+        pairs = list(against_host(results))
+        for cell in results:
+            yield from _signing(cell, primitives)
+            yield from _link(cell, facts[experiment])
+            yield from _cipher(cell, primitives)
+            yield from _timeout(cell)
+        yield from _shortfall(pairs)
+        yield from _gcm_versions(pairs, facts[experiment])
+        yield from _labels(pairs)
+
+
+Primitives = Mapping[tuple[str, object], Sequence[Cell]]
+Pairs = Sequence[tuple[Cell, Cell]]
+
+
+def _workers(cell: Cell) -> int:
+    return int(cell.levels.get("workers") or 1)
+
+
+def _signing(cell: Cell, primitives: Primitives) -> Iterator[Finding]:
+    if (cell.experiment, cell.metric) == ("https", "request_rate"):
+        keys: Sequence[object] = [_HTTPS_KEY]  # Each request has a connection of its own.
+    elif cell.experiment != "https" and cell.metric == "handshake_rate":
+        keys = list(cell.levels.values())
+    else:
+        return
+    signing = [
+        each
+        for key in keys
+        for each in primitives.get((cell.device, key), ())
+        if each.metric == "rate" and each.has({"operation": "sign"})
+    ]
+    if not signing:
+        return
+    best = max(signing, key=lambda each: each.sample.mean)
+    ceiling = best.sample.mean * _workers(cell)
+    if cell.sample.mean > ceiling * SLACK:
+        meaning = (
+            "These are resumed sessions, and say nothing about the cost of a full handshake."
+            if cell.has({"handshake": "resumed"})
+            else "They cannot all be full handshakes, unless the signing rate is too low."
+        )
+        message = (
+            f"{cell.device} served {amount(cell.sample.mean)} TLS connections a second, but "
+            f"makes only {amount(best.sample.mean)} {best.levels['algorithm']} signatures a second "
+            f"for each worker. {meaning}"
+        )
+        yield Finding.at(cell, "signing-rate", message, cell.beside.values())
+
+
+def _link(cell: Cell, facts: Facts) -> Iterator[Finding]:
+    if cell.unit != "bit/s" or cell.metric != "throughput":
+        return
+    ends = {host: facts.get(host, {}).get("link_bit_s") for host in (cell.device, "client")}
+    known = [(rate, host) for host, rate in ends.items() if rate and rate > 0]
+    if known and max(cell.values) > min(known)[0] * LINK_SLACK:
+        rate, host = min(known)
+        message = (
+            f"A trial on {cell.device} gave {amount(max(cell.values), 'bit/s')}, but the link of "
+            f"{host} carries {amount(rate, 'bit/s')}. The traffic took another path, or the link "
+            "is virtual and its rate nominal. Check the addresses in the inventory."
+        )
+        yield Finding.at(cell, "link-rate", message, cell.beside.values())
+
+
+def _cipher(cell: Cell, primitives: Primitives) -> Iterator[Finding]:
+    if cell.metric != "throughput" or cell.accelerator:
+        return
+    if cell.experiment == "vpn":
+        ciphers: Sequence[object] = [cell.levels.get("cipher")]
+        message_b = _PACKET_B
+    elif cell.experiment == "https" and (cell.device, _TLS_CIPHERS[0]) in primitives:
+        ciphers, message_b = _TLS_CIPHERS, _TLS_RECORD_B
+    else:
+        return
+    speeds = [
+        (int(each.levels.get("size") or 0), each)
+        for cipher in ciphers
+        for each in primitives.get((cell.device, cipher), ())
+        if each.metric == "throughput"
+    ]
+    largest = max((size for size, _ in speeds), default=0)
+    if not largest:
+        return
+    # A longer message never takes less time, which bounds the speed at a size that was not tried.
+    best = max(each.sample.mean for size, each in speeds if size == largest)
+    ceiling = 8 * best * max(1, message_b / largest) * _workers(cell)
+    if cell.sample.mean > ceiling * SLACK:
+        message = (
+            f"{cell.device} carried {amount(cell.sample.mean, 'bit/s')}, but openssl speed puts "
+            f"the cipher alone at no more than {amount(ceiling, 'bit/s')} there. The traffic was "
+            "not all encrypted, or another implementation or more cores did the work."
+        )
+        yield Finding.at(cell, "cipher-speed", message, cell.beside.values())
+
+
+def _timeout(cell: Cell) -> Iterator[Finding]:
+    latencies = [each for name, each in cell.beside.items() if name.startswith("latency")]
+    if not latencies or cell is not cell.beside.get("latency_mean", latencies[0]):
+        return
+    late, limit = (cell.beside.get(name) for name in ("timeouts", "timeout_limit"))
+    slowest = max(max(each.values) for each in latencies)
+    signs = []
+    if late and sum(late.values) > 0:
+        signs.append(f"{amount(sum(late.values))} of its requests timed out")
+    if limit and slowest >= NEAR_TIMEOUT * min(limit.values):
+        signs.append(
+            f"its slowest reply took {amount(slowest, 's')} against a time-out of "
+            f"{amount(min(limit.values), 's')}"
+        )
+    if signs:
+        message = (
+            f"The latency of {cell.device} is cut short: {', and '.join(signs)}. Later replies "
+            "are left out, so the true latency is higher. Raise the time-out."
+        )
+        yield Finding.at(cell, "timeout", message, latencies)
+
+
+def _shortfall(pairs: Pairs) -> Iterator[Finding]:
+    for nic, host in pairs:
+        less, more = sorted((nic.sample.mean, host.sample.mean))
+        if nic.metric == "throughput_ratio" and more < SHORT and more - less <= EQUAL * more:
+            message = (
+                f"{nic.device} served {nic.sample.mean:.1%} of the asked rate and {host.device} "
+                f"{host.sample.mean:.1%}. So equal a shortfall points to the load generator or "
+                "the path, not to either device."
+            )
+            both = [*nic.beside.values(), *host.beside.values()]
+            yield Finding.at(nic, "equal-shortfall", message, both)
+
+
+def whole_gcm(version: object) -> bool | None:
+    """Whether this OpenSSL's AES-GCM benchmark sets up and finishes each message, if known."""
+    found = re.match(r"(?:OpenSSL )?(\d+)\.(\d+)\.(\d+)", str(version))
+    if not found:
+        return None
+    major, minor, patch = map(int, found.groups())
+    if (major, minor) in _WHOLE_GCM:
+        return patch >= _WHOLE_GCM[major, minor]
+    return (major, minor) > max(_WHOLE_GCM)
+
+
+def _gcm_versions(pairs: Pairs, facts: Facts) -> Iterator[Finding]:
+    touched: dict[tuple[str, str], list[Cell]] = defaultdict(list)
+    for nic, host in pairs:
+        # Only openssl speed reports a cipher in bytes a second.
+        if nic.unit == "B/s" and "gcm" in str(nic.levels.get("algorithm")):
+            touched[nic.device, host.device].append(nic)
+    for devices, cells in touched.items():
+        versions = {
+            name: facts.get(name, {}).get("versions", {}).get("openssl") for name in devices
+        }
+        by_work = {whole_gcm(version): name for name, version in versions.items()}
+        if set(by_work) == {True, False}:
+            whole, part = by_work[True], by_work[False]
+            message = (
+                f"The AES-GCM benchmark of OpenSSL {versions[whole]} on {whole} sets up and "
+                f"finishes each message; that of {versions[part]} on {part} does not. This "
+                f"favours {part}, several times over on small messages. Use one version on both."
+            )
+            yield _on_device("gcm-version", cells, message)
+
+
+def _labels(pairs: Pairs) -> Iterator[Finding]:
+    touched: dict[tuple[str, str], list[Cell]] = defaultdict(list)
+    for nic, host in pairs:
+        for name, label in nic.labels.items():
+            if host.labels.get(name, label) != label:
+                message = (
+                    f"{nic.device} ran with {name}={label} and {host.device} with "
+                    f"{name}={host.labels[name]}, so more than the placement differs between them."
+                )
+                touched[nic.device, message].append(nic)
+    for (_, message), cells in touched.items():
+        yield _on_device("unlike-setup", cells, message)
+
+
+def _on_device(name: str, cells: Sequence[Cell], message: str) -> Finding:
+    trials = sorted({trial for cell in cells for trial in cell.trials})
+    return Finding(name, cells[0].experiment, cells[0].device, message, cells, trials)

@@ -52,7 +52,7 @@ def extract(text: str) -> tuple[list[list[Value]], str]:
 
 
 def _keep_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Before 3.11, --bidir gives both directions the same keys."""
+    """In older versions, --bidir gives both directions the same keys."""
     found: dict[str, Any] = {}
     for key, value in pairs:
         found[key + _REVERSE if key in found else key] = value
@@ -88,41 +88,39 @@ def _tests(documents: list[_Document]) -> Iterator[list[Value]]:
 
 def _test(start: Any, end: Any, document: _Document) -> list[Value]:
     try:
-        udp = start["test_start"]["protocol"] == "UDP"
-        server = "accepted_connection" in start
-        forward = _totals(end, "", udp, server, document)
+        forward = _totals(start, end, "", document)
         if not any(key.startswith("sum") and key.endswith(_REVERSE) for key in end):
             return forward
-        return both_ways(forward, _totals(end, _REVERSE, udp, server, document))
+        return both_ways(forward, _totals(start, end, _REVERSE, document))
     except (KeyError, TypeError, AttributeError) as error:
         what = f"the JSON's {error}" if isinstance(error, KeyError) else "the JSON's totals"
         raise runs.cut_off(what, document.line) from None
 
 
-def _totals(end: Any, way: str, udp: bool, server: bool, document: _Document) -> list[Value]:
+def _totals(start: Any, end: Any, way: str, document: _Document) -> list[Value]:
+    udp = start["test_start"]["protocol"] == "UDP"
+    omitted = bool(start["test_start"].get("omit"))
+    server = "accepted_connection" in start
     sent_key, received_key = f"sum_sent{way}", f"sum_received{way}"
     if udp and received_key not in end:
-        return _old_udp(end, f"sum{way}", server, document)
+        return _old_udp(end[f"sum{way}"], document.line_of(f"sum{way}"), server, omitted)
     sent = _side(end[sent_key], document.line_of(sent_key))
     received = _side(end[received_key], document.line_of(received_key))
-    datagrams = _datagrams(end[received_key], received.line) if udp else None
+    datagrams = _datagrams(end[received_key], received.line, omitted) if udp else None
     # The server prints before the two ends swap results, so the client's side is zero.
     if server and sent.size_bytes:
         return values(sent, None, None, sent.line)
-    if not udp and not received.size_bytes:
-        raise ParseError("the receiver's totals are zero: the test did not finish", received.line)
     return values(None if server else sent, received, datagrams, received.line)
 
 
-def _old_udp(end: Any, key: str, server: bool, document: _Document) -> list[Value]:
-    """Before 3.11 there is one total: the sender's rate with the receiver's loss."""
-    line = document.line_of(key)
+def _old_udp(total: Any, line: int, server: bool, omitted: bool) -> list[Value]:
+    """Older versions, such as 3.9, have one total: the sender's rate with the receiver's loss."""
     if server:
         raise ParseError("this version's server gives no UDP totals; use the client's log", line)
-    datagrams = _datagrams(end[key], line)
+    datagrams = _datagrams(total, line, omitted)
     if datagrams.packets and not datagrams.lost and not datagrams.jitter_s:
         raise ParseError("no jitter and no loss: the receiver reported no datagram", line)
-    return values(_side(end[key], line), None, datagrams, line)
+    return values(_side(total, line), None, datagrams, line)
 
 
 def _side(total: Any, line: int) -> Side:
@@ -131,9 +129,9 @@ def _side(total: Any, line: int) -> Side:
     return Side(line, seconds, size, rate, retransmits)
 
 
-def _datagrams(total: Any, line: int) -> Datagrams:
+def _datagrams(total: Any, line: int, omitted: bool) -> Datagrams:
     packets, lost, ms = (_number(total, k, line) for k in ("packets", "lost_packets", "jitter_ms"))
-    return Datagrams(line, int(packets), int(lost), ms / 1000)
+    return Datagrams(line, int(packets), int(lost), ms / 1000, omitted)
 
 
 def _number(total: Any, key: str, line: int) -> float:

@@ -1,6 +1,7 @@
 """iperf3's table for people."""
 
 import re
+from typing import NamedTuple
 
 from parsers import runs
 from parsers.iperf3_totals import Datagrams, Side, both_ways, values
@@ -23,6 +24,12 @@ _PREFIXES = ("", "K", "M", "G", "T")
 _REVERSE = ("RX-C", "TX-S")
 
 Row = tuple[int, re.Match[str]]
+
+
+class _Test(NamedTuple):
+    server: bool
+    omitted: bool
+    last_line: int
 
 
 def extract(lines: runs.Lines) -> list[list[Value]]:
@@ -64,14 +71,16 @@ def _test(lines: runs.Lines) -> list[Value]:
     header = max((number for number, line in lines if _HEADER.search(line)), default=end)
     rows = [(n, row) for n, line in lines if n > header and (row := _ROW.search(line))]
     streams = sum(bool(_STREAM.search(line)) for _, line in lines)
+    test = _Test(server, any("(omitted)" in line for _, line in lines), end)
     if any(row["role"] for _, row in rows):
         forward = [(n, row) for n, row in rows if row["role"] not in _REVERSE]
         reverse = [(n, row) for n, row in rows if row["role"] in _REVERSE]
-        return both_ways(*(_totals(way, streams // 2, server, end) for way in (forward, reverse)))
-    return _totals(rows, streams, server, end)
+        return both_ways(*(_totals(way, streams // 2, test) for way in (forward, reverse)))
+    return _totals(rows, streams, test)
 
 
-def _totals(rows: list[Row], streams: int, server: bool, end: int) -> list[Value]:
+def _totals(rows: list[Row], streams: int, test: _Test) -> list[Value]:
+    server, omitted, end = test
     summed = [(n, row) for n, row in rows if row["stream"] == "SUM"]
     if summed or streams > 1 or len({row["stream"] for _, row in rows}) > 1:
         rows = summed
@@ -87,13 +96,13 @@ def _totals(rows: list[Row], streams: int, server: bool, end: int) -> list[Value
             raise runs.cut_off("the server's row of totals", end)
     elif unnamed and unnamed[1]["jitter"] and not sender and not receiver:
         # 3.1 prints one row for UDP: the sender's rate with the receiver's loss.
-        return values(_side(unnamed), None, _datagrams(unnamed), end)
+        return values(_side(unnamed), None, _datagrams(unnamed, omitted), end)
     elif not sender or not receiver:
         raise runs.cut_off("the sender's or the receiver's row of totals", end)
     return values(
         _side(sender) if sender else None,
         _side(receiver) if receiver else None,
-        _datagrams(receiver) if receiver and receiver[1]["jitter"] else None,
+        _datagrams(receiver, omitted) if receiver and receiver[1]["jitter"] else None,
         end,
     )
 
@@ -110,7 +119,7 @@ def _side(found: Row) -> Side:
     return Side(line, duration_s, size, bit_s, retransmits)
 
 
-def _datagrams(found: Row) -> Datagrams:
+def _datagrams(found: Row, omitted: bool) -> Datagrams:
     line, row = found
     lost = None if row["lost"] == "Unknown" else int(row["lost"])
-    return Datagrams(line, int(row["packets"]), lost, scaled(row["jitter"], "1e-3"))
+    return Datagrams(line, int(row["packets"]), lost, scaled(row["jitter"], "1e-3"), omitted)

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from parsers.values import ParseError, Value, labelled
 
+# Text gives bytes to three digits, so the loss that they imply is rough.
+_LOSS_SLACK = 1.1
+
 
 @dataclass(frozen=True)
 class Side:
@@ -24,6 +27,7 @@ class Datagrams:
     packets: int
     lost: int | None
     jitter_s: float
+    after_omitting: bool
 
 
 def values(
@@ -32,6 +36,8 @@ def values(
     timed = received or sent
     if not timed or not timed.duration_s or not any(s and s.size_bytes for s in (sent, received)):
         raise ParseError("iperf3 reports no transfer", line)
+    if received and not received.size_bytes and not udp:
+        raise ParseError("the receiver's totals are zero: the test did not finish", received.line)
     found = [Value("duration", timed.duration_s, "s", timed.line)]
     if received:
         found.append(Value("throughput", received.bit_s, "bit/s", received.line))
@@ -41,15 +47,15 @@ def values(
         found.append(Value("sent_bytes", sent.size_bytes, "B", sent.line))
         if sent.retransmits is not None:
             found.append(Value("retransmits", sent.retransmits, "count", sent.line))
-    return found + (_delivery(udp, received) if udp else [])
+    return found + (_delivery(udp, sent, received) if udp else [])
 
 
-def _delivery(udp: Datagrams, received: Side | None) -> list[Value]:
+def _delivery(udp: Datagrams, sent: Side | None, received: Side | None) -> list[Value]:
     # The receiver finds losses by gaps between the datagrams that arrive: with none, it says 0%.
     if not (received.size_bytes if received else udp.packets):
         return [Value("loss", 1.0, "ratio", udp.line)]
     found = [Value("jitter", udp.jitter_s, "s", udp.line)]
-    if udp.lost is None:
+    if udp.lost is None or _overcounted(udp, sent, received):
         return found
     if not 0 <= udp.lost < udp.packets:
         raise ParseError(f"iperf3 miscounted: {udp.lost} of {udp.packets} datagrams lost", udp.line)
@@ -59,6 +65,16 @@ def _delivery(udp: Datagrams, received: Side | None) -> list[Value]:
         Value("lost_packets", udp.lost, "count", udp.line),
         Value("loss", udp.lost / udp.packets, "ratio", udp.line),
     ]
+
+
+def _overcounted(udp: Datagrams, sent: Side | None, received: Side | None) -> bool:
+    """With -O, a sending client may count the omitted seconds' losses too, as 3.12 does."""
+    if not (udp.after_omitting and udp.lost and sent):
+        return False
+    if not received or not sent.size_bytes:
+        return True
+    missing = udp.packets * (1 - received.size_bytes / sent.size_bytes)
+    return udp.lost > missing * _LOSS_SLACK
 
 
 def both_ways(forward: list[Value], reverse: list[Value]) -> list[Value]:

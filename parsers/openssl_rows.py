@@ -76,8 +76,11 @@ _PLAIN = [
 _PLAIN_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ \d+\.\d{6}s")
 # The look-ahead leaves out the report of `time -p`.
 _BYTES_ROW = re.compile(
-    r"(?!real |user |sys )(?P<name>\w[\w()/.-]*(?: [a-z]\w*)?)(?P<rates>(?: (?:[\d.]+|inf|-?nan)k?)+)"
+    r"(?!real |user |sys )(?P<name>\w[\w()/.-]*(?: [a-z]\w*)?)"
+    r"(?P<rates>(?: (?:[\d.]+|inf|-?nan)k?)+)"
 )
+# A row behind other text, such as a script's label, must not be passed over in silence.
+_ANY_ROW = re.compile(r"\+F\d*:\d|\d\.\d{4,6}s +\d|\d\.\d\dk\b(?![/\w])")
 _INFINITE = re.compile(r"[ :]-?(?:inf|nan)k?(?:[ :]|$)")
 _TOO_FAST = "a rate is infinite, because no CPU time was counted; run openssl speed with -elapsed"
 
@@ -115,6 +118,11 @@ def throughput(line: int, text: str, raw: str, in_table: bool) -> Row | None:
         raise _unreadable(line, text)
     rates = tuple(scaled(cell.rstrip("k"), 1000 if cell.endswith("k") else 1) for cell in cells)
     return Row(line, BYTES, _algorithm(BYTES, found["name"], 0, 0), rates)
+
+
+def refuse_if_row(line: int, text: str) -> None:
+    if _ANY_ROW.search(text):
+        raise ParseError(f"this row is not as openssl speed prints it: {text[:120]}", line)
 
 
 def _unreadable(line: int, text: str) -> ParseError:

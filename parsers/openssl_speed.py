@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import deque
+from bisect import bisect
 from dataclasses import dataclass, field, replace
 
 from parsers import openssl_rows as rows
@@ -30,6 +30,9 @@ _HEADER = re.compile(r"(?:sign|op|keygen) .*\b(?:sign|op|encaps)/s")
 _PROMPT = re.compile(r"[$#%>@]|[^\x00-\x7f]")
 # The table of signatures starts with seven sizes of RSA, and goes on with DSA.
 _RSA_SIZES = 7
+
+# The tables and names of a call's KEMs and signatures: an ordered set.
+_Names = dict[tuple[str, str], None]
 
 
 @dataclass
@@ -83,12 +86,14 @@ def parse(text: str) -> list[Value]:
         raise ParseError(cause, lines[-1][0])
     if not calls:
         raise runs.nothing(lines, "openssl speed")
-    names = deque(
-        (KEM if tag == "15" else SIGNATURE, name.lower())
-        for _, line in lines
-        for tag, name in _MEASURED.findall(line)
-    )
-    return join_runs([_values(call, _named(_summed(call), call, names)) for call in calls])
+    results = [_summed(call) for call in calls]
+    ends = [rows_of_call[-1].line for rows_of_call in results[:-1]]
+    names: list[_Names] = [{} for _ in calls]
+    for number, line in lines:
+        for tag, name in _MEASURED.findall(line):
+            names[bisect(ends, number)][KEM if tag == "15" else SIGNATURE, name.lower()] = None
+    named = map(_named, results, names)
+    return join_runs([_values(call, found) for call, found in zip(calls, named, strict=True)])
 
 
 def _calls(lines: runs.Lines, raw: list[str]) -> list[_Run]:
@@ -115,6 +120,8 @@ def _calls(lines: runs.Lines, raw: list[str]) -> list[_Run]:
                 calls.append(_Run(sizes=() if call.children else call.sizes))
             calls[-1].add(row)
             last_row = number
+        else:
+            rows.refuse_if_row(number, line)
     if header_line > max(last_row, 0):
         raise runs.cut_off("the table under this heading", header_line)
     # Nothing marks the end of the output, but a line begun just after a row is a row or a prompt.
@@ -173,12 +180,10 @@ def _summed(call: _Run) -> list[Row]:
     return summed
 
 
-def _named(results: list[Row], call: _Run, names: deque[tuple[str, str]]) -> list[Row]:
+def _named(results: list[Row], told: _Names) -> list[Row]:
     """Name the KEMs and signatures, which -mr does only on standard error."""
     nameless = [row for row in results if not row.algorithm]
-    count = min(len(names), len(nameless) * (len(call.children) or 1))
-    told = list(dict.fromkeys(names.popleft() for _ in range(count)))
-    if told and len(told) != len(nameless):
+    if nameless and told and len(told) != len(nameless):
         raise runs.cut_off("standard error's list of algorithms", nameless[0].line)
     known = dict(zip(nameless, told, strict=False)) or _deduced(nameless, results)
     return [
@@ -188,7 +193,7 @@ def _named(results: list[Row], call: _Run, names: deque[tuple[str, str]]) -> lis
 
 
 def _deduced(nameless: list[Row], results: list[Row]) -> dict[Row, tuple[str, str]]:
-    tables = {row.table for row in nameless}
+    tables = {row.table for row in results}
     repeats = {
         (table, (row.index or 0) + offset): row.algorithm
         for row in results
@@ -204,7 +209,7 @@ def _deduced(nameless: list[Row], results: list[Row]) -> dict[Row, tuple[str, st
         table = row.table
         if table == EITHER and SIGNATURE in tables:
             table = KEM
-        elif table == EITHER and (KEM in tables or any(r.table == "dsa" for r in results)):
+        elif table == EITHER and (KEM in tables or "dsa" in tables):
             table = SIGNATURE
         elif table == EITHER:
             cause = "+F9 is a KEM in OpenSSL 3 and a signature in 4; keep standard error (2>&1)"

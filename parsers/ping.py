@@ -13,9 +13,9 @@ _COUNTS = re.compile(
 )
 _COUNTS_START = re.compile(r"packets transmitted")
 _RTT = (
-    rf"(?:rtt|round-trip) min/avg/max(?:/[a-z-]+)? = ((?:{NUMBER}/){{2,3}}{NUMBER})(/-?nan)? ms\b.*"
+    r"(?:rtt|round-trip) min/avg/max(?:/[a-z-]+)? = "
+    rf"((?:{NUMBER}/){{2,3}}{NUMBER})(?:/-?nan)? ms\b.*"
 )
-_REPLY = re.compile(rf"^({COUNT}) bytes from ")
 _PAYLOAD = re.compile(rf"({COUNT})(?:\({COUNT}\) bytes of data| data bytes)")
 _FAILED = re.compile(r"^(?:\S*/)?ping6?: ")
 # A smaller payload has no room for the time of sending, so ping times nothing.
@@ -30,7 +30,7 @@ def parse(text: str) -> list[Value]:
 
 
 def _run(lines: runs.Lines) -> list[Value]:
-    line, counts = runs.need(lines, _COUNTS.pattern + ".*", "the count of packets")
+    line, counts = runs.need(lines, _COUNTS.pattern + ".*", "the count of packets, in English,")
     sent, received = int(counts[1]), int(counts[2])
     if not sent:
         raise ParseError("ping sent no packet", line)
@@ -61,7 +61,7 @@ def _run(lines: runs.Lines) -> list[Value]:
 
 def _timed(lines: runs.Lines) -> bool:
     """Whether ping timed the replies, and so owes a line of round-trip times."""
-    if replies := [line for _, line in lines if _REPLY.match(line)]:
+    if replies := [line for _, line in lines if " bytes from " in line]:
         return any("time" in line for line in replies)
     payload = _PAYLOAD.search(lines[0][1])
     return not payload or int(payload[1]) >= _TIMESTAMP_BYTES

@@ -7,11 +7,13 @@ from pathlib import Path
 from parsers.values import ParseError
 
 MAX_BYTES = 16 * 2**20
+MAX_LINES = 1_000_000
 # No result line of any tool is nearly this long. Skipping longer ones bounds each regex's work.
 MAX_LINE = 1000
 
-# UTF-32 LE first: its mark begins with that of UTF-16 LE.
+# UTF-32 LE before UTF-16: its mark begins with that of UTF-16 LE.
 _MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -23,8 +25,11 @@ _ESCAPE = re.compile(
     r"|\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles
     r"|[()][0-~]|[=>78M])"
 )
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\u200b-\u200f\u2060\ufeff]")
-_RETURNS = re.compile(r"\r+\n?")
+# The last two are the mark of UTF-16 that was appended to a file in another encoding.
+_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1f\x7f\u200b-\u200f\u2060\ufeff]|\xff\xfe")
+# A shell returns to the start of the line before a command's first output.
+_REDRAW = re.compile(r"(?<=\n)\r+")
+_RETURNS = re.compile(r"\r{1,3}\n|\r")
 _TOO_BIG = f"larger than the limit of {MAX_BYTES // 2**20} MiB; keep only the tool's output"
 
 
@@ -58,10 +63,10 @@ def clean(text: str) -> str:
     if len(text) > MAX_BYTES:
         raise ParseError(_TOO_BIG)
     text = _INVISIBLE.sub("", _ESCAPE.sub("", text.replace("\x00", "")))
-    # In a file with line feeds, a lone carriage return is a prompt redrawing itself.
-    lone = " " if "\n" in text else "\n"
-    text = _RETURNS.sub(lambda found: "\n" if found[0][-1] == "\n" else lone * len(found[0]), text)
-    return text.replace("\xa0", " ")
+    text = _RETURNS.sub("\n", _REDRAW.sub("", text)).replace("\xa0", " ")
+    if text.count("\n") > MAX_LINES:
+        raise ParseError(f"longer than the limit of {MAX_LINES:,} lines")
+    return text
 
 
 def lines(text: str) -> list[tuple[int, str]]:

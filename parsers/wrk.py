@@ -72,6 +72,7 @@ def _run(lines: runs.Lines) -> list[Value]:
         Value("transfer_rate", size(transfer[1]), "B/s", last_line),
         *_latencies(lines),
         *errors,
+        Value("error_ratio", errors[-1].value / int(total[1]), "ratio", errors[-1].line),
     ]
 
 

@@ -2,12 +2,13 @@
 
 import importlib
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from parsers import ParseError, text
+from parsers import ParseError, cautions, text
 from store.errors import UserError, unknown
 
 TOOLS = ("openssl-speed", "ping", "iperf3", "wrk", "radperf", "radclient")
@@ -28,10 +29,13 @@ def command(
         values = parser.parse(text.read("/dev/stdin" if str(file) == "-" else file))
     except ParseError as error:
         raise error.within(file) from None
+    warned = cautions.attach(values)
+    for warning in dict.fromkeys(v.labels["warning"] for v in warned if "warning" in v.labels):
+        print(f"nicbench: {file}: warning: {warning}", file=sys.stderr)
     rows = (
         json.dumps(
             {"metric": v.metric, "value": v.value, "unit": v.unit, **v.labels, "line": v.line}
         )
-        for v in values
+        for v in warned
     )
     print("[\n  " + ",\n  ".join(rows) + "\n]")

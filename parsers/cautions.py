@@ -1,0 +1,28 @@
+"""Numbers that a tool printed correctly, but that do not mean what they seem to."""
+
+from collections.abc import Sequence
+
+from parsers.values import Value, labelled
+
+# A count that is not zero, how the metrics that it spoils begin, and why.
+_RULES = (
+    ("timeouts", "latency_", "latency is too low: it leaves out the replies that timed out"),
+    ("error_replies", ("request_rate", "transfer_rate"), "the rate includes error replies"),
+    ("rejected", ("request_rate", "accepted"), "the server rejected requests"),
+    ("lost", ("request_rate", "accepted"), "requests got no reply"),
+    ("duplicates", "rtt_", "the times include duplicate replies"),
+)
+
+
+def attach(values: Sequence[Value]) -> list[Value]:
+    """The values, with a `warning` label on each that another value of its run puts in doubt."""
+    present = {(value.labels.get("run"), value.metric) for value in values if value.value}
+    found = []
+    for value in values:
+        warnings = [
+            why
+            for count, spoilt, why in _RULES
+            if (value.labels.get("run"), count) in present and value.metric.startswith(spoilt)
+        ]
+        found += labelled([value], warning="; ".join(warnings)) if warnings else [value]
+    return found

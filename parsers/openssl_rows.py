@@ -1,7 +1,7 @@
 """One row of results from `openssl speed`, as a table prints it or as -mr does."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from parsers import runs
 from parsers.values import ParseError, scaled
@@ -56,7 +56,7 @@ _MACHINE = [
 
 def _columns(count: int) -> str:
     """Times, which round to zero, and then as many rates."""
-    return rf"(?: \S+s){{{count}}}(?P<rates>(?: \d{{1,20}}\.\d){{{count}}})"
+    return rf"(?P<times>(?: \S+s){{{count}}})(?P<rates>(?: \d{{1,20}}\.\d){{{count}}})"
 
 
 _SIZE = r"(?P<bits>\d{1,5}) bits?"
@@ -77,7 +77,7 @@ _PLAIN_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ 
 # The look-ahead leaves out the report of `time -p`.
 _BYTES_ROW = re.compile(
     r"(?!real |user |sys )(?P<name>\w[\w()/.-]*(?: [a-z]\w*)?)"
-    r"(?P<rates>(?: (?:[\d.]+|inf|-?nan)k?)+)"
+    r"(?P<rates>(?: (?:\d+\.\d{0,2}|inf|-?nan)k?)+)"
 )
 # A row behind other text, such as a script's label, must not be passed over in silence.
 _ANY_ROW = re.compile(r"\+F\d*:\d|\d\.\d{4,6}s +\d|\d\.\d\dk\b(?![/\w])")
@@ -100,10 +100,17 @@ def machine(line: int, text: str) -> Row:
 def public_key(line: int, text: str) -> Row | None:
     for table, pattern in _PLAIN:
         if found := pattern.fullmatch(text):
-            return _row(line, table, found)
+            row = _row(line, table, found)
+            return replace(row, rates=tuple(map(_unrounded, row.rates, found["times"].split())))
     if _PLAIN_START.match(text):
         raise _unreadable(line, text)
     return None
+
+
+def _unrounded(rate: float, time: str) -> float:
+    """A very slow operation, such as making a large RSA key, has a rate that rounds to zero."""
+    slow = re.fullmatch(r"([1-9]\d{0,9}\.\d+)s", time)
+    return 1 / float(slow[1]) if slow and not rate else rate
 
 
 def throughput(line: int, text: str, raw: str, in_table: bool) -> Row | None:

@@ -12,16 +12,17 @@ from parsers.text import clean
 from parsers.text import lines as lines_of
 from parsers.values import ParseError, Value, join_runs
 
-_NOT_LOADED = re.compile(r"(?i:invalid engine|can't use that engine|unable to load provider)")
+_NOT_LOADED = re.compile(r"[Ii]nvalid engine|can't use that engine|unable to load provider")
 _FAILED = re.compile(
-    r"^speed: |[0-9A-F]{4}:error:|\b(?:sign|verify|encrypt|decrypt|setup|init|keygen) failure"
-    r"|^(?:ECD|EdD|FFDH|SM2|RSA|DSA).* failure|\S error!$|^Failure in |computations don't match"
-    r"|^Child (?:exited|terminated)|^Unknown type '|^Don't understand line"
+    r"speed: |Failure in |Child (?:exited|terminated)|Unknown type '|Don't understand line"
+    r"|(?:ECD|EdD|FFDH|SM2|RSA|DSA).* failure"
+    r"|.*(?::error:[0-9A-F]{8}:| error!$|computations don't match"
+    r"| (?:sign|verify|encrypt|decrypt|setup|init|keygen) failure)"
 )
 # Too common in login banners to refuse a user's file for, but telling in openssl's own stderr.
 _SUSPECT = re.compile(r"(?i)\b(?:error|failed|failure|unable to|not supported|skipping)\b")
 
-_MEASURING = re.compile(r"\+DTP?:|\bDoing .{1,100}? for \d+s\b")
+_MEASURING = re.compile(r"\+DTP?:|Doing .{1,100}? for \d+s\b")
 _MEASURED = re.compile(r"\+R(15|18):\d+:([^:]+):")
 _FORKED = re.compile(r"Forked child (\d{1,6})")
 _CHILD = re.compile(r"Got: (\+.*) from (\d{1,6})")
@@ -69,7 +70,7 @@ def problems(stderr: str) -> list[str]:
 def _cause(line: str) -> str | None:
     if _NOT_LOADED.search(line):
         return "the engine or provider did not load, so any result is that of software"
-    return "openssl speed failed" if _FAILED.search(line) else None
+    return "openssl speed failed" if _FAILED.match(line) else None
 
 
 def parse(text: str) -> list[Value]:

@@ -6,12 +6,12 @@ from parsers import runs
 from parsers.text import lines as lines_of
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
 
-_START = re.compile(r"(?<![A-Za-z])PING6?(?: \S+ ?\(|\(| \S+ .*bytes)")
+_START = re.compile(r"^PING \S+ ?\(|PING6?[ (].{1,400}bytes")
 _COUNTS = re.compile(
     rf"^({COUNT}) packets transmitted, ({COUNT}) (?:packets )?received,"
     rf"((?: \+?{COUNT} [a-z]+,)*)(?: -?{NUMBER}% packet loss| -- somebody)?"
 )
-_COUNTS_START = re.compile(r"packets transmitted")
+_COUNTS_START = re.compile(r"\d packets transmitted")
 _RTT = (
     r"(?:rtt|round-trip) min/avg/max(?:/[a-z-]+)? = "
     rf"((?:{NUMBER}/){{2,3}}{NUMBER})(?:/-?nan)? ms\b.*"

@@ -25,8 +25,7 @@ _ESCAPE = re.compile(
     r"|\][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles
     r"|[()][0-~]|[=>78M])"
 )
-# The last two are the mark of UTF-16 that was appended to a file in another encoding.
-_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1f\x7f\u200b-\u200f\u2060\ufeff]|\xff\xfe")
+_INVISIBLE = re.compile("[\x01-\x08\x0e-\x1f\x7f\u200b-\u200f\u2060\ufeff]")
 # A shell returns to the start of the line before a command's first output.
 _REDRAW = re.compile(r"(?<=\n)\r+")
 _RETURNS = re.compile(r"\r{1,3}\n|\r")
@@ -62,8 +61,11 @@ def clean(text: str) -> str:
     """Drop what a terminal or an editor added. Every line ends in a bare line feed."""
     if len(text) > MAX_BYTES:
         raise ParseError(_TOO_BIG)
-    text = _INVISIBLE.sub("", _ESCAPE.sub("", text.replace("\x00", "")))
-    text = _RETURNS.sub("\n", _REDRAW.sub("", text)).replace("\xa0", " ")
+    # PowerShell's >> appends UTF-16, with its mark, to a file in any encoding.
+    text = text.replace("\xff\xfe", "").replace("\x00", "").replace("\xa0", " ")
+    text = _INVISIBLE.sub("", _ESCAPE.sub("", text))
+    if "\r" in text:
+        text = _RETURNS.sub("\n", _REDRAW.sub("", text))
     if text.count("\n") > MAX_LINES:
         raise ParseError(f"longer than the limit of {MAX_LINES:,} lines")
     return text

@@ -32,6 +32,7 @@ SAVED = {
     "latin-1 banner": lambda log: f"Grüße\n{log}".encode("latin-1"),
     "colours": lambda log: re.sub(r"\d+", "\x1b[1;31m\\g<0>\x1b[m\x1b[K", log).encode(),
     "terminal": lambda log: f"{BANNER}{PROMPT}./run\n\x1b[?2004l\r{log}{PROMPT}".encode(),
+    "labelled": lambda log: f'$ ./run | grep "packets transmitted"\n{log}exit 0\n'.encode(),
     "timed": lambda log: (log + TIMES).encode(),
     "no last line feed": lambda log: log.rstrip().encode(),
     "trimmed lines": lambda log: re.sub(r"(?m)^[ \t]+|[ \t]+$", "", log).encode(),

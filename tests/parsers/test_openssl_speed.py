@@ -139,3 +139,9 @@ def test_problems_start_with_the_cause(text, cause):
 
 def test_a_loaded_engine_is_no_problem():
     assert problems('Engine "pka" set.\n') == []
+
+
+def test_a_rate_that_rounds_to_zero_comes_from_the_time():
+    heading = "keygen    encaps    decaps keygens/s  encaps/s  decaps/s\n"
+    row = "rsa15360 40.000000s 0.001000s 0.200000s       0.0    1000.0       5.0\n"
+    assert [value.value for value in parse(heading + row)] == [0.025, 1000, 5]

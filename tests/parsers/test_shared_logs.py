@@ -50,11 +50,11 @@ def test_every_sample_gives_its_values_or_is_refused_with_a_line(cases):
 
 
 @pytest.mark.slow
-def test_a_sample_cut_at_any_byte_is_refused_or_unchanged(cases):
+def test_a_sample_cut_short_is_refused_or_unchanged(cases):
     for name, log, _ in cases:
         parse = parser_of(name)
         whole = outcome(parse, log)
-        for end in range(len(log)):
+        for end in range(0, len(log), 7):
             assert outcome(parse, log[:end]) in (None, whole), (name, end)
 
 

@@ -14,7 +14,7 @@ from rich.text import Text
 
 #: How many workloads a line names, and how many spans an experiment's goal gets in the terminal.
 NAMED = 2
-SPANS = 6
+SPANS = 8
 _COLOURS = {"offload": "green", "keep on host": "yellow"}
 
 Row = Mapping[str, str]
@@ -118,11 +118,10 @@ def _table(device: str, lines: Sequence[Line]) -> Table:
         for line in own[:shown]:
             for index, span in enumerate(line.spans):
                 name = "" if index else _some(line.workloads)
-                table.add_row(Text(name), _advice(line, span), span.ratio)
+                table.add_row(Text(name), _advice(line, span), Text(span.ratio))
         if hidden := [line for line in own[shown:] for _ in line.workloads]:
             wins = sum(any(span.advice == "offload" for span in line.spans) for line in hidden)
-            words = (f"{len(hidden)} more workloads", f"{wins} with a case for offload")
-            table.add_row(*words, style="dim")
+            table.add_row(f"and {len(hidden)} more", f"{wins} with a case for offload", style="dim")
     return table
 
 
@@ -136,8 +135,9 @@ def _advice(line: Line, span: Span) -> Text:
 
 
 def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
-    return ", ".join(names[:NAMED]) + more
+    if len(names) <= NAMED + 1:
+        return ", ".join(names)
+    return f"{', '.join(names[:NAMED])} and {len(names) - NAMED} more"
 
 
 def _levels(run: Sequence[Row]) -> str:

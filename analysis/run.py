@@ -81,4 +81,5 @@ class Run:
         summary = summarise(
             tables.tidy, tidy.keys(experiment), capped, describe(experiment).harmonic
         )
+        summary = csvfile.typed(summary, tidy.types(experiment))
         return {"": tables.tidy, "-summary": summary, "-trials": tables.trials}

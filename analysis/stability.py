@@ -76,7 +76,8 @@ def _scaled(cell: Cell) -> NDArray[np.float64]:
     """Noise in rates and times is a share of the value, so tests work on the logarithm."""
     values = np.array(cell.values, dtype="float64")
     # A zero is as far out as a value can be, and must not make the logarithm infinite.
-    return np.log(values.clip(min=values.max() / 1000 if values.max() > 0 else 1))
+    least = values.max() / 1000 if values.max() > 0 else 1
+    return np.asarray(np.log(values.clip(min=least)))
 
 
 def _chance(effect: float, error: float, freedom: int) -> float:

@@ -145,7 +145,7 @@ def _extreme(pick: Callable[[Iterable[float]], float], cases: Sequence[Triple]) 
 
 def _verdict(low: float, high: float, part: Part) -> str:
     floor, ceiling = part.accepted
-    if floor < low and high < ceiling:
+    if (floor < low or math.isinf(floor)) and (high < ceiling or math.isinf(ceiling)):
         return HOLDS
     return DIFFERS if high <= floor or low >= ceiling else INCONCLUSIVE
 

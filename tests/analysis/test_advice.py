@@ -1,0 +1,151 @@
+import io
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from rich.console import Console
+
+from analysis import advice_terminal, verdicts
+from tests.support.runs import MadeUp, around
+
+TUNNEL = {"cipher": "aes-256-gcm"}
+SIGN = {"algorithm": "rsa2048", "operation": "sign"}
+
+
+def advice(made):
+    return list(verdicts.table(made.run(), "advice").itertuples())
+
+
+def shown(made):
+    verdicts.write(made.run())
+    console = Console(file=io.StringIO(), width=200)
+    advice_terminal.show(made.path / "tables" / "advice.csv", console)
+    return console.file.getvalue()
+
+
+def sweep(folder, card, **manifest):
+    made = MadeUp(folder, **manifest)
+    for size, mean in card.items():
+        point = {"algorithm": "sha256", "size": size}
+        made.add("speed", "server", point, throughput=around(100, n=3))
+        made.add("speed", "card", point, throughput=around(mean, n=3))
+    return made
+
+
+@pytest.mark.parametrize(
+    ("metric", "card", "server", "expected"),
+    [
+        ("throughput", around(110), around(100), "offload"),
+        ("rtt", around(110), around(100), "keep on host"),
+        ("throughput", around(110, 0.3), around(100, 0.3), "no clear difference"),
+        ("throughput", around(101, 1e-4), around(100, 1e-4), "no clear difference"),
+        ("rtt", [50], [100], "offload"),
+        ("rtt", [85], around(100), "no clear difference"),
+        ("throughput", [0, 0], [100, 100], "keep on host"),
+        ("throughput", [0, 0], [0, 0], "no clear difference"),
+    ],
+)
+def test_the_answer(tmp_path, metric, card, server, expected):
+    made = MadeUp(tmp_path)
+    made.add("vpn", "card", TUNNEL, **{metric: card})
+    made.add("vpn", "card", TUNNEL, {"outcome": "invalid"}, **{metric: 1e6})
+    made.add("vpn", "server", TUNNEL, **{metric: server})
+    (row,) = advice(made)
+    assert row.advice == expected
+    assert (
+        (row.basis == "single run") == ("no claim of significance" in row.note) == (len(card) < 2)
+    )
+
+
+@pytest.mark.parametrize(
+    ("card", "flips"),
+    [
+        ({16: 50, 64: 100, 256: 150}, {(16, 256)}),
+        ({16: 50, 64: 150, 256: 150, 1024: 50}, {(16, 64), (256, 1024)}),
+        ({16: 100, 64: 100, 256: 50}, {(64, 256)}),
+        ({16: 50, 64: 100, 256: 50}, set()),
+    ],
+)
+def test_where_the_answer_flips(tmp_path, card, flips):
+    rows = advice(sweep(tmp_path, card))
+    assert {(row.flip_low, row.flip_high) for row in rows if row.flip} == flips
+
+
+def test_an_accelerator_is_held_against_its_own_software_and_the_hosts_best(tmp_path):
+    made = MadeUp(tmp_path)
+    rates = {("server", "none"): 100, ("server", "qat"): 400, ("card", "none"): 50}
+    for (device, accelerator), rate in (rates | {("card", "pka"): 200}).items():
+        made.add("speed", device, SIGN | {"accelerator": accelerator}, rate=around(rate))
+    rows = {row.accelerator: row for row in advice(made)}
+    assert (rows["pka"].advice, rows["pka"].accelerator_effect) == ("keep on host", "helps")
+    assert (rows["pka"].ratio, rows["pka"].accelerator_ratio) == pytest.approx((0.5, 4))
+    assert "accelerator qat" in rows["pka"].note
+    assert (rows["qat"].device, rows["qat"].advice) == ("server", "offload")
+    assert rows[""].accelerator_effect == ""
+
+
+def test_a_setting_of_the_accelerator_needs_no_partner_but_other_levels_do(tmp_path):
+    made = MadeUp(tmp_path)
+    made.add("speed", "server", SIGN | {"processes": None}, rate=around(100))
+    made.add("speed", "card", SIGN | {"processes": 8, "accelerator": "pka"}, rate=around(200))
+    made.add("speed", "card", SIGN | {"algorithm": "only here", "accelerator": "pka"}, rate=1)
+    (row,) = advice(made)
+    assert row.ratio == pytest.approx(2)
+
+
+def test_each_placement_is_compared_with_the_host_and_frees_its_cpu(tmp_path):
+    made = MadeUp(tmp_path)
+    for device, placement, rate, load in [
+        ("server", "host", 100, 1.0),
+        ("card", "nic", 50, 0.1),
+        ("card", "split", 150, 0.4),
+        ("other", "host", 900, 1.0),
+    ]:
+        values = {"request_rate": around(rate), "cpu_load_server": around(load)}
+        made.add("https", device, {"size": 1024}, {"placement": placement}, **values)
+    nic, split = advice(made)
+    assert (nic.advice, split.advice) == ("keep on host", "offload")
+    assert (nic.cores_freed, split.cores_freed) == pytest.approx((0.9, 0.6))
+    assert nic.cores_freed_low < 0.9 < nic.cores_freed_high
+    assert "frees 0.60 host cores" in shown(made).split("Advice for card (split)")[1]
+
+
+def test_advice_on_a_flagged_result_says_so(tmp_path):
+    made = MadeUp(tmp_path)
+    made.add("https", "server", {"size": 1}, latency_mean=0.3, request_rate=9, timeouts=4)
+    made.add("https", "card", {"size": 1}, latency_mean=0.1, request_rate=9, timeouts=0)
+    assert {row.goal: row.flags for row in advice(made)} == {"latency": "timeout", "throughput": ""}
+    assert "offload* (!)" in shown(made)
+
+
+def test_the_terminal_shows_spans_and_says_what_was_emulated(tmp_path):
+    made = sweep(tmp_path, {16: 50, 64: 60, 256: 150}, emulated=True)
+    text = " ".join(shown(made).split())
+    assert "sha256 keep on host, size 16 to 64 0.5 to 0.6 offload, size 256 1.5 [" in text
+    assert "nothing about real cards" in text
+    assert all("nothing about real cards" in row.note for row in advice(made))
+
+
+def test_the_terminal_keeps_text_as_text_and_counts_what_it_leaves_out(tmp_path):
+    made = MadeUp(tmp_path, nics=["[/red]"])
+    for name in range(8):
+        for size, mean in ((name + 1, 50), (99, 200)):
+            point = {"algorithm": f"a[/b]{name}", "size": size}
+            made.add("speed", "server", point, throughput=100)
+            made.add("speed", "[/red]", point, throughput=mean)
+    text = " ".join(shown(made).split())
+    assert "Advice for [/red]" in text
+    assert "a[/b]0" in text
+    assert "and 4 more 4 with a case for offload" in text
+
+
+def test_the_terminal_says_when_there_is_no_advice(tmp_path):
+    assert shown(MadeUp(tmp_path)).startswith("No advice")
+
+
+def test_the_terminal_table_loads_no_pandas():
+    code = "import sys, analysis.advice_terminal; sys.exit('pandas' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
+    )

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from analysis import cells, stability
+from analysis.cells import Cell
+from analysis.ratios import Sample
+from tests.support.runs import MadeUp
+
+
+def warnings(table):
+    """Each row of `table` is one point's repetitions, in the order in which they ran."""
+    points = []
+    for size, values in enumerate(table):
+        trials = [f"{size}-{index}" for index in range(len(values))]
+        sample = Sample(len(values), float(np.mean(values)))
+        point = ("speed", "nic", "card", {"size": size}, {})
+        points.append(Cell(*point, "throughput", "B/s", sample, list(values), trials, {}))
+    return list(stability.check(points))
+
+
+def steady(points, n, noise, seed=0):
+    return np.random.default_rng(seed).lognormal(0, noise, (points, n))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("n", "noise"), [(3, 0.1), (5, 0.1), (10, 0.02), (20, 0.1)])
+def test_a_steady_experiment_rarely_gets_any_warning(n, noise):
+    alarms = [bool(warnings(steady(12, n, noise, seed))) for seed in range(200)]
+    assert np.mean(alarms) <= 0.05
+
+
+def test_drift_at_one_point_is_found_and_sized():
+    table = steady(20, 10, 0.01)
+    table[7] *= np.geomspace(1, 0.8, 10)
+    (found,) = warnings(table)
+    assert (found.check, found.point) == ("drift", "size=7")
+    assert "fell by 20%" in found.message or "fell by 19%" in found.message
+
+
+def test_drift_of_a_whole_device_is_one_warning_even_with_three_repetitions():
+    (found,) = warnings(steady(30, 3, 0.03) * [1, 0.95, 0.9])
+    assert (found.check, found.point, len(found.cells)) == ("drift", "", 30)
+    assert "slower" in found.message
+
+
+def test_outliers_do_not_hide_each_other():
+    table = steady(20, 10, 0.02)
+    table[3, [2, 6]] = [0.5, 0]
+    (found,) = warnings(table)
+    assert (found.check, found.trials) == ("outlier", ["3-2", "3-6"])
+
+
+def test_what_is_certain_but_tiny_is_no_warning():
+    assert warnings([np.linspace(1, 1.02, 10), [1] * 9 + [1.03], [1] * 10, [0] * 10]) == []
+
+
+@pytest.mark.parametrize(
+    ("load", "touched"),
+    [
+        ({"card": 0.1, "client": 0.1}, []),
+        ({"card": 1.5}, [{"card"}]),
+        ({"client": 0.9}, [{"card", "server"}]),
+    ],
+)
+def test_a_busy_host_touches_the_trials_it_took_part_in(tmp_path, load, touched):
+    made = MadeUp(tmp_path)
+    made.add("vpn", "server", {}, {"evidence": {"background_load": load}}, rtt=1)
+    made.add("vpn", "card", {}, rtt=[1, 1])
+    run = made.run()
+    found = stability.busy_hosts(run, "vpn", cells.load(run)["vpn"])
+    assert [{cell.device for cell in each.cells} for each in found] == touched

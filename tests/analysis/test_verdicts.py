@@ -1,0 +1,94 @@
+"""The four tables together: on runs that lack things, and on the authors' logs."""
+
+import pytest
+
+from analysis import verdicts
+from analysis.run import Run
+from store.records import Finish, Launch
+from tests.support.authors import imported
+from tests.support.runs import MadeUp, around
+
+MAIN = [str(number) for number in range(1, 21)]
+
+
+@pytest.mark.parametrize(("nics", "device"), [([], "server"), (["card"], "card")])
+def test_an_empty_run_has_all_four_tables_with_the_contracts_columns(tmp_path, nics, device):
+    verdicts.write(MadeUp(tmp_path, nics).run())
+    headers = {path.stem: path.read_text() for path in (tmp_path / "tables").iterdir()}
+    assert headers["claims"].startswith("claim,published,measured,low,high,verdict,note,")
+    assert headers["timing"].startswith("experiment,trials,measuring_s,wall_s,")
+    tables = {name: verdicts.table(Run(tmp_path, stored=True), name) for name in verdicts.COLUMNS}
+    claims = tables.pop("claims")
+    assert list(claims["claim"]) == MAIN
+    assert set(zip(claims["verdict"], claims["device"], strict=True)) == {("not measured", device)}
+    assert all(table.empty and "emulated" in table for table in tables.values())
+
+
+def test_a_server_alone_and_stored_tables_give_the_same_bytes(tmp_path):
+    made = MadeUp(tmp_path, nics=[])
+    for algorithm, speed in (("sha256", 100), ("sha512", 150)):
+        point = {"algorithm": algorithm, "size": 16384}
+        made.add("speed", "server", point, throughput=speed)
+    made.add("vpn", "server", {}, {"outcome": "failed"})
+    written = []
+    for stored in (False, True):
+        for experiment in ("speed", "vpn"):
+            made.run().write_tables(experiment)
+        verdicts.write(Run(tmp_path, stored=stored))
+        written.append({path: path.read_bytes() for path in (tmp_path / "tables").iterdir()})
+    assert written[0] == written[1]
+    assert list(verdicts.table(made.run(), "claims").query("verdict == 'holds'")["claim"]) == ["4"]
+
+
+def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
+    made = MadeUp(tmp_path)
+    for number, started in ((1, 100), (2, 5000)):
+        made.folder.add_launch(Launch("speed", number, 1, False, "", {}, {}, started))
+        span = {"launch": number, "started": started + 1, "ended": started + 9, "measuring_s": 6}
+        made.add("speed", "server", {}, span, rate=1)
+        made.add("speed", "card", {}, span | {"outcome": "invalid"}, rate=1)
+    made.folder.add_finish(Finish("speed", 2, 5011, 0))  # The first launch was killed.
+    made.add("vpn", "card", {}, rtt=around(1))
+    speed, vpn = verdicts.table(made.run(), "timing").itertuples()
+    assert (speed.trials, speed.unused_trials, speed.measuring_s, speed.wall_s) == (4, 2, 24, 20)
+    assert (speed.between_trials_s, speed.parallel, speed.measuring_share) == (4, 2, 0.6)
+    assert (vpn.trials, vpn.measuring_s, str(vpn.wall_s)) == (5, 5, "nan")
+
+
+@pytest.fixture(scope="module")
+def authors(shared, tmp_path_factory):
+    return verdicts.build(Run(imported(shared, tmp_path_factory)))
+
+
+@pytest.mark.slow
+def test_on_the_authors_logs_only_8_and_18_differ(authors):
+    claims = authors["claims"].set_index("claim")
+    expected = dict.fromkeys(MAIN, "holds") | {"8": "differs", "18": "differs"}
+    assert claims["verdict"].to_dict() == expected
+    figures = {
+        **{1: 0.243, 2: 1.247, 3: 0.257, 4: 1.487, 6: 0.907, 7: 0.522, 8: 0.525, 9: 739e6},
+        **{11: 0.493, 12: 0.485, 14: 0.709, 15: 0.560, 18: 1.129, 19: 0.731},
+    }
+    assert {key: round(claims["measured"][str(key)], 3) for key in figures} == figures
+    assert list(claims["low"].isna()) == list(claims["basis"] == "single run")
+    assert "wording" in claims["note"]["8"]
+    assert "timeout" in claims["flags"]["17"]
+
+
+@pytest.mark.slow
+def test_on_the_authors_logs_three_cross_checks_fire(authors):
+    crossed = authors["checks"].query("kind == 'cross-check'")
+    assert set(crossed["check"]) == {"signing-rate", "timeout", "equal-shortfall"}
+
+
+@pytest.mark.slow
+def test_advice_on_the_authors_logs(authors):
+    advice = authors["advice"]
+    sha = advice.query("label == 'sha256 hash'")
+    assert set(zip(sha["flip_low"], sha["flip_high"], strict=True)) == {(256, 1024)}
+    effects = advice.query("accelerator == 'pka'").set_index("label")["accelerator_effect"]
+    signing = [effects[f"{key} sign pka"] for key in ("rsa2048", "rsa4096", "ecdsap256")]
+    assert signing == ["helps", "helps", "hurts"]
+    vpn = advice.query("experiment == 'vpn' and label == 'aes-256-gcm'").set_index("goal")
+    assert vpn["advice"].to_dict() == {"latency": "offload", "throughput": "keep on host"}
+    assert set(vpn["basis"]) == {"single run"}

@@ -2,7 +2,7 @@
 # Device profiles refer to these keys. Nothing here was measured.
 source: >-
   Zhao, Neves and Haque, "On the (dis)Advantages of Programmable NICs for Network Security
-  Services", Tables I and II
+  Services", Tables I–II
 
 features: [AES, ChaCha20-Poly1305, RSA, DSA, ECDSA/ECDH, SHA-256, SHA-512, TRNG]
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from figures.items import Panel, Plot, Words, X, Y
 
-_ROLES = {"server": "Load on the server", "nic": "Load on the NIC"}
+_ROLES = {"server": "The server's CPU", "nic": "The NIC's CPU"}
 
 
 def cpu_load(
@@ -17,8 +17,9 @@ def cpu_load(
     words: Mapping[str, Words],
 ) -> Plot:
     panels = [
-        Panel(kind, x, Y(f"cpu_load_{role}", "CPU load", "cores"), where, title)
+        Panel(kind, x, Y(f"cpu_load_{role}", "Load", "cores"), where, title)
         for role, title in _ROLES.items()
     ]
-    caption = f"Cores kept busy {during}. A series is the device that runs the service."
-    return Plot(name, caption, panels, words=words)
+    caption = f"Cores kept busy {during}, for each placement of the service."
+    words = {**words, "device": lambda label: f"service on {label}"}
+    return Plot(name, caption, panels, words=words, same_scale=True)

@@ -14,7 +14,7 @@ WORDS: dict[str, Words] = {
     "size": text.size,
     "tls": {"1.3": "TLS 1.3", "1.2": "TLS 1.2"},
     "handshake": {"resumed": "resumed", "full": "full"},
-    "accelerator": lambda name: f"with {name}",
+    "accelerator": lambda name: f"+ {name}",
 }
 _SIZE = X("size", "Page size", log=True)
 _LATENCY = Y("latency_mean", "Mean latency", "ms", log=True)
@@ -45,27 +45,17 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     if versions := levels(run, "https", "tls", handshake="full", workers=1):
         yield Plot(
             "https-handshakes",
-            "HTTPS requests a second with resumed sessions and with a full handshake each.",
+            "HTTPS requests a second with resumed and with full handshakes, on a log scale.",
             [
                 Panel("bars", _SIZE, _RATE, _both(run, tls), f"TLS {tls}")
                 for tls in reversed(versions)
             ],
             words=WORDS,
+            same_scale=True,
         )
-    sizes = levels(run, "https", "size", handshake="resumed")
-    if swept := [size for size in sizes if _workers(run, size) not in ([], [1])]:
-        workers = X("workers", "NGINX workers", log=True)
-        rate = Y("request_rate", "Requests/s")
-        yield Plot(
-            "https-workers",
-            "HTTPS requests a second by the number of NGINX workers, for each page size.",
-            [
-                Panel("lines", workers, rate, {"handshake": "resumed", "size": size}, title)
-                for size, title in ((size, f"{text.size(size)} page") for size in swept)
-            ],
-            words=WORDS,
-            notes=[_RESUMED],
-        )
+    if swept := list(_worker_sweeps(run)):
+        caption = "HTTPS requests a second by the number of NGINX workers, for each page size."
+        yield Plot("https-workers", caption, swept, words=WORDS, notes=[_RESUMED])
     yield cpu_load("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER, WORDS)
 
 
@@ -75,8 +65,14 @@ def _both(run: Run, tls: str) -> dict[str, object]:
     return {"tls": tls, "workers": 1, "size": tuple(sizes)}
 
 
-def _workers(run: Run, size: int) -> list[int]:
-    return levels(run, "https", "workers", handshake="resumed", size=size)
+def _worker_sweeps(run: Run) -> Iterator[Panel]:
+    counts = tuple(count for count in levels(run, "https", "workers") if count != 1)
+    several = {"handshake": "resumed", "workers": counts}
+    for size in levels(run, "https", "size", **several):
+        versions = tuple(reversed(levels(run, "https", "tls", size=size, **several)))
+        where = {"handshake": "resumed", "size": size, "tls": versions}
+        x, y = X("workers", "NGINX workers"), Y("request_rate", "Requests/s")
+        yield Panel("lines", x, y, where, f"{text.size(size)} page")
 
 
 def _cut_short(means: Mapping[str, float]) -> str:

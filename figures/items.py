@@ -82,9 +82,12 @@ class Plot:
     caption: str
     panels: Sequence[Panel]
     paper_item: str = ""
-    #: By column, how to word its levels on ticks, in the legend and in notes.
+    #: By column, how to word its levels on ticks, in the legend and in notes. Those for
+    #: `device` are given its label.
     words: Mapping[str, Words] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    #: All panels get the same vertical scale.
+    same_scale: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ class Table:
     notes: Sequence[str] = ()
     #: For each row, the trials behind it.
     trials: Sequence[Sequence[str]] = ()
+    #: It holds no valid measurement, though it is meant to.
+    empty: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 from matplotlib.artist import Artist
@@ -68,11 +69,14 @@ def key(look: Look, kind: str) -> Artist:
 
 
 def _line(look: Look) -> dict[str, Any]:
+    """A hollow marker is the larger, so that it rings a filled one at the same place."""
+    solid = look.fill == look.colour
     return {
+        "markersize": mpl.rcParams["lines.markersize"] * (0.85 if solid else 1.4),
         "color": look.colour,
         "linestyle": (0, look.dashes) if look.dashes else "-",
         "marker": look.marker,
-        "markerfacecolor": look.colour if look.fill == look.colour else "white",
+        "markerfacecolor": look.colour if solid else "none",
         "markeredgecolor": look.colour,
         "markeredgewidth": 0.8,
     }
@@ -82,7 +86,7 @@ def lines(frame: Frame) -> Iterator[Placed]:
     """A line breaks at a point with no value, which gets a cross above the axes, far from zero."""
     levels = [level for level in frame.filled.levels if level is not None]
     crosses: dict[Any, int] = {}
-    for series in frame.filled.series:
+    for number, series in enumerate(frame.filled.series):
         stretch, rows = 0, []
         for level in (level for level in [*levels, None] if level in series.points):
             point = series.points[level]
@@ -103,7 +107,9 @@ def lines(frame: Frame) -> Iterator[Placed]:
         if rows:
             data = pd.DataFrame(rows, columns=["x", "y", "stretch"])
             units = {"units": "stretch"} if stretch else {}
-            how = {"estimator": None, "legend": False, "clip_on": False, **units}
+            how: dict[str, Any] = {"estimator": None, "legend": False, "clip_on": False, **units}
+            # The server's circle is the smallest marker, and goes on top.
+            how["zorder"] = 3 - number / 100
             sns.lineplot(data, x="x", y="y", ax=frame.axes, **how, **_line(series.look))
 
 
@@ -113,8 +119,9 @@ def bars(frame: Frame) -> Iterator[Placed]:
     width = min(_GROUP / count, _WIDEST_BAR, 0.14 * len(levels))
     width_pt = width * frame.width_pt / len(levels)
     labels = [_figure(frame, point) for point in frame.filled.points if frame.shown(point)]
-    flat = all(text.width_pt(label, frame.size_pt * FINE) <= width_pt for label in labels)
     size = min(frame.size_pt * FINE, width_pt)
+    fitting = (width_pt - 0.5) / max(text.width_pt(label, 1) for label in ["0", *labels])
+    flat = fitting >= 0.85 * size
     rows = []
     for number, series in enumerate(frame.filled.series):
         for place, level in enumerate(levels):
@@ -123,7 +130,7 @@ def bars(frame: Frame) -> Iterator[Placed]:
             if point and frame.shown(point):
                 rows.append((place, frame.value(point), number))
                 yield Placed(series, point, x, frame.y.share(frame.value(point)))
-                _label_bar(frame, point, x, flat, size)
+                _label_bar(frame, point, x, flat, min(size, fitting) if flat else size)
                 continue
             words = _figure(frame, point) if point else "not run"
             frame.write(x, 0.02, words, rotation=90, size=size, color=INK if point else MUTED)
@@ -152,15 +159,15 @@ def _figure(frame: Frame, point: Point) -> str:
 
 
 def _label_bar(frame: Frame, point: Point, x: float, flat: bool, size: float) -> None:
-    """The value above the interval, or beside an interval that leaves no room above it."""
+    """The value above the interval, or across one that leaves no room above it."""
     words = _figure(frame, point)
     top = frame.value(point) if math.isnan(point.high) else point.high / frame.filled.panel.y.scale
     gap = 1.5 / frame.height_pt
     needs = (size if flat else text.width_pt(words, size)) / frame.height_pt
     y = frame.y.share(top) + gap
     how: dict[str, Any] = {"rotation": 0 if flat else 90, "size": size}
-    if y + needs > 1 + frame.size_pt / frame.height_pt:
-        y = min(frame.y.share(frame.value(point)) + gap, 1 - needs)
+    if y + needs > 1 + 0.8 * frame.size_pt / frame.height_pt:
+        y = frame.y.share(frame.value(point)) + gap
         how["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
     frame.write(x, y, words, **how)
 

@@ -35,7 +35,8 @@ def repetitions(points: Sequence[Point]) -> list[str]:
     if not several:
         return ["One run each, so no interval."] if counts else []
     runs = f"{several[0]}" if len(several) == 1 else f"{several[0]} to {several[-1]}"
-    return [f"Means of {runs} runs, with 95% intervals."]
+    harmonic = any(point.average == "harmonic" for point in points)
+    return [f"{'Harmonic means' if harmonic else 'Means'} of {runs} runs, with 95% intervals."]
 
 
 def left_out(points: Sequence[Point]) -> list[str]:
@@ -78,13 +79,13 @@ def missing(panels: Sequence[Filled]) -> list[str]:
                 if point and not point.has_value:
                     groups[series.label, point.status][filled.word(level)] = point.reason
     sign = "× " if any(filled.panel.kind == "lines" for filled in panels) else ""
-    notes = []
+    alike: dict[str, list[str]] = defaultdict(list)
     for (label, status), reasons in groups.items():
         places = [place for place in reasons if place]
         at = ", ".join(places) if len(places) <= _MOST_LISTED else f"{len(places)} points"
         reason = next((f" ({shortened(each)})" for each in reasons.values() if each), "")
-        notes.append(f"{sign}No value for {label}{' at ' * bool(at)}{at}: {status}{reason}.")
-    return notes
+        alike[f"{' at ' * bool(at)}{at}: {status}{reason}."].append(label)
+    return [f"{sign}No value for {'; '.join(names)}{why}" for why, names in alike.items()]
 
 
 def labels(panels: Sequence[Filled], columns: Sequence[str]) -> list[str]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from analysis import tidy
 from analysis.run import Run, describe
-from figures import marks, notes, scales, text
+from figures import layout, marks, notes, scales, text
 from figures.items import Plot
 from figures.page import MARGIN_PT, Drawn, Page
 from figures.points import Point
@@ -47,14 +46,15 @@ def draw(run: Run, experiment: str, plot: Plot, style: Style) -> Drawn | None:
 
 def _notes(experiment: str, plot: Plot, panels: Sequence[Filled]) -> list[str]:
     points = [point for filled in panels for point in filled.points]
-    method = notes.repetitions(points) + notes.left_out(points)
+    method = notes.repetitions(points)
     for filled in panels:
         y, scale = scales.vertical(filled), filled.panel.y.scale
         shown = [point for point in filled.points if marks.on_axis(point, y)]
         if any(any(marks.runs_off(point, y, scale)) for point in shown):
-            method.append("An arrowhead: the interval runs off the axis.")
+            method.append("Arrows: intervals that run off the axis.")
         if len(shown) < sum(point.has_value for point in filled.points):
             method.append("A value with no place on the log axis is written out.")
+    method += notes.left_out(points)
     method += [*notes.labels(panels, describe(experiment).labels), *plot.notes]
     return [
         *([" ".join(dict.fromkeys(method))] if method else []),
@@ -64,54 +64,37 @@ def _notes(experiment: str, plot: Plot, panels: Sequence[Filled]) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
-class _Cell:
-    """A panel's axes and the room around them, in points."""
-
-    x: scales.Scale
-    y: scales.Scale
-    y_label: str
-    left: float
-    width: float
-    below: float
-    above: float
-    slanted: bool
-
-
-def _cells(panels: Sequence[Filled], room: float, height: float, size: float) -> list[_Cell]:
-    small = size * SMALL
-    ys = [scales.vertical(filled) for filled in panels]
-    names = [
-        text.wrap(y.label + (f" ({y.unit})" if y.unit else ""), height + size, size, cut=False)
-        for y in (filled.panel.y for filled in panels)
-    ]
-    ticks = max(text.width_pt(label, small) for y in ys for label in ["", *y.labels])
-    left = MARGIN_PT + max(map(len, names)) * size * text.LEADING + ticks + 8
-    width = room - left - size
-    cells = []
-    for filled, y, name in zip(panels, ys, names, strict=True):
-        x = scales.horizontal(filled, width, small)
-        widest = max(text.width_pt(label, small) for label in x.labels)
-        slanted = filled.panel.kind == "bars" and widest > width / len(x.labels) - 1
-        depth = max(label.count("\n") + 1 for label in x.labels) * small * text.LEADING
-        below = 6 + (widest if slanted else depth) + bool(filled.panel.x.label) * size * 1.5
-        above = size * (2.4 if filled.panel.title else 1.1)
-        cells.append(_Cell(x, y, "\n".join(name), left, width, below, above, slanted))
-    return cells
-
-
 def _draw_panels(
     panels: Sequence[Filled], points: list[Point], said: list[str], style: Style
 ) -> tuple[Page, list[dict[str, Any]]]:
-    size, width = style.font_size_pt, style.width_in * 72
-    across = max(1, min(len(panels), int(width // (size * 24))))
-    room = width / across
-    height = max(size * 9, min(room * (0.46 if len(panels) == 1 else 0.34), size * 20))
-    cells = _cells(panels, room, height, size)
-    below = max(cell.below for cell in cells)
-    pitch = below + height + max(cell.above for cell in cells)
-    top = pitch * math.ceil(len(panels) / across)
+    cells = layout.grid(panels, style)
+    title = panels[0].panel.title if len(panels) == 1 else ""
+    page = _page_with_legend(panels, title, cells[0].top, said, style)
+    signs = notes.marks(points)
 
+    def signed(point: Point) -> str:
+        return "".join(signs[warning] for warning in notes.warnings(point, points))
+
+    rows = []
+    for cell in cells:
+        axes = page.axes(cell.left, cell.bottom, cell.width, cell.height)
+        frame = marks.Frame(
+            axes, cell.filled, cell.x, cell.y, cell.width, cell.height, style.font_size_pt, signed
+        )
+        placed = list((marks.bars if cell.filled.panel.kind == "bars" else marks.lines)(frame))
+        marks.intervals(frame, placed)
+        _dress(frame, cell)
+        for each in placed:
+            x, y = page.at(cell.left + each.x * cell.width, cell.bottom + each.y * cell.height)
+            place = {"x_fraction": round(x, 4), "y_fraction": round(1 - y, 4)}
+            rows.append(_row(each) | place | {"panel": cell.filled.panel.title})
+    return page, rows
+
+
+def _page_with_legend(
+    panels: Sequence[Filled], title: str, top: float, said: list[str], style: Style
+) -> Page:
+    size, width = style.font_size_pt, style.width_in * 72
     small = size * SMALL
     keys = {
         "\n".join(text.wrap(series.label, width - 5 * small, small)): marks.key(series.look, kind)
@@ -120,7 +103,12 @@ def _draw_panels(
     }
     columns = _legend_columns(list(keys), width - 2 * MARGIN_PT, small)
     breaks = sum(label.count("\n") for label in keys)
-    page = Page(style, top + (math.ceil(len(keys) / columns) + breaks) * small * 1.35, said)
+    legend = (math.ceil(len(keys) / columns) + breaks) * small * 1.35
+    heading = text.wrap(title, width - size, size) if title else []
+    page = Page(style, top + legend + len(heading) * size * 1.5, said)
+    page.figure.text(
+        *page.at(width / 2, top + legend + size * 0.6), "\n".join(heading), ha="center"
+    )
     page.figure.legend(
         list(keys.values()),
         list(keys),
@@ -130,26 +118,7 @@ def _draw_panels(
         **{"handlelength": _KEY_EMS, "handletextpad": 0.5, "columnspacing": 1.2},
         **{"borderpad": 0, "borderaxespad": 0, "labelspacing": 0.3, "handleheight": 0.9},
     )
-
-    signs = notes.marks(points)
-
-    def signed(point: Point) -> str:
-        return "".join(signs[warning] for warning in notes.warnings(point, points))
-
-    rows = []
-    for number, (filled, cell) in enumerate(zip(panels, cells, strict=True)):
-        left = number % across * room + cell.left
-        bottom = top - (number // across + 1) * pitch + below
-        axes = page.axes(left, bottom, cell.width, height)
-        frame = marks.Frame(axes, filled, cell.x, cell.y, cell.width, height, size, signed)
-        placed = list((marks.bars if filled.panel.kind == "bars" else marks.lines)(frame))
-        marks.intervals(frame, placed)
-        _dress(frame, cell)
-        for each in placed:
-            x, y = page.at(left + each.x * cell.width, bottom + each.y * height)
-            place = {"x_fraction": round(x, 4), "y_fraction": round(1 - y, 4)}
-            rows.append(_row(each) | place | {"panel": filled.panel.title})
-    return page, rows
+    return page
 
 
 def _legend_columns(labels: list[str], room: float, size: float) -> int:
@@ -163,8 +132,8 @@ def _legend_columns(labels: list[str], room: float, size: float) -> int:
     return 1
 
 
-def _dress(frame: marks.Frame, cell: _Cell) -> None:
-    axes, panel, size = frame.axes, frame.filled.panel, frame.size_pt
+def _dress(frame: marks.Frame, cell: layout.Cell) -> None:
+    axes, size = frame.axes, frame.size_pt
     if cell.x.log:
         axes.set_xscale("log")
     if cell.y.log:
@@ -174,11 +143,11 @@ def _dress(frame: marks.Frame, cell: _Cell) -> None:
         axis.set_ticks(list(scale.ticks), scale.labels)
     axes.set(xlim=(cell.x.low, cell.x.high), ylim=(cell.y.low, cell.y.high))
     axes.tick_params("x", labelrotation=90 * cell.slanted)
-    axes.set_xlabel(panel.x.label, va="bottom")
-    axes.xaxis.set_label_coords(0.5, -(cell.below - 1) / frame.height_pt)
+    axes.set_xlabel(cell.x_label, va="bottom")
+    axes.xaxis.set_label_coords(0.5, -cell.x_label_drop / cell.height)
     axes.set_ylabel(cell.y_label, va="top")
-    axes.yaxis.set_label_coords(-(cell.left - MARGIN_PT) / frame.width_pt, 0.5)
-    axes.set_title(panel.title, y=1, pad=size, size=size * SMALL)
+    axes.yaxis.set_label_coords(-cell.y_label_reach / cell.width, 0.5)
+    axes.set_title(cell.title, y=1, pad=size * 0.9, size=size * SMALL)
     if not any(point.has_value for point in frame.filled.points):
         frame.write(0.5, 0.7, "No valid trial", size=size, color=MUTED)
 

@@ -30,6 +30,7 @@ class Point:
     high: float = math.nan
     p95: float = math.nan
     p99: float = math.nan
+    average: str = "arithmetic"
     capped: bool = False
     trials: Sequence[str] = ()
     #: The trials that are in no statistic, each with its status and reason.
@@ -56,7 +57,7 @@ def matching(table: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
     return table[keep]
 
 
-def levels(run: Run, experiment: str, column: str, **where: Any) -> list[Any]:
+def levels(run: Run, experiment: str, column: str, /, **where: Any) -> list[Any]:
     """The levels of a column that the run tried, in order, whatever came of them."""
     return sorted(matching(run.tidy(experiment), where)[column].dropna().unique().tolist())
 
@@ -67,21 +68,21 @@ def select(run: Run, experiment: str, panel: Panel) -> list[Point]:
     if panel.filed_under:
         filed = matching(run.tidy(experiment), {**panel.where, **panel.filed_under, "metric": ""})
         rows = pd.concat([rows, filed.assign(**{c: panel.where[c] for c in panel.filed_under})])
-    points = gather(run, experiment, rows, panel)
+    points = _gather(run, experiment, rows, panel)
     for point in points:
         if point.has_value and panel.y.unit and UNITS[panel.y.unit][0] != point.unit:
             raise ValueError(f"{point.levels['metric']} is in {point.unit}, not {panel.y.unit}")
     return points
 
 
-def gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list[Point]:
+def _gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list[Point]:
     keys = tidy.keys(experiment)
-    statistics = ["unit", "n", "mean", "low", "high", "p95", "p99", "capped"]
+    statistics = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped"]
     summary: dict[Key, dict[str, dict[str, Any]]] = defaultdict(dict)
     for key, (metric, *values) in _keyed(
         matching(run.summary(experiment), panel.where), keys, ["metric", *statistics]
     ):
-        summary[key][metric] = dict(zip(statistics, values, strict=True))
+        summary[key][metric] = dict(zip(statistics, map(_as_stored, values), strict=True))
 
     valid: dict[tuple[Key, str], list[str]] = defaultdict(list)
     wanted = rows[(rows["status"] == "ok") & rows["metric"].isin(panel.y.metrics)]
@@ -103,6 +104,11 @@ def gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list[
                 statuses = "/".join(sorted({status for status, _ in lost.values()}))
                 points.append(Point(named, NOT_RECORDED if found else statuses, left_out=lost))
     return points
+
+
+def _as_stored(value: Any) -> Any:
+    """With a CSV's digits, so that a figure is the same from the records as from `tables/`."""
+    return float(f"{value:.12g}") if isinstance(value, float) else value
 
 
 def _left_out(

@@ -56,6 +56,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             for metric, title in _PERCENTILES.items()
         ],
         words=WORDS,
+        same_scale=True,
     )
     if "multi" in levels(run, "radius", "threading", workload="sustained"):
         yield Plot(
@@ -88,12 +89,13 @@ def _batches(run: Run, style: Style) -> Table:
     return Table(
         "table3-radius-batch",
         "Time to serve a batch of RADIUS requests: mean, and 95th and 99th percentile of batches.",
-        ["Device", "Batches", "Mean (s)", "95% interval (s)", "p95 (s)", "p99 (s)"],
+        ["Device", "Batches", "Mean (s)", "95% interval", "p95 (s)", "p99 (s)"],
         [[label, *_cells(point)] for label, point in found],
         "lrrrrr",
         "Table III",
         [" ".join(said), *notes.missing(filled)] if found else ["Not measured in this run."],
         [point.trials for point in points],
+        empty=not any(point.has_value for point in points),
     )
 
 

@@ -32,7 +32,9 @@ def vertical(filled: Filled) -> Scale:
     so that the means stay readable.
     """
     y = filled.panel.y
-    points = [p for p in filled.points if p.has_value and (p.mean > 0 or not y.log)]
+    points = [
+        p for p in (*filled.points, *filled.beside) if p.has_value and (p.mean > 0 or not y.log)
+    ]
     if not points:
         return Scale(0, 1, False, [], [])
     means = [point.mean / y.scale for point in points]
@@ -43,19 +45,21 @@ def vertical(filled: Filled) -> Scale:
         low = min([least, *(end for end in ends if end > least / 3)])
         high = min(max([most, *ends]), most * 3)
         low = 10 ** math.floor(math.log10(low / 1.5)) if bars else low / 1.4
-        high = max(high * 1.4, low * 5) * (high / low) ** (0.12 if bars else 0)
+        high = max(high * 1.4, low * 5) * (high / low) ** (0.24 if bars else 0)
         ticks = _decades(low, high)
     else:
         low = min(0, least * 1.2)
-        high = max(0, min(max([most, *ends]), most * 1.5)) * (1.18 if bars else 1.06) or 1
-        found = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+        high = max(0, min(max([most, *ends]), most * 1.5)) * (1.24 if bars else 1.06) or 1
+        if y.unit == "%" and 80 < high < 104:
+            high = 104
+        found = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
         ticks = [float(tick) for tick in found if low <= tick <= high]
     return Scale(low, high, y.log, ticks, [text.tick(tick) for tick in ticks])
 
 
 def _decades(low: float, high: float) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = (1, 2, 5) if high / low < 150 else (1,)
+    steps = (1, 2, 5) if high / low < 60 else (1, 3) if high / low < 600 else (1,)
     ticks = [step * 10.0**power for power in powers for step in steps]
     ticks = [tick for tick in ticks if low * 0.999 <= tick <= high]
     return ticks[:: math.ceil(len(ticks) / 8)]

@@ -1,8 +1,9 @@
 """Points into series. No two points that differ in any key share a place in one series."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from analysis.run import Run, describe
@@ -30,6 +31,8 @@ class Filled:
     panel: Panel
     series: Sequence[Series]
     words: Mapping[str, Words]
+    #: Other panels' points that the vertical scale must hold too.
+    beside: Sequence[Point] = ()
 
     @property
     def points(self) -> list[Point]:
@@ -47,7 +50,7 @@ class Filled:
 def fill(run: Run, experiment: str, plot: Plot, style: Style) -> list[Filled]:
     """The panels for which the run has a value, or a trial that gave none."""
     chosen = [(panel, select(run, experiment, panel)) for panel in plot.panels]
-    chosen = [(panel, points) for panel, points in chosen if _worth_showing(points)]
+    chosen = [(panel, _tried(panel, points)) for panel, points in chosen if _worth_showing(points)]
     columns = _parting(experiment, chosen)
     numbers = theme.numbers(run)
     devices = style.ordered(numbers)
@@ -77,12 +80,42 @@ def fill(run: Run, experiment: str, plot: Plot, style: Style) -> list[Filled]:
             look = theme.look(numbers[device], own.index(kind))
             series.append(Series(label, look, grouped[device, kind]))
         filled.append(Filled(panel, series + _published(panel, published), plot.words))
+    if plot.same_scale:
+        everything = [point for each in filled for point in each.points]
+        return [replace(each, beside=everything) for each in filled]
     return filled
+
+
+def folded(filled: Filled, most_bars: int) -> list[Filled]:
+    """Too many bars for one pair of axes go on several, with one scale."""
+    levels = filled.levels
+    parts = math.ceil(len(levels) / max(1, most_bars // len(filled.series)))
+    if filled.panel.kind != "bars" or parts == 1:
+        return [filled]
+    step = math.ceil(len(levels) / parts)
+    return [
+        replace(
+            filled,
+            series=[
+                replace(each, points={x: p for x, p in each.points.items() if x in part})
+                for each in filled.series
+            ],
+            beside=[*filled.beside, *filled.points],
+        )
+        for part in (levels[start : start + step] for start in range(0, len(levels), step))
+    ]
 
 
 def _worth_showing(points: list[Point]) -> bool:
     statuses = {point.status for point in points}
     return "ok" in statuses or (bool(statuses) and NOT_RECORDED not in statuses)
+
+
+def _tried(panel: Panel, points: list[Point]) -> list[Point]:
+    """Without the levels at which no trial set out to give the metric."""
+    x = panel.x.column
+    tried = {p.levels[x] for p in points if p.status != NOT_RECORDED or p.left_out}
+    return [point for point in points if point.levels[x] in tried]
 
 
 def _parting(experiment: str, chosen: list[tuple[Panel, list[Point]]]) -> list[str]:
@@ -128,12 +161,12 @@ def _rank(panel: Panel, words: Mapping[str, Words], column: str, level: Any) -> 
 
 def _label(device: str, kind: Key, columns: list[str], words: Mapping[str, Words]) -> str:
     split, *rest = kind
-    parts = [device, "split"] if split else [device]
+    parts = [text.level(words, "device", device), "split" if split else ""]
     for column, level in zip(columns, rest, strict=True):
         if level not in _PLAIN:
             bare = column not in words and not isinstance(level, str)
             parts.append(f"{column} {level}" if bare else text.level(words, column, level))
-    return text.plain(", ".join(part for part in parts if part))
+    return text.plain(", ".join(part for part in parts if part).replace(", + ", " + "))
 
 
 def _published(panel: Panel, labels: list[str]) -> list[Series]:

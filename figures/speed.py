@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from analysis.run import Run
 from figures import text
 from figures.items import Item, Panel, Plot, Words, X, Y
+from figures.points import levels
 from figures.style import Style
 
 ALGORITHMS = {
@@ -21,8 +22,8 @@ ALGORITHMS = {
 }
 WORDS: dict[str, Words] = {
     "algorithm": ALGORITHMS,
-    "size": text.size,
-    "accelerator": lambda name: f"with {name}",
+    "size": text.short_size,
+    "accelerator": lambda name: f"+ {name}",
     "processes": lambda count: "" if count == 1 else f"{count} processes",
 }
 _SCHEMES = ("dsa2048", "rsa2048", "rsa4096", "ecdsap256")
@@ -42,15 +43,16 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         for operation in ("encrypt", "decrypt"):
             yield _by_size(f"speed-{cipher}-{operation}", cipher, operation)
     yield _by_scheme("speed-verification", _SCHEMES, "verify", "scheme")
-    yield _by_scheme("speed-curves-sign", _CURVES, "sign", "curve")
-    yield _by_scheme("speed-curves-verify", _CURVES, "verify", "curve")
+    if levels(run, "speed", "algorithm", algorithm=_CURVES[1:]):
+        yield _by_scheme("speed-curves-sign", _CURVES, "sign", "curve")
+        yield _by_scheme("speed-curves-verify", _CURVES, "verify", "curve")
     yield _by_scheme("speed-ecdh", _EXCHANGES, "derive", "curve")
 
 
 def _by_size(name: str, algorithm: str, operation: str, paper_item: str = "") -> Plot:
     what = f"{ALGORITHMS[algorithm]} {_DOING[operation]}"
     where = {"algorithm": algorithm, "operation": operation}
-    x, y = X("size", "Message size", log=True), Y("throughput", "Throughput", "GB/s")
+    x, y = X("size", "Message size (bytes)", log=True), Y("throughput", "Throughput", "GB/s")
     caption = f"Throughput of {what} by message size."
     return Plot(name, caption, [Panel("lines", x, y, where, what)], paper_item, WORDS)
 

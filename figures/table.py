@@ -20,16 +20,19 @@ def draw(table: Table, style: Style, origin: Sequence[str]) -> Drawn:
     size = style.font_size_pt * SMALL
     body = [[text.wrap(text.plain(c), _WIDEST_EMS * size, size) for c in row] for row in table.rows]
     widths = [
-        max([4 * size, *(text.width_pt(line, size) for row in body for line in row[column])])
+        max([5 * size, *(text.width_pt(line, size) for row in body for line in row[column])])
         for column in range(len(table.columns))
     ]
+    natural = [max(w, text.width_pt(c, size)) for c, w in zip(table.columns, widths, strict=True)]
+    if _needed(natural, size) <= style.width_in * 72:
+        widths = natural
     head = [text.wrap(c, w, size, cut=False) for c, w in zip(table.columns, widths, strict=True)]
     rows = [head, *body]
     widths = [
         max(text.width_pt(line, size) for row in rows for line in row[column])
         for column in range(len(widths))
     ]
-    width = max(style.width_in * 72, sum(widths) + len(widths) * size * 1.2 + 2 * MARGIN_PT)
+    width = max(style.width_in * 72, _needed(widths, size))
     gap = (width - 2 * MARGIN_PT - sum(widths)) / len(widths)
     heights = [(max(map(len, row)) * text.LEADING + 0.55) * size for row in rows]
     said = [*origin, *table.notes]
@@ -51,4 +54,8 @@ def draw(table: Table, style: Style, origin: Sequence[str]) -> Drawn:
     data = pd.DataFrame([list(row) for row in table.rows], columns=list(table.columns))
     if table.trials:
         data["trials"] = [" ".join(names) for names in table.trials]
-    return Drawn(page, data, said)
+    return Drawn(page, data, said, table.empty)
+
+
+def _needed(widths: Sequence[float], size: float) -> float:
+    return sum(widths) + len(widths) * size + 2 * MARGIN_PT

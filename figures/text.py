@@ -8,6 +8,7 @@ from typing import Any
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from figures.font import families
 from figures.items import Words
 
 #: The height of a line of text, as a multiple of its size.
@@ -37,6 +38,11 @@ def size(count: int) -> str:
     return f"{count} B"
 
 
+def short_size(count: int) -> str:
+    """For a crowded axis whose label says bytes: 256, 16K."""
+    return size(count).replace(" ", "").removesuffix("B").removesuffix("i")
+
+
 def level(words: Mapping[str, Words], column: str, value: Any) -> str:
     wording = words.get(column, {})
     if value is None:
@@ -57,7 +63,7 @@ def plain(text: str) -> str:
 
 @functools.cache
 def _em(char: str) -> float:
-    font = FontProperties(family="DejaVu Sans", size=1)
+    font = FontProperties(family=families(), size=1)
     pair, alone = (
         text_to_path.get_text_width_height_descent(sample, font, ismath=False)[0]
         for sample in (f"|{char}|", "||")

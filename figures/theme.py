@@ -10,6 +10,7 @@ import seaborn as sns
 from matplotlib.colors import to_hex, to_rgb
 
 from analysis.run import Run
+from figures import font
 from figures.style import Style
 
 INK = "#222222"
@@ -69,8 +70,7 @@ def theme(style: Style) -> Iterator[None]:
     size = style.font_size_pt
     settings = {
         **sns.axes_style("ticks"),
-        # This font comes with matplotlib, so every machine draws the same figure.
-        "font.family": "DejaVu Sans",
+        "font.family": font.families(),
         "font.size": size,
         **dict.fromkeys(["axes.labelsize", "axes.titlesize"], size),
         **dict.fromkeys(["xtick.labelsize", "ytick.labelsize", "legend.fontsize"], size * SMALL),

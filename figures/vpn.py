@@ -11,8 +11,8 @@ from figures.style import Style
 WORDS: dict[str, Words] = {
     "cipher": {
         "plaintext": "Plaintext",
-        "aes-256-cbc": "AES-256 CBC",
-        "aes-256-gcm": "AES-256 GCM",
+        "aes-256-cbc": "AES-CBC",
+        "aes-256-gcm": "AES-GCM",
         "chacha20-poly1305": "ChaCha20-Poly1305",
     },
     "offload": lambda name: f"{name} offload",
@@ -26,14 +26,14 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     yield setup(run, "vpn", style, "fig4a-vpn-setup", "Figure 4a", **parts)
     yield Plot(
         "fig4b-vpn-latency",
-        "Mean round-trip time of a ping, in plaintext and through the tunnel with each cipher.",
+        "Mean round-trip time of a ping, in plaintext and tunnelled with each 256-bit cipher.",
         [Panel("bars", _CIPHER, Y("rtt", "Round trip", "ms"), caveat=_lost)],
         "Figure 4b",
         WORDS,
     )
     yield Plot(
         "fig4c-vpn-throughput",
-        "Throughput of one TCP flow, in plaintext and through the tunnel with each cipher.",
+        "Throughput of one TCP flow, in plaintext and tunnelled with each 256-bit cipher.",
         [Panel("bars", _CIPHER, Y("throughput", "TCP throughput", "Gbit/s"))],
         "Figure 4c",
         WORDS,

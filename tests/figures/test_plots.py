@@ -1,0 +1,221 @@
+"""What a plot shows and says, on made-up runs. Nothing is saved, which keeps these quick."""
+
+import importlib
+import io
+from dataclasses import replace
+
+import pytest
+from matplotlib.colors import to_rgb
+from matplotlib.text import Text
+from PIL import Image
+
+from figures import plot, series, text, theme
+from figures.items import Panel, Plot, Published, X, Y
+from figures.style import Style
+from tests.support.runs import MadeUp, around
+
+GCM = {"algorithm": "aes-256-gcm", "operation": "encrypt"}
+RSA = {"algorithm": "rsa2048", "operation": "sign"}
+TUNNEL = {"cipher": "aes-256-gcm"}
+PAGE = {"tls": "1.3", "handshake": "resumed"}
+FAILED = {"outcome": "failed", "reason": "link lost"}
+
+
+@pytest.fixture
+def made(tmp_path):
+    return MadeUp(tmp_path)
+
+
+def declared(run, experiment, name):
+    items = importlib.import_module(f"figures.{experiment}").items(run, Style())
+    return next(item for item in items if item.name.startswith(name))
+
+
+def draw(made, experiment, item, **style):
+    run, style = made.run(), Style(**style)
+    item = declared(run, experiment, item) if isinstance(item, str) else item
+    with theme.theme(style):
+        drawn = plot.draw(run, experiment, item, style)
+        if drawn:
+            drawn.page.figure.savefig(png := io.BytesIO(), format="png")
+            drawn.page.image = Image.open(png).convert("RGB")
+    return drawn
+
+
+def words(drawn):
+    return [each.get_text() for each in drawn.page.figure.findobj(Text) if each.get_text()]
+
+
+def said(drawn):
+    return " ".join(drawn.notes)
+
+
+def colour_at(drawn, row, down=0):
+    image = drawn.page.image
+    pixel = image.getpixel((row.x_fraction * image.width, row.y_fraction * image.height + down))
+    return pytest.approx([part / 255 for part in pixel], abs=0.01)
+
+
+def test_a_row_gives_the_summary_its_trials_and_the_place_of_its_marker(made):
+    records = made.add("speed", "server", GCM | {"size": 16}, throughput=[1e9, 1.1e9, 1.2e9])
+    made.add("speed", "server", GCM | {"size": 1024}, throughput=around(3e9))
+    made.add("speed", "card", GCM | {"size": 64}, throughput=around(2e8))
+    drawn = draw(made, "speed", "fig2a")
+    first = drawn.data.iloc[0]
+    assert (first["mean"], first["low"]) == pytest.approx((1.1e9, 1.1e9 - 4.30265e8 / 3**0.5), 1e-5)
+    assert first["trials"].split() == [record.trial for record in records]
+    assert list(drawn.page.figure.axes[0].lines[0].get_ydata()) == pytest.approx([1.1, 3])
+    assert len(drawn.data) == 3
+    for row in drawn.data.itertuples():
+        assert colour_at(drawn, row) == to_rgb(theme.look(row.device == "card").colour)
+
+
+def test_a_row_gives_the_top_of_its_bar_also_on_folded_axes(tmp_path):
+    made = MadeUp(tmp_path, nics=("a", "b", "c", "d"))
+    for level, algorithm in enumerate(("dsa2048", "rsa2048", "rsa4096", "ecdsap256")):
+        for number, device in enumerate(("server", "a", "b", "c", "d")):
+            for accelerator in ("none", "pka")[: 1 + (number > 0)]:
+                point = RSA | {"algorithm": algorithm, "accelerator": accelerator}
+                made.add("speed", device, point, rate=10**level * (number + 2))
+    drawn = draw(made, "speed", "fig3")
+    figure = drawn.page.figure
+    assert len(figure.axes) == 2
+    assert figure.axes[0].get_ylim() == figure.axes[1].get_ylim()
+    bars = [bar for axes in figure.axes for bar in axes.patches]
+    assert len({(bar.get_facecolor(), bar.get_hatch()) for bar in bars}) == 9
+    for bar, row in zip(bars, drawn.data.itertuples(), strict=True):
+        top = bar.axes.transData.transform((bar.get_center()[0], bar.get_y() + bar.get_height()))
+        place = figure.transFigure.inverted().transform(top)
+        assert bar.get_height() == pytest.approx(row.mean)
+        assert place == pytest.approx((row.x_fraction, 1 - row.y_fraction), abs=1e-3)
+
+
+def test_a_line_breaks_at_a_failed_point_which_is_marked_far_from_zero(made):
+    for size in (16, 256):
+        made.add("speed", "card", GCM | {"size": size}, throughput=1e9)
+    (lost,) = made.add("speed", "card", GCM | {"size": 64}, FAILED)
+    drawn = draw(made, "speed", "fig2a")
+    assert [len(line.get_xdata()) for line in drawn.page.figure.axes[0].lines] == [1, 1]
+    row = drawn.data.set_index("size").loc[64]
+    assert (row["status"], row["left_out"], row["trials"]) == ("failed", lost.trial, "")
+    assert row["y_fraction"] == drawn.data["y_fraction"].min()
+    assert drawn.data["mean"].isna().sum() == 1
+    assert "×" in words(drawn)
+    assert "No value for card at 64: failed (link lost)." in said(drawn)
+    assert "One run each, so no interval." in said(drawn)
+
+
+def test_an_invalid_trial_is_counted_and_is_in_no_mean(made):
+    made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "userspace"}}, rtt=[1e-3, 3e-3])
+    made.add("vpn", "card", TUNNEL, {"outcome": "invalid", "evidence": {"esp": "userspace"}}, rtt=9)
+    made.add("vpn", "card", TUNNEL, FAILED)
+    drawn = draw(made, "vpn", "fig4b")
+    assert drawn.data["mean"].tolist() == pytest.approx([2e-3])
+    assert "Left out: 1 failed trial, 1 invalid trial." in said(drawn)
+    assert "user-space ESP" in said(drawn)
+
+
+def test_an_unsupported_signature_shows_among_the_verifications(made):
+    made.add("speed", "server", RSA | {"operation": "verify"}, rate=100)
+    made.add("speed", "card", RSA, {"outcome": "unsupported", "reason": "no RSA"})
+    drawn = draw(made, "speed", "speed-verification")
+    assert drawn.data["status"].tolist() == ["ok", "unsupported"]
+    assert "unsupported" in words(drawn)
+    assert len(drawn.page.figure.axes[0].patches) == 1
+
+
+def test_labels_variants_and_placements_are_never_pooled(made):
+    made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "kernel"}}, rtt=1e-3)
+    made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "userspace"}}, rtt=2e-3)
+    made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "kernel"}, "placement": "split"}, rtt=3e-3)
+    made.add("vpn", "card", TUNNEL | {"variant": "side"}, {"evidence": {"esp": "kernel"}}, rtt=9)
+    data = draw(made, "vpn", "fig4b").data
+    assert dict(zip(data["legend"], data["mean"], strict=True)) == {
+        "card, kernel ESP": 1e-3,
+        "card, user-space ESP": 2e-3,
+        "card, split, kernel ESP": 3e-3,
+    }
+
+
+def test_a_lone_accelerator_is_named(made):
+    made.add("speed", "card", RSA | {"accelerator": "pka"}, rate=100)
+    assert "card + pka" in words(draw(made, "speed", "fig3"))
+
+
+def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
+    made.add("https", "card", PAGE | {"size": 1024}, request_rate=[100, 300])
+    made.add("https", "card", PAGE | {"size": 10240}, request_rate=50)
+    made.add("https", "card", PAGE | {"size": 102400}, request_rate=[0, 0])
+    drawn = draw(made, "https", "fig6c")
+    assert drawn.data["low"].min() < 0 < drawn.page.figure.axes[0].get_ylim()[0]
+    assert drawn.data["y_fraction"].between(0, 1).all()
+    assert "run off the axis" in said(drawn)
+    assert "† One run, so no interval." in drawn.notes
+    assert "0" in words(drawn)
+
+
+def test_a_mean_cut_short_by_the_time_out_is_marked(made):
+    for size, longest in ((1024, 0.1), (10240, 2.0)):
+        point = PAGE | {"size": size}
+        made.add("https", "card", point, latency_mean=0.05, latency_max=longest, timeout_limit=2)
+    drawn = draw(made, "https", "fig6b")
+    assert [bool(caveat) for caveat in drawn.data["caveat"]] == [False, True]
+    assert words(drawn).count("†") == 1
+
+
+def test_only_the_papers_figures_are_drawn_without_data(made):
+    made.add("radius", "card", {"workload": "batch", "threading": "single"}, batch_time=0.5)
+    assert draw(made, "radius", "radius-batch-latency") is None
+    drawn = draw(made, "radius", "fig5b")
+    assert drawn.empty
+    assert "Not measured in this run" in words(drawn)
+
+
+def test_published_values_stand_beside_ours_with_their_source(made):
+    made.add("speed", "card", GCM | {"size": 16}, throughput=1e9)
+    theirs = Published("FPGA", "A poster", {16: 2e9, 64: 4e9})
+    panel = Panel("lines", X("size"), Y("throughput", "Rate", "GB/s"), GCM, published=[theirs])
+    drawn = draw(made, "speed", Plot("p", "", [panel]))
+    assert drawn.data["status"].tolist() == ["ok", "published", "published"]
+    assert "FPGA (published)" in words(drawn)
+    assert "A poster" in said(drawn)
+    with pytest.raises(ValueError, match="B/s, not Gbit/s"):
+        draw(made, "speed", Plot("p", "", [replace(panel, y=Y("throughput", "Rate", "Gbit/s"))]))
+
+
+def test_a_device_keeps_its_colour_in_any_order_or_subset(tmp_path):
+    made = MadeUp(tmp_path, nics=("a", "b"))
+    made.add("vpn", "b", TUNNEL, rtt=1e-3)
+    for device in ("server", "a", "b"):
+        made.add("speed", device, RSA, rate=10)
+    run, style = made.run(), Style(device_order=("b", "a"))
+    (alone,) = series.fill(run, "vpn", declared(run, "vpn", "fig4b"), Style())[0].series
+    together = series.fill(run, "speed", declared(run, "speed", "fig3"), style)[0].series
+    assert [each.label for each in together] == ["b", "a", "server"]
+    assert together[0].look == alone.look
+    for trait in ("colour", "marker", "hatch"):
+        assert len({getattr(each.look, trait) for each in together}) == 3
+
+
+@pytest.mark.parametrize(("width", "size"), [(1.8, 7), (3.4, 12), (7, 9)])
+def test_markup_stays_text_and_all_text_stays_on_the_page(made, width, size):
+    label = r"_$\nope{x}$ <b>&amp; a rather long name"
+    made.add("speed", "server", GCM | {"size": 16}, throughput=around(1e9))
+    made.add("speed", "card", GCM | {"size": 16384}, FAILED | {"reason": "$\\bad$\x00" + "x" * 500})
+    drawn = draw(made, "speed", "fig2a", width_in=width, font_size_pt=size, labels={"card": label})
+    figure = drawn.page.figure
+    assert label in [each.get_text().replace("\n", " ") for each in figure.legends[0].texts]
+    assert figure.get_figwidth() == pytest.approx(width, abs=0.005)
+    assert figure.axes[0].xaxis.label.get_size() == size
+    image = drawn.page.image
+    rim = [(0, 0, 1, image.height), (image.width - 1, 0, image.width, image.height)]
+    rim += [(0, 0, image.width, 1), (0, image.height - 1, image.width, image.height)]
+    assert all(image.crop(edge).convert("L").getextrema() == (255, 255) for edge in rim)
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [(0, "0"), (0.04567, "0.0457"), (0.9999, "1.00"), (88.84, "88.8"), (32165.4, "32,165")],
+)
+def test_numbers_keep_three_digits(value, shown):
+    assert text.number(value) == shown

@@ -1,0 +1,118 @@
+"""The archive itself: the same bytes each time, with a checksum for every file."""
+
+import gzip
+import hashlib
+import re
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from store.errors import UserError
+
+ROOT = "nicbench-run"
+SUMS = "SHA256SUMS"
+MAX_BYTES = 8 << 30
+MAX_FILES = 1_000_000
+# 2000-01-01, for every file: real times would make each archive differ, and some tools reject 0.
+_MODIFIED = 946_684_800
+_SUM = re.compile(r"([0-9a-f]{64}) [ *](.+)")
+
+
+def _files(root: Path, within: str = "") -> list[str]:
+    paths = (root / within).rglob("[!.]*")
+    return sorted(path.relative_to(root).as_posix() for path in paths if path.is_file())
+
+
+def _is_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return not path.is_absolute() and ".." not in path.parts
+
+
+def checksum(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def write_checksums(root: Path) -> None:
+    lines = [f"{checksum(root / name)}  {name}\n" for name in _files(root)]
+    (root / SUMS).write_text("".join(lines), encoding="utf-8")
+
+
+def checksums(root: Path) -> dict[str, str]:
+    listed = {}
+    lines = (root / SUMS).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    for number, line in enumerate(lines, 1):
+        found = _SUM.fullmatch(line)
+        if not found or not _is_inside(found[2]):
+            raise UserError(f"{SUMS}, line {number}: not a checksum and a file of the bundle")
+        listed[found[2]] = found[1]
+    return listed
+
+
+def check(root: Path) -> list[str]:
+    listed = checksums(root)
+    problems = [
+        f"{name} is {'missing' if actual is None else 'damaged'}"
+        for name, expected in listed.items()
+        if (actual := checksum(root / name)) != expected
+    ]
+    # Figures and a paper may be made beside the records, but one record more would alter a mean.
+    added = [name for name in _files(root, "raw") if name not in listed]
+    return problems + [f"{name} is not part of the bundle" for name in added]
+
+
+def pack(root: Path, out: Path) -> None:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    partial = out.with_name(f".{out.name}.partial")
+    try:
+        with (
+            partial.open("wb") as file,
+            gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed,
+            tarfile.open(fileobj=packed, mode="w") as tar,
+        ):
+            for name in _files(root):
+                # A bare TarInfo has no owner, whose name would give the author away.
+                member = tarfile.TarInfo(f"{ROOT}/{name}")
+                member.size, member.mtime = (root / name).stat().st_size, _MODIFIED
+                with (root / name).open("rb") as content:
+                    tar.addfile(member, content)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def opened(source: Path) -> Iterator[Path]:
+    """The folder that holds the checksums, unpacked for the while if need be."""
+    with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
+        folder = source if source.is_dir() else _unpack(source, Path(name))
+        root = next((each for each in (folder, folder / ROOT) if (each / SUMS).is_file()), None)
+        if root is None:
+            raise UserError(f"{source} is not a bundle: it has no {SUMS}.")
+        yield root
+
+
+def _unpack(source: Path, folder: Path) -> Path:
+    size = 0
+    try:
+        with gzip.open(source) as packed, tarfile.open(fileobj=packed, mode="r|") as tar:
+            for count, member in enumerate(tar, 1):
+                size += member.size
+                if size > MAX_BYTES or count > MAX_FILES:
+                    limits = f"{MAX_FILES:,} files or {MAX_BYTES:,} bytes"
+                    raise UserError(f"{source} holds more than {limits}. Unpack it yourself.")
+                if not _is_inside(member.name) or not (member.isfile() or member.isdir()):
+                    raise UserError(f"{source} holds {member.name!r}, which no bundle would.")
+                if content := tar.extractfile(member):
+                    (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+                    with (folder / member.name).open("wb") as file:
+                        shutil.copyfileobj(content, file)
+    except (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise UserError(f"{source} is not a whole .tar.gz ({error}). Fetch it again.") from error
+    return folder

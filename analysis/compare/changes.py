@@ -1,0 +1,106 @@
+"""How much each result has changed, and whether that is a regression."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from analysis.cells import Cell
+from analysis.compare.pairs import Pairing
+from analysis.ratios import Estimate, ratio
+
+#: The chance of any false regression in a whole comparison.
+ALPHA = 0.05
+
+Verdict = Literal["better", "worse", "no clear difference", "single run", "lost"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """A row of comparison.csv. The ratio is the run's mean over the baseline's."""
+
+    run: str
+    device: str
+    baseline: str
+    baseline_device: str
+    experiment: str
+    placement: str
+    point: str
+    goal: str
+    metric: str
+    unit: str
+    n: int = 0
+    mean: float = math.nan
+    baseline_n: int
+    baseline_mean: float
+    ratio: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    #: The interval that holds for all rows at once.
+    joint_low: float = math.nan
+    joint_high: float = math.nan
+    verdict: Verdict
+    regression: bool
+    note: str = ""
+
+    @property
+    def testable(self) -> bool:
+        return self.verdict != "single run"
+
+
+def judged(pairings: Sequence[Pairing], threshold: float) -> list[Change]:
+    """Of a hundred 95% intervals some miss by chance, so a regression must pass Bonferroni's."""
+    tests = sum(
+        ratio(new.sample, old.sample).has_interval for each in pairings for new, old in each.cells
+    )
+    confidence = 1 - ALPHA / max(tests, 1)
+    changes = []
+    for pairing in pairings:
+        changes += [_change(pairing, *pair, confidence, threshold) for pair in pairing.cells]
+        changes += [
+            Change(**_identity(pairing, old, old), verdict="lost", regression=True, note=reason)
+            for old, reason in pairing.lost
+        ]
+    return changes
+
+
+def _identity(pairing: Pairing, new: Cell, old: Cell) -> dict[str, Any]:
+    return {
+        "run": pairing.new.name,
+        "baseline": pairing.base.name,
+        "baseline_device": old.device,
+        "baseline_n": old.sample.n,
+        "baseline_mean": old.sample.mean,
+        "goal": old.goal.name if old.goal else "",
+        **{
+            name: getattr(new, name)
+            for name in ("device", "experiment", "placement", "point", "metric", "unit")
+        },
+    }
+
+
+def _change(pairing: Pairing, new: Cell, old: Cell, confidence: float, threshold: float) -> Change:
+    identity = _identity(pairing, new, old)
+    less_is_better = identity["goal"] == "latency"
+    own, joint = ratio(new.sample, old.sample), ratio(new.sample, old.sample, confidence)
+    worse_by = own.value - 1 if less_is_better else 1 - own.value
+    return Change(
+        **identity,
+        n=new.sample.n,
+        mean=new.sample.mean,
+        ratio=own.value,
+        low=own.low,
+        high=own.high,
+        joint_low=joint.low,
+        joint_high=joint.high,
+        verdict=_verdict(own, less_is_better),
+        regression=_verdict(joint, less_is_better) == "worse" and worse_by >= threshold,
+    )
+
+
+def _verdict(estimate: Estimate, less_is_better: bool) -> Verdict:
+    if not estimate.has_interval:
+        return "single run"
+    if estimate.low <= 1 <= estimate.high:
+        return "no clear difference"
+    return "better" if (estimate.high < 1) == less_is_better else "worse"

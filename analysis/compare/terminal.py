@@ -1,0 +1,147 @@
+"""A comparison as a person reads it: the largest changes, then what differs, then the warnings."""
+
+import math
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from analysis.cells import amount
+from analysis.compare import Comparison
+from analysis.compare.changes import Change
+
+#: How many rows a table gets, besides its regressions.
+ROWS = 6
+_LONGEST_VALUE = 70
+_LOG_WIDTH = 140
+_COLOURS = {"better": "green", "worse": "yellow"}
+
+
+def show(comparison: Comparison, *, everything: bool = False) -> None:
+    console = Console(highlight=False, width=None if sys.stdout.isatty() else _LOG_WIDTH)
+    groups = defaultdict(list)
+    for change in comparison.changes:
+        groups[change.run, change.experiment, change.device, change.baseline_device].append(change)
+    for changes in groups.values():
+        _changes(console, changes, everything)
+    _differences(console, comparison)
+    several = len(comparison.sides) > 2
+    for each in comparison.cautions:
+        place = ", ".join(filter(None, [each.run * several, each.experiment]))
+        heading = f"Warning ({place})" if place else "Warning"
+        console.print(_text(f"{heading}: {each.warning}"), soft_wrap=True)
+    tested = sum(change.testable for change in comparison.changes)
+    console.print(
+        f"\nRegressions: {len(comparison.regressions)} among the {tested} of "
+        f"{len(comparison.changes)} results that could be tested (lost, or worse by "
+        f"{comparison.threshold * 100:g}% or more and significant among that many).",
+        soft_wrap=True,
+    )
+
+
+def _text(words: str, style: str = "") -> Text:
+    """A host's text may hold a terminal's control codes."""
+    return Text("".join(char if char.isprintable() else " " for char in words), style=style)
+
+
+def _table(*columns: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    return table
+
+
+def _changes(console: Console, changes: Sequence[Change], everything: bool) -> None:
+    first = changes[0]
+    counts = Counter(change.verdict for change in changes)
+    title = (
+        f"{first.experiment}: {first.device} of {first.run} / {first.baseline_device} of "
+        f"{first.baseline}"
+    )
+    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    console.print(_text(title, "bold") + _text(f" ({tally})"), soft_wrap=True)
+    largest = sorted(changes, key=_size, reverse=True)[:ROWS]
+    if len(changes) > ROWS:
+        largest = [each for each in largest if each.verdict != "no clear difference"]
+    shown = [each for each in changes if everything or each.regression or each in largest]
+    table = _table("Result", "Baseline", "This run", "Ratio [95%]", "Verdict")
+    for column in table.columns[1:4]:
+        column.no_wrap = True
+    for change in shown:
+        verdict = _text(change.verdict, _COLOURS.get(change.verdict, ""))
+        if change.regression:
+            verdict = _text(f"REGRESSION {change.note}".strip(), "bold red")
+        table.add_row(
+            _text(_name(change, changes)),
+            _amount(change.baseline_mean, change.unit),
+            _amount(change.mean, change.unit),
+            _ratio(change),
+            verdict,
+        )
+    if shown:
+        console.print(table)
+    if rest := sorted(each.ratio for each in changes if each not in shown):
+        span = " to ".join(dict.fromkeys(map(_number, (rest[0], rest[-1]))))
+        console.print(f"{len(rest)} not shown, with ratios of {span}; see --all", style="dim")
+    console.print()
+
+
+def _size(change: Change) -> tuple[bool, float]:
+    clear = change.verdict in _COLOURS
+    return clear, abs(math.log(change.ratio)) if change.ratio > 0 else math.inf
+
+
+def _name(change: Change, among: Sequence[Change]) -> str:
+    """Without the plain levels that every row has. A bare number keeps its factor's name."""
+    words = ["split"] if change.placement == "split" else []
+    for part in change.point.split():
+        level = part.partition("=")[2] or part
+        usual = level == "1" and all(part in other.point.split() for other in among)
+        if level != "none" and not usual:
+            words.append(part if level.replace(".", "").isdecimal() else level)
+    ambiguous = not words or sum(other.point == change.point for other in among) > 1
+    return " ".join(words + [change.metric] * (ambiguous or change.unit == "ratio"))
+
+
+def _amount(value: float, unit: str) -> str:
+    if math.isnan(value):
+        return "none"
+    return amount(value * 1000, "ms") if unit == "s" and value < 1 else amount(value, unit)
+
+
+def _ratio(change: Change) -> Text:
+    ratio, low, high = (_number(each) for each in (change.ratio, change.low, change.high))
+    return Text(f"{ratio} [{low}, {high}]" if low else ratio)
+
+
+def _number(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    return f"{value:#.3g}".rstrip(".")
+
+
+def _differences(console: Console, comparison: Comparison) -> None:
+    for side in comparison.sides[1:]:
+        own = [each for each in comparison.differences if each.run == side.name]
+        known = [each for each in own if each.value and each.baseline_value]
+        verb = "differ" if known else "agree in every fact that both record"
+        title = f"The testbeds of {side.name} and {comparison.sides[0].name} {verb}"
+        console.print(_text(title, "bold"), soft_wrap=True)
+        table = _table("Device", "Fact", "Baseline", "This run")
+        for each in known:
+            device = " / ".join(dict.fromkeys([each.device, each.baseline_device]))
+            cells = (device, each.fact, each.baseline_value, each.value)
+            table.add_row(*(_text(_cut(cell)) for cell in cells))
+        if known:
+            console.print(table)
+        if rest := len(own) - len(known):
+            console.print(f"Facts that only one run records: {rest} (testbeds.csv)", style="dim")
+        console.print()
+
+
+def _cut(value: str) -> str:
+    return value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "…"

@@ -1,0 +1,61 @@
+"""`nicbench bundle DIR`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from store.errors import UserError
+
+
+def command(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run folder; with --verify, a bundle.")
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="[default: DIR/bundle.tar.gz or bundle-blind.tar.gz]"),
+    ] = None,
+    anonymize: Annotated[
+        bool,
+        typer.Option(
+            "--anonymize",
+            "--anonymise",
+            "--blind",
+            help="Replace host names, users, addresses and home paths, for blind review.",
+        ),
+    ] = False,
+    hide: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WORD", help="Replace this word too. Implies --anonymize; repeatable."
+        ),
+    ] = None,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Check a bundle, packed or unpacked.")
+    ] = False,
+) -> None:
+    """Pack a run for artifact evaluation, or check such an archive."""
+    from analysis import bundle
+
+    if verify:
+        if out or anonymize or hide:
+            raise UserError("--verify writes nothing, and takes no other option.")
+        if problems := bundle.verify(folder):
+            raise UserError("\n  ".join([f"{folder} fails its check:", *problems]))
+        print(f"{folder} is whole, and its tables follow from its records.")
+        return
+
+    words = tuple(word.strip() for word in hide or ())
+    if not all(any(letter.isalpha() for letter in word) for word in words):
+        raise UserError("--hide takes a word with a letter in it: numbers are never replaced.")
+    anonymize = anonymize or bool(words)
+    out = out or folder / ("bundle-blind.tar.gz" if anonymize else "bundle.tar.gz")
+    made = bundle.make(folder, out, anonymize=anonymize, hide=words)
+    print(f"Wrote {made.path}: {made.records:,} records, {out.stat().st_size / 1e6:.2f} MB.")
+    if made.secrets:
+        print(f"Values that looked like secrets, and were taken out: {made.secrets}.")
+    if made.spared:
+        print(f"Left in some records, whose results depend on the word: {', '.join(made.spared)}.")
+    if anonymize:
+        print("Search it for names that nicbench cannot know, and add them with --hide WORD.")

@@ -1,0 +1,53 @@
+"""`nicbench compare DIR DIR…`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from store.errors import UserError
+
+#: Apart from 1 and 2, which a mistake in the call gives.
+REGRESSION = 3
+
+
+def command(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR DIR...", help="Runs. The first is the baseline.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For tables and figures.")] = Path(
+        "comparison"
+    ),
+    pair: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NEW=OLD", help="Hold a device against this one of the baseline."),
+    ] = None,
+    fail_on_regression: Annotated[
+        bool, typer.Option("--fail-on-regression", help=f"Exit with {REGRESSION} on a regression.")
+    ] = False,
+    threshold: Annotated[
+        float, typer.Option(metavar="PERCENT", help="The least change that is a regression.")
+    ] = 5,
+    everything: Annotated[bool, typer.Option("--all", help="Print every result.")] = False,
+    figures: Annotated[bool, typer.Option(help="Draw the runs on the same axes.")] = True,
+) -> None:
+    """Put runs side by side: ratios, overlaid figures, and what else differs."""
+    from analysis.compare import compare, terminal
+    from figures import compare as overlaid
+
+    chosen = dict(each.partition("=")[::2] for each in pair or ())
+    if len(chosen) != len(pair or ()) or not all(chosen.values()):
+        raise UserError("write --pair NEW=OLD, such as bf3=mellanox, once for each device.")
+    comparison = compare(folders, threshold=threshold / 100, pair=chosen)
+    comparison.write(out)
+    terminal.show(comparison, everything=everything)
+    overlaid.clear(out / "figures")
+    drawn = overlaid.build(comparison, out / "figures") if figures else []
+    print(f"Wrote comparison.csv, testbeds.csv, warnings.csv and {len(drawn)} figures to {out}")
+    if fail_on_regression and comparison.regressions:
+        raise typer.Exit(REGRESSION)
+    if fail_on_regression and (untested := comparison.untested()):
+        raise UserError(
+            f"cannot test {untested[0]} for a regression: no point has two valid trials or more "
+            "in both runs. Measure with more repetitions."
+        )

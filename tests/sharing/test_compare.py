@@ -1,0 +1,192 @@
+import math
+import random
+
+import pandas as pd
+import pytest
+from scipy import stats
+from typer.testing import CliRunner
+
+from analysis.compare import compare
+from nicbench import cli
+from store.errors import UserError
+from tests.support.runs import MadeUp, around
+
+GCM = {"cipher": "aes-256-gcm"}
+
+
+def hashing(size):
+    return {"algorithm": "sha256", "operation": "hash", "size": size}
+
+
+def tunnel(path, card="card", rtt=None, throughput=None, record=None, **options):
+    made = MadeUp(path, [card], **options)
+    made.add("vpn", "server", GCM, rtt=around(8e-4), throughput=around(2e9))
+    results = {"rtt": rtt or around(4e-4), "throughput": throughput or around(1e9)}
+    made.add("vpn", card, GCM, record, **results)
+    return made.path
+
+
+def of_card(comparison):
+    return {each.metric: each for each in comparison.changes if each.device != "server"}
+
+
+def warnings(comparison):
+    return "\n".join(each.warning for each in comparison.cautions)
+
+
+def call(tmp_path, *arguments):
+    words = ["compare", *map(str, arguments), "--out", str(tmp_path / "out")]
+    return CliRunner().invoke(cli.build(), words)
+
+
+def test_more_throughput_is_better_and_more_latency_is_worse(tmp_path):
+    after = tunnel(tmp_path / "after", rtt=around(8e-4), throughput=around(2e9))
+    comparison = compare([tunnel(tmp_path / "before"), after])
+    rtt, throughput = of_card(comparison)["rtt"], of_card(comparison)["throughput"]
+    assert (throughput.verdict, rtt.verdict) == ("better", "worse")
+    assert comparison.regressions == [rtt]
+    error = math.sqrt(2) * stats.sem(around(1))
+    for bounds, share in (
+        ((rtt.low, rtt.high), 0.025),
+        ((rtt.joint_low, rtt.joint_high), 0.025 / 4),
+    ):
+        factor = math.exp(stats.t.isf(share, 8) * error)
+        assert bounds == pytest.approx((2 / factor, 2 * factor))
+    assert comparison.cautions == comparison.differences == []
+
+
+def test_a_new_card_meets_the_old_one_and_the_server_the_server(tmp_path):
+    runs = [tunnel(tmp_path / "old", "bf1"), tunnel(tmp_path / "new", "bf3", rtt=around(1e-4))]
+    found = {(c.device, c.baseline_device): c.ratio for c in compare(runs).changes if c.unit == "s"}
+    assert found == pytest.approx({("server", "server"): 1, ("bf3", "bf1"): 0.25})
+    chosen = of_card(compare(runs, pair={"bf3": "server"}))["rtt"]
+    assert (chosen.baseline_device, chosen.ratio) == ("server", pytest.approx(0.125))
+    with pytest.raises(UserError, match="Did you mean 'bf1'"):
+        compare(runs, pair={"bf3": "bf-1"})
+
+
+def test_cards_of_the_same_name_are_not_crossed(tmp_path):
+    for name in ("a/run", "b/run", "c"):
+        made = MadeUp(tmp_path / name, ["one", "two"])
+        for card in ("one", "two"):
+            made.add("vpn", card, GCM, rtt=around(1e-3))
+    changes = compare([tmp_path / "a/run", tmp_path / "b/run", tmp_path / "c"]).changes
+    assert [(c.baseline, c.run, c.device, c.baseline_device) for c in changes] == [
+        ("a/run", run, card, card) for run in ("b/run", "c") for card in ("one", "two")
+    ]
+
+
+def test_a_certain_but_trivial_loss_is_no_regression(tmp_path):
+    runs = [
+        tunnel(tmp_path / name, throughput=around(mean, 0.001))
+        for name, mean in (("before", 1e9), ("after", 0.98e9))
+    ]
+    assert of_card(compare(runs))["throughput"].verdict == "worse"
+    assert not compare(runs).regressions
+    assert len(compare(runs, threshold=0.01).regressions) == 1
+
+
+@pytest.mark.slow
+def test_noise_at_many_points_is_no_regression(tmp_path):
+    noise = random.Random(1)
+    for name in ("before", "after"):
+        made = MadeUp(tmp_path / name)
+        for size in range(1, 121):
+            made.add("speed", "card", hashing(size), throughput=[noise.gauss(9, 1) for _ in "1234"])
+    comparison = compare([tmp_path / "before", tmp_path / "after"])
+    assert any(each.verdict == "worse" and each.ratio < 0.95 for each in comparison.changes)
+    assert not comparison.regressions
+
+
+def test_a_point_that_no_longer_works_is_a_regression(tmp_path):
+    broken = {"outcome": "unsupported", "reason": "the cipher does not load"}
+    before = tunnel(tmp_path / "before")
+    lost = compare([before, tunnel(tmp_path / "after", record=broken)]).regressions
+    assert {(each.verdict, each.note) for each in lost} == {
+        ("lost", "unsupported: the cipher does not load")
+    }
+    another = compare([before, tunnel(tmp_path / "other", "bf3", record=broken)])
+    assert not another.regressions
+    assert "not compared: 2 of 4 in before" in warnings(another)
+
+
+def test_what_differs_in_testbed_and_protocol(tmp_path):
+    for name, openssl, seconds, esp in (("a", "1.1.1f", 60, "kernel"), ("b", "3.5.0", 1.0, "user")):
+        facts = {"card": {"cores": 8, "versions": {"openssl": openssl}, "extra": {name: "1"}}}
+        made = MadeUp(tmp_path / name, facts=facts, emulated=name == "b")
+        record = {"parameters": {"duration_s": seconds, "pings": 100}, "evidence": {"esp": esp}}
+        made.add("vpn", "card", GCM, record, rtt=around(1e-3))
+        gcm = {"algorithm": "aes-256-gcm", "operation": "encrypt", "size": 16}
+        made.add("speed", "card", gcm, throughput=around(1e8))
+    made.add("radius", "card", {"workload": "batch"}, batch_time=around(1))
+    comparison = compare([tmp_path / "a", tmp_path / "b"])
+    assert [(each.fact, each.baseline_value, each.value) for each in comparison.differences] == [
+        ("extra.a", "1", ""),
+        ("extra.b", "", "1"),
+        ("versions.openssl", "1.1.1f", "3.5.0"),
+    ]
+    said = warnings(comparison)
+    for words in (
+        "b is an emulated testbed",
+        "duration_s is 1 in b, and 60 in a",
+        "esp is user in b, and kernel in a",
+        "AES-GCM on card is not comparable",
+        "Only b has this experiment",
+    ):
+        assert words in said
+    assert "pings" not in said
+
+
+def test_comparisons_that_are_refused(tmp_path):
+    one = tunnel(tmp_path / "one")
+    MadeUp(tmp_path / "two").add("speed", "card", hashing(16), throughput=around(1))
+    for folders, options, cause in (
+        ([one], {}, "two run folders or more"),
+        ([one, tmp_path], {}, "not a run folder"),
+        ([one, tmp_path / "two"], {}, "no valid point in common"),
+        ([one, one], {"threshold": math.nan}, "percentage"),
+    ):
+        with pytest.raises(UserError, match=cause):
+            compare(folders, **options)
+
+
+@pytest.mark.slow
+def test_the_exit_status(tmp_path):
+    before, after = tunnel(tmp_path / "before"), tunnel(tmp_path / "[/a]", rtt=around(9e-4))
+    gated = ("--no-figures", "--fail-on-regression")
+    assert call(tmp_path, before, after, "--no-figures").exit_code == 0
+    assert call(tmp_path, after, before, *gated).exit_code == 0
+    failed = call(tmp_path, before, after, *gated)
+    assert failed.exit_code == 3
+    row = next(line for line in failed.output.splitlines() if "REGRESSION" in line)
+    assert " ".join(row.split()) == "aes-256-gcm rtt 0.4 ms 0.9 ms 2.25 [2.22, 2.28] REGRESSION"
+
+
+@pytest.mark.slow
+def test_single_runs_get_no_interval_and_cannot_pass_the_gate(tmp_path):
+    for name, rtt in (("before", 1e-3), ("after", 9e-3)):
+        MadeUp(tmp_path / name).add("vpn", "card", GCM, rtt=rtt)
+    runs = tmp_path / "before", tmp_path / "after"
+    result = call(tmp_path, *runs, "--no-figures", "--fail-on-regression")
+    assert "cannot test after for a regression" in str(result.exception)
+    row = pd.read_csv(tmp_path / "out/comparison.csv").iloc[0]
+    assert (row["ratio"], row["verdict"], math.isnan(row["low"])) == (9, "single run", True)
+
+
+@pytest.mark.slow
+def test_figures_hold_both_runs_and_name_the_emulated_one(tmp_path):
+    stale = tmp_path / "out/figures/compare-earlier.png"
+    stale.parent.mkdir(parents=True)
+    stale.touch()
+    lab = tunnel(tmp_path / "lab", rtt=around(6e-4), emulated=True)
+    assert call(tmp_path, tunnel(tmp_path / "real"), lab).exit_code == 0
+    (path,) = stale.parent.glob("compare-fig4b*.csv")
+    shown = pd.read_csv(path).set_index("device")["mean"].to_dict()
+    assert shown == {
+        "real: server": 8e-4,
+        "real: card": 4e-4,
+        "lab: server": 8e-4,
+        "lab: card": 6e-4,
+    }
+    assert "lab: Emulated testbed" in path.with_suffix(".svg").read_text()
+    assert not stale.exists()

@@ -172,7 +172,8 @@ def test_every_row_leads_to_the_line_that_holds_its_number(run, shared):
         ("https", "request_rate"): lambda value: f"{value:g}",
     }
     for (experiment, metric), spell in spelt.items():
-        table = run.tidy(experiment).query("metric == @metric")
+        table = run.tidy(experiment)
+        table = table[table["metric"] == metric]
         assert len(table)
         for source, value in zip(table["source"], table["value"], strict=True):
             name, line = source.split(":")

@@ -81,7 +81,12 @@ def parse(text: str) -> list[Value]:
     calls = _calls(lines, clean(text).split("\n"))
     # Standard error, where it was kept, says how many results there must be.
     started = sum(len(_MEASURING.findall(line)) for _, line in lines)
-    reported = sum(len(r.rates) * (len(c.children) or 1) for c in calls for r in c.results)
+    reported = sum(
+        len(row.rates) * (len(call.children) or 1)
+        for call in calls
+        for row in call.results
+        if any(row.rates)
+    )
     if started > reported:
         cause = f"the log is cut off: {started} measurements began, but {reported} have a result"
         raise ParseError(cause, lines[-1][0])
@@ -221,7 +226,8 @@ def _deduced(nameless: list[Row], results: list[Row]) -> dict[Row, tuple[str, st
 
 def _values(call: _Run, results: list[Row]) -> list[Value]:
     values = []
-    for row in results:
+    # Asked for everything, 1.1.1 lists the algorithms that its build lacks too, with zeros.
+    for row in [row for row in results if any(row.rates)] or results:
         if not all(row.rates):
             raise ParseError(f"{row.algorithm} has a rate of zero: it was not measured", row.line)
         values += _throughputs(row, call.sizes) if row.table == BYTES else _rates(row)

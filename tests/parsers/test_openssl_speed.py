@@ -145,3 +145,10 @@ def test_a_rate_that_rounds_to_zero_comes_from_the_time():
     heading = "keygen    encaps    decaps keygens/s  encaps/s  decaps/s\n"
     row = "rsa15360 40.000000s 0.001000s 0.200000s       0.0    1000.0       5.0\n"
     assert [value.value for value in parse(heading + row)] == [0.025, 1000, 5]
+
+
+def test_algorithms_that_the_build_lacks_are_left_out():
+    table = "type  16 bytes\nmd2   0.00 \nmd5   36.00k\n"
+    assert algorithms(table) == {"md5"}
+    with pytest.raises(ParseError, match="2 measurements began, but 1"):
+        parse("Doing md2 for 1s on 16 size blocks:\nDoing md5 for 1s on 16 size blocks:\n" + table)

@@ -92,4 +92,6 @@ def setup(
         links.append(Link([(19, 4.5), (42.5, 4.5), (76.5, 4.5)], traffic, colour))
     places = " or ".join(["on a NIC"] * bool(nics) + ["on the server"] * bool(servers))
     caption = f"Set-up: the client runs {load} against {service} {places}."
-    return Drawing(name, caption, height, boxes, links, paper_item)
+    several = len(nics) > 1 and bool(servers)
+    notes = ["Schematic: the server's traffic may cross any of the cards."] * several
+    return Drawing(name, caption, height, boxes, links, paper_item, notes)

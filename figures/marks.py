@@ -7,13 +7,12 @@ from typing import Any
 
 import matplotlib as mpl
 import pandas as pd
-import seaborn as sns
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from figures import text
+from figures import sns, text
 from figures.points import Point
 from figures.scales import Scale
 from figures.series import Filled, Series

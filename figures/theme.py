@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import matplotlib as mpl
 import matplotlib.style
-import seaborn as sns
 from matplotlib.colors import to_hex, to_rgb
 
 from analysis.run import Run
-from figures import font
+from figures import font, sns
 from figures.style import Style
 
 INK = "#222222"

@@ -24,6 +24,7 @@ from store.records import (
 )
 
 _NOT_EXPERIMENTS = {"facts", "launches"}
+_RECORDS = "[!.]*.json"
 
 
 class RunFolder:
@@ -78,8 +79,11 @@ class RunFolder:
 
     def records(self, experiment: str) -> Iterator[Record]:
         """Every record of an experiment, one at a time, in an order that never varies."""
-        for path in sorted((self.raw / experiment).glob("[!.]*.json")):
+        for path in sorted((self.raw / experiment).glob(_RECORDS)):
             yield self.record(f"{experiment}/{path.stem}")
+
+    def count(self, experiment: str) -> int:
+        return sum(1 for _ in (self.raw / experiment).glob(_RECORDS))
 
     def add_facts(self, facts: Mapping[str, Any]) -> str:
         """Store one host's facts, and return the digest by which records refer to them."""

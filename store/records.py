@@ -127,7 +127,10 @@ class Finish:
     experiment: str
     number: int
     ended: float
-    failed: int
+    #: Trials that the next launch tries again: failed ones, and those that a host was not ready for.
+    left: int
+    #: How many records the experiment had by then, to notice one that has been taken away.
+    records: int = 0
     #: Points at which adaptive effort stopped short of the precision, each with the reason.
     capped: Mapping[str, str] = field(default_factory=dict)
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,9 @@ def shared():
     if not (folder / "published").is_dir():
         pytest.skip("the authors' logs and the tool samples are not in ../shared")
     return folder
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_lab():
+    """Tests judge no speed, so their labs need not wait for others on this machine."""
+    os.environ["NICBENCH_LAB_NAME"] = f"test-{os.getpid()}"

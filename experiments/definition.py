@@ -1,0 +1,88 @@
+"""The measuring half of an experiment: what every `measure.py` declares as `EXPERIMENT`."""
+
+import importlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+
+from experiments.reading import describe
+from hosts.inventory import HostSpec
+from hosts.programs import Program
+from hosts.yamlfile import Model
+
+if TYPE_CHECKING:
+    from experiments.trial import Trial
+    from hosts.host import Host
+
+Facts = Mapping[str, Any]
+Placement = Literal["host", "nic", "split"]
+SettingsT = TypeVar("SettingsT", bound=Model)
+
+
+@dataclass(frozen=True)
+class Port:
+    #: Its key under `ports` in the inventory.
+    name: str
+    protocol: Literal["tcp", "udp"]
+    default: int
+
+    def on(self, host: HostSpec) -> int:
+        return host.entry.ports.get(self.name, self.default)
+
+
+@dataclass(frozen=True)
+class Needs:
+    programs: tuple[Program, ...] = ()
+    #: Looked for and recorded, but the trial decides what their absence means.
+    optional: tuple[Program, ...] = ()
+    ports: tuple[Port, ...] = ()
+    root: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`unsupported`: the host lacks something. `failed`: something stands in the way."""
+
+    effect: Literal["unsupported", "failed", "warning"]
+    problem: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        return self.problem + (self.fix and f". Fix: {self.fix}")
+
+
+@dataclass(frozen=True)
+class Inspection:
+    facts: Facts = field(default_factory=dict)
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Experiment(Generic[SettingsT]):
+    #: One point of the sweep. The fields that `read.py` does not list as factors are parameters.
+    settings: type[SettingsT]
+    #: Sets up, measures and tears down, once.
+    measure: Callable[["Trial", SettingsT], None]
+    #: How long the tools of one trial will be asked to measure.
+    measuring_s: Callable[[SettingsT], float]
+    device: Needs
+    #: None where the device works alone. Devices on separate machines then measure side by side.
+    client: Needs | None = None
+    #: In `split`, the device is the NIC, and the server must meet the device's needs too.
+    placements: tuple[Placement, ...] = ("host", "nic")
+    #: Roughly what a trial costs beyond measuring; only for estimates.
+    setup_s: float = 0.2
+    #: Turns a point of the sweep into this device's points, such as one for each accelerator.
+    #: The facts are empty for an estimate made before any connection, or if the device is down.
+    expand: Callable[[SettingsT, HostSpec, Facts], Iterable[SettingsT]] | None = None
+    #: More facts and readiness checks for a host that has the needed programs. Changes nothing.
+    inspect: Callable[["Host", Facts], Inspection] | None = None
+    #: The model of this experiment's entry under a host's `options` in the inventory.
+    options: type[Model] = Model
+    #: Whether it can measure an `external` device, which has an address and no SSH.
+    external: bool = False
+
+
+def load(name: str) -> Experiment[Any]:
+    describe(name)
+    return cast(Experiment[Any], importlib.import_module(f"experiments.{name}.measure").EXPERIMENT)

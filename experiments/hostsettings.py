@@ -1,0 +1,42 @@
+"""Checks the names in an inventory that only the experiments know: programs, ports and options."""
+
+from collections.abc import Iterable
+
+from experiments import definition
+from experiments.definition import Needs
+from experiments.reading import descriptions
+from hosts import inventory as inventories
+from hosts import yamlfile
+from hosts.inventory import HostSpec, Inventory
+from store.errors import unknown
+
+
+def load(testbed: str) -> Inventory:
+    """An inventory that has passed every check that needs no connection."""
+    inventory = inventories.load(testbed)
+    for spec in inventory.hosts.values():
+        if spec.entry.programs or spec.entry.ports:
+            needs = all_needs()
+            programs = [each.name for need in needs for each in (*need.programs, *need.optional)]
+            _check(inventory, spec, "programs", programs)
+            _check(inventory, spec, "ports", [port.name for need in needs for port in need.ports])
+        _check(inventory, spec, "options", descriptions())
+        for name in spec.entry.options:
+            path = [*spec.path, "options", name]
+            yamlfile.validate(definition.load(name).options, inventory.written, path)
+    return inventory
+
+
+def all_needs() -> list[Needs]:
+    experiments = [definition.load(name) for name in descriptions()]
+    return [need for each in experiments for need in (each.device, each.client) if need]
+
+
+def _check(inventory: Inventory, spec: HostSpec, key: str, known: Iterable[str]) -> None:
+    choices = sorted(set(known))
+    for name in getattr(spec.entry, key):
+        if name not in choices:
+            kind = "experiment" if key == "options" else key.removesuffix("s")
+            yamlfile.refuse(
+                inventory.written, [*spec.path, key, name], unknown(kind, name, choices)
+            )

@@ -1,0 +1,65 @@
+"""NGINX on the device serves one page; wrk on the client fetches it, a connection a request."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from experiments import accelerators
+from experiments.definition import Experiment, Facts, Needs
+from experiments.https import nginx, wrk
+from experiments.trial import Trial
+from hosts.fields import Name, Size, WholeSeconds
+from hosts.inventory import HostSpec
+from hosts.programs import OPENSSL
+from hosts.yamlfile import Model
+
+KEY = "rsa4096"
+
+
+class Settings(Model):
+    tls: Literal["1.2", "1.3"]
+    handshake: Literal["resumed", "full"]
+    size: Size
+    workers: Annotated[int, Field(ge=1, le=256)] = 1
+    accelerator: Name = "all"
+    connections: Annotated[int, Field(ge=1, le=1000)] = 50
+    #: Pinned, because builds of wrk prefer curves that are several times apart in speed.
+    curve: Literal["X25519", "prime256v1", "secp384r1"] = "X25519"
+    #: wrk's default of 2 s cuts the latency of large pages short.
+    timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
+    duration_s: WholeSeconds
+
+
+def measure(trial: Trial, point: Settings) -> None:
+    with nginx.serving(
+        trial,
+        size=point.size,
+        tls=point.tls,
+        resumption=point.handshake == "resumed",
+        key=KEY,
+        curve=point.curve,
+        workers=point.workers,
+        accelerator=point.accelerator,
+    ) as url:
+        wrk.load(
+            trial,
+            url,
+            connections=point.connections,
+            duration_s=point.duration_s,
+            timeout_s=point.timeout_s,
+        )
+
+
+def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
+    return accelerators.each(point, device, KEY)
+
+
+EXPERIMENT = Experiment(
+    settings=Settings,
+    measure=measure,
+    measuring_s=lambda point: point.duration_s,
+    device=Needs(programs=(nginx.NGINX,), optional=(OPENSSL,), ports=(nginx.PORT,)),
+    client=Needs(programs=(wrk.WRK,)),
+    expand=_expand,
+)

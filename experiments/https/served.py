@@ -1,0 +1,70 @@
+"""The tally of NGINX's log that `nginx.serving` records, and the checks that rest on it."""
+
+from dataclasses import dataclass
+
+from experiments.reading import failed
+from parsers import ParseError
+from store.records import Record
+
+_CURVE_NAMES = {"prime256v1": "secp256r1"}
+
+
+@dataclass(frozen=True)
+class Served:
+    """Requests of one kind."""
+
+    count: int
+    first_s: float
+    last_s: float
+    #: None for requests that the end of the load cut off.
+    size: int | None
+    status: str
+    resumed: bool
+    protocol: str
+    cipher: str
+    curve: str
+
+
+def tally(record: Record) -> list[Served]:
+    kinds = []
+    for number, line in enumerate(record.steps["requests"].stdout.splitlines(), start=1):
+        try:
+            count, first, last, size, status, reused, protocol, cipher, curve = line.split()
+            sent = None if size == "-" else int(size)
+            numbers = (int(count), float(first), float(last), sent)
+        except ValueError:
+            raise ParseError(f"not a line of NGINX's tally: {line[:80]!r}", number) from None
+        kinds.append(Served(*numbers, status, reused == "r", protocol, cipher, curve))
+    return kinds
+
+
+def problems(
+    kinds: list[Served], *, replies: float, size: int, tls: str, curve: str
+) -> tuple[str, ...]:
+    """`replies` is how many whole replies the client counted."""
+    whole = [kind for kind in kinds if kind.size is not None]
+    statuses = sorted({kind.status for kind in whole} - {"200"})
+    sizes = sorted({str(kind.size) for kind in whole if kind.status == "200"} - {str(size)})
+    protocols = sorted({kind.protocol for kind in whole} - {f"TLSv{tls}"})
+    ciphers = sorted({kind.cipher for kind in whole if "AES256GCM" not in _letters(kind.cipher)})
+    # Old versions of NGINX cannot log the curve; there it rests on being the only one allowed.
+    curves = sorted(
+        {_curve(kind.curve) for kind in whole if not kind.resumed} - {_curve(curve), "-"}
+    )
+    logged = sum(kind.count for kind in whole)
+    return failed(
+        (not statuses, f"NGINX answered with status {', '.join(statuses)}, not with the page"),
+        (not sizes, f"NGINX sent {', '.join(sizes)} bytes, not {size}"),
+        (not protocols, f"{', '.join(protocols)} was negotiated, not TLS {tls}"),
+        (not ciphers, f"{', '.join(ciphers)} was negotiated, not AES-256-GCM"),
+        (not curves, f"the curve was {', '.join(curves)}, not {curve}"),
+        (logged >= replies, f"the client counted {replies:g} replies, but our NGINX sent {logged}"),
+    )
+
+
+def _letters(name: str) -> str:
+    return name.replace("-", "").replace("_", "")
+
+
+def _curve(name: str) -> str:
+    return _CURVE_NAMES.get(name, name).lower()

@@ -1,0 +1,207 @@
+"""What `measure.py` works with: the hosts of one trial, and a log of all that ran on them."""
+
+import functools
+import re
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from experiments.definition import Facts
+from experiments.readiness import Site
+from hosts import cpu, yamlfile
+from hosts.errors import HostError
+from hosts.host import TIMEOUT_S, Host, checked
+from hosts.testbed import Testbed
+from hosts.yamlfile import ModelT
+from store.records import Step
+
+#: A shell reports death by a signal as 128 plus its number.
+_KILLED = 128
+_LOG_BYTES = 8000
+_SECRETS: dict[str, str] = {}
+
+
+class Unsupported(Exception):
+    """The device cannot do what this point asks. The point's other repetitions are skipped."""
+
+
+class Invalid(Exception):
+    """A check failed before there was anything to read. It is not tried again."""
+
+
+@dataclass(frozen=True)
+class Daemon:
+    host: Host
+    handle: str
+    log: str
+
+
+class Trial:
+    def __init__(
+        self, testbed: Testbed, experiment: str, site: Site, facts: Mapping[str, Facts]
+    ) -> None:
+        self.placement = site.placement
+        #: The device's entry and profile. An external device has these and no `device`.
+        self.spec = testbed.inventory.hosts[site.device]
+        self.address = self.spec.entry.address or ""
+        #: By host name.
+        self.facts = facts
+        self.steps: dict[str, Step] = {}
+        #: Anything JSON can hold. A key named like a label column fills that column.
+        self.evidence: dict[str, Any] = {}
+        self.measuring_s = 0.0
+        self._testbed = testbed
+        self._experiment = experiment
+        self._site = site
+
+    @property
+    def device(self) -> Host:
+        return self._testbed.host(self.spec.name)
+
+    @property
+    def client(self) -> Host:
+        return self._testbed.host("client")
+
+    @property
+    def server(self) -> Host:
+        return self._testbed.host("server")
+
+    def options(self, model: type[ModelT], host: str | None = None) -> ModelT:
+        """What the inventory says for this experiment under the device's, or a host's, `options`."""
+        inventory = self._testbed.inventory
+        path = [*inventory.hosts[host or self.spec.name].path, "options", self._experiment]
+        return yamlfile.validate(model, inventory.written, path)
+
+    def run(
+        self,
+        name: str,
+        host: Host,
+        command: str,
+        timeout_s: float = TIMEOUT_S,
+        *,
+        check: bool = True,
+        handle: str = "",
+    ) -> Step:
+        """Run and record a step. With `check`, any exit status but 0 fails the attempt."""
+        self.steps[name] = Step(host.name, command, "", "", -1, time.time(), time.time())
+        step = self.steps[name] = host.run(command, timeout_s, check=False, handle=handle)
+        return checked(step) if check or step.exit_status > _KILLED else step
+
+    def measure(
+        self,
+        name: str,
+        host: Host,
+        command: str,
+        duration_s: float,
+        *,
+        timeout_s: float | None = None,
+        check: bool = True,
+        handle: str = "",
+        sample_cpu: bool = True,
+    ) -> Step:
+        """`run` for a measuring tool: its time is counted, and the hosts' CPU time recorded."""
+        before = self._cpu() if sample_cpu else {}
+        self.measuring_s += duration_s
+        limit_s = timeout_s or 1.5 * duration_s + 15
+        step = self.run(name, host, command, limit_s, check=check, handle=handle)
+        if before:
+            self.evidence["cpu"] = {
+                role: {
+                    "busy_s": round(after.busy_s - before[role].busy_s, 2),
+                    "window_s": round(after.at_s - before[role].at_s, 4),
+                }
+                for role, after in self._cpu().items()
+                if role in before
+            }
+        return step
+
+    @contextmanager
+    def serve(self, name: str, host: Host, command: str, ready: str) -> Iterator[Daemon]:
+        """Keep a foreground daemon up, from when the shell condition `ready` holds.
+
+        Its output becomes the step `name`. If it dies before the end, the attempt fails.
+        """
+        log, started = host.path(f"{name}.log"), time.time()
+        self.steps[name] = Step(host.name, command, "", "", -1, started, started)
+        daemon = Daemon(host, host.start(f"exec {command}", log), log)
+        running = f"nb_running {daemon.handle}"
+        try:
+            waited = host.ask(
+                f"until {ready}; do {running} || exit; nb_nap 0.005; done >/dev/null; echo ready"
+            )
+            if "ready" not in waited:
+                raise HostError(f"{host.name}: {name} did not start: {_last_lines(daemon)}")
+            yield daemon
+            if not host.ask(f"{running} && echo yes"):
+                raise HostError(f"{host.name}: {name} died in the trial: {_last_lines(daemon)}")
+        finally:
+            with suppress(HostError):
+                host.stop(daemon.handle)
+                said = host.ask(f"tail -c {_LOG_BYTES} {log}")
+                self.steps[name] = Step(host.name, command, said, "", 0, started, time.time())
+
+    def _cpu(self) -> dict[str, cpu.Sample]:
+        """For the host placement, the NIC is the first one, which the traffic is taken to cross."""
+        nics = [self.spec] if self.spec.role == "nic" else self._testbed.inventory.having("nic")
+        roles = {"server": "server", "client": "client"} | ({"nic": nics[0].name} if nics else {})
+        samples = {}
+        for role, name in roles.items():
+            host = self._testbed.connected(name)
+            try:
+                if host:
+                    samples[role] = cpu.sample(
+                        host, shared_kernel=self._testbed.shares_kernel(name)
+                    )
+            except HostError:
+                if name in self._site.hosts:
+                    raise
+        return samples
+
+
+def _last_lines(daemon: Daemon) -> str:
+    return " ".join(daemon.host.ask(f"tail -n 4 {daemon.log}").split())[-400:] or "it said nothing"
+
+
+def secret(name: str) -> str:
+    """A random secret that lasts for this run. `scrubbed` keeps it out of the records."""
+    return _SECRETS.setdefault(name, secrets.token_hex(16))
+
+
+def scrubbed(text: str) -> str:
+    for name, value in _SECRETS.items():
+        text = text.replace(value, f"<{name}>")
+    return text
+
+
+def scrubbed_step(step: Step) -> Step:
+    cleaned = {name: scrubbed(getattr(step, name)) for name in ("command", "stdout", "stderr")}
+    return replace(step, **cleaned)  # type: ignore[arg-type]
+
+
+def render(template: Path, **values: object) -> str:
+    """Fill a daemon's Jinja template. A value that could end a directive or a string is refused."""
+    return _template(template).render(values)
+
+
+@functools.cache
+def _template(path: Path) -> jinja2.Template:
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined,
+        finalize=_plain,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    return environment.from_string(path.read_text())
+
+
+def _plain(value: object) -> object:
+    if not re.fullmatch(r"[\w./:@+=,\[\] -]*", str(value), re.ASCII):
+        raise Invalid(f"{str(value)[:60]!r} cannot go into a daemon's configuration")
+    return value

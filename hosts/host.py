@@ -1,0 +1,248 @@
+"""One account on one host: run commands, write private files, start and stop processes."""
+
+import itertools
+import secrets
+import shlex
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+
+from hosts import claim
+from hosts.claim import Claim, Holder
+from hosts.errors import Held, HostError, Refused
+from hosts.inventory import HostSpec
+from hosts.programs import Program
+from hosts.shell import Shell
+from hosts.ssh import Link
+from store.records import Step
+
+TIMEOUT_S = 30
+_NET_ADMIN = 1 << 12
+
+
+class Host:
+    """`ask` changes nothing on the host. All else first claims it, which `close` undoes."""
+
+    def __init__(
+        self,
+        spec: HostSpec,
+        link: Link,
+        holder: Holder,
+        password: Callable[[], str],
+        user: "Host | None" = None,
+    ) -> None:
+        self.spec = spec
+        self.name = spec.name
+        self.address = spec.entry.address or ""
+        self._link = link
+        self._holder = holder
+        self._password = password
+        self._by_sudo = user is not None
+        # Root runs the programs that the user's PATH finds, since those are the ones in the facts.
+        self._paths: dict[str, str] = user._paths if user else {}
+        self._idle: list[Shell] = []
+        self._claim: Claim | None = None
+        self._root: Host | None = None
+        self._written: dict[str, str] = {}
+        self._numbers = itertools.count(1)
+        self._lock = threading.RLock()
+
+    @property
+    def connected(self) -> bool:
+        return bool(self._link.transport.is_active())
+
+    def close(self) -> None:
+        if self._root and self._root is not self:
+            self._root.close()
+        if self._claim:
+            self._claim.release()
+        if not self._by_sudo:
+            self._link.close()
+
+    @property
+    def root(self) -> "Host":
+        """This host with the right to change its network: this account if it has it, or by sudo."""
+        with self._lock:
+            if self._root is None:
+                capabilities = self.ask("grep CapEff /proc/self/status").split()[-1:] or ["0"]
+                if int(capabilities[0], 16) & _NET_ADMIN:
+                    self._root = self
+                elif self.spec.entry.sudo and not self._by_sudo:
+                    root = Host(self.spec, self._link, self._holder, self._password, user=self)
+                    root.ask("true")
+                    self._root = root
+                else:
+                    raise Refused(f"{self.name}: this needs root. Add `sudo: true` to its entry.")
+            return self._root
+
+    def ask(self, script: str, timeout_s: float = TIMEOUT_S) -> str:
+        """The output of a script that only looks. It may use the functions of remote.sh."""
+        return self._execute(f"(eval {shlex.quote(script)})", timeout_s).stdout
+
+    def run(
+        self, command: str, timeout_s: float = TIMEOUT_S, *, check: bool = True, handle: str = ""
+    ) -> Step:
+        """Run a command in a process group of its own, which is ended if it outlasts its time."""
+        note = handle or self.new_handle()
+        try:
+            step = self._execute(
+                f"{self._grouped(command, note)} & wait $!; set -- $?; rm -f {note}; (exit $1)",
+                timeout_s,
+            )
+        except HostError:
+            with suppress(HostError):
+                self.stop(note)
+            raise
+        step = replace(step, command=command)
+        return checked(step) if check else step
+
+    def start(self, command: str, log: str) -> str:
+        """Start a process in the background, and give its handle."""
+        note = self.new_handle()
+        quoted = shlex.quote(log)
+        script = (
+            f"true >{quoted} && ({self._grouped(command, note)} >{quoted} 2>&1 & "
+            f"until [ -s {note} ]; do kill -0 $! || [ -s {note} ] || exit; nb_nap 0.001; done)"
+        )
+        checked(self._execute(script, TIMEOUT_S), command)
+        return note
+
+    def stop(self, handle: str) -> None:
+        self._execute(f"nb_stop {handle}", TIMEOUT_S)
+
+    def write(self, name: str, text: str) -> str:
+        """Put a file that only this account can read into the private folder; gives its path."""
+        path = self.path(name)
+        if self._written.get(path) != text:
+            self._written.pop(path, None)
+            self._put(path, text)
+            self._written[path] = text
+        return path
+
+    @contextmanager
+    def undoing(self, script: str) -> Iterator[None]:
+        """Run `script` at the end of the block, or when the controller is gone, if that is first."""
+        path = f"{self.claim().control}/undo.{999_999 - next(self._numbers)}"
+        self._put(path, script)
+        try:
+            yield
+        finally:
+            if self.connected:
+                self.run(f"sh {path}; rm -f {path}")
+
+    def path(self, name: str = "") -> str:
+        """The private folder, or a name in it. It needs no quoting if `name` needs none."""
+        return f"{self.claim().folder}/{name}".rstrip("/")
+
+    def find(self, *programs: Program) -> dict[str, str]:
+        """The path of each of these programs that the host has."""
+        named = self.spec.entry.programs
+        lines = []
+        for program in programs:
+            places = [] if program.only_if_named else [program.name, *program.places]
+            words = " ".join(map(_word, [named[program.name]] if program.name in named else places))
+            lines.append(
+                f'for p in {words}; do p=$(command -v "$p") && [ -x "$p" -o "$p" = "${{p#*/}}" ] '
+                f'&& [ ! -d "$p" ] && printf "%s %s\\n" {program.name} "$p" && break; done'
+            )
+        found = dict(line.partition(" ")[::2] for line in self.ask("\n".join(lines)).splitlines())
+        self._paths.update(found)
+        return found
+
+    def command(
+        self, program: Program, *arguments: object, environment: Mapping[str, str] | None = None
+    ) -> str:
+        """A quoted command line, with this host's path for the program, environment and pinning."""
+        if program.name not in self._paths and not self.find(program):
+            raise HostError(f"{self.name}: {program.name} is not installed")
+        return self.command_at(self._paths[program.name], *arguments, environment=environment)
+
+    def command_at(
+        self, path: str, *arguments: object, environment: Mapping[str, str] | None = None
+    ) -> str:
+        variables = self.spec.environment | dict(environment or {})
+        words = (
+            ["env", *(f"{name}={value}" for name, value in variables.items())] if variables else []
+        )
+        if self.spec.entry.cpus:
+            words += ["taskset", "-c", self.spec.entry.cpus]
+        return shlex.join([*words, path, *map(str, arguments)])
+
+    def claim(self) -> Claim:
+        with self._lock:
+            if self._claim is None:
+                self.clean()
+                made = Claim(self._shell(), self.spec.entry.workdir, self._holder, self._link.close)
+                # Looking only after we have claimed means that of two at once, neither gets in unseen.
+                if others := self.other_holders():
+                    made.release()
+                    raise Held(
+                        f"{self.name} is in use by a nicbench run of {others[0].who}. Wait for it "
+                        "to end; if it has died, the machine frees itself within a minute."
+                    )
+                self._claim = made
+            return self._claim
+
+    def other_holders(self) -> list[Holder]:
+        return [each for each in claim.holders(self.ask).values() if each.run != self._holder.run]
+
+    def clean(self) -> list[str]:
+        """Remove what this account's dead runs, and earlier connections of this run, left behind."""
+        earlier = [
+            f"nb_signal KILL {shlex.quote(control)}/keeper"
+            for control, holder in claim.holders(self.ask).items()
+            if self._holder.succeeds(holder)
+        ]
+        wait = ["nb_nap 0.2"] if earlier else []
+        return self.ask("\n".join([*earlier, *wait, f"nb_clean {self.spec.entry.workdir}"])).split()
+
+    def _put(self, path: str, text: str) -> None:
+        # printf is built in, so the text reaches no process list.
+        quoted, folder = shlex.quote(path), shlex.quote(path.rpartition("/")[0])
+        script = f"{{ [ -d {folder} ] || mkdir -p {folder}; }} && printf %s {shlex.quote(text)} >{quoted}"
+        checked(self._execute(script, TIMEOUT_S), f"writing {path}")
+
+    def new_handle(self) -> str:
+        """Names a process group to `run`, `stop`, and nb_members and nb_running in remote.sh."""
+        return f"{self.claim().control}/run.{secrets.token_hex(4)}"
+
+    def _grouped(self, command: str, note: str) -> str:
+        noted = (
+            f'read -r s </proc/$$/stat && echo "$s" >{note} && cd {self.path()} || exit\n{command}'
+        )
+        return f"setsid sh -c {shlex.quote(noted)}"
+
+    def _shell(self) -> Shell:
+        with self._lock:
+            if self._idle:
+                return self._idle.pop()
+            return Shell(self.name, self._link.transport, self._password if self._by_sudo else None)
+
+    def _execute(self, script: str, timeout_s: float) -> Step:
+        shell = self._shell()
+        if self._claim:
+            # On a link that fell silent, sshd would keep this shell for hours.
+            note = f"{self._claim.control}/shell.$$"
+            script = (
+                f'[ -f {note} ] || {{ read -r s </proc/$$/stat; echo "$s" >{note}; }}\n{script}'
+            )
+        try:
+            step = shell.run(script, timeout_s)
+        except BaseException:
+            shell.close()
+            raise
+        self._idle.append(shell)
+        return step
+
+
+def checked(step: Step, doing: str | None = None) -> Step:
+    if step.exit_status:
+        said = " ".join((step.stderr or step.stdout)[-400:].split())
+        what = (doing or step.command)[-200:]
+        raise HostError(f"{step.host}: exit status {step.exit_status} from `{what}`: {said}")
+    return step
+
+
+def _word(path: str) -> str:
+    return f'"$HOME"/{shlex.quote(path[2:])}' if path.startswith("~/") else shlex.quote(path)

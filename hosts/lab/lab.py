@@ -1,0 +1,158 @@
+"""Starts and stops the lab. All it gives the rest of nicbench is an ordinary inventory."""
+
+import os
+import secrets
+import shlex
+import shutil
+import socket
+import struct
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from hosts.errors import Held
+from hosts.inventory import Inventory
+from hosts.lab import files, network
+from store.errors import UserError
+
+_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+_PACKAGES = {
+    "sshd": "openssh-server",
+    "ip": "iproute2",
+    "unshare": "util-linux",
+    "nsenter": "util-linux",
+}
+_NO_NAMESPACES = """the lab cannot make its namespaces here: {cause}
+Run it as root (sudo ./run), or allow user namespaces:
+  Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+  Debian and others:       sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=1000
+  in a container:          start it with --privileged"""
+
+
+class Lab:
+    """The hosts live while a pipe from this process is open, so they end with it however it ends."""
+
+    def __init__(self, inventory: Inventory, prepare: Mapping[str, str] | None = None) -> None:
+        """`prepare` holds, by host, shell commands to run there before its sshd starts."""
+        self.nodes = network.nodes(inventory)
+        self._asked = inventory
+        self._prepare = prepare or {}
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        missing = {
+            package for tool, package in _PACKAGES.items() if not shutil.which(tool, path=_PATH)
+        }
+        if missing:
+            raise UserError(
+                f"the lab needs Linux with {', '.join(sorted(missing))}. "
+                "`./run` installs what is missing, and so does `nicbench provision lab`."
+            )
+        try:
+            self._stack.enter_context(_only_lab())
+            self._start()
+        except BaseException:
+            self._stack.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _start(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="nicbench-lab."))
+        self._stack.callback(shutil.rmtree, self.folder, ignore_errors=True)
+        as_user = ["--user", "--map-current-user", "--keep-caps"] if os.getuid() else []
+        self._outer = subprocess.Popen(
+            ["unshare", *as_user, "--net", "--mount", "--pid", "--fork", "--mount-proc", "sh"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            cwd=self.folder,
+            env={"PATH": _PATH, "LC_ALL": "C"},
+            start_new_session=True,
+        )
+        self._stack.enter_context(self._outer)
+        try:
+            self.run(f"trap {shlex.quote(shlex.join(['rm', '-rf', str(self.folder)]))} EXIT")
+            self.run(network.wiring(self.nodes))
+        except UserError as error:
+            raise UserError(_NO_NAMESPACES.format(cause=error)) from None
+        files.write(self.folder, self.nodes, self._outer.pid)
+        self.boot(*self.nodes)
+
+    @property
+    def inventory(self) -> Inventory:
+        hosts = {}
+        for name, node in self.nodes.items():
+            spec = self._asked.hosts[name]
+            given = {"ssh": files.alias(node), "address": node.address, "workdir": files.WORKDIR}
+            hosts[name] = replace(spec, entry=spec.entry.model_copy(update=given))
+        file = self._asked.file.model_copy(update={"ssh_config": str(self.folder / "ssh_config")})
+        return replace(self._asked, file=file, hosts=hosts)
+
+    def run(self, script: str) -> str:
+        """Run shell commands in the outer namespace, which holds the switches."""
+        assert self._outer.stdin and self._outer.stdout
+        mark = secrets.token_hex(8)
+        with suppress(BrokenPipeError):
+            self._outer.stdin.write(f"{{\n{script}\n}} </dev/null; printf '\\n{mark} %s\\n' $?\n")
+            self._outer.stdin.flush()
+        lines = []
+        while (line := self._outer.stdout.readline()) and not line.startswith(mark):
+            lines.append(line)
+        output = "".join(lines).strip()
+        if line != f"{mark} 0\n":
+            raise UserError(output or "the lab has stopped")
+        return output
+
+    def boot(self, *names: str) -> None:
+        sshd = str(shutil.which("sshd", path=_PATH))
+        starts, waits = [], []
+        for name in names:
+            node, host = self.nodes[name], f"h{self.nodes[name].number}"
+            script = files.boot_script(self.folder, node, sshd, self._prepare.get(name, ""))
+            (self.folder / f"{host}.sh").write_text(script)
+            starts.append(
+                f"true >{host}.log; {node.enter} unshare --mount --uts --pid --fork --kill-child "
+                f"--mount-proc sh {host}.sh >{host}.log 2>&1 & {host}=$!"
+            )
+            waits.append(
+                f"until grep -q 'Server listening' {host}.log; do sleep 0.01; "
+                f"kill -0 ${host} 2>/dev/null || {{ cat {host}.log; exit 1; }}; done"
+            )
+        try:
+            self.run("\n".join([*starts, *waits]))
+        except UserError as error:
+            raise UserError(f"a host of the lab did not start: {error}") from None
+
+    def halt(self, name: str) -> None:
+        """Cut a host's power: its processes and its /run are gone at once."""
+        host = f"h{self.nodes[name].number}"
+        self.run(f"kill -KILL ${host}; wait ${host} 2>/dev/null; true")
+
+
+def _only_lab() -> socket.socket:
+    """Two labs would share this machine's CPUs. An abstract socket is a lock that dies with us."""
+    name = f"\0nicbench-lab-{os.environ.get('NICBENCH_LAB_NAME', '')}"
+    lock = socket.socket(socket.AF_UNIX)
+    try:
+        lock.bind(name)
+    except OSError:
+        pid = uid = "unknown"
+        with lock, suppress(OSError):
+            lock.settimeout(1)
+            lock.connect(name)
+            credentials = lock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+            pid, uid, _ = struct.unpack("3i", credentials)
+        raise Held(
+            f"the lab is in use by process {pid} of user {uid}, and two labs would disturb each "
+            "other. Wait for that run to end."
+        ) from None
+    lock.listen()
+    return lock

@@ -1,0 +1,26 @@
+"""sudo passwords: asked at the terminal, once a host, and kept only in memory."""
+
+import getpass
+import os
+import threading
+
+from hosts.errors import Refused
+
+
+class Passwords:
+    def __init__(self) -> None:
+        self._known: dict[str, str] = {}
+        self._terminal = threading.Lock()
+
+    def get(self, host: str) -> str:
+        with self._terminal:
+            if host not in self._known:
+                try:
+                    os.close(os.open("/dev/tty", os.O_RDWR))
+                    self._known[host] = getpass.getpass(f"sudo password on {host}: ")
+                except (OSError, EOFError):
+                    raise Refused(
+                        f"{host}: sudo wants a password, and there is no terminal to ask at. "
+                        "Run from a terminal (tmux will do), or give the account NOPASSWD."
+                    ) from None
+            return self._known[host]

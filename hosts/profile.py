@@ -1,0 +1,107 @@
+"""Device profiles: what a kind of card or host offers, and how its use is proven."""
+
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from hosts import yamlfile
+from hosts.fields import Line, Name, Variable
+from hosts.yamlfile import Model
+
+FOLDER = Path(__file__).resolve().parent / "profiles"
+
+
+class Evidence(Model):
+    """What shows that hardware did the work. All that is given must hold."""
+
+    open_files: tuple[Line, ...] = ()
+    """The program holds open a file that matches one of these patterns."""
+    counter: str | None = None
+    """A shell command that prints one number, which grows during the trial."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.open_files and not self.counter:
+            raise ValueError("give `open_files` or `counter`: a trial must prove its use")
+        return self
+
+
+class Accelerator(Model):
+    engine: Name | None = None
+    provider: Name | None = None
+    library: Line | None = None
+    """The file that OpenSSL loads, if it is not named after the engine or provider."""
+    options: tuple[Line, ...] = ()
+    """More arguments for `openssl speed`."""
+    environment: dict[Variable, Line] = {}
+    async_jobs: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = ()
+    """The numbers of asynchronous jobs that are worth a sweep."""
+    algorithms: tuple[Line, ...]
+    """Patterns such as `rsa*`."""
+    evidence: Evidence
+    root: bool = False
+    """The program, or the counter, needs root."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.engine is None) == (self.provider is None):
+            raise ValueError("give either `engine` or `provider`")
+        return self
+
+    def handles(self, algorithm: str) -> bool:
+        return any(fnmatchcase(algorithm, pattern) for pattern in self.algorithms)
+
+
+class IpsecOffload(Model):
+    ciphers: tuple[Name, ...]
+    counter: str | None = None
+    """Prints one number that grows with offloaded traffic. `$INTERFACE` is the data interface."""
+
+
+class Check(Model):
+    """Something `doctor` looks at, such as the card's mode. The command must change nothing."""
+
+    command: str
+    expect: str
+    """A regular expression that the output must hold."""
+    problem: Line
+    fix: Line
+    root: bool = False
+    blocks: bool = True
+    """False for a warning."""
+
+
+class Profile(Model):
+    title: Line
+    run_on_hardware: bool
+    """Whether nicbench has been run with this profile on the real device."""
+    notes: str = ""
+    catalogue: Name | None = None
+    """The card's row in `data/cards.yaml`."""
+    emulated: bool = False
+    environment: dict[Variable, Line] = {}
+    masked_instructions: tuple[Name, ...] = ()
+    """CPU flags that `environment` hides from OpenSSL."""
+    management_interfaces: tuple[Line, ...] = ()
+    """Patterns of interfaces that must not carry test traffic."""
+    accelerators: dict[Name, Accelerator] = {}
+    ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
+    facts: dict[Name, str] = {}
+    """Shell commands whose output is recorded. It must not vary from run to run."""
+    checks: dict[Name, Check] = {}
+
+
+def known(beside: Path) -> dict[str, Path]:
+    """The shipped profiles, and those in `profiles/` beside an inventory, which come first."""
+    paths = [*sorted(FOLDER.glob("*.yaml")), *sorted((beside / "profiles").glob("*.yaml"))]
+    return {path.stem: path for path in paths}
+
+
+def load(path: Path) -> Profile:
+    content = yamlfile.load(path) or {yamlfile.Text.at("title", f"{path}, line 1"): None}
+    profile = yamlfile.validate(Profile, content)
+    for reserved in {"none", "all"} & set(profile.accelerators):
+        yamlfile.refuse(content, ["accelerators", reserved], f"'{reserved}' is a reserved name")
+    return profile

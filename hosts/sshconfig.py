@@ -1,0 +1,111 @@
+"""What OpenSSH would do for a target. Asking `ssh -G` gets Include, Match and the rest right."""
+
+import os
+import pwd
+import re
+import subprocess
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from hosts.errors import Refused
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    user: str
+    hostname: str
+    port: int
+    key_files: tuple[Path, ...]
+    use_agent: bool
+    known_hosts: tuple[Path, ...]
+    #: The name under which known_hosts files list this host.
+    key_name: str
+    jumps: tuple[str, ...]
+    proxy_command: str | None
+
+
+def split_target(target: str) -> tuple[str, str, str]:
+    """User, host and port of `[user@]host[:port]`; those not given are empty."""
+    user, _, rest = target.removeprefix("ssh://").rpartition("@")
+    found = re.fullmatch(r"\[(.+)\](?::(\d+))?|([^:]+):(\d+)", rest)
+    if not found:
+        return user, rest, ""
+    return user, found[1] or found[3], found[2] or found[4] or ""
+
+
+def arguments(target: str, config: Path | None) -> list[str]:
+    """The arguments with which `ssh` reaches `target`."""
+    user, host, port = split_target(target)
+    own = Path.home() / ".ssh/config"
+    # OpenSSH ignores $HOME; every other program here follows it.
+    if config is None and own.is_file() and str(Path.home()) != _account_home():
+        config = own
+    options = (("-F", str(config or "")), ("-l", user), ("-p", port))
+    return [*(word for option in options if option[1] for word in option), host]
+
+
+def _account_home() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        return ""
+
+
+def resolve(target: str, config: Path | None) -> Endpoint:
+    *options, alias = arguments(target, config)
+    asked = _openssh("ssh", "-G", *options, "--", alias)
+    if asked.returncode:
+        raise Refused(f"ssh cannot make sense of {target}: {asked.stderr.strip()}")
+    values: defaultdict[str, list[str]] = defaultdict(list)
+    for line in asked.stdout.splitlines():
+        key, _, value = line.partition(" ")
+        values[key].append(value)
+    first = {key: found[0] for key, found in values.items() if found[0] != "none"}
+    user, hostname, port = first["user"], first["hostname"], int(first["port"])
+    tokens = {"h": hostname, "p": str(port), "r": user, "n": alias, "d": str(Path.home()), "%": "%"}
+
+    def expand(text: str) -> str:
+        return re.sub(r"%(.)", lambda found: tokens.get(found[1], found[0]), text)
+
+    # `ssh -G` prints these lists unquoted, so a space inside a path is told by what follows it.
+    lists = [first.get(f"{scope}knownhostsfile", "") for scope in ("user", "global")]
+    known = [name for each in lists for name in re.split(r" (?=[/~])", each) if name]
+    return Endpoint(
+        user=user,
+        hostname=hostname,
+        port=port,
+        key_files=tuple(Path(expand(name)).expanduser() for name in values["identityfile"]),
+        use_agent=values["identityagent"] != ["none"],
+        known_hosts=(
+            *(Path(name).expanduser() for name in known),
+            Path.home() / ".ssh/known_hosts",
+        ),
+        key_name=first.get("hostkeyalias") or listed_name(hostname, port),
+        jumps=tuple(filter(None, first.get("proxyjump", "").split(","))),
+        proxy_command=expand(first.get("proxycommand", "")) or None,
+    )
+
+
+def listed_name(hostname: str, port: int) -> str:
+    return hostname if port == 22 else f"[{hostname}]:{port}"
+
+
+def known_keys(name: str, files: tuple[Path, ...]) -> dict[str, Path]:
+    """Each trusted `type base64` for a host, with its file. Hashed names and patterns count."""
+    trusted, revoked = {}, set()
+    for path in filter(Path.is_file, dict.fromkeys(files)):
+        for line in _openssh("ssh-keygen", "-F", name, "-f", str(path)).stdout.splitlines():
+            words = line.split()
+            if line.startswith("@revoked"):
+                revoked.add(" ".join(words[2:4]))
+            elif not line.startswith(("#", "@")):
+                trusted[" ".join(words[1:3])] = path
+    return {key: path for key, path in trusted.items() if key not in revoked}
+
+
+def _openssh(*command: str) -> subprocess.CompletedProcess[str]:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    except FileNotFoundError:
+        raise Refused(f"{command[0]} is not installed here. Install openssh-client.") from None

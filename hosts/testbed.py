@@ -1,0 +1,119 @@
+"""An inventory's hosts, connected on demand and again after they went away."""
+
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Self, TypeVar
+
+from hosts.claim import Holder
+from hosts.errors import HostError, Refused, Unreachable
+from hosts.host import Host
+from hosts.inventory import Inventory
+from hosts.lab.lab import Lab
+from hosts.passwords import Passwords
+from hosts.ssh import Link
+
+#: A host that was given up is tried again no more often than this.
+_RETRY_DEAD_S = 60
+_MAX_AT_ONCE = 8
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Testbed:
+    __test__ = False  # pytest would collect it by its name.
+
+    def __init__(
+        self, inventory: Inventory, holder: Holder, say: Callable[[str], None] = lambda _: None
+    ) -> None:
+        self.inventory = inventory
+        self.closing = threading.Event()
+        self._holder = holder
+        self._say = say
+        self._passwords = Passwords()
+        self._hosts: dict[str, Host] = {}
+        self._machines: dict[str, str] = {}
+        self._dead: dict[str, tuple[float, Unreachable]] = {}
+        self._locks = {name: threading.Lock() for name in inventory.hosts}
+        self._stack = ExitStack()
+
+    def __enter__(self) -> Self:
+        if self.inventory.file.lab:
+            self.inventory = self._stack.enter_context(Lab(self.inventory)).inventory
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.closing.set()
+        with self._stack:
+            # In reverse, so that a card is clean before the link through its server closes.
+            for host in reversed(list(self._hosts.values())):
+                host.close()
+
+    def host(self, name: str) -> Host:
+        with self._locks[name]:
+            if (host := self.connected(name)) is not None:
+                return host
+            since, error = self._dead.get(name, (0.0, None))
+            if error and (isinstance(error, Refused) or time.monotonic() - since < _RETRY_DEAD_S):
+                raise error
+            lost = self._hosts.pop(name, None)
+            if lost:
+                lost.close()
+                self._say(f"{name} went away; waiting up to {self.inventory.file.reconnect_s:g} s")
+            try:
+                self._hosts[name] = self._connect(
+                    name, self.inventory.file.reconnect_s if lost else 0
+                )
+            except Unreachable as error:
+                self._dead[name] = (time.monotonic(), error)
+                raise
+            self._dead.pop(name, None)
+            return self._hosts[name]
+
+    def connected(self, name: str) -> Host | None:
+        host = self._hosts.get(name)
+        return host if host and host.connected else None
+
+    def machine(self, name: str) -> str:
+        """Equal for hosts that run on one kernel, and so share their CPUs."""
+        return self._machines.get(name, "")
+
+    def shares_kernel(self, name: str) -> bool:
+        twins = [other for other in self._machines if self.machine(other) == self.machine(name)]
+        return self.inventory.file.lab or len(twins) > 1
+
+    def _connect(self, name: str, patience_s: float) -> Host:
+        deadline = time.monotonic() + patience_s
+        while True:
+            try:
+                return self._open(name)
+            except HostError as error:
+                # Even a refusal may pass: a host that is still booting refuses logins.
+                if time.monotonic() >= deadline or self.closing.wait(1):
+                    raise error if isinstance(error, Unreachable) else Unreachable(error) from None
+
+    def _open(self, name: str) -> Host:
+        if self.closing.is_set():
+            raise Unreachable(f"{name}: the run is stopping")
+        host = Host(
+            self.inventory.hosts[name],
+            Link(self.inventory, name),
+            self._holder.connecting(name),
+            functools.partial(self._passwords.get, name),
+        )
+        try:
+            self._machines[name] = host.ask("cat /proc/sys/kernel/random/boot_id").strip()
+        except HostError:
+            host.close()
+            raise
+        return host
+
+
+def at_once(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Do the same on several hosts side by side. sshd turns away more than ten at a time."""
+    with ThreadPoolExecutor(_MAX_AT_ONCE) as pool:
+        return list(pool.map(work, items))

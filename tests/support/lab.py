@@ -1,0 +1,105 @@
+"""Runs the real trial loop, or the real workflow, on a lab of the test's own."""
+
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from experiments import request
+from experiments.controller import Controller
+from experiments.reading import judge
+from experiments.study import Study
+from hosts import inventory
+from hosts.lab.lab import Lab
+from store.folder import RunFolder
+from store.records import Record
+from store.standing import current
+
+ROOT = Path(__file__).resolve().parents[2]
+LAB = {"lab": True, "nics": {"nic": {"profile": "emulated"}}}
+#: The quickest: one placement.
+SERVER_ONLY = {"lab": True}
+
+
+@dataclass
+class Result:
+    record: Record
+    status: str
+    reason: str
+    values: dict
+    labels: dict
+
+
+def write_study(folder, sweeps, hosts=LAB):
+    """A study folder whose `smoke` effort is exactly these blocks: {experiment: block or blocks}."""
+    (folder / "sweeps").mkdir(parents=True, exist_ok=True)
+    (folder / "inventory.yaml").write_text(yaml.safe_dump(hosts, sort_keys=False))
+    for experiment, blocks in sweeps.items():
+        points = blocks if isinstance(blocks, list) else [blocks]
+        text = yaml.safe_dump({"smoke": {"points": points}})
+        (folder / "sweeps" / f"{experiment}.yaml").write_text(text)
+
+
+def measure(folder, experiment, blocks, hosts=LAB, **config):
+    """Measure in this process into `folder/run`, and give the trials that count."""
+    write_study(folder, {experiment: blocks}, hosts)
+    settings = {"testbed": folder, "effort": "smoke", "results": folder / "run"} | config
+    study = Study(request.parse(settings), [experiment])
+    controller = Controller(study, study.pending())
+    try:
+        for name in study.pending():
+            controller.measure(name)
+    finally:
+        controller.close()
+    return results(folder, experiment)
+
+
+def results(folder, experiment):
+    found = []
+    for record in current(list(RunFolder(folder / "run").records(experiment))):
+        judged = judge(record)
+        values = {row.metric: row.value for row in judged.rows}
+        found.append(Result(record, judged.status, judged.reason, values, dict(judged.labels)))
+    return sorted(found, key=lambda each: each.record.started)
+
+
+def command(*arguments):
+    return [sys.executable, "-P", "-m", "nicbench", *map(str, arguments)]
+
+
+def nicbench(folder, *arguments, **options):
+    """Run the command in `folder`. Its stdout holds both streams."""
+    return subprocess.run(
+        command(*arguments),
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+        **options,
+    )
+
+
+@contextmanager
+def machines(folder, nics=("nic",), prepare=None):
+    """Hosts that outlive a run: gives the Lab, and an ordinary inventory that reaches them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    asked = folder / "machines.yaml"
+    asked.write_text(yaml.safe_dump({"lab": True, "nics": {name: {} for name in nics}}))
+    with Lab(inventory.load(str(asked)), prepare) as lab:
+        entries = {
+            name: spec.entry.model_dump(include={"ssh", "address", "workdir"})
+            for name, spec in lab.inventory.hosts.items()
+        }
+        hosts = {"client": entries.pop("client"), "server": entries.pop("server"), "nics": entries}
+        yield lab, hosts | {"ssh_config": lab.inventory.file.ssh_config}
+
+
+def on(lab, host, script):
+    """Run a script on a host as a bystander would, with OpenSSH, and give its output."""
+    ssh = ["ssh", "-F", lab.inventory.file.ssh_config, lab.inventory.hosts[host].entry.ssh, script]
+    return subprocess.run(ssh, capture_output=True, text=True, timeout=60, check=True).stdout

@@ -1,0 +1,1 @@
+"""The Snakemake workflow, and the little Python that wires it."""

@@ -1,0 +1,17 @@
+for document in ("paper", "report"):
+
+    rule:
+        name:
+            f"build_{document}"
+        input:
+            WIRING.all_tables,
+            WIRING.all_figures,
+        output:
+            WIRING.outputs(document),
+        log:
+            WIRING.log(f"build_{document}"),
+        params:
+            folder=WIRING.folder,
+            document=document,
+        script:
+            "../scripts/build_document.py"

@@ -1,0 +1,17 @@
+for name in WIRING.figure_sets:
+
+    rule:
+        name:
+            f"figures_{name}"
+        input:
+            WIRING.figure_inputs(name),
+        output:
+            [report(path, category=name) for path in WIRING.reported(name)],
+            WIRING.figures(name),
+        log:
+            WIRING.log(f"figures_{name}"),
+        params:
+            folder=WIRING.folder,
+            name=name,
+        script:
+            "../scripts/draw_figures.py"

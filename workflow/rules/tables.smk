@@ -1,0 +1,31 @@
+for experiment in WIRING.experiments:
+
+    rule:
+        name:
+            f"tables_{experiment}"
+        input:
+            WIRING.records(experiment),
+        output:
+            WIRING.tables(experiment),
+        log:
+            WIRING.log(f"tables_{experiment}"),
+        params:
+            folder=WIRING.folder,
+            experiment=experiment,
+        script:
+            "../scripts/write_tables.py"
+
+
+rule verdicts:
+    """Claims, cross-checks, advice and timing."""
+    input:
+        WIRING.experiment_tables,
+    output:
+        [report(path, category="Verdicts") for path in WIRING.verdicts[:-1]],
+        WIRING.verdicts[-1],
+    log:
+        WIRING.log("verdicts"),
+    params:
+        folder=WIRING.folder,
+    script:
+        "../scripts/write_verdicts.py"

@@ -27,9 +27,9 @@ class Study:
         self.request = request
         self.asked = [name for name in descriptions() if asked and name in (*asked, *request.redo)]
         # In a study folder, the inventory there is the default.
-        self._testbed = request.testbed or ("." if Path("inventory.yaml").is_file() else "lab")
+        self.testbed = request.testbed or ("." if Path("inventory.yaml").is_file() else "lab")
         effort: str = request.effort or ("adaptive" if request.budget else "quick")
-        results = request.results or f"results/{inventories.name(self._testbed)}-{effort}"
+        results = request.results or f"results/{inventories.name(self.testbed)}-{effort}"
         self.folder = RunFolder(Path(results).expanduser())
         self.earlier = self.folder.manifest() if self.folder.exists() else None
         # Naming a folder without its effort must not replace long trials with short ones.
@@ -39,7 +39,7 @@ class Study:
 
     @functools.cached_property
     def inventory(self) -> Inventory:
-        inventory = hostsettings.load(self._testbed)
+        inventory = hostsettings.load(self.testbed)
         if self.earlier:
             was = (self.earlier.testbed, self.earlier.config.get("inventory", {}).get("lab", False))
             if was != (inventory.name, inventory.file.lab):

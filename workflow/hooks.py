@@ -2,6 +2,7 @@
 
 import os
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator
@@ -42,6 +43,8 @@ class Hooks:
             self._controller.announce()
 
     def start(self) -> None:
+        if os.environ.get("NICBENCH_PROVISION") and self._wiring.pending:
+            self._provision_lab()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
                 signal.signal(number, self._interrupt)
@@ -78,6 +81,16 @@ class Hooks:
     def fail(self) -> None:
         self._controller.close()
         self._controller.notify("failed", f"a job failed; see {self._wiring.folder}/logs")
+
+    def _provision_lab(self) -> None:
+        """`./run` sets up this machine. Other people's machines are never changed unasked."""
+        study = self._wiring.study
+        if study.inventory.file.lab:
+            asked = ["--yes", "--experiments", ",".join(self._wiring.pending), "--", study.testbed]
+            if subprocess.run(
+                [sys.executable, "-P", "-m", "nicbench", "provision", *asked]
+            ).returncode:
+                _leave(1, "nicbench: the lab's programs could not be installed.")
 
     def _interrupt(self, number: int, _: FrameType | None) -> None:
         signal.signal(number, signal.SIG_DFL)

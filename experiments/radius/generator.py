@@ -118,7 +118,8 @@ class Sender:
         self.offset_s: float = index / options.rate if options.rate else 0.0
         self.window = len(range(index, options.window, options.processes))
         self.safe_delay_s: float = SAFE_BURST / options.rate if options.rate else math.inf
-        self.sockets = [_connect(options.host, options.port) for _ in range(_ports(options))]
+        ports = _ports(*_load(options))
+        self.sockets = [_connect(options.host, options.port) for _ in range(ports)]
         self.port_of = {each.fileno(): port for port, each in enumerate(self.sockets)}
         self.poll = select.epoll()
         for descriptor in self.port_of:
@@ -247,11 +248,29 @@ class Sender:
         return Tally(self.counts, self.errors, self.latencies_s, self.delays_s, *times, busy)
 
 
-def _ports(options: argparse.Namespace) -> int:
+def _load(options: argparse.Namespace) -> tuple[int, float | None, int, float, int]:
+    return options.count, options.rate, options.window, options.timeout, options.processes
+
+
+def _ports(count: int, rate: float | None, window: int, timeout_s: float, processes: int) -> int:
     """Enough per process that no identifier is used again while its reply may still come."""
-    unanswered = options.rate * options.timeout * 1.25 if options.rate else options.window * 8
-    wanted = min(unanswered, options.count) / options.processes / IDENTIFIERS
-    return max(MIN_PORTS, math.ceil(wanted))
+    unanswered = rate * timeout_s * 1.25 if rate else window * 8
+    return max(MIN_PORTS, math.ceil(min(unanswered, count) / processes / IDENTIFIERS))
+
+
+def check(count: int, rate: float | None, window: int, timeout_s: float, processes: int) -> None:
+    """Raise ValueError for a load that cannot be sent."""
+    for name, value, low, high in (
+        ("processes", processes, 1, 64),
+        ("the number of requests", count, processes, MAX_COUNT),
+        ("window", window, processes, 4096),
+        ("rate", rate, 1, 1_000_000),
+        ("timeout", timeout_s, 0.001, 60),
+    ):
+        if value is not None and not low <= value <= high:
+            raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value:,}")
+    if _ports(count, rate, window, timeout_s, processes) > MAX_PORTS:
+        raise ValueError(f"this needs over {MAX_PORTS} ports: add processes or cut the timeout")
 
 
 def _connect(host: str, port: int) -> socket.socket:
@@ -358,21 +377,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--timeout", type=float, default=1.0, help="seconds until a request is lost (1)")
     add("--processes", type=int, default=1, help="processes that share the load (1)")
     options = parser.parse_args(arguments)
-    for name, low, high in (
-        ("port", 1, 65535),
-        ("processes", 1, 64),
-        ("count", options.processes, MAX_COUNT),
-        ("window", options.processes, 4096),
-        ("rate", 1, 10_000_000),
-        ("timeout", 0.001, 60),
-    ):
-        value = getattr(options, name)
-        if value is not None and not low <= value <= high:
-            parser.error(f"{name} must be from {low} to {high}, not {value}")
-    if _ports(options) > MAX_PORTS:
-        parser.error(
-            f"this needs over {MAX_PORTS} ports a process: add processes or cut the timeout"
-        )
+    if not 0 < options.port < 65536:
+        parser.error(f"{options.port} is not a port")
+    try:
+        check(*_load(options))
+    except ValueError as error:
+        parser.error(str(error))
     return options
 
 

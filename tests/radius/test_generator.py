@@ -188,10 +188,10 @@ def test_the_signature_is_hmac_md5(secret, message):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--count 0", "count must be from 1"),
+        ("--count 0", "requests must be from 1 "),
         ("--count 1 --rate nan", "rate must be from"),
         ("--count 1 --rate 0", "rate must be from"),
-        ("--count 1 --processes 2", "count must be from 2"),
+        ("--count 1 --processes 2", "requests must be from 2"),
         ("--count 5000000 --rate 1000000", "add processes"),
     ],
 )

@@ -11,6 +11,7 @@ import threading
 from pathlib import Path
 
 from experiments.radius import generator
+from experiments.radius.freeradius import READY, Login, files
 
 CREDENTIALS = {"secret": "shared", "user": "alice", "password": "more than one block of it"}
 
@@ -79,15 +80,13 @@ def scripted(answer):
 @contextlib.contextmanager
 def freeradius(folder, host="127.0.0.1"):
     """The real server with the experiment's own configuration. Yields its port."""
-    from experiments.radius import config
-
     port = free_port(host)
-    for name, text in config.files(host, port, config.Login(**CREDENTIALS)).items():
+    for name, text in files(host, port, Login(**CREDENTIALS)).items():
         (Path(folder) / name).write_text(text)
     words = ["/usr/sbin/freeradius", "-f", "-t", "-d", str(folder)]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:
         try:
-            assert any(config.READY in line for line in server.stdout), "FreeRADIUS did not start"
+            assert any(READY in line for line in server.stdout), "FreeRADIUS did not start"
             threading.Thread(target=server.stdout.read, daemon=True).start()
             yield port
         finally:

@@ -1,0 +1,85 @@
+"""FreeRADIUS on the device checks passwords; the client sends it a batch or a sustained load."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
+from experiments.radius import freeradius, generator, load
+from experiments.trial import Trial, secret
+from hosts.facts import at_least
+from hosts.fields import Seconds
+from hosts.host import Host
+from hosts.programs import PYTHON
+from hosts.yamlfile import Model
+
+#: Requests a second, only to estimate how long a run with batches will take.
+_LIKELY_RATE = 10_000
+
+
+class Settings(Model):
+    workload: Literal["batch", "sustained"]
+    #: Requests a second; a batch has none.
+    rate: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    threading: Literal["single", "multi"] = "single"
+    #: For a sustained load, it takes the place of `requests`.
+    duration_s: Seconds | None = None
+    requests: Annotated[int, Field(ge=1, validate_default=True)] = 1000
+    #: How many requests of a batch may be unanswered. More can overflow the server's socket.
+    window: Annotated[int, Field(ge=1, le=4096)] = generator.SAFE_BURST
+    timeout_s: Annotated[Seconds, Field(ge=0.001, le=60)] = 1
+    #: Of our generator.
+    processes: Annotated[int, Field(ge=1, le=64)] = 1
+
+    @field_validator("requests")
+    @classmethod
+    def _from_duration(cls, requests: int, info: ValidationInfo) -> int:
+        rate, duration_s = info.data.get("rate"), info.data.get("duration_s")
+        return round(rate * duration_s) if rate and duration_s else requests
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if (self.rate is None) != (self.workload == "batch"):
+            raise ValueError("a sustained workload needs a `rate`, and a batch takes none")
+        generator.check(self.requests, self.rate, self.window, self.timeout_s, self.processes)
+        return self
+
+
+def measure(trial: Trial, point: Settings) -> None:
+    login = freeradius.Login(secret("radius-secret"), "nicbench", secret("radius-password"))
+    with freeradius.serving(trial, login, threaded=point.threading == "multi") as port:
+        load.send(
+            trial,
+            port,
+            login,
+            requests=point.requests,
+            rate=point.rate,
+            window=point.window,
+            timeout_s=point.timeout_s,
+            processes=point.processes,
+        )
+
+
+def _inspect(host: Host, facts: Facts) -> Inspection:
+    if host.spec.role == "client":
+        name, least = PYTHON.name, (3, 8)
+        if load.RADPERF.name in facts["programs"]:
+            return Inspection()
+    else:
+        name, least = freeradius.FREERADIUS.name, (3, 0)
+    version = facts["versions"].get(name, "")
+    if at_least(version, *least):
+        return Inspection()
+    problem = f"this needs {name} {least[0]}.{least[1]} or later, and found {version or 'none'}"
+    return Inspection(findings=(Finding("unsupported", problem, f"name one in programs.{name}"),))
+
+
+EXPERIMENT = Experiment(
+    settings=Settings,
+    measure=measure,
+    measuring_s=lambda point: point.requests / (point.rate or _LIKELY_RATE),
+    device=Needs(programs=(freeradius.FREERADIUS,), ports=(freeradius.PORT,)),
+    client=Needs(programs=(PYTHON,), optional=(load.RADPERF,)),
+    setup_s=0.25,
+    inspect=_inspect,
+)

@@ -1,0 +1,132 @@
+"""Numbers and checks from records written for the test, and the sweep."""
+
+import json
+
+import pytest
+
+from experiments import sweep
+from experiments.reading import judge
+from store.errors import UserError
+from store.records import Record, Step
+
+
+def spread(p50, p99):
+    return {"mean": p50, "p50": p50, "p95": p99, "p99": p99, "max": p99}
+
+
+def judged(rate=1000, output=None, generator="nicbench", threads="Threads:\t1\n", **changed):
+    result = {
+        **dict.fromkeys(("unsent", "rejected", "unverified", "bunched", "drops", "lost"), 0),
+        **{"count": 2000, "accepted": 2000, "rate": rate, "errors": {}, "busy": 0.4},
+        "last_reply_s": 1.9992,
+        "latency_s": spread(0.0002, 0.006),
+        "send_delay_s": spread(0.00005, 0.004) if rate else None,
+    }
+    steps = {
+        "load": Step("client", "", json.dumps(result | changed) if output is None else output),
+        "threads": Step("server", "", threads),
+    }
+    factors = {"workload": "sustained" if rate else "batch", "rate": rate, "threading": "single"}
+    record = Record(
+        *("radius", "host", "server", factors, 1, {"requests": 2000}),
+        steps=steps,
+        evidence={"generator": generator},
+    )
+    verdict = judge(record)
+    return verdict, {row.metric: row.value for row in verdict.rows}
+
+
+@pytest.mark.parametrize(
+    ("changed", "served"),
+    [
+        ({}, 1000),
+        ({"last_reply_s": 2.5}, 800),
+        ({"accepted": 500, "lost": 1500, "last_reply_s": 0.5}, 250),
+        ({"accepted": 1000, "lost": 1000, "bunched": 20}, 500),
+        ({"bunched": 500, "send_delay_s": spread(0.001, 0.04)}, 1000),
+    ],
+    ids=["all served", "a queue", "silent at the end", "overload", "ordinary jitter"],
+)
+def test_a_sustained_load_gives_the_served_share_of_the_asked_rate(changed, served):
+    verdict, values = judged(**changed)
+    assert verdict.status == "ok"
+    assert (values["served_rate"], values["throughput_ratio"]) == (served, served / 1000)
+    assert (values["latency_p50"], values["latency_p99"]) == (0.0002, 0.006)
+
+
+def test_a_batch_gives_its_time():
+    verdict, values = judged(rate=None, last_reply_s=0.25)
+    assert verdict.status == "ok"
+    assert (values["batch_time"], values["served_rate"]) == (0.25, 8000)
+    assert "throughput_ratio" not in values
+
+
+@pytest.mark.parametrize(
+    ("changed", "reason"),
+    [
+        ({"accepted": 1999, "rejected": 1}, "the server rejected 1"),
+        ({"unverified": 1}, "1 replies could not be verified"),
+        ({"accepted": 0, "lost": 2000, "latency_s": None}, "no request was answered"),
+        ({"errors": {"ECONNREFUSED": 3}}, "the server could not be reached (ECONNREFUSED)"),
+        ({"accepted": 1990, "errors": {"EAGAIN": 20}}, "the generator accounts for 1990 of 2000"),
+        ({"accepted": 1990, "lost": 10, "drops": 10}, "the generator's own sockets dropped 10"),
+        ({"send_delay_s": spread(0.003, 0.006)}, "the generator fell behind: half"),
+        ({"send_delay_s": spread(0.0001, 0.06)}, "the generator fell behind: 1%"),
+        ({"accepted": 1970, "lost": 30, "bunched": 90}, "the generator fell behind: its bursts"),
+        ({"rate": None, "busy": 0.99}, "the generator set the batch's pace"),
+        ({"rate": None, "accepted": 1999, "lost": 1}, "1 requests were lost"),
+        ({"threads": "Threads:\t3\n"}, "FreeRADIUS ran 3 thread(s)"),
+        ({"threads": ""}, "FreeRADIUS was gone"),
+        ({"output": '{"count": 20'}, "unreadable output"),
+        ({"output": "", "generator": "radperf"}, "unreadable output"),
+    ],
+)
+def test_each_check_fails_alone_with_its_reason(changed, reason):
+    verdict, _ = judged(**changed)
+    assert verdict.status == "invalid"
+    assert verdict.reason.startswith(reason)
+    assert "; " not in verdict.reason or "output" in changed
+
+
+def radperf(accepted, rejected, lost):
+    counts = f"Total succeeded : {accepted}\nTotal failed : {rejected}\nTotal no reply : {lost}"
+    rest = "Total time (s) : 4.000\nPackets/s : 475\n< 100s : 0\n"
+    return f"Total sent : 2000\nTotal retransmits : 7\n{counts}\n{rest}"
+
+
+def test_radperf_is_held_to_the_same_rules():
+    verdict, values = judged(output=radperf(1900, 0, 100), generator="radperf")
+    assert (verdict.status, values["throughput_ratio"], values["retransmits"]) == ("ok", 0.475, 7)
+    for counts in ((1900, 100, 0), (0, 0, 2000), (1500, 0, 0)):
+        assert judged(output=radperf(*counts), generator="radperf")[0].status == "invalid"
+
+
+def test_paper_effort_is_the_published_protocol():
+    found = [
+        (p.factors["rate"], p.parameters["requests"], p.repetitions)
+        for p in sweep.load("radius", "paper")
+    ]
+    assert found == [(None, 1000, 100), *((rate, 10_000, 20) for rate in range(500, 9501, 500))]
+
+
+def test_a_duration_sets_the_number_of_requests(tmp_path):
+    (tmp_path / "radius.yaml").write_text("paper: {duration_s: 2, rate: 700}")
+    assert [p.parameters["requests"] for p in sweep.load("radius", "paper", tmp_path)] == [
+        1000,
+        1400,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("block", "cause"),
+    [
+        ("workload: batch, rate: 5", "a batch takes none"),
+        ("workload: sustained", "needs a `rate`"),
+        ("workload: sustained, rate: 1, duration_s: 0.1", "number of requests must be"),
+        ("workload: sustained, rate: 900000, duration_s: 2", "add processes"),
+    ],
+)
+def test_an_impossible_point_is_refused_with_its_line(tmp_path, block, cause):
+    (tmp_path / "radius.yaml").write_text(f"quick:\n  points:\n    - {{{block}}}\n")
+    with pytest.raises(UserError, match=f"radius.yaml, line 3.*{cause}"):
+        sweep.load("radius", "quick", tmp_path)

@@ -29,7 +29,8 @@ SettingsT = TypeVar("SettingsT", bound=Model)
 def each(point: SettingsT, device: HostSpec, algorithm: str) -> Iterator[SettingsT]:
     """The level `all` stands for software and every accelerator that handles the algorithm."""
     level = point.model_dump()["accelerator"]
-    names = [name for name, it in device.profile.accelerators.items() if it.handles(algorithm)]
+    offered = device.profile.accelerators
+    names = [name for name, it in offered.items() if it.by_default and it.handles(algorithm)]
     for name in ["none", *names] if level == "all" else [level]:
         yield point.model_copy(update={"accelerator": name})
 

@@ -2,13 +2,14 @@
 
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from hosts import yamlfile
 from hosts.fields import Line, Name, Variable
 from hosts.yamlfile import Model
+from store.errors import unknown
 
 FOLDER = Path(__file__).resolve().parent / "profiles"
 
@@ -32,7 +33,9 @@ class Accelerator(Model):
     engine: Name | None = None
     provider: Name | None = None
     library: Line | None = None
-    """The file that OpenSSL loads, if it is not named after the engine or provider."""
+    """The file that OpenSSL loads, if the engine's or provider's own is a link to it."""
+    by_default: bool = True
+    """False if it is measured only where a sweep names it."""
     options: tuple[Line, ...] = ()
     """More arguments for `openssl speed`."""
     environment: dict[Variable, Line] = {}
@@ -71,6 +74,8 @@ class Check(Model):
     root: bool = False
     blocks: bool = True
     """False for a warning."""
+    recorded: bool = False
+    """Its output is a fact of the host, and must not vary from run to run."""
 
 
 class Profile(Model):
@@ -100,8 +105,25 @@ def known(beside: Path) -> dict[str, Path]:
 
 
 def load(path: Path) -> Profile:
-    content = yamlfile.load(path) or {yamlfile.Text.at("title", f"{path}, line 1"): None}
+    content = _inherited(path)
     profile = yamlfile.validate(Profile, content)
     for reserved in {"none", "all"} & set(profile.accelerators):
         yamlfile.refuse(content, ["accelerators", reserved], f"'{reserved}' is a reserved name")
     return profile
+
+
+def _inherited(path: Path) -> dict[str, Any]:
+    """`like` starts from a shipped profile. Named entries, such as accelerators, are added to its."""
+    own = yamlfile.load(path) or {yamlfile.Text.at("title", f"{path}, line 1"): None}
+    if "like" not in own:
+        return own
+    shipped = {each.stem: each for each in sorted(FOLDER.glob("*.yaml")) if each != path}
+    if str(own["like"]) not in shipped:
+        yamlfile.refuse(own, ["like"], unknown("profile", own["like"], shipped))
+    base = _inherited(shipped[own.pop("like")])
+    for key, value in base.items():
+        if key not in own:
+            own[key] = value
+        elif isinstance(value, dict) and isinstance(own[key], dict):
+            own[key] = {name: value[name] for name in value if name not in own[key]} | own[key]
+    return own

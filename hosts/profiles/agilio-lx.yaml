@@ -1,0 +1,7 @@
+like: generic
+title: Netronome Agilio LX
+run_on_hardware: false
+notes: >-
+  Not run on the card. A catalogue entry: it sets up no accelerator, so it measures software
+  cryptography on the host that holds the card, which has no CPU to run Linux.
+catalogue: agilio-lx

@@ -1,0 +1,7 @@
+like: generic
+title: Xilinx Alveo SN1000
+run_on_hardware: false
+notes: >-
+  Not run on the card. A catalogue entry: it sets up no accelerator, so it measures software
+  cryptography on the Arm cores.
+catalogue: alveo-sn1000

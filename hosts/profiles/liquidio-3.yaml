@@ -1,0 +1,7 @@
+like: generic
+title: Marvell LiquidIO III
+run_on_hardware: false
+notes: >-
+  Not run on the card. A catalogue entry: it sets up no accelerator, so it measures software
+  cryptography on the Arm cores.
+catalogue: liquidio-3

@@ -1,0 +1,7 @@
+like: generic
+title: Broadcom Stingray PS225
+run_on_hardware: false
+notes: >-
+  Not run on the card. A catalogue entry: it sets up no accelerator, so it measures software
+  cryptography on the Arm cores.
+catalogue: stingray-ps225

@@ -32,19 +32,13 @@ class Settings(Model):
 
 
 def measure(trial: Trial, point: Settings) -> None:
+    tls = nginx.Tls(point.tls, KEY, point.curve, point.handshake == "resumed", point.accelerator)
     with nginx.serving(
-        trial,
-        size=point.size,
-        tls=point.tls,
-        resumption=point.handshake == "resumed",
-        key=KEY,
-        curve=point.curve,
-        workers=point.workers,
-        accelerator=point.accelerator,
-    ) as url:
+        trial, tls, sizes=[point.size], workers=point.workers, connections=point.connections
+    ) as server:
         wrk.load(
             trial,
-            url,
+            server.url(point.size),
             connections=point.connections,
             duration_s=point.duration_s,
             timeout_s=point.timeout_s,

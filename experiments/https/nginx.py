@@ -1,13 +1,14 @@
-"""A private NGINX that serves pages over TLS, and the proof from its log of how it served them."""
+"""A private NGINX that serves pages or proxies them, and a tally of its log as proof of how."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from experiments import accelerators
 from experiments.definition import Port
 from experiments.https.certificate import self_signed
-from experiments.trial import Trial, render
+from experiments.trial import Daemon, Trial, render
 from hosts import network
 from hosts.facts import at_least
 from hosts.host import Host
@@ -15,74 +16,117 @@ from hosts.programs import Program
 
 NGINX = Program("nginx", ("-v",), ("nginx",), ("nginx",))
 PORT = Port("https", "tcp", 18443)
+BACKEND_PORT = Port("http", "tcp", 18080)
+#: Directives that keep a connection open for a whole trial. By default, 1,000 requests end it.
+LONG_KEEP_ALIVE = ("keepalive_requests 2000000000", "keepalive_timeout 1d")
 
 _CONFIG = Path(__file__).with_name("nginx.conf.j2")
 #: For TLS 1.2, the like of TLS_AES_256_GCM_SHA384, which OpenSSL chooses in TLS 1.3.
 _CIPHERS = "ECDHE-RSA-AES256-GCM-SHA384:ECDHE-ECDSA-AES256-GCM-SHA384"
 #: A line for each kind of request, with how many there were and when the first and the last
-#: began. Requests that were cut off when the load ended have no size.
-_TALLY = """{
-    began = $1 - $2; kind = ($4 == "_OK" ? $3 : "-") " " $5 " " $6 " " $7 " " $8 " " ($9 ? $9 : "-")
+#: began. Requests that were cut off when the load ended have no size. `served.py` reads it.
+_TALLY = """BEGIN { FS = "|" } {
+    for (i = 7; i <= 11; i++) if ($i == "") $i = "-"
+    split($11, offered, ":"); began = $1 - $2
+    kind = ($4 == "OK" ? $3 : "-") " " $5 " " ($6 == 1) " " $7 " " $8 " " $9 " " $10 " " offered[1]
     if (!count[kind]++ || began < first[kind]) first[kind] = began
     if (began > last[kind]) last[kind] = began
 } END { for (kind in count) printf "%d %.3f %.3f %s\\n", count[kind], first[kind], last[kind], kind }"""
 
 
-def page(host: Host, size: int) -> str:
-    """Make a page of random bytes, once a run; gives its name."""
-    path = host.path(f"pages/{size}")
-    host.run(
-        f"[ -f {path} ] || {{ mkdir -p {host.path('pages')} && "
-        f"head -c {size} /dev/urandom >{path}.part && mv {path}.part {path}; }}"
-    )
-    return str(size)
+@dataclass(frozen=True)
+class Tls:
+    version: str
+    #: `rsa<bits>` or `ecdsap256`.
+    key: str
+    curve: str = "X25519"
+    resumption: bool = False
+    accelerator: str = "none"
+
+
+@dataclass(frozen=True)
+class Server:
+    scheme: str
+    #: address:port, as another server's `upstreams` takes it.
+    endpoint: str
+    daemon: Daemon
+
+    def url(self, size: int) -> str:
+        return f"{self.scheme}://{self.endpoint}/{size}"
+
+
+def make_pages(host: Host, sizes: Sequence[int]) -> str:
+    """Make pages of random bytes, each named by its size, once a run; gives their folder."""
+    folder = host.path("pages")
+    if sizes:
+        host.run(
+            f"mkdir -p {folder} && cd {folder} && for size in {' '.join(map(str, sizes))}; do "
+            "[ -f $size ] || { head -c $size /dev/urandom >part && mv part $size; } || exit; done",
+            timeout_s=300,
+        )
+    return folder
 
 
 @contextmanager
 def serving(
     trial: Trial,
+    tls: Tls | None,
     *,
-    size: int,
-    tls: str,
-    resumption: bool,
-    key: str,
-    curve: str,
-    workers: int,
-    accelerator: str,
-) -> Iterator[str]:
-    """Gives the page's URL. Afterwards the step `requests` holds the tally of the log."""
-    port = PORT.on(trial.spec)
-    version = trial.facts[trial.spec.name]["versions"]["nginx"]
-    with accelerators.using(trial, accelerator, key) as setup:
-        host = setup.host
-        folder, name = host.path("nginx"), page(host, size)
-        certificate, private_key = self_signed(key)
-        config = render(
+    sizes: Sequence[int] = (),
+    upstreams: Sequence[str] = (),
+    workers: int = 1,
+    connections: int = 1,
+    directives: Sequence[str] = (),
+    host: Host | None = None,
+    port: int | None = None,
+    name: str = "nginx",
+) -> Iterator[Server]:
+    """Serve pages of `sizes`, or pass requests to `upstreams` in turn, by default on the device.
+
+    `connections` is how many the clients will hold at once. `directives` go into the `http` block.
+    Afterwards the step `<name>-requests` holds the tally of the log.
+    """
+    host = host or trial.device
+    port = port or (PORT if tls else BACKEND_PORT).on(host.spec)
+    endpoint = network.endpoint(host.address, port)
+    version = trial.facts[host.name]["versions"]["nginx"]
+    with ExitStack() as stack:
+        setup = tls and stack.enter_context(
+            accelerators.using(trial, tls.accelerator, tls.key, host)
+        )
+        host, environment = (setup.host, setup.environment) if setup else (host, {})
+        folder = host.path(name)
+        config = trial.evidence[f"{name}.conf"] = render(
             _CONFIG,
             folder=folder,
-            pages=host.path("pages"),
-            listen=network.endpoint(host.address, port),
-            certificate=host.write(f"nginx/{key}.crt", certificate),
-            key=host.write(f"nginx/{key}.key", private_key),
+            listen=endpoint,
+            pages=make_pages(host, sizes),
+            upstreams=upstreams,
             tls=tls,
+            key_files=tls and _key_files(host, tls.key),
             ciphers=_CIPHERS,
-            curve=curve,
-            resumption=resumption,
             workers=workers,
-            engine=setup.engine,
+            connections=connections,
+            directives=directives,
+            engine=setup and setup.engine,
             # Workers lose every variable that is not listed.
-            variables=host.spec.environment | setup.environment,
+            variables=host.spec.environment | environment,
             as_root=host.ask(f"rm -f {folder}/access.log; id -u").strip() == "0",
             logs_curve=at_least(version, 1, 21, 5),
         )
-        trial.evidence["nginx.conf"] = config
         command = host.command(
             NGINX,
-            *("-p", folder, "-c", host.write("nginx/nginx.conf", config)),
+            *("-p", folder, "-c", host.write(f"{name}/nginx.conf", config)),
             *(("-e", "stderr") if at_least(version, 1, 19, 5) else ()),
-            environment=setup.environment,
+            environment=environment,
         )
-        with trial.serve("nginx", host, command, network.listening("tcp", port)) as daemon:
-            yield f"https://{network.endpoint(host.address, port)}/{name}"
-            setup.look(daemon.handle)
-        trial.run("requests", host, f"awk '{_TALLY}' {folder}/access.log", timeout_s=300)
+        with trial.serve(name, host, command, network.listening("tcp", port)) as daemon:
+            yield Server("https" if tls else "http", endpoint, daemon)
+            if setup:
+                setup.look(daemon.handle)
+        trial.run(f"{name}-requests", host, f"awk '{_TALLY}' {folder}/access.log", timeout_s=300)
+
+
+def _key_files(host: Host, key: str) -> tuple[str, str]:
+    certificate, private = self_signed(key)
+    return host.write(f"keys/{key}.crt", certificate), host.write(f"keys/{key}.key", private)

@@ -19,22 +19,28 @@ class Served:
     #: None for requests that the end of the load cut off.
     size: int | None
     status: str
+    #: The first request of its connection, so the one that had a handshake.
+    opening: bool
     resumed: bool
     protocol: str
     cipher: str
     curve: str
+    #: The client's first choice of curve. NGINX knows it only after a full handshake.
+    offered: str
 
 
-def tally(record: Record) -> list[Served]:
+def tally(record: Record, name: str = "nginx") -> list[Served]:
     kinds = []
-    for number, line in enumerate(record.steps["requests"].stdout.splitlines(), start=1):
+    for number, line in enumerate(record.steps[f"{name}-requests"].stdout.splitlines(), start=1):
         try:
-            count, first, last, size, status, reused, protocol, cipher, curve = line.split()
+            count, first, last, size, status, opening, reused, *names = line.split()
+            protocol, cipher, curve, offered = names
             sent = None if size == "-" else int(size)
             numbers = (int(count), float(first), float(last), sent)
         except ValueError:
             raise ParseError(f"not a line of NGINX's tally: {line[:80]!r}", number) from None
-        kinds.append(Served(*numbers, status, reused == "r", protocol, cipher, curve))
+        flags = (opening == "1", reused == "r")
+        kinds.append(Served(*numbers, status, *flags, protocol, cipher, curve, offered))
     return kinds
 
 

@@ -39,7 +39,14 @@ SAFE_BURST = 64
 SENDS_PER_TURN = 8
 #: A batch's first requests are made before the clock starts, so that it times the server.
 PREPARED = 10_000
-COUNTS = ("sent", "unsent", "accepted", "rejected", "unverified", "stale", "bunched", "drops")
+COUNTS = (
+    *("sent", "unsent", "accepted", "rejected"),
+    "unverified",  # Datagrams that answer no request of ours under the secret.
+    "stale",  # True replies that came twice, or after the time-out.
+    "drops",  # Replies that found one of our own sockets full.
+    "bunched",  # Requests that left while more than SAFE_BURST were overdue.
+    "awaited",  # Requests that were unanswered at a moment when we had nothing else to do.
+)
 
 
 class Codec:
@@ -140,7 +147,7 @@ class Sender:
         return self.codec.request(identifier, self.nonces[16 * i : 16 * i + 16])
 
     def run(self, start: float) -> Tally:
-        cpu_s = process_time()
+        cpu_s, sent_at_last_wait = process_time(), 0
         self.last_reply = start
         while len(self.sent_at) < self.count or self.waiting:
             now = monotonic()
@@ -159,6 +166,8 @@ class Sender:
                 break  # A silent server would cost a batch one time-out per window.
             pause_s = min(self.next_due(start), expiry) - monotonic()
             if 0 < pause_s < math.inf:
+                self.counts["awaited"] += min(self.waiting, len(self.sent_at) - sent_at_last_wait)
+                sent_at_last_wait = len(self.sent_at)
                 # epoll's own time-out counts whole milliseconds.
                 select.select([self.poll], [], [], pause_s)
         return self.tally(start, process_time() - cpu_s)
@@ -282,7 +291,6 @@ def _connect(host: str, port: int) -> socket.socket:
 
 
 def _drops(connection: socket.socket) -> int:
-    """Replies that reached this socket and found its buffer full."""
     return int(struct.unpack("9I", connection.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, 36))[8])
 
 

@@ -1,13 +1,16 @@
 """The load on the client: from radperf where the inventory names it, or from our generator."""
 
 import json
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from experiments.radius.freeradius import Login
+from experiments.radius.read import parse
 from experiments.trial import Trial
 from hosts import network
 from hosts.programs import PYTHON, Program
+from parsers import ParseError
 
 RADPERF = Program("radperf", ("-v",), only_if_named=True)
 
@@ -52,4 +55,13 @@ def send(
         )
     longest_s = 3 * duration_s + (0 if own and rate else requests / _SLOWEST) + timeout_s + 15
     # radperf's exit status is not relied on: its summary decides.
-    trial.measure("load", client, command, duration_s, timeout_s=longest_s, check=own)
+    step = trial.measure("load", client, command, duration_s, timeout_s=longest_s, check=own)
+    with suppress(ParseError):
+        _narrow_cpu_windows(trial, max(duration_s, parse(step.stdout, own)["last_reply_s"]))
+
+
+def _narrow_cpu_windows(trial: Trial, load_s: float) -> None:
+    """A device rests while the generator starts or awaits lost replies; that would dilute its load."""
+    for role, sample in trial.evidence.get("cpu", {}).items():
+        if role != "client":
+            sample.update(sampled_s=sample["window_s"], window_s=load_s)

@@ -30,17 +30,17 @@ DESCRIPTION = Description(
 LATE_S = {"p50": 0.002, "p99": 0.05}
 #: The share of requests whose loss may be due to the bursts in which the generator caught up.
 BURST_LOSS = 0.01
-#: A generator that used more of its core than this hardly ever waited for the server.
-BUSY = 0.95
+#: A generator that waited for fewer of a batch's replies than this set the pace itself. If it
+#: also used nearly all of its core, so did one that waited for under twice as many.
+AWAITED, BUSY = 0.25, 0.9
 
 #: The errors of a send that say nothing about the server.
 _CLIENT_FULL = ("EAGAIN", "ENOBUFS")
 
 
 def read(record: Record) -> Reading:
-    output = record.steps["load"].stdout
     own = record.evidence["generator"] == "nicbench"
-    result = _own(output) if own else _radperf(output)
+    result = parse(record.steps["load"].stdout, own)
     count, rate = int(record.parameters["requests"] or 0), record.factors.get("rate")
     names = ("accepted", "rejected", "lost", *(() if own else ("retransmits",)))
     counts = [Row(name, result[name], "count") for name in names]
@@ -52,16 +52,15 @@ def read(record: Record) -> Reading:
     return Reading((*_rates(result, count, rate), *counts, *_latencies(result)), problems)
 
 
-def _own(output: str) -> dict[str, Any]:
+def parse(output: str, own: bool) -> dict[str, Any]:
+    """Either generator's result, under the names that ours uses."""
+    if not own:
+        values = metrics(radperf.parse, output)
+        return {**values, "last_reply_s": values["duration"]}
     try:
         return dict(json.loads(output))
     except (ValueError, TypeError):
         raise ParseError("the generator printed no result") from None
-
-
-def _radperf(output: str) -> dict[str, Any]:
-    values = metrics(radperf.parse, output)
-    return {**values, "last_reply_s": values["duration"]}
 
 
 def _rates(result: Mapping[str, Any], count: int, rate: Any) -> tuple[Row, ...]:
@@ -115,8 +114,9 @@ def _generator_problems(result: Mapping[str, Any]) -> tuple[str, ...]:
         (not result["drops"], f"the generator's own sockets dropped {result['drops']} replies")
     )
     if result["rate"] is None:
-        limit = f"the generator set the batch's pace: it was {result['busy']:.0%} busy"
-        return drops + failed((result["busy"] <= BUSY, limit))
+        share = result["awaited"] / result["count"]
+        limit = f"the generator set the batch's pace: it waited for only {share:.0%} of the replies"
+        return drops + failed((share >= AWAITED * (2 if result["busy"] > BUSY else 1), limit))
     delays, doubtful = result["send_delay_s"], min(result["lost"], result["bunched"])
     behind = failed(
         (

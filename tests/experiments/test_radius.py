@@ -4,7 +4,6 @@ import shlex
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 
@@ -24,7 +23,9 @@ def measure(folder, blocks, hosts=lab.SERVER_ONLY):
 
 def sound(result):
     """On a loaded machine the generator may really fall behind; nothing else may go wrong."""
-    return result.status == "ok" or result.reason.startswith("the generator fell behind")
+    return result.status == "ok" or result.reason.startswith(
+        ("the generator fell behind", "the generator set the batch's pace")
+    )
 
 
 def sending(monkeypatch, **wrong):
@@ -105,6 +106,8 @@ def test_loss_at_a_server_that_cannot_keep_up_is_a_result(tmp_path, monkeypatch)
     [result] = measure(tmp_path, SUSTAINED | {"rate": 1000, "duration_s": 1, "timeout_s": 1})
     assert sound(result), result.reason
     assert result.values["lost"] > 50
+    sample = result.record.evidence["cpu"]["server"]
+    assert 1 <= sample["window_s"] < sample["sampled_s"]
     assert result.values["accepted"] + result.values["lost"] == 1000
     assert 0 < result.values["throughput_ratio"] < 0.95
 
@@ -119,7 +122,7 @@ def test_threads_in_a_single_threaded_trial_are_caught(tmp_path, monkeypatch):
 
 def test_radperf_is_used_where_the_inventory_names_it(tmp_path):
     program = tmp_path / "stand-in for radperf"
-    words = [sys.executable, str(Path(__file__).with_name("radperf_stand_in.py"))]
+    words = [sys.executable, str(lab.ROOT / "tests/support/radperf_stand_in.py")]
     program.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
     program.chmod(0o755)
     hosts = {"lab": True, "client": {"programs": {"radperf": str(program)}}}
@@ -131,6 +134,16 @@ def test_radperf_is_used_where_the_inventory_names_it(tmp_path):
     for each in results:
         assert "latency_p50" not in each.values
         assert "auth <radius-secret>" in each.record.steps["load"].command
+
+
+def test_a_batch_that_a_slow_generator_paces_is_invalid(tmp_path):
+    program = tmp_path / "python"
+    program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -X tracemalloc=10 "$@"\n')
+    program.chmod(0o755)
+    hosts = {"lab": True, "client": {"programs": {"python3": str(program)}}}
+    [result] = measure(tmp_path, BATCH | {"requests": 2000}, hosts)
+    assert result.status == "invalid"
+    assert result.reason.startswith("the generator set the batch's pace")
 
 
 def test_a_python_that_is_too_old_is_named(tmp_path):

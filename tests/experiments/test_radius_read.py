@@ -19,6 +19,7 @@ def judged(rate=1000, output=None, generator="nicbench", threads="Threads:\t1\n"
         **dict.fromkeys(("unsent", "rejected", "unverified", "bunched", "drops", "lost"), 0),
         **{"count": 2000, "accepted": 2000, "rate": rate, "errors": {}, "busy": 0.4},
         "last_reply_s": 1.9992,
+        "awaited": 2000,
         "latency_s": spread(0.0002, 0.006),
         "send_delay_s": spread(0.00005, 0.004) if rate else None,
     }
@@ -55,7 +56,7 @@ def test_a_sustained_load_gives_the_served_share_of_the_asked_rate(changed, serv
 
 
 def test_a_batch_gives_its_time():
-    verdict, values = judged(rate=None, last_reply_s=0.25)
+    verdict, values = judged(rate=None, last_reply_s=0.25, busy=0.97)
     assert verdict.status == "ok"
     assert (values["batch_time"], values["served_rate"]) == (0.25, 8000)
     assert "throughput_ratio" not in values
@@ -73,7 +74,8 @@ def test_a_batch_gives_its_time():
         ({"send_delay_s": spread(0.003, 0.006)}, "the generator fell behind: half"),
         ({"send_delay_s": spread(0.0001, 0.06)}, "the generator fell behind: 1%"),
         ({"accepted": 1970, "lost": 30, "bunched": 90}, "the generator fell behind: its bursts"),
-        ({"rate": None, "busy": 0.99}, "the generator set the batch's pace"),
+        ({"rate": None, "busy": 0.99, "awaited": 900}, "the generator set the batch's pace"),
+        ({"rate": None, "awaited": 64}, "the generator set the batch's pace"),
         ({"rate": None, "accepted": 1999, "lost": 1}, "1 requests were lost"),
         ({"threads": "Threads:\t3\n"}, "FreeRADIUS ran 3 thread(s)"),
         ({"threads": ""}, "FreeRADIUS was gone"),

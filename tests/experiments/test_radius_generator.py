@@ -140,7 +140,7 @@ def test_a_batch_keeps_to_its_window_and_gives_up_on_silence(tmp_path):
     with scripted(lambda *_: []) as (port, _):
         result = generate(tmp_path, port, "--count", 1000, "--window", 16, "--timeout", 0.1)
     assert outcome(result) == {"lost": 16}
-    assert result["sent"] == 16
+    assert result["sent"] == result["awaited"] == 16
 
 
 def test_a_closed_port_is_reported(tmp_path):

@@ -1,0 +1,23 @@
+"""One gathering of a run's content, which the paper and the report each put in their own order."""
+
+from analysis.run import Run
+from figures.style import Style
+from paper.sections import advice, claims, front, method, results, testbed, threats
+from paper.sources import Sources
+
+
+class Content:
+    def __init__(self, run: Run, style: Style) -> None:
+        self.sources = sources = Sources(run, style)
+        self.cases = advice.cases(sources)
+        facts = testbed.gather(sources)
+        self.front = front.front(sources, self.cases)
+        self.introduction = front.introduction(sources)
+        self.advice = advice.section(sources, self.cases)
+        self.background = results.background(sources)
+        self.testbed = testbed.section(sources, facts)
+        self.method = method.section(sources)
+        self.results = [results.section(sources, name, self.cases) for name in run.experiments]
+        self.claims = claims.section(sources)
+        self.threats = threats.section(sources, self.cases, facts)
+        self.references = list(sources.references.values())

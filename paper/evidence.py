@@ -1,0 +1,176 @@
+"""What lies behind the report's points: the trials of each, and their records, packed."""
+
+import base64
+import json
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from analysis.run import describe
+from paper import words
+from paper.document import Figure
+from paper.sources import Rows, Sources, rows
+
+#: Records are packed in parts of about this many characters, and a click unpacks only one.
+_PART = 400_000
+#: Of a longer output, the report keeps the start and the end.
+LONGEST_OUTPUT = 200_000
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A plotted point, at fractions of the image from its left and top."""
+
+    x: float
+    y: float
+    label: str
+    #: The number of its entry in the index.
+    entry: int
+
+
+def pack(content: object) -> str:
+    """Base64 holds no character that could end the element that it stands in."""
+    packed = zlib.compress(json.dumps(content, separators=(",", ":")).encode())
+    return base64.b64encode(packed).decode()
+
+
+class Evidence:
+    """Collects an entry for each thing that a reader can open, then packs all that they name."""
+
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._entries: Rows = []
+        self._values: dict[str, Rows] = defaultdict(list)
+        self._trials: dict[str, dict[str, Any]] = {}
+        for experiment in sources.run.experiments:
+            for each in rows(sources.run.tidy(experiment).dropna(subset="value")):
+                self._values[each["trial"]].append(each)
+            listed = sources.run.trials(experiment)[["trial", "status", "reason", "standing"]]
+            self._trials |= {each["trial"]: each for each in rows(listed)}
+
+    def entry(self, title: str, trials: Iterable[str], text: str = "") -> int:
+        return self._add(title, text, dict.fromkeys(trials, ""))
+
+    def _add(self, title: str, text: str, values: dict[str, str]) -> int:
+        trials = [[name, value or self._trials[name]["status"]] for name, value in values.items()]
+        self._entries.append({"title": title, "text": text, "trials": trials})
+        return len(self._entries) - 1
+
+    def spots(self, figure: Figure) -> list[Spot]:
+        if not figure.experiment:
+            return []
+        description = describe(figure.experiment)
+        names = [*description.factors, *description.labels]
+        points = rows(self._sources.shown(figure.name, figure.experiment))
+        varied = [n for n in [*names, "metric"] if len({str(point[n]) for point in points}) > 1]
+        spots = []
+        for point in points:
+            value = _value(point)
+            place = words.point({name: point[name] for name in varied})
+            label = f"{', '.join(filter(None, [point['legend'], place]))}: {value}"
+            values = {name: self._own(name, point, names) for name in point["trials"].split()}
+            values |= dict.fromkeys(point["left_out"].split(), "")
+            entry = self._add(label, " ".join(_about(point, names)), values)
+            spots.append(Spot(point["x_fraction"], point["y_fraction"], label, entry))
+        return spots
+
+    def _own(self, trial: str, point: dict[str, Any], names: list[str]) -> str:
+        """What one trial put into a point's mean."""
+        for each in self._values[trial]:
+            if all(str(each[name]) == str(point[name]) for name in ("metric", *names)):
+                return words.amount(each["value"], each["unit"])
+        return ""
+
+    def packed(self) -> tuple[str, list[str]]:
+        """The index, and the parts. The index gives the first trial of each part."""
+        named = sorted({name for entry in self._entries for name, _ in entry["trials"]})
+        firsts, parts = [], []
+        for part in self._parts(named):
+            firsts.append(next(iter(part)))
+            parts.append(pack(part))
+        return pack({"entries": self._entries, "firsts": firsts}), parts
+
+    def _parts(self, trials: list[str]) -> Iterator[dict[str, Any]]:
+        part, size = {}, 0
+        for trial in trials:
+            part[trial] = record = self._record(trial)
+            size += 500 + sum(len(step["stdout"]) + len(step["stderr"]) for step in record["steps"])
+            if size > _PART:
+                yield part
+                part, size = {}, 0
+        if part:
+            yield part
+
+    def _record(self, trial: str) -> dict[str, Any]:
+        record = self._sources.run.folder.record(trial)
+        listed = self._trials[trial]
+        read = [
+            " ".join(
+                str(row[n])
+                for n, level in record.factors.items()
+                if _other(row.get(n, level), level)
+            )
+            + f" {row['metric']} {words.amount(row['value'], row['unit'])}"
+            for row in self._values[trial]
+        ]
+        facts = {
+            "Record": f"raw/{trial}.json",
+            "Device": self._sources.label(record.device, record.placement),
+            "Settings": words.point({**record.factors, **record.parameters}),
+            "Status": ": ".join(
+                filter(None, [listed["status"], record.reason or listed["reason"]])
+            ),
+            "Replaced": "" if listed["standing"] == "current" else listed["standing"],
+            "Values": "; ".join(each.strip() for each in read),
+            "Source": record.source and f"{record.source.file}, line {record.source.line}",
+        }
+        steps = [
+            {
+                **{"name": name, "host": step.host, "command": step.command},
+                **{"stdout": _kept(step.stdout), "stderr": _kept(step.stderr)},
+                "exit_status": None if record.source and not step.command else step.exit_status,
+            }
+            for name, step in record.steps.items()
+        ]
+        return {
+            "facts": {name: text for name, text in facts.items() if text},
+            "steps": steps,
+            "evidence": _kept(json.dumps(record.evidence, indent=1)) if record.evidence else "",
+        }
+
+
+def _other(level: object, filed: object) -> bool:
+    """Whether a row has another level than its record, as verifying has in a signing trial."""
+    return filed is not None and level != filed
+
+
+def _kept(output: str) -> str:
+    if len(output) <= LONGEST_OUTPUT:
+        return output
+    half, cut = LONGEST_OUTPUT // 2, len(output) - LONGEST_OUTPUT
+    return f"{output[:half]}\n[{cut:,} characters are only in the record]\n{output[-half:]}"
+
+
+def _value(point: dict[str, Any]) -> str:
+    if point["status"] not in ("ok", "published"):
+        return str(point["status"])
+    return words.estimate(point["mean"], point["low"], point["high"], point["unit"])
+
+
+def _about(point: dict[str, Any], names: list[str]) -> Iterator[str]:
+    if point["status"] == "published":
+        yield words.sentence(
+            f"A published value, with no trial in this run. Source: {point['source']}"
+        )
+        return
+    yield f"{point['metric']} at {words.point({name: point[name] for name in names})}."
+    if point["status"] == "ok" and point["n"] > 1:
+        yield f"The mean of {point['n']:,} trials, with its {words.CONFIDENCE} interval."
+    elif point["status"] == "ok":
+        yield "One trial, so no interval."
+    if point["caveat"]:
+        yield point["caveat"]
+    if left_out := point["left_out"].split():
+        yield f"Left out: {words.counted(len(left_out), 'trial')}."

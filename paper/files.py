@@ -1,0 +1,32 @@
+"""Reading the templates, and writing what is built from them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from analysis.errors import UserError
+
+TEMPLATES = Path(__file__).resolve().parent / "templates"
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Turn a file that cannot be read or written into the user's error."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise UserError(f"{error.filename} is missing. Run `snakemake tables figures`.") from error
+    except OSError as error:
+        raise UserError(f"cannot use {error.filename}: {error.strerror}.") from error
+
+
+def write(path: Path, content: bytes) -> Path:
+    """A viewer that has the file open never sees half of it."""
+    partial = path.with_name(f".{path.name}.partial")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return path

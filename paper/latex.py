@@ -1,0 +1,138 @@
+"""The paper's tables in booktabs, its numbers as macros, and a document that uses them all."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+
+from paper import document, files, macros, words
+from paper.content import Content
+from paper.document import Cell, Row, Section, Table
+
+HEADER = "% Written by nicbench. The next build replaces this file.\n"
+#: A float cannot break, so a table of more lines than this is continued in another.
+_LINES = 48
+_LETTERS_A_LINE = {False: 28, True: 50}
+_LONGEST_WORD = 24
+_SIGNS = {
+    **{char: f"\\{char}" for char in "#$%&_{}"},
+    **{char: f"{{{char}}}" for char in "[]*"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
+    **{'"': r"\texttt{\char34}", "`": r"\texttt{\char18}", "\u00a0": "~"},
+    **{"–": "--", "—": "---", "’": "'", "“": "``", "”": "''", "…": r"\dots{}", "ß": r"\ss{}"},
+    **{"−": "$-$", "×": r"$\times$", "µ": r"$\mu$", "±": r"$\pm$", "∞": r"$\infty$"},
+    **{"†": r"$\dagger$", "‡": r"$\ddagger$", "●": r"$\bullet$", "◐": r"$\odot$", "○": r"$\circ$"},
+}
+_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+
+
+def escape(text: str) -> str:
+    """ASCII that any engine sets as this text. A letter that it may lack becomes its code."""
+    pieces, length = [], 0
+    for char, following in zip(text, text[1:] + " ", strict=False):
+        length = 0 if char == " " else length + 1
+        pieces.append(_letter(char) + "{}" * (char == following and char in "-',"))
+        if length >= _LONGEST_WORD:
+            pieces.append(r"\allowbreak{}")
+    return "".join(pieces)
+
+
+def _letter(char: str) -> str:
+    if char in _SIGNS:
+        return _SIGNS[char]
+    if char.isascii():
+        return char if char.isprintable() else " "
+    base, *marks = unicodedata.normalize("NFD", char)
+    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    return f"{{[}}U+{ord(char):04X}{{]}}\\allowbreak{{}}"
+
+
+def write(content: Content, sections: Sequence[Section]) -> None:
+    folder = content.sources.run.path / "paper"
+    tables = [block for block in document.blocks(sections) if isinstance(block, Table)]
+    texts = {f"tables/{each.name}.tex": _floats(each, content) for each in tables}
+    texts["numbers.tex"] = macros.definitions(content.sources, escape, content.front.origin)
+    texts["example.tex"] = _example(tables)
+    for old in (folder / "tables").glob("*.tex"):
+        if old.read_bytes().startswith(HEADER.encode()):
+            old.unlink()
+    for name, lines in texts.items():
+        files.write(folder / name, (HEADER + "".join(f"{line}\n" for line in lines)).encode())
+
+
+def _example(tables: Sequence[Table]) -> Iterator[str]:
+    yield r"\documentclass[twocolumn]{article}"
+    yield r"\usepackage[margin=0.75in]{geometry}"
+    yield r"\usepackage{booktabs,tabularx}"
+    yield r"\input{numbers}"
+    yield r"\begin{document}"
+    yield r"The run has \nicbench{run/valid} valid trials of \nicbench{run/trials}."
+    yield from (rf"\input{{tables/{table.name}}}\clearpage" for table in tables)
+    yield r"\end{document}"
+
+
+def _floats(table: Table, content: Content) -> Iterator[str]:
+    kind = "table*" if table.wide else "table"
+    columns = table.align.replace("p", r">{\raggedright\arraybackslash}X")
+    begin, end = rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\end{tabular}"
+    if "p" in table.align:
+        begin, end = rf"\begin{{tabularx}}{{\linewidth}}{{@{{}}{columns}@{{}}}}", r"\end{tabularx}"
+    for place, rows in enumerate(_parts(table)):
+        yield rf"\begin{{{kind}}}[tp]"
+        yield r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"
+        if place:
+            yield rf"Table~\ref{{tab:{table.name}}}, continued.\par\smallskip"
+        else:
+            yield rf"\caption{{{escape(table.caption)}}}\label{{tab:{table.name}}}\smallskip"
+        yield from (
+            begin,
+            r"\toprule",
+            " & ".join(map(escape, table.columns)) + r" \\",
+            r"\midrule",
+        )
+        for index, row in enumerate(rows):
+            if row.group:
+                span = rf"\multicolumn{{{len(table.columns)}}}{{@{{}}l}}"
+                yield r"\addlinespace" * bool(index) + rf"{span}{{\emph{{{escape(row.group)}}}}} \\"
+            yield " & ".join(map(_cell, row.cells, table.align)) + r" \\"
+        yield from (r"\bottomrule", end)
+        if notes := escape(" ".join(_notes(table, content))):
+            yield rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}"
+        yield rf"\end{{{kind}}}"
+
+
+def _notes(table: Table, content: Content) -> Iterator[str]:
+    """A table that is copied out must still say where it is from, and whom it cites."""
+    yield from table.notes
+    for place in re.findall(r"\[(\d+)\]", table.caption):
+        yield from (f"[{place}] {each}" for each in content.references[int(place) - 1 :][:1])
+    said = any(note.startswith(("Emulated", "Data:", "Source:")) for note in table.notes)
+    if content.front.origin and not said:
+        yield words.typeset(content.front.origin)
+
+
+def _parts(table: Table) -> list[list[Row]]:
+    parts: list[list[Row]] = [[]]
+    room = _LETTERS_A_LINE[table.wide] // max(1, table.align.count("p") - 1)
+    lines = 0
+    for row in table.rows:
+        height = bool(row.group) + max(
+            1 + len(cell.text) // room + bool(cell.detail) for cell in row.cells
+        )
+        if parts[-1] and lines + height > _LINES:
+            parts.append([])
+            lines = 0
+        parts[-1].append(row)
+        lines += height
+    return parts
+
+
+def _cell(cell: Cell, side: str) -> str:
+    text = escape(cell.text)
+    if not cell.detail:
+        return text
+    detail = rf"{{\scriptsize {escape(cell.detail)}}}"
+    if side == "p":
+        return rf"{text}\newline{detail}"
+    return rf"\begin{{tabular}}[t]{{@{{}}{side}@{{}}}}{text}\\{detail}\end{{tabular}}"

@@ -1,0 +1,84 @@
+"""`numbers.tex`: every result under a key, so that a LaTeX paper types none of them."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from analysis.run import describe
+from paper import words
+from paper.sources import Sources, rows
+
+#: A key, and its fields. The field `value` is the default.
+Entry = tuple[str, Mapping[str, str]]
+
+# An unknown key stops the build: a number that the run no longer gives must not print as nothing.
+_LOOKUP = r"""\makeatletter
+\newcommand{\nicbench@set}[3]{\@namedef{nicbench@#1@\detokenize{#2}}{#3}}
+\newcommand{\nicbench}[2][value]{\@ifundefined{nicbench@#1@\detokenize{#2}}%
+  {\PackageError{nicbench}{This run has no #1 for \detokenize{#2}}{See numbers.tex for the keys.}}%
+  {\@nameuse{nicbench@#1@\detokenize{#2}}}}"""
+_UNSAFE = re.compile(r"[^A-Za-z0-9._=-]")
+
+
+def definitions(sources: Sources, escape: Callable[[str], str], origin: str) -> Iterator[str]:
+    yield r"% Use: \nicbench{KEY}, or \nicbench[FIELD]{KEY} for a field other than value."
+    yield from [f"% {escape(origin)}"] * bool(origin)
+    yield _LOOKUP
+    for key, fields in entries(sources, origin):
+        for field, text in fields.items():
+            yield rf"\nicbench@set{{{field}}}{{{key}}}{{{escape(text)}}}"
+    yield r"\makeatother"
+
+
+def entries(sources: Sources, origin: str) -> Iterator[Entry]:
+    yield "run/origin", {"value": origin}
+    yield "run/trials", {"value": f"{sources.count():,}"}
+    yield "run/valid", {"value": f"{sources.count('ok'):,}"}
+    for device in sources.devices("server", "nic"):
+        yield _key("label", device), {"value": sources.label(device)}
+    for experiment in sources.run.experiments:
+        description = describe(experiment)
+        for each in rows(sources.summary(experiment)):
+            levels = [f"{n}={_plain(each[n])}" for n in (*description.factors, *description.labels)]
+            key = _key(experiment, *_site(each), *levels, each["metric"])
+            yield key, {**_estimate(each["mean"], each, each["unit"]), "n": f"{each['n']:,}"}
+    for each in rows(sources.advice):
+        level = f"{each['axis']}={_plain(each['level'])}"
+        levels = [*re.split(r" (?=\w+=)", each["workload"]), level]
+        key = _key("ratio", each["experiment"], *_site(each), *levels, each["metric"])
+        yield key, {**_estimate(each["ratio"], each, ""), "advice": each["advice"]}
+    for each in rows(sources.claims):
+        unit = "%" if "%" in each["expected"] else each["unit"]
+        fields = {"verdict": each["verdict"], "published": words.amount(each["published"], unit)}
+        yield (
+            _key("claim", each["device"], each["claim"]),
+            _estimate(each["measured"], each, unit) | fields,
+        )
+    counts = Counter(zip(sources.claims["device"], sources.claims["verdict"], strict=True))
+    for device in dict.fromkeys(sources.claims["device"]):
+        for verdict in ("holds", "differs", "inconclusive", "not measured"):
+            key = _key("claims", device, verdict.replace(" ", "-"))
+            yield key, {"value": f"{counts[device, verdict]:,}"}
+
+
+def _site(each: Mapping[str, Any]) -> list[str]:
+    return [each["device"], *["split"] * (each["placement"] == "split")]
+
+
+def _plain(level: Any) -> str:
+    if isinstance(level, float):
+        return "" if math.isnan(level) else f"{level:.12g}"
+    return "" if level is None else str(level)
+
+
+def _key(*parts: str) -> str:
+    """Empty levels and `none` are left out. An unsafe character becomes `+`, its code and `+`."""
+    kept = [part for part in parts if part and not part.endswith(("=", "=none"))]
+    return "/".join(_UNSAFE.sub(lambda found: f"+{ord(found[0]):x}+", part) for part in kept)
+
+
+def _estimate(value: float, ends: Mapping[str, Any], unit: str) -> dict[str, str]:
+    numbers = {"value": value, "low": ends["low"], "high": ends["high"]}
+    return {name: words.amount(n, unit) for name, n in numbers.items() if not math.isnan(n)}

@@ -1,0 +1,120 @@
+"""The report: `report.html`, one file that needs no network."""
+
+import base64
+import hashlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import jinja2
+
+from analysis.run import Run
+from figures.style import Style
+from paper import document, files, words
+from paper.content import Content
+from paper.document import Cell, Figure, Paragraph, Section, Table, row
+from paper.evidence import Evidence
+from paper.sections import advice
+from paper.sections.threats import LEFT_OUT
+from paper.sources import Sources, rows
+
+
+def build(run: Run, style: Style) -> Path:
+    with files.explained():
+        return files.write(run.path / "report.html", _page(Content(run, style)).encode())
+
+
+def _page(content: Content) -> str:
+    sources = content.sources
+    left_out = list(_left_out(sources))
+    sections = [
+        *(content.advice, *map(_figures_first, content.results), content.claims),
+        *(content.testbed, content.method, content.threats),
+        *(_trials(left_out), content.background),
+    ]
+    script = (files.TEMPLATES / "report.js").read_text("utf-8")
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(files.TEMPLATES),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+    def image(figure: Figure) -> str:
+        svg = (sources.run.path / "figures" / f"{figure.name}.svg").read_bytes()
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+
+    return environment.get_template("report.html.j2").render(
+        front=content.front,
+        sections=sections,
+        numbers=document.numbers(sections),
+        # By section, the long tables that stay closed until a reader opens them.
+        folded={
+            **{f"results-{e}": [t] for e, t in advice.every_point(sources, content.cases)},
+            "threats": list(_findings(sources)),
+            "trials": left_out,
+        },
+        references=content.references,
+        evidence=Evidence(sources),
+        image=image,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _figures_first(section: Section) -> Section:
+    """A screen shows the figures side by side, with the text that they support after them."""
+    opening, *rest = section.blocks
+    return replace(section, blocks=[opening, *sorted(rest, key=lambda b: b.kind != "figure")])
+
+
+def _trials(tables: list[Table]) -> Section:
+    text = (
+        "Every invalid, failed or unsupported trial is listed here. An invalid trial ran and "
+        "failed a check, a failed one did not run to its end, and an unsupported one asked for "
+        "what its device cannot do. None enters a statistic."
+        if tables
+        else "No trial is invalid, failed or unsupported."
+    )
+    return Section("trials", "Trials left out", [Paragraph([text])])
+
+
+def _left_out(sources: Sources) -> Iterator[Table]:
+    for experiment in sources.run.experiments:
+        trials = sources.run.trials(experiment)
+        for status in LEFT_OUT:
+            own = trials[trials["status"] == status].sort_values(["device", "point", "trial"])
+            body = [
+                row(
+                    Cell(sources.label(each["device"], each["placement"]), _when(each)),
+                    words.clipped(each["point"]),
+                    words.clipped(each["reason"]),
+                    trials=[each["trial"]],
+                )
+                for each in rows(own)
+            ]
+            caption = f"{sources.title(experiment)}: {words.counted(len(body), f'{status} trial')}"
+            if body:
+                columns = ["Device", "Point", "Reason"]
+                yield Table(f"{status}-{experiment}", caption, columns, "lpp", body)
+
+
+def _when(trial: dict[str, object]) -> str:
+    replaced = "" if trial["standing"] == "current" else f", {trial['standing']}"
+    return f"repetition {trial['repetition']}{replaced}"
+
+
+def _findings(sources: Sources) -> Iterator[Table]:
+    for place, check in enumerate(dict.fromkeys(sources.checks["check"])):
+        body = [
+            row(
+                Cell(sources.label(each["device"], each["placement"]), each["experiment"]),
+                words.clipped(each["point"]),
+                words.clipped(each["message"], 1000),
+                trials=each["trials"].split(),
+            )
+            for each in rows(sources.checks[sources.checks["check"] == check])
+        ]
+        caption = f"Check “{check}”: {words.counted(len(body), 'finding')}"
+        yield Table(f"check-{place + 1}", caption, ["Device", "Point", "Finding"], "lpp", body)

@@ -1,0 +1,110 @@
+"""The title block, the abstract and the introduction."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from paper import words
+from paper.document import Paragraph, Section
+from paper.sections import advice, claims
+from paper.sources import Sources
+
+
+@dataclass(frozen=True)
+class Front:
+    title: str
+    subtitle: str
+    byline: str
+    #: What a reader must know before any number: that the run is emulated, or someone else's.
+    notices: Sequence[str]
+    abstract: str
+    #: The same in a few words, for each page and for each table that may be copied out.
+    origin: str
+
+
+def front(sources: Sources, cases: Sequence[advice.Case]) -> Front:
+    manifest = sources.manifest
+    testbed = words.clipped(manifest.testbed, 60)
+    subtitle = f"Measurements on the {'emulated ' * manifest.emulated}testbed {testbed}"
+    notices, origin = [], []
+    if manifest.emulated:
+        origin.append("Emulated testbed: not a measurement of a real SmartNIC.")
+        notices.append(f"{origin[-1]} Nothing here tells how a real card performs.")
+    if manifest.imported is not None:
+        cited = words.clipped(manifest.imported.get("citation", "imported logs")).rstrip(".")
+        subtitle = f"A reanalysis of the published logs of {testbed}"
+        origin.append(f"Data: {cited}.")
+        notices.append(
+            f"The measurements are from {cited} {sources.authors}. This is not their paper: "
+            "they did not write or review its analysis, advice or words."
+        )
+    return Front(
+        "Host or SmartNIC? Where Security Workloads Belong",
+        subtitle,
+        _byline(sources),
+        notices,
+        " ".join(_abstract(sources, cases)),
+        " ".join(origin),
+    )
+
+
+def _byline(sources: Sources) -> str:
+    toolkit = sources.manifest.toolkit
+    version, commit = (toolkit.get(name, "unknown") for name in ("version", "commit"))
+    commit = commit[:12] + ", modified" * commit.endswith("-dirty")
+    made = (
+        "nicbench" + f" {version}" * (version != "unknown") + f" ({commit})" * (commit != "unknown")
+    )
+    if sources.manifest.imported is not None:
+        return words.clipped(f"Imported with {made}")
+    times = [t for e in sources.run.experiments for t in sources.trials(e)["started"] if t > 0]
+    ends = [min(times), max(times)] if times else []
+    days = dict.fromkeys(datetime.fromtimestamp(end, UTC).date().isoformat() for end in ends)
+    return words.clipped(f"Measured with {made}" + f", {' to '.join(days)}" * bool(days))
+
+
+def _abstract(sources: Sources, cases: Sequence[advice.Case]) -> Iterator[str]:
+    manifest = sources.manifest
+    nics = words.listed(map(sources.label, sources.devices("nic")))
+    trials = f"{words.counted(sources.count(), 'trial')} ({sources.count('ok'):,} valid)"
+    verb = "reports" if manifest.imported is None else "reanalyses"
+    yield "Should a security workload run on the host or on a SmartNIC?"
+    yield (
+        f"This study {verb} {trials} in {words.counted(len(sources.run.experiments), 'experiment')}"
+        + (f", on a host and {nics}" if nics else ", on a host alone")
+        + ("." if manifest.imported is None else f", measured by the authors of {sources.authors}.")
+    )
+    if manifest.emulated:
+        yield "The testbed is emulated, so no result carries over to a real card."
+    if not cases:
+        yield advice.why_none(sources)
+    for subject in dict.fromkeys(case.subject for case in cases):
+        own = [case for case in cases if case.subject == subject]
+        yield f"On {subject}, {advice.tally(sum((case.counts for case in own), Counter()))}."
+    if single := sum(case.single for case in cases):
+        every = single == sum(len(case.points) for case in cases)
+        share = "every comparison" if every else f"{single:,} of these comparisons"
+        yield f"A single run is behind {share}, which gives a direction and no significance."
+    for group in claims.groups(sources):
+        yield claims.tally(sources, *group)
+    if len(sources.checks):
+        yield f"Checks of the data raised {words.counted(len(sources.checks), 'warning')}."
+
+
+def introduction(sources: Sources) -> Section:
+    titles = words.listed(f"“{sources.title(name)}”" for name in sources.run.experiments)
+    question = (
+        "Moving a service onto a SmartNIC can shorten the path of its packets and free the host’s "
+        "cores. It also trades the host’s processor for the card’s. Which effect prevails depends "
+        "on the workload, on its size or rate, and on whether latency or throughput matters, so "
+        "it has to be measured."
+    )
+    plan = (
+        f"This study covers {titles or 'no experiment yet'}. It gives the advice first, then the "
+        "testbed and the method, each experiment’s results, the published claims that they bear "
+        "on, and the threats to validity. It was generated from the run’s records, as was every "
+        "result in it; the report that comes with it leads from each plotted point to the output "
+        "behind it."
+    )
+    return Section("introduction", "Introduction", [Paragraph([question]), Paragraph([plan])])

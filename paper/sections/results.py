@@ -1,0 +1,103 @@
+"""A section for each experiment, and the background, from the figure index."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from figures.build import OVERVIEW
+from paper import words
+from paper.document import Block, Figure, Paragraph, Ref, Section, Table, row
+from paper.sections import advice
+from paper.sources import Sources, rows
+
+#: A sentence gives the values of a plot with at most this many series.
+_SERIES = 4
+
+
+def background(sources: Sources) -> Section:
+    items = sources.items(OVERVIEW)
+    text = (
+        "A SmartNIC has processors of its own, and often accelerators for cryptography, so a "
+        "service can run on the card and leave the host alone. Cards differ in where those "
+        "processors sit and in what they accelerate ("
+    )
+    end = "). This section is background: none of it was measured in this run."
+    refs = _joined([Ref(item["name"]) for item in items])
+    blocks = [_block(sources, item, "", further=False) for item in items]
+    return Section("background", "Background", [Paragraph([text, *refs, end]), *blocks])
+
+
+def section(sources: Sources, experiment: str, cases: Sequence[advice.Case]) -> Section:
+    items = sources.items(experiment)
+    # The appendix is for what the original publication has no figure of.
+    original = any(item["paper_item"] for item in items)
+    shown = [
+        _block(sources, item, experiment, further=original and not item["paper_item"])
+        for item in items
+    ]
+    further = [Ref(each.name) for each in shown if isinstance(each, Figure) and each.further]
+    parts: list[str | Ref] = [_trials(sources, experiment)]
+    for item in items:
+        if Ref(item["name"]) not in further:
+            parts += _reading(sources, experiment, item)
+    if len(further) > 2:
+        parts += [" Further results run from ", further[0], " to ", further[-1], "."]
+    elif further:
+        parts += [" Further results are in ", *_joined(further), "."]
+    blocks = [Paragraph(parts), *advice.detail(sources, experiment, cases), *shown]
+    return Section(f"results-{experiment}", sources.title(experiment), blocks)
+
+
+def _joined(refs: Sequence[Ref]) -> list[str | Ref]:
+    return [part for ref in refs for part in (", ", ref)][1:]
+
+
+def _trials(sources: Sources, experiment: str) -> str:
+    total, valid = (sources.count(*only, experiments=[experiment]) for only in ((), ("ok",)))
+    trials = words.counted(total, "trial")
+    if not valid:
+        return f"This experiment has {trials} and no valid one, so it gives no result."
+    if valid == total:
+        return f"This experiment has {words.counted(total, 'valid trial')}."
+    return f"This experiment has {trials}, {valid:,} of them valid."
+
+
+def _reading(sources: Sources, experiment: str, item: dict[str, Any]) -> Iterator[str | Ref]:
+    """What an item is about and, for a plot of one metric, the range of each series."""
+    ref = Ref(item["name"])
+    if item["empty"]:
+        yield from (" ", ref, " has no valid measurement to show.")
+        return
+    subject = words.typeset(item["caption"]).split(". ")[0].rstrip(".")
+    yield from (f" {subject} (", ref, ")")
+    if item["kind"] == "plot":
+        points = sources.shown(item["name"], experiment)
+        points = points[points["status"] == "ok"]
+        series = dict.fromkeys(points["legend"])
+        if points["metric"].nunique() == points["panel"].nunique() == 1 and len(series) <= _SERIES:
+            unit = points["unit"].iloc[0]
+            ranges = [
+                f"{words.span(points[points['legend'] == name]['mean'], unit)} for {name}"
+                for name in series
+            ]
+            yield f": {words.listed(ranges)}"
+            if (points["caveat"] != "").any():
+                yield ", including points that the figure marks with a warning"
+    yield "."
+
+
+def _block(sources: Sources, item: dict[str, Any], experiment: str, *, further: bool) -> Block:
+    caption = words.typeset(item["caption"])
+    studies = set(sources.claims[sources.claims["experiment"] == experiment]["study"])
+    if item["paper_item"] and len(studies) == 1 and item["kind"] != "drawing":
+        caption += f" Compare {item['paper_item']} of {sources.cite(*studies)}."
+    if item["kind"] != "table":
+        plotted = experiment if item["kind"] == "plot" else ""
+        size = item["width_in"], item["height_in"]
+        return Figure(item["name"], caption, *size, plotted, item["notes"], further)
+    body = [
+        row(*(cells[name] for name in item["columns"]), trials=cells.get("trials", "").split())
+        for cells in rows(sources.shown(item["name"]))
+    ]
+    wide = item["width_in"] > sources.style.width_in + 0.01
+    notes = [words.typeset(note) for note in item["notes"]]
+    return Table(item["name"], caption, item["columns"], item["align"], body, notes, wide)

@@ -1,0 +1,134 @@
+"use strict";
+// Text from a record only ever reaches the page through textContent.
+const byId = (id) => document.getElementById(id);
+const dialog = document.querySelector("dialog");
+const unpacked = new Map();
+// How far from a point, in pixels, a click still means it.
+const REACH = 18;
+// Unpacking takes a moment, in which the reader may have asked for something else.
+let latest = 0;
+
+function unpack(holder) {
+  if (!unpacked.has(holder)) {
+    const bytes = Uint8Array.from(atob(holder.textContent), (char) => char.charCodeAt(0));
+    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    unpacked.set(holder, new Response(stream).json());
+  }
+  return unpacked.get(holder);
+}
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+// A control or direction character would hide or reorder the text around it, so it is spelt out.
+function visible(text) {
+  const hidden = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+  return text.replace(hidden, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
+}
+
+function output(name, text, className) {
+  const box = Object.assign(element("pre", visible(text), className), { tabIndex: 0 });
+  return text ? [element("small", name), box] : [];
+}
+
+function describe(record) {
+  const facts = element("dl", "");
+  for (const [name, text] of Object.entries(record.facts)) {
+    facts.append(element("dt", name), element("dd", visible(text)));
+  }
+  const steps = record.steps.flatMap((step) => [
+    element("h3", visible(`${step.name} on ${step.host}`)),
+    ...(step.exit_status === null
+      ? [element("small", "The imported log does not hold the command.")]
+      : output(`Command (exit status ${step.exit_status})`, step.command, "command")),
+    ...output("Output", step.stdout, "stdout"),
+    ...output("Standard error", step.stderr, "stderr"),
+  ]);
+  return [
+    facts,
+    ...(steps.length ? steps : [element("p", "This trial ran no command.")]),
+    ...output("Evidence", record.evidence, "evidence"),
+  ];
+}
+
+async function showTrial() {
+  const asked = ++latest;
+  const trial = byId("trial").value;
+  byId("record").replaceChildren();
+  if (!trial) return;
+  const { firsts } = await unpack(byId("index"));
+  const part = document.querySelectorAll(".part")[firsts.findLastIndex((first) => first <= trial)];
+  const records = await unpack(part);
+  if (asked === latest) byId("record").replaceChildren(...describe(records[trial]));
+}
+
+async function showEntry(number) {
+  const entry = (await unpack(byId("index"))).entries[number];
+  byId("title").textContent = entry.title;
+  byId("about").textContent = entry.text;
+  const count = entry.trials.length;
+  const options = entry.trials.map(
+    ([trial, value], place) => new Option(`${place + 1} of ${count}: ${value}`, trial),
+  );
+  byId("trial").replaceChildren(...options);
+  byId("trial").parentNode.hidden = !count;
+  await showTrial();
+}
+
+function explain(error) {
+  const text = `This browser could not unpack the record (${error}). It is in the run's raw folder.`;
+  byId("record").replaceChildren(element("p", text, "notice"));
+}
+
+const spotsOf = (inside) => [...(inside.closest(".plot")?.querySelectorAll(".spot") ?? [])];
+
+// Points may cover each other, so the dialog offers all of the figure's.
+function open(button) {
+  const spots = spotsOf(button);
+  byId("point").replaceChildren(...spots.map((spot) => new Option(spot.title, spot.dataset.entry)));
+  byId("point").value = button.dataset.entry;
+  byId("point").parentNode.hidden = !spots.length;
+  byId("record").replaceChildren();
+  button.focus({ preventScroll: true });
+  dialog.showModal();
+  dialog.scrollTop = 0;
+  showEntry(button.dataset.entry).catch(explain);
+}
+
+// The nearest point, or else the top of the bar that was clicked.
+function aimedAt(event) {
+  const places = spotsOf(event.target).map((spot) => {
+    const box = spot.getBoundingClientRect();
+    const across = Math.abs(event.clientX - box.x - box.width / 2);
+    const below = event.clientY - box.y - box.height / 2;
+    return { spot, across, below, distance: Math.hypot(across, below) };
+  });
+  const near = places.filter((place) => place.distance <= REACH / 2);
+  const above = places.filter((place) => place.across <= REACH && place.below > -REACH);
+  near.sort((a, b) => a.distance - b.distance);
+  above.sort((a, b) => Math.round(a.across - b.across) || a.distance - b.distance);
+  return (near[0] ?? above[0])?.spot;
+}
+
+document.addEventListener("click", (event) => {
+  const pointed = event.detail > 0 && event.target.closest(".plot");
+  const button = pointed ? aimedAt(event) : event.target.closest("[data-entry]");
+  if (button) open(button);
+});
+
+// A figure is one stop for Tab, and the arrow keys move among its points.
+document.addEventListener("keydown", (event) => {
+  const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+  if (!step || !event.target.matches(".spot")) return;
+  const spots = spotsOf(event.target);
+  spots.at((spots.indexOf(event.target) + step) % spots.length).focus();
+  event.preventDefault();
+});
+document.addEventListener("focusin", ({ target }) => {
+  for (const spot of spotsOf(target)) spot.tabIndex = spot === target ? 0 : -1;
+});
+
+byId("close").addEventListener("click", () => dialog.close());
+byId("point").addEventListener("change", ({ target }) => showEntry(target.value).catch(explain));
+byId("trial").addEventListener("change", () => showTrial().catch(explain));

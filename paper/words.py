@@ -1,0 +1,117 @@
+"""Numbers and lists as a sentence or a cell gives them."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from figures.text import counted, number, plain, size, tick
+
+__all__ = ["counted", "number", "plain"]
+
+#: The level of every interval that analysis gives.
+CONFIDENCE = "95%"
+MISSING = "–"
+_LONGEST = 300
+_RATES = (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1.0))
+_PREFIXES = {
+    "B/s": _RATES,
+    "bit/s": _RATES,
+    "s": (("", 1.0), ("m", 1e-3), ("µ", 1e-6)),
+}
+
+
+def listed(names: Iterable[str], most: int | None = None) -> str:
+    items = list(names)
+    if most is not None and len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def clipped(text: object, longest: int = _LONGEST) -> str:
+    """A host's text as one printable line that cannot fill a page."""
+    line = plain(str(text))
+    return line if len(line) <= longest else line[:longest].rstrip() + "…"
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "…")) else f"{text}."
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def typeset(text: str) -> str:
+    """Curly quotes, for the project's own prose only."""
+    return re.sub(r'"([^"]*)"', r"“\1”", text).replace("'", "’")
+
+
+def scaled(value: float, unit: str) -> tuple[float, str]:
+    """What to divide a value by, and the unit that it then has."""
+    if unit == "%":
+        return 0.01, "%"
+    if unit in ("", "ratio", "count"):
+        return 1.0, ""
+    steps = _PREFIXES.get(unit, ()) if value else ()
+    rounded = abs(float(f"{value:.3g}"))
+    fitting = [step for step in steps if rounded >= step[1]] or list(steps[-1:]) or [("", 1.0)]
+    return fitting[0][1], f"\u00a0{fitting[0][0]}{unit}"
+
+
+def amount(value: float, unit: str = "") -> str:
+    if not math.isfinite(value):
+        return MISSING if math.isnan(value) else "−∞" if value < 0 else "∞"
+    if unit == "count" and value == round(value):
+        return f"{round(value):,}"
+    scale, suffix = scaled(value, unit)
+    return number(value / scale) + suffix
+
+
+def interval(value: float, low: float, high: float, unit: str = "") -> str:
+    """`[low, high]` on the scale of `amount(value)`, or nothing where there is none."""
+    if math.isnan(low) or math.isnan(high):
+        return ""
+    scale, _ = scaled(value, unit)
+    return f"[{amount(low / scale)},\u00a0{amount(high / scale)}]"
+
+
+def estimate(value: float, low: float, high: float, unit: str = "") -> str:
+    return f"{amount(value, unit)} {interval(value, low, high, unit)}".rstrip()
+
+
+def span(values: Iterable[float], unit: str = "") -> str:
+    known = sorted(value for value in values if not math.isnan(value))
+    ends = dict.fromkeys(amount(value, unit) for value in known[:1] + known[-1:])
+    return " to ".join(ends) or MISSING
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{number(seconds / length, 2)}\u00a0{unit}"
+    return f"{tick(float(f'{seconds:.3g}'))}\u00a0s"
+
+
+def level(name: str, value: Any) -> str:
+    """A setting's value, exactly, in the unit that its name gives."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return clipped(value)
+    if name.rpartition("_")[2] in ("size", "bytes") and value == int(value):
+        return size(int(value)).replace(" ", "\u00a0")
+    return f"{tick(value)}\u00a0s" if name.endswith("_s") else tick(value)
+
+
+def setting(name: str) -> str:
+    return name.removesuffix("_s").removesuffix("_bytes").replace("_", " ")
+
+
+def point(levels: Mapping[str, Any]) -> str:
+    """Such as `algorithm sha256, size 1 KiB`."""
+    return ", ".join(
+        f"{setting(name)} {level(name, value)}"
+        for name, value in levels.items()
+        if value not in (None, "", "none")
+    )

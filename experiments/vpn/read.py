@@ -1,4 +1,9 @@
-from experiments.reading import Description, Goal
+"""What ping and iperf3 measured, and whether it went the way that the point names."""
+
+from experiments import accelerator_checks
+from experiments.reading import Description, Goal, Reading
+from experiments.vpn import proof, traffic
+from store.records import Record
 
 DESCRIPTION = Description(
     title="VPN tunnel",
@@ -12,3 +17,11 @@ DESCRIPTION = Description(
     goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
     position=2,
 )
+
+
+def read(record: Record) -> Reading:
+    measured = traffic.read(record)
+    if record.factors["cipher"] == "plaintext":
+        return Reading(measured.rows, measured.problems + proof.plain(record, measured))
+    problems = proof.tunnelled(record, measured) + accelerator_checks.problems(record)
+    return Reading(measured.rows, measured.problems + problems)

@@ -1,0 +1,118 @@
+"""Which kind of ESP a host has, and what on it a tunnel would disturb. It changes nothing."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from experiments.definition import Facts, Finding, Inspection
+from experiments.vpn import inner, policies
+from experiments.vpn.strongswan import CHARON, USERSPACE_PLUGIN, plugins
+from hosts.facts import sections
+from hosts.host import Host
+
+_PACKAGES = f"sudo apt install {' '.join(CHARON.apt)}, or sudo dnf install {' '.join(CHARON.dnf)}"
+_PROFILES = "/etc/apparmor.d/usr.lib.ipsec.charon /etc/apparmor.d/usr.sbin.swanctl"
+#: Only root may list the loaded profiles. Anyone else goes by those that are loaded at boot.
+_APPARMOR = f"""grep -q Y /sys/module/apparmor/parameters/enabled || exit
+grep -E '(charon|swanctl) .enforce' /sys/kernel/security/apparmor/profiles
+[ $? = 2 ] && for file in {_PROFILES}; do
+    [ -f $file ] && [ ! -e /etc/apparmor.d/disable/${{file##*/}} ] && grep -L complain $file
+done"""
+TUN = "(true <>/dev/net/tun) && echo usable"
+NO_TUN = Finding(
+    "unsupported", "/dev/net/tun cannot be opened", "sudo modprobe tun; sudo chmod 666 /dev/net/tun"
+)
+
+
+def inspect(host: Host, facts: Facts) -> Inspection:
+    folder = PurePosixPath(facts["programs"]["charon"]).parent
+    places = [folder, *(folder.parent.parent / lib / folder.name for lib in ("lib", "lib64"))]
+    said = sections(
+        host.root,
+        {
+            "esp": _has_esp(ipv6=":" in host.address),
+            "tun": f"[ -c /dev/net/tun ] && {TUN}",
+            "plugins": f"ls {shlex.join(f'{place}/plugins' for place in places)} | grep libstrongswan-",
+            "daemons": "sed -n 's/^\\([0-9]*\\) (\\(charon\\|charon-systemd\\|pluto\\)) [^Z].*/\\2 \\1/p' "
+            "/proc/[0-9]*/stat",
+            "policies": f"{policies.COMMAND} && echo listed",
+            "apparmor": _APPARMOR,
+        },
+    )
+    # A monolithic build has no files of plugins.
+    files = said["plugins"].split()
+    missing = [
+        name
+        for name in (*plugins(facts), USERSPACE_PLUGIN)
+        if files and f"libstrongswan-{name}.so" not in files
+    ]
+    lacking = ""
+    if USERSPACE_PLUGIN in missing:
+        lacking = f"strongSwan has no {USERSPACE_PLUGIN} plugin. Fix: {_PACKAGES}"
+    elif not said["tun"]:
+        lacking = str(NO_TUN)
+    findings = [
+        *_installation([name for name in missing if name != USERSPACE_PLUGIN], said["apparmor"]),
+        *_others(host, said["daemons"], said["policies"]),
+        *inner.in_use(host),
+    ]
+    if not said["esp"]:
+        findings.append(_no_kernel_esp(lacking))
+    return Inspection(
+        {"kernel_esp": bool(said["esp"]), "userspace_esp_lacks": lacking}, tuple(findings)
+    )
+
+
+def _has_esp(*, ipv6: bool) -> str:
+    """Built in, or a module that may load: the same answer before a tunnel has loaded it as after."""
+    module, option = ("esp6", "INET6_ESP") if ipv6 else ("esp4", "INET_ESP")
+    return f"""[ -d /sys/module/{module} ] && echo loaded
+{{ zcat /proc/config.gz; cat /boot/config-$(uname -r); }} | grep CONFIG_{option}=y
+grep /{module}.ko /lib/modules/$(uname -r)/modules.builtin
+cat /etc/modprobe.d/*.conf /lib/modprobe.d/*.conf | grep -qE '^(install|blacklist) +{module}( |$)' ||
+    grep /{module}.ko /lib/modules/$(uname -r)/modules.dep"""
+
+
+def _no_kernel_esp(userspace_lacks: str) -> Finding:
+    if userspace_lacks:
+        return Finding(
+            "warning", f"only plaintext can run: the kernel has no ESP, and {userspace_lacks}"
+        )
+    return Finding(
+        "warning",
+        "the kernel has no ESP, so tunnels use strongSwan's slower user-space ESP",
+        "boot a kernel with the modules esp4 and esp6, as the distributions' kernels have",
+    )
+
+
+def _installation(missing: list[str], confined: str) -> Iterator[Finding]:
+    if missing:
+        yield Finding(
+            "unsupported", f"strongSwan lacks the plugins {', '.join(missing)}", _PACKAGES
+        )
+    if confined:
+        yield Finding(
+            "unsupported",
+            "AppArmor keeps charon and swanctl from reading a private configuration",
+            f"sudo apt install apparmor-utils; sudo aa-complain {_PROFILES} (aa-enforce undoes it)",
+        )
+
+
+def _others(host: Host, daemons: str, listing: str) -> Iterator[Finding]:
+    if daemons:
+        name, pid = daemons.split()[:2]
+        yield Finding(
+            "failed",
+            f"an IKE daemon is running there ({name}, process {pid})",
+            "if nobody needs its tunnels: sudo systemctl stop strongswan-starter strongswan ipsec",
+        )
+    if not listing.endswith("listed"):
+        problem = f"`{policies.COMMAND}` does not work, so nothing could prove what was encrypted"
+        yield Finding("unsupported", problem, "install iproute2, on a kernel with CONFIG_XFRM_USER")
+    ours = (host.address, *inner.addresses(host.address))
+    for policy in [each for each in policies.parse(listing) if any(map(each.touches, ours))][:1]:
+        yield Finding(
+            "failed",
+            f"an IPsec policy {policy} covers an address of the test",
+            f"see `sudo {policies.COMMAND}`; take that tunnel down, or use another data address",
+        )

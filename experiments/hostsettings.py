@@ -8,12 +8,12 @@ from experiments.reading import descriptions
 from hosts import inventory as inventories
 from hosts import yamlfile
 from hosts.inventory import HostSpec, Inventory
-from store.errors import unknown
+from store.errors import UserError, unknown
 
 
-def load(testbed: str) -> Inventory:
+def load(testbed: str | None) -> Inventory:
     """An inventory that has passed every check that needs no connection."""
-    inventory = inventories.load(testbed)
+    inventory = inventories.load(testbed or inventories.default())
     for spec in inventory.hosts.values():
         if spec.entry.programs or spec.entry.ports:
             needs = all_needs()
@@ -40,3 +40,18 @@ def _check(inventory: Inventory, spec: HostSpec, key: str, known: Iterable[str])
             yamlfile.refuse(
                 inventory.written, [*spec.path, key, name], unknown(kind, name, choices)
             )
+
+
+def chosen(experiments: str) -> list[str]:
+    """What `--experiments` names: a list of experiments, `main`, `companions` or `all`."""
+    known = descriptions()
+    groups = {
+        "all": list(known),
+        "main": [name for name, it in known.items() if it.group == "main"],
+        "companions": [name for name, it in known.items() if it.group == "companion"],
+    } | {name: [name] for name in known}
+    words = experiments.replace(",", " ").split() or [experiments]
+    for word in words:
+        if word not in groups:
+            raise UserError(f"--experiments: {unknown('experiment', word, groups)}")
+    return [name for name in known if any(name in groups[word] for word in words)]

@@ -17,7 +17,7 @@ from hosts import network
 from hosts.errors import HostError, Refused
 from hosts.host import Host
 from hosts.inventory import HostSpec, Inventory
-from hosts.programs import IP, SETSID, TASKSET, Program
+from hosts.programs import IP, TASKSET, Program
 from hosts.testbed import Testbed, at_once
 
 
@@ -66,7 +66,7 @@ def required(experiment: Experiment[Any], spec: HostSpec) -> list[Program]:
     wanted = needs(experiment, spec)
     named = [program for program in wanted.optional if program.name in spec.entry.programs]
     pinning = [TASKSET] if spec.entry.cpus else []
-    return [*wanted.programs, *named, SETSID, *pinning, *([IP] if experiment.client else [])]
+    return [*wanted.programs, *named, *pinning, *([IP] if experiment.client else [])]
 
 
 def examine(testbed: Testbed, name: str, chosen: list[Site]) -> dict[Site, Readiness]:

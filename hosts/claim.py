@@ -43,6 +43,11 @@ class Holder:
             digest([who, str(folder.resolve())]), f"{who} (process {os.getpid()}, since {since})"
         )
 
+    @classmethod
+    def visitor(cls) -> Self:
+        """For a command that claims nothing, to which every run is another's."""
+        return cls("visitor", "a visitor")
+
     def connecting(self, host: str) -> Self:
         return replace(self, connection=f"{host}:{secrets.token_hex(6)}")
 

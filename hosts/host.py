@@ -12,7 +12,7 @@ from hosts import claim
 from hosts.claim import Claim, Holder
 from hosts.errors import Held, HostError, Refused
 from hosts.inventory import HostSpec
-from hosts.programs import Program
+from hosts.programs import Program, locate
 from hosts.shell import Shell
 from hosts.ssh import Link
 from store.records import Step
@@ -29,7 +29,7 @@ class Host:
         spec: HostSpec,
         link: Link,
         holder: Holder,
-        password: Callable[[], str],
+        password: Callable[[bool], str],
         user: "Host | None" = None,
     ) -> None:
         self.spec = spec
@@ -44,6 +44,7 @@ class Host:
         self._idle: list[Shell] = []
         self._claim: Claim | None = None
         self._root: Host | None = None
+        self._no_root: Refused | None = None
         self._written: dict[str, str] = {}
         self._numbers = itertools.count(1)
         self._lock = threading.RLock()
@@ -64,13 +65,19 @@ class Host:
     def root(self) -> "Host":
         """This host with the right to change its network: this account if it has it, or by sudo."""
         with self._lock:
+            if self._no_root:  # Asking sudo again and again could lock the account.
+                raise self._no_root
             if self._root is None:
                 capabilities = self.ask("grep CapEff /proc/self/status").split()[-1:] or ["0"]
                 if int(capabilities[0], 16) & _NET_ADMIN:
                     self._root = self
                 elif self.spec.entry.sudo and not self._by_sudo:
                     root = Host(self.spec, self._link, self._holder, self._password, user=self)
-                    root.ask("true")
+                    try:
+                        root.ask("true")
+                    except Refused as error:
+                        self._no_root = error
+                        raise
                     self._root = root
                 else:
                     raise Refused(f"{self.name}: this needs root. Add `sudo: true` to its entry.")
@@ -137,16 +144,7 @@ class Host:
 
     def find(self, *programs: Program) -> dict[str, str]:
         """The path of each of these programs that the host has."""
-        named = self.spec.entry.programs
-        lines = []
-        for program in programs:
-            places = [] if program.only_if_named else [program.name, *program.places]
-            words = " ".join(map(_word, [named[program.name]] if program.name in named else places))
-            lines.append(
-                f'for p in {words}; do p=$(command -v "$p") && [ -x "$p" -o "$p" = "${{p#*/}}" ] '
-                f'&& [ ! -d "$p" ] && printf "%s %s\\n" {program.name} "$p" && break; done'
-            )
-        found = dict(line.partition(" ")[::2] for line in self.ask("\n".join(lines)).splitlines())
+        found = locate(self.ask, programs, self.spec.entry.programs)
         self._paths.update(found)
         return found
 
@@ -242,7 +240,3 @@ def checked(step: Step, doing: str | None = None) -> Step:
         what = (doing or step.command)[-200:]
         raise HostError(f"{step.host}: exit status {step.exit_status} from `{what}`: {said}")
     return step
-
-
-def _word(path: str) -> str:
-    return f'"$HOME"/{shlex.quote(path[2:])}' if path.startswith("~/") else shlex.quote(path)

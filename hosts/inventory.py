@@ -106,6 +106,8 @@ class Inventory:
     hosts: Mapping[str, HostSpec]
     #: As it was written, for messages that give a line.
     written: Mapping[str, Any]
+    #: The argument that named it, for messages that give a command.
+    argument: str
 
     @property
     def emulated(self) -> bool:
@@ -117,6 +119,11 @@ class Inventory:
     def local(self, path: str) -> Path:
         """A file on this machine that the inventory names."""
         return self.folder / Path(path).expanduser()
+
+
+def default() -> str:
+    """In a study folder, the inventory there."""
+    return "." if Path("inventory.yaml").is_file() else "lab"
 
 
 def find(testbed: str) -> Path:
@@ -152,7 +159,7 @@ def load(testbed: str) -> Inventory:
     file = yamlfile.validate(InventoryFile, written)
     folder = path.resolve().parent
     hosts = _hosts(file, written, profile.known(folder))
-    inventory = Inventory(name(testbed), folder, file, hosts, written)
+    inventory = Inventory(name(testbed), folder, file, hosts, written, testbed)
     if not inventory.having("server", "nic"):
         raise UserError(
             f"{path}, line 1: nothing to measure. Add a `server`, `nics` or `lab: true`"

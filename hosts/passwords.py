@@ -12,12 +12,16 @@ class Passwords:
         self._known: dict[str, str] = {}
         self._terminal = threading.Lock()
 
-    def get(self, host: str) -> str:
+    def get(self, host: str, wrong: bool) -> str:
+        """`wrong`: sudo turned down the last answer."""
         with self._terminal:
+            if wrong:
+                self._known.pop(host, None)
             if host not in self._known:
+                prompt = f"{'Wrong password. ' if wrong else ''}sudo password on {host}: "
                 try:
                     os.close(os.open("/dev/tty", os.O_RDWR))
-                    self._known[host] = getpass.getpass(f"sudo password on {host}: ")
+                    self._known[host] = getpass.getpass(prompt)
                 except (OSError, EOFError):
                     raise Refused(
                         f"{host}: sudo wants a password, and there is no terminal to ask at. "

@@ -27,19 +27,22 @@ _STARTED = b"nicbench-shell-started"
 
 class Shell:
     def __init__(
-        self, host: str, transport: paramiko.Transport, password: Callable[[], str] | None = None
+        self,
+        host: str,
+        transport: paramiko.Transport,
+        password: Callable[[bool], str] | None = None,
     ) -> None:
-        """With `password`, a root shell by sudo; it is called only if sudo asks."""
+        """With `password`, a root shell by sudo. It is called if sudo asks, with whether again."""
         self._host = host
         self._transport = transport
         self._out = bytearray()
         self._err = bytearray()
-        # The quotes keep the word out of any error message that repeats this command.
+        # The quotes keep the words out of any error message that repeats this command.
         start = "sh -c 'echo nicbench-shell-\"started\"; exec sh'"
         with self._link():
             self.channel = transport.open_session(timeout=START_TIMEOUT_S)
             self.channel.exec_command(
-                f"sudo -S -p {_PROMPT.decode()} {start}" if password else start
+                f'sudo -S -p nicbench-sudo-"prompt" {start}' if password else start
             )
         try:
             self._await_start(password)
@@ -48,23 +51,25 @@ class Shell:
             self.close()
             raise
 
-    def _await_start(self, password: Callable[[], str] | None) -> None:
+    def _await_start(self, password: Callable[[bool], str] | None) -> None:
         answered = False
         while True:
             try:
                 self.await_output(
-                    lambda out, err: _STARTED in out or _PROMPT in err, START_TIMEOUT_S
+                    lambda out, err: _STARTED in out or (bool(password) and _PROMPT in err),
+                    START_TIMEOUT_S,
                 )
-            except HostError as error:
+            except HostError:
                 if password and self._transport.is_active():
-                    raise Refused(f"{self._host}: sudo does not work. {error}") from None
+                    raise Refused(
+                        f"{self._host}: sudo does not work{self._last_words()}. "
+                        "Check that `sudo sh` works there, or remove `sudo: true`."
+                    ) from None
                 raise
             if _STARTED in self._out or password is None:
                 return
-            if answered:
-                raise Refused(f"{self._host}: sudo did not accept the password")
             self._err.clear()
-            self.send(password())
+            self.send(password(answered))
             answered = True
 
     def send(self, line: str) -> None:

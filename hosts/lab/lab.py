@@ -17,15 +17,10 @@ from typing import Self
 from hosts.errors import Held
 from hosts.inventory import Inventory
 from hosts.lab import files, network
+from hosts.programs import LAB
 from store.errors import UserError
 
 _PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
-_PACKAGES = {
-    "sshd": "openssh-server",
-    "ip": "iproute2",
-    "unshare": "util-linux",
-    "nsenter": "util-linux",
-}
 _NO_NAMESPACES = """the lab cannot make its namespaces here: {cause}
 Run it as root (sudo ./run), or allow user namespaces:
   Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
@@ -44,9 +39,7 @@ class Lab:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        missing = {
-            package for tool, package in _PACKAGES.items() if not shutil.which(tool, path=_PATH)
-        }
+        missing = {program.apt[0] for program in LAB if not shutil.which(program.name, path=_PATH)}
         if missing:
             raise UserError(
                 f"the lab needs Linux with {', '.join(sorted(missing))}. "

@@ -98,10 +98,11 @@ class Loop:
                 if policy.budgeted:
                     left_s = deadline - time.monotonic()
                 bound = "at least " if policy.precision and not policy.budgeted else ""
-                self._progress.show(
-                    f"[{bound}{duration(left_s + later_s)} left] {self._plan.name} "
-                    f"repetition {repetition}: {cell}"
-                )
+                if not self._ready[cell.site].obstacle:
+                    self._progress.show(
+                        f"[{bound}{duration(left_s + later_s)} left] {self._plan.name} "
+                        f"repetition {repetition}: {cell}"
+                    )
                 self._trial(cell, repetition)
         except BaseException as error:
             self._failure = error

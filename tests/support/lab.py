@@ -34,12 +34,12 @@ class Result:
 
 
 def write_study(folder, sweeps, hosts=LAB):
-    """A study folder whose `smoke` effort is exactly these blocks: {experiment: block or blocks}."""
+    """A study folder whose `smoke` and `adaptive` are these blocks: {experiment: block or blocks}."""
     (folder / "sweeps").mkdir(parents=True, exist_ok=True)
     (folder / "inventory.yaml").write_text(yaml.safe_dump(hosts, sort_keys=False))
     for experiment, blocks in sweeps.items():
         points = blocks if isinstance(blocks, list) else [blocks]
-        text = yaml.safe_dump({"smoke": {"points": points}})
+        text = yaml.safe_dump({effort: {"points": points} for effort in ("smoke", "adaptive")})
         (folder / "sweeps" / f"{experiment}.yaml").write_text(text)
 
 

@@ -1,0 +1,137 @@
+"""A host lets the run down. A passing fault is retried, and a lasting one stops only that host."""
+
+import time
+
+import pytest
+
+from experiments.loop import MAX_ATTEMPTS
+from store.standing import standings
+from tests.support.faults import (
+    HASH,
+    HTTPS,
+    SMOKE,
+    each_once,
+    left_on,
+    measuring,
+    pids,
+    repetitions,
+    stored,
+    wait_for,
+)
+from tests.support.lab import machines, measure, nicbench, on, write_study
+
+pytestmark = pytest.mark.lab
+LONG_ENOUGH_TO_HIT = HTTPS | {"duration_s": 4}
+
+
+def retried(folder, experiment="https"):
+    records = stored(folder, experiment)
+    standing = standings(records)
+    return [each for each in records if standing[each.trial] == "retried"]
+
+
+def test_a_crashed_daemon_is_a_failed_attempt_that_stays_on_record(tmp_path):
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
+            wait_for(lambda: pids(lab, "client", "wrk"))
+            on(lab, "server", f"kill -KILL {' '.join(pids(lab, 'server', 'nginx'))}")
+        assert not left_on(lab)
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    (failed,) = retried(tmp_path)
+    assert failed.outcome == "failed"
+    assert "nginx" in failed.steps
+
+
+def test_a_rebooted_host_is_waited_for(tmp_path):
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
+            wait_for(lambda: pids(lab, "client", "wrk"))
+            lab.halt("server")
+            wait_for(lambda: stored(tmp_path, "https"))
+            lab.boot("server")
+        assert not left_on(lab)
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    assert [each.outcome for each in retried(tmp_path)] == ["failed"]
+
+
+def test_a_host_cleans_itself_when_the_link_falls_silent_and_the_run_goes_on(tmp_path):
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        server = lab.nodes["server"]
+        # Seen from outside, since SSH is cut: through the host's own mount namespace.
+        look = (
+            f"nsenter -t $h{server.number} -m sh -c 'ls /dev/shm /run/work; cat /proc/*/comm'; true"
+        )
+        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
+            wait_for(lambda: pids(lab, "client", "wrk"))
+            lab.run(f"ip link set m{server.number} nomaster")
+            cut = time.monotonic()
+            try:
+                assert "nginx" in lab.run(look)
+                while "nginx" in (seen := lab.run(look)) or "nicbench" in seen:
+                    assert time.monotonic() - cut < 60
+                    time.sleep(1)
+            finally:
+                lab.run(f"ip link set m{server.number} master management")
+        assert not left_on(lab)
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    assert [each.outcome for each in retried(tmp_path)] == ["failed"]
+
+
+def stand_in(folder, name, body):
+    path = folder / name
+    path.write_text(f'#!/bin/sh\n{body}\nexec {name} "$@"\n')
+    path.chmod(0o755)
+    return {"programs": {name: str(path)}}
+
+
+def test_a_hung_tool_is_ended_and_tried_again(tmp_path):
+    once = f"[ $1 = -v ] || ! mkdir '{tmp_path}/hung' 2>/dev/null || {{ trap '' TERM; sleep 600; }}"
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        hosts["client"] |= stand_in(tmp_path, "wrk", once)
+        with measuring(tmp_path, "https", HTTPS, hosts):
+            wait_for(lambda: stored(tmp_path, "https"))
+            assert "sleep 600" not in on(lab, "client", "ps ax")
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    assert "no end after 18 s" in retried(tmp_path)[0].reason
+
+
+def test_a_full_disk_on_a_host_fails_its_trials_until_there_is_room(tmp_path):
+    small = {"server": "mount -t tmpfs -o size=200k small /run/work"}
+    page = HTTPS | {"size": "1m"}
+    with machines(tmp_path, nics=(), prepare=small) as (lab, hosts):
+        (failed,) = measure(tmp_path, "https", page, hosts)
+        assert (failed.status, failed.record.attempt) == ("failed", MAX_ATTEMPTS)
+        assert "No space left on device" in failed.reason
+        assert not left_on(lab)
+
+        on(lab, "server", "umount /run/work")
+        measure(tmp_path, "https", page, hosts)
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+
+
+def test_a_dead_nic_fails_alone_and_the_exit_status_says_so_after_the_rest_is_built(tmp_path):
+    with machines(tmp_path, nics=("good", "dead")) as (lab, hosts):
+        write_study(tmp_path, {"speed": HASH}, hosts)
+        lab.halt("dead")
+        first = nicbench(tmp_path, "run", "speed", *SMOKE)
+        assert first.returncode == 1
+        assert "Trials: 2 ok, 0 invalid, 1 failed, 0 unsupported" in first.stdout
+        assert "cannot reach lab-dead" in first.stdout
+        assert list((tmp_path / "run/figures").glob("*sha256.pdf"))
+
+        lab.boot("dead")
+        second = nicbench(tmp_path, "run", "speed", "--until", "tables_speed", *SMOKE)
+    assert second.returncode == 0, second.stdout
+    assert repetitions(tmp_path, "speed") == each_once(["server", "good", "dead"], 1)
+    assert len(stored(tmp_path, "speed")) == 4
+
+
+def test_a_host_that_dies_for_good_is_given_up(tmp_path):
+    with machines(tmp_path) as (lab, hosts):
+        block = HASH | {"repetitions": 3}
+        with measuring(tmp_path, "speed", block, hosts | {"reconnect_s": 1}):
+            wait_for(lambda: pids(lab, "nic", "openssl") and stored(tmp_path, "speed"))
+            lab.halt("nic")
+    counted = repetitions(tmp_path, "speed")
+    assert each_once(["server"], 3).items() <= counted.items()
+    assert [device for device, _, status in counted if status == "failed"] == ["nic"]

@@ -1,0 +1,82 @@
+import random
+from itertools import islice
+
+import pytest
+
+from experiments import stopping
+from experiments.readiness import Site
+from experiments.reading import Judged
+from experiments.schedule import MAX_FAILURES, Cell, Policy
+from experiments.speed.measure import Settings
+from experiments.sweep import Point
+from store.records import Row
+
+SITES = [Site("host", "server", ("server",)), Site("nic", "card", ("card",))]
+
+
+def cells(sizes=(16, 64, 256, 1024), repetitions=3, sites=SITES):
+    points = [
+        Point("speed", Settings(algorithm="sha256", size=size, duration_s=1), repetitions)
+        for size in sizes
+    ]
+    return [Cell(site, point, 1.0) for site in sites for point in points]
+
+
+def play(policy, waiting, noise=lambda size: 0.0, most=10_000, status="ok"):
+    chance = random.Random(1)
+    order = []
+    for cell, repetition in islice(policy.trials(waiting), most):
+        size = cell.point.factors["size"]
+        row = Row("throughput", chance.gauss(1, noise(size)), "B/s")
+        cell.done[repetition] = Judged(status, "", (row,))
+        order.append((repetition, size, cell.site.device))
+    return order
+
+
+def test_each_round_has_every_point_once_with_its_placements_side_by_side():
+    order = play(Policy(seed=7), cells())
+    assert len(order) == len(set(order)) == 24
+    assert [trial[0] for trial in order] == sorted(trial[0] for trial in order)
+    pairs = list(zip(order[::2], order[1::2], strict=True))
+    assert all(first[:2] == second[:2] for first, second in pairs)
+    assert {first[2] for first, _ in pairs} == {"server", "card"}
+
+
+def test_the_order_follows_the_seed_and_survives_a_restart():
+    whole = play(Policy(seed=7), cells())
+    assert play(Policy(seed=8), cells()) != whole
+    resumed = cells()
+    assert play(Policy(seed=7), resumed, most=11) + play(Policy(seed=7), resumed) == whole
+
+
+def test_an_unsupported_point_is_tried_once():
+    assert len(play(Policy(seed=1), cells(sizes=[16]), status="unsupported")) == 2
+
+
+def test_a_point_that_keeps_failing_is_left_for_the_next_launch():
+    (cell,) = waiting = cells(sizes=[16], repetitions=10, sites=SITES[:1])
+    for _, repetition in Policy(seed=1).trials(waiting):
+        cell.failed.add(repetition)
+    assert len(cell.failed) == MAX_FAILURES
+
+
+def test_adaptive_effort_repeats_only_what_is_noisy():
+    steady, noisy, hopeless = waiting = cells(sizes=[16, 64, 256], sites=SITES[:1])
+    policy = Policy(seed=1, precision=0.02, cap=60)
+    play(policy, waiting, {16: 0.0001, 64: 0.03, 256: 0.3}.get)
+    assert stopping.MINIMUM == len(steady.done) < len(noisy.done) < len(hopeless.done) == 60
+    assert [policy.short(cell) for cell in waiting] == [False, False, True]
+
+
+def test_a_budget_goes_where_the_intervals_are_widest():
+    steady, noisy = waiting = cells(sizes=[16, 64], sites=SITES[:1])
+    play(Policy(seed=1, precision=0.02, budgeted=True), waiting, {16: 0.0001, 64: 0.1}.get, most=50)
+    assert (len(steady.done), len(noisy.done)) == (stopping.MINIMUM, 50 - stopping.MINIMUM)
+
+
+@pytest.mark.parametrize("budgeted", [False, True])
+def test_invalid_trials_do_not_swallow_the_time(budgeted):
+    policy = Policy(seed=1, precision=0.02, budgeted=budgeted)
+    assert (
+        len(play(policy, cells(sizes=[16], sites=SITES[:1]), status="invalid")) == stopping.MINIMUM
+    )

@@ -85,7 +85,7 @@ def missing(panels: Sequence[Filled]) -> list[str]:
         at = ", ".join(places) if len(places) <= _MOST_LISTED else f"{len(places)} points"
         reason = next((f" ({shortened(each)})" for each in reasons.values() if each), "")
         alike[f"{' at ' * bool(at)}{at}: {status}{reason}."].append(label)
-    return [f"{sign}No value for {'; '.join(names)}{why}" for why, names in alike.items()]
+    return [f"{sign}No value for {' and '.join(names)}{why}" for why, names in alike.items()]
 
 
 def labels(panels: Sequence[Filled], columns: Sequence[str]) -> list[str]:

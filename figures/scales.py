@@ -9,6 +9,9 @@ from matplotlib.ticker import MaxNLocator
 from figures import text
 from figures.series import Filled
 
+#: The ticks within a decade, by the widest ratio of the axis's ends that they suit.
+_LOG_STEPS = [(8, (1, 2, 3, 5, 7)), (60, (1, 2, 5)), (600, (1, 3)), (math.inf, (1,))]
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -59,7 +62,7 @@ def vertical(filled: Filled) -> Scale:
 
 def _decades(low: float, high: float) -> list[float]:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = (1, 2, 5) if high / low < 60 else (1, 3) if high / low < 600 else (1,)
+    steps = next(steps for widest, steps in _LOG_STEPS if high / low < widest)
     ticks = [step * 10.0**power for power in powers for step in steps]
     ticks = [tick for tick in ticks if low * 0.999 <= tick <= high]
     return ticks[:: math.ceil(len(ticks) / 8)]

@@ -23,9 +23,10 @@ _START, _END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
 _LABEL = r"[A-Za-z0-9][A-Za-z0-9-]{0,62}"
 _DOMAINS = "com|org|net|edu|gov|mil|io|local|lan|internal|corp|example"
 #: Names that give themselves away by their place, whether or not the inventory has them.
+#: `eth0@if5` is an interface, as `ip link` prints it.
 _PLACED = {
     "user": re.compile(
-        r"(?:(?<=/home/)|(?<=/Users/))[\w.@-]+|(?<![\w.\\+-])[\w.\\+-]{1,64}(?=@[\w\[])"
+        r"(?:(?<=/home/)|(?<=/Users/))[\w.@-]+|(?<![\w.\\+-])[\w.\\+-]{1,64}(?=@(?!if\d|NONE)[\w\[])"
     ),
     "host": re.compile(
         rf"(?<![\w.-])(?:(?:{_LABEL}\.){{1,8}}(?:{_DOMAINS})|(?:{_LABEL}\.){{2,8}}"

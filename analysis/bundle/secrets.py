@@ -6,6 +6,8 @@ from typing import Any
 REMOVED = "[removed]"
 _WORDS = r"(?:secret|passw(?:or)?d|passphrase|token|psk|(?:private|preshared|api|access)[ _-]?key)"
 _VALUE = r"""(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s,;'"]+)"""
+#: What stands in a record where the trial loop, or an earlier bundle, took a secret out.
+_PLACEHOLDER = re.compile(r"""["']?(?:<[a-z-]+>|\[removed\])["']?""")
 _SECRET_KEY = re.compile(rf"{_WORDS}s?$|^notify$", re.I)
 _SECRET_VARIABLE = re.compile(rf"{_WORDS}|(?:^|_)(?:key|pass|pin|auth|credentials?)(?:_|$)", re.I)
 _PATTERNS = [
@@ -34,7 +36,7 @@ class Secrets:
             return {name: self.scrub(value, name, key) for name, value in content.items()}
         if isinstance(content, list | tuple):
             return [self.scrub(value, key, parent) for value in content]
-        if not isinstance(content, str) or not content or content == REMOVED:
+        if not isinstance(content, str) or not content or _PLACEHOLDER.fullmatch(content):
             return content
         if (_SECRET_VARIABLE if parent == "environment" else _SECRET_KEY).search(key):
             self.found.add(content)
@@ -47,8 +49,9 @@ class Secrets:
         return text
 
     def _remove(self, found: re.Match[str]) -> str:
-        if found["secret"] != REMOVED:
-            self.found.add(found["secret"])
+        if _PLACEHOLDER.fullmatch(found["secret"]):
+            return found[0]
+        self.found.add(found["secret"])
         start, end = (at - found.start() for at in found.span("secret"))
         quote = found["secret"][0] if found["secret"][0] in "\"'" else ""
         return f"{found[0][:start]}{quote}{REMOVED}{quote}{found[0][end:]}"

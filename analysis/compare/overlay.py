@@ -35,4 +35,4 @@ class Overlay(Run):
 
 
 def _label(side: Side, device: str) -> str:
-    return f"{side.name}: {device}"
+    return f"{side.name}: {device}" + " (emulated)" * side.run.manifest.emulated

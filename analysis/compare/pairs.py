@@ -95,14 +95,15 @@ def _cells(
 def _lost(
     base: Side, new: Side, devices: Sequence[tuple[str, str]], paired: Sequence[tuple[Cell, Cell]]
 ) -> Iterator[tuple[Cell, str]]:
-    met = {old for cell, old in paired if cell.device == old.device}
+    met = {(old.experiment, _key(old, old.device)) for c, old in paired if c.device == old.device}
     for experiment in new.cells:
         tidy = new.run.tidy(experiment)
         bad = tidy[(tidy["status"] != "ok") & (tidy["variant"] == "")]
         for cell in base.cells.get(experiment, ()):
-            if cell in met or (cell.device, cell.device) not in devices:
+            namesake = (cell.device, cell.device) in devices
+            if not namesake or (experiment, _key(cell, cell.device)) in met:
                 continue
-            tried = bad
+            tried = bad[bad["metric"].isin(["", cell.metric])]
             where = {"placement": cell.placement, "device": cell.device, **cell.levels}
             for name, level in where.items():
                 tried = tried[tried[name].isin([level])]

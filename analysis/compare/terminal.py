@@ -74,7 +74,7 @@ def _changes(console: Console, changes: Sequence[Change], everything: bool) -> N
     for change in shown:
         verdict = _text(change.verdict, _COLOURS.get(change.verdict, ""))
         if change.regression:
-            verdict = _text(f"REGRESSION {change.note}".strip(), "bold red")
+            verdict = _text(_cut(f"REGRESSION {change.note}".strip()), "bold red")
         table.add_row(
             _text(_name(change, changes)),
             _amount(change.baseline_mean, change.unit),

@@ -16,7 +16,7 @@ hosts:
     memory_bytes: 34359738368
     kernel: 5.4.0
     link_bit_s: 25000000000
-    versions: {strongswan: 5.8.2, freeradius: 3.0.20, nginx: 1.18.0}
+    versions: {charon: 5.8.2, freeradius: 3.0.20, nginx: 1.18.0}
   mellanox:
     profile: bluefield-1
     cpu: Arm Cortex-A72, 0.8 GHz
@@ -24,7 +24,7 @@ hosts:
     memory_bytes: 17179869184
     kernel: 5.4.44-mlnx.14.gd7fb187
     link_bit_s: 25000000000
-    versions: {strongswan: 5.8.2, freeradius: 3.0.20, nginx: 1.18.0}
+    versions: {charon: 5.8.2, freeradius: 3.0.20, nginx: 1.18.0}
   client:
     cpu: Intel Core i7-9700, 3.0 GHz
     cores: 8

@@ -40,7 +40,7 @@ OUTPUT = (
     "Welcome to KESTREL, quill! Mail postmistress@elsewhere.example\n"
     "from gw.moorland.example (192.0.2.5): link/ether 0c:42:a1:9b:10:fe inet6 2001:DB8:0::15/64\n"
     f"/scratch/grant77/nicbench.x: osprey and {CARD}, for Bracken Institute\n{KEY}\n"
-    "+F:25:sha256:16:64:256:1024:8192:16384 1194.7 12:30:45 on 127.0.0.1\n"
+    "+F:25:sha256:16:64:256:1024:8192:16384 1194.7 12:30:45 on 127.0.0.1 data0@if5\n"
 )
 SECRET = ["b3BlbnNzaA", "opensesame", "T0K3N"]
 PRIVATE = [
@@ -202,6 +202,7 @@ def test_what_counts_as_a_secret(text):
         "OpenSSL 3.0.20, firmware 24.35.10.12.1, 1.1.1f",
         "0.00-10.00 sec 12:30:45 0.627/0.781/0.875",
         "error:0A000126:SSL routines::unexpected eof",
+        'secret = "<psk>"',
         "::1 0.0.0.0 255.255.255.0 ff:ff:ff:ff:ff:ff",
         "Doing 2048 bits private rsa's for 10s; sudo: a password is required",
     ],

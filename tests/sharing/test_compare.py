@@ -185,8 +185,8 @@ def test_figures_hold_both_runs_and_name_the_emulated_one(tmp_path):
     assert shown == {
         "real: server": 8e-4,
         "real: card": 4e-4,
-        "lab: server": 8e-4,
-        "lab: card": 6e-4,
+        "lab: server (emulated)": 8e-4,
+        "lab: card (emulated)": 6e-4,
     }
     assert "lab: Emulated testbed" in path.with_suffix(".svg").read_text()
     assert not stale.exists()

@@ -14,7 +14,9 @@ from store.records import Level, Record, Row
 FOLDER = "cases/nginx/result"
 #: wrk's default, which the authors' script leaves as it is.
 _TIMEOUT_S = 2.0
+#: As the paper gives them.
 _DURATION_S = 180
+_CONNECTIONS = 50
 _PAGE = r"(?P<size>\d{1,6})(?P<prefix>[kKmM])B?"
 _NUMBER = r"\d{1,15}(\.\d+)?"
 _TIME = _NUMBER + "(us|ms|s|m)"
@@ -126,7 +128,7 @@ def _record(
         rows,
         line=line,
         shown=log.excerpt(top, top) + log.excerpt(line, line),
-        parameters={"duration_s": _DURATION_S},
+        parameters={"duration_s": _DURATION_S, "connections": _CONNECTIONS},
         measuring_s=0 if factors.get("log") == "throughput" else _DURATION_S,
         outcome="invalid" if idle else "ok",
         reason="wrk finished no request" if idle else "",

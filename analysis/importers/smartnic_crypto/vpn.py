@@ -70,6 +70,8 @@ def _runs(log: Log, device: str, factors: dict[str, Level], traffic: str) -> Ite
         arrived = bool(kept) and all(
             value.value < 1 if value.metric == "loss" else value.value > 0 for value in kept
         )
+        # ping sends one packet a second.
+        length = run["transmitted" if traffic == "ping" else "duration"].value
         yield log.record(
             "vpn",
             device,
@@ -78,8 +80,8 @@ def _runs(log: Log, device: str, factors: dict[str, Level], traffic: str) -> Ite
             line=kept[0].line if kept else ended,
             shown=log.excerpt(first, last),
             evidence={"esp": "none" if factors["cipher"] == "plaintext" else "kernel"},
-            # ping sends one packet a second.
-            measuring_s=float(run["transmitted" if traffic == "ping" else "duration"].value),
+            parameters={"pings" if traffic == "ping" else "duration_s": length},
+            measuring_s=float(length),
             outcome="ok" if arrived else "invalid",
             reason="" if arrived else "nothing arrived",
         )

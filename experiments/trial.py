@@ -19,6 +19,7 @@ from hosts.errors import HostError
 from hosts.host import TIMEOUT_S, Host, checked
 from hosts.testbed import Testbed
 from hosts.yamlfile import ModelT
+from store.errors import unknown
 from store.records import Step
 
 #: A shell reports death by a signal as 128 plus its number.
@@ -71,6 +72,14 @@ class Trial:
     @property
     def server(self) -> Host:
         return self._testbed.host("server")
+
+    def host(self, name: str) -> Host:
+        """Any host that we can log in to, for a name that the user gave."""
+        hosts = self._testbed.inventory.hosts
+        reachable = [each for each, spec in hosts.items() if not spec.entry.external]
+        if name not in reachable:
+            raise Unsupported(unknown("host", name, reachable))
+        return self._testbed.host(name)
 
     def options(self, model: type[ModelT], host: str | None = None) -> ModelT:
         """What the inventory says for this experiment under the device's, or a host's, `options`."""

@@ -8,6 +8,7 @@ from pydantic import Field
 from experiments import accelerators
 from experiments.definition import Experiment, Facts, Needs
 from experiments.https import nginx, wrk
+from experiments.https.tls import Tls
 from experiments.trial import Trial
 from hosts.fields import Name, Size, WholeSeconds
 from hosts.inventory import HostSpec
@@ -24,7 +25,7 @@ class Settings(Model):
     workers: Annotated[int, Field(ge=1, le=256)] = 1
     accelerator: Name = "all"
     connections: Annotated[int, Field(ge=1, le=1000)] = 50
-    #: Pinned, because builds of wrk prefer curves that are several times apart in speed.
+    #: Pinned, at both ends, because systems prefer curves that are several times apart in speed.
     curve: Literal["X25519", "prime256v1", "secp384r1"] = "X25519"
     #: wrk's default of 2 s cuts the latency of large pages short.
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
@@ -32,13 +33,14 @@ class Settings(Model):
 
 
 def measure(trial: Trial, point: Settings) -> None:
-    tls = nginx.Tls(point.tls, KEY, point.curve, point.handshake == "resumed", point.accelerator)
+    tls = Tls(point.tls, KEY, point.curve, point.handshake == "resumed", point.accelerator)
     with nginx.serving(
         trial, tls, sizes=[point.size], workers=point.workers, connections=point.connections
     ) as server:
         wrk.load(
             trial,
             server.url(point.size),
+            tls,
             connections=point.connections,
             duration_s=point.duration_s,
             timeout_s=point.timeout_s,

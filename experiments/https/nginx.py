@@ -1,6 +1,6 @@
 """A private NGINX that serves pages or proxies them, and a tally of its log as proof of how."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +8,7 @@ from pathlib import Path
 from experiments import accelerators
 from experiments.definition import Port
 from experiments.https.certificate import self_signed
+from experiments.https.tls import Tls
 from experiments.trial import Daemon, Trial, render
 from hosts import network
 from hosts.facts import at_least
@@ -21,8 +22,6 @@ BACKEND_PORT = Port("http", "tcp", 18080)
 LONG_KEEP_ALIVE = ("keepalive_requests 2000000000", "keepalive_timeout 1d")
 
 _CONFIG = Path(__file__).with_name("nginx.conf.j2")
-#: For TLS 1.2, the like of TLS_AES_256_GCM_SHA384, which OpenSSL chooses in TLS 1.3.
-_CIPHERS = "ECDHE-RSA-AES256-GCM-SHA384:ECDHE-ECDSA-AES256-GCM-SHA384"
 #: A line for each kind of request, with how many there were and when the first and the last
 #: began. Requests that were cut off when the load ended have no size. `served.py` reads it.
 _TALLY = """BEGIN { FS = "|" } {
@@ -32,16 +31,6 @@ _TALLY = """BEGIN { FS = "|" } {
     if (!count[kind]++ || began < first[kind]) first[kind] = began
     if (began > last[kind]) last[kind] = began
 } END { for (kind in count) printf "%d %.3f %.3f %s\\n", count[kind], first[kind], last[kind], kind }"""
-
-
-@dataclass(frozen=True)
-class Tls:
-    version: str
-    #: `rsa<bits>` or `ecdsap256`.
-    key: str
-    curve: str = "X25519"
-    resumption: bool = False
-    accelerator: str = "none"
 
 
 @dataclass(frozen=True)
@@ -74,6 +63,7 @@ def serving(
     *,
     sizes: Sequence[int] = (),
     upstreams: Sequence[str] = (),
+    upstream_tls: bool = False,
     workers: int = 1,
     connections: int = 1,
     directives: Sequence[str] = (),
@@ -89,44 +79,82 @@ def serving(
     host = host or trial.device
     port = port or (PORT if tls else BACKEND_PORT).on(host.spec)
     endpoint = network.endpoint(host.address, port)
-    version = trial.facts[host.name]["versions"]["nginx"]
     with ExitStack() as stack:
         setup = tls and stack.enter_context(
             accelerators.using(trial, tls.accelerator, tls.key, host)
         )
         host, environment = (setup.host, setup.environment) if setup else (host, {})
-        folder = host.path(name)
-        config = trial.evidence[f"{name}.conf"] = render(
-            _CONFIG,
-            folder=folder,
-            listen=endpoint,
+        config, arguments = configure(
+            trial,
+            host,
+            name,
+            endpoint,
+            tls,
             pages=make_pages(host, sizes),
             upstreams=upstreams,
-            tls=tls,
-            key_files=tls and _key_files(host, tls.key),
-            ciphers=_CIPHERS,
+            upstream_tls=upstream_tls,
             workers=workers,
             connections=connections,
             directives=directives,
-            engine=setup and setup.engine,
-            # Workers lose every variable that is not listed.
-            variables=host.spec.environment | environment,
-            as_root=host.ask(f"rm -f {folder}/access.log; id -u").strip() == "0",
-            logs_curve=at_least(version, 1, 21, 5),
-        )
-        command = host.command(
-            NGINX,
-            *("-p", folder, "-c", host.write(f"{name}/nginx.conf", config)),
-            *(("-e", "stderr") if at_least(version, 1, 19, 5) else ()),
+            engine=setup.engine if setup else None,
             environment=environment,
         )
+        trial.evidence[f"{name}.conf"] = config
+        command = host.command(NGINX, *arguments, environment=environment)
         with trial.serve(name, host, command, network.listening("tcp", port)) as daemon:
             yield Server("https" if tls else "http", endpoint, daemon)
             if setup:
                 setup.look(daemon.handle)
-        trial.run(f"{name}-requests", host, f"awk '{_TALLY}' {folder}/access.log", timeout_s=300)
+        tally(trial, host, name, host.path(f"{name}/access.log"))
 
 
-def _key_files(host: Host, key: str) -> tuple[str, str]:
+def configure(
+    trial: Trial,
+    host: Host,
+    name: str,
+    endpoint: str,
+    tls: Tls | None,
+    *,
+    pages: str,
+    upstreams: Sequence[str] = (),
+    upstream_tls: bool = False,
+    workers: int = 1,
+    connections: int = 1,
+    directives: Sequence[str] = (),
+    engine: str | None = None,
+    environment: Mapping[str, str] | None = None,
+    buffered_log: bool = True,
+) -> tuple[str, list[str]]:
+    """Ready the private folder `name` for one NGINX. Gives its configuration and its arguments."""
+    folder = host.path(name)
+    version = trial.facts[host.name]["versions"]["nginx"]
+    config = render(
+        _CONFIG,
+        folder=folder,
+        listen=endpoint,
+        pages=pages,
+        upstreams=upstreams,
+        upstream_tls=upstream_tls,
+        tls=tls,
+        key_paths=tls and key_files(host, tls.key),
+        workers=workers,
+        connections=connections,
+        directives=directives,
+        engine=engine,
+        # Workers lose every variable that is not listed.
+        variables=host.spec.environment | dict(environment or {}),
+        as_root=host.ask(f"rm -f {folder}/access.log; id -u").strip() == "0",
+        logs_curve=at_least(version, 1, 21, 5),
+        buffered_log=buffered_log,
+    )
+    arguments = ["-p", folder, "-c", host.write(f"{name}/nginx.conf", config)]
+    return config, arguments + (["-e", "stderr"] if at_least(version, 1, 19, 5) else [])
+
+
+def tally(trial: Trial, host: Host, name: str, *logs: str) -> None:
+    trial.run(f"{name}-requests", host, f"awk '{_TALLY}' {' '.join(logs)}", timeout_s=300)
+
+
+def key_files(host: Host, key: str) -> tuple[str, str]:
     certificate, private = self_signed(key)
     return host.write(f"keys/{key}.crt", certificate), host.write(f"keys/{key}.key", private)

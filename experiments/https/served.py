@@ -6,7 +6,8 @@ from experiments.reading import failed
 from parsers import ParseError
 from store.records import Record
 
-_CURVE_NAMES = {"prime256v1": "secp256r1"}
+#: NGINX gives the number of a group that it has no name for.
+_CURVE_NAMES = {"prime256v1": "secp256r1", "0x11ec": "X25519MLKEM768"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Served:
     protocol: str
     cipher: str
     curve: str
-    #: The client's first choice of curve. NGINX knows it only after a full handshake.
+    #: The client's first choice of curve. NGINX may not know it in a resumed session.
     offered: str
 
 
@@ -45,25 +46,34 @@ def tally(record: Record, name: str = "nginx") -> list[Served]:
 
 
 def problems(
-    kinds: list[Served], *, replies: float, size: int, tls: str, curve: str
+    kinds: list[Served], *, replies: float, size: int, tls: str, curve: str, cipher_bits: int = 256
 ) -> tuple[str, ...]:
     """`replies` is how many whole replies the client counted."""
     whole = [kind for kind in kinds if kind.size is not None]
+    full = [kind for kind in whole if not kind.resumed]
     statuses = sorted({kind.status for kind in whole} - {"200"})
     sizes = sorted({str(kind.size) for kind in whole if kind.status == "200"} - {str(size)})
     protocols = sorted({kind.protocol for kind in whole} - {f"TLSv{tls}"})
-    ciphers = sorted({kind.cipher for kind in whole if "AES256GCM" not in _letters(kind.cipher)})
-    # Old versions of NGINX cannot log the curve; there it rests on being the only one allowed.
-    curves = sorted(
-        {_curve(kind.curve) for kind in whole if not kind.resumed} - {_curve(curve), "-"}
+    cipher = f"AES-{cipher_bits}-GCM"
+    ciphers = sorted(
+        {kind.cipher for kind in whole if _letters(cipher) not in _letters(kind.cipher)}
     )
+    # Old versions of NGINX cannot log the curve; there it rests on being the only one allowed.
+    curves = sorted({_curve(kind.curve) for kind in full} - {_curve(curve), "-"})
+    # A TLS 1.3 client sends a key for its first choice only.
+    retried = sorted({_curve(kind.offered) for kind in full if tls == "1.3"} - {_curve(curve), "-"})
     logged = sum(kind.count for kind in whole)
     return failed(
         (not statuses, f"NGINX answered with status {', '.join(statuses)}, not with the page"),
         (not sizes, f"NGINX sent {', '.join(sizes)} bytes, not {size}"),
         (not protocols, f"{', '.join(protocols)} was negotiated, not TLS {tls}"),
-        (not ciphers, f"{', '.join(ciphers)} was negotiated, not AES-256-GCM"),
+        (not ciphers, f"{', '.join(ciphers)} was negotiated, not {cipher}"),
         (not curves, f"the curve was {', '.join(curves)}, not {curve}"),
+        (
+            not retried,
+            f"the client offered {', '.join(retried)} before {curve}, which costs each handshake a "
+            "second round trip. Use a build of it that reads OPENSSL_CONF",
+        ),
         (logged >= replies, f"the client counted {replies:g} replies, but our NGINX sent {logged}"),
     )
 

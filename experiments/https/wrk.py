@@ -1,5 +1,6 @@
 """Load from wrk."""
 
+from experiments.https.tls import Tls, offering
 from experiments.trial import Trial
 from hosts.programs import Program
 
@@ -16,18 +17,25 @@ end
 def load(
     trial: Trial,
     url: str,
+    tls: Tls | None,
     *,
     connections: int,
     duration_s: int,
     timeout_s: int,
     keep_alive: bool = False,
+    threads: int = 1,
+    beside: str = "",
 ) -> None:
+    """`beside` is a script that starts with wrk, and is waited for."""
     client = trial.client
     command = client.command(
         WRK,
-        *("--threads", 1, "--connections", connections, "--duration", f"{duration_s}s"),
+        *("--threads", threads, "--connections", connections, "--duration", f"{duration_s}s"),
         *("--timeout", f"{timeout_s}s", "--script", client.write("unrounded.lua", _UNROUNDED)),
         *(() if keep_alive else ("--header", "Connection: close")),
         url,
+        environment=offering(client, tls) if tls else None,
     )
-    trial.measure("wrk", client, command, duration_s)
+    if beside:
+        command = f"({beside}) & {command}; status=$?; wait; exit $status"
+    trial.measure("wrk", client, command, duration_s, timeout_s=duration_s + timeout_s + 15)

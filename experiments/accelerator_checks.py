@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import Any
 
 from experiments.reading import failed
 from store.records import Record
@@ -12,35 +13,32 @@ _MODULE_FOLDER = re.compile(r"/(engines[^/]*|ossl-modules)/[^/]+$")
 
 def problems(record: Record) -> tuple[str, ...]:
     step = record.steps.get("loaded")
-    seen: dict[str, list[str]] = {"library": [], "open": [], "process": []}
+    seen: dict[str, list[str]] = {"library": [], "open": [], "process": [], "hidden": []}
     for line in step.stdout.splitlines() if step else ():
         kind, _, what = line.partition(" ")
         seen.get(kind, []).append(what)
     if not seen["process"]:
         return ("the program was not seen running, so what it had loaded is unproven",)
+    if seen["hidden"]:
+        return ("the program's memory map could not be read, so what it had loaded is unproven",)
 
     asked = record.evidence["accelerators"]["asked"]
     offered = record.evidence["accelerators"]["offered"]
     wanted = offered.get(asked)
-    others = [each["library"] for each in offered.values()]
     unasked = [
         path
         for path in seen["library"]
-        if (
-            _MODULE_FOLDER.search(path)
-            or any(_is(path, name) for name in others)
-            or _is_plugin(path)
-        )
-        and not (wanted and _is(path, wanted["library"]))
+        if (_is_plugin(path) or any(_is(path, each) for each in offered.values()))
+        and not (wanted and _is(path, wanted))
     ]
     if wanted is None:
         patterns = [pattern for each in offered.values() for pattern in each["open_files"]]
         unasked += _matching(seen["open"], patterns)
         return failed((not unasked, f"a software trial had {', '.join(unasked)} loaded"))
-    if not any(_is(path, wanted["library"]) for path in seen["library"]):
-        return (
-            f"the accelerator {asked} did not load: {wanted['library']} was not in the process",
-        )
+    if not any(_is(path, wanted) for path in seen["library"]):
+        hint = f" (if it is a link to {unasked[0]}, give that as its `library`)" if unasked else ""
+        absent = f"{wanted['library']} was not in the process"
+        return (f"the accelerator {asked} did not load: {absent}{hint}",)
     return failed(
         (not unasked, f"{', '.join(unasked)} was loaded beside the accelerator {asked}"),
         (
@@ -50,15 +48,20 @@ def problems(record: Record) -> tuple[str, ...]:
     ) + tuple(_counter_problems(record, asked) if wanted["counter"] else ())
 
 
-def _is(path: str, library: str) -> bool:
-    """`pka.so` is often a link to a file such as `libpka.so.1.0`, which is what the kernel shows."""
-    stem = library.rpartition("/")[2].partition(".so")[0].removeprefix("lib")
-    return bool(re.search(rf"/(lib)?{re.escape(stem)}\.so[.0-9]*$", path))
+def _is(path: str, accelerator: dict[str, Any]) -> bool:
+    """`x.so` is often a link to a file such as `libx.so.1.0`, which is what the kernel shows."""
+    names = filter(None, [accelerator["library"], accelerator.get("linked_to")])
+    return _stem(path) in map(_stem, names)
+
+
+def _stem(path: str) -> str:
+    return path.rpartition("/")[2].partition(".so")[0].removeprefix("lib")
 
 
 def _is_plugin(path: str) -> bool:
     """Libraries that a program links are called lib*; what else is mapped was loaded by name."""
-    return not path.rpartition("/")[2].startswith(("lib", "ld")) and "/gconv/" not in path
+    by_name = not path.rpartition("/")[2].startswith(("lib", "ld")) and "/gconv/" not in path
+    return by_name or bool(_MODULE_FOLDER.search(path))
 
 
 def _matching(paths: list[str], patterns: list[str]) -> list[str]:

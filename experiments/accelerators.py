@@ -3,6 +3,7 @@
 `accelerator_checks.py` judges that evidence.
 """
 
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from experiments.definition import Facts
-from experiments.trial import Trial, Unsupported, render
+from experiments.hostchecks import complaint
+from experiments.trial import Invalid, Trial, Unsupported, render
 from hosts.errors import HostError, Refused
 from hosts.facts import at_least
 from hosts.host import Host
@@ -22,6 +24,11 @@ from store.errors import unknown
 from store.records import Step
 
 _CONFIG = Path(__file__).with_name("openssl.cnf.j2")
+_NOT_LOADED = re.compile(
+    r"invalid engine|ENGINE_(by_id|set_default)\(.*\) failed|OPENSSL_init_ssl\(\) failed"
+    r"|error configuring OpenSSL",
+    re.IGNORECASE,
+)
 
 SettingsT = TypeVar("SettingsT", bound=Model)
 
@@ -52,7 +59,8 @@ class Setup:
         """Record the libraries and devices that a running program has open."""
         script = (
             f"for p in $(nb_members {handle}); do "
-            "sed -n 's|^[^/]*\\(/.*\\.so[.0-9]*\\)$|library \\1|p' /proc/$p/maps; "
+            "cat /proc/$p/maps >/dev/null || [ ! -d /proc/$p ] || echo hidden $p; "
+            "sed -n 's|^[^/]*\\(/.*\\.so[.0-9]*\\)\\( (deleted)\\)*$|library \\1|p' /proc/$p/maps; "
             "sed -n 's|^[^/]*\\(/dev/.*\\)|open \\1|p' /proc/$p/maps; "
             "ls -l /proc/$p/fd | sed -n 's|.* -> /|open /|p'; "
             "sed 's/^/process /' /proc/$p/comm; done 2>/dev/null | sort -u"
@@ -99,7 +107,8 @@ def using(trial: Trial, name: str, algorithm: str, host: Host | None = None) -> 
         "asked": name,
         "offered": {
             key: {
-                "library": it.library or f"{it.engine or it.provider}.so",
+                "library": f"{it.engine or it.provider}.so",
+                "linked_to": it.library,
                 "open_files": list(it.evidence.open_files),
                 "counter": bool(it.evidence.counter),
             }
@@ -109,11 +118,22 @@ def using(trial: Trial, name: str, algorithm: str, host: Host | None = None) -> 
     counter = accelerator.evidence.counter if accelerator else None
     if counter:
         trial.run("counter-before", host, counter, check=False)
-    yield Setup(
-        trial, host, accelerator, (accelerator.environment if accelerator else {}) | environment
-    )
+    variables = (accelerator.environment if accelerator else {}) | environment
+    try:
+        yield Setup(trial, host, accelerator, variables)
+    except HostError:
+        _require_loaded(trial, name)
+        raise
+    _require_loaded(trial, name)
     if counter:
         trial.run("counter-after", host, counter, check=False)
+
+
+def _require_loaded(trial: Trial, name: str) -> None:
+    """A program that OpenSSL's complaint has stopped would stop on every other try too."""
+    for step in trial.steps.values() if name != "none" else ():
+        if _NOT_LOADED.search(said := step.stderr + step.stdout):
+            raise Invalid(f"the accelerator {name} did not load ({complaint(said)})")
 
 
 def _require_usable(name: str, accelerator: Accelerator, algorithm: str, facts: Facts) -> None:

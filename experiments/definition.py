@@ -46,6 +46,8 @@ class Finding:
     effect: Literal["unsupported", "failed", "warning"]
     problem: str
     fix: str = ""
+    #: A warning under which some of the trials can give no result.
+    partial: bool = False
 
     def __str__(self) -> str:
         return self.problem + (self.fix and f". Fix: {self.fix}")

@@ -102,7 +102,8 @@ def _programs(
     inventory: Inventory, spec: HostSpec, experiments: Sequence[str]
 ) -> tuple[list[Program], list[Program]]:
     """Those that a host needs and those that it can use, but for any whose path it was given."""
-    needed, optional = list(BASICS), []
+    needed = list(BASICS)
+    optional: list[Program] = []
     for experiment in map(definition.load, experiments):
         takes_part = any(spec.name in site.hosts for site in readiness.sites(inventory, experiment))
         if takes_part and (not experiment.client or "client" in inventory.hosts):

@@ -3,21 +3,19 @@
 `nicbench doctor` shows these findings, and the trial loop acts on the very same ones.
 """
 
-import re
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Any
 
-from experiments import definition
+from experiments import datapath, definition, hostchecks
 from experiments.definition import Experiment, Facts, Finding, Inspection, Needs, Placement
+from experiments.reading import describe
 from hosts import facts as host_facts
 from hosts import network
 from hosts.errors import HostError, Refused
 from hosts.host import Host
 from hosts.inventory import HostSpec, Inventory
-from hosts.programs import IP, TASKSET, Program
+from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.testbed import Testbed, at_once
 
 
@@ -72,7 +70,7 @@ def required(experiment: Experiment[Any], spec: HostSpec) -> list[Program]:
 def examine(testbed: Testbed, name: str, chosen: list[Site]) -> dict[Site, Readiness]:
     experiment = definition.load(name)
     hosts = list(dict.fromkeys(host for site in chosen for host in site.hosts))
-    inspected = at_once(lambda host: _inspect(testbed, experiment, host), hosts)
+    inspected = at_once(lambda host: _inspect(testbed, name, host), hosts)
     by_host = dict(zip(hosts, inspected, strict=True))
     return {site: _combine(testbed, experiment, site, by_host) for site in chosen}
 
@@ -82,43 +80,73 @@ def _combine(
 ) -> Readiness:
     facts = {host: by_host[host].facts for host in site.hosts}
     findings = [(host, finding) for host in site.hosts for finding in by_host[host].findings]
+    parts = [_twins(testbed, site.device, by_host)]
     if experiment.client and "client" not in site.hosts:
         lacking = Finding("unsupported", "there is no client", "add a `client` to the inventory")
         findings.append((site.device, lacking))
     elif experiment.client and facts["client"].get("interface"):
         try:
-            path = _path(testbed.host("client"), testbed.inventory.hosts[site.device])
+            parts += _path(testbed, site.device, facts)
         except HostError as error:
-            path = Inspection(findings=(Finding("failed", str(error)),))
-        facts[site.device] = {**facts.get(site.device, {}), **path.facts}
-        findings += [(site.device, finding) for finding in path.findings]
+            findings.append((site.device, Finding("failed", str(error))))
+    for part in parts:
+        if part.facts:
+            facts[site.device] = {**facts.get(site.device, {}), **part.facts}
+        findings += [(site.device, finding) for finding in part.findings]
     return Readiness(facts, tuple(findings))
 
 
-def _path(client: Host, device: HostSpec) -> Inspection:
-    address = str(device.entry.address)
-    route = network.route(client, address)
-    fix = f"on the client, route it over the data link, and check with: ip route get {address}"
-    if route is None:
-        problem = f"the client has no route to {address}"
-    elif route.local:
-        problem = f"{address} is the client's own address, so no traffic would leave it"
-    elif route.source != client.address:
-        problem = f"traffic to {address} would go {route}, not from the client's {client.address}"
-    else:
-        return Inspection({"route": str(route)})
-    return Inspection(findings=(Finding("failed", problem, fix),))
+def _twins(testbed: Testbed, device: str, by_host: dict[str, Inspection]) -> Inspection:
+    """An entry copied and not corrected would compare a machine with itself."""
+    identities = {
+        name: (testbed.machine(name), inspection.facts["hostname"])
+        for name, inspection in by_host.items()
+        if inspection.facts and not testbed.inventory.file.lab
+    }
+    first = next(
+        (name for name in identities if identities[name] == identities.get(device)), device
+    )
+    twin = Finding("warning", f"it is the same machine as {first}", "check its `ssh`")
+    return Inspection(findings=(twin,) if first != device else ())
 
 
-def _inspect(testbed: Testbed, experiment: Experiment[Any], name: str) -> Inspection:
-    spec = testbed.inventory.hosts[name]
+def _path(testbed: Testbed, name: str, facts: dict[str, Facts]) -> list[Inspection]:
+    client, device = testbed.host("client"), testbed.inventory.hosts[name]
+    parts = [datapath.route(client, facts["client"]["interface"], device, "route")]
+    if interface := facts.get(name, {}).get("interface"):
+        parts.append(datapath.route(testbed.host(name), interface, client.spec, "return_route"))
+        if not any(part.findings for part in parts):
+            parts.append(datapath.echo(client, str(device.entry.address)))
+        parts.append(datapath.bottleneck(facts["client"]["link_bit_s"], facts[name]["link_bit_s"]))
+    return parts
+
+
+def _inspect(testbed: Testbed, experiment_name: str, name: str) -> Inspection:
+    experiment, spec = definition.load(experiment_name), testbed.inventory.hosts[name]
+    provision = [testbed.inventory.argument]
+    if describe(experiment_name).group != "main":
+        provision += ["--experiments", experiment_name]
     wanted, programs = needs(experiment, spec), required(experiment, spec)
     try:
         host = testbed.host(name)
         facts = host_facts.gather(host, list(dict.fromkeys([*programs, *wanted.optional])))
-        missing = [program for program in programs if program.name not in facts["programs"]]
-        findings = [*_missing(host, missing), *_general(host, wanted, facts), *_profile(host)]
-        parts = [_data_link(host)] if experiment.client and IP not in missing else []
+        found = {*facts["programs"], *host.find(*BASICS)}
+        missing = [each for each in dict.fromkeys([*programs, *BASICS]) if each.name not in found]
+        checked = hostchecks.profile(host)
+        facts["extra"] |= checked.facts
+        findings = [
+            *hostchecks.missing(host, missing, provision),
+            *hostchecks.settings(host, facts),
+            *_rights_and_ports(host, wanted),
+            *checked.findings,
+        ]
+        if "accelerator" in experiment.settings.model_fields and spec.role != "client":
+            findings += hostchecks.unusable_accelerators(host)
+        parts = (
+            [datapath.link(host)]
+            if experiment.client and host.address and IP not in missing
+            else []
+        )
         if experiment.inspect and all(finding.effect == "warning" for finding in findings):
             parts.append(experiment.inspect(host, facts))
     except HostError as error:
@@ -129,63 +157,17 @@ def _inspect(testbed: Testbed, experiment: Experiment[Any], name: str) -> Inspec
     return Inspection(facts, tuple(findings))
 
 
-def _missing(host: Host, programs: list[Program]) -> Iterator[Finding]:
-    named = host.spec.entry.programs
-    for program in programs:
-        if program.name in named:
-            problem = f"{named[program.name]} is not a program there"
-            yield Finding("failed", problem, f"correct programs.{program.name} in the inventory")
-    if absent := [program.name for program in programs if program.name not in named]:
-        yield Finding(
-            "unsupported",
-            f"not installed: {', '.join(absent)}",
-            "run `nicbench provision` on this inventory, or give the path under `programs`",
-        )
-
-
-def _general(host: Host, wanted: Needs, facts: Facts) -> Iterator[Finding]:
+def _rights_and_ports(host: Host, wanted: Needs) -> Iterator[Finding]:
     if wanted.root:
         try:
             host.root  # noqa: B018
         except Refused as error:
-            problem = str(error).removeprefix(f"{host.name}: ")
+            problem = hostchecks.reason(host, error)
             yield Finding("failed" if host.spec.entry.sudo else "unsupported", problem)
     for port in wanted.ports:
-        if port.on(host.spec) in network.taken_ports(host, port.protocol):
-            yield Finding(
-                "failed",
-                f"{port.protocol} port {port.on(host.spec)} is in use",
-                f"choose another in the inventory: ports: {{{port.name}: NUMBER}}",
-            )
-    if facts["governor"] not in ("performance", "none"):
-        yield Finding(
-            "warning",
-            f"the CPU governor is {facts['governor']}, so the clock will vary",
-            "sudo cpupower frequency-set -g performance",
-        )
-
-
-def _profile(host: Host) -> Iterator[Finding]:
-    for name, check in host.spec.profile.checks.items():
-        try:
-            said = (host.root if check.root else host).ask(check.command)
-        except Refused:
-            yield Finding("warning", f"{name} was not checked, as that needs root", "sudo: true")
-            continue
-        if not re.search(check.expect, said):
-            yield Finding("failed" if check.blocks else "warning", check.problem, check.fix)
-
-
-def _data_link(host: Host) -> Inspection:
-    interface = network.data_interface(host)
-    fix = "set `address` to that of the data interface, as `ip addr` shows it there"
-    if interface is None:
-        return Inspection(findings=(Finding("failed", f"no interface has {host.address}", fix),))
-    findings = []
-    where = f"{host.address} is on {shlex.quote(interface.name)}"
-    if any(fnmatchcase(interface.name, each) for each in host.spec.profile.management_interfaces):
-        findings.append(Finding("failed", f"{where}, a management link", fix))
-    elif interface.carries_ssh:
-        findings.append(Finding("warning", f"{where}, which also carries SSH", fix))
-    facts = {"interface": interface.name, "link_bit_s": interface.link_bit_s}
-    return Inspection(facts, tuple(findings))
+        number = port.on(host.spec)
+        fix = f"choose another in the inventory: ports: {{{port.name}: NUMBER}}"
+        if number in network.taken_ports(host, port.protocol):
+            yield Finding("failed", f"{port.protocol} port {number} is in use", fix)
+        elif number != port.default and not wanted.root and number < network.lowest_port(host):
+            yield Finding("failed", f"only root may listen on port {number}", fix)

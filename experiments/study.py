@@ -26,8 +26,7 @@ class Study:
         """`asked` are the experiments that the targets name. With none, nothing is measured."""
         self.request = request
         self.asked = [name for name in descriptions() if asked and name in (*asked, *request.redo)]
-        # In a study folder, the inventory there is the default.
-        self.testbed = request.testbed or ("." if Path("inventory.yaml").is_file() else "lab")
+        self.testbed = request.testbed or inventories.default()
         effort: str = request.effort or ("adaptive" if request.budget else "quick")
         results = request.results or f"results/{inventories.name(self.testbed)}-{effort}"
         self.folder = RunFolder(Path(results).expanduser())
@@ -62,20 +61,16 @@ class Study:
     def plan(self, name: str) -> Plan:
         if name not in self._plans:
             request = self.request
-            own = Path(request.sweeps) if request.sweeps else self._own_sweeps()
+            own = Path(request.sweeps) if request.sweeps else sweep.own_folder(self.inventory)
             if request.sweeps and not own.is_dir():
                 raise UserError(f"sweeps={own} is not a folder. `nicbench init` makes one.")
             adaptive = self.effort == "adaptive" or request.budget is not None
             precision = request.precision if adaptive else None
             policy = Policy(self.seed, precision, request.cap, request.budget is not None)
             self._plans[name] = Plan(
-                name, self.inventory, sweep.load(name, self.effort, own), policy
+                name, self.inventory, sweep.load(name, self.effort, own, self.inventory), policy
             )
         return self._plans[name]
-
-    def _own_sweeps(self) -> Path:
-        beside = self.inventory.folder / "sweeps"
-        return beside if beside.is_dir() else Path("sweeps")
 
     def pending(self) -> list[str]:
         """Those of the asked experiments that need the testbed."""

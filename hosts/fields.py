@@ -44,11 +44,17 @@ def duration_s(text: object) -> float:
     return float(_quantity(text, _SECONDS, "10, 10s, 30m or 2h"))
 
 
+def cpu_set(text: str) -> set[int]:
+    """The CPUs of a list such as `0-3,8`."""
+    ranges = re.findall(r"(\d{1,4})(?:-(\d{1,4}))?", text)
+    return {cpu for first, last in ranges for cpu in range(int(first), int(last or first) + 1)}
+
+
 def matching(pattern: str, rule: str) -> tuple[Any, Any]:
     """Annotations for text of a set form. The JSON Schema gets the pattern, the user the rule."""
 
     def check(text: str) -> str:
-        if not re.fullmatch(pattern, text):
+        if not re.fullmatch(pattern, text, re.ASCII):
             raise ValueError(f"{text[:60]!r} is not allowed: {rule}")
         return str(text)
 

@@ -1,21 +1,31 @@
 """The inventory: which hosts make a testbed, and how each is reached."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from hosts import profile, yamlfile
 from hosts.fields import Address, Line, Name, PlainPath, Port, Variable, matching
 from hosts.profile import Profile
+from hosts.sshconfig import split_target
 from hosts.yamlfile import Model, refuse
 from store.errors import UserError, unknown
 from store.records import FORMAT
 
 FOLDER = Path(__file__).resolve().parent / "inventories"
 MAX_NICS = 200
+_SET_BY_LAB = {"ssh", "address", "via", "key", "workdir", "external"}
+
+
+def _port_in_range(target: str) -> str:
+    if (port := split_target(target)[2]) and not 0 < int(port) < 65_536:
+        raise ValueError(f"{port} is no port")
+    return target
+
 
 Role = Literal["client", "server", "nic"]
 Target = Annotated[
@@ -25,8 +35,19 @@ Target = Annotated[
         r"|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(%[\w.-]+)?)",
         "write [user@]host[:port], user@[IPv6]:port, or an alias from ssh_config",
     ),
+    AfterValidator(_port_in_range),
 ]
-CpuList = Annotated[str, *matching(r"\d+(-\d+)?(,\d+(-\d+)?)*", 'write it like 2, 0-3 or "0,2"')]
+CpuList = Annotated[
+    str, *matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*", 'write it like 2, 0-3 or "0,2"')
+]
+#: Programs run from another folder, and through `env`, which takes a word with `=` as a variable.
+ProgramPath = Annotated[
+    str,
+    *matching(
+        r"~?/[^\x00-\x1f\x7f=]+|\w[\w.+-]*",
+        "give a name on the PATH, or a path that starts with / or ~/ and has no '='",
+    ),
+]
 
 
 class HostEntry(Model):
@@ -42,7 +63,7 @@ class HostEntry(Model):
     """A shipped profile, or the name of a file in profiles/ beside the inventory."""
     sudo: bool = False
     """Whether nicbench may use sudo, for the few things that need root."""
-    programs: dict[Name, Line] = {}
+    programs: dict[Name, ProgramPath] = {}
     """Paths of programs, by name, where they are not the ones on PATH."""
     cpus: CpuList | None = None
     """The CPUs to which measured programs are pinned."""
@@ -118,7 +139,8 @@ class Inventory:
 
     def local(self, path: str) -> Path:
         """A file on this machine that the inventory names."""
-        return self.folder / Path(path).expanduser()
+        # Path.expanduser raises for an unknown user, where a missing file is the better message.
+        return self.folder / os.path.expanduser(path)  # noqa: PTH111
 
 
 def default() -> str:
@@ -167,6 +189,8 @@ def load(testbed: str) -> Inventory:
     for host in hosts.values():
         _check_reachable(inventory, host)
         _check_address(inventory, host)
+        _check_file(inventory, [*host.path, "key"], host.entry.key)
+    _check_file(inventory, ["ssh_config"], file.ssh_config)
     return inventory
 
 
@@ -195,10 +219,15 @@ def _hosts(
     return hosts
 
 
+def _check_file(inventory: Inventory, where: list[str], path: str | None) -> None:
+    if path and not inventory.local(path).exists():
+        refuse(inventory.written, where, f"there is no file {inventory.local(path)}")
+
+
 def _check_reachable(inventory: Inventory, host: HostSpec) -> None:
     written, entry = inventory.written, host.entry
     if inventory.file.lab:
-        for key in {"ssh", "address", "via", "key", "workdir", "external"} & entry.model_fields_set:
+        for key in sorted(_SET_BY_LAB & entry.model_fields_set):
             refuse(written, [*host.path, key], f"the lab sets `{key}` itself; remove it or `lab`")
     elif entry.external and (host.role != "nic" or entry.ssh):
         refuse(written, [*host.path, "external"], "only a NIC with no `ssh` can be external")

@@ -20,6 +20,7 @@ class Interface:
     #: None for a virtual interface, whose stated speed limits nothing.
     link_bit_s: int | None
     carries_ssh: bool
+    up: bool
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Route:
 
 
 def data_interface(host: Host) -> Interface | None:
-    said = sections(host, {"addresses": "ip -o addr", "ssh": 'echo "$SSH_CONNECTION"'})
+    said = sections(
+        host, {"addresses": "ip -o addr", "links": "ip -o link", "ssh": 'echo "$SSH_CONNECTION"'}
+    )
     owners = {
         address: name
         for name, address in re.findall(r"^\d+:\s+(\S+)\s+inet6? ([^/ ]+)", said["addresses"], re.M)
@@ -47,6 +50,7 @@ def data_interface(host: Host) -> Interface | None:
         name,
         int(speed) * 10**6 if speed.isdecimal() and int(speed) else None,
         name in map(owners.get, said["ssh"].split()[2:3]),
+        not re.search(rf"^\d+: {re.escape(name)}[@:][^<]*<(?![^>]*LOWER_UP)", said["links"], re.M),
     )
 
 
@@ -68,9 +72,18 @@ def taken_ports(host: Host, protocol: Protocol) -> set[int]:
             packed = bytes.fromhex(found[1])
             words = [packed[start : start + 4][::-1] for start in range(0, len(packed), 4)]
             address = ipaddress.ip_address(b"".join(words))
+            address = getattr(address, "ipv4_mapped", None) or address
             if address.is_unspecified or str(address) == host.address:
                 taken.add(int(found[2], 16))
     return taken
+
+
+def lowest_port(host: Host) -> int:
+    """The lowest port on which this account may listen."""
+    said = host.ask("id -u; cat /proc/sys/net/ipv4/ip_unprivileged_port_start").split()
+    if said[:1] == ["0"]:
+        return 0
+    return int(said[1]) if said[1:] and said[1].isdecimal() else 1024
 
 
 def listening(protocol: Protocol, port: int) -> str:

@@ -17,8 +17,12 @@ class Endpoint:
     hostname: str
     port: int
     key_files: tuple[Path, ...]
-    use_agent: bool
+    identities_only: bool
+    #: The agent's socket.
+    agent: str | None
     known_hosts: tuple[Path, ...]
+    #: ssh_config sends the host keys that `ssh` accepts to /dev/null.
+    forgets_host_keys: bool
     #: The name under which known_hosts files list this host.
     key_name: str
     jumps: tuple[str, ...]
@@ -68,33 +72,38 @@ def resolve(target: str, config: Path | None) -> Endpoint:
     def expand(text: str) -> str:
         return re.sub(r"%(.)", lambda found: tokens.get(found[1], found[0]), text)
 
-    # `ssh -G` prints these lists unquoted, so a space inside a path is told by what follows it.
-    lists = [first.get(f"{scope}knownhostsfile", "") for scope in ("user", "global")]
-    known = [name for each in lists for name in re.split(r" (?=[/~])", each) if name]
+    own, system = (_files(first.get(f"{scope}knownhostsfile", "")) for scope in ("user", "global"))
     return Endpoint(
         user=user,
         hostname=hostname,
         port=port,
         key_files=tuple(Path(expand(name)).expanduser() for name in values["identityfile"]),
-        use_agent=values["identityagent"] != ["none"],
-        known_hosts=(
-            *(Path(name).expanduser() for name in known),
-            Path.home() / ".ssh/known_hosts",
-        ),
-        key_name=first.get("hostkeyalias") or listed_name(hostname, port),
+        identities_only=first.get("identitiesonly") == "yes",
+        agent=_agent(expand(next(iter(values["identityagent"]), "SSH_AUTH_SOCK"))),
+        known_hosts=tuple(dict.fromkeys([*own, Path.home() / ".ssh/known_hosts", *system])),
+        forgets_host_keys=not own,
+        key_name=first.get("hostkeyalias") or (hostname if port == 22 else f"[{hostname}]:{port}"),
         jumps=tuple(filter(None, first.get("proxyjump", "").split(","))),
         proxy_command=expand(first.get("proxycommand", "")) or None,
     )
 
 
-def listed_name(hostname: str, port: int) -> str:
-    return hostname if port == 22 else f"[{hostname}]:{port}"
+def _files(listed: str) -> list[Path]:
+    # `ssh -G` prints these lists unquoted, so a space inside a path is told by what follows it.
+    names = re.split(r" (?=[/~])", listed)
+    return [Path(name).expanduser() for name in names if name not in ("", os.devnull)]
+
+
+def _agent(setting: str) -> str | None:
+    if setting == "SSH_AUTH_SOCK" or setting.startswith("$"):
+        return os.environ.get(setting.removeprefix("$"))
+    return None if setting == "none" else str(Path(setting).expanduser())
 
 
 def known_keys(name: str, files: tuple[Path, ...]) -> dict[str, Path]:
     """Each trusted `type base64` for a host, with its file. Hashed names and patterns count."""
     trusted, revoked = {}, set()
-    for path in filter(Path.is_file, dict.fromkeys(files)):
+    for path in filter(Path.is_file, files):
         for line in _openssh("ssh-keygen", "-F", name, "-f", str(path)).stdout.splitlines():
             words = line.split()
             if line.startswith("@revoked"):

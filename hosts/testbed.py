@@ -14,7 +14,7 @@ from hosts.host import Host
 from hosts.inventory import Inventory
 from hosts.lab.lab import Lab
 from hosts.passwords import Passwords
-from hosts.ssh import Link
+from hosts.ssh import CONNECT_TIMEOUT_S, Link
 
 #: A host that was given up is tried again no more often than this.
 _RETRY_DEAD_S = 60
@@ -28,12 +28,17 @@ class Testbed:
     __test__ = False  # pytest would collect it by its name.
 
     def __init__(
-        self, inventory: Inventory, holder: Holder, say: Callable[[str], None] = lambda _: None
+        self,
+        inventory: Inventory,
+        holder: Holder,
+        say: Callable[[str], None] = lambda _: None,
+        connect_timeout_s: float = CONNECT_TIMEOUT_S,
     ) -> None:
         self.inventory = inventory
         self.closing = threading.Event()
         self._holder = holder
         self._say = say
+        self._connect_timeout_s = connect_timeout_s
         self._passwords = Passwords()
         self._hosts: dict[str, Host] = {}
         self._machines: dict[str, str] = {}
@@ -101,7 +106,7 @@ class Testbed:
             raise Unreachable(f"{name}: the run is stopping")
         host = Host(
             self.inventory.hosts[name],
-            Link(self.inventory, name),
+            Link(self.inventory, name, self._connect_timeout_s),
             self._holder.connecting(name),
             functools.partial(self._passwords.get, name),
         )

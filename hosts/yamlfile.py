@@ -1,13 +1,16 @@
 """YAML as people write it: every scalar is text that knows its line, until a model types it."""
 
 import codecs
+import itertools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, Self, TypeVar, get_args
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
+from yaml.reader import ReaderError
 
 from store.errors import UserError, unknown
 
@@ -15,6 +18,13 @@ MAX_BYTES = 256 * 1024
 #: Aliases let a small file stand for a huge one.
 MAX_VALUES = 50_000
 MAX_DEPTH = 20
+_FROM_FILE = {"from": "file"}
+
+_HINTS = {
+    "\\t": " Indent with spaces, not tabs.",
+    "'['": ' Put an IPv6 target in quotes: "me@[2001:db8::5]:22".',
+    "escape": " Write a Windows path without double quotes.",
+}
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
 
@@ -23,6 +33,15 @@ class Model(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, given: Any, info: ValidationInfo) -> Any:
+        return _without_empty(given) if info.context == _FROM_FILE else given
+
+
+class Mismatch(UserError):
+    """Each value is allowed, but they do not go together."""
 
 
 class Text(str):
@@ -38,12 +57,17 @@ class Text(str):
 
 
 def load(path: Path) -> dict[str, Any]:
+    text = _decode(path)
     try:
-        node = yaml.compose(_decode(path), Loader=yaml.BaseLoader)
+        node = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        tab = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
-        raise UserError(f"{path}, line {line}: not valid YAML: {error.problem}.{tab}") from None
+        hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise UserError(f"{path}, line {line}: not valid YAML: {problem}.{hint}") from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise UserError(f"{path}, line {line}: a control character. Is this a text file?") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
     content = _Converter(path).convert(node, 0) if node else None
@@ -70,7 +94,10 @@ def _decode(path: Path) -> str:
         text = raw.decode(encoding)
     except UnicodeDecodeError:
         text = raw.decode("cp1252", errors="replace")
-    return text.replace("\N{NO-BREAK SPACE}", " ")
+    # YAML allows no tab at the end of a line or before a comment, where nobody can see one.
+    return re.sub(
+        r"\t(?=[ \t]{0,80}(#|\r|$))", " ", text.replace("\N{NO-BREAK SPACE}", " "), flags=re.M
+    )
 
 
 class _Converter:
@@ -88,6 +115,7 @@ class _Converter:
                 f"{self.place(node)}: over the limit of {MAX_VALUES} values or {MAX_DEPTH} levels"
             )
         if isinstance(node, yaml.SequenceNode):
+            self.refuse_thousands(node.value)
             return [self.convert(item, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth)
@@ -95,6 +123,18 @@ class _Converter:
         if plain and node.value in ("", "~", "null"):
             return None
         return Text.at(node.value, self.place(node))
+
+    def refuse_thousands(self, items: list[yaml.Node]) -> None:
+        """YAML reads `[8,000, 9,500]` as four numbers."""
+        pairs = list(itertools.pairwise(items))
+        tight = [(a, b) for a, b in pairs if b.start_mark.index - a.end_mark.index == 1]
+        for before, after in tight:
+            found = re.fullmatch(r"\d{1,3},(\d)\d\d", f"{before.value},{after.value}")
+            if found and (found[1] == "0" or len(tight) < len(pairs)):
+                raise UserError(
+                    f"{self.place(before)}: is {found[0]} one number or two? Leave the comma out, "
+                    "or put a space after it"
+                )
 
     def mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -104,8 +144,11 @@ class _Converter:
             if key.value in own:
                 raise UserError(f"{self.place(key)}: duplicate key {key.value!r}; keep one of them")
             own[Text.at(key.value, self.place(key))] = self.convert(value, depth + 1)
-        if isinstance(own.get("<<"), dict):
-            own |= {key: value for key, value in own.pop("<<").items() if key not in own}
+        merged: list[Any] = own["<<"] if isinstance(own.get("<<"), list) else [own.get("<<")]
+        if all(isinstance(each, dict) for each in merged):
+            del own["<<"]
+            for each in merged:
+                own |= {key: value for key, value in each.items() if key not in own}
         return own
 
 
@@ -123,8 +166,10 @@ def place(content: object, path: Sequence[str | int] = ()) -> str:
     return str(getattr(content, "place", found))
 
 
-def refuse(content: object, path: Sequence[str | int], problem: str) -> NoReturn:
-    raise UserError(": ".join(filter(None, [place(content, path), problem])))
+def refuse(
+    content: object, path: Sequence[str | int], problem: str, kind: type[UserError] = UserError
+) -> NoReturn:
+    raise kind(": ".join(filter(None, [place(content, path), problem])))
 
 
 def validate(model: type[ModelT], content: object, path: Sequence[str] = ()) -> ModelT:
@@ -133,11 +178,14 @@ def validate(model: type[ModelT], content: object, path: Sequence[str] = ()) -> 
     for key in path:
         part = (part or {}).get(key)
     try:
-        return model.model_validate(_without_empty(part or {}))
+        return model.model_validate(
+            _without_empty({} if part is None else part), context=_FROM_FILE
+        )
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the misspelling is the cause.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-        refuse(content, [*path, *first["loc"]], _words(model, first))
+        kind = UserError if first["loc"] else Mismatch
+        refuse(content, [*path, *first["loc"]], _words(model, first), kind)
 
 
 def _without_empty(content: Any) -> Any:
@@ -160,8 +208,12 @@ def _words(model: type[BaseModel], error: ErrorDetails) -> str:
     if error["type"] == "value_error":
         return ": ".join(filter(None, [where, str(error["ctx"]["error"])]))
     if error["type"] in ("model_type", "dict_type"):
-        return f"{where}: expected `key: value` pairs here"
-    return f"{where}: {error['msg'].lower()}, not {str(error['input'])[:60]!r}"
+        return f"{where}: expected `key: value` pairs here".removeprefix(": ")
+    if error["type"] in ("tuple_type", "list_type"):
+        return f"{where}: expected a list, such as [a, b]"
+    if error["type"] == "string_type":
+        return f"{where}: expected one value here, in quotes if it has a comma or a bracket"
+    return f"{where}: {error['msg'].lower().partition(', unable')[0]}, not {str(error['input'])[:60]!r}"
 
 
 def _fields(model: type[BaseModel], names: list[str]) -> list[str]:

@@ -6,18 +6,14 @@ from pathlib import PurePosixPath
 
 from experiments.definition import Facts, Finding, Inspection
 from experiments.vpn import inner, policies
-from experiments.vpn.strongswan import CHARON, USERSPACE_PLUGIN, plugins
+from experiments.vpn.charon import CHARON, USERSPACE_PLUGIN, plugins
+from hosts import network
 from hosts.facts import sections
 from hosts.host import Host
 
 _PACKAGES = f"sudo apt install {' '.join(CHARON.apt)}, or sudo dnf install {' '.join(CHARON.dnf)}"
-_PROFILES = "/etc/apparmor.d/usr.lib.ipsec.charon /etc/apparmor.d/usr.sbin.swanctl"
-#: Only root may list the loaded profiles. Anyone else goes by those that are loaded at boot.
-_APPARMOR = f"""grep -q Y /sys/module/apparmor/parameters/enabled || exit
-grep -E '(charon|swanctl) .enforce' /sys/kernel/security/apparmor/profiles
-[ $? = 2 ] && for file in {_PROFILES}; do
-    [ -f $file ] && [ ! -e /etc/apparmor.d/disable/${{file##*/}} ] && grep -L complain $file
-done"""
+#: A charon that can read this file finds a syntax error in it. One under AppArmor cannot read it.
+_ELSEWHERE = {"STRONGSWAN_CONF": "/proc/version"}
 TUN = "(true <>/dev/net/tun) && echo usable"
 NO_TUN = Finding(
     "unsupported", "/dev/net/tun cannot be opened", "sudo modprobe tun; sudo chmod 666 /dev/net/tun"
@@ -36,7 +32,7 @@ def inspect(host: Host, facts: Facts) -> Inspection:
             "daemons": "sed -n 's/^\\([0-9]*\\) (\\(charon\\|charon-systemd\\|pluto\\)) [^Z].*/\\2 \\1/p' "
             "/proc/[0-9]*/stat",
             "policies": f"{policies.COMMAND} && echo listed",
-            "apparmor": _APPARMOR,
+            "foreign file": f"{host.command(CHARON, '--version', environment=_ELSEWHERE)} 2>&1",
         },
     )
     # A monolithic build has no files of plugins.
@@ -52,14 +48,19 @@ def inspect(host: Host, facts: Facts) -> Inspection:
     elif not said["tun"]:
         lacking = str(NO_TUN)
     findings = [
-        *_installation([name for name in missing if name != USERSPACE_PLUGIN], said["apparmor"]),
         *_others(host, said["daemons"], said["policies"]),
         *inner.in_use(host),
     ]
+    if needed := [name for name in missing if name != USERSPACE_PLUGIN]:
+        findings.append(
+            Finding("unsupported", f"strongSwan lacks the plugins {', '.join(needed)}", _PACKAGES)
+        )
     if not said["esp"]:
         findings.append(_no_kernel_esp(lacking))
+    confined = "abort" in said["foreign file"] and "syntax error" not in said["foreign file"]
     return Inspection(
-        {"kernel_esp": bool(said["esp"]), "userspace_esp_lacks": lacking}, tuple(findings)
+        {"kernel_esp": bool(said["esp"]), "userspace_esp_lacks": lacking, "apparmor": confined},
+        tuple(findings),
     )
 
 
@@ -76,7 +77,9 @@ cat /etc/modprobe.d/*.conf /lib/modprobe.d/*.conf | grep -qE '^(install|blacklis
 def _no_kernel_esp(userspace_lacks: str) -> Finding:
     if userspace_lacks:
         return Finding(
-            "warning", f"only plaintext can run: the kernel has no ESP, and {userspace_lacks}"
+            "warning",
+            f"only plaintext can run: the kernel has no ESP, and {userspace_lacks}",
+            partial=True,
         )
     return Finding(
         "warning",
@@ -85,27 +88,16 @@ def _no_kernel_esp(userspace_lacks: str) -> Finding:
     )
 
 
-def _installation(missing: list[str], confined: str) -> Iterator[Finding]:
-    if missing:
-        yield Finding(
-            "unsupported", f"strongSwan lacks the plugins {', '.join(missing)}", _PACKAGES
-        )
-    if confined:
-        yield Finding(
-            "unsupported",
-            "AppArmor keeps charon and swanctl from reading a private configuration",
-            f"sudo apt install apparmor-utils; sudo aa-complain {_PROFILES} (aa-enforce undoes it)",
-        )
-
-
 def _others(host: Host, daemons: str, listing: str) -> Iterator[Finding]:
     if daemons:
-        name, pid = daemons.split()[:2]
-        yield Finding(
-            "failed",
-            f"an IKE daemon is running there ({name}, process {pid})",
-            "if nobody needs its tunnels: sudo systemctl stop strongswan-starter strongswan ipsec",
+        stop = (
+            "if nobody needs its tunnels: sudo systemctl stop strongswan-starter strongswan ipsec"
         )
+        name, pid = daemons.split()[:2]
+        yield Finding("failed", f"an IKE daemon is running there ({name}, process {pid})", stop)
+    elif taken := network.taken_ports(host, "udp") & {500, 4500}:
+        problem = f"something, perhaps an IKE daemon in a container, has udp port {min(taken)}"
+        yield Finding("failed", problem, "find it with `sudo ss -ulpn`, and stop it")
     if not listing.endswith("listed"):
         problem = f"`{policies.COMMAND}` does not work, so nothing could prove what was encrypted"
         yield Finding("unsupported", problem, "install iproute2, on a kernel with CONFIG_XFRM_USER")

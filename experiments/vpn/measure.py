@@ -7,7 +7,7 @@ from typing import Literal
 
 from experiments.definition import Experiment, Facts, Needs
 from experiments.trial import Trial, Unsupported
-from experiments.vpn import load, policies, strongswan
+from experiments.vpn import charon, load, policies, tunnel
 from experiments.vpn.inspection import inspect
 from hosts.facts import at_least
 from hosts.inventory import HostSpec
@@ -36,15 +36,15 @@ def measure(trial: Trial, point: Settings) -> None:
             load.flow(trial, point, trial.address)
         return
 
-    client, device = strongswan.ends(trial)
+    client, device = tunnel.ends(trial)
     trial.evidence["esp"] = esp = _esp(trial)
     hw_offload = _hw_offload(trial, point.offload, esp)
     with (
-        strongswan.tunnel(trial, point.cipher, userspace=esp == "userspace", hw_offload=hw_offload),
+        tunnel.up(trial, point.cipher, userspace=esp == "userspace", hw_offload=hw_offload),
         _counting_offload(trial, device, point.offload),
     ):
         load.ping(trial, point, device.inner)
-        strongswan.note_counters(trial, client, "client-sa-pinged")
+        tunnel.note_counters(trial, client, "client-sa-pinged")
         load.flow(trial, point, device.inner)
 
 
@@ -77,12 +77,12 @@ def _hw_offload(trial: Trial, offload: str, esp: str) -> str:
 
 
 @contextmanager
-def _counting_offload(trial: Trial, device: strongswan.End, offload: str) -> Iterator[None]:
+def _counting_offload(trial: Trial, device: charon.End, offload: str) -> Iterator[None]:
     counters = {
         mode: it.counter for mode, it in trial.spec.profile.ipsec_offload.items() if it.counter
     }
     counter = next((counter for mode, counter in counters.items() if mode == offload), None)
-    command = f"export INTERFACE={shlex.quote(device.interface)}\n{counter}"
+    command = f"export INTERFACE={shlex.quote(device.facts['interface'])}\n{counter}"
     if counter:
         trial.run("offload-before", device.host, command, check=False)
     yield
@@ -93,14 +93,14 @@ def _counting_offload(trial: Trial, device: strongswan.End, offload: str) -> Ite
 @contextmanager
 def _watching_path(trial: Trial) -> Iterator[None]:
     """Record each end's route, interface counters and IPsec policies, before and after."""
-    ends = strongswan.ends(trial)
+    ends = tunnel.ends(trial)
     trial.evidence["ends"] = {
-        end.name: {"address": end.host.address, "interface": end.interface} for end in ends
+        end.name: {"address": end.host.address, "interface": end.facts["interface"]} for end in ends
     }
 
     def look(when: str) -> None:
         for end, other in (ends, ends[::-1]):
-            link = f"ip -details -statistics link show dev {shlex.quote(end.interface)}"
+            link = f"ip -details -statistics link show dev {shlex.quote(end.facts['interface'])}"
             script = f"ip route get {other.host.address} && {link} && {policies.COMMAND}"
             trial.run(f"{end.name}-path-{when}", end.host, script)
 
@@ -119,13 +119,13 @@ def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterator[Settings]:
         yield point.model_copy(update={"offload": offload})
 
 
-_DAEMONS = (strongswan.CHARON, strongswan.SWANCTL, load.IPERF3)
+_DAEMONS = (charon.CHARON, charon.SWANCTL, load.IPERF3)
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.measuring_s,
-    device=Needs(_DAEMONS, ports=(strongswan.PORT, load.PORT), root=True),
-    client=Needs((*_DAEMONS, load.PING), ports=(strongswan.PORT,), root=True),
+    device=Needs(_DAEMONS, ports=(charon.PORT, load.PORT), root=True),
+    client=Needs((*_DAEMONS, load.PING), ports=(charon.PORT,), root=True),
     setup_s=0.4,
     expand=_expand,
     inspect=inspect,

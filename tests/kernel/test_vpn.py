@@ -1,0 +1,97 @@
+"""Kernel ESP, which the machine that runs the tests may not have."""
+
+import json
+import re
+from dataclasses import replace
+
+import pytest
+
+from experiments.reading import judge
+from tests.support import faults, lab
+
+pytestmark = pytest.mark.lab
+OFFLOADED = "src a dst b\n\tcrypto offload parameters: dev p0 dir {}\n"
+
+
+@pytest.fixture(scope="module")
+def trials(studied):
+    found = lab.results(studied("esp"), "vpn")
+    return {
+        tuple(each.record.factors[name] for name in ("cipher", "offload")): each for each in found
+    }
+
+
+@pytest.mark.parametrize("cipher", ["aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"])
+def test_kernel_esp_carries_each_cipher(trials, cipher):
+    trial = trials[cipher, "none"]
+    assert (trial.status, trial.reason, trial.labels) == ("ok", "", {"esp": "kernel"})
+    assert trial.values["throughput"] > 0
+    assert "encap=yes" not in trial.record.steps["client-sa"].stdout
+    assert "libipsec" not in trial.record.steps["device-charon"].stdout
+
+
+def test_plaintext_is_proven_there_too(trials):
+    trial = trials["plaintext", "none"]
+    assert (trial.status, trial.labels) == ("ok", {"esp": "none"})
+
+
+def test_no_key_reaches_a_record(trials):
+    assert "src 198.18." in trials["aes-256-gcm", "none"].record.steps["device-xfrm"].stdout
+    for trial in trials.values():
+        assert not re.search(r"[0-9a-f]{32}", repr((trial.record.steps, trial.record.evidence)))
+
+
+def test_offload_that_the_interface_lacks_does_not_fall_back_to_software(trials):
+    assert [point for point in trials if point[1] != "none"] == [("aes-256-gcm", "crypto")]
+    trial = trials["aes-256-gcm", "crypto"]
+    assert trial.status == "invalid"
+    assert "did not take the SAs with hw_offload" in trial.reason
+
+
+@pytest.mark.parametrize(
+    ("asked", "states", "counts", "reason"),
+    [
+        ("crypto", ["in", "out"], ("1", "9"), ""),
+        ("packet", ["in mode packet", "out mode packet"], ("1", "9"), ""),
+        (
+            "packet",
+            ["in mode crypto", "out mode crypto"],
+            ("1", "9"),
+            "crypto in, crypto out, not packet",
+        ),
+        ("crypto", ["out", "?"], ("1", "9"), "none in, crypto out, not crypto"),
+        ("crypto", ["in", "out"], ("9", "9"), "did not grow"),
+        ("crypto", ["in", "out"], ("", ""), "did not print one number"),
+        ("none", ["in", "out"], ("1", "9"), "not none"),
+        ("none", [], ("1", "9"), "does not hold the two SAs"),
+    ],
+)
+def test_evidence_of_offload(trials, asked, states, counts, reason):
+    """No card is at hand, so the lines that one would add are written into a real record."""
+    record = trials["aes-256-gcm", "none"].record
+    said = {
+        "device-xfrm": "".join(map(OFFLOADED.format, states)),
+        **dict(zip(("offload-before", "offload-after"), counts, strict=True)),
+    }
+    steps = {name: replace(record.steps["device-xfrm"], stdout=text) for name, text in said.items()}
+    factors = record.factors | {"offload": asked}
+    judged = judge(replace(record, factors=factors, steps=record.steps | steps))
+    assert judged.status == ("invalid" if reason else "ok")
+    assert reason in judged.reason
+
+
+def test_a_killed_charon_leaves_nothing_and_takes_nothing_of_others(studied):
+    before, after = json.loads((studied("crash") / "network.json").read_text())
+    assert before["server"].count("reqid 1 ") == 2
+    assert after == before
+    first, second = sorted(
+        faults.stored(studied("crash"), "vpn"), key=lambda record: record.attempt
+    )
+    assert "device-charon died" in first.reason
+    assert (judge(second).status, second.evidence["esp"]) == ("ok", "kernel")
+
+
+def test_charon_runs_under_debians_apparmor_profile(studied):
+    (trial,) = lab.results(studied("crash"), "vpn")
+    assert trial.status == "ok"
+    assert "unshare --mount" in trial.record.steps["device-charon"].command

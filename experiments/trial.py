@@ -146,9 +146,14 @@ class Trial:
             )
             if "ready" not in waited:
                 raise HostError(f"{host.name}: {name} did not start: {_last_lines(daemon)}")
-            yield daemon
-            if not host.ask(f"{running} && echo yes"):
-                raise HostError(f"{host.name}: {name} died in the trial: {_last_lines(daemon)}")
+            try:
+                yield daemon
+            except (Invalid, HostError):
+                # Its death is then the cause, and worth another attempt.
+                if host.connected:
+                    _require_alive(name, daemon)
+                raise
+            _require_alive(name, daemon)
         finally:
             with suppress(HostError):
                 host.stop(daemon.handle)
@@ -171,6 +176,11 @@ class Trial:
                 if name in self._site.hosts:
                     raise
         return samples
+
+
+def _require_alive(name: str, daemon: Daemon) -> None:
+    if not daemon.host.ask(f"nb_running {daemon.handle} && echo yes"):
+        raise HostError(f"{daemon.host.name}: {name} died in the trial: {_last_lines(daemon)}")
 
 
 def _last_lines(daemon: Daemon) -> str:

@@ -22,6 +22,9 @@ NEAR_TIMEOUT = 0.95
 #: A served share below `SHORT` is short; two shares within `EQUAL` of each other are equal.
 SHORT = 0.98
 EQUAL = 0.02
+#: Shares of a core: above `BUSY` a generator has no reserve, and below `IDLE` a worker had one.
+BUSY = 0.9
+IDLE = 0.8
 
 _HTTPS_KEY = "rsa4096"
 _TLS_CIPHERS = ("aes-256-gcm", "chacha20-poly1305")
@@ -44,6 +47,7 @@ def check(cells: Cells, facts: Mapping[str, Facts]) -> Iterator[Finding]:
             yield from _link(cell, facts[experiment])
             yield from _cipher(cell, primitives)
             yield from _timeout(cell)
+            yield from _client(cell)
         yield from _shortfall(pairs)
         yield from _gcm_versions(pairs, facts[experiment])
         yield from _labels(pairs)
@@ -154,6 +158,23 @@ def _timeout(cell: Cell) -> Iterator[Finding]:
             "are left out, so the true latency is higher. Raise the time-out."
         )
         yield Finding.at(cell, "timeout", message, latencies)
+
+
+def client_limit(means: Mapping[str, float]) -> str:
+    """The sign, among a point's metrics, that it shows the client's limit, or ""."""
+    if means.get("generator_load", 0) > BUSY:
+        return "The load generator used a whole core"
+    return "The workers were not kept busy" if means.get("worker_load", 1) < IDLE else ""
+
+
+def _client(cell: Cell) -> Iterator[Finding]:
+    if cell.goal and (
+        sign := client_limit({n: each.sample.mean for n, each in cell.beside.items()})
+    ):
+        message = (
+            f"{sign}, so {cell.device} may do better. Use a faster client, or more connections."
+        )
+        yield Finding.at(cell, "client-limit", message, cell.beside.values())
 
 
 def _shortfall(pairs: Pairs) -> Iterator[Finding]:

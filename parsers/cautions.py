@@ -8,6 +8,7 @@ from parsers.values import Value, labelled
 _RULES = (
     ("timeouts", "latency_", "latency is too low: it leaves out the replies that timed out"),
     ("error_replies", ("request_rate", "transfer_rate"), "the rate includes error replies"),
+    ("failed", "request_rate", "the rate includes failed requests"),
     ("rejected", ("request_rate", "accepted"), "the server rejected requests"),
     ("lost", ("request_rate", "accepted"), "requests got no reply"),
     ("duplicates", "rtt_", "the times include duplicate replies"),

@@ -11,7 +11,7 @@ import typer
 from parsers import ParseError, cautions, text
 from store.errors import UserError, unknown
 
-TOOLS = ("openssl-speed", "ping", "iperf3", "wrk", "radperf", "radclient")
+TOOLS = ("openssl-speed", "ping", "iperf3", "wrk", "ab", "radperf", "radclient")
 _ALIASES = {"openssl": "openssl-speed", "speed": "openssl-speed"}
 
 

@@ -1,0 +1,1 @@
+"""What full TLS handshakes cost: their rate, their latency, and their toll on bulk transfers."""

@@ -1,0 +1,128 @@
+"""A server ends TLS; ab opens short connections to it, and in `mixed` wrk downloads beside them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from fnmatch import fnmatchcase
+
+from experiments import accelerators
+from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
+from experiments.handshake import ab, libraries, own
+from experiments.handshake.settings import POST_QUANTUM, SHORT_SIZE, Settings
+from experiments.https import nginx, wrk
+from experiments.trial import Invalid, Trial, Unsupported
+from hosts import network
+from hosts.host import Host
+from hosts.inventory import HostSpec
+from hosts.programs import OPENSSL
+
+#: With the default of 4 KiB, a proxy would send TLS records a quarter the size of a file server's.
+_PROXYING = ("proxy_buffer_size 64k", "proxy_buffers 4 64k")
+
+
+def measure(trial: Trial, point: Settings) -> None:
+    is_own = own.given(trial.spec)
+    trial.evidence["software"] = "own" if is_own else "nginx"
+    if point.exchange == POST_QUANTUM:
+        libraries.require_post_quantum(trial, is_own=is_own)
+
+    # One core of the client is left to its kernel's network stack.
+    cores = max(1, (trial.facts["client"]["cores"] or 1) - 1)
+    with (own.serving if is_own else _nginx)(trial, point) as url:
+        if point.workload == "mixed":
+            half = max(1, cores // 2)
+            short = ab.Load(trial, point, url(SHORT_SIZE), half)
+            wrk.load(
+                trial,
+                url(point.bulk_size),
+                point.connection,
+                connections=point.bulk_connections,
+                duration_s=point.duration_s,
+                timeout_s=point.timeout_s,
+                keep_alive=True,
+                threads=min(half, point.bulk_connections),
+                beside=short.script,
+            )
+        else:
+            # The percentiles of several processes cannot be joined.
+            short = ab.Load(trial, point, url(SHORT_SIZE), cores if point.workload == "rate" else 1)
+            limit_s = point.duration_s + point.timeout_s + 15
+            trial.measure("ab", trial.client, short.script, point.duration_s, timeout_s=limit_s)
+        short.collect()
+
+
+@contextmanager
+def _nginx(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
+    """Gives a page's URL by its size. In `split`, the NIC gets the page from the server."""
+    cores = trial.facts[trial.spec.name]["cores"]
+    if cores and point.workers > cores:
+        raise Unsupported(
+            f"{trial.spec.name} has {cores} cores, too few for {point.workers} workers"
+        )
+    connections = point.short_connections + point.bulk_connections * (point.workload == "mixed")
+    with ExitStack() as stack:
+        upstreams = []
+        if trial.placement == "split":
+            _require_data_path(trial)
+            backend = nginx.serving(
+                trial,
+                None,
+                sizes=point.sizes,
+                workers=point.workers,
+                connections=connections,
+                directives=nginx.LONG_KEEP_ALIVE,
+                host=trial.server,
+                name="backend",
+            )
+            upstreams.append(stack.enter_context(backend).endpoint)
+        with nginx.serving(
+            trial,
+            point.connection,
+            sizes=() if upstreams else point.sizes,
+            upstreams=upstreams,
+            workers=point.workers,
+            connections=connections,
+            directives=(*nginx.LONG_KEEP_ALIVE, *(_PROXYING if upstreams else ())),
+        ) as front:
+            yield front.url
+
+
+def _require_data_path(trial: Trial) -> None:
+    nic, address = trial.spec, trial.server.address
+    route = network.route(trial.device, address)
+    if route is None:
+        raise Unsupported(f"{nic.name} has no route to the server's {address}")
+    trial.evidence["backend_route"] = str(route)
+    if any(fnmatchcase(route.interface, each) for each in nic.profile.management_interfaces):
+        raise Invalid(f"{nic.name} would reach the server by {route.interface}, a management link")
+
+
+def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
+    if own.given(device):
+        return [point.model_copy(update={"accelerator": "none"})]
+    return accelerators.each(point, device, point.key)
+
+
+def _inspect(host: Host, facts: Facts) -> Inspection:
+    if host.spec.role == "client":
+        return Inspection({"tls_library": libraries.of_ab(host, facts)})
+    if "nginx" in facts["programs"]:
+        return Inspection({"tls_library": libraries.of_nginx(host)})
+    if own.given(host.spec):
+        return Inspection()
+    fix = "run `nicbench provision` on this inventory, or give the path under `programs`"
+    return Inspection(findings=(Finding("unsupported", "not installed: nginx", fix),))
+
+
+EXPERIMENT = Experiment(
+    settings=Settings,
+    measure=measure,
+    measuring_s=lambda point: point.duration_s,
+    # A device with a server of the user's own needs no NGINX.
+    device=Needs(optional=(nginx.NGINX, OPENSSL), ports=(nginx.PORT, nginx.BACKEND_PORT)),
+    client=Needs(programs=(ab.AB, wrk.WRK, OPENSSL)),
+    placements=("host", "nic", "split"),
+    expand=_expand,
+    inspect=_inspect,
+    options=own.Options,
+    external=True,
+)

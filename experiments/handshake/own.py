@@ -1,0 +1,155 @@
+"""A server of the user's own in place of NGINX, such as a prototype."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from experiments.handshake.settings import Count, Exchange, Key, Settings, Version
+from experiments.https import nginx
+from experiments.https.tls import offering
+from experiments.trial import Daemon, Invalid, Trial, Unsupported
+from hosts import network
+from hosts.errors import HostError
+from hosts.fields import Name, Seconds, matching
+from hosts.inventory import HostSpec
+from hosts.programs import OPENSSL
+from hosts.yamlfile import Model
+
+_LISTED = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
+_PAGE = matching(r"/[\w./?=&-]*\{size\}[\w./?=&-]*", "write a path with {size}, like /{size}.bin")
+#: How long a server that was told to stop may go on answering.
+_LINGER_S = 3
+_PROBE_S = 5
+
+
+class Options(Model):
+    #: Shell commands. Without `stop`, `start` stays in the foreground.
+    start: str | None = None
+    stop: str | None = None
+    #: Where they run: by default on the device, or for an external one, on the server.
+    run_on: Name | None = None
+    start_timeout_s: Seconds = 60
+    page: Annotated[str, *_PAGE] = "/{size}"
+    #: The levels that it serves. A client cannot see the workers, so they must be stated.
+    workers: Annotated[list[Count], _LISTED] = []
+    tls: Annotated[list[Version], _LISTED] = []
+    key: Annotated[list[Key], _LISTED] = []
+    exchange: Annotated[list[Exchange], _LISTED] = []
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if self.model_fields_set and not self.workers:
+            raise ValueError("add `workers`: the numbers of workers that your server can run")
+        if not self.start and (self.stop or self.run_on):
+            raise ValueError("`stop` and `run_on` need `start`")
+        if not self.start and len(self.workers) > 1:
+            raise ValueError("without `start`, a server has only one number of `workers`")
+        return self
+
+
+def given(device: HostSpec) -> bool:
+    return device.entry.external or bool(device.entry.options.get("handshake"))
+
+
+@contextmanager
+def serving(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
+    """Gives a page's URL by its size. The step `probe` holds what a first connection agreed on."""
+    options = trial.options(Options)
+    _require_served(trial, point, options)
+    endpoint = network.endpoint(trial.address, nginx.PORT.on(trial.spec))
+    with ExitStack() as stack:
+        if options.start:
+            _wait_until_free(trial, point, endpoint)
+            daemon = stack.enter_context(_started(trial, point, options))
+            deadline = time.monotonic() + options.start_timeout_s
+            while not _answers(trial, point, endpoint):
+                _require_starting(daemon, deadline, endpoint)
+                time.sleep(0.02)
+        elif not _answers(trial, point, endpoint):
+            raise HostError(f"nothing answers at {endpoint}. Start your server, or give `start`")
+        if (probe := trial.steps["probe"]).exit_status:
+            said = " ".join(probe.stderr.split())[-200:]
+            raise Invalid(
+                f"the server refused TLS {point.tls}, {point.key}, {point.exchange}: {said}"
+            )
+        yield lambda size: f"https://{endpoint}{options.page.replace('{size}', str(size))}"
+
+
+def _require_served(trial: Trial, point: Settings, options: Options) -> None:
+    name = trial.spec.name
+    if trial.placement == "split":
+        raise Unsupported(f"{name} runs a server of your own, and the split is made of NGINX")
+    if not options.workers:
+        raise Unsupported(
+            f"say how many workers {name} has: options: {{handshake: {{workers: N}}}}"
+        )
+    if not options.start and not trial.spec.entry.external:
+        raise Unsupported(f"the options of {name} have no `start`, and it is not `external`")
+    for factor in ("workers", "tls", "key", "exchange"):
+        served, level = getattr(options, factor), getattr(point, factor)
+        if served and level not in served:
+            raise Unsupported(f"the options of {name} do not list {factor} {level}")
+
+
+@contextmanager
+def _started(trial: Trial, point: Settings, options: Options) -> Iterator[Daemon]:
+    host = trial.host(
+        options.run_on or ("server" if trial.spec.entry.external else trial.spec.name)
+    )
+    certificate, private_key = nginx.key_files(host, point.key)
+    told = {
+        "ADDRESS": trial.address,
+        "PORT": nginx.PORT.on(trial.spec),
+        "PAGES": nginx.make_pages(host, point.sizes),
+        "CERTIFICATE": certificate,
+        "PRIVATE_KEY": private_key,
+        **{name.upper(): getattr(point, name) for name in ("workers", "tls", "key", "exchange")},
+    }
+    environment = {f"NICBENCH_{name}": str(value) for name, value in told.items()}
+
+    def command(script: str | None) -> str:
+        return host.command_at("sh", "-c", script, environment=environment)
+
+    # A `start` that has a `stop` may return, and only its failure is a death.
+    start = f"({options.start}\n) && while sleep 60; do :; done" if options.stop else options.start
+    with ExitStack() as stack:
+        daemon = stack.enter_context(trial.serve("start", host, command(start), "true"))
+        if options.stop:
+            stack.enter_context(host.undoing(command(options.stop)))
+        yield daemon
+
+
+def _require_starting(daemon: Daemon, deadline: float, endpoint: str) -> None:
+    if not daemon.host.ask(f"nb_running {daemon.handle} && echo yes"):
+        cause = "`start` ended (one that returns needs a `stop`)"
+    elif time.monotonic() > deadline:
+        cause = "start_timeout_s ran out"
+    else:
+        return
+    said = " ".join(daemon.host.ask(f"tail -n 4 {daemon.log}").split())[-300:] or "nothing"
+    raise HostError(f"{cause} before {endpoint} answered. It said: {said}")
+
+
+def _wait_until_free(trial: Trial, point: Settings, endpoint: str) -> None:
+    """Or the last trial's server would be measured under this trial's number of workers."""
+    deadline = time.monotonic() + _LINGER_S
+    while _answers(trial, point, endpoint):
+        if time.monotonic() > deadline:
+            raise Invalid(f"something answers at {endpoint} before `start`. Does `stop` end it?")
+        time.sleep(0.1)
+
+
+def _answers(trial: Trial, point: Settings, endpoint: str) -> bool:
+    """Whether something speaks there, even if only to refuse the handshake."""
+    client = trial.client
+    command = client.command(
+        OPENSSL, "s_client", "-brief", "-connect", endpoint,
+        environment=offering(client, point.connection),
+    )  # fmt: skip
+    probe = trial.steps["probe"] = client.run(
+        f"timeout {_PROBE_S} {command} </dev/null", check=False
+    )
+    return probe.exit_status in (0, 1) and "connect:errno" not in probe.stderr

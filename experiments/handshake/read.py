@@ -1,0 +1,150 @@
+"""What ab and wrk measured, and the proof that every handshake was full and of the named kind."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from experiments import accelerator_checks
+from experiments.handshake import opened
+from experiments.handshake.opened import Opened
+from experiments.https import fetched, served
+from experiments.reading import Description, Goal, Reading, failed
+from parsers import ab
+from store.records import Record, Row
+
+#: Each connection leaves a request unfinished at the end, so it must have finished this many.
+MIN_ROUNDS = 10
+#: With fewer requests, the 99th percentile is only the slowest.
+MIN_REQUESTS = 100
+#: The least share of the connections' time for which the request times must account.
+MIN_TIMED = 0.75
+#: The most that a reply's headers may add to its page, in bytes.
+_HEADERS = 4096
+
+DESCRIPTION = Description(
+    title="TLS handshakes",
+    method=(
+        "NGINX ends TLS under a self-signed certificate, with session resumption off, and "
+        "ApacheBench fetches a 1-byte page over a new connection each time. The rate workload "
+        "keeps every worker busy. The latency workload holds a set number of connections, and "
+        "times each request from before it connects. In the mixed workload, wrk downloads a large "
+        "page over lasting connections beside the short ones. In the split placement, the NIC ends "
+        "TLS and gets the pages from the server over plain HTTP. NGINX's log proves that every "
+        "handshake was full; for a server of the user's own, the client's records do."
+    ),
+    factors={
+        **dict.fromkeys(["workload", "tls", "key", "exchange"], str),
+        **{"workers": int, "connections": int, "accelerator": str},
+    },
+    goals=(
+        Goal("throughput", "handshake_rate", {"workload": "rate"}),
+        Goal("latency", "latency_p99", {"workload": "latency"}),
+        Goal("throughput", "throughput", {"workload": "mixed"}),
+    ),
+    labels=("software",),
+    axis="connections",
+    group="companion",
+    position=10,
+)
+
+
+def read(record: Record) -> Reading:
+    point: dict[str, Any] = {**record.factors, **record.parameters}
+    asked = {name: point[name] for name in ("tls", "key", "exchange")}
+    short = opened.processes(record)
+    rows: list[Row] = []
+    problems: list[str] = []
+    #: Whole replies that the client counted, by the page's size.
+    replies = {1: sum(each.said["requests"] for each in short)}
+
+    for each in short:
+        problems += opened.problems(each, point["duration_s"])
+        problems += opened.agreement_problems(each, **asked)
+    if short:
+        rows += [
+            Row("handshake_rate", sum(_rate(each) for each in short), "op/s"),
+            Row(
+                "generator_load", max(each.cpu_s / each.said["duration"] for each in short), "ratio"
+            ),
+        ]
+
+    if point["workload"] == "mixed":
+        bulk = fetched.read(record, point["timeout_s"])
+        replies[point["bulk_size"]] = bulk.replies
+        rows += [row for row in bulk.rows if row.metric == "throughput"]
+        problems += bulk.problems + _bulk_problems(
+            bulk, point["bulk_size"], point["bulk_connections"]
+        )
+    else:
+        problems += _length_problems(short, timed=point["workload"] == "latency")
+    if point["workload"] == "latency":
+        times = ab.percentiles(short[0].output)
+        shares = {"latency_p50": 50, "latency_p99": 99, "latency_max": 100}
+        rows += [Row(name, times[share], "s") for name, share in shares.items()]
+        problems += _timing_problems(short[0], times)
+
+    if record.evidence["software"] == "own":
+        problems += opened.probe_problems(record.steps["probe"], **asked)
+    else:
+        problems += _log_problems(record, point, replies) + accelerator_checks.problems(record)
+        rows += _worker_load(record, point["workers"]) if point["workload"] == "rate" else []
+    return Reading(tuple(rows), tuple(dict.fromkeys(problems)))
+
+
+def _rate(each: Opened) -> float:
+    return each.said["requests"] / each.said["duration"]
+
+
+def _worker_load(record: Record, workers: int) -> list[Row]:
+    cpu = record.evidence.get("cpu", {}).get("server" if record.placement == "host" else "nic")
+    return [Row("worker_load", cpu["busy_s"] / cpu["window_s"] / workers, "ratio")] if cpu else []
+
+
+def _length_problems(short: Sequence[Opened], *, timed: bool) -> tuple[str, ...]:
+    requests, connections = (
+        sum(each.said[n] for each in short) for n in ("requests", "connections")
+    )
+    needed = max(MIN_ROUNDS * connections, MIN_REQUESTS * timed)
+    words = (
+        f"the trial was too short: {requests:g} handshakes, of {needed:g} needed. Raise duration_s"
+    )
+    return failed((requests >= needed, words))
+
+
+def _timing_problems(each: Opened, times: Sequence[float]) -> tuple[str, ...]:
+    """Little's law: connections that are never idle equal the rate times a request's whole time."""
+    at_most_mean_s = sum(times[1:]) / 100
+    timed = _rate(each) * at_most_mean_s / each.said["connections"]
+    words = (
+        f"the request times account for {timed:.0%} of the connections' time, so they leave out "
+        "the handshake or requests that never ended"
+    )
+    return failed((timed >= MIN_TIMED, words))
+
+
+def _bulk_problems(bulk: fetched.Fetched, size: int, connections: int) -> tuple[str, ...]:
+    least, most = bulk.replies * size, (bulk.replies + connections) * (size + _HEADERS)
+    words = f"{bulk.replies:g} bulk replies had {bulk.received_bytes:.0f} bytes, not {size} each"
+    return failed((least <= bulk.received_bytes <= most, words))
+
+
+def _log_problems(
+    record: Record, point: dict[str, Any], replies: dict[int, float]
+) -> tuple[str, ...]:
+    kinds = served.tally(record)
+    problems: tuple[str, ...] = ()
+    for size, count in replies.items():
+        ours = [kind for kind in kinds if kind.size == size or kind.size not in replies]
+        problems += served.problems(
+            ours, replies=count, size=size, tls=point["tls"], curve=point["exchange"]
+        )
+    resumed = sum(kind.count for kind in kinds if kind.resumed)
+    reused = sum(kind.count for kind in kinds if kind.size == 1 and not kind.opening)
+    problems += failed(
+        (not resumed, f"{resumed} requests came over resumed sessions"),
+        (not reused, f"{reused} short requests had no handshake of their own"),
+    )
+    if record.placement == "split":
+        passed = sum(kind.count for kind in served.tally(record, "backend") if kind.size in replies)
+        total = sum(replies.values())
+        problems += failed((passed >= total, f"the server sent only {passed} of {total:g} pages"))
+    return problems

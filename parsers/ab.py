@@ -1,0 +1,62 @@
+"""ApacheBench: its report, and the file of percentiles that -e writes."""
+
+import re
+
+from parsers import runs
+from parsers.text import lines as lines_of
+from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+
+_START = re.compile(r"This is ApacheBench")
+_RESULT = re.compile(r"^Server Hostname:")
+# ab counts a failed handshake as a complete request, and exits with 0.
+_FAILED = re.compile(r"SSL handshake failed|apr_\w+.*: .* \(\d+\)$|^ab: |^Test aborted")
+_FIGURES = (
+    ("requests", rf"Complete requests: ({COUNT})", "count"),
+    ("failed", rf"Failed requests: ({COUNT})", "count"),
+    ("connections", rf"Concurrency Level: ({COUNT})", "count"),
+    ("duration", rf"Time taken for tests: ({NUMBER}) seconds", "s"),
+    ("bytes", rf"Total transferred: ({COUNT}) bytes", "B"),
+    ("body_bytes", rf"HTML transferred: ({COUNT}) bytes", "B"),
+    ("request_rate", rf"Requests per second: ({NUMBER}) \[#/sec\] \(mean\)", "req/s"),
+)
+_MILLISECONDS = (
+    ("latency_mean", rf"Total: {COUNT} ({COUNT}) {NUMBER} {COUNT} {COUNT}"),
+    *((f"latency_p{share}", rf"{share}% ({COUNT})") for share in (50, 95, 99)),
+    ("latency_max", rf"100% ({COUNT}) \(longest request\)"),
+)
+
+
+def parse(text: str) -> list[Value]:
+    lines = lines_of(text)
+    runs.refuse_on(lines, _FAILED, "ab failed")
+    return join_runs([_run(run) for run in runs.split(lines, _START, _RESULT, "ab")])
+
+
+def _run(lines: runs.Lines) -> list[Value]:
+    values = []
+    for metric, pattern, unit in _FIGURES:
+        line, found = runs.need(lines, pattern, f"the line '{pattern.partition(':')[0]}'")
+        value = int(found[1]) if unit in ("count", "B") else scaled(found[1])
+        if metric == "bytes" and not value:
+            raise ParseError("no reply was received, whatever ab counted as complete", line)
+        values.append(Value(metric, value, unit, line))
+
+    line, errors = values[0].line, 0
+    if printed := [each for each in lines if each[1].startswith("Non-2xx")]:
+        line, found = runs.need(printed, rf"Non-2xx responses: ({COUNT})", "the line 'Non-2xx'")
+        errors = int(found[1])
+    values.append(Value("error_replies", errors, "count", line))
+
+    for metric, pattern in _MILLISECONDS:
+        line, found = runs.need(lines, pattern, "the table of times")
+        values.append(Value(metric, scaled(found[1], "1e-3"), "s", line))
+    return values
+
+
+def percentiles(text: str) -> list[float]:
+    """The request times in seconds at 0% to 100%. The report rounds them to milliseconds."""
+    rows = [re.fullmatch(r"(\d{1,3}),(\d{1,12}\.\d{3})", line) for _, line in lines_of(text)]
+    found = [row for row in rows if row]
+    if [int(row[1]) for row in found] != list(range(101)):
+        raise ParseError("ab's percentiles are not those from 0 to 100")
+    return [scaled(row[2], "1e-3") for row in found]

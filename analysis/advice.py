@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from analysis import ratios
-from analysis.cells import ACCELERATORS, Cell, alike, spell
+from analysis.cells import Cell, alike, spell
 from analysis.findings import Flags, caveats
 from analysis.ratios import Estimate
 from experiments.reading import describe
@@ -64,10 +64,8 @@ class _Baselines:
     def __init__(self, cells: Sequence[Cell]) -> None:
         self._cells: dict[object, list[Cell]] = defaultdict(list)
         for cell in cells:
-            self._cells[cell.metric, cell.without(*ACCELERATORS)].append(cell)
-        shapes = {
-            tuple(dict(cell.without(*ACCELERATORS))) for cell in cells if not cell.accelerator
-        }
+            self._cells[cell.metric, cell.work].append(cell)
+        shapes = {tuple(dict(cell.work)) for cell in cells if not cell.accelerator}
         self._shapes = sorted(shapes, key=lambda shape: (-len(shape), shape))
 
     def host(self, cell: Cell) -> _Comparison | None:
@@ -80,12 +78,13 @@ class _Baselines:
         same = [
             each
             for each in (self._same(cell) if cell.accelerator else ())
-            if (each.placement, each.device, each.accelerator) == (cell.placement, cell.device, "")
+            if (each.placement, each.device) == (cell.placement, cell.device)
+            and (not each.accelerator or each.mode_rank < cell.mode_rank)
         ]
         return self._best(cell, same)
 
     def _same(self, cell: Cell) -> list[Cell]:
-        levels = cell.without(*ACCELERATORS)
+        levels = cell.work
         keys = [levels]
         if cell.accelerator:
             # A setting of the accelerator, such as its queue depth, has no level in software.
@@ -180,9 +179,7 @@ def _row(
 ) -> dict[str, object]:
     cell, host = found.cell, found.base
     checks = flags.on([cell, host, *([software.base] if software else [])])
-    notes = [f"The host used its accelerator {host.accelerator}."] if host.accelerator else []
-    if cell.placement == "host":
-        notes.append("Compares the host's accelerator with the host's software.")
+    notes = _sides(cell, host)
     if not found.single and not found.ratio.has_interval:
         notes.append("One side is zero, so the ratio has no interval.")
     if software and software.single and not found.single:
@@ -208,6 +205,17 @@ def _row(
         freed = ratios.difference(before.sample, after.sample)
         result |= _spread(freed, "cores_freed", "cores_freed_")
     return result
+
+
+def _sides(cell: Cell, host: Cell) -> list[str]:
+    """What is compared, where it is not just the NIC with the host's software."""
+    if modes := describe(cell.experiment).modes:
+        ours, theirs = (f"{modes.factor} {each.levels[modes.factor]}" for each in (cell, host))
+        return [f"Compares {ours} on {cell.device} with {theirs} on {host.device}."]
+    notes = [f"The host used its accelerator {host.accelerator}."] if host.accelerator else []
+    if cell.placement == "host":
+        notes.append("Compares the host's accelerator with the host's software.")
+    return notes
 
 
 def _spread(estimate: Estimate, name: str, prefix: str) -> Mapping[str, object]:

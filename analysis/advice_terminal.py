@@ -96,6 +96,10 @@ def show(path: Path | str, console: Console | None = None) -> None:
     spans = [span for line in lines for span in line.spans]
     footnotes = [
         (True, "NIC/host: one point's ratio [95% interval], or the range over several points."),
+        (
+            any(row["placement"] == "host" for row in rows),
+            "For the server, it is an accelerator or mode over the best software there.",
+        ),
         (any(span.single_run for span in spans), "* Single run: a direction, not significance."),
         (any(span.flags for span in spans), "(!) Rests on results flagged in checks.csv."),
         (rows[0]["emulated"] == "True", "Emulated testbed: this tells nothing about real cards."),
@@ -146,7 +150,10 @@ def _levels(run: Sequence[Row]) -> str:
 
 def _accelerator(points: Sequence[Row]) -> str:
     effects = {row["accelerator_effect"] for row in points} - {""}
-    if not effects:
+    # On the host, the effect is the advice itself.
+    if not effects or (
+        points[0]["placement"] == "host" and points[0]["accelerator"] in points[0]["label"]
+    ):
         return ""
     effect = effects.pop() if len(effects) == 1 else "has mixed effects"
     return f"{points[0]['accelerator']} {effect.replace('no clear', 'makes no clear')}"

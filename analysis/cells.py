@@ -50,7 +50,24 @@ class Cell:
     def accelerator(self) -> str:
         """The accelerator in use, or "" for software."""
         used = [self.levels.get(name, SOFTWARE) for name in ACCELERATORS]
+        if (modes := describe(self.experiment).modes) and self.mode_rank:
+            used.append(self.levels[modes.factor])
         return "+".join(str(level) for level in used if level != SOFTWARE)
+
+    @property
+    def mode_rank(self) -> int:
+        """Its mode's place among the software modes, after which comes all hardware."""
+        modes = describe(self.experiment).modes
+        if modes is None or modes.factor not in self.levels:
+            return 0
+        level = str(self.levels[modes.factor])
+        return [*modes.software, level].index(level)
+
+    @property
+    def work(self) -> tuple[tuple[str, Level], ...]:
+        """The levels that say what was done, without those that say by which means."""
+        modes = describe(self.experiment).modes
+        return self.without(*ACCELERATORS, modes.factor if modes else None)
 
     def has(self, levels: Mapping[str, Level]) -> bool:
         return all(self.levels.get(name) == level for name, level in levels.items())

@@ -1,7 +1,7 @@
 """Records in, one row per number out."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import pandas as pd
 
@@ -86,6 +86,8 @@ def _rows(record: Record, result: Judged) -> Iterator[dict[str, object]]:
         yield base
     for row in result.rows:
         yield {**base, **row.levels, "metric": row.metric, "value": row.value, "unit": row.unit}
+    for gap in result.gaps:
+        yield base | asdict(gap)
 
 
 def _trial(record: Record, result: Judged) -> dict[str, object]:

@@ -26,6 +26,16 @@ class Goal:
 
 
 @dataclass(frozen=True)
+class Modes:
+    """A factor whose levels are ways to do the same work on one device. Advice compares them."""
+
+    factor: str
+    #: The levels that need no hardware, plainest first. Each is held against those before it, and
+    #: any other level against the best of them.
+    software: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Description:
     title: str
     #: What a trial does, for the paper's method section. Its numbers come from the sweep.
@@ -39,10 +49,21 @@ class Description:
     harmonic: tuple[str, ...] = ()
     #: The numeric factor along which the advice may flip.
     axis: str | None = None
+    modes: Modes | None = None
     #: `main` runs with `all`, `companion` with `companions`, `extra` only by its own name.
     group: Literal["main", "companion", "extra"] = "main"
     #: Experiments are run and shown in this order.
     position: int = 100
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A metric that a trial cannot give, though its other metrics stand."""
+
+    metric: str
+    unit: str
+    status: Literal["unsupported", "invalid"]
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -51,6 +72,7 @@ class Reading:
     #: The checks that failed. Any one of them makes the trial invalid.
     problems: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
+    gaps: tuple[Gap, ...] = ()
 
 
 class Reader(Protocol):
@@ -67,6 +89,7 @@ class Judged:
     reason: str
     rows: tuple[Row, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
+    gaps: tuple[Gap, ...] = ()
 
 
 @functools.cache
@@ -97,6 +120,10 @@ def judge(record: Record) -> Judged:
         reading = _module(record.experiment).read(record)
     except ParseError as error:
         return Judged("invalid", f"unreadable output: {error}", (), _noted_labels(record))
+    except KeyError as error:
+        return Judged(
+            "invalid", f"the record or its output lacks {error}", (), _noted_labels(record)
+        )
     problems = list(reading.problems)
     if not reading.rows and not problems:
         problems.append("the output holds no result")
@@ -110,6 +137,7 @@ def judge(record: Record) -> Judged:
         "; ".join(problems),
         reading.rows + _cpu_rows(record),
         {**_noted_labels(record), **reading.labels},
+        () if problems else reading.gaps,
     )
 
 

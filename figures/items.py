@@ -15,6 +15,7 @@ UNITS: dict[str, tuple[str, float]] = {
     "Mbit/s": ("bit/s", 1e6),
     "ms": ("s", 1e-3),
     "µs": ("s", 1e-6),
+    "kJ": ("J", 1e3),
     "%": ("ratio", 0.01),
     "cores": ("ratio", 1.0),
 }

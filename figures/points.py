@@ -89,6 +89,11 @@ def _gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list
     for key, (metric, trial) in _keyed(wanted, keys, ["metric", "trial"]):
         valid[key, metric].append(trial)
 
+    # A valid trial may lack one metric, which concerns only the panels that show it.
+    is_gap = (rows["status"] != "ok") & rows["trial"].isin(rows["trial"][rows["status"] == "ok"])
+    gaps = rows[is_gap & rows["metric"].isin(panel.y.metrics)]
+    lacking = {(key, metric) for key, (metric,) in _keyed(gaps, keys, ["metric"])}
+    rows = pd.concat([rows[~is_gap], gaps])
     left_out = _left_out(rows, keys, len(describe(experiment).labels), list(summary))
     points = []
     for key in {**summary, **left_out}:
@@ -102,7 +107,8 @@ def _gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list
                 points.append(Point(named, "ok", left_out=lost, **known))
             else:
                 statuses = "/".join(sorted({status for status, _ in lost.values()}))
-                points.append(Point(named, NOT_RECORDED if found else statuses, left_out=lost))
+                silent = found and (key, metric) not in lacking
+                points.append(Point(named, NOT_RECORDED if silent else statuses, left_out=lost))
     return points
 
 

@@ -38,6 +38,8 @@ class Part(_Strict):
     quantity: str
     experiment: str
     metric: str
+    #: Stands in where a run has no result for `metric`, as an import may not.
+    or_metric: str | None = None
     unit: str = "ratio"
     statistic: Literal["mean", "p95", "p99"] = "mean"
     where: Selection = {}
@@ -82,6 +84,8 @@ class Part(_Strict):
             "unit" not in self.model_fields_set
         ):
             raise ValueError("a value or a difference needs its unit")
+        if self.or_metric and (self.against is None or self.compare == "difference"):
+            raise ValueError("or_metric needs a ratio, in which the two metrics' units cancel")
         for side in self.sides:
             if side.get("placement") not in PLACEMENTS:
                 raise ValueError(unknown("placement", side.get("placement"), PLACEMENTS))

@@ -90,6 +90,8 @@ def _row(
 
 
 def _judge(part: Part, cells: Sequence[Cell], nic: str) -> _Outcome:
+    if part.or_metric and all(cell.metric != part.metric for cell in cells):
+        part = part.model_copy(update={"metric": part.or_metric})
     selected = measure.select(part, cells, nic)
     cases = selected.cases
     subject = part.quantity[:1].upper() + part.quantity[1:]
@@ -165,19 +167,21 @@ def _expected(part: Part) -> str:
     return f"{word} {published}" + (f" (limit {limit})" if limit != published else "")
 
 
+def _telling(case: measure.Case, cases: Sequence[measure.Case]) -> dict[str, str]:
+    """The levels that set a case apart. A factor that varies on both sides gets both."""
+    found: dict[str, dict[str, None]] = {}
+    for index, cell in enumerate(case):
+        for name, level in cell.levels.items():
+            if any(other[index].levels.get(name) != level for other in cases):
+                found.setdefault(name, {})[str(level)] = None
+    return {name: "/".join(levels) for name, levels in found.items()}
+
+
 def _found(part: Part, cases: Sequence[measure.Case], estimates: Sequence[Estimate]) -> str:
     """The one value, or the extremes with the levels that tell them apart."""
     if len(cases) == 1:
         return _shown(part, estimates[0].value)
-    levels = [
-        {
-            name: level
-            for index, cell in enumerate(case)
-            for name, level in cell.levels.items()
-            if any(other[index].levels.get(name) != level for other in cases)
-        }
-        for case in cases
-    ]
+    levels = [_telling(case, cases) for case in cases]
     order = sorted(range(len(cases)), key=lambda at: estimates[at].value)
     ends = [(_shown(part, estimates[at].value), spell(levels[at])) for at in (order[0], order[-1])]
     ends = {"min": ends[:1], "max": ends[1:], "every": ends}[part.take]

@@ -63,6 +63,30 @@ class IpsecOffload(Model):
     """Prints one number that grows with offloaded traffic. `$INTERFACE` is the data interface."""
 
 
+class TlsOffload(Model):
+    """A hardware mode of kernel TLS. In its commands, `$INTERFACE` is the data interface."""
+
+    active: str
+    """A shell condition that holds while the mode is on. It runs without root."""
+    enter: str
+    """Turns it on, as root, and only if the inventory allows that."""
+    leave: str | None = None
+    """Turns it off. Without this, only a reboot does."""
+    sessions: Literal["software", "device", "bypass"]
+    """How /proc/net/tls_stat counts its sessions; `bypass` if the card takes over TCP itself."""
+    counter: str
+    """Prints one number: how much the card has encrypted."""
+    counts: Literal["bytes", "records"]
+    fallbacks: str | None = None
+    """Prints one number: how much of that the driver has handed back to the CPU."""
+    root: bool = False
+    """The counters need root."""
+    versions: tuple[Literal["1.2", "1.3"], ...]
+    """The TLS versions that it offloads."""
+    containers: bool = True
+    """False if it does not work with containers."""
+
+
 class Check(Model):
     """Something `doctor` looks at, such as the card's mode. The command must change nothing."""
 
@@ -93,6 +117,8 @@ class Profile(Model):
     """Patterns of interfaces that must not carry test traffic."""
     accelerators: dict[Name, Accelerator] = {}
     ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
+    tls_offload: dict[Name, TlsOffload] = {}
+    """The hardware modes that the experiment `ktls` measures."""
     facts: dict[Name, str] = {}
     """Shell commands whose output is recorded. It must not vary from run to run."""
     checks: dict[Name, Check] = {}
@@ -109,6 +135,8 @@ def load(path: Path) -> Profile:
     profile = yamlfile.validate(Profile, content)
     for reserved in {"none", "all"} & set(profile.accelerators):
         yamlfile.refuse(content, ["accelerators", reserved], f"'{reserved}' is a reserved name")
+    for reserved in {"userspace", "software-ktls", "all"} & set(profile.tls_offload):
+        yamlfile.refuse(content, ["tls_offload", reserved], f"'{reserved}' is a reserved name")
     return profile
 
 

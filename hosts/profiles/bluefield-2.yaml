@@ -5,7 +5,9 @@ notes: >-
   Not run on the card. PKA is as on BlueField-1; its provider (github.com/Mellanox/pka,
   engine/p_bluefield.c) signs with ECDSA alone. IPsec offload needs a crypto-enabled card and
   does AES-GCM only (NVIDIA's "IPsec Crypto Offload" and "IPsec Full Offload"); its counters are
-  those of Linux's mlx5 driver (en_accel/ipsec_stats.c).
+  those of Linux's mlx5 driver (en_accel/ipsec_stats.c). TLS offload also needs a
+  crypto-enabled card (NVIDIA's "Kernel Transport Layer Security (kTLS) Offloads"); the driver
+  takes TLS 1.2, and only its newest versions 1.3 (en_accel/ktls.h).
 catalogue: null
 accelerators:
   pka-provider:
@@ -20,3 +22,14 @@ ipsec_offload:
     counter: |
       ethtool -S "$INTERFACE" | awk '/ ipsec_[tr]x_bytes:/ { n += $2; seen = 1 } END { if (seen) printf "%.0f\n", n }'
   packet: *ipsec
+tls_offload:
+  device:
+    active: |
+      ethtool -k "$INTERFACE" | grep -q '^tls-hw-tx-offload: on'
+    enter: ethtool -K "$INTERFACE" tls-hw-tx-offload on
+    leave: ethtool -K "$INTERFACE" tls-hw-tx-offload off
+    sessions: device
+    counter: |
+      ethtool -S "$INTERFACE" | awk '$1 == "tx_tls_encrypted_bytes:" { print $2 }'
+    counts: bytes
+    versions: ["1.2"]

@@ -1,0 +1,179 @@
+"""The data of Novais and Verdi's kTLS study. docs/experiments/ktls.md gives their units."""
+
+import csv
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from analysis.importers.logs import Log, Study, repeated
+from experiments.ktls.read import request_time
+from store.records import Device, Level, Manifest, Record, Row, digest
+
+EXPECTS = (
+    "the datasets.zip of github.com/dcomp-leris/tls-offloading-research "
+    "(with baremetal/ or containerized/)"
+)
+
+_PRINTED = Path(__file__).resolve().parents[2] / "data" / "testbeds" / "tls-offloading.yaml"
+_MODES = {
+    "noktls": "userspace",
+    "swktls": "software-ktls",
+    "coprocessor": "coprocessor",
+    "inline": "inline",
+}
+_MODE = f"(?P<mode>{'|'.join(_MODES)})"
+_COUNT = r"[1-9]\d{0,3}"
+#: Each kind of file, by its path. Nothing else is read, so neither are the copies in bkp/.
+_FILES = [
+    rf"baremetal/(?P<kind>throughput_latency)/{_MODE}-(?P<connections>{_COUNT})",
+    rf"containerized/(?P<kind>throughput_latency)/(?P<containers>{_COUNT})-ct/"
+    rf"{_MODE}-(?P<connections>{_COUNT})",
+    rf"baremetal/(?P<kind>cpu|power)/{_MODE}",
+    rf"containerized/(?P<kind>cpu|power)/{_MODE}-(?P<containers>{_COUNT})",
+]
+_WRK = ("requests", "duration", "bytes_in_mb", "latency_mean", "latency_max")
+_NUMBER = re.compile(r"\d{1,20}(\.\d+)?([eE]\+?\d{1,2})?")
+_OBJECT_BYTES = 1 << 20
+#: No time in seconds since the epoch is this large, and none in milliseconds this small.
+_MILLISECONDS = 1e11
+
+Line = tuple[int, list[float]]
+
+
+def recognises(source: Path) -> bool:
+    return any(_files(source))
+
+
+def read(source: Path) -> Study:
+    printed = yaml.safe_load(_PRINTED.read_text(encoding="utf-8"))
+    digests = {host: digest(facts) for host, facts in printed["hosts"].items()}
+    readers = {"throughput_latency": _runs, "cpu": _cpu, "power": _power}
+    records: list[Record] = []
+    for path, name in _files(source):
+        factors: dict[str, Level] = {
+            "mode": _MODES[name["mode"]],
+            "containers": int(name.get("containers", 0)),
+            # CPU time and power were taken under one curl at a time.
+            "connections": int(name.get("connections", 1)),
+        }
+        records += readers[name["kind"]](Log(source, path), factors)
+    manifest = Manifest(
+        testbed=printed["study"],
+        devices={"client": Device("client"), "server": Device("server", "chelsio-t6")},
+        imported={key: printed[key] for key in ("study", "citation", "source")},
+    )
+    placed = (replace(record, placement="host", facts=digests) for record in records)
+    return Study(manifest, repeated(placed), list(printed["hosts"].values()))
+
+
+def _files(source: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for folder in ("baremetal", "containerized"):
+        for path in sorted((source / folder).rglob("*.csv")):
+            name = path.relative_to(source).as_posix().removesuffix(".csv")
+            for found in filter(None, (re.fullmatch(pattern, name) for pattern in _FILES)):
+                yield path, found.groupdict()
+
+
+def _table(log: Log, wanted: Sequence[str], *, headed: bool = True) -> list[Line]:
+    """The numbers under the wanted headings, or in that many columns."""
+    numbered = log.numbered()
+    # A spreadsheet saves with semicolons where the comma is the decimal mark.
+    separator = next((mark for mark in ";\t" if mark in numbered[0][1]), ",")
+    rows = [
+        (line, [cell.strip() for cell in next(csv.reader([text[:10_000]], delimiter=separator))])
+        for line, text in numbered
+    ]
+    top, names = rows.pop(0) if headed else (1, list(wanted))
+    if missing := [name for name in wanted if name not in names]:
+        raise log.error(f"the heading has no column {missing[0]!r}", top)
+    table = []
+    for line, cells in (row for row in rows if any(row[1])):
+        if len(cells) != len(names):
+            raise log.error(f"expected {len(names)} cells, found {len(cells)}", line)
+        chosen = [cells[names.index(name)].replace(",", ".") for name in wanted]
+        for name, cell in zip(wanted, chosen, strict=True):
+            if not _NUMBER.fullmatch(cell):
+                raise log.error(f"cannot read {cell[:40]!r} as {name!r}", line)
+        table.append((line, [float(cell) for cell in chosen]))
+    if not table:
+        raise log.error("the table has no rows", top)
+    return table
+
+
+def _runs(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
+    top = log.numbered()[0][0]
+    for line, (requests, duration_us, received, mean_us, max_us) in _table(log, _WRK):
+        duration_s = duration_us / 1e6
+        # Whatever its heading says, the column holds bytes. This also finds a changed unit or file.
+        if not (requests and duration_s and 1 <= received / requests / _OBJECT_BYTES < 1.1):
+            raise log.error("expected a run with a little over 1 MiB for each request", line)
+        rows = [
+            Row("throughput", 8 * received / duration_s, "bit/s"),
+            Row("request_rate", requests / duration_s, "req/s"),
+            Row("latency_mean", mean_us / 1e6, "s"),
+            Row("latency_max", max_us / 1e6, "s"),
+            request_time(int(str(factors["connections"])), requests, duration_s),
+        ]
+        yield log.record(
+            "ktls",
+            "server",
+            factors | {"size": _OBJECT_BYTES},
+            rows,
+            line=line,
+            shown=log.excerpt(top, top) + log.excerpt(line, line),
+            parameters={"duration_s": round(duration_s)},
+            measuring_s=round(duration_s),
+        )
+
+
+def _cpu(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
+    """The counters were running before the first line, so only their growth counts."""
+    table = _table(log, ("time", "user time", "system time"), headed=False)
+    for (_, earlier), (line, later) in itertools.pairwise(table):
+        if any(after < before for before, after in zip(earlier, later, strict=True)):
+            raise log.error("the time or a counter goes back (is the file cut off?)", line)
+    (_, (start_s, *before_us)), (line, (end_s, *after_us)) = table[0], table[-1]
+    if end_s == start_s:
+        raise log.error("expected samples at two times or more", line)
+    rows = [
+        Row("cpu_time_nginx", (sum(after_us) - sum(before_us)) / 1e6, "s"),
+        Row("cpu_series_time", end_s - start_s, "s"),
+    ]
+    yield _series(log, factors | {"log": "cpu"}, rows, line, end_s - start_s)
+
+
+def _power(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
+    """With containers, a file holds one series after another, one for each process."""
+    table = _table(log, ("Time", "Data"))
+    watts: dict[float, float] = defaultdict(float)
+    for _, (time, microwatts) in table:
+        watts[time / 1000 if time > _MILLISECONDS else time] += microwatts / 1e6
+    line = table[-1][0]
+    steps_s = {round(later - earlier, 3) for earlier, later in itertools.pairwise(sorted(watts))}
+    busy = [time for time, power in watts.items() if power]
+    if len(steps_s) != 1 or not busy:
+        raise log.error("expected samples at even steps, and some power in them", line)
+    step_s = steps_s.pop()
+    joules, length_s = sum(watts.values()) * step_s, max(busy) - min(busy) + step_s
+    rows = [
+        Row("energy_nginx", joules, "J"),
+        Row("power_nginx", joules / length_s, "W"),
+        Row("energy_series_time", length_s, "s"),
+    ]
+    yield _series(log, factors | {"log": "power"}, rows, line, length_s)
+
+
+def _series(
+    log: Log, factors: dict[str, Level], rows: list[Row], line: int, length_s: float
+) -> Record:
+    """The factor `log` is no column: it keeps the two files of one point apart."""
+    shown = log.excerpt(1, line)
+    return log.record(
+        "ktls", "server", factors, rows, line=line, shown=shown, host="server", measuring_s=length_s
+    )

@@ -1,0 +1,100 @@
+"""NGINX serves one file in one TLS mode; wrk downloads it over connections that stay open."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+
+from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
+from experiments.https import nginx, wrk
+from experiments.https.tls import Tls
+from experiments.ktls import containers, energy, modes
+from experiments.ktls.proof import KERNEL, USERSPACE
+from experiments.ktls.read import AES_BITS, CURVE
+from experiments.ktls.settings import Options, Settings
+from experiments.trial import Trial, Unsupported
+from hosts.host import Host
+from hosts.inventory import HostSpec
+
+
+def measure(trial: Trial, point: Settings) -> None:
+    options = trial.options(Options)
+    tls = Tls(point.tls, "rsa2048", CURVE, cipher_bits=AES_BITS)
+    directives = _directives(point, tls)
+    with modes.entered(trial, point, options), ExitStack() as daemons:
+        backends = (
+            daemons.enter_context(containers.running(trial, point, tls, directives))
+            if point.containers
+            else []
+        )
+        serving = nginx.serving(
+            trial,
+            tls,
+            sizes=[] if backends else [point.size],
+            upstreams=backends,
+            upstream_tls=True,
+            workers=point.workers,
+            connections=point.connections,
+            directives=directives,
+        )
+        with serving as server, energy.metered(trial, options):
+            wrk.load(
+                trial,
+                server.url(point.size),
+                tls,
+                connections=point.connections,
+                threads=_threads(point.connections, trial.facts["client"]["cores"] or 1),
+                duration_s=point.duration_s,
+                timeout_s=point.timeout_s,
+                keep_alive=True,
+            )
+
+
+def _directives(point: Settings, tls: Tls) -> list[str]:
+    directives = ["sendfile on", *nginx.LONG_KEEP_ALIVE]
+    if point.mode != USERSPACE:
+        directives.append("ssl_conf_command Options KTLS")
+    if point.tls == "1.3":
+        directives.append(f"ssl_conf_command Ciphersuites {tls.suite}")
+    return directives
+
+
+def _threads(connections: int, cores: int) -> int:
+    """One thread could not decrypt a fast link. wrk drops connections that do not divide evenly."""
+    return max(count for count in range(1, cores + 1) if connections % count == 0)
+
+
+def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
+    every = [USERSPACE, KERNEL, *device.profile.tls_offload]
+    for mode in every if point.mode == "all" else [point.mode]:
+        yield point.model_copy(update={"mode": mode})
+
+
+def _inspect(host: Host, facts: Facts) -> Inspection:
+    if host.spec.role == "client":
+        return Inspection()
+    options = Options.model_validate(host.spec.entry.options.get("ktls", {}))
+    found = {"nginx_openssl": modes.library(host)}
+    lacks = [modes.kernel_obstacle(host, {**facts, **found}, options)]
+    try:
+        found["energy"] = energy.source(host, options).title
+    except Unsupported as error:
+        lacks.append(str(error))
+    if containers.PODMAN.name not in facts["programs"]:
+        lacks.append(containers.NO_PODMAN)
+    return Inspection(found, tuple(Finding("warning", each) for each in lacks if each))
+
+
+EXPERIMENT = Experiment(
+    settings=Settings,
+    measure=measure,
+    measuring_s=lambda point: point.duration_s,
+    device=Needs(
+        programs=(nginx.NGINX,),
+        optional=(containers.PODMAN, modes.ETHTOOL),
+        ports=(nginx.PORT,),
+    ),
+    client=Needs(programs=(wrk.WRK,)),
+    setup_s=0.5,
+    expand=_expand,
+    inspect=_inspect,
+    options=Options,
+)

@@ -1,5 +1,6 @@
 """What happens around Snakemake's jobs: the estimate, Ctrl-C, and the closing summary."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -10,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn
+
+from snakemake.logging import logger
 
 from analysis import advice_terminal, outcome
 from experiments.controller import Controller
@@ -35,6 +38,12 @@ def _leave(status: int, message: str) -> NoReturn:
     os._exit(status)
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """Snakemake's account of each job would drown the trials' progress."""
+    routine = str(getattr(record, "event", "")) in ("job_info", "job_started", "progress")
+    return not routine and not str(record.msg).startswith("Select jobs")
+
+
 class Hooks:
     def __init__(self, wiring: Wiring) -> None:
         self._wiring = wiring
@@ -43,6 +52,9 @@ class Hooks:
             self._controller.announce()
 
     def start(self) -> None:
+        # Not by the profile's `quiet`, which would hide the jobs of a dry run too.
+        if not self._wiring.arguments.verbose:
+            logger.addFilter(_is_news)
         if os.environ.get("NICBENCH_PROVISION") and self._wiring.pending:
             self._provision_lab()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -131,6 +132,11 @@ def test_a_dry_run_needs_no_host_and_writes_nothing(tmp_path, no_hosts):
     assert not (tmp_path / "new").exists()
 
 
+def test_with_no_target_it_is_the_main_study(tmp_path):
+    measured = {job for job in planned(tmp_path / "new") if job.startswith("measure_")}
+    assert measured == {f"measure_{name}" for name in MAIN}
+
+
 def test_the_records_alone_give_the_same_bytes_with_no_host(smoke, tmp_path, no_hosts):
     shutil.copytree(smoke[0] / "raw", tmp_path / "copy/raw")
     snakemake(tmp_path / "copy", "figures", "paper", "report", env=no_hosts)
@@ -142,7 +148,7 @@ def test_the_records_alone_give_the_same_bytes_with_no_host(smoke, tmp_path, no_
 
 def planned(results, *arguments, **options):
     said = snakemake(results, "-n", *arguments, **options)
-    return {line.split()[0] for line in said.splitlines() if "_" in line.partition(" ")[0]}
+    return set(re.findall(r"^(?:local)?rule (\w+_\w+):$", said, re.MULTILINE))
 
 
 def test_a_change_reruns_just_what_depends_on_it(smoke, tmp_path):

@@ -10,8 +10,10 @@ for document in ("paper", "report"):
             WIRING.outputs(document),
         log:
             WIRING.log(f"build_{document}"),
+        conda:
+            "../envs/analysis.yaml"
         params:
-            folder=WIRING.folder,
+            folder=lambda _: WIRING.folder,
             document=document,
         script:
             "../scripts/build_document.py"

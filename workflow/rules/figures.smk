@@ -10,8 +10,10 @@ for name in WIRING.figure_sets:
             WIRING.figures(name),
         log:
             WIRING.log(f"figures_{name}"),
+        conda:
+            "../envs/analysis.yaml"
         params:
-            folder=WIRING.folder,
+            folder=lambda _: WIRING.folder,
             name=name,
         script:
             "../scripts/draw_figures.py"

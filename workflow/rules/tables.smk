@@ -9,8 +9,10 @@ for experiment in WIRING.experiments:
             WIRING.tables(experiment),
         log:
             WIRING.log(f"tables_{experiment}"),
+        conda:
+            "../envs/analysis.yaml"
         params:
-            folder=WIRING.folder,
+            folder=lambda _: WIRING.folder,
             experiment=experiment,
         script:
             "../scripts/write_tables.py"
@@ -25,7 +27,9 @@ rule verdicts:
         WIRING.verdicts[-1],
     log:
         WIRING.log("verdicts"),
+    conda:
+        "../envs/analysis.yaml"
     params:
-        folder=WIRING.folder,
+        folder=lambda _: WIRING.folder,
     script:
         "../scripts/write_verdicts.py"

@@ -1,10 +1,3 @@
-rule all:
-    """The main study: measure what is missing, then everything that follows from the records."""
-    default_target: True
-    input:
-        WIRING.everything,
-
-
 rule companions:
     """The same for the companion studies."""
     input:

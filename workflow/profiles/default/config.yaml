@@ -1,6 +1,6 @@
 cores: all
 scheduler: greedy
-quiet: [rules, host, progress]
+quiet: [host]
 # Measuring happens in Snakemake's own process, so that the connections, the hold on the hosts and
 # a sudo password last from one experiment to the next.
 force-use-threads: true

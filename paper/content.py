@@ -2,6 +2,7 @@
 
 from analysis.run import Run
 from figures.style import Style
+from paper.cases import cases
 from paper.sections import advice, claims, front, method, results, testbed, threats
 from paper.sources import Sources
 
@@ -9,7 +10,7 @@ from paper.sources import Sources
 class Content:
     def __init__(self, run: Run, style: Style) -> None:
         self.sources = sources = Sources(run, style)
-        self.cases = advice.cases(sources)
+        self.cases = cases(sources)
         facts = testbed.gather(sources)
         self.front = front.front(sources, self.cases)
         self.introduction = front.introduction(sources)

@@ -17,6 +17,8 @@ class Paragraph:
     parts: Sequence[str | Ref]
     #: A heading that runs into the text.
     lead: str = ""
+    #: It goes on like this in the paper, to walk through figures that the report has side by side.
+    tour: Sequence[str | Ref] = ()
     kind: str = field(default="paragraph", init=False)
 
 

@@ -64,14 +64,22 @@ class Evidence:
         description = describe(figure.experiment)
         names = [*description.factors, *description.labels]
         points = rows(self._sources.shown(figure.name, figure.experiment))
-        varied = [n for n in [*names, "metric"] if len({str(point[n]) for point in points}) > 1]
+        # The legend names a point's series, so its label adds only what varies within a series.
+        series = len({point["legend"] for point in points})
+        varied = [
+            name
+            for name in [*names, "metric"]
+            if len({(point["legend"], str(point[name])) for point in points}) > series
+        ]
         spots = []
         for point in points:
             value = _value(point)
-            place = words.point({name: point[name] for name in varied})
+            place = words.point({name: point[name] for name in varied or names[:1]})
             label = f"{', '.join(filter(None, [point['legend'], place]))}: {value}"
             values = {name: self._own(name, point, names) for name in point["trials"].split()}
-            values |= dict.fromkeys(point["left_out"].split(), "")
+            # A valid trial is left out where it could not give this one metric.
+            for name in point["left_out"].split():
+                values[name] = "left out" if self._trials[name]["status"] == "ok" else ""
             entry = self._add(label, " ".join(_about(point, names)), values)
             spots.append(Spot(point["x_fraction"], point["y_fraction"], label, entry))
         return spots
@@ -129,7 +137,7 @@ class Evidence:
         steps = [
             {
                 **{"name": name, "host": step.host, "command": step.command},
-                **{"stdout": _kept(step.stdout), "stderr": _kept(step.stderr)},
+                **{"stdout": kept(step.stdout), "stderr": kept(step.stderr)},
                 "exit_status": None if record.source and not step.command else step.exit_status,
             }
             for name, step in record.steps.items()
@@ -137,7 +145,7 @@ class Evidence:
         return {
             "facts": {name: text for name, text in facts.items() if text},
             "steps": steps,
-            "evidence": _kept(json.dumps(record.evidence, indent=1)) if record.evidence else "",
+            "evidence": kept(json.dumps(record.evidence, indent=1)) if record.evidence else "",
         }
 
 
@@ -146,7 +154,7 @@ def _other(level: object, filed: object) -> bool:
     return filed is not None and level != filed
 
 
-def _kept(output: str) -> str:
+def kept(output: str) -> str:
     if len(output) <= LONGEST_OUTPUT:
         return output
     half, cut = LONGEST_OUTPUT // 2, len(output) - LONGEST_OUTPUT
@@ -173,4 +181,5 @@ def _about(point: dict[str, Any], names: list[str]) -> Iterator[str]:
     if point["caveat"]:
         yield point["caveat"]
     if left_out := point["left_out"].split():
-        yield f"Left out: {words.counted(len(left_out), 'trial')}."
+        reason = f" ({words.clipped(point['reason'])})" if point["reason"] else ""
+        yield f"Left out: {words.counted(len(left_out), 'trial')}{reason}."

@@ -10,8 +10,8 @@ from paper.document import Cell, Row, Section, Table
 
 HEADER = "% Written by nicbench. The next build replaces this file.\n"
 #: A float cannot break, so a table of more lines than this is continued in another.
-_LINES = 48
-_LETTERS_A_LINE = {False: 28, True: 50}
+_LINES = 60
+_LETTERS_A_LINE = {False: 28, True: 62}
 _LONGEST_WORD = 24
 _SIGNS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
@@ -28,13 +28,16 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"r
 
 def escape(text: str) -> str:
     """ASCII that any engine sets as this text. A letter that it may lack becomes its code."""
-    pieces, length = [], 0
-    for char, following in zip(text, text[1:] + " ", strict=False):
-        length = 0 if char == " " else length + 1
-        pieces.append(_letter(char) + "{}" * (char == following and char in "-',"))
-        if length >= _LONGEST_WORD:
-            pieces.append(r"\allowbreak{}")
-    return "".join(pieces)
+    return " ".join(map(_word, text.split(" ")))
+
+
+def _word(word: str) -> str:
+    # Doubled, these would become one ligature.
+    letters = [
+        _letter(char) + "{}" * (char == following and char in "-',")
+        for char, following in zip(word, word[1:] + " ", strict=False)
+    ]
+    return (r"\allowbreak{}" if len(word) > _LONGEST_WORD else "").join(letters)
 
 
 def _letter(char: str) -> str:
@@ -42,9 +45,10 @@ def _letter(char: str) -> str:
         return _SIGNS[char]
     if char.isascii():
         return char if char.isprintable() else " "
-    base, *marks = unicodedata.normalize("NFD", char)
-    if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
-        return f"\\{_ACCENTS[marks[0]]}{{{base}}}"
+    parts = unicodedata.normalize("NFD", char)
+    base, accent = parts[0], parts[1:]
+    if base.isascii() and base.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{base}}}"
     return f"{{[}}U+{ord(char):04X}{{]}}\\allowbreak{{}}"
 
 
@@ -65,10 +69,11 @@ def _example(tables: Sequence[Table]) -> Iterator[str]:
     yield r"\documentclass[twocolumn]{article}"
     yield r"\usepackage[margin=0.75in]{geometry}"
     yield r"\usepackage{booktabs,tabularx}"
+    yield rf"\extrafloats{{{2 * len(tables)}}}"
     yield r"\input{numbers}"
     yield r"\begin{document}"
     yield r"The run has \nicbench{run/valid} valid trials of \nicbench{run/trials}."
-    yield from (rf"\input{{tables/{table.name}}}\clearpage" for table in tables)
+    yield from (rf"\input{{tables/{table.name}}}" for table in tables)
     yield r"\end{document}"
 
 
@@ -132,6 +137,8 @@ def _cell(cell: Cell, side: str) -> str:
     text = escape(cell.text)
     if not cell.detail:
         return text
+    if not text:
+        return rf"\quad {escape(cell.detail)}"
     detail = rf"{{\scriptsize {escape(cell.detail)}}}"
     if side == "p":
         return rf"{text}\newline{detail}"

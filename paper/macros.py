@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from analysis.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from analysis.run import describe
 from paper import words
 from paper.sources import Sources, rows
@@ -39,14 +40,13 @@ def entries(sources: Sources, origin: str) -> Iterator[Entry]:
     for device in sources.devices("server", "nic"):
         yield _key("label", device), {"value": sources.label(device)}
     for experiment in sources.run.experiments:
-        description = describe(experiment)
         for each in rows(sources.summary(experiment)):
-            levels = [f"{n}={_plain(each[n])}" for n in (*description.factors, *description.labels)]
+            levels = _levels(experiment, each)
             key = _key(experiment, *_site(each), *levels, each["metric"])
             yield key, {**_estimate(each["mean"], each, each["unit"]), "n": f"{each['n']:,}"}
     for each in rows(sources.advice):
-        level = f"{each['axis']}={_plain(each['level'])}"
-        levels = [*re.split(r" (?=\w+=)", each["workload"]), level]
+        pairs = [pair.partition("=")[::2] for pair in re.split(r" (?=\w+=)", each["workload"])]
+        levels = _levels(each["experiment"], {**dict(pairs), each["axis"]: each["level"]})
         key = _key("ratio", each["experiment"], *_site(each), *levels, each["metric"])
         yield key, {**_estimate(each["ratio"], each, ""), "advice": each["advice"]}
     for each in rows(sources.claims):
@@ -58,13 +58,20 @@ def entries(sources: Sources, origin: str) -> Iterator[Entry]:
         )
     counts = Counter(zip(sources.claims["device"], sources.claims["verdict"], strict=True))
     for device in dict.fromkeys(sources.claims["device"]):
-        for verdict in ("holds", "differs", "inconclusive", "not measured"):
+        for verdict in (HOLDS, DIFFERS, INCONCLUSIVE, NOT_MEASURED):
             key = _key("claims", device, verdict.replace(" ", "-"))
             yield key, {"value": f"{counts[device, verdict]:,}"}
 
 
 def _site(each: Mapping[str, Any]) -> list[str]:
     return [each["device"], *["split"] * (each["placement"] == "split")]
+
+
+def _levels(experiment: str, point: Mapping[str, Any]) -> list[str]:
+    description = describe(experiment)
+    return [
+        f"{name}={_plain(point.get(name))}" for name in (*description.factors, *description.labels)
+    ]
 
 
 def _plain(level: Any) -> str:

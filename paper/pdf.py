@@ -51,7 +51,8 @@ def _typeset(content: Content, body: list[Section], appendix: list[Section]) -> 
     }
     try:
         # The content goes in as data, so no text of a host is ever read as Typst.
-        return typst.compile(
+        # The wheel's stubs wrongly ask for paths of the template's type.
+        return typst.compile(  # type: ignore[misc]
             (files.TEMPLATES / "paper.typ").read_bytes(),
             root=run.path.resolve(),
             font_paths=[Path(mpl.get_data_path()) / "fonts" / "ttf"],

@@ -3,7 +3,6 @@
 import base64
 import hashlib
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import jinja2
@@ -28,7 +27,7 @@ def _page(content: Content) -> str:
     sources = content.sources
     left_out = list(_left_out(sources))
     sections = [
-        *(content.advice, *map(_figures_first, content.results), content.claims),
+        *(content.advice, *content.results, _tables_only(content.claims)),
         *(content.testbed, content.method, content.threats),
         *(_trials(left_out), content.background),
     ]
@@ -42,8 +41,9 @@ def _page(content: Content) -> str:
     )
 
     def image(figure: Figure) -> str:
-        svg = (sources.run.path / "figures" / f"{figure.name}.svg").read_bytes()
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"
+        # A browser parses every SVG before it shows the page, but decodes a PNG only when in view.
+        png = (sources.run.path / "figures" / f"{figure.name}.png").read_bytes()
+        return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
     return environment.get_template("report.html.j2").render(
         front=content.front,
@@ -63,10 +63,10 @@ def _page(content: Content) -> str:
     )
 
 
-def _figures_first(section: Section) -> Section:
-    """A screen shows the figures side by side, with the text that they support after them."""
-    opening, *rest = section.blocks
-    return replace(section, blocks=[opening, *sorted(rest, key=lambda b: b.kind != "figure")])
+def _tables_only(claims: Section) -> Section:
+    """Each row explains itself on a screen, so the paragraphs on single claims are left out."""
+    kept = [b for b in claims.blocks if not (isinstance(b, Paragraph) and b.lead)]
+    return Section(claims.name, claims.title, kept)
 
 
 def _trials(tables: list[Table]) -> Section:
@@ -88,7 +88,7 @@ def _left_out(sources: Sources) -> Iterator[Table]:
             body = [
                 row(
                     Cell(sources.label(each["device"], each["placement"]), _when(each)),
-                    words.clipped(each["point"]),
+                    words.spelt(each["point"]),
                     words.clipped(each["reason"]),
                     trials=[each["trial"]],
                 )
@@ -110,7 +110,7 @@ def _findings(sources: Sources) -> Iterator[Table]:
         body = [
             row(
                 Cell(sources.label(each["device"], each["placement"]), each["experiment"]),
-                words.clipped(each["point"]),
+                words.spelt(each["point"]),
                 words.clipped(each["message"], 1000),
                 trials=each["trials"].split(),
             )

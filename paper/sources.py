@@ -41,6 +41,10 @@ class Sources:
     def title(self, experiment: str) -> str:
         return describe(experiment).title
 
+    def topic(self, experiment: str) -> str:
+        """Its title, for the middle of a sentence."""
+        return words.lower(self.title(experiment))
+
     def trials(self, experiment: str) -> pd.DataFrame:
         """Those that no later attempt or series has replaced."""
         trials = self.run.trials(experiment)
@@ -54,6 +58,17 @@ class Sources:
         """Without an import's side runs."""
         summary = self.run.summary(experiment)
         return summary[(summary["variant"] == "") & (summary["n"] > 0)]
+
+    def points(self, experiment: str) -> pd.DataFrame:
+        """A row of the summary for each point: its fullest, as a trial may lack a minor metric."""
+        description = describe(experiment)
+        keys = ["placement", "device", *description.factors, *description.labels]
+        summary = self.summary(experiment).sort_values("n", kind="stable")
+        return summary.drop_duplicates(keys, keep="last")
+
+    def side_runs(self, experiment: str) -> int:
+        table = self.run.tidy(experiment)
+        return table[table["variant"] != ""]["trial"].nunique()
 
     def items(self, name: str) -> Rows:
         """The figure index of an experiment, or of the overview."""

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from figures.text import counted, number, plain, size, tick
@@ -21,11 +21,34 @@ _PREFIXES = {
 }
 
 
-def listed(names: Iterable[str], most: int | None = None) -> str:
+def listed(names: Iterable[str]) -> str:
     items = list(names)
-    if most is not None and len(items) > most + 1:
-        items = [*items[:most], f"{len(items) - most} more"]
+    if any(", " in item or " and " in item for item in items) and items[1:]:
+        return f"{'; '.join(items[:-1])}; and {items[-1]}"
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def factored(names: Sequence[str]) -> str:
+    """Names that differ in one word share the rest: `{rsa2048, rsa4096} sign; workers={1, 2}`."""
+    split = [re.findall(r"[^ =]+=?| ", name) for name in names]
+    options = []
+    for place in range(max(map(len, split))):
+        groups: dict[tuple[str, str], list[str]] = {}
+        for parts in split:
+            at = min(place, len(parts) - 1)
+            groups.setdefault(("".join(parts[:at]), "".join(parts[at + 1 :])), []).append(parts[at])
+        options.append("; ".join(_shared(*around, own) for around, own in groups.items()))
+    return min(options, key=len)
+
+
+def _shared(before: str, after: str, differing: list[str]) -> str:
+    inner = ", ".join(differing)
+    if len(differing) > 3 and differing[0].isdecimal():
+        first = int(differing[0])
+        if differing == [str(first + step) for step in range(len(differing))]:
+            inner = f"{first} to {differing[-1]}"
+    braces = len(differing) > 1 and (before or after)
+    return f"{before}{{{inner}}}{after}" if braces else before + inner + after
 
 
 def clipped(text: object, longest: int = _LONGEST) -> str:
@@ -40,6 +63,12 @@ def sentence(text: str) -> str:
 
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def lower(text: str) -> str:
+    """For the middle of a sentence. A name such as `VPN` or `ChaCha20` keeps its capital."""
+    first = re.split(r"[ -]", text)[0]
+    return text[:1].lower() + text[1:] if first[1:].islower() and first.isalpha() else text
 
 
 def typeset(text: str) -> str:
@@ -89,7 +118,7 @@ def span(values: Iterable[float], unit: str = "") -> str:
 def duration(seconds: float) -> str:
     for unit, length in (("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
-            return f"{number(seconds / length, 2)}\u00a0{unit}"
+            return f"{tick(float(f'{seconds / length:.3g}'))}\u00a0{unit}"
     return f"{tick(float(f'{seconds:.3g}'))}\u00a0s"
 
 
@@ -106,6 +135,11 @@ def level(name: str, value: Any) -> str:
 
 def setting(name: str) -> str:
     return name.removesuffix("_s").removesuffix("_bytes").replace("_", " ")
+
+
+def spelt(levels: str) -> str:
+    """A table's `size=16 accelerator=none`, without the levels that say nothing."""
+    return clipped(re.sub(r"(^| )\w+=none\b", "", levels))
 
 
 def point(levels: Mapping[str, Any]) -> str:

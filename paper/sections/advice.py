@@ -5,70 +5,24 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from analysis import advice_terminal, verdicts
 from analysis.advice import KEEP, OFFLOAD, UNCLEAR
-from analysis.advice_terminal import Line, Span
+from analysis.advice_terminal import Span
 from paper import words
+from paper.cases import DEPENDS, Case
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
-from paper.sources import Rows, Sources, rows
+from paper.sources import Rows, Sources
 
-DEPENDS = "depends"
 _SINGLE, _FLAGGED = "*", "†"
 _NUMBER = re.compile(r"-?\d+\.?\d*(?:e[+-]\d+)?")
-_COUNTED = {OFFLOAD: "offloading wins", KEEP: "the host wins", UNCLEAR: "neither clearly wins"}
-
-
-@dataclass(frozen=True)
-class Case:
-    """One goal of one experiment on one device."""
-
-    subject: str
-    experiment: str
-    goal: str
-    points: Rows
-    lines: Sequence[Line]
-
-    @property
-    def counts(self) -> Counter[str]:
-        return Counter(point["advice"] for point in self.points)
-
-    @property
-    def answer(self) -> str:
-        return next(iter(self.counts)) if len(self.counts) == 1 else DEPENDS
-
-    @property
-    def single(self) -> int:
-        return sum(point["basis"] == "single run" for point in self.points)
-
-    @property
-    def flags(self) -> list[str]:
-        return sorted({flag for point in self.points for flag in point["flags"].split()})
-
-
-def cases(sources: Sources) -> list[Case]:
-    as_text = advice_terminal.read(verdicts.path(sources.run, "advice"))
-    order = {name: place for place, name in enumerate(sources.devices("nic", "server"))}
-
-    def key(pair: tuple[dict[str, str], object]) -> tuple[bool, int, str, int, str]:
-        point = pair[0]
-        place = sources.run.experiments.index(point["experiment"])
-        device = order.get(point["device"], len(order))
-        return point["placement"] == "host", device, point["placement"], place, point["goal"]
-
-    found = []
-    pairs = sorted(zip(rows(sources.advice), as_text, strict=True), key=key)
-    for _, group in itertools.groupby(pairs, key):
-        points, texts = zip(*group, strict=True)
-        first = points[0]
-        subject = sources.label(first["device"], first["placement"])
-        if first["placement"] == "host":
-            subject = f"the accelerator of {subject}"
-        lines = advice_terminal.condense(texts)
-        found.append(Case(subject, first["experiment"], first["goal"], list(points), lines))
-    return found
+#: The first table names the exceptions to an answer if they fit in this many letters.
+_LONGEST_LIST = 170
+_COUNTED = {
+    OFFLOAD: "offloading wins",
+    KEEP: "the host wins",
+    UNCLEAR: "there is no clear difference",
+}
 
 
 def tally(counts: Counter[str]) -> str:
@@ -96,7 +50,11 @@ def section(sources: Sources, found: Sequence[Case]) -> Section:
     body = [
         row(
             Cell(sources.title(case.experiment), case.goal),
-            Cell(case.answer + _marks(bool(case.single), bool(case.flags)), tone=case.answer),
+            Cell(
+                case.answer + _marks(bool(case.single), bool(case.flags)),
+                "where it is clear" * case.partly,
+                case.answer,
+            ),
             words.capital(_where(case)),
             _ratios(case.points),
             group="" if place else f"On {subject}",
@@ -107,14 +65,14 @@ def section(sources: Sources, found: Sequence[Case]) -> Section:
     columns = ["Workload and goal", "Advice", "Where", "NIC/host"]
     caption = "Whether to offload, by workload and goal."
     table = Table("advice", caption, columns, "llpr", body, _notes(found), wide=True)
-    text = (
-        " gives the advice for each workload and goal. It depends where the points do not all "
-        "get the same answer; each experiment’s own table then shows where the answer changes."
-    )
+    text = " gives the advice for each workload and goal."
+    if any(case.answer == DEPENDS for case in found):
+        text += " “Depends” means that offloading wins at some points and the host at others."
+    text += " Each experiment’s section has the detail."
     compared = {point["device"] for case in found for point in case.points}
     if lacking := [sources.label(nic) for nic in sources.devices("nic") if nic not in compared]:
         text += f" No point has valid trials on both the host and {' or '.join(lacking)}."
-    return Section("advice", "Offload or not", [Paragraph([Ref("advice"), text]), table])
+    return Section("advice", "Offload or not", [table, Paragraph([Ref("advice"), text])])
 
 
 def _where(case: Case) -> str:
@@ -125,15 +83,13 @@ def _where(case: Case) -> str:
     if len(counts) == 1 or not clear:
         return text
     rarer = min(clear, key=counts.__getitem__)
-    places = [
-        words.listed(line.workloads, 3) + (f" at {levels}" if levels else "")
-        for line in case.lines
-        if (spans := [span for span in line.spans if span.advice == rarer])
-        for levels in [words.listed(_levels(span) for span in spans if span.levels)]
-    ]
-    if len(places) > 3:
-        places = [*places[:2], "and others"]
-    return f"{text} {words.capital(rarer)}: {'; '.join(places)}."
+    places: dict[str, list[str]] = {}
+    for line in case.lines:
+        if spans := [span for span in line.spans if span.advice == rarer]:
+            levels = " and ".join(_levels(span) for span in spans if span.levels)
+            places.setdefault(f" at {levels}" * bool(levels), []).extend(line.workloads)
+    named = "; ".join(words.factored(workloads) + at for at, workloads in places.items())
+    return f"{text} {words.capital(rarer)}: {named}." if len(named) <= _LONGEST_LIST else text
 
 
 def _ratios(points: Rows) -> str:
@@ -159,7 +115,7 @@ def _notes(found: Sequence[Case]) -> list[str]:
         (
             True,
             f"NIC/host is one point’s ratio [{words.CONFIDENCE} interval], or the range over "
-            "several points. Offloading wins below one for latency, and above one for throughput.",
+            "several points. Lower favours the NIC for latency, and higher for throughput.",
         ),
         (
             any(point["placement"] == "host" for point in points),
@@ -167,9 +123,12 @@ def _notes(found: Sequence[Case]) -> list[str]:
         ),
         (
             any(case.single for case in found),
-            f"{_SINGLE} Rests on a single run: a direction, with no claim of significance.",
+            f"{_SINGLE}\u00a0Rests on a single run: a direction, with no claim of significance.",
         ),
-        (bool(flags), f"{_FLAGGED} Rests on results that a check flagged: {', '.join(flags)}."),
+        (
+            bool(flags),
+            f"{_FLAGGED}\u00a0Rests on results that a check flagged: {', '.join(flags)}.",
+        ),
     ]
     return [note for due, note in notes if due]
 
@@ -181,9 +140,15 @@ def detail(sources: Sources, experiment: str, found: Sequence[Case]) -> list[Blo
         return []
     name = f"advice-{experiment}"
     sentences = " ".join(itertools.chain.from_iterable(map(_sentences, own)))
+    sentences += "".join(_freed(own))
+    if single := sum(case.single for case in own):
+        every = single == sum(len(case.points) for case in own)
+        sentences += (
+            f" A single run is behind {'each' if every else f'{single:,}'} of these points."
+        )
     table = Table(
         name,
-        f"Advice: {sources.title(experiment)}.",
+        f"Advice for {sources.topic(experiment)}.",
         ["Workload", "Advice", "NIC/host"],
         "plr",
         [each for case in own for each in _rows(case)],
@@ -195,16 +160,14 @@ def detail(sources: Sources, experiment: str, found: Sequence[Case]) -> list[Blo
 def _sentences(case: Case) -> Iterator[str]:
     ratios = _ratios(case.points)
     yield f"For {case.goal} on {case.subject}, {tally(case.counts)} (NIC/host {ratios})."
-    if case.single:
-        every = case.single == len(case.points)
-        share = "This rests" if every else f"At {words.counted(case.single, 'point')} this rests"
-        yield f"{share} on single runs."
     flips = {p["label"]: p for p in case.points if f"{KEEP} to {OFFLOAD}" in p["flip"]}
     flips |= {p["label"]: p for p in case.points if f"{OFFLOAD} to {KEEP}" in p["flip"]}
-    for label, point in list(flips.items())[: 1 if len(flips) > 2 else 2]:
-        yield f"For {label} the advice turns {words.listed(_turns(point['flip']))}."
-    if len(flips) > 2:
-        yield f"It also turns for {len(flips) - 1} other workloads."
+    if flips:
+        first = next(iter(flips.values()))["flip"]
+        alike = [label for label, point in flips.items() if point["flip"] == first]
+        yield f"For {words.factored(alike)} the advice turns {', then '.join(_turns(first))}."
+        if others := len(flips) - len(alike):
+            yield f"It also turns for {words.counted(others, 'other workload')}."
     for accelerator in dict.fromkeys(p["accelerator"] for p in case.points if p["accelerator"]):
         effects = Counter(
             p["accelerator_effect"].replace("no clear", "makes no clear")
@@ -214,9 +177,14 @@ def _sentences(case: Case) -> Iterator[str]:
         if effects:
             said = [f"{e} at {words.counted(count, 'point')}" for e, count in effects.most_common()]
             yield f"Against software on the same device, {accelerator} {words.listed(said)}."
-    freed = words.span(round(point["cores_freed"], 2) for point in case.points)
-    if freed != words.MISSING:
-        yield f"The host cores that offloading frees come to {freed}."
+
+
+def _freed(found: Sequence[Case]) -> Iterator[str]:
+    for subject, own in itertools.groupby(found, lambda case: case.subject):
+        cores = [point["cores_freed"] for case in own for point in case.points]
+        if known := sorted(each for each in cores if not math.isnan(each)):
+            ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in (known[0], known[-1]))
+            yield f" Offloading to {subject} frees {' to '.join(ends)} host cores."
 
 
 def _turns(flip: str) -> Iterator[str]:
@@ -229,19 +197,23 @@ def _turns(flip: str) -> Iterator[str]:
 
 
 def _rows(case: Case) -> Iterator[Row]:
-    group = f"{words.capital(case.goal)} on {case.subject}"
-    for line in case.lines:
+    """A workload whose answer changes along the axis has a row for each stretch of it."""
+    for place, line in enumerate(case.lines):
+        group = "" if place else f"{words.capital(case.goal)} on {case.subject}"
         freed = line.cores_freed and f"frees {line.cores_freed.replace('-', '−')} host cores"
-        extra = "; ".join(filter(None, [line.accelerator, freed]))
-        for place, span in enumerate(line.spans):
-            answer = span.advice + _marks(span.single_run, bool(span.flags))
-            yield row(
-                "" if place else Cell(words.listed(line.workloads, 5), extra),
-                Cell(answer, _levels(span), span.advice),
-                _NUMBER.sub(lambda found: words.number(float(found[0])), span.ratio),
-                group=group,
-            )
-            group = ""
+        name = Cell(
+            words.factored(line.workloads), "; ".join(filter(None, [line.accelerator, freed]))
+        )
+        if line.spans[1:]:
+            yield row(name, "", "", group=group)
+            yield from (row(Cell("", _levels(span)), *_answer(span)) for span in line.spans)
+        else:
+            yield row(name, *_answer(line.spans[0]), group=group)
+
+
+def _answer(span: Span) -> tuple[Cell, str]:
+    ratio = _NUMBER.sub(lambda found: words.number(float(found[0])), span.ratio)
+    return Cell(span.advice + _marks(span.single_run, bool(span.flags)), tone=span.advice), ratio
 
 
 def every_point(sources: Sources, found: Sequence[Case]) -> Iterator[tuple[str, Table]]:

@@ -41,7 +41,8 @@ def section(sources: Sources) -> Section:
     text = (
         "Each published claim is restated as a number with a range that counts as agreement. It "
         "holds if the measured interval lies inside that range, and differs if it lies outside; "
-        "a single run is judged by its value alone."
+        "a single run is judged by its value alone. It is inconclusive if the interval straddles a "
+        "limit, or if the run lacks levels or repetitions that the claim needs."
     )
     own = (sources.manifest.imported or {}).get("study")
     if any(study != own for study, _, _ in found):
@@ -55,14 +56,14 @@ def section(sources: Sources) -> Section:
             Paragraph([tally(sources, study, device, claims)[:-1], " (", Ref(name), ")."])
         )
         caption = f"The claims of {sources.cite(study)}, tested on {sources.label(device)}."
-        columns = ["No.", "Claim, and the quantity tested", "Published", "Measured", "Verdict"]
+        columns = ["No.", "Claim", "Published", "Measured", "Verdict"]
         body = [_row(claim) for claim in claims]
-        blocks.append(Table(name, caption, columns, "lprrl", body, _notes(claims), wide=True))
         blocks += [
             Paragraph([_explained(claim)], f"Claim {claim['claim']} differs.")
             for claim in claims
             if claim["verdict"] == DIFFERS
         ]
+        blocks.append(Table(name, caption, columns, "lprrl", body, _notes(claims), wide=True))
     return Section("claims", "Published claims", blocks)
 
 
@@ -92,9 +93,10 @@ def _notes(claims: Iterable[dict[str, Any]]) -> list[str]:
     flags = sorted({flag for claim in listed for flag in claim["flags"].split()})
     single = any(claim["basis"] == "single run" for claim in listed)
     return [
-        "Under a published value is the range that counts as agreement, and under a measured "
-        f"one its {words.CONFIDENCE} interval. A claim about several points shows the one that "
-        "decides it. A claim of several parts shows its first, and its verdict covers all.",
-        *["* Rests on a single run: no claim of significance."] * single,
-        *[f"† Rests on results that a check flagged: {', '.join(flags)}."] * bool(flags),
+        "Under each claim is the quantity tested, under a published value the range that counts "
+        f"as agreement, and under a measured one its {words.CONFIDENCE} interval. "
+        "A claim about several points shows the one that decides it. "
+        "A claim of several parts shows its first, and its verdict covers all.",
+        *["*\u00a0Rests on a single run: no claim of significance."] * single,
+        *[f"†\u00a0Rests on results that a check flagged: {', '.join(flags)}."] * bool(flags),
     ]

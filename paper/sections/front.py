@@ -1,14 +1,24 @@
 """The title block, the abstract and the introduction."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from analysis.advice import KEEP, OFFLOAD, UNCLEAR
 from paper import words
+from paper.cases import DEPENDS, Case
 from paper.document import Paragraph, Section
 from paper.sections import advice, claims
 from paper.sources import Sources
+
+_ANSWERS = {
+    (OFFLOAD, False): "offloading wins",
+    (OFFLOAD, True): "offloading wins, where the difference is clear,",
+    (KEEP, False): "the host wins",
+    (KEEP, True): "the host wins, where the difference is clear,",
+    (DEPENDS, False): "the answer depends on the workload",
+    (UNCLEAR, False): "there is no clear difference",
+}
 
 
 @dataclass(frozen=True)
@@ -23,7 +33,7 @@ class Front:
     origin: str
 
 
-def front(sources: Sources, cases: Sequence[advice.Case]) -> Front:
+def front(sources: Sources, cases: Sequence[Case]) -> Front:
     manifest = sources.manifest
     testbed = words.clipped(manifest.testbed, 60)
     subtitle = f"Measurements on the {'emulated ' * manifest.emulated}testbed {testbed}"
@@ -37,7 +47,7 @@ def front(sources: Sources, cases: Sequence[advice.Case]) -> Front:
         origin.append(f"Data: {cited}.")
         notices.append(
             f"The measurements are from {cited} {sources.authors}. This is not their paper: "
-            "they did not write or review its analysis, advice or words."
+            "the analysis, the advice and the words are nicbench’s."
         )
     return Front(
         "Host or SmartNIC? Where Security Workloads Belong",
@@ -64,16 +74,21 @@ def _byline(sources: Sources) -> str:
     return words.clipped(f"Measured with {made}" + f", {' to '.join(days)}" * bool(days))
 
 
-def _abstract(sources: Sources, cases: Sequence[advice.Case]) -> Iterator[str]:
+def _abstract(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
     manifest = sources.manifest
     nics = words.listed(map(sources.label, sources.devices("nic")))
-    trials = f"{words.counted(sources.count(), 'trial')} ({sources.count('ok'):,} valid)"
+    total, valid = sources.count(), sources.count("ok")
+    trials = words.counted(total, "trial") + f" ({valid:,} valid)" * (valid < total)
     verb = "reports" if manifest.imported is None else "reanalyses"
     yield "Should a security workload run on the host or on a SmartNIC?"
     yield (
         f"This study {verb} {trials} in {words.counted(len(sources.run.experiments), 'experiment')}"
-        + (f", on a host and {nics}" if nics else ", on a host alone")
-        + ("." if manifest.imported is None else f", measured by the authors of {sources.authors}.")
+        + (f", comparing a host with {nics}" if nics else ", on a host alone")
+        + (
+            "."
+            if manifest.imported is None
+            else f". The authors of {sources.authors} made the measurements."
+        )
     )
     if manifest.emulated:
         yield "The testbed is emulated, so no result carries over to a real card."
@@ -81,19 +96,31 @@ def _abstract(sources: Sources, cases: Sequence[advice.Case]) -> Iterator[str]:
         yield advice.why_none(sources)
     for subject in dict.fromkeys(case.subject for case in cases):
         own = [case for case in cases if case.subject == subject]
-        yield f"On {subject}, {advice.tally(sum((case.counts for case in own), Counter()))}."
+        yield f"On {subject}, {'; '.join(_answers(sources, own))}."
     if single := sum(case.single for case in cases):
-        every = single == sum(len(case.points) for case in cases)
-        share = "every comparison" if every else f"{single:,} of these comparisons"
-        yield f"A single run is behind {share}, which gives a direction and no significance."
+        total = sum(len(case.points) for case in cases)
+        share = (
+            "every comparison" if single == total else f"{single:,} of the {total:,} comparisons"
+        )
+        yield f"A single run is behind {share}, and gives only a direction."
     for group in claims.groups(sources):
         yield claims.tally(sources, *group)
     if len(sources.checks):
         yield f"Checks of the data raised {words.counted(len(sources.checks), 'warning')}."
 
 
+def _answers(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
+    for (answer, partly), verb in _ANSWERS.items():
+        goals: dict[str, list[str]] = {}
+        for case in cases:
+            if (case.answer, case.partly) == (answer, partly):
+                goals.setdefault(sources.topic(case.experiment), []).append(case.goal)
+        if named := [f"{topic} ({', '.join(own)})" for topic, own in goals.items()]:
+            yield f"{verb} for {' and '.join(filter(None, [', '.join(named[:-1]), named[-1]]))}"
+
+
 def introduction(sources: Sources) -> Section:
-    titles = words.listed(f"“{sources.title(name)}”" for name in sources.run.experiments)
+    titles = words.listed(map(sources.topic, sources.run.experiments))
     question = (
         "Moving a service onto a SmartNIC can shorten the path of its packets and free the host’s "
         "cores. It also trades the host’s processor for the card’s. Which effect prevails depends "

@@ -1,10 +1,12 @@
 """The method, from each experiment's description and its resolved sweep."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
 from analysis.advice import MARGIN, SINGLE_RUN_MARGIN
+from analysis.cells import ACCELERATORS
 from analysis.run import describe
 from paper import words
 from paper.document import Block, Paragraph, Ref, Row, Section, Table, row
@@ -58,9 +60,19 @@ def _procedure(sources: Sources) -> Paragraph:
             "it measured what its label says; one that fails a check is invalid and enters no "
             "statistic. ",
             Ref("method"),
-            " gives the settings." + took * (wall_s > 0),
+            f" gives the settings{_efforts(sources)}." + took * (wall_s > 0),
         ]
     )
+
+
+def _efforts(sources: Sources) -> str:
+    used: dict[str, list[str]] = {}
+    for name in sources.run.experiments:
+        if launch := sources.run.launch(name):
+            effort = f"effort “{launch.config.get('effort')}” and seed {launch.config.get('seed')}"
+            used.setdefault(words.clipped(effort), []).append(sources.topic(name))
+    said = [effort + f" for {words.listed(own)}" * (len(used) > 1) for effort, own in used.items()]
+    return f" ({'; '.join(said)})" if said else ""
 
 
 def _statistics(sources: Sources) -> Paragraph:
@@ -93,7 +105,8 @@ def _sweep(sources: Sources, experiment: str) -> Iterator[Row]:
     adaptive = config.get("precision") is not None
     group = sources.title(experiment)
     for name in dict.fromkeys([*names, *(name for point in points for name in point)]):
-        levels = _levels(name, [point.get(name) for point in points])
+        values = [point.get(name) for point in points]
+        levels = _levels(name, [v for v in values if name not in ACCELERATORS or v != "all"])
         if levels not in ("", "none") and not (adaptive and name == "repetitions"):
             yield row(words.setting(name), levels, group=group)
             group = ""
@@ -104,18 +117,14 @@ def _sweep(sources: Sources, experiment: str) -> Iterator[Row]:
         aim = f"to an interval of ±{100 * config['precision']:g}% of the mean"
         budget = config.get("budget_s")
         yield row("repetitions", f"adaptive, {aim}" + _within(budget))
-    if launch:
-        yield row("effort, seed", words.clipped(f"{config.get('effort')}, {config.get('seed')}"))
-    elif timed := sorted(each for each in set(trials["measuring_s"]) if each > 0):
+    timed = sorted(each for each in set(trials["measuring_s"]) if each > 0)
+    if timed and not launch:
         ends = dict.fromkeys(map(words.duration, (timed[0], timed[-1])))
         yield row("length of a trial", " to ".join(ends), group=group)
         group = ""
-    valid = (trials["status"] == "ok").groupby(
-        [trials[c] for c in ("placement", "device", "point")]
-    )
-    counts = valid.sum()
-    each = f"{words.span(map(float, counts), 'count')} at each of " if len(counts) > 1 else ""
-    found = f"{each}{len(counts):,} points" if each else f"{int(counts.sum()):,}"
+    counts = sources.points(experiment)["n"]
+    where = f"each of {len(counts):,} points" if len(counts) > 1 else "one point"
+    found = f"{words.span(map(float, counts), 'count')} at {where}" if len(counts) else "none"
     yield row("valid trials", found, group=group)
 
 
@@ -130,8 +139,8 @@ def _levels(name: str, values: list[Any]) -> str:
     levels = list({words.level(name, value): value for value in known}.values())
     if all(isinstance(value, int | float) for value in levels):
         levels.sort()
-        steps = {round(high - low, 9) for low, high in zip(levels, levels[1:], strict=False)}
+        steps = {round(high - low, 9) for low, high in itertools.pairwise(levels)}
         if len(levels) > 4 and len(steps) == 1:
             low, high, step = (words.level(name, v) for v in (levels[0], levels[-1], *steps))
-            return f"{low} to {high} in steps of {step}"
+            return f"{low} to {high}" + f" in steps of {step}" * (step != "1")
     return ", ".join(words.level(name, value) for value in levels)

@@ -1,10 +1,11 @@
 """A section for each experiment, and the background, from the figure index."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from figures.build import OVERVIEW
 from paper import words
+from paper.cases import Case
 from paper.document import Block, Figure, Paragraph, Ref, Section, Table, row
 from paper.sections import advice
 from paper.sources import Sources, rows
@@ -26,7 +27,7 @@ def background(sources: Sources) -> Section:
     return Section("background", "Background", [Paragraph([text, *refs, end]), *blocks])
 
 
-def section(sources: Sources, experiment: str, cases: Sequence[advice.Case]) -> Section:
+def section(sources: Sources, experiment: str, cases: Sequence[Case]) -> Section:
     items = sources.items(experiment)
     # The appendix is for what the original publication has no figure of.
     original = any(item["paper_item"] for item in items)
@@ -35,7 +36,7 @@ def section(sources: Sources, experiment: str, cases: Sequence[advice.Case]) -> 
         for item in items
     ]
     further = [Ref(each.name) for each in shown if isinstance(each, Figure) and each.further]
-    parts: list[str | Ref] = [_trials(sources, experiment)]
+    parts: list[str | Ref] = []
     for item in items:
         if Ref(item["name"]) not in further:
             parts += _reading(sources, experiment, item)
@@ -43,12 +44,16 @@ def section(sources: Sources, experiment: str, cases: Sequence[advice.Case]) -> 
         parts += [" Further results run from ", further[0], " to ", further[-1], "."]
     elif further:
         parts += [" Further results are in ", *_joined(further), "."]
-    blocks = [Paragraph(parts), *advice.detail(sources, experiment, cases), *shown]
+    opening = Paragraph([_trials(sources, experiment)], tour=parts)
+    blocks = [opening, *shown, *advice.detail(sources, experiment, cases)]
     return Section(f"results-{experiment}", sources.title(experiment), blocks)
 
 
 def _joined(refs: Sequence[Ref]) -> list[str | Ref]:
-    return [part for ref in refs for part in (", ", ref)][1:]
+    parts: list[str | Ref] = []
+    for ref in refs:
+        parts += [" and " if ref is refs[-1] else ", ", ref]
+    return parts[1:]
 
 
 def _trials(sources: Sources, experiment: str) -> str:
@@ -56,33 +61,37 @@ def _trials(sources: Sources, experiment: str) -> str:
     trials = words.counted(total, "trial")
     if not valid:
         return f"This experiment has {trials} and no valid one, so it gives no result."
-    if valid == total:
-        return f"This experiment has {words.counted(total, 'valid trial')}."
-    return f"This experiment has {trials}, {valid:,} of them valid."
+    share = f"{trials}, {valid:,} of them valid"
+    side = sources.side_runs(experiment)
+    aside = f" Side runs, which no figure shows, account for {side:,}." * bool(side)
+    return f"This experiment has {words.counted(total, 'valid trial') if valid == total else share}.{aside}"
 
 
-def _reading(sources: Sources, experiment: str, item: dict[str, Any]) -> Iterator[str | Ref]:
-    """What an item is about and, for a plot of one metric, the range of each series."""
+def _reading(sources: Sources, experiment: str, item: dict[str, Any]) -> list[str | Ref]:
     ref = Ref(item["name"])
-    if item["empty"]:
-        yield from (" ", ref, " has no valid measurement to show.")
-        return
     subject = words.typeset(item["caption"]).split(". ")[0].rstrip(".")
-    yield from (f" {subject} (", ref, ")")
-    if item["kind"] == "plot":
-        points = sources.shown(item["name"], experiment)
-        points = points[points["status"] == "ok"]
-        series = dict.fromkeys(points["legend"])
-        if points["metric"].nunique() == points["panel"].nunique() == 1 and len(series) <= _SERIES:
-            unit = points["unit"].iloc[0]
-            ranges = [
-                f"{words.span(points[points['legend'] == name]['mean'], unit)} for {name}"
-                for name in series
-            ]
-            yield f": {words.listed(ranges)}"
-            if (points["caveat"] != "").any():
-                yield ", including points that the figure marks with a warning"
-    yield "."
+    if item["empty"]:
+        return [" ", ref, " has no valid measurement to show."]
+    if item["kind"] == "drawing":
+        return [" ", ref, f" shows the {words.lower(subject).removeprefix('the ')}."]
+    ranges = _ranges(sources, experiment, item["name"]) if item["kind"] == "plot" else ""
+    return [" ", ref, f" shows {words.lower(subject)}.{ranges}"]
+
+
+def _ranges(sources: Sources, experiment: str, name: str) -> str:
+    """The range of each series, for a plot of one metric."""
+    points = sources.shown(name, experiment)
+    points = points[points["status"] == "ok"]
+    series = dict.fromkeys(points["legend"])
+    if points["metric"].nunique() != 1 or points["panel"].nunique() != 1 or len(series) > _SERIES:
+        return ""
+    unit = points["unit"].iloc[0]
+    ranges = [
+        f"{words.span(points[points['legend'] == each]['mean'], unit)} for {each}"
+        for each in series
+    ]
+    warned = " Some carry a warning in the figure." * bool((points["caveat"] != "").any())
+    return f" The values are {words.listed(ranges)}.{warned}"
 
 
 def _block(sources: Sources, item: dict[str, Any], experiment: str, *, further: bool) -> Block:

@@ -11,7 +11,7 @@ from paper.sources import Sources
 #: For each group of facts, fact and host: its values, each with the experiments that saw it.
 Facts = dict[str, dict[str, dict[str, dict[str, list[str]]]]]
 SOFTWARE = "Software"
-_ROLES = {"client": "load generator", "server": "host", "nic": "NIC"}
+_ROLES = {"server": "host", "nic": "NIC", "client": "load generator"}
 #: More devices than this go into a further table.
 _ACROSS = 4
 _HARDWARE: dict[str, tuple[str, Callable[[Any], str]]] = {
@@ -60,7 +60,8 @@ def section(sources: Sources, facts: Facts) -> Section:
         else "as each reported them during the run"
     )
     roles = [
-        f"{words.counted(len(names), noun)} ({words.listed(map(sources.label, names))})"
+        (words.counted(len(names), noun) if names[1:] else f"a {noun}")
+        + f" ({', '.join(map(sources.label, names))})"
         for role, noun in _ROLES.items()
         if (names := sources.devices(role))
     ]
@@ -78,6 +79,8 @@ def _table(sources: Sources, facts: Facts, hosts: list[str], place: int) -> Tabl
         rows.append(row("Profile", *(words.clipped(device.profile) for device in devices)))
     for group, named in facts.items():
         known = [(name, by_host) for name, by_host in named.items() if by_host.keys() & set(hosts)]
+        if group:
+            known.sort(key=lambda each: each[0])
         for index, (name, by_host) in enumerate(known):
             cells = [_cell(by_host.get(host, {})) for host in hosts]
             rows.append(row(name, *cells, group="" if index else group))
@@ -88,7 +91,7 @@ def _table(sources: Sources, facts: Facts, hosts: list[str], place: int) -> Tabl
         ["", *map(sources.label, hosts)],
         "l" + "p" * len(hosts),
         rows,
-        [f"{words.MISSING} Not recorded."] * gaps,
+        [f"{words.MISSING} Not recorded for this machine."] * gaps,
         wide=len(hosts) > 2,
     )
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from analysis.run import describe
 from paper import words
+from paper.cases import Case
 from paper.document import Paragraph, Section
 from paper.sections import testbed
-from paper.sections.advice import Case
 from paper.sources import Sources, rows
 
 #: What a threat is called, and its text. One without text does not apply to the run.
@@ -60,31 +60,24 @@ def _checks(sources: Sources) -> Iterator[Threat]:
         yield "Checks", "No cross-check or stability test flagged a result."
     for check in dict.fromkeys(sources.checks["check"]):
         found = rows(sources.checks[sources.checks["check"] == check])
-        where = Counter(sources.title(each["experiment"]) for each in found)
-        counts = [f"{words.counted(n, 'finding')} in “{title}”" for title, n in where.items()]
+        where = Counter(sources.topic(each["experiment"]) for each in found)
+        counts = [f"{words.counted(n, 'finding')} for {title}" for title, n in where.items()]
         first = found[0]
-        place = ", ".join(filter(None, [sources.label(first["device"]), first["point"]]))
+        place = ", ".join(
+            filter(None, [sources.label(first["device"]), words.spelt(first["point"])])
+        )
         example = f"The first, on {place}" if len(found) > 1 else f"On {place}"
         message = words.clipped(first["message"], 500)
         yield f"Check “{check}”", f"{words.listed(counts)}. {example}: {message}"
 
 
-def _points(sources: Sources, experiment: str, column: str, value: object) -> tuple[int, int]:
-    """How many points have this value in a column of the summary, and how many there are."""
-    description = describe(experiment)
-    keys = ["placement", "device", *description.factors, *description.labels]
-    summary = sources.summary(experiment)
-    # The fullest row speaks for a point: a trial may lack a minor metric.
-    points = summary.sort_values("n", kind="stable").drop_duplicates(keys, keep="last")
-    return int((points[column] == value).sum()), len(points)
-
-
 def _shares(sources: Sources, column: str, value: object) -> str:
-    counts = {name: _points(sources, name, column, value) for name in sources.run.experiments}
+    """How many of each experiment's points have this value in a column of the summary."""
+    found = {name: sources.points(name)[column] == value for name in sources.run.experiments}
     return words.listed(
-        f"{some:,} of {words.counted(total, 'point')} in “{sources.title(name)}”"
-        for name, (some, total) in counts.items()
-        if some
+        f"{has.sum():,} of {words.counted(len(has), 'point')} for {sources.topic(name)}"
+        for name, has in found.items()
+        if has.any()
     )
 
 
@@ -114,14 +107,13 @@ def _left_out(sources: Sources) -> Iterator[str]:
                 such = "" if count == len(own) else "for example, "
                 why = f" ({such}{words.clipped(reason, 160).rstrip('.')})" if reason else ""
                 counted = words.counted(len(own), f"{status} trial")
-                yield f"“{sources.title(experiment)}” has {counted}, on {devices}{why}."
+                yield f"{sources.title(experiment)}: {counted}, on {devices}{why}."
     if sources.count(*LEFT_OUT):
         yield "These enter no statistic, which can flatter a device that fails under load."
     replaced = sum(len(sources.run.trials(e)) for e in sources.run.experiments) - sources.count()
     if replaced:
         yield f"Later measurements replaced {words.counted(replaced, 'earlier trial')}."
-    tables = map(sources.run.tidy, sources.run.experiments)
-    if side := sum(table[table["variant"] != ""]["trial"].nunique() for table in tables):
+    if side := sum(map(sources.side_runs, sources.run.experiments)):
         yield f"Side runs ({words.counted(side, 'trial')}) are in the CSV tables only."
 
 
@@ -131,7 +123,7 @@ def _labels(sources: Sources) -> Iterator[str]:
             values = sorted(set(sources.summary(experiment)[label]) - {"", "none"})
             if len(values) > 1:
                 yield (
-                    f"In “{sources.title(experiment)}”, {label} was not the same throughout "
+                    f"For {sources.topic(experiment)}, {label} was not the same throughout "
                     f"({words.listed(values)}), so a comparison may reflect that too."
                 )
 

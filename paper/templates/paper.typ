@@ -16,7 +16,7 @@
 #set page(
   paper: "us-letter",
   columns: 2,
-  margin: (x: (8.5in - full) / 2, top: 0.8in, bottom: 0.9in),
+  margin: (x: (8.5in - full) / 2, top: 0.62in, bottom: 0.72in),
   footer: context text(0.75em, fill: muted, grid(
     columns: (1fr, auto),
     column-gutter: 2em,
@@ -26,12 +26,15 @@
 #set heading(numbering: "1")
 #show heading: set text(size: 1.15 * size)
 #show heading: set block(above: 1.3em, below: 0.7em)
+// Units and abbreviations stay in one piece.
+#show regex("[A-Za-z]*[A-Z]{3,}[a-z]*"): set text(hyphenate: false)
+#show regex("[A-Za-z]+/(s|host)\b"): box
 // A word too long for its cell may break anywhere.
 #show regex("[^\s\u{200b}]{28,}"): it => it.text.clusters().join("\u{200b}")
 
 #let paragraph(it) = par({
   if it.lead != "" { strong(it.lead) + " " }
-  for part in it.parts {
+  for part in it.parts + it.tour {
     if type(part) == str { part } else {
       link(label(part.name), data.numbers.at(part.name).replace(" ", "\u{a0}"))
     }
@@ -47,10 +50,10 @@
 #let picture(it) = {
   let wide = it.width_in * 1in > column + 1pt
   let fit = calc.min(1, full / (it.width_in * 1in), 8in / (it.height_in * 1in))
-  let body = block(breakable: false, width: 100%, above: 1.3em, below: 1.3em, {
+  let body = block(breakable: false, width: 100%, above: 1.1em, below: 1.1em, {
     let file = "/figures/" + it.name + ".pdf"
     align(center, image(file, width: fit * it.width_in * 1in, alt: it.caption))
-    v(-0.2em)
+    v(-0.45em)
     caption(it)
   })
   if wide { across(body) } else { body }
@@ -59,7 +62,9 @@
 #let cell(it) = {
   let colour = tones.at(it.tone, default: black)
   text(fill: colour, weight: if it.tone in tones { "bold" } else { "regular" }, it.text)
-  if it.detail != "" { linebreak() + text(0.9em, fill: muted, it.detail) }
+  if it.text == "" { h(1em) + it.detail } else if it.detail != "" {
+    linebreak() + text(0.9em, fill: muted, it.detail)
+  }
 }
 
 #let tabular(it) = {
@@ -68,15 +73,14 @@
   // A table without running text is spread over the width by its gaps.
   let gaps = if "p" in letters { 0pt } else { 1fr }
   let sides = (l: left, p: left, c: center, r: right)
-  let last = it.rows.len() - 1
   block(sticky: true, below: 0.6em, width: 100%, caption(it))
   set text(0.8 * size, hyphenate: false)
   set par(justify: false, leading: 0.42em)
-  block(above: 0pt, below: 0.6em, width: 100%, table(
+  block(above: 0pt, below: 0.6em, sticky: it.notes.len() > 0, width: 100%, table(
     columns: letters.map(letter => if letter == "p" { 1fr } else { auto }),
     column-gutter: gaps,
     align: letters.map(letter => sides.at(letter) + top),
-    inset: (x: 0.4em, y: 0.32em),
+    inset: (x: 0.45em, y: 0.32em),
     stroke: none,
     table.header(
       table.hline(stroke: 0.7pt),
@@ -92,7 +96,7 @@
     },
     table.hline(stroke: 0.7pt),
   ))
-  if it.notes.len() > 0 { align(left, text(0.92em, fill: muted, it.notes.join(" "))) }
+  text(0.92em, fill: muted, align(left, it.notes.fold("", (all, note) => all + note + " ")))
 }
 
 // A float cannot break, so a wide table that is too tall for one gets pages of its own.
@@ -119,12 +123,10 @@
   v(0em)
   text(fill: muted, front.byline)
   for notice in front.notices {
-    block(width: 86%, stroke: 0.6pt, inset: 0.7em, above: 1.1em, strong(notice))
+    block(width: 86%, stroke: 0.6pt, inset: 0.7em, above: 1.1em, notice)
   }
+  block(width: 86%, above: 1.2em, align(left, par(justify: true)[*Abstract.* #front.abstract]))
 }))
-
-#heading(numbering: none)[Abstract]
-#front.abstract
 
 #for each in data.body { section(each) }
 

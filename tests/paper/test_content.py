@@ -1,0 +1,166 @@
+"""What the sections say of a run. These need no figures."""
+
+import re
+
+import pytest
+
+from analysis.run import Run
+from experiments.reading import describe, descriptions
+from figures.style import Style
+from paper import files, macros
+from paper.cases import cases
+from paper.document import Paragraph
+from paper.sections import advice, claims, front, method, testbed, threats
+from paper.sources import Sources
+from store.records import Launch
+from tests.support import authors
+from tests.support.documents import CBC, GCM, prepared
+from tests.support.runs import MadeUp, around
+
+pytestmark = pytest.mark.slow
+
+
+def said(blocks):
+    pieces = []
+    for block in blocks:
+        if isinstance(block, Paragraph):
+            pieces += [block.lead, *(part for part in block.parts if isinstance(part, str))]
+        else:
+            cells = [cell for row in block.rows for cell in row.cells]
+            pieces += [*(f"{cell.text} {cell.detail}" for cell in cells), *block.notes]
+    return " ".join(" ".join(pieces).split())
+
+
+class Told:
+    def __init__(self, made, style=None):
+        self.sources = sources = Sources(prepared(made.path, figures=False), style or Style())
+        self.cases = found = cases(sources)
+        facts = testbed.gather(sources)
+        self.front = front.front(sources, found)
+        self.advice = said(advice.section(sources, found).blocks)
+        self.method = said(method.section(sources).blocks)
+        self.claims = said(claims.section(sources).blocks)
+        self.testbed = said(testbed.section(sources, facts).blocks)
+        self.threats = said(threats.section(sources, found, facts).blocks)
+
+    def detail(self, experiment):
+        return said(advice.detail(self.sources, experiment, self.cases))
+
+
+def tunnel(path, server, card, **manifest):
+    made = MadeUp(path, **manifest)
+    made.add("vpn", "server", GCM, rtt=server)
+    made.add("vpn", "card", GCM, rtt=card)
+    return made
+
+
+@pytest.mark.parametrize(
+    ("card", "answer", "ratio"),
+    [
+        (4e-4, "offloading wins", "0.500"),
+        (16e-4, "the host wins", "2.00"),
+        (8e-4, "there is no clear", "1.00"),
+    ],
+)
+def test_the_words_follow_the_data(tmp_path, card, answer, ratio):
+    told = Told(tunnel(tmp_path, around(8e-4), around(card)))
+    assert f"On card, {answer}" in told.front.abstract
+    assert f"{ratio} [" in told.advice
+    everything = (told.front.abstract + told.detail("vpn")).lower()
+    assert [each in everything for each in ("offloading wins", "the host wins", "no clear")].count(
+        True
+    ) == 1
+    assert "single run" not in everything
+    assert "mulat" not in told.front.abstract + told.threats and not told.front.notices
+
+
+def test_a_single_run_is_called_one_everywhere(tmp_path):
+    told = Told(tunnel(tmp_path, 8e-4, 4e-4))
+    assert "A single run is behind every comparison" in told.front.abstract
+    assert "offload*" in told.advice and "0.500 [" not in told.advice
+    assert "only one valid trial at 2 of 2 points" in told.threats
+    assert (
+        "low" not in dict(macros.entries(told.sources, ""))["ratio/vpn/card/cipher=aes-256-gcm/rtt"]
+    )
+
+
+def test_an_unclear_point_qualifies_the_answer(tmp_path):
+    made = tunnel(tmp_path, around(8e-4), around(4e-4))
+    for device in ("server", "card"):
+        made.add("vpn", device, CBC, rtt=around(8e-4))
+    told = Told(made)
+    assert "offloading wins, where the difference is clear," in told.front.abstract
+    assert (
+        "Offloading wins at 1 of 2 points" in told.advice and "Offload: aes-256-gcm." in told.advice
+    )
+
+
+def test_an_import_credits_its_authors_and_claims_none_of_our_checks(tmp_path):
+    cited = {"study": "another", "citation": "A. Writer, Cards", "source": "logs.zip"}
+    told = Told(tunnel(tmp_path, around(8e-4), around(4e-4), imported=cited))
+    assert "A. Writer, Cards [1]. This is not their paper" in told.front.notices[0]
+    assert told.sources.references["another"] == "A. Writer, Cards. Logs: logs.zip"
+    assert "claims of [2]" in told.front.abstract
+    assert describe("vpn").method[:30] not in told.method and "seeded" not in told.method
+    assert "Imported logs." in told.threats
+
+
+def test_the_method_is_the_resolved_sweep(tmp_path):
+    made = tunnel(tmp_path, around(8e-4), around(4e-4))
+    sweep = [{**GCM, "offload": "all", "duration_s": 17, "repetitions": 99}]
+    config = {
+        "effort": "adaptive",
+        "seed": 41,
+        "precision": 0.025,
+        "budget_s": 1800,
+        "sweep": sweep,
+    }
+    made.folder.add_launch(Launch("vpn", 1, 1, False, "", config, {}, 1e9))
+    text = Told(made).method
+    for words in (
+        "duration 17 s",
+        "seed 41",
+        "±2.5% of the mean",
+        "30 min",
+        "5 at each of 2 points",
+    ):
+        assert words in text
+    assert "repetitions 99" not in text and "offload all" not in text
+
+
+def test_a_fact_that_changed_between_experiments_is_given_for_each(tmp_path):
+    made = tunnel(tmp_path, 8e-4, 4e-4, facts={"server": {"kernel": "6.1"}})
+    later = {"facts": {"server": made.folder.add_facts({"kernel": "6.12"})}}
+    made.add("radius", "server", {"workload": "batch", "threading": "single"}, later, batch_time=1)
+    assert "6.1 (vpn); 6.12 (radius)" in Told(made).testbed
+
+
+def test_labels_and_order_are_settings(tmp_path):
+    made = tunnel(tmp_path, around(8e-4), around(4e-4), nics=("card", "spare", "idle"))
+    made.add("vpn", "spare", GCM, rtt=around(9e-4))
+    told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
+    assert [case.subject for case in told.cases] == ["spare", "Blue 2"]
+    assert "tested on Blue 2" in told.claims
+    assert "No point has valid trials on both the host and idle." in told.advice
+
+
+def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
+    (tmp_path / "raw").symlink_to(authors.imported(shared, tmp_path_factory) / "raw")
+    told = Told(Run(tmp_path))
+    speed = told.detail("speed")
+    assert (
+        "For sha256 hash the advice turns from “keep on host” to “offload” between size 256 B and 1 KiB"
+        in speed
+    )
+    assert re.search(r"rsa2048, rsa4096\} sign pka[^.]*pka helps", speed)
+    assert "18 hold and 2 differ" in told.front.abstract
+    assert "Check “timeout”" in told.threats and "40 invalid trials" in told.threats
+    keys = [key for key, _ in macros.entries(told.sources, "")]
+    assert len(keys) == len(set(keys))
+
+
+def test_no_code_or_template_names_an_experiment():
+    names = "|".join(descriptions())
+    for path in files.TEMPLATES.parent.rglob("*.*"):
+        if path.suffix != ".pyc":
+            assert not re.findall(rf"""["']({names})["']""", path.read_text("utf-8")), path

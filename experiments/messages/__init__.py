@@ -1,0 +1,1 @@
+"""Per-message cryptography: a UDP responder applies one primitive to each message."""

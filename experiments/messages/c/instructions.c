@@ -1,0 +1,92 @@
+#define _GNU_SOURCE
+#include "instructions.h"
+
+#include <signal.h>
+#include <stddef.h>
+#include <sys/time.h>
+#include <ucontext.h>
+
+#include "primitives.h"
+#include "wire.h"
+
+enum kind { OTHER, AES, MULTIPLY, KINDS };
+
+#if defined(__x86_64__)
+enum { SAMPLES = 400 };
+
+static enum kind interrupted(const ucontext_t *context) {
+    const uint8_t *code = (const uint8_t *)context->uc_mcontext.gregs[REG_RIP];
+    int map = 0, opcode = 0; /* Map 2 is 0F 38, and map 3 is 0F 3A. */
+    if (code[0] == 0xc4) {   /* VEX */
+        map = code[1] & 31;
+        opcode = code[3];
+    } else if (code[0] == 0x62) { /* EVEX */
+        map = code[1] & 7;
+        opcode = code[4];
+    } else if (code[0] == 0x66) {
+        code += (code[1] & 0xf0) == 0x40 ? 2 : 1; /* REX */
+        if (code[0] == 0x0f && (code[1] == 0x38 || code[1] == 0x3a)) {
+            map = code[1] == 0x38 ? 2 : 3;
+            opcode = code[2];
+        }
+    }
+    if (map == 2 && opcode >= 0xdc && opcode <= 0xdf) /* AESENC to AESDECLAST */
+        return AES;
+    return map == 3 && opcode == 0x44 ? MULTIPLY : OTHER; /* PCLMULQDQ */
+}
+#elif defined(__aarch64__)
+enum { SAMPLES = 400 };
+
+static enum kind interrupted(const ucontext_t *context) {
+    uint32_t code = *(const uint32_t *)context->uc_mcontext.pc;
+    if ((code & 0xffffcc00) == 0x4e284800) /* AESE, AESD, AESMC, AESIMC */
+        return AES;
+    /* PMULL and PMULL2 on 64 bits. Those on 8 bits are plain NEON. */
+    return (code & 0xbfe0fc00) == 0x0ee0e000 ? MULTIPLY : OTHER;
+}
+#else
+enum { SAMPLES = 0 };
+
+static enum kind interrupted(const ucontext_t *context) {
+    (void)context;
+    return OTHER;
+}
+#endif
+
+static volatile sig_atomic_t in_cipher, rang, samples, seen[KINDS];
+
+static void sample(int number, siginfo_t *about, void *context) {
+    (void)number;
+    (void)about;
+    if (in_cipher) {
+        seen[interrupted(context)]++;
+        samples++;
+    }
+    rang = 1;
+}
+
+struct sightings watch_instructions(uint8_t algorithm) {
+    /* libcrypto chooses its code anew for each of these. */
+    static const uint8_t types[] = {AUTH_SET | ENC, ENC, AUTH_SET};
+    static uint8_t message[MAX_MESSAGE];
+    struct sigaction action = {.sa_sigaction = sample, .sa_flags = SA_SIGINFO};
+    sigaction(SIGALRM, &action, NULL);
+    sigset_t alarm;
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &alarm, NULL);
+
+    message[AT_ALGORITHM] = algorithm;
+    for (int round = 0; samples < SAMPLES; round++) {
+        /* The delay grows with each miss, as a slow CPU needs longer to reach the cipher. */
+        struct itimerval once = {.it_value.tv_usec = 20 + round % 17 + round - samples};
+        message[AT_TYPE] = types[round % sizeof types];
+        rang = 0;
+        setitimer(ITIMER_REAL, &once, NULL);
+        in_cipher = 1;
+        while (!rang)
+            primitives_apply(message, sizeof message);
+        in_cipher = 0;
+    }
+    return (struct sightings){samples, seen[AES], seen[MULTIPLY]};
+}

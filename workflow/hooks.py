@@ -23,6 +23,9 @@ from workflow import stamps
 from workflow.wiring import Wiring
 
 
+_ROUTINE = ("job_info", "job_started", "job_finished", "progress")
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     try:
@@ -40,7 +43,7 @@ def _leave(status: int, message: str) -> NoReturn:
 
 def _is_news(record: logging.LogRecord) -> bool:
     """Snakemake's account of each job would drown the trials' progress."""
-    routine = str(getattr(record, "event", "")) in ("job_info", "job_started", "progress")
+    routine = str(getattr(record, "event", "")) in _ROUTINE
     return not routine and not str(record.msg).startswith("Select jobs")
 
 

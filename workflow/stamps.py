@@ -31,7 +31,8 @@ def code(*folders: str) -> str:
     found = hashlib.sha256()
     for folder in folders:
         for path in sorted((ROOT / folder).rglob("*")):
-            if path.suffix in _SOURCES:
+            # The recorded run in data/ may have had its own documents built.
+            if path.suffix in ({".yaml"} if folder == "data" else _SOURCES):
                 found.update(path.read_bytes())
     return found.hexdigest()
 

@@ -62,7 +62,7 @@ def _nginx(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
     with ExitStack() as stack:
         upstreams = []
         if trial.placement == "split":
-            _require_data_path(trial)
+            _require_backend(trial)
             backend = nginx.serving(
                 trial,
                 None,
@@ -86,7 +86,9 @@ def _nginx(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
             yield front.url
 
 
-def _require_data_path(trial: Trial) -> None:
+def _require_backend(trial: Trial) -> None:
+    if "nginx" not in trial.facts["server"]["versions"]:
+        raise Unsupported("the split needs NGINX on the server too")
     nic, address = trial.spec, trial.server.address
     route = network.route(trial.device, address)
     if route is None:

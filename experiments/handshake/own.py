@@ -64,10 +64,7 @@ def serving(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
         if options.start:
             _wait_until_free(trial, point, endpoint)
             daemon = stack.enter_context(_started(trial, point, options))
-            deadline = time.monotonic() + options.start_timeout_s
-            while not _answers(trial, point, endpoint):
-                _require_starting(daemon, deadline, endpoint)
-                time.sleep(0.02)
+            _wait_until_up(trial, point, endpoint, daemon, options.start_timeout_s)
         elif not _answers(trial, point, endpoint):
             raise HostError(f"nothing answers at {endpoint}. Start your server, or give `start`")
         if (probe := trial.steps["probe"]).exit_status:
@@ -114,7 +111,10 @@ def _started(trial: Trial, point: Settings, options: Options) -> Iterator[Daemon
         return host.command_at("sh", "-c", script, environment=environment)
 
     # A `start` that has a `stop` may return, and only its failure is a death.
-    start = f"({options.start}\n) && while sleep 60; do :; done" if options.stop else options.start
+    then = (
+        "while sleep 60; do :; done" if options.stop else "echo 'a start that returns needs a stop'"
+    )
+    start = f"({options.start}\n) && {then}"
     with ExitStack() as stack:
         daemon = stack.enter_context(trial.serve("start", host, command(start), "true"))
         if options.stop:
@@ -122,15 +122,16 @@ def _started(trial: Trial, point: Settings, options: Options) -> Iterator[Daemon
         yield daemon
 
 
-def _require_starting(daemon: Daemon, deadline: float, endpoint: str) -> None:
-    if not daemon.host.ask(f"nb_running {daemon.handle} && echo yes"):
-        cause = "`start` ended (one that returns needs a `stop`)"
-    elif time.monotonic() > deadline:
-        cause = "start_timeout_s ran out"
-    else:
-        return
-    said = " ".join(daemon.host.ask(f"tail -n 4 {daemon.log}").split())[-300:] or "nothing"
-    raise HostError(f"{cause} before {endpoint} answered. It said: {said}")
+def _wait_until_up(
+    trial: Trial, point: Settings, endpoint: str, daemon: Daemon, limit_s: float
+) -> None:
+    deadline = time.monotonic() + limit_s
+    while not _answers(trial, point, endpoint):
+        if time.monotonic() > deadline or not daemon.host.ask(
+            f"nb_running {daemon.handle} && echo up"
+        ):
+            raise HostError(f"nothing answered at {endpoint} within start_timeout_s of `start`")
+        time.sleep(0.02)
 
 
 def _wait_until_free(trial: Trial, point: Settings, endpoint: str) -> None:

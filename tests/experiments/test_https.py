@@ -1,0 +1,111 @@
+"""NGINX and wrk on the lab: what a valid trial proves, and each way to spoil one."""
+
+from dataclasses import replace
+
+import pytest
+
+from experiments.https import nginx, served, wrk
+from experiments.https.tls import offering
+from tests.support import lab
+from tests.support.records import judged_with
+
+pytestmark = [pytest.mark.lab, pytest.mark.slow]
+
+BRIEF = {"duration_s": 1, "connections": 1}
+FULL = BRIEF | {"tls": "1.3", "handshake": "full"}
+#: By name: the point, what is changed in NGINX's set-up, and the reason that must be given.
+FAULTS = {
+    "missing page": (FULL, {"sizes": []}, "replies were errors; NGINX answered with status 404"),
+    "resumption left on": (FULL, {"resumption": True}, "sessions were resumed"),
+    "resumption off": (
+        FULL | {"handshake": "resumed"},
+        {"resumption": False},
+        "handshakes were full, where only the first 1 may be",
+    ),
+    # The first request passes at once, and the second waits for 1.5 s.
+    "time-out": (
+        FULL | {"duration_s": 3, "timeout_s": 1},
+        {"directives": ["limit_req_zone all zone=z:1m rate=40r/m", "limit_req zone=z burst=9"]},
+        "requests timed out",
+    ),
+    "empty run": (FULL, {"directives": ["limit_rate 1"]}, "no request was completed"),
+    "other first choice": (FULL | {"curve": "secp384r1"}, {}, "offered x25519 before secp384r1"),
+}
+SIZES = {name: size for size, name in enumerate(FAULTS, start=1001)}
+
+
+@pytest.fixture(scope="module")
+def valid(tmp_path_factory):
+    block = BRIEF | {"tls": ["1.2", "1.3"], "handshake": ["resumed", "full"], "size": "1k"}
+    found = lab.measure(tmp_path_factory.mktemp("https"), "https", block)
+    return {
+        (r.record.placement, r.record.factors["tls"], r.record.factors["handshake"]): r
+        for r in found
+    }
+
+
+@pytest.fixture(scope="module")
+def spoilt(tmp_path_factory):
+    """One run has every fault. A page's size tells which its trial gets."""
+    changes = {SIZES[name]: fault[1] for name, fault in FAULTS.items()}
+    real = nginx.serving
+
+    def serving(trial, tls, **options):
+        options |= changes[options["sizes"][0]]
+        return real(
+            trial, replace(tls, resumption=options.pop("resumption", tls.resumption)), **options
+        )
+
+    def offering_x25519_first(client, tls):
+        return offering(client, replace(tls, curve="X25519:secp384r1"))
+
+    blocks = [fault[0] | {"size": SIZES[name]} for name, fault in FAULTS.items()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(nginx, "serving", serving)
+        patch.setattr(wrk, "offering", offering_x25519_first)
+        found = lab.measure(tmp_path_factory.mktemp("faults"), "https", blocks, lab.SERVER_ONLY)
+    return {result.record.factors["size"]: result for result in found}
+
+
+@pytest.mark.parametrize("placement", ["host", "nic"])
+@pytest.mark.parametrize("tls", ["1.2", "1.3"])
+@pytest.mark.parametrize("handshake", ["resumed", "full"])
+def test_each_level_is_measured_and_proven(valid, placement, tls, handshake):
+    result = valid[placement, tls, handshake]
+    assert (result.status, result.reason) == ("ok", "")
+    kinds, values = served.tally(result.record), result.values
+    assert result.record.steps["nginx"].host == ("server" if placement == "host" else "nic")
+    assert {kind.protocol for kind in kinds} == {f"TLSv{tls}"}
+    assert {kind.offered for kind in kinds if not kind.resumed} == {"X25519"}
+    assert any(kind.resumed for kind in kinds) == (handshake == "resumed")
+    assert (values["handshake_rate"] >= values["request_rate"]) == (handshake == "full")
+    assert 0 < values["latency_p50"] <= values["latency_p99"] <= values["latency_max"]
+    assert 1024 < values["throughput"] / 8 / values["request_rate"] < 2048
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_makes_the_trial_invalid(spoilt, name):
+    result = spoilt[SIZES[name]]
+    assert result.status == "invalid"
+    assert FAULTS[name][2] in result.reason
+
+
+@pytest.mark.parametrize(
+    ("handshake", "pattern", "replacement", "reason"),
+    [
+        ("full", "TLSv1.3", "TLSv1.2", "TLSv1.2 was negotiated, not TLS 1.3"),
+        ("full", "AES_256", "AES_128", "not AES-256-GCM"),
+        ("full", "SHA384 X25519", "SHA384 secp384r1", "the curve was secp384r1"),
+        ("full", " 1024 200", " 1000 200", "sent 1000 bytes, not 1024"),
+        ("full", " 1024 200", " 169 301", "status 301"),
+        ("full", r"(?m)^\d+ ", "0 ", "but our NGINX sent 0"),
+        ("full", r"(?m)^\d+ ", "many ", "unreadable output"),
+        ("resumed", r"(?m)^(1 \S+) \S+(?= 1024 200 1 \. )", r"\1 9999999999", "too short"),
+    ],
+)
+def test_a_log_that_disagrees_makes_it_invalid(valid, handshake, pattern, replacement, reason):
+    judged = judged_with(
+        valid["host", "1.3", handshake].record, "nginx-requests", pattern, replacement
+    )
+    assert judged.status == "invalid"
+    assert reason in judged.reason

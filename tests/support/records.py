@@ -1,0 +1,13 @@
+"""A real record with one thing changed, for faults that a real daemon will not commit."""
+
+import re
+from dataclasses import replace
+
+from experiments.reading import judge
+
+
+def judged_with(record, step, pattern, replacement, stream="stdout"):
+    text, count = re.subn(pattern, replacement, getattr(record.steps[step], stream))
+    assert count, f"{pattern} is not in the step {step}"
+    steps = record.steps | {step: replace(record.steps[step], **{stream: text})}
+    return judge(replace(record, steps=steps))

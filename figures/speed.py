@@ -20,8 +20,15 @@ ALGORITHMS = {
     **{f"ecdsap{bits}": f"ECDSA P-{bits}" for bits in (256, 384, 521)},
     **{f"ecdhp{bits}": f"ECDH P-{bits}" for bits in (256, 384, 521)},
 }
+#: With those that the main study does not have.
+NAMES = ALGORITHMS | {
+    **{f"rsa{bits}": f"RSA {bits}" for bits in (1024, 3072)},
+    **{f"ml-kem-{size}": f"ML-KEM-{size}" for size in (512, 768, 1024)},
+    **{f"ml-dsa-{size}": f"ML-DSA-{size}" for size in (44, 65, 87)},
+    **{name.lower(): name for name in ("X25519", "Ed25519", "X25519MLKEM768")},
+}
 WORDS: dict[str, Words] = {
-    "algorithm": ALGORITHMS,
+    "algorithm": NAMES,
     "size": text.short_size,
     "accelerator": lambda name: f"+ {name}",
     "processes": lambda count: "" if count == 1 else f"{count} processes",

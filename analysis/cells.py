@@ -87,8 +87,12 @@ Cells = Mapping[str, Sequence[Cell]]
 
 
 def load(run: Run) -> Cells:
+    return {name: of(run, name) for name in run.experiments}
+
+
+def of(run: Run, experiment: str) -> list[Cell]:
     """Side runs of an import are left out."""
-    return {name: list(_cells(run, name)) for name in run.experiments}
+    return list(_cells(run, experiment))
 
 
 def alike(cell: Cell, others: Sequence[Cell]) -> Sequence[Cell]:

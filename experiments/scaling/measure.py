@@ -1,0 +1,79 @@
+"""`openssl speed` with a process on each of 1, 2, 4 … all of the device's cores."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from experiments import accelerators
+from experiments.definition import Experiment, Facts, Needs
+from experiments.scaling import mask
+from experiments.speed import tool
+from experiments.trial import Trial, Unsupported
+from hosts.inventory import HostSpec
+from hosts.programs import OPENSSL
+
+
+class Settings(tool.Work):
+    #: Whether AES may use the CPU's instructions. Left out, it runs as the device is, unproven.
+    instructions: Literal["native", "masked"] | None = None
+    processes: Annotated[int, Field(ge=1, le=1024)] | Literal["all"] = "all"
+    #: For each process. 0 is synchronous; software has no level.
+    async_jobs: Annotated[int, Field(ge=0, le=4096)] | Literal["all"] | None = "all"
+
+    @model_validator(mode="after")
+    def _fits_hardware(self) -> Self:
+        if self.instructions and not self.algorithm.startswith("aes"):
+            raise ValueError(f"`instructions` is for AES, not for {self.algorithm}")
+        if self.accelerator == "none" and self.async_jobs not in ("all", None):
+            raise ValueError("`async_jobs` needs an accelerator")
+        return self
+
+
+def measure(trial: Trial, point: Settings) -> None:
+    processes, cores = int(point.processes), trial.facts[trial.spec.name]["cores"]
+    if cores and processes > cores:
+        raise Unsupported(f"{processes} processes need as many cores, and it has {cores}")
+    environment = mask.prepare(trial, point.instructions) if point.instructions else {}
+    tool.run(
+        trial,
+        point,
+        processes=processes,
+        async_jobs=int(point.async_jobs or 0),
+        environment=environment,
+    )
+
+
+def ladder(cores: int) -> list[int]:
+    return [*(2**power for power in range((cores - 1).bit_length())), cores]
+
+
+def _expand(point: Settings, device: HostSpec, facts: Facts) -> Iterator[Settings]:
+    counts = ladder(facts.get("cores") or 1) if point.processes == "all" else [point.processes]
+    # What an accelerator does is no matter of the CPU's instructions, so once is enough.
+    if point.instructions == "masked" and point.accelerator == "all":
+        point = point.model_copy(update={"accelerator": "none"})
+    for each in accelerators.each(point, device, point.algorithm):
+        for jobs in _jobs(each, device):
+            for count in counts:
+                yield each.model_copy(update={"processes": count, "async_jobs": jobs})
+
+
+def _jobs(point: Settings, device: HostSpec) -> tuple[int | None, ...]:
+    if point.accelerator == "none":
+        return (None,)
+    if point.async_jobs != "all":
+        return (point.async_jobs or 0,)
+    accelerator = device.profile.accelerators.get(point.accelerator)
+    return (0, *(accelerator.async_jobs if accelerator else ()))
+
+
+EXPERIMENT = Experiment(
+    settings=Settings,
+    measure=measure,
+    measuring_s=tool.measuring_s,
+    device=Needs(programs=(OPENSSL,)),
+    setup_s=0.05,
+    expand=_expand,
+    inspect=mask.inspect,
+)

@@ -99,6 +99,7 @@ def _own_files(folder: Path) -> dict[str, Path]:
 
 def _check_accelerators(block: Layer, inventory: Inventory) -> None:
     offered = {name for host in inventory.hosts.values() for name in host.profile.accelerators}
+    offered |= {"hwrng" for host in inventory.hosts.values() if host.profile.hardware_random}
     choices = ["none", "all", *sorted(offered)]
     for level in _levels(block, "accelerator"):
         if level is not None and level not in choices:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from hosts import yamlfile
-from hosts.fields import Line, Name, Variable
+from hosts.fields import Line, Name, PlainPath, Variable
 from hosts.yamlfile import Model
 from store.errors import unknown
 
@@ -87,6 +87,18 @@ class TlsOffload(Model):
     """False if it does not work with containers."""
 
 
+class HardwareRandom(Model):
+    """A hardware random generator that can be read as a character device."""
+
+    device: PlainPath = "/dev/hwrng"
+    source: str = "cat /sys/class/misc/hw_random/rng_current"
+    """A shell command that names the generator behind the device, as Linux may have several."""
+    names: tuple[Line, ...]
+    """Patterns, one of which that name must match."""
+    root: bool = True
+    """Reading the device needs root."""
+
+
 class Check(Model):
     """Something `doctor` looks at, such as the card's mode. The command must change nothing."""
 
@@ -119,6 +131,8 @@ class Profile(Model):
     ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
     tls_offload: dict[Name, TlsOffload] = {}
     """The hardware modes that the experiment `ktls` measures."""
+    hardware_random: HardwareRandom | None = None
+    """The generator that the experiment `modern` reads."""
     facts: dict[Name, str] = {}
     """Shell commands whose output is recorded. It must not vary from run to run."""
     checks: dict[Name, Check] = {}
@@ -133,7 +147,7 @@ def known(beside: Path) -> dict[str, Path]:
 def load(path: Path) -> Profile:
     content = _inherited(path)
     profile = yamlfile.validate(Profile, content)
-    for reserved in {"none", "all"} & set(profile.accelerators):
+    for reserved in {"none", "all", "hwrng"} & set(profile.accelerators):
         yamlfile.refuse(content, ["accelerators", reserved], f"'{reserved}' is a reserved name")
     for reserved in {"userspace", "software-ktls", "all"} & set(profile.tls_offload):
         yamlfile.refuse(content, ["tls_offload", reserved], f"'{reserved}' is a reserved name")

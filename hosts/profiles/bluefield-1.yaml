@@ -16,6 +16,9 @@ accelerators:
     algorithms: [rsa*, dsa*, ecdsap*, ecdhp*]
     evidence:
       open_files: [/dev/pka/*, /dev/mlxbf_pka/*]
+hardware_random:
+  # PKA's driver (mlxbf_pka_drv.c) names each generator after its ACPI device: BlueField-1, -2, -3.
+  names: ["MLNXBF10:*", "MLNXBF20:*", "MLNXBF51:*"]
 facts:
   image: cat /etc/mlnx-release
   firmware: cat /sys/class/infiniband/mlx5_0/fw_ver

@@ -14,6 +14,9 @@ accelerators:
     evidence:
       open_files: ["/dev/vfio/[0-9]*", /dev/vfio/noiommu-*]
     root: true
+hardware_random:
+  # As Linux's driver names it (drivers/char/hw_random/cn10k-rng.c).
+  names: [cn10k-rng-*]
 checks:
   hugepages:
     command: sed -n 's/^HugePages_Total:[ ]*//p' /proc/meminfo

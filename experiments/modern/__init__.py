@@ -1,0 +1,1 @@
+"""Post-quantum algorithms, Curve25519, the AES modes of 5G, and random bytes."""

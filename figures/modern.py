@@ -1,0 +1,84 @@
+"""Post-quantum algorithms beside Curve25519, the AES modes of 5G, and random bytes."""
+
+from collections.abc import Iterator
+
+from analysis.run import Run
+from figures import speed
+from figures.items import Item, Panel, Plot, X, Y
+from figures.points import levels
+from figures.style import Style
+
+_KEMS = ("ml-kem-512", "ml-kem-768", "ml-kem-1024", "x25519mlkem768")
+_ML_DSA = ("ml-dsa-44", "ml-dsa-65", "ml-dsa-87")
+_OPERATIONS = {
+    **{"keygen": "Key generation", "encapsulate": "Encapsulation", "decapsulate": "Decapsulation"},
+    **{"derive": "Shared secret", "sign": "Signing", "verify": "Verification"},
+}
+_RATE = Y("rate", "Operations/s", log=True)
+_SIZE = X("size", "Message size (bytes)", log=True)
+
+
+def items(run: Run, style: Style) -> Iterator[Item]:
+    yield Plot(
+        "modern-key-exchange",
+        "Operations a second of ML-KEM and X25519, on a log scale.",
+        [
+            *(
+                _rates(_KEMS, each, "encapsulate")
+                for each in ("encapsulate", "decapsulate", "keygen")
+            ),
+            _rates(("x25519",), "derive", "derive"),
+        ],
+        words=speed.WORDS,
+        same_scale=True,
+    )
+    yield Plot(
+        "modern-signatures",
+        "Operations a second of ML-DSA and Ed25519, on a log scale.",
+        [
+            *(_rates(("ed25519", *_ML_DSA), each, "sign") for each in ("sign", "verify")),
+            _rates(_ML_DSA, "keygen", "sign"),
+        ],
+        words=speed.WORDS,
+        same_scale=True,
+    )
+    throughput = Y("throughput", "Throughput", "GB/s")
+    yield Plot(
+        "modern-5g",
+        "Throughput of the AES modes that 5G uses, by message size.",
+        [
+            Panel("lines", _SIZE, throughput, {"algorithm": name, "operation": operation}, title)
+            for name, operation, title in (
+                ("aes-128-ctr", "encrypt", "AES-128-CTR (128-NEA2)"),
+                ("aes-128-cmac", "authenticate", "AES-128-CMAC (128-NIA2)"),
+            )
+        ],
+        words=speed.WORDS,
+        notes=["Snow 3G and ZUC, which 5G also uses, are not in OpenSSL."],
+    )
+    y = Y("throughput", "Throughput", "MB/s", log=True)
+    where = {"algorithm": "random", "operation": "generate"}
+    yield Plot(
+        "modern-random",
+        "Random bytes a second from OpenSSL’s software generator and from a hardware one (hwrng), "
+        "by the size of a request.",
+        [Panel("bars", X("size", "Request (bytes)"), y, where)],
+        words=speed.WORDS,
+        notes=_sources(run, style),
+    )
+
+
+def _rates(algorithms: tuple[str, ...], operation: str, asked: str) -> Panel:
+    """One trial times all of an algorithm's operations, and is filed under the one `asked`."""
+    where = {"algorithm": algorithms, "operation": operation}
+    filed = {"operation": asked} if asked != operation else {}
+    return Panel("bars", X("algorithm"), _RATE, where, _OPERATIONS[operation], filed_under=filed)
+
+
+def _sources(run: Run, style: Style) -> list[str]:
+    facts = run.facts("modern")
+    return [
+        f"The hardware generator of {style.label(device)} is {found['found']}."
+        for device in levels(run, "modern", "device", accelerator="hwrng", status="ok")
+        if (found := facts.get(device, {}).get("hardware_random"))
+    ]

@@ -27,7 +27,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     yield Plot(
         "fig4b-vpn-latency",
         "Mean round-trip time of a ping, in plaintext and tunnelled with each 256-bit cipher.",
-        [Panel("bars", _CIPHER, Y("rtt", "Round trip", "ms"), caveat=_lost)],
+        [Panel("bars", _CIPHER, Y("rtt", "Round trip", "ms"), caveat=lost)],
         "Figure 4b",
         WORDS,
     )
@@ -41,5 +41,5 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     yield cpu_load("vpn-cpu", "by the VPN trial's traffic", "bars", _CIPHER, {}, WORDS)
 
 
-def _lost(means: Mapping[str, float]) -> str:
+def lost(means: Mapping[str, float]) -> str:
     return "Some pings were lost, and are not in the mean." if means.get("loss", 0) > 0 else ""

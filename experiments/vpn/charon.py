@@ -8,6 +8,7 @@ from pathlib import Path
 
 from experiments.definition import Facts, Port
 from experiments.trial import Daemon, Trial, render
+from experiments.vpn import inner
 from hosts.facts import at_least
 from hosts.host import Host
 from hosts.programs import Program
@@ -100,11 +101,8 @@ def running(
         command = local.mounted(f"{command} 2>&1 | cat")
     else:
         command = shlex.join(["sh", "-c", f"echo $$ >{local.folder}/charon.pid; exec {command}"])
-    with host.undoing(_removal(local, remote)):
-        # Should the tunnel vanish, its traffic must not follow the default route.
-        host.run(
-            f"ip address add {local.inner} dev lo && ip route add unreachable {remote.inner} metric 65535"
-        )
+    with inner.fenced(host, remote.inner), host.undoing(_removal(local, remote)):
+        host.run(f"ip address add {local.inner} dev lo")
         ready = f"[ -S {local.folder}/charon.vici ]"
         with trial.serve(f"{local.name}-charon", host, command, ready) as daemon:
             yield daemon
@@ -112,11 +110,10 @@ def running(
 
 def _removal(local: End, remote: End) -> str:
     """All that a killed charon leaves, picked out so that nobody else's is touched."""
-    family, bits = ("-6", 128) if ":" in local.inner else ("-4", 32)
+    bits = 128 if ":" in local.inner else 32
     return f"""ip xfrm state deleteall reqid {REQID}
 ip xfrm policy deleteall src {local.inner} dst {remote.inner}
 ip xfrm policy deleteall src {remote.inner} dst {local.inner}
-ip {family} route flush {remote.inner}
 ip address delete {local.inner}/{bits} dev lo
 read -r ours <{local.folder}/charon.pid && for file in {_PID_FILES}; do
     [ -f $file ] && read -r noted <$file && [ "$noted" = "$ours" ] && rm -f $file

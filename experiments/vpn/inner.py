@@ -1,27 +1,47 @@
-"""The addresses inside a tunnel.
+"""The inside of any tunnel: its addresses, and the tun device that a user-space tunnel needs.
 
-The tunnel carries these alone, so SSH and all else between the data addresses stays out of it,
-and out of its counters. Both ranges are kept for benchmarks (RFC 2544, RFC 5180).
+A tunnel carries these addresses alone, so SSH and all else between the data addresses stays out of
+it, and out of its counters. Both ranges are kept for benchmarks (RFC 2544, RFC 5180).
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from experiments.definition import Finding
 from hosts.host import Host
 
+#: The client's, then the device's.
+IPV4 = ("198.19.255.1", "198.19.255.2")
+IPV6 = ("2001:2:0:ffff::1", "2001:2:0:ffff::2")
+
 
 def addresses(data_address: str) -> tuple[str, str]:
-    """The client's and the device's, in the family of the data address."""
-    prefix = "2001:2:0:ffff::" if ":" in data_address else "198.19.255."
-    return f"{prefix}1", f"{prefix}2"
+    return IPV6 if ":" in data_address else IPV4
 
 
-def in_use(host: Host) -> Iterator[Finding]:
+@contextmanager
+def fenced(host: Host, remote: str) -> Iterator[None]:
+    """Should the tunnel vanish, its traffic must not follow the default route.
+
+    At the end every route to `remote` goes: `in_use` has shown that none is someone else's.
+    """
+    with host.undoing(f"ip {'-6' if ':' in remote else '-4'} route flush {remote}"):
+        host.run(f"ip route add unreachable {remote} metric 65535")
+        yield
+
+
+def in_use(host: Host, wanted: tuple[str, str]) -> Iterator[Finding]:
     words = host.ask("ip -o addr; ip route; ip -6 route").replace("/", " ").split()
-    for address in addresses(host.address):
+    for address in wanted:
         if address in words:
             yield Finding(
                 "failed",
                 f"{address}, which the tunnel needs, is an address or a route there",
                 f"find it with `ip addr; ip route`, and remove {address} if nothing uses it",
             )
+
+
+def no_tun(host: Host) -> Iterator[Finding]:
+    if not host.root.ask("[ -c /dev/net/tun ] && (true <>/dev/net/tun) && echo opened"):
+        fix = "sudo modprobe tun; sudo chmod 666 /dev/net/tun"
+        yield Finding("unsupported", "/dev/net/tun cannot be opened", fix)

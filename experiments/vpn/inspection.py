@@ -14,10 +14,6 @@ from hosts.host import Host
 _PACKAGES = f"sudo apt install {' '.join(CHARON.apt)}, or sudo dnf install {' '.join(CHARON.dnf)}"
 #: A charon that can read this file finds a syntax error in it. One under AppArmor cannot read it.
 _ELSEWHERE = {"STRONGSWAN_CONF": "/proc/version"}
-TUN = "(true <>/dev/net/tun) && echo usable"
-NO_TUN = Finding(
-    "unsupported", "/dev/net/tun cannot be opened", "sudo modprobe tun; sudo chmod 666 /dev/net/tun"
-)
 
 
 def inspect(host: Host, facts: Facts) -> Inspection:
@@ -27,7 +23,6 @@ def inspect(host: Host, facts: Facts) -> Inspection:
         host.root,
         {
             "esp": _has_esp(ipv6=":" in host.address),
-            "tun": f"[ -c /dev/net/tun ] && {TUN}",
             "plugins": f"ls {shlex.join(f'{place}/plugins' for place in places)} | grep libstrongswan-",
             "daemons": "sed -n 's/^\\([0-9]*\\) (\\(charon\\|charon-systemd\\|pluto\\)) [^Z].*/\\2 \\1/p' "
             "/proc/[0-9]*/stat",
@@ -42,14 +37,13 @@ def inspect(host: Host, facts: Facts) -> Inspection:
         for name in (*plugins(facts), USERSPACE_PLUGIN)
         if files and f"libstrongswan-{name}.so" not in files
     ]
-    lacking = ""
     if USERSPACE_PLUGIN in missing:
         lacking = f"strongSwan has no {USERSPACE_PLUGIN} plugin. Fix: {_PACKAGES}"
-    elif not said["tun"]:
-        lacking = str(NO_TUN)
+    else:
+        lacking = "".join(map(str, inner.no_tun(host)))
     findings = [
         *_others(host, said["daemons"], said["policies"]),
-        *inner.in_use(host),
+        *inner.in_use(host, inner.addresses(host.address)),
     ]
     if needed := [name for name in missing if name != USERSPACE_PLUGIN]:
         findings.append(

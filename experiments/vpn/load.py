@@ -35,8 +35,9 @@ class Load(Model):
 def ping(trial: Trial, point: Load, address: str) -> None:
     # Older versions allow intervals under 0.2 s to root alone.
     client = trial.client.root
-    # Address resolution would otherwise be part of the first round trip.
-    trial.run("first-ping", client, client.command(PING, "-nqc1", "-W1", address), check=False)
+    # Address resolution, or a far end that is not quite ready, would count against the first pings.
+    until_answered = client.command(PING, "-nqc1", "-i0.2", "-w2", address)
+    trial.run("first-ping", client, until_answered, check=False)
     command = client.command(
         PING, "-n", "-c", point.pings, "-i", point.ping_interval_s, "-W1", address
     )
@@ -50,7 +51,7 @@ def flow(trial: Trial, point: Load, address: str) -> None:
     server = device.command(IPERF3, "--server", "--bind", address, "--port", port, "--interval", 0)
     command = client.command(
         IPERF3,
-        *("--client", address, "--port", port, "--connect-timeout", 5000),
+        *("--client", address, "--port", port, "--connect-timeout", 3000),
         *("--time", point.duration_s, "--interval", 0, "--json"),
     )
     with trial.serve("iperf3-server", device, server, network.listening("tcp", port)):

@@ -94,14 +94,12 @@ def _counting_offload(trial: Trial, device: charon.End, offload: str) -> Iterato
 def _watching_path(trial: Trial) -> Iterator[None]:
     """Record each end's route, interface counters and IPsec policies, before and after."""
     ends = tunnel.ends(trial)
-    trial.evidence["ends"] = {
-        end.name: {"address": end.host.address, "interface": end.facts["interface"]} for end in ends
-    }
+    trial.evidence["addresses"] = [end.host.address for end in ends]
 
     def look(when: str) -> None:
         for end, other in (ends, ends[::-1]):
-            link = f"ip -details -statistics link show dev {shlex.quote(end.facts['interface'])}"
-            script = f"ip route get {other.host.address} && {link} && {policies.COMMAND}"
+            script = f"""route=$(ip route get {other.host.address}) && echo "$route" &&
+set -- ${{route#* dev }} && ip -details -statistics link show dev "$1" && {policies.COMMAND}"""
             trial.run(f"{end.name}-path-{when}", end.host, script)
 
     look("before")

@@ -83,28 +83,20 @@ def _offload(record: Record) -> tuple[str, ...]:
 
 
 def plain(record: Record, traffic: Traffic) -> tuple[str, ...]:
-    """The traffic crossed the data interfaces themselves, and nothing there would encrypt it."""
+    """At each end the traffic crossed an ordinary interface, and no policy would encrypt it."""
     problems: list[str] = []
-    ends = record.evidence["ends"]
     for end, direction in (("client", "TX"), ("device", "RX")):
-        interface = ends[end]["interface"]
         before, after = (record.steps[f"{end}-path-{when}"].stdout for when in ("before", "after"))
-        covering = [
-            policy
-            for policy in policies.parse(before + after)
-            if policy.joins(ends["client"]["address"], ends["device"]["address"])
-        ]
-        routed = {name for text in (before, after) for name in re.findall(r" dev (\S+)", text)[:1]}
+        first, last = ("".join(re.findall(r" dev (\S+)", text)[:1]) for text in (before, after))
+        found = policies.parse(before) + policies.parse(after)
+        covering = [each for each in found if each.joins(*record.evidence["addresses"])]
         kind = re.search(_ENCRYPTING_LINKS, after, re.M)
         grown = _link_bytes(after, direction) - _link_bytes(before, direction)
         problems += failed(
             (not covering, f"the {end} has an IPsec policy {covering and covering[0]}"),
-            (
-                routed == {interface},
-                f"the {end} routed by {', '.join(sorted(routed))}, not {interface}",
-            ),
-            (not kind, f"the {end}'s {interface} is itself a tunnel ({kind and kind[1]})"),
-            counted(f"the {end}'s {interface}", grown, traffic.flow_bytes),
+            (first == last, f"the {end}'s route moved from {first} to {last}"),
+            (not kind, f"the {end}'s {last} is itself a tunnel ({kind and kind[1]})"),
+            counted(f"the {end}'s {last}", grown, traffic.flow_bytes),
         )
     return tuple(problems)
 

@@ -14,7 +14,8 @@ ip xfrm state | grep -E '^src|reqid'; ip xfrm policy; ip -4 rule; ip -6 rule
 ip -o link | cut -d' ' -f2; ls /run/charon* 2>/dev/null
 cat /proc/[0-9]*/comm 2>/dev/null | grep -E '^(charon|openvpn|iperf3|ping)$'; true"""
 #: The daemon is found once pings pass, so that the SAs are in place when it dies.
-_CRASH = """until grep -q '^Icmp: [1-9][0-9]' /proc/net/snmp; do sleep 0.02; done
+_CRASH = """until cat /proc/net/snmp /proc/net/snmp6 |
+    grep -qE '^(Icmp:|Icmp6InEchoReplies)\\s+[1-9][0-9]'; do sleep 0.02; done
 kill -KILL $(grep -lx {daemon} /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3)"""
 
 

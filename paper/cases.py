@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from analysis import advice_terminal, verdicts
 from analysis.advice import KEEP, OFFLOAD, UNCLEAR
 from analysis.advice_terminal import Line
+from paper import words
 from paper.sources import Rows, Sources, rows
 
 DEPENDS = "depends"
@@ -51,11 +52,13 @@ def cases(sources: Sources) -> list[Case]:
     as_text = advice_terminal.read(verdicts.path(sources.run, "advice"))
     order = {name: place for place, name in enumerate(sources.devices("nic", "server"))}
 
-    def key(pair: tuple[dict[str, str], object]) -> tuple[bool, int, str, int, str]:
+    def key(pair: tuple[dict[str, str], object]) -> tuple[str, int, str, int, str]:
         point = pair[0]
         place = sources.run.experiments.index(point["experiment"])
         device = order.get(point["device"], len(order))
-        return point["placement"] == "host", device, point["placement"], place, point["goal"]
+        # A host's modes are kept apart, since one may use a card and another only the kernel.
+        mode = point["accelerator"] if point["placement"] == "host" else ""
+        return mode, device, point["placement"], place, point["goal"]
 
     found = []
     pairs = sorted(zip(rows(sources.advice), as_text, strict=True), key=key)
@@ -64,7 +67,7 @@ def cases(sources: Sources) -> list[Case]:
         first = points[0]
         subject = sources.label(first["device"], first["placement"])
         if first["placement"] == "host":
-            subject = f"the accelerator of {subject}"
+            subject = f"{subject} with {words.clipped(first['accelerator'])}"
         lines = advice_terminal.condense(texts)
         found.append(Case(subject, first["experiment"], first["goal"], list(points), lines))
     return found

@@ -111,7 +111,7 @@ def _findings(sources: Sources) -> Iterator[Table]:
             row(
                 Cell(sources.label(each["device"], each["placement"]), each["experiment"]),
                 words.spelt(each["point"]),
-                words.clipped(each["message"], 1000),
+                words.clipped(sources.relabelled(each["message"]), 1000),
                 trials=each["trials"].split(),
             )
             for each in rows(sources.checks[sources.checks["check"] == check])

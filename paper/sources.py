@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -34,6 +35,14 @@ class Sources:
     def label(self, device: str, placement: str = "") -> str:
         name = words.clipped(self.style.label(device))
         return f"{name} (split)" if placement == "split" else name
+
+    def relabelled(self, message: str) -> str:
+        """A check's message with the devices' labels. After an article, a name is a plain noun."""
+        if not self.style.labels:
+            return message
+        names = "|".join(map(re.escape, self.style.labels))
+        named = rf"(?<![\w=-])(?<![Tt]he )({names})(?![\w-])"
+        return re.sub(named, lambda found: self.label(found[0]), message)
 
     def devices(self, *roles: str) -> list[str]:
         return self.style.ordered(self.run.devices(*roles))
@@ -92,8 +101,9 @@ class Sources:
             citation = words.clipped(imported.get("citation", "Imported logs")).rstrip(".")
             source = words.clipped(imported.get("source", ""))
             cited[imported.get("study", "")] = f"{citation}." + f" Logs: {source}" * bool(source)
+        related = set(self.claims[self.claims["experiment"].isin(self.run.experiments)]["study"])
         for study in model.studies():
-            if study.study in set(self.claims["study"]):
+            if study.study in related:
                 cited.setdefault(study.study, words.sentence(words.typeset(study.citation)))
         return cited
 

@@ -31,24 +31,34 @@ def listed(names: Iterable[str]) -> str:
 def factored(names: Sequence[str]) -> str:
     """Names that differ in one word share the rest: `{rsa2048, rsa4096} sign; workers={1, 2}`."""
     split = [re.findall(r"[^ =]+=?| ", name) for name in names]
-    options = []
-    for place in range(max(map(len, split))):
-        groups: dict[tuple[str, str], list[str]] = {}
-        for parts in split:
-            at = min(place, len(parts) - 1)
-            groups.setdefault(("".join(parts[:at]), "".join(parts[at + 1 :])), []).append(parts[at])
-        options.append("; ".join(_shared(*around, own) for around, own in groups.items()))
-    return min(options, key=len)
+    while True:
+        options = [_merged(split, place) for place in range(max(map(len, split)))]
+        fewer = [option for option in options if len(option) < len(split)]
+        if not fewer:
+            return re.sub(r"^\{([^{}]*)\}$", r"\1", _joined(split))
+        split = min(fewer, key=lambda option: len(_joined(option)))
 
 
-def _shared(before: str, after: str, differing: list[str]) -> str:
-    inner = ", ".join(differing)
+def _joined(split: list[list[str]]) -> str:
+    return "; ".join(map("".join, split))
+
+
+def _merged(split: list[list[str]], place: int) -> list[list[str]]:
+    groups: dict[tuple[tuple[str, ...], tuple[str, ...], bool], list[str]] = {}
+    for parts in split:
+        # A word that is a list already is not put into another.
+        at = place if place < len(parts) and "{" not in parts[place] else len(parts)
+        word = parts[at : at + 1]
+        groups.setdefault((tuple(parts[:at]), tuple(parts[at + 1 :]), bool(word)), []).extend(word)
+    return [[*before, *_braced(own), *after] for (before, after, _), own in groups.items()]
+
+
+def _braced(differing: list[str]) -> list[str]:
     if len(differing) > 3 and differing[0].isdecimal():
         first = int(differing[0])
         if differing == [str(first + step) for step in range(len(differing))]:
-            inner = f"{first} to {differing[-1]}"
-    braces = len(differing) > 1 and (before or after)
-    return f"{before}{{{inner}}}{after}" if braces else before + inner + after
+            return [f"{{{first} to {differing[-1]}}}"]
+    return [f"{{{', '.join(differing)}}}"] if differing[1:] else differing
 
 
 def clipped(text: object, longest: int = _LONGEST) -> str:

@@ -119,7 +119,8 @@ def _notes(found: Sequence[Case]) -> list[str]:
         ),
         (
             any(point["placement"] == "host" for point in points),
-            "A host’s accelerator is compared with the same host’s software.",
+            "On a host, offloading means using the mode named, and NIC/host compares that with the "
+            "same host’s plain software.",
         ),
         (
             any(case.single for case in found),
@@ -168,7 +169,11 @@ def _sentences(case: Case) -> Iterator[str]:
         yield f"For {words.factored(alike)} the advice turns {', then '.join(_turns(first))}."
         if others := len(flips) - len(alike):
             yield f"It also turns for {words.counted(others, 'other workload')}."
-    for accelerator in dict.fromkeys(p["accelerator"] for p in case.points if p["accelerator"]):
+    # On a host, the advice is itself the accelerator's effect.
+    on_nic = [point for point in case.points if point["placement"] != "host"]
+    for accelerator in dict.fromkeys(
+        point["accelerator"] for point in on_nic if point["accelerator"]
+    ):
         effects = Counter(
             p["accelerator_effect"].replace("no clear", "makes no clear")
             for p in case.points
@@ -184,7 +189,7 @@ def _freed(found: Sequence[Case]) -> Iterator[str]:
         cores = [point["cores_freed"] for case in own for point in case.points]
         if known := sorted(each for each in cores if not math.isnan(each)):
             ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in (known[0], known[-1]))
-            yield f" Offloading to {subject} frees {' to '.join(ends)} host cores."
+            yield f" On {subject}, offloading frees {' to '.join(ends)} host cores."
 
 
 def _turns(flip: str) -> Iterator[str]:

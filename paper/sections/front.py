@@ -83,7 +83,7 @@ def _abstract(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
     yield "Should a security workload run on the host or on a SmartNIC?"
     yield (
         f"This study {verb} {trials} in {words.counted(len(sources.run.experiments), 'experiment')}"
-        + (f", comparing a host with {nics}" if nics else ", on a host alone")
+        + (f", comparing a host with {nics}" if nics else ", on one host")
         + (
             "."
             if manifest.imported is None

@@ -28,7 +28,7 @@ def section(sources: Sources) -> Section:
         ["Setting", "Values"],
         "lp",
         [each for name in sources.run.experiments for each in _sweep(sources, name)],
-        ["A point is one combination of levels on one device. Not every combination is a point."],
+        ["A point is a combination of these levels on one device; not all are used."],
     )
     return Section("method", "Method", [*blocks, _statistics(sources), table])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from figures.build import OVERVIEW
+from figures.style import Style
 from paper import words
 from paper.cases import Case
 from paper.document import Block, Figure, Paragraph, Ref, Section, Table, row
@@ -107,6 +108,7 @@ def _block(sources: Sources, item: dict[str, Any], experiment: str, *, further: 
         row(*(cells[name] for name in item["columns"]), trials=cells.get("trials", "").split())
         for cells in rows(sources.shown(item["name"]))
     ]
-    wide = item["width_in"] > sources.style.width_in + 0.01
+    # The paper's typeface is narrower than the one that the table was drawn in.
+    wide = item["width_in"] > 1.1 * min(sources.style.width_in, Style.width_in)
     notes = [words.typeset(note) for note in item["notes"]]
     return Table(item["name"], caption, item["columns"], item["align"], body, notes, wide)

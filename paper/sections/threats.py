@@ -67,7 +67,7 @@ def _checks(sources: Sources) -> Iterator[Threat]:
             filter(None, [sources.label(first["device"]), words.spelt(first["point"])])
         )
         example = f"The first, on {place}" if len(found) > 1 else f"On {place}"
-        message = words.clipped(first["message"], 500)
+        message = words.clipped(sources.relabelled(first["message"]), 500)
         yield f"Check “{check}”", f"{words.listed(counts)}. {example}: {message}"
 
 

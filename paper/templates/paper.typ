@@ -45,7 +45,7 @@
   #metadata(none)#label(it.name)#strong(data.numbers.at(it.name) + ".") #it.caption
 ])
 
-#let across(body) = place(top + center, float: true, scope: "parent", body)
+#let across(body, side: top) = place(side + center, float: true, scope: "parent", body)
 
 #let picture(it) = {
   let wide = it.width_in * 1in > column + 1pt
@@ -53,7 +53,7 @@
   let body = block(breakable: false, width: 100%, above: 1.1em, below: 1.1em, {
     let file = "/figures/" + it.name + ".pdf"
     align(center, image(file, width: fit * it.width_in * 1in, alt: it.caption))
-    v(-0.45em)
+    v(-0.3em)
     caption(it)
   })
   if wide { across(body) } else { body }
@@ -73,10 +73,11 @@
   // A table without running text is spread over the width by its gaps.
   let gaps = if "p" in letters { 0pt } else { 1fr }
   let sides = (l: left, p: left, c: center, r: right)
+  let ruled = it.rows.any(row => row.cells.any(each => each.detail != ""))
   block(sticky: true, below: 0.6em, width: 100%, caption(it))
   set text(0.8 * size, hyphenate: false)
   set par(justify: false, leading: 0.42em)
-  block(above: 0pt, below: 0.6em, sticky: it.notes.len() > 0, width: 100%, table(
+  block(above: 0pt, below: 0.6em, width: 100%, table(
     columns: letters.map(letter => if letter == "p" { 1fr } else { auto }),
     column-gutter: gaps,
     align: letters.map(letter => sides.at(letter) + top),
@@ -88,15 +89,21 @@
       table.hline(stroke: 0.4pt),
     ),
     ..for row in it.rows {
+      if ruled and row.group == "" and row.cells.first().text != "" {
+        (table.hline(stroke: 0.3pt + luma(200)),)
+      }
       if row.group != "" {
         let heading = table.cell(colspan: count, align: left, fill: luma(238), emph(row.group))
         (table.header(level: 2, heading),)
       }
-      row.cells.map(each => table.cell(breakable: false, cell(each)))
+      if row.cells.slice(1).all(each => each.text == "") {
+        (table.cell(colspan: count, breakable: false, cell(row.cells.first())),)
+      } else { row.cells.map(each => table.cell(breakable: false, cell(each))) }
     },
     table.hline(stroke: 0.7pt),
   ))
-  text(0.92em, fill: muted, align(left, it.notes.fold("", (all, note) => all + note + " ")))
+  set text(0.92em, fill: muted)
+  block(breakable: false, width: 100%, above: 0.6em, align(left, [#it.notes.join(" ")]))
 }
 
 // A float cannot break, so a wide table that is too tall for one gets pages of its own.
@@ -105,7 +112,10 @@
   let height = measure(body, width: if it.wide { full } else { column }).height
   if not it.wide {
     block(breakable: height > 2.5in, above: 1.3em, below: 1.3em, body)
-  } else if height < 8.5in { across(body) } else { page(columns: 1, body) }
+  } else if height < 8.5in {
+    // At the top, the claims would come before the results that they rest on.
+    across(body, side: if it.name.starts-with("claims") { bottom } else { top })
+  } else { page(columns: 1, body) }
 }
 
 #let section(it) = {
@@ -130,8 +140,10 @@
 
 #for each in data.body { section(each) }
 
-#heading(numbering: none)[References]
-#text(0.9em, enum(numbering: "[1]", ..data.references))
+#if data.references.len() > 0 {
+  heading(numbering: none)[References]
+  text(0.9em, enum(numbering: "[1]", ..data.references))
+}
 
 #counter(heading).update(0)
 #set heading(numbering: "A")

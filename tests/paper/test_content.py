@@ -95,6 +95,14 @@ def test_an_unclear_point_qualifies_the_answer(tmp_path):
     )
 
 
+def test_a_hosts_own_modes_are_judged_apart(tmp_path):
+    made = MadeUp(tmp_path, nics=())
+    for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
+        made.add("vpn", "server", {**GCM, "offload": mode}, rtt=around(rtt))
+    answers = [(case.subject, case.answer) for case in Told(made).cases]
+    assert answers == [("server with crypto", "offload"), ("server with packet", "keep on host")]
+
+
 def test_an_import_credits_its_authors_and_claims_none_of_our_checks(tmp_path):
     cited = {"study": "another", "citation": "A. Writer, Cards", "source": "logs.zip"}
     told = Told(tunnel(tmp_path, around(8e-4), around(4e-4), imported=cited))
@@ -141,6 +149,10 @@ def test_labels_and_order_are_settings(tmp_path):
     told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
     assert [case.subject for case in told.cases] == ["spare", "Blue 2"]
     assert "tested on Blue 2" in told.claims
+    assert (
+        told.sources.relabelled("card is slow, unlike the card-b")
+        == "Blue 2 is slow, unlike the card-b"
+    )
     assert "No point has valid trials on both the host and idle." in told.advice
 
 
@@ -152,7 +164,7 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
         "For sha256 hash the advice turns from “keep on host” to “offload” between size 256 B and 1 KiB"
         in speed
     )
-    assert re.search(r"rsa2048, rsa4096\} sign pka[^.]*pka helps", speed)
+    assert re.search(r"rsa4096\} \{?sign[^.]*pka helps", speed)
     assert "18 hold and 2 differ" in told.front.abstract
     assert "Check “timeout”" in told.threats and "40 invalid trials" in told.threats
     keys = [key for key, _ in macros.entries(told.sources, "")]

@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import unicodedata
+from dataclasses import replace
 
 import pytest
 from pypdf import PdfReader
@@ -10,6 +11,8 @@ from analysis.errors import UserError
 from analysis.run import Run
 from figures.style import Style
 from paper import pdf, report
+from paper.content import Content
+from paper.document import Cell, row
 from tests.support.documents import GCM, HTML, JINJA, LATEX, TYPST, prepared
 from tests.support.runs import MadeUp, around
 
@@ -105,6 +108,19 @@ def test_a_server_alone_in_another_style_with_an_experiment_that_never_worked(tm
     ):
         assert text in printed and text in page, text
     assert "wins" not in printed and "mulated" not in printed
+
+
+def test_a_wide_table_taller_than_a_page_loses_no_row(hostile, tmp_path, monkeypatch):
+    other = copy(hostile, tmp_path)
+    content = Content(other, Style())
+    rows = [row(Cell(f"Load {n}!", "latency"), "offload", "Everywhere.", "0.5") for n in range(90)]
+    table, *rest = content.advice.blocks
+    content.advice = replace(content.advice, blocks=[replace(table, rows=rows), *rest])
+    monkeypatch.setattr(pdf, "Content", lambda run, style: content)
+    pages = Printed(pdf.build(other, Style())).pages
+    counts = [len(re.findall(r"Load\d+!", page)) for page in pages]
+    assert sum(counts) == 90 and max(counts) < 45
+    assert "continued" in (other.path / "paper/tables/advice.tex").read_text()
 
 
 def pdflatex(folder, name):

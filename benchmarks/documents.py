@@ -1,0 +1,42 @@
+"""How long the paper and the report take to build at paper effort, and how large they are.
+
+    python -m benchmarks.documents [RUN]
+
+The folder is temporary, and its numbers measure nothing. With RUN it holds copies of that run's
+records, whose output goes into the report. Without it, it holds made-up rows with no output.
+"""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from analysis.run import Run
+from benchmarks.analysis import make_up, replicate
+from figures.style import Style
+from paper import pdf, report
+from tests.support.documents import prepared
+
+TARGET_S = 5
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory(prefix="nicbench-synthetic-") as folder:
+        path = Path(folder)
+        if sys.argv[1:]:
+            replicate(Path(sys.argv[1]), path, 1)
+        else:
+            make_up(path, 1)
+        run = prepared(path)
+        print(f"{sum(map(run.folder.count, run.experiments)):,} records")
+        for document in (pdf, report):
+            started = time.perf_counter()
+            built = document.build(Run(path, stored=True), Style())
+            took_s = time.perf_counter() - started
+            print(
+                f"{built.name}: {took_s:.1f} s (target: {TARGET_S} s), {built.stat().st_size / 1e6:.1f} MB"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -5,12 +5,8 @@ or built from elsewhere. Stamps lie in the run folder. A job's stamp is its last
 """
 
 import hashlib
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from store.errors import UserError
 from store.records import digest
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,15 +38,3 @@ def set_only(stamp: str) -> None:
     for older in path.parent.glob(f"{path.name.partition('.')[0]}.*"):
         older.unlink()
     path.touch()
-
-
-@contextmanager
-def job(log: str, stamp: str) -> Iterator[None]:
-    """The frame of every script: a user's mistake is a message, and success sets the stamp."""
-    Path(log).write_text("")
-    try:
-        yield
-    except (UserError, OSError) as error:
-        Path(log).write_text(f"{error}\n")
-        sys.exit(f"nicbench: {error}")
-    set_only(stamp)

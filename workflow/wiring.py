@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -12,6 +12,7 @@ from experiments import request
 from experiments.reading import descriptions
 from experiments.study import Study
 from figures.style import Style
+from store.errors import UserError
 from workflow import stamps
 
 _STYLE_KEYS = ("figure_width", "font_size", "labels", "device_order")
@@ -30,6 +31,8 @@ class Wiring:
 
         self._path = self.study.folder.path
         self.folder = str(self._path)
+        if "{" in self.folder or "}" in self.folder:
+            raise UserError(f"results={self.folder}: Snakemake cannot use a path with braces.")
         if self.pending:
             manifest = self.study.manifest(self.pending)
         elif self.study.earlier or self._builds:
@@ -40,6 +43,7 @@ class Wiring:
         self.experiments = [name for name in self.known if name in present]
         self.figure_sets = ["overview", *self.experiments]
 
+        self._style = json.dumps({key: config[key] for key in _STYLE_KEYS if key in config})
         style = Style.from_config(config)
         style.check(name for name, device in manifest.devices.items() if device.role != "client")
         described = {key: asdict(manifest)[key] for key in ("testbed", "devices", "emulated")}
@@ -64,6 +68,16 @@ class Wiring:
         return [
             name for name, it in descriptions().items() if name in targets or it.group in groups
         ]
+
+    def command(self, job: str, name: str = "all") -> Callable[..., list[str]]:
+        """The command of a job that builds, as a function of the job's outputs."""
+        python = (
+            "python"
+            if self.arguments.software_deployment_method or self.arguments.use_conda
+            else sys.executable
+        )
+        script = str(stamps.ROOT / "workflow/scripts/build.py")
+        return lambda _, output: [python, script, job, name, self.folder, self._style, output[-1]]
 
     def log(self, name: str) -> str:
         return str(self._path / "logs" / f"{name}.log")

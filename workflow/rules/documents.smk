@@ -13,7 +13,6 @@ for document in ("paper", "report"):
         conda:
             "../envs/analysis.yaml"
         params:
-            folder=lambda _: WIRING.folder,
-            document=document,
-        script:
-            "../scripts/build_document.py"
+            command=WIRING.command(document),
+        shell:
+            "{params.command:q} 2>{log:q}"

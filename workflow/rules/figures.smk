@@ -13,7 +13,6 @@ for name in WIRING.figure_sets:
         conda:
             "../envs/analysis.yaml"
         params:
-            folder=lambda _: WIRING.folder,
-            name=name,
-        script:
-            "../scripts/draw_figures.py"
+            command=WIRING.command("figures", name),
+        shell:
+            "{params.command:q} 2>{log:q}"

@@ -12,10 +12,9 @@ for experiment in WIRING.experiments:
         conda:
             "../envs/analysis.yaml"
         params:
-            folder=lambda _: WIRING.folder,
-            experiment=experiment,
-        script:
-            "../scripts/write_tables.py"
+            command=WIRING.command("tables", experiment),
+        shell:
+            "{params.command:q} 2>{log:q}"
 
 
 rule verdicts:
@@ -30,6 +29,6 @@ rule verdicts:
     conda:
         "../envs/analysis.yaml"
     params:
-        folder=lambda _: WIRING.folder,
-    script:
-        "../scripts/write_verdicts.py"
+        command=WIRING.command("verdicts"),
+    shell:
+        "{params.command:q} 2>{log:q}"

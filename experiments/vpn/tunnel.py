@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from experiments import accelerators
@@ -10,6 +11,7 @@ from experiments.trial import Daemon, Invalid, Trial, Unsupported, render, secre
 from experiments.vpn import charon, inner
 from experiments.vpn.charon import REQID, End
 from hosts.errors import HostError
+from hosts.testbed import at_once
 
 PROPOSALS = {
     "aes-256-cbc": "aes256-sha1",
@@ -37,28 +39,57 @@ def ends(trial: Trial) -> tuple[End, End]:
 def up(trial: Trial, cipher: str, *, userspace: bool, hw_offload: str) -> Iterator[None]:
     """Only the device offloads. Afterwards, the steps named `*-sa` hold both ends' counters."""
     client, device = ends(trial)
-    with ExitStack() as stack:
-        daemons: list[Daemon] = []
-        for local, remote, offload in ((client, device, "no"), (device, client, hw_offload)):
-            software = stack.enter_context(accelerators.using(trial, "none", cipher, local.host))
-            daemon = charon.running(trial, local, remote, software.environment, userspace=userspace)
-            daemons.append(stack.enter_context(daemon))
+
+    @contextmanager
+    def started(
+        local: End, remote: End, setup: accelerators.Setup, offload: str
+    ) -> Iterator[Daemon]:
+        with charon.running(trial, local, remote, setup.environment, userspace=userspace) as daemon:
             _configure(trial, local, remote, cipher, offload)
+            yield daemon
+
+    with (
+        accelerators.using(trial, "none", cipher, client.host) as on_client,
+        accelerators.using(trial, "none", cipher, device.host) as on_device,
+        _side_by_side(
+            started(client, device, on_client, "no"), started(device, client, on_device, hw_offload)
+        ) as daemons,
+    ):
         initiate = client.swanctl("--initiate", "--child", "nicbench", "--timeout", 10)
         if trial.run("initiate", client.host, initiate, check=False).exit_status:
             raise _why_not(daemons, cipher, hw_offload)
         yield
-        for end in (client, device):
-            note_counters(trial, end, f"{end.name}-sa")
+        at_once(lambda end: note_counters(trial, end, f"{end.name}-sa"), (client, device))
         if not userspace:
             # The other lines hold the keys, which must not leave the host.
             states = f"ip xfrm state list reqid {REQID} | grep -E '^src |offload parameters'"
             trial.run("device-xfrm", device.host, states, check=False)
-        software.look(daemons[-1].handle)
+        on_device.look(daemons[-1].handle)
 
 
 def note_counters(trial: Trial, end: End, step: str) -> None:
     trial.run(step, end.host, end.swanctl("--list-sas", "--raw"))
+
+
+@contextmanager
+def _side_by_side(*daemons: AbstractContextManager[Daemon]) -> Iterator[list[Daemon]]:
+    """Starting and stopping charon is most of what a trial costs beyond its load."""
+    stacks = [ExitStack() for _ in daemons]
+
+    def leave(error: BaseException | None) -> None:
+        details = (type(error), error, error.__traceback__) if error else (None, None, None)
+        # Not at_once: when one end fails, that may never begin on the other.
+        with ThreadPoolExecutor() as pool:
+            leaving = [pool.submit(stack.__exit__, *details) for stack in stacks]
+        for each in leaving:
+            each.result()
+
+    try:
+        yield at_once(lambda n: stacks[n].enter_context(daemons[n]), range(len(daemons)))
+    except BaseException as error:
+        leave(error)
+        raise
+    leave(None)
 
 
 def _configure(trial: Trial, local: End, remote: End, cipher: str, hw_offload: str) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -54,14 +55,12 @@ def published() -> dict[str, Any]:
 def items(run: Run, style: Style) -> Iterator[Item]:
     parts = {"load": "a load generator", "service": "a UDP responder", "traffic": "UDP"}
     yield setup(run, "messages", style, "messages-setup", **parts)
-    yield _chacha_throughput(run)
-    yield from _slowdowns(run, style)
-    yield _chacha_latency(run)
+    yield _by_size(run)
     for algorithm in _tried(run, "algorithm"):
-        if algorithm not in ("none", _CHACHA10):
+        if algorithm != "none":
             yield from _by_primitive(run, algorithm)
             yield from _latency_split(run, algorithm)
-    yield _by_size(run)
+    yield from _slowdowns(run, style)
     yield from _offered(run)
 
 
@@ -84,67 +83,61 @@ def _lost(means: Mapping[str, float]) -> str:
     return "Some messages were lost, and are in no latency." * (means["loss"] > 0)
 
 
-#: Forwarding, whose algorithm is `none`, must share a series with the primitives beside it.
-_UNNAMED: dict[str, Words] = {**WORDS, "algorithm": lambda _: ""}
-
-
-def _chacha_throughput(run: Run) -> Plot:
-    study = published()["chacha"]
-    rates = {name: millions * 1e6 for name, millions in study["saturation_millions"].items()}
-    card = Published(study["device"], study["citation"], rates)
-    where = {"workload": "saturation", "algorithm": _CHACHA10}
-    y = Y("served_rate", "Messages/s", log=True)
-    panels = [
-        Panel(
+def _primitive_panels(run: Run, workload: str, algorithm: str, y: Y) -> dict[int, Panel]:
+    """By size, where more was tried than the one primitive that the plots by size show."""
+    where = {"workload": workload, "algorithm": algorithm}
+    return {
+        size: Panel(
             "bars",
             X("primitive"),
             y,
-            {**where, "size": size, "algorithm": ("none", _CHACHA10)},
+            {**where, "size": size, "algorithm": ("none", algorithm)},
             f"{size} B",
-            [card] * (size == 64),
-            caveat=_lower_bound,
+            caveat=_lost if workload == "latency" else _lower_bound,
         )
-        for size in _tried(run, "size", **where, primitive="enc")
-    ]
-    least, most = study["host_rate"]
-    said = (
-        f"The study states no size for its card's rates. Its host served {least:,} to {most:,} "
-        "messages a second."
-    )
-    return Plot(
-        "messages-chacha10-throughput",
-        "Saturation throughput of each primitive with ChaCha10, on a log scale.",
-        panels,
-        words=_UNNAMED,
-        notes=[_UNFIT, said],
-        same_scale=True,
-    )
+        for size in _tried(run, "size", **where)
+        if _tried(run, "primitive", **where, size=size) != [_SEAL]
+    }
 
 
-def _chacha_latency(run: Run) -> Plot:
-    where = {"workload": "latency", "algorithm": _CHACHA10}
-    panels = [
-        Panel(
-            "bars",
-            X("primitive"),
-            Y("latency_mean", "Latency", "µs"),
-            {**where, "size": size, "algorithm": ("none", _CHACHA10)},
-            f"{size} B",
-            caveat=_lost,
+def _by_primitive(run: Run, algorithm: str) -> Iterator[Plot]:
+    rates = _primitive_panels(run, "saturation", algorithm, _RATE)
+    times = _primitive_panels(run, "latency", algorithm, Y("latency_mean", "Latency", "µs"))
+    on_rates, on_times = _remarks(algorithm), _remarks(algorithm)
+    if algorithm == _CHACHA10:
+        study = published()["chacha"]
+        printed = {name: each * 1e6 for name, each in study["saturation_millions"].items()}
+        card = Published(study["device"], study["citation"], printed)
+        rates = {
+            size: replace(
+                panel, y=replace(_RATE, log=True), published=[card] * (size == min(rates))
+            )
+            for size, panel in rates.items()
+        }
+        on_rates.append(
+            "The study states no size for its card's rates. Its host served "
+            "{:,} to {:,} messages a second.".format(*study["host_rate"])
         )
-        for size in _tried(run, "size", **where, primitive="enc")
-    ]
-    study = published()["chacha"]
-    least, most = study["card_latency_us"]
-    said = f"Published, inside a saturated {study['device']}: {least} to {most} µs ({study['citation']})."
-    return Plot(
-        "messages-chacha10-latency",
-        "Mean round trip of a lone message for each primitive with ChaCha10.",
-        panels,
-        words=_UNNAMED,
-        notes=[_UNFIT, said],
-        same_scale=True,
-    )
+        on_times.append(
+            "Published, inside a saturated {device}: {} to {} µs ({citation}).".format(
+                *study["card_latency_us"], **study
+            )
+        )
+    # Forwarding, whose algorithm is `none`, shares a series with the primitives beside it.
+    words = {**WORDS, "algorithm": lambda _: ""}
+    views = {
+        "throughput": ("Saturation throughput", rates, on_rates),
+        "latency": ("Mean round trip of a lone message", times, on_times),
+    }
+    for view, (what, panels, said) in views.items():
+        yield Plot(
+            f"messages-{algorithm}-{view}",
+            f"{what} for each primitive with {_ALGORITHMS[algorithm]}.",
+            list(panels.values()),
+            words=words,
+            notes=said,
+            same_scale=True,
+        )
 
 
 def _slowdowns(run: Run, style: Style) -> Iterator[Table]:
@@ -202,20 +195,6 @@ def _slowdown(run: Run, forward: Point | None, primitive: Point | None) -> str:
     return text.number(found.value) + interval
 
 
-def _by_primitive(run: Run, algorithm: str) -> Iterator[Plot]:
-    where = {"workload": "saturation", "algorithm": algorithm}
-    panels = [
-        Panel(
-            "bars", X("primitive"), _RATE, {**where, "size": size}, f"{size} B", caveat=_lower_bound
-        )
-        for size in _tried(run, "size", **where)
-        if _tried(run, "primitive", **where, size=size) != [_SEAL]
-    ]
-    caption = f"Saturation throughput of each primitive with {_ALGORITHMS[algorithm]}."
-    name = f"messages-{algorithm}-throughput"
-    yield Plot(name, caption, panels, words=WORDS, notes=_remarks(algorithm), same_scale=True)
-
-
 def _by_size(run: Run) -> Plot:
     where = {"workload": "saturation", "primitive": ("forward", _SEAL)}
     algorithms = _tried(run, "algorithm", **where)
@@ -262,7 +241,7 @@ def _latency_split(run: Run, algorithm: str) -> Iterator[Plot]:
         for metric, (title, theirs) in parts.items()
     ]
     yield Plot(
-        f"messages-{algorithm}-latency",
+        f"messages-{algorithm}-split",
         f"Round trip of a lone message with {_ALGORITHMS[algorithm]} (AUTH_set + ENC), split into "
         "the responder's compute time and everything else, on a log scale.",
         panels,

@@ -7,12 +7,13 @@
 #include <ucontext.h>
 
 #include "primitives.h"
+#include "support.h"
 #include "wire.h"
 
 enum kind { OTHER, AES, MULTIPLY, KINDS };
 
 #if defined(__x86_64__)
-enum { SAMPLES = 400 };
+enum { SAMPLES_EACH = 150 };
 
 static enum kind interrupted(const ucontext_t *context) {
     const uint8_t *code = (const uint8_t *)context->uc_mcontext.gregs[REG_RIP];
@@ -35,7 +36,7 @@ static enum kind interrupted(const ucontext_t *context) {
     return map == 3 && opcode == 0x44 ? MULTIPLY : OTHER; /* PCLMULQDQ */
 }
 #elif defined(__aarch64__)
-enum { SAMPLES = 400 };
+enum { SAMPLES_EACH = 150 };
 
 static enum kind interrupted(const ucontext_t *context) {
     uint32_t code = *(const uint32_t *)context->uc_mcontext.pc;
@@ -45,7 +46,7 @@ static enum kind interrupted(const ucontext_t *context) {
     return (code & 0xbfe0fc00) == 0x0ee0e000 ? MULTIPLY : OTHER;
 }
 #else
-enum { SAMPLES = 0 };
+enum { SAMPLES_EACH = 0 };
 
 static enum kind interrupted(const ucontext_t *context) {
     (void)context;
@@ -65,10 +66,42 @@ static void sample(int number, siginfo_t *about, void *context) {
     rang = 1;
 }
 
+static uint8_t message[4096];
+
+static int64_t microseconds_a_call(void) {
+    int64_t fastest = INT64_MAX;
+    for (int i = 0; i < 3; i++) {
+        int64_t began = now();
+        primitives_apply(message, sizeof message);
+        int64_t took = now() - began;
+        fastest = took < fastest ? took : fastest;
+    }
+    return fastest / 1000 + 1;
+}
+
+/* The delays are spread over a whole call, or on a slow CPU all would end before its inner loop. */
+static void take_samples(void) {
+    int64_t spread = microseconds_a_call() + 16, lead = 10;
+    for (int taken = 0; taken < SAMPLES_EACH;) {
+        int64_t delay = lead + spread * taken / (SAMPLES_EACH + 1);
+        struct itimerval once = {.it_value = {delay / 1000000, delay % 1000000}};
+        int before = samples;
+        rang = 0;
+        setitimer(ITIMER_REAL, &once, NULL);
+        in_cipher = 1;
+        while (!rang)
+            primitives_apply(message, sizeof message);
+        in_cipher = 0;
+        if (samples > before)
+            taken++;
+        else
+            lead++; /* It rang before the cipher began. */
+    }
+}
+
 struct sightings watch_instructions(uint8_t algorithm) {
     /* libcrypto chooses its code anew for each of these. */
     static const uint8_t types[] = {AUTH_SET | ENC, ENC, AUTH_SET};
-    static uint8_t message[MAX_MESSAGE];
     struct sigaction action = {.sa_sigaction = sample, .sa_flags = SA_SIGINFO};
     sigaction(SIGALRM, &action, NULL);
     sigset_t alarm;
@@ -77,16 +110,9 @@ struct sightings watch_instructions(uint8_t algorithm) {
     sigprocmask(SIG_UNBLOCK, &alarm, NULL);
 
     message[AT_ALGORITHM] = algorithm;
-    for (int round = 0; samples < SAMPLES; round++) {
-        /* The delay grows with each miss, as a slow CPU needs longer to reach the cipher. */
-        struct itimerval once = {.it_value.tv_usec = 20 + round % 17 + round - samples};
-        message[AT_TYPE] = types[round % sizeof types];
-        rang = 0;
-        setitimer(ITIMER_REAL, &once, NULL);
-        in_cipher = 1;
-        while (!rang)
-            primitives_apply(message, sizeof message);
-        in_cipher = 0;
+    for (size_t i = 0; i < sizeof types; i++) {
+        message[AT_TYPE] = types[i];
+        take_samples();
     }
     return (struct sightings){samples, seen[AES], seen[MULTIPLY]};
 }

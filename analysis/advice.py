@@ -108,7 +108,8 @@ def rows(cells: Sequence[Cell], flags: Flags, *, emulated: bool) -> Iterator[dic
         if found := baselines.host(cell):
             key = (cell.device, cell.placement, cell.metric, cell.without(axis), spell(cell.labels))
             series[key].append(found)
-    varied = _varied([found[0].cell for found in series.values()], axis)
+    # Levels that only one side ran count too, or advice about one level would read as about all.
+    varied = _varied(goals, axis)
     for comparisons in series.values():
         levels = [_level(each.cell, axis) for each in comparisons]
         answers = [each.answer(OFFLOAD, KEEP) for each in comparisons]

@@ -73,7 +73,9 @@ def _complete(run: Run, points: Sequence[Cell]) -> bool:
     rows = run.tidy(_EXPERIMENT)
     for name, level in (("device", first.device), *first.without(*_MEANS)):
         rows = rows[rows[name] == level]
-    tried = rows[rows["status"] != "unsupported"].drop_duplicates(list(_MEANS))
+    # An accelerator is `unsupported` for lack of root too, which does not make the card slower.
+    impossible = (rows["status"] == "unsupported") & (rows["accelerator"] == cells.SOFTWARE)
+    tried = rows[~impossible].drop_duplicates(list(_MEANS))
     facts = run.facts(_EXPERIMENT).get(first.device, {})
     unmasked = [
         point

@@ -16,8 +16,7 @@ quick:
   duration_s: 1
   points:
     - *aes
-    # A trial also verifies, so it takes twice as long.
-    - {algorithm: [rsa1024, rsa2048, rsa4096]}
+    - {algorithm: [rsa2048, rsa4096]}
 
 smoke:
   repetitions: 1

@@ -54,6 +54,7 @@ def test_only_the_emulated_nic_is_masked(trials):
     [
         ("aes-256-gcm", {"algorithm": "aes-256-cbc"}, "not of the algorithm and size"),
         ("aes-256-gcm", {"size": 16}, "not of the algorithm and size"),
+        ("sha256", {"size": 16}, "not of the algorithm and size"),
         ("sha256", {"processes": 3}, "2 of 3 processes"),
     ],
 )
@@ -62,6 +63,29 @@ def test_output_that_is_not_what_the_label_says_is_invalid(trials, algorithm, la
     judged = judge(replace(record, factors=record.factors | label))
     assert judged.status == "invalid"
     assert words in judged.reason
+
+
+@pytest.mark.parametrize(
+    ("operation", "cause", "status"),
+    [
+        ("decrypt", "tag not set", "ok"),
+        ("decrypt", "cipher failed", "invalid"),
+        ("encrypt", "tag not set", "invalid"),
+    ],
+)
+def test_only_the_lack_of_a_tag_after_decrypting_is_forgiven(trials, operation, cause, status):
+    record = trials["server", "aes-256-gcm"].record
+    # As OpenSSL 4.0.1 says it.
+    said = (
+        "Error finalizing cipher loop\n4007B9D5877F0000:error:1C800077:Provider routines:"
+        f"chacha20_poly1305_final:{cause}:providers/implementations/ciphers/cipher_chacha20_poly1305.c:333:\n"
+    )
+    step = replace(record.steps["speed"], stderr=record.steps["speed"].stderr + said)
+    changed = {
+        "steps": record.steps | {"speed": step},
+        "factors": record.factors | {"operation": operation},
+    }
+    assert judge(replace(record, **changed)).status == status
 
 
 def test_a_tool_that_exits_0_with_no_result_is_invalid(tmp_path):

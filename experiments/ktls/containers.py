@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from experiments.definition import Port
 from experiments.https import nginx
 from experiments.https.tls import Tls
 from experiments.ktls.settings import Settings
@@ -15,6 +16,8 @@ from hosts.programs import Program
 from store.records import Step
 
 PODMAN = Program("podman", apt=("podman", "crun"), dnf=("podman", "crun"))
+#: Not the balancer's, which counts as ready once anything listens on its port.
+PORT = Port("containers", "tcp", 18444)
 NO_PODMAN = "containers need podman, which is not installed: run `nicbench provision`"
 
 _SCRIPT = Path(__file__).with_name("containers.sh").read_text()
@@ -30,7 +33,7 @@ def running(
     if PODMAN.name not in programs:
         raise Unsupported(NO_PODMAN)
     host = _root(trial)
-    pages, port = nginx.make_pages(host, [point.size]), nginx.PORT.on(trial.spec)
+    pages, port = nginx.make_pages(host, [point.size]), PORT.on(trial.spec)
     # The device's own network, so that its kTLS counters see them and no firewall rule is made.
     endpoints = {f"c{n}": f"127.77.0.{n}:{port}" for n in range(1, point.containers + 1)}
     shared = [f"--volume={path}:{path}:ro" for path in (pages, host.path("keys"))]

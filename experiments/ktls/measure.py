@@ -90,7 +90,7 @@ EXPERIMENT = Experiment(
     device=Needs(
         programs=(nginx.NGINX,),
         optional=(containers.PODMAN, modes.ETHTOOL),
-        ports=(nginx.PORT,),
+        ports=(nginx.PORT, containers.PORT),
     ),
     client=Needs(programs=(wrk.WRK,)),
     setup_s=0.5,

@@ -12,7 +12,9 @@ NOTIFY = 'printf "%s\\n" "@$NICBENCH_STATUS" "$NICBENCH_MESSAGE" >>told'
 def run(folder, notify=NOTIFY, **server):
     hosts = {"lab": True, "server": server, "notify": notify}
     lab.write_study(folder, {"speed": faults.HASH}, hosts)
-    done = lab.nicbench(folder, "run", "speed", "--until", "tables_speed", *faults.SMOKE, "testbed=.")
+    done = lab.nicbench(
+        folder, "run", "speed", "--until", "tables_speed", *faults.SMOKE, "testbed=."
+    )
     return done, (folder / "told").read_text() if (folder / "told").exists() else ""
 
 

@@ -90,16 +90,16 @@ def _caveat(means: Mapping[str, float]) -> str:
 
 
 def _setup() -> Drawing:
-    colour = theme.look(0).colour
+    server, nic = (theme.look(number).colour for number in (0, 1))
     boxes = [
         Box("client", 0, 0, 21, 44, frame=True),
         Box("NIC", 41, 0, 25, 44, frame=True),
         Box("server", 75, 0, 25, 44, frame=True),
         Box("ab, wrk", 2, 2, 17, 35),
-        Box("TLS, pages", 76.5, 28, 22, 9, colour),
-        Box("TLS, pages", 42.5, 15, 22, 9, colour),
-        Box("TLS", 42.5, 2, 22, 9, colour),
-        Box("pages", 76.5, 2, 22, 9, colour),
+        Box("TLS, pages", 76.5, 28, 22, 9, server),
+        Box("TLS, pages", 42.5, 15, 22, 9, nic),
+        Box("TLS", 42.5, 2, 22, 9, nic),
+        Box("pages", 76.5, 2, 22, 9, server),
     ]
     links = [
         Link([(19, 32.5), (42.5, 32.5), (76.5, 32.5)], "host"),

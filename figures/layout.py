@@ -67,7 +67,9 @@ def grid(panels: Sequence[Filled], style: Style) -> list[Cell]:
     label_room = size * 1.3 * any(x_labels)
     # Panels that share an x axis name it once a column.
     shared = len(set(x_labels)) == 1
-    above = size * (2.5 if titled else 1.3)
+    titles = [text.wrap(f.panel.title, width + size, small, cut=False) for f in panels]
+    more_lines = max(1, *map(len, titles)) - 1
+    above = size * 2.5 + more_lines * small * text.LEADING if titled else size * 1.3
     pitch = above + height + below + (0 if shared else label_room)
     top = pitch * math.ceil(len(panels) / across) + (label_room if shared else 0)
     return [
@@ -80,7 +82,7 @@ def grid(panels: Sequence[Filled], style: Style) -> list[Cell]:
             width=width,
             height=height,
             top=top - n // across * pitch,
-            title=filled.panel.title if titled else "",
+            title="\n".join(titles[n]) if titled else "",
             x_label="" if shared and n + across < len(panels) else x_labels[n],
             x_label_drop=below + label_room - 1,
             y_label="\n".join(names[n]),

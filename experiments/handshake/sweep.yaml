@@ -24,10 +24,10 @@ quick:
   bulk_size: 1m
   points:
     - {workload: rate, workers: [1, 2], key: [rsa2048, ecdsap256]}
-    - {workload: rate, workers: [1, 2], key: rsa4096, duration_s: 2}
+    - {workload: rate, workers: [1, 2], key: rsa4096, duration_s: 3, connections_per_worker: 3}
     - {workload: rate, workers: [1, 2], key: ecdsap256, exchange: X25519MLKEM768}
-    - {workload: latency, connections: [1, 2, 4, 16]}
-    - {workload: mixed, connections: [0, 1, 4, 16]}
+    - {workload: latency, connections: [1, 4, 16], duration_s: 2}
+    - {workload: mixed, connections: [0, 4, 16]}
 
 smoke:
   repetitions: 1

@@ -11,11 +11,11 @@ adaptive:
   duration_s: 20
 
 # Fewer connections than the paper's: in trials this short, the opening handshakes of 50 would be
-# much of what is measured.
+# much of what is measured. All sizes have the same number, since latency grows with it.
 quick:
   repetitions: 3
   duration_s: 1
-  connections: 8
+  connections: 4
   tls: ["1.2", "1.3"]
   points:
     - {handshake: resumed, size: [1k, 10k, 100k, 1m]}
@@ -25,7 +25,7 @@ quick:
 smoke:
   repetitions: 1
   duration_s: 1
-  connections: 8
+  connections: 4
   points:
     - {tls: ["1.2", "1.3"], handshake: [resumed, full], size: 1k}
     - {tls: "1.3", handshake: resumed, size: 100k}

@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from analysis import verdicts
-from analysis.crosschecks import client_limit
+from analysis import cells, crosschecks, verdicts
 from analysis.run import Run
 from experiments import sweep
-from experiments.handshake import ab, read
+from experiments.handshake import ab, measure, read
 from experiments.handshake.settings import Settings
 from experiments.https import nginx, served
 from experiments.reading import judge
@@ -18,6 +17,7 @@ from hosts.facts import at_least
 from store.errors import UserError
 from tests.support import lab
 from tests.support.records import judged_with
+from tests.support.runs import MadeUp
 
 BRIEF = {"duration_s": 1, "connections_per_worker": 1, "bulk_connections": 1, "bulk_size": "64k"}
 RATE = BRIEF | {"workload": "rate"}
@@ -112,6 +112,26 @@ def test_evidence_that_disagrees_makes_it_invalid(
 
 
 @on_lab
+def test_bulk_replies_of_another_size_make_it_invalid(study):
+    record = study[1]["host", "mixed"].record
+    judged = judged_with(record, "wrk", r"(unrounded \d+) \d+", r"\1 100", "stderr")
+    assert "100 bytes, not 65536 each" in judged.reason
+
+
+@on_lab
+def test_a_split_over_a_management_link_is_invalid(tmp_path, monkeypatch):
+    monkeypatch.setattr(measure, "EXPERIMENT", replace(measure.EXPERIMENT, placements=("split",)))
+    (tmp_path / "profiles").mkdir()
+    (tmp_path / "profiles" / "card.yaml").write_text(
+        "title: Card\nrun_on_hardware: false\nnotes: A test.\nmanagement_interfaces: [host0]\n"
+    )
+    hosts = {"lab": True, "nics": {"nic": {"profile": "card"}}}
+    (result,) = lab.measure(tmp_path, "handshake", RATE, hosts)
+    assert result.status == "invalid"
+    assert "by host0, a management link" in result.reason
+
+
+@on_lab
 def test_a_percentile_needs_enough_requests(study, monkeypatch):
     monkeypatch.setattr(read, "MIN_REQUESTS", 10**6)
     assert "too short" in judge(study[1]["host", "latency"].record).reason
@@ -185,7 +205,16 @@ def test_the_sweeps_cover_the_study(effort):
     assert wanted <= {(point.workload, point.connections) for point in points}
 
 
-def test_a_figure_that_shows_the_client_is_marked():
-    assert "generator" in client_limit({"generator_load": 0.97, "worker_load": 0.5})
-    assert "workers" in client_limit({"generator_load": 0.5, "worker_load": 0.5})
-    assert client_limit({"generator_load": 0.5, "worker_load": 0.97}) == client_limit({}) == ""
+@pytest.mark.parametrize(
+    ("generator", "worker", "words"),
+    [(0.97, 0.9, ["generator"]), (0.5, 0.5, ["workers"]), (0.5, 0.97, [])],
+)
+def test_a_rate_that_shows_the_client_is_flagged(tmp_path, generator, worker, words):
+    made = MadeUp(tmp_path)
+    point = {"workload": "rate", "tls": "1.3", "key": "rsa2048", "exchange": "X25519"}
+    made.add(
+        "handshake", "card", point, handshake_rate=900, generator_load=generator, worker_load=worker
+    )
+    found = list(crosschecks.check(cells.load(made.run()), {"handshake": {}}))
+    assert [each.check for each in found] == ["client-limit"] * len(words)
+    assert all(word in each.message for word, each in zip(words, found, strict=True))

@@ -1,5 +1,6 @@
 """The readiness checks of the way that test traffic takes. They change nothing."""
 
+import shlex
 from fnmatch import fnmatchcase
 
 from experiments.definition import Finding, Inspection
@@ -19,7 +20,7 @@ def link(host: Host) -> Inspection:
     if any(fnmatchcase(interface.name, each) for each in host.spec.profile.management_interfaces):
         findings.append(Finding("failed", f"{where}, a management link", fix))
     elif not interface.up:
-        up = f"check its cable, and there: sudo ip link set {interface.name} up"
+        up = f"check its cable, and there: sudo ip link set {shlex.quote(interface.name)} up"
         findings.append(Finding("failed", f"{where}, which is down", up))
     elif interface.carries_ssh:
         findings.append(Finding("warning", f"{where}, which also carries SSH", fix))
@@ -31,7 +32,7 @@ def route(host: Host, interface: str, peer: HostSpec, fact: str) -> Inspection:
     """The way from a host to `peer` must leave by the host's data interface and address."""
     address = str(peer.entry.address)
     found = network.route(host, address)
-    fix = f"on {host.name}: sudo ip route add {address} dev {interface} src {host.address}"
+    fix = f"on {host.name}: sudo ip route add {address} dev {shlex.quote(interface)} src {host.address}"
     if found is None:
         problem = f"{host.name} has no route to {address}"
     elif found.local:

@@ -102,7 +102,7 @@ def accelerators(host: Host) -> dict[str, str]:
 def unusable_accelerators(host: Host) -> Iterator[Finding]:
     for name, problem in accelerators(host).items():
         if problem and host.spec.profile.accelerators[name].by_default:
-            fix = "install the vendor's package, or set `accelerator: none` in your sweeps"
+            fix = "mend its installation or its profile, or set `accelerator: none` in your sweeps"
             yield Finding("warning", f"the accelerator {name} {problem}", fix, partial=True)
 
 
@@ -117,10 +117,11 @@ def _load_problem(host: Host, accelerator: Accelerator) -> str:
     environment = accelerator.environment | {"OPENSSL_CONF": "/dev/null"}
     load = host.command(OPENSSL, *arguments, environment=environment)
     said = host_facts.sections(
-        host, {"load": f"{load} 2>&1", "counter": accelerator.evidence.counter or "echo 0"}
+        host, {"load": f"{load} 2>&1; echo $?", "counter": accelerator.evidence.counter or "echo 0"}
     )
-    if not re.search(r"\[ available \]|status: active", said["load"]):
-        return f"does not load ({complaint(said['load'])})"
+    output, _, status = said["load"].rpartition("\n")
+    if status != "0" or "[ unavailable ]" in output:
+        return f"does not load ({complaint(output)})"
     if not said["counter"].isdecimal():
         return "loads, but its counter gives no number, so its use cannot be proven"
     return ""

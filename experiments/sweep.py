@@ -114,7 +114,11 @@ def _read(path: Path) -> dict[str, Layer]:
             refuse(content, [effort], unknown("effort", effort, EFFORTS) + hint)
         if not isinstance(layer or {}, dict):
             refuse(content, [effort], f"{effort}: expected `key: value` pairs here")
-    return {effort: layer for effort, layer in content.items() if layer}
+    return {
+        effort: {key: value for key, value in layer.items() if value is not None}
+        for effort, layer in content.items()
+        if layer
+    }
 
 
 def _resolve(files: list[dict[str, Layer]], effort: str, seen: tuple[str, ...]) -> Layer:

@@ -14,6 +14,7 @@ enabled() {
     ls -d /etc/systemd/system/*.wants/* /etc/systemd/system/*.requires/* /etc/rc[2-5].d/S* 2>/dev/null
 }
 
+# shellcheck disable=SC2317  # The trap calls it.
 finish() {
     enabled | grep -vxFf "$work/before" | while read -r link; do
         case $link in

@@ -1,10 +1,11 @@
 """Device profiles: what a kind of card or host offers, and how its use is proven."""
 
+import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from hosts import yamlfile
 from hosts.fields import Line, Name, PlainPath, Variable
@@ -99,11 +100,19 @@ class HardwareRandom(Model):
     """Reading the device needs root."""
 
 
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return text
+
+
 class Check(Model):
     """Something `doctor` looks at, such as the card's mode. The command must change nothing."""
 
     command: str
-    expect: str
+    expect: Annotated[str, AfterValidator(_pattern)]
     """A regular expression that the output must hold."""
     problem: Line
     fix: Line

@@ -23,6 +23,7 @@ _FROM_FILE = {"from": "file"}
 _HINTS = {
     "\\t": " Indent with spaces, not tabs.",
     "'['": ' Put an IPv6 target in quotes: "me@[2001:db8::5]:22".',
+    "'`'": " Remove the ``` lines that came with the example.",
     "escape": " Write a Windows path without double quotes.",
 }
 

@@ -13,13 +13,13 @@ accelerators:
     algorithms: [aes-256-cbc]
     evidence:
       counter: |
-        cat /sys/kernel/debug/cxgb4/*/crypto | awk '/^Cipher Ops:/ { n += $3; seen = 1 } END { if (seen) printf "%.0f\n", n }'
+        cat /sys/kernel/debug/cxgb4/*/crypto | awk '/^Cipher[ _][Oo]ps:/ { n += $NF; seen = 1 } END { if (seen) printf "%.0f\n", n }'
     root: true
 ipsec_offload:
   crypto:
     ciphers: [aes-256-gcm]
     counter: |
-      cat /sys/kernel/debug/cxgb4/*/crypto | awk '/^IPSec PDU:/ { n += $3; seen = 1 } END { if (seen) printf "%.0f\n", n }'
+      cat /sys/kernel/debug/cxgb4/*/crypto | awk '/^IPSec[ _]PDU:/ { n += $NF; seen = 1 } END { if (seen) printf "%.0f\n", n }'
 tls_offload:
   coprocessor:
     active: test -d /sys/module/chcr

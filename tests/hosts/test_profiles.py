@@ -1,0 +1,109 @@
+"""The shipped profiles, with their commands run on outputs written after the drivers' sources."""
+
+import subprocess
+
+import pytest
+
+from analysis.catalogue import catalogue
+from hosts import profile
+from store.errors import UserError
+
+SHIPPED = {path.stem: profile.load(path) for path in profile.FOLDER.glob("*.yaml")}
+
+
+def output(folder, script, tool, printed):
+    """What a profile's command gives if `tool` prints that."""
+    (folder / "printed").write_text(printed)
+    stand_in = f"{tool}() {{ /bin/cat {folder}/printed; }}\n"
+    return subprocess.check_output(["sh", "-c", stand_in + script], text=True).strip()
+
+
+def test_every_card_of_the_catalogue_has_a_profile_that_says_it_is_untried():
+    assert {each.catalogue for each in SHIPPED.values()} - {None} == set(catalogue().cards)
+    assert [name for name, each in SHIPPED.items() if each.run_on_hardware] == []
+    cards = [each for name, each in SHIPPED.items() if name not in ("generic", "emulated")]
+    assert all(each.notes.startswith("Not run on the") for each in cards)
+
+
+@pytest.mark.parametrize(
+    ("name", "accelerator", "printed", "number"),
+    [
+        (
+            "intel-qat",
+            "qat",
+            "AE  Requests Responses\n 0:  7  5\n10: 9000000001 9000000000\n",
+            "9000000005",
+        ),
+        (
+            "intel-qat",
+            "qat-provider",
+            "| Firmware Requests [AE  0]:  7 |\n| Firmware Responses[AE  0]:  5 |\n"
+            "| Firmware Responses[AE 10]:  6 |\n",
+            "11",
+        ),
+        ("intel-qat", "qat", "", ""),
+        ("chelsio-t6", "chcr", "Cipher Ops:         12 \nDigest Ops:          3 \n", "12"),
+        ("chelsio-t6", "chcr", "", ""),
+    ],
+)
+def test_counters(tmp_path, name, accelerator, printed, number):
+    counter = SHIPPED[name].accelerators[accelerator].evidence.counter
+    assert output(tmp_path, counter, "cat", printed) == number
+
+
+def test_ipsec_counters(tmp_path):
+    printed = "     ipsec_rx_bytes: 5\n     ipsec_rx_drop_bytes: 90\n     ipsec_tx_bytes: 7\n"
+    counter = SHIPPED["bluefield-3"].ipsec_offload["packet"].counter
+    assert output(tmp_path, counter, "ethtool", printed) == "12"
+    assert output(tmp_path, counter, "ethtool", "     rx_bytes: 5\n") == ""
+    counter = SHIPPED["chelsio-t6"].ipsec_offload["crypto"].counter
+    assert output(tmp_path, counter, "cat", "Fallback:  1 \nIPSec PDU:         4\n") == "4"
+
+
+@pytest.mark.parametrize(
+    ("model", "engine", "mode"),
+    [
+        ("EMBEDDED_CPU(1)", "ENABLED(0)", "DPU"),
+        ("EMBEDDED_CPU(1)", "DISABLED(1)", "NIC"),
+        ("SEPARATED_HOST(0)", "ENABLED(0)", "separated host"),
+        (None, None, "unknown"),
+    ],
+)
+def test_a_bluefields_mode(tmp_path, model, engine, mode):
+    printed = f"  INTERNAL_CPU_MODEL  {model}\n  INTERNAL_CPU_OFFLOAD_ENGINE  {engine}\n"
+    command = SHIPPED["bluefield-2"].checks["mode"].command
+    assert output(tmp_path, command, "mstconfig", printed if model else "") == mode
+
+
+def test_like_adds_to_a_shipped_profile_even_of_the_same_name(tmp_path):
+    (tmp_path / "profiles").mkdir()
+    (tmp_path / "profiles/bluefield-2.yaml").write_text("like: bluefield-2\nfacts: {own: date}\n")
+    mine, shipped = profile.load(profile.known(tmp_path)["bluefield-2"]), SHIPPED["bluefield-2"]
+    assert mine.facts == shipped.facts | {"own": "date"}
+    assert mine.accelerators == shipped.accelerators
+
+
+@pytest.mark.parametrize(
+    ("second_line", "words"),
+    [
+        ("acelerators: {}", "Did you mean 'accelerators'?"),
+        ("accelerators: {a: {engine: e, algorithms: [rsa*], evidence: {}}}", "must prove its use"),
+        ("accelerators: {a: {algorithms: [x], evidence: {counter: c}}}", "`engine` or `provider`"),
+        ("accelerators: {all: {engine: e, algorithms: [x], evidence: {counter: c}}}", "reserved"),
+        (
+            "accelerators: {a: {engine: e;f, algorithms: [x], evidence: {counter: c}}}",
+            "not allowed",
+        ),
+        (
+            "accelerators: {a: {engine: e, algorithms: rsa*, evidence: {counter: c}}}",
+            "expected a list",
+        ),
+        ("checks: {a: {command: c, expect: (, problem: p, fix: f}}", "not a regular expression"),
+        ("ipsec_offload: {packets: {ciphers: []}}", "Did you mean 'packet'?"),
+    ],
+)
+def test_a_mistake_is_refused_with_its_line(tmp_path, second_line, words):
+    (path := tmp_path / "mine.yaml").write_text(f"like: generic\n{second_line}\n")
+    with pytest.raises(UserError, match=r"mine\.yaml, line 2: ") as refusal:
+        profile.load(path)
+    assert words in str(refusal.value)

@@ -16,6 +16,7 @@ UNITS: dict[str, tuple[str, float]] = {
     "ms": ("s", 1e-3),
     "µs": ("s", 1e-6),
     "kJ": ("J", 1e3),
+    "million/s": ("req/s", 1e6),
     "%": ("ratio", 0.01),
     "cores": ("ratio", 1.0),
 }
@@ -73,6 +74,8 @@ class Panel:
     filed_under: Mapping[str, Any] = field(default_factory=dict)
     #: Given the means of all of a point's metrics, a warning to mark it with, or "".
     caveat: Callable[[Mapping[str, float]], str] | None = None
+    #: Columns whose level, within `where`, follows from the x axis. They part no series.
+    implied: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

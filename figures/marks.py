@@ -131,6 +131,8 @@ def bars(frame: Frame) -> Iterator[Placed]:
                 yield Placed(series, point, x, frame.y.share(frame.value(point)))
                 _label_bar(frame, point, x, flat, min(size, fitting) if flat else size)
                 continue
+            if not point and any(each.source for each in series.points.values()):
+                continue  # A publication need not print what it ran.
             words = _figure(frame, point) if point else "not run"
             frame.write(x, 0.02, words, rotation=90, size=size, color=INK if point else MUTED)
             if point:

@@ -10,7 +10,7 @@ import yaml
 
 from analysis import ratios
 from analysis.run import Run
-from figures import notes, text
+from figures import notes, text, theme
 from figures.drawing import setup
 from figures.items import Item, Panel, Plot, Published, Table, Words, X, Y
 from figures.points import Point, levels, matching, select
@@ -41,7 +41,7 @@ WORDS: dict[str, Words] = {
 }
 _SIZE = X("size", "Message (bytes)", log=True)
 _OFFERED = X("rate", "Offered load (messages/s)", log=True)
-_RATE = Y("served_rate", "Messages/s")
+_RATE = Y("served_rate", "Messages", "million/s")
 _UNFIT = "ChaCha10 with an encrypted CRC-32 is a benchmark workload, unfit to protect data."
 _HEADER = "Our sizes include a header of 40 bytes, which is not encrypted."
 _SOFTWARE = "AES runs without the CPU's AES instructions unless the legend names them."
@@ -53,7 +53,7 @@ def published() -> dict[str, Any]:
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    parts = {"load": "a load generator", "service": "a UDP responder", "traffic": "UDP"}
+    parts = {"load": "the generator", "service": "the responder", "traffic": "UDP"}
     yield setup(run, "messages", style, "messages-setup", **parts)
     yield _by_size(run)
     for algorithm in _tried(run, "algorithm"):
@@ -86,14 +86,17 @@ def _lost(means: Mapping[str, float]) -> str:
 def _primitive_panels(run: Run, workload: str, algorithm: str, y: Y) -> dict[int, Panel]:
     """By size, where more was tried than the one primitive that the plots by size show."""
     where = {"workload": workload, "algorithm": algorithm}
+    # Forwarding is the baseline, but would leave a hole in the series with AES instructions.
+    shown = algorithm if algorithm.startswith("aes") else ("none", algorithm)
     return {
         size: Panel(
             "bars",
             X("primitive"),
             y,
-            {**where, "size": size, "algorithm": ("none", algorithm)},
+            {**where, "size": size, "algorithm": shown},
             f"{size} B",
             caveat=_lost if workload == "latency" else _lower_bound,
+            implied=["algorithm"],
         )
         for size in _tried(run, "size", **where)
         if _tried(run, "primitive", **where, size=size) != [_SEAL]
@@ -123,8 +126,6 @@ def _by_primitive(run: Run, algorithm: str) -> Iterator[Plot]:
                 *study["card_latency_us"], **study
             )
         )
-    # Forwarding, whose algorithm is `none`, shares a series with the primitives beside it.
-    words = {**WORDS, "algorithm": lambda _: ""}
     views = {
         "throughput": ("Saturation throughput", rates, on_rates),
         "latency": ("Mean round trip of a lone message", times, on_times),
@@ -134,7 +135,7 @@ def _by_primitive(run: Run, algorithm: str) -> Iterator[Plot]:
             f"messages-{algorithm}-{view}",
             f"{what} for each primitive with {_ALGORITHMS[algorithm]}.",
             list(panels.values()),
-            words=words,
+            words=WORDS,
             notes=said,
             same_scale=True,
         )
@@ -150,7 +151,8 @@ def _slowdowns(run: Run, style: Style) -> Iterator[Table]:
     }
     rows, trials, values = [], [], 0
     for primitive, printed in study["slowdown"].items():
-        for device in style.ordered({device for device, name, _ in points if name == primitive}):
+        tried = {device for device, name, _ in points if name == primitive}
+        for device in filter(tried.__contains__, style.ordered(theme.numbers(run))):
             pairs = [
                 [points.get((device, name, size)) for name in ("forward", primitive)]
                 for size in sizes

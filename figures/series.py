@@ -126,7 +126,7 @@ def _parting(experiment: str, chosen: list[tuple[Panel, list[Point]]]) -> list[s
         free = [
             (panel, {point.levels[column] for point in points})
             for panel, points in chosen
-            if column != panel.x.column
+            if column not in (panel.x.column, *panel.implied)
         ]
         # A lone level is named too, unless the panel fixes it: the caption cannot know it.
         named = column in description.factors

@@ -90,7 +90,8 @@ def _read(record: Record) -> Reading:
         return _latency(load, rows)
     served = Row("served_rate", load["served"] / duration_s, "req/s")
     if record.factors["workload"] == "offered":
-        return _offered(load, (*rows, served), int(record.factors["rate"] or 0), duration_s)
+        due = int(record.factors["rate"] or 0) * duration_s
+        return _offered(load, responder, (*rows, served), due)
     limit = _other_limit(load, responder, int(record.parameters["window"] or 0), served.value)
     rest = (*rows, served, Row("unsaturated", float(bool(limit)), "ratio"))
     if limit:
@@ -177,10 +178,13 @@ def _latency(load: Report, rows: tuple[Row, ...]) -> Reading:
     return Reading(rows + tuple(Row(name, time_s, "s") for name, time_s in parts.items()))
 
 
-def _offered(load: Report, rows: tuple[Row, ...], rate: int, duration_s: float) -> Reading:
-    delays, due = load["send_delay"], rate * duration_s
+def _offered(load: Report, responder: Report | None, rows: tuple[Row, ...], due: float) -> Reading:
+    delays = load["send_delay"]
     sent = delays["count"]
     doubtful = min(sent - load["latency"]["count"], load["bunched"])
+    if responder is not None and (busy_s := responder["span_s"] - responder["idle_s"]) > 0:
+        # A steadier load could have added only what the responder had the time for.
+        doubtful = min(doubtful, round(load["served"] * responder["idle_s"] / busy_s))
     behind = failed(
         (sent + 1 >= (1 - STRAY) * due, f"it sent {sent} of {due:.0f} messages"),
         (

@@ -104,6 +104,13 @@ def test_a_generator_that_fell_behind_is_not_blamed_on_the_device(changes, reaso
     assert re.match(f"the generator fell behind: .*{reason}", result.reason)
 
 
+@pytest.mark.parametrize(("idle_s", "status"), [(0.01, "ok"), (0.2, "invalid")])
+def test_bursts_excuse_no_loss_of_a_responder_that_never_rested(idle_s, status):
+    report = load(bunched=3000, served=9000, latency=times(9000))
+    trial = record(report, responder(idle_s=idle_s), workload="offered", rate=100_000)
+    assert judge(trial).status == status
+
+
 def test_only_the_latency_that_the_generator_made_is_withheld():
     result = offered(send_delay=times(mean=1e-6, p99=0.002))
     assert [(gap.metric, gap.status) for gap in result.gaps] == [("latency_p99", "invalid")]
@@ -237,6 +244,8 @@ def test_figures_cite_published_values_and_mark_chacha10(run):
         "messages-slowdown",
     ):
         assert "unfit to protect data" in " ".join(items[name]["notes"])
+    bars = pd.read_csv(folder / "messages-chacha10-insecure-throughput.csv")
+    assert set(bars.query("device == 'card'")["legend"]) == {"card, external responder"}
     split = pd.read_csv(folder / "messages-aes-256-gcm-split.csv").query("status == 'published'")
     assert (len(split), split["source"].str.startswith("Poster").all()) == (18, True)
     table = pd.read_csv(run.path / items["messages-slowdown"]["files"]["table"])

@@ -181,7 +181,9 @@ def _table(found: Sequence[Capacity], style: Style) -> Table:
             "At least: a point of the card has no valid trial, or not all its cores were tried."
         )
     if printed:
-        notes.append(f"Published rates, against a {SMARTTLS['host']}: {SMARTTLS['citation']}.")
+        notes.append(
+            f"Published rates, with a {SMARTTLS['host']}, and our ratios: {SMARTTLS['citation']}."
+        )
     return Table(
         "scaling-capacity",
         "The host cores that each whole card equals, at its best over cores, accelerators and "

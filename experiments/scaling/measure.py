@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from experiments import accelerators
 from experiments.definition import Experiment, Facts, Needs
@@ -14,12 +14,29 @@ from hosts.inventory import HostSpec
 from hosts.programs import OPENSSL
 
 
+def _or_all(least: int, most: int) -> WrapValidator:
+    """One message for a union, where pydantic has one for each of its members."""
+
+    def check(given: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            level = validate(given)
+            if not isinstance(level, int) or least <= level <= most:
+                return level
+        except ValidationError:
+            pass
+        raise ValueError(
+            f"give `all` or a whole number from {least} to {most}, not {str(given)[:60]!r}"
+        )
+
+    return WrapValidator(check)
+
+
 class Settings(tool.Work):
     #: Whether AES may use the CPU's instructions. Left out, it runs as the device is, unproven.
     instructions: Literal["native", "masked"] | None = None
-    processes: Annotated[int, Field(ge=1, le=1024)] | Literal["all"] = "all"
+    processes: Annotated[int | Literal["all"], _or_all(1, 1024)] = "all"
     #: For each process. 0 is synchronous; software has no level.
-    async_jobs: Annotated[int, Field(ge=0, le=4096)] | Literal["all"] | None = "all"
+    async_jobs: Annotated[int | Literal["all"] | None, _or_all(0, 4096)] = "all"
 
     @model_validator(mode="after")
     def _fits_hardware(self) -> Self:

@@ -55,7 +55,14 @@ def test_only_accelerators_get_jobs_and_only_once(tmp_path):
     [
         ({"algorithm": "rsa2048", "instructions": "masked"}, "is for AES"),
         ({"algorithm": "rsa2048", "accelerator": "none", "async_jobs": 8}, "needs an accelerator"),
-        ({"algorithm": "rsa2048", "processes": 0}, "processes"),
+        (
+            {"algorithm": "rsa2048", "processes": 0},
+            "processes: give `all` or a whole number from 1",
+        ),
+        (
+            {"algorithm": "rsa2048", "async_jobs": "many"},
+            "async_jobs: give `all` or a whole number from 0",
+        ),
     ],
 )
 def test_a_point_that_makes_no_sense_is_refused(tmp_path, block, words):

@@ -14,4 +14,4 @@ dependencies:
   - seaborn-base>=0.13.2
   - pip
   - pip:
-      - typst>=0.13
+      - typst>=0.14

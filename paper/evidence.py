@@ -45,7 +45,16 @@ class Evidence:
         self._values: dict[str, Rows] = defaultdict(list)
         self._trials: dict[str, dict[str, Any]] = {}
         for experiment in sources.run.experiments:
-            for each in rows(sources.run.tidy(experiment).dropna(subset="value")):
+            description = describe(experiment)
+            columns = [
+                *description.factors,
+                *description.labels,
+                "trial",
+                "metric",
+                "value",
+                "unit",
+            ]
+            for each in rows(sources.run.tidy(experiment)[columns].dropna(subset="value")):
                 self._values[each["trial"]].append(each)
             listed = sources.run.trials(experiment)[["trial", "status", "reason", "standing"]]
             self._trials |= {each["trial"]: each for each in rows(listed)}
@@ -131,7 +140,6 @@ class Evidence:
                 filter(None, [listed["status"], record.reason or listed["reason"]])
             ),
             "Replaced": "" if listed["standing"] == "current" else listed["standing"],
-            "Values": "; ".join(each.strip() for each in read),
             "Source": record.source and f"{record.source.file}, line {record.source.line}",
         }
         steps = [
@@ -145,7 +153,10 @@ class Evidence:
         return {
             "facts": {name: text for name, text in facts.items() if text},
             "steps": steps,
-            "evidence": kept(json.dumps(record.evidence, indent=1)) if record.evidence else "",
+            "values": "\n".join(each.strip() for each in read),
+            "evidence": kept(
+                "\n".join(f"{n}: {json.dumps(each)}" for n, each in record.evidence.items())
+            ),
         }
 
 

@@ -4,7 +4,7 @@ import functools
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
@@ -20,7 +20,12 @@ Rows = list[dict[str, Any]]
 
 def rows(table: pd.DataFrame) -> Rows:
     """With None for an empty level. An empty float stays NaN."""
-    return cast(Rows, table.to_dict("records"))
+    # Several times as fast as to_dict, which a tidy table's tens of thousands of rows need.
+    columns = [
+        [None if cell is pd.NA else cell for cell in column.tolist()] for _, column in table.items()
+    ]
+    names = list(map(str, table.columns))
+    return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
 
 
 class Sources:

@@ -58,12 +58,12 @@ def section(sources: Sources) -> Section:
         caption = f"The claims of {sources.cite(study)}, tested on {sources.label(device)}."
         columns = ["No.", "Claim", "Published", "Measured", "Verdict"]
         body = [_row(claim) for claim in claims]
+        blocks.append(Table(name, caption, columns, "lprrl", body, _notes(claims), wide=True))
         blocks += [
             Paragraph([_explained(claim)], f"Claim {claim['claim']} differs.")
             for claim in claims
             if claim["verdict"] == DIFFERS
         ]
-        blocks.append(Table(name, caption, columns, "lprrl", body, _notes(claims), wide=True))
     return Section("claims", "Published claims", blocks)
 
 

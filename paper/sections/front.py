@@ -97,6 +97,8 @@ def _abstract(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
     for subject in dict.fromkeys(case.subject for case in cases):
         own = [case for case in cases if case.subject == subject]
         yield f"On {subject}, {'; '.join(_answers(sources, own))}."
+    if any(case.points[0]["placement"] == "host" for case in cases):
+        yield "On a host, offloading means using the mode named in place of plain software."
     if single := sum(case.single for case in cases):
         total = sum(len(case.points) for case in cases)
         share = (

@@ -140,6 +140,7 @@
 
 #for each in data.body { section(each) }
 
+#place.flush()
 #if data.references.len() > 0 {
   heading(numbering: none)[References]
   text(0.9em, enum(numbering: "[1]", ..data.references))

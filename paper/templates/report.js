@@ -48,6 +48,7 @@ function describe(record) {
   return [
     facts,
     ...(steps.length ? steps : [element("p", "This trial ran no command.")]),
+    ...output("Values read from this output", record.values, "values"),
     ...output("Evidence", record.evidence, "evidence"),
   ];
 }

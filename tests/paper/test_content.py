@@ -99,7 +99,9 @@ def test_a_hosts_own_modes_are_judged_apart(tmp_path):
     made = MadeUp(tmp_path, nics=())
     for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
         made.add("vpn", "server", {**GCM, "offload": mode}, rtt=around(rtt))
-    answers = [(case.subject, case.answer) for case in Told(made).cases]
+    told = Told(made)
+    assert "offloading means using the mode named" in told.front.abstract
+    answers = [(case.subject, case.answer) for case in told.cases]
     assert answers == [("server with crypto", "offload"), ("server with packet", "keep on host")]
 
 

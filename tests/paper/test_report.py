@@ -103,6 +103,7 @@ def test_a_click_on_each_bar_leads_to_its_own_command_and_output(visit):
     page.locator("#trial").select_option(label="2 of 4: 505\u00a0Mbit/s")
     expect(page.locator("pre.command")).to_have_text(command("card", "aes-256-gcm", 2))
     expect(page.locator("pre.stdout")).to_contain_text("505000000 bit/s")
+    expect(page.locator("pre.values")).to_contain_text("throughput 505\u00a0Mbit/s")
     page.locator("#trial").select_option(label="4 of 4: invalid")
     expect(page.locator("#record")).to_contain_text(f"invalid: {HTML}")
     page.locator("#point").select_option(label=spot(page, "spare", "chacha").get_attribute("title"))

@@ -7,7 +7,7 @@ from experiments import accelerator_checks
 from experiments.handshake import opened
 from experiments.handshake.opened import Opened
 from experiments.https import fetched, served
-from experiments.reading import Description, Goal, Reading, failed
+from experiments.reading import Description, Gap, Goal, Reading, failed
 from parsers import ab
 from store.records import Record, Row
 
@@ -59,13 +59,17 @@ def read(record: Record) -> Reading:
     for each in short:
         problems += opened.problems(each, point["duration_s"])
         problems += opened.agreement_problems(each, **asked)
+    too_short = _length_problems(short, timed=point["workload"] == "latency")
+    gaps: tuple[Gap, ...] = ()
     if short:
-        rows += [
-            Row("handshake_rate", sum(_rate(each) for each in short), "op/s"),
-            Row(
-                "generator_load", max(each.cpu_s / each.said["duration"] for each in short), "ratio"
-            ),
-        ]
+        load = max(each.cpu_s / each.said["duration"] for each in short)
+        rows.append(Row("generator_load", load, "ratio"))
+    if too_short and point["workload"] == "mixed":
+        # Starved short connections spoil their own rate, but not the bulk transfers'.
+        gaps = (Gap("handshake_rate", "op/s", "invalid", too_short[0]),)
+    elif short:
+        rows.append(Row("handshake_rate", sum(_rate(each) for each in short), "op/s"))
+        problems += too_short
 
     if point["workload"] == "mixed":
         bulk = fetched.read(record, point["timeout_s"])
@@ -74,8 +78,6 @@ def read(record: Record) -> Reading:
         problems += bulk.problems + _bulk_problems(
             bulk, point["bulk_size"], point["bulk_connections"]
         )
-    else:
-        problems += _length_problems(short, timed=point["workload"] == "latency")
     if point["workload"] == "latency":
         times = ab.percentiles(short[0].output)
         shares = {"latency_p50": 50, "latency_p99": 99, "latency_max": 100}
@@ -87,7 +89,7 @@ def read(record: Record) -> Reading:
     else:
         problems += _log_problems(record, point, replies) + accelerator_checks.problems(record)
         rows += _worker_load(record, point["workers"]) if point["workload"] == "rate" else []
-    return Reading(tuple(rows), tuple(dict.fromkeys(problems)))
+    return Reading(tuple(rows), tuple(dict.fromkeys(problems)), gaps=gaps)
 
 
 def _rate(each: Opened) -> float:

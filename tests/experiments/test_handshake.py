@@ -119,6 +119,14 @@ def test_bulk_replies_of_another_size_make_it_invalid(study):
 
 
 @on_lab
+def test_starved_short_connections_cost_only_their_own_rate(study):
+    judged = judged_with(study[1]["host", "mixed"].record, "ab-1", r"(Level: +)1", r"\g<1>9000")
+    assert judged.status == "ok"
+    assert [gap.metric for gap in judged.gaps] == ["handshake_rate"]
+    assert {"handshake_rate", "throughput"} & {row.metric for row in judged.rows} == {"throughput"}
+
+
+@on_lab
 def test_a_split_over_a_management_link_is_invalid(tmp_path, monkeypatch):
     monkeypatch.setattr(measure, "EXPERIMENT", replace(measure.EXPERIMENT, placements=("split",)))
     (tmp_path / "profiles").mkdir()

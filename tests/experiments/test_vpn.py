@@ -21,7 +21,6 @@ from tests.support import faults, lab, tunnels
 pytestmark = pytest.mark.lab
 CIPHERS = ["plaintext", "aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
 GCM = {"cipher": "aes-256-gcm"}
-LONG_PING = GCM | {"pings": 40, "ping_interval_s": 0.025}
 USERSPACE = {"options": {"vpn": {"esp": "userspace"}}}
 ONE_TUNNEL = {"lab": True, "client": USERSPACE}
 
@@ -193,8 +192,8 @@ def test_ipv6_with_ssh_on_the_data_address_and_a_crash(tmp_path):
         for name, address in addresses.items():
             hosts[name]["address"] = address
         before = tunnels.network(machines)
-        with faults.measuring(tmp_path, "vpn", LONG_PING, in_userspace(hosts)):
-            tunnels.crash(machines, "client", "charon")
+        hosts["client"] |= tunnels.crashing_once(tmp_path)
+        lab.measure(tmp_path, "vpn", GCM, in_userspace(hosts))
         assert tunnels.network(machines) == before
     first, second = sorted(faults.stored(tmp_path, "vpn"), key=lambda record: record.attempt)
     assert "client-charon died" in first.reason

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from tests.support import qemu
 from tests.support.lab import ROOT
 
 HERE = Path(__file__).resolve().parent
+_EXPERIMENTS = "from experiments import hostsettings\nhostsettings.all_needs()"
 
 
 @pytest.fixture(scope="session")
@@ -27,8 +29,15 @@ def studied(request, tmp_path_factory):
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not root.exists():
             root.mkdir()
-            command = [sys.executable, "-m", "tests.kernel.guest", str(root), *modules]
-            qemu.run(command, root, cwd=ROOT, timeout_s=1200)
+            python = [sys.executable, "-X", f"pycache_prefix={base / 'compiled'}"]
+            # The guest would take far longer to compile what it imports.
+            imports = "".join(f"import tests.kernel.{name}\n" for name in modules)
+            writing = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+            subprocess.run(
+                [*python, "-c", imports + _EXPERIMENTS], cwd=ROOT, env=writing, check=True
+            )
+            command = [*python, "-m", "tests.kernel.guest", str(root), *modules]
+            qemu.run(command, root, cwd=ROOT, timeout_s=2400)
 
     def folder(name):
         assert (root / name).is_dir(), f"the guest did not reach {name}; see {root}"

@@ -7,37 +7,36 @@ from pathlib import Path
 
 import yaml
 
-from tests.support import faults, lab, tunnels
+from tests.support import lab, tunnels
 
 CIPHERS = ["plaintext", "aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
-GCM = {"cipher": "aes-256-gcm"}
+FOREIGN_SA = (
+    "ip xfrm state add src 192.0.2.1 dst 192.0.2.2 proto esp spi 1 reqid 1 enc cipher_null ''"
+)
 
 
 def study_esp(folder):
-    """A veth interface offloads nothing, whatever this profile claims."""
-    (folder / "profiles").mkdir()
+    """One study holds every case, since each new lab is dear under emulation."""
+    _confine_strongswan()
+    # A veth interface offloads nothing, whatever this profile claims.
     offload = {"crypto": {"ciphers": ["aes-256-gcm"]}}
     profile = {"title": "Boastful", "run_on_hardware": False, "ipsec_offload": offload}
+    (folder / "profiles").mkdir()
     (folder / "profiles/boastful.yaml").write_text(yaml.safe_dump(profile))
-    lab.measure(
-        folder, "vpn", {"cipher": CIPHERS}, {"lab": True, "server": {"profile": "boastful"}}
-    )
+
+    prepare = {"client": f"{tunnels.BYSTANDER}; {FOREIGN_SA}"}
+    with lab.machines(folder, (), prepare) as (machines, hosts):
+        hosts["server"]["profile"] = "boastful"
+        hosts["client"] |= tunnels.crashing_once(folder)
+        before = tunnels.network(machines)
+        lab.measure(folder, "vpn", {"cipher": CIPHERS}, hosts)
+        (folder / "network.json").write_text(json.dumps([before, tunnels.network(machines)]))
 
 
-def study_crash(folder):
-    """Under AppArmor, as strongSwan runs on a stock Debian. It comes last, as the profiles stay."""
+def _confine_strongswan():
+    """As on a stock Debian."""
     tools = Path(os.environ["UNPACKED"], "apparmor")
     profiles = [f"/etc/apparmor.d/{name}" for name in ("usr.lib.ipsec.charon", "usr.sbin.swanctl")]
     search = ["--base", tools / "etc/apparmor.d", "--Include", "/etc/apparmor.d"]
     parser = next(tools.glob("**/sbin/apparmor_parser"))
     subprocess.run([parser, "--skip-cache", *search, *profiles], check=True)
-
-    state = (
-        "ip xfrm state add src 192.0.2.1 dst 192.0.2.2 proto esp spi 1 reqid 1 enc cipher_null ''"
-    )
-    prepare = {"server": f"{tunnels.BYSTANDER}; {state}"}
-    with lab.machines(folder, (), prepare) as (machines, hosts):
-        before = tunnels.network(machines)
-        with faults.measuring(folder, "vpn", GCM | {"pings": 40, "ping_interval_s": 0.05}, hosts):
-            tunnels.crash(machines, "server", "charon")
-        (folder / "network.json").write_text(json.dumps([before, tunnels.network(machines)]))

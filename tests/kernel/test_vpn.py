@@ -81,17 +81,13 @@ def test_evidence_of_offload(trials, asked, states, counts, reason):
 
 
 def test_a_killed_charon_leaves_nothing_and_takes_nothing_of_others(studied):
-    before, after = json.loads((studied("crash") / "network.json").read_text())
-    assert before["server"].count("reqid 1 ") == 2
+    before, after = json.loads((studied("esp") / "network.json").read_text())
+    assert before["client"].count("reqid 1 ") == 2
     assert after == before
-    first, second = sorted(
-        faults.stored(studied("crash"), "vpn"), key=lambda record: record.attempt
-    )
-    assert "device-charon died" in first.reason
-    assert (judge(second).status, second.evidence["esp"]) == ("ok", "kernel")
+    (crashed,) = [each for each in faults.stored(studied("esp"), "vpn") if each.outcome == "failed"]
+    assert "client-charon died" in crashed.reason
+    assert "initiate completed successfully" in crashed.steps["initiate"].stdout
 
 
-def test_charon_runs_under_debians_apparmor_profile(studied):
-    (trial,) = lab.results(studied("crash"), "vpn")
-    assert trial.status == "ok"
-    assert "unshare --mount" in trial.record.steps["device-charon"].command
+def test_all_this_ran_under_debians_apparmor_profiles(trials):
+    assert "unshare --mount" in trials["aes-256-gcm", "none"].record.steps["device-charon"].command

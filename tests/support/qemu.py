@@ -42,7 +42,7 @@ share="-t 9p -o trans=virtio,version=9p2000.L,msize=512000"
 /busybox mount -t devtmpfs dev /new/dev
 exec /busybox switch_root /new /bin/sh {folder}/guest.sh
 """
-_GUEST = """export PATH={path} HOME=/root LANG=C.UTF-8 PYTHONDONTWRITEBYTECODE=1 UNPACKED={kernel}
+_GUEST = """export PATH={path} HOME=/root LANG=C.UTF-8 UNPACKED={kernel}
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t securityfs security /sys/kernel/security
@@ -82,10 +82,13 @@ def run(command, folder, cwd, timeout_s):
     (folder / "initramfs").write_bytes(_initramfs(kernel, init))
     share = "local,security_model=none,multidevs=remap,mount_tag="
     console = _output(
-        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "1536"),
+        *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "Westmere,+rdrand", "-m", "1536"),
+        # The guest's clock counts its instructions, so a busy machine sets off none of its time-outs.
+        *("-icount", "shift=2"),
         *("-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot"),
         *("-kernel", image, "-initrd", folder / "initramfs"),
-        *("-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"),
+        # With fixed addresses, QEMU translates a program once and not at each start.
+        *("-append", "console=ttyS0 quiet panic=-1 norandmaps mitigations=off cryptomgr.notests"),
         *("-virtfs", f"{share}root,path=/,readonly=on"),
         *("-virtfs", f"{share}folder,path={str(folder).replace(',', ',,')}"),
         timeout=timeout_s,

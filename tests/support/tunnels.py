@@ -1,6 +1,5 @@
 """Ways to look at a host's network, and to crash a tunnel's daemon."""
 
-from tests.support import faults
 from tests.support.lab import on
 
 #: Someone else's: it concerns no address of the test, so it may neither stop a trial nor be lost.
@@ -13,10 +12,8 @@ ip xfrm state | grep -E '^src|reqid'; ip xfrm policy; ip -4 rule; ip -6 rule
 { ip -o addr | awk '{ print $2, $4 }'; ip -4 route show table all; ip -6 route; } | grep -v fe80::
 ip -o link | cut -d' ' -f2; ls /run/charon* 2>/dev/null
 cat /proc/[0-9]*/comm 2>/dev/null | grep -E '^(charon|openvpn|iperf3|ping)$'; true"""
-#: The daemon is found once pings pass, so that the SAs are in place when it dies.
-_CRASH = """until cat /proc/net/snmp /proc/net/snmp6 |
-    grep -qE '^(Icmp:|Icmp6InEchoReplies)\\s+[1-9][0-9]'; do sleep 0.02; done
-kill -KILL $(grep -lx {daemon} /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3)"""
+_CRASH = """pid=$(grep -lx charon /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3)
+[ -n "$pid" ] && mkdir /run/crashed 2>/dev/null && kill -KILL $pid"""
 
 
 def network(lab):
@@ -24,10 +21,9 @@ def network(lab):
     return {host: on(lab, host, _NETWORK) for host in lab.nodes}
 
 
-def crash(lab, host, daemon):
-    """Kill the daemon of a new lab's host at its tenth ping. Only its own processes show there."""
-    faults.wait_for(lambda: faults.pids(lab, host, daemon), 600)
-    on(lab, host, _CRASH.format(daemon=daemon))
+def crashing_once(folder):
+    """For a lab's client, which sees only its own processes: charon dies with its SAs in place."""
+    return wrapper(folder, "ping", _CRASH)
 
 
 def wrapper(folder, name, script):

@@ -1,17 +1,13 @@
 """The real workflow on the lab, as a new user starts it, and what they do next."""
 
-import csv
 import json
 import os
-import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 from pypdf import PdfReader
 
-from tests.support.lab import ROOT
+from tests.support.workflow import planned, rows, snakemake
 
 pytestmark = pytest.mark.lab
 MAIN = ("speed", "vpn", "radius", "https")
@@ -21,24 +17,6 @@ FACTORS = {
     "radius": ["workload", "rate"],
     "https": ["tls", "handshake", "size"],
 }
-
-
-def snakemake(results, *arguments, config=(), **options):
-    command = [sys.executable, "-m", "snakemake", *arguments, "--config", "effort=smoke"]
-    done = subprocess.run(
-        [*command, f"results={results}", *config],
-        cwd=ROOT,
-        capture_output=True,
-        text=True,
-        **options,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
-
-
-def rows(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def contents(folder, *parts):
@@ -144,11 +122,6 @@ def test_the_records_alone_give_the_same_bytes_with_no_host(smoke, tmp_path, no_
     again, first = contents(tmp_path / "copy", *derived), contents(smoke[0], *derived)
     assert again.keys() == first.keys()
     assert [name for name in first if first[name] != again[name]] == []
-
-
-def planned(results, *arguments, **options):
-    said = snakemake(results, "-n", *arguments, **options)
-    return set(re.findall(r"^(?:local)?rule (\w+_\w+):$", said, re.MULTILINE))
 
 
 def test_a_change_reruns_just_what_depends_on_it(smoke, tmp_path):

@@ -244,7 +244,7 @@ def _latency_split(run: Run, algorithm: str) -> Iterator[Plot]:
     ]
     yield Plot(
         f"messages-{algorithm}-split",
-        f"Round trip of a lone message with {_ALGORITHMS[algorithm]} (AUTH_set + ENC), split into "
+        f"The round trip of a lone message with {_ALGORITHMS[algorithm]} (AUTH_set + ENC), split into "
         "the responder's compute time and everything else, on a log scale.",
         panels,
         words=WORDS,

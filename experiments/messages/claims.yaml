@@ -13,7 +13,7 @@ claims:
       where: {placement: nic, workload: saturation}
       of: {primitive: forward, algorithm: none}
       tolerance: 0.5
-      reason: The paper gives single runs, and its factors step by about this much from size to size.
+      reason: The paper gives no spread. This is about a fifth of its smallest factor.
       remark: >-
         The study's card runs ChaCha10 in its packet pipeline. A responder behind sockets spends
         most of its time in the kernel, so its factors are nearer 1.
@@ -114,4 +114,4 @@ claims:
     above: 0.885
     tolerance: 0.005
     reason: The poster rounds its percentages.
-    remark: The poster's FPGA had no Ethernet port yet, so its latency includes no network.
+    remark: The poster lists an FPGA with Ethernet as work to come, so its latency may include no network.

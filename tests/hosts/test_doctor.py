@@ -1,5 +1,6 @@
 """`nicbench doctor` finds what would spoil a run, and changes nothing."""
 
+import re
 import subprocess
 
 import pytest
@@ -31,6 +32,7 @@ echo powersave >/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor
     "rshim": "ip link set data0 down; ip link set data0 name tmfifo_net0; ip link set tmfifo_net0 up",
     "unplugged": "ip link set data0 down",
     "wrong-way": "ip route add 198.18.0.2 dev mgmt0",
+    "gateway": "cp /bin/sleep /run/charon; /run/charon 900 &",
     "deaf": "echo 1 >/proc/sys/net/ipv4/icmp_echo_ignore_all",
 }
 #: Every file that a host's users can write to, its processes, and its network.
@@ -116,6 +118,13 @@ def test_settings_that_the_host_cannot_meet(desk):
         other.communicate(b"\n")
     for name, (_, words) in mistakes.items():
         assert f"PROBLEM  {words}" in report.about[name]
+
+
+def test_a_system_charon_stands_in_the_way_of_the_vpn_alone(desk):
+    desk.write(client=desk.entry("client"), nics={"gateway": desk.entry("gateway")})
+    report = desk.doctor("speed,vpn")
+    assert report.states["gateway"] == {"speed": "ready", "vpn": "no"}
+    assert re.search(r"PROBLEM .*charon.*\n    fix ", report.about["gateway"]), report.text
 
 
 def test_a_server_alone_is_ready_for_what_needs_no_client(desk):

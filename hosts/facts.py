@@ -47,7 +47,7 @@ def gather(host: Host, programs: Sequence[Program]) -> dict[str, Any]:
     """`versions` and `programs` list only those that the host has."""
     spec = host.spec
     paths = host.find(*programs)
-    found = [program for program in programs if program.name in paths]
+    found = [program for program in programs if program.name in paths and program.version]
     pinned = f"taskset -c {spec.entry.cpus} nproc || " if spec.entry.cpus else ""
     said = sections(
         host,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 class Program:
     #: Also its key under `programs` in the inventory.
     name: str
-    #: The arguments that make it print its version.
+    #: The arguments that make it print its version. With none, it is not asked.
     version: tuple[str, ...] = ("--version",)
     apt: tuple[str, ...] = ()
     dnf: tuple[str, ...] = ()

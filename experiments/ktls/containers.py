@@ -15,7 +15,8 @@ from hosts.host import Host
 from hosts.programs import Program
 from store.records import Step
 
-PODMAN = Program("podman", apt=("podman", "crun"), dnf=("podman", "crun"))
+#: Not asked for its version, as even that leaves folders in /tmp. The step `podman` has it.
+PODMAN = Program("podman", (), apt=("podman", "crun"), dnf=("podman", "crun"))
 #: Not the balancer's, which counts as ready once anything listens on its port.
 PORT = Port("containers", "tcp", 18444)
 NO_PODMAN = "containers need podman, which is not installed: run `nicbench provision`"

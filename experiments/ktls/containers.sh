@@ -35,6 +35,8 @@ podman() {
         --cgroup-manager cgroupfs --runtime crun --runtime-flag "root=$state/crun" "$@"
 }
 
+podman --version
+
 start() {
     name=$1
     own=$folder/containers/$1

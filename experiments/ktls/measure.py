@@ -80,7 +80,8 @@ def _inspect(host: Host, facts: Facts) -> Inspection:
         lacks.append(str(error))
     if containers.PODMAN.name not in facts["programs"]:
         lacks.append(containers.NO_PODMAN)
-    return Inspection(found, tuple(Finding("warning", each) for each in lacks if each))
+    findings = (Finding("warning", each, partial=True) for each in lacks if each)
+    return Inspection(found, tuple(findings))
 
 
 EXPERIMENT = Experiment(

@@ -79,6 +79,7 @@ def test_every_container_serves_its_share(folder):
     counts = [int(each) for each in found.record.steps["containers-served"].stdout.split()]
     assert len(counts) == 3
     assert max(counts) - min(counts) <= 2 < min(counts)
+    assert found.record.steps["podman"].stdout.startswith("podman version")
     assert "TLS_AES_128_GCM_SHA256" in found.record.steps["containers-requests"].stdout
 
 

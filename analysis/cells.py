@@ -116,16 +116,6 @@ def spell(levels: Mapping[str, Level]) -> str:
     return " ".join(f"{name}={level}" for name, level in levels.items())
 
 
-def amount(value: float, unit: str = "") -> str:
-    """A number for a sentence: three digits, or all before the point, and an SI prefix."""
-    if unit in ("B/s", "bit/s"):
-        for prefix, scale in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-            if abs(value) >= scale:
-                return f"{amount(value / scale)} {prefix}{unit}"
-    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return number if unit in ("", "ratio", "count") else f"{number} {unit}"
-
-
 def _cells(run: Run, experiment: str) -> Iterator[Cell]:
     description = describe(experiment)
     names = ["placement", "device", *description.factors, *description.labels]

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from analysis.cells import Cell, Cells, against_host, amount
+from analysis.cells import Cell, Cells, against_host
 from analysis.findings import Finding
+from analysis.words import brief
 
 #: By host name.
 Facts = Mapping[str, Mapping[str, Any]]
@@ -85,8 +86,8 @@ def _signing(cell: Cell, primitives: Primitives) -> Iterator[Finding]:
             else "They cannot all be full handshakes, unless the signing rate is too low."
         )
         message = (
-            f"{cell.device} served {amount(cell.sample.mean)} TLS connections a second, but "
-            f"makes only {amount(best.sample.mean)} {best.levels['algorithm']} signatures a second "
+            f"{cell.device} served {brief(cell.sample.mean)} TLS connections a second, but "
+            f"makes only {brief(best.sample.mean)} {best.levels['algorithm']} signatures a second "
             f"for each worker. {meaning}"
         )
         yield Finding.at(cell, "signing-rate", message, cell.beside.values())
@@ -100,8 +101,8 @@ def _link(cell: Cell, facts: Facts) -> Iterator[Finding]:
     if known and max(cell.values) > min(known)[0] * LINK_SLACK:
         rate, host = min(known)
         message = (
-            f"A trial on {cell.device} gave {amount(max(cell.values), 'bit/s')}, but the link of "
-            f"{host} carries {amount(rate, 'bit/s')}. The traffic took another path, or the link "
+            f"A trial on {cell.device} gave {brief(max(cell.values), 'bit/s')}, but the link of "
+            f"{host} carries {brief(rate, 'bit/s')}. The traffic took another path, or the link "
             "is virtual and its rate nominal. Check the addresses in the inventory."
         )
         yield Finding.at(cell, "link-rate", message, cell.beside.values())
@@ -131,8 +132,8 @@ def _cipher(cell: Cell, primitives: Primitives) -> Iterator[Finding]:
     ceiling = 8 * best * max(1, message_b / largest) * _workers(cell)
     if cell.sample.mean > ceiling * SLACK:
         message = (
-            f"{cell.device} carried {amount(cell.sample.mean, 'bit/s')}, but openssl speed puts "
-            f"the cipher alone at no more than {amount(ceiling, 'bit/s')} there. The traffic was "
+            f"{cell.device} carried {brief(cell.sample.mean, 'bit/s')}, but openssl speed puts "
+            f"the cipher alone at no more than {brief(ceiling, 'bit/s')} there. The traffic was "
             "not all encrypted, or another implementation or more cores did the work."
         )
         yield Finding.at(cell, "cipher-speed", message, cell.beside.values())
@@ -146,11 +147,11 @@ def _timeout(cell: Cell) -> Iterator[Finding]:
     slowest = max(max(each.values) for each in latencies)
     signs = []
     if late and sum(late.values) > 0:
-        signs.append(f"{amount(sum(late.values))} of its requests timed out")
+        signs.append(f"{brief(sum(late.values))} of its requests timed out")
     if limit and slowest >= NEAR_TIMEOUT * min(limit.values):
         signs.append(
-            f"its slowest reply took {amount(slowest, 's')} against a time-out of "
-            f"{amount(min(limit.values), 's')}"
+            f"its slowest reply took {brief(slowest, 's')} against a time-out of "
+            f"{brief(min(limit.values), 's')}"
         )
     if signs:
         message = (

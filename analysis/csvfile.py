@@ -38,13 +38,15 @@ def _defused(cell: str) -> str:
 
 def read(path: Path, types: Mapping[str, type]) -> pd.DataFrame:
     """Columns that `types` does not name are text, so a device called `1.10` or `NA` survives."""
-    table = pd.read_csv(path, dtype="str", keep_default_na=False)
-    for name in table.columns:
-        kind = types.get(name, str)
-        if kind is str:
-            table[name] = table[name].str.removeprefix("'")
-        elif kind is bool:
-            table[name] = table[name] == "True"
-        else:
-            table[name] = pd.to_numeric(table[name].where(table[name] != ""))
-    return typed(table, types)
+    table = pd.read_csv(path, dtype="object", keep_default_na=False)
+    return pd.DataFrame(
+        {name: _column(table[name], types.get(name, str)) for name in table.columns}
+    )
+
+
+def _column(cells: pd.Series, kind: type) -> pd.Series:
+    if kind is str:
+        return pd.Series([cell.removeprefix("'") for cell in cells.tolist()], dtype="str")
+    if kind is bool:
+        return cells == "True"
+    return pd.Series(pd.to_numeric(cells), dtype=_PANDAS_TYPES[kind])

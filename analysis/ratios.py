@@ -1,6 +1,7 @@
 """Two means compared, with a 95% interval. docs/statistics.md gives the method."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +47,7 @@ class Estimate:
 def mean(sample: Sample, confidence: float = 0.95) -> Estimate:
     half = _half_width([(sample.error, sample.n)], confidence)
     if sample.harmonic:
-        factor = math.exp(half / sample.mean)
+        factor = _exp(half / sample.mean)
         return Estimate(sample.mean, sample.mean / factor, sample.mean * factor)
     return Estimate(sample.mean, sample.mean - half, sample.mean + half)
 
@@ -69,7 +70,7 @@ def ratio(top: Sample, bottom: Sample, confidence: float = 0.95) -> Estimate:
     if not value > 0:
         return Estimate(value)
     errors = [(each.error / each.mean, each.n) for each in (top, bottom)]
-    factor = math.exp(_half_width(errors, confidence))
+    factor = _exp(_half_width(errors, confidence))
     return Estimate(value, value / factor, value * factor)
 
 
@@ -87,6 +88,11 @@ def paired(top: pd.DataFrame, bottom: pd.DataFrame, on: Sequence[str]) -> pd.Dat
     found = [(each.value, each.low, each.high) for each in map(ratio, *sides)]
     columns = pd.DataFrame(found, columns=["ratio", "ratio_low", "ratio_high"], dtype="float64")
     return pd.concat([both, columns], axis="columns")
+
+
+def _exp(power: float) -> float:
+    """With two repetitions and a confidence shared among many tests, `t` is in the thousands."""
+    return math.inf if power > math.log(sys.float_info.max) else math.exp(power)
 
 
 def _half_width(errors: Sequence[tuple[float, int]], confidence: float) -> float:

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from analysis.cells import SERVER, Cell, amount
+from analysis.cells import SERVER, Cell
 from analysis.findings import Finding
 from analysis.run import Run
+from analysis.words import brief
 
 #: For each of the three tests, the chance of a false alarm anywhere in an experiment.
 ALPHA = 0.01
@@ -63,7 +64,7 @@ def busy_hosts(run: Run, experiment: str, cells: Sequence[Cell]) -> Iterator[Fin
             )
             if cores >= BUSY_CORES and names:
                 message = (
-                    f"{host} had {amount(cores)} cores busy before launch {launch} began, which "
+                    f"{host} had {brief(cores)} cores busy before launch {launch} began, which "
                     f"may have slowed its trials. Stop the other work, then use redo={experiment}."
                 )
                 touched = [cell for cell in cells if not names.isdisjoint(cell.trials)]
@@ -145,9 +146,9 @@ def _outliers(cell: Cell, alpha: float) -> Iterator[Finding]:
     far = [at for at in order[:count] if abs(cell.values[at] - median) >= OUTLIER * abs(median)]
     if far:
         message = (
-            f"{cell.metric} on {cell.device} is far from its median of {amount(median, cell.unit)} "
+            f"{cell.metric} on {cell.device} is far from its median of {brief(median, cell.unit)} "
             f"in {len(far)} of {len(logs)} repetitions (farthest: "
-            f"{amount(cell.values[far[0]], cell.unit)}). The mean includes them."
+            f"{brief(cell.values[far[0]], cell.unit)}). The mean includes them."
         )
         trials = [cell.trials[at] for at in sorted(far)]
         yield replace(Finding.at(cell, "outlier", message), kind="stability", trials=trials)

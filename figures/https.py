@@ -1,7 +1,9 @@
 """Figure 6, full against resumed handshakes, and more workers where a run has them."""
 
+import math
 from collections.abc import Iterator, Mapping
 
+from analysis.crosschecks import NEAR_TIMEOUT
 from analysis.run import Run
 from figures import text
 from figures.cpu import cpu_load
@@ -76,8 +78,7 @@ def _worker_sweeps(run: Run) -> Iterator[Panel]:
 
 
 def _cut_short(means: Mapping[str, float]) -> str:
-    # wrk prints its maximum to three digits, so one at the limit may read a little under it.
-    at_limit = means.get("latency_max", 0) >= 0.99 * means.get("timeout_limit", float("inf"))
+    at_limit = means.get("latency_max", 0) >= NEAR_TIMEOUT * means.get("timeout_limit", math.inf)
     if at_limit or means.get("timeouts", 0) > 0:
         return "Requests reached wrk's time-out, so the true mean is higher."
     return ""

@@ -7,8 +7,9 @@ from typing import Any
 import yaml
 
 from analysis.capacity import Capacity, capacities
-from analysis.cells import Cell, amount
+from analysis.cells import Cell
 from analysis.run import Run
+from analysis.words import brief
 from figures import speed, text
 from figures.items import Item, Panel, Plot, Published, Table, Words, X, Y
 from figures.points import levels
@@ -155,7 +156,7 @@ def _table(found: Sequence[Capacity], style: Style) -> Table:
         [
             *(style.label(each.best.device), _workload(each.best), _means(each.best)),
             *(
-                amount(cell.sample.mean, cell.unit) if cell else ""
+                brief(cell.sample.mean, cell.unit) if cell else ""
                 for cell in (each.best, each.core)
             ),
             *_cores(each),
@@ -166,7 +167,7 @@ def _table(found: Sequence[Capacity], style: Style) -> Table:
     printed = [
         [
             *(f"{SMARTTLS['card']} (published)", _name(key), "PKA"),
-            *(amount(each, "op/s") for each in (rate, SMARTTLS["rsa_op_s"][key][0])),
+            *(brief(each, "op/s") for each in (rate, SMARTTLS["rsa_op_s"][key][0])),
             *(text.number(rate / SMARTTLS["rsa_op_s"][key][0], 2), "not given"),
         ]
         for key, rate in SMARTTLS["pka_op_s"].items()

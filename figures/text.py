@@ -1,41 +1,20 @@
-"""Numbers in words, and how much room words take."""
+"""Levels in words, and how much room words take."""
 
 import functools
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from analysis.words import counted, number, plain, size, tick
 from figures.font import families
 from figures.items import Words
 
+__all__ = ["counted", "number", "plain", "size", "tick"]
+
 #: The height of a line of text, as a multiple of its size.
 LEADING = 1.25
-
-
-def number(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, and never an exponent."""
-    if value == 0:
-        return "0"
-    size = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
-    return f"{value:,.{max(0, digits - 1 - size)}f}".replace("-", "−")
-
-
-def tick(value: float) -> str:
-    for scale, suffix in ((1e9, "G"), (1e6, "M")):
-        if abs(value) >= scale:
-            return f"{value / scale:g}{suffix}"
-    return f"{value:,.9f}".rstrip("0").rstrip(".").replace("-", "−")
-
-
-def size(count: int) -> str:
-    """A number of bytes, exactly."""
-    for scale, unit in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
-        if count and count % scale == 0:
-            return f"{count // scale} {unit}"
-    return f"{count} B"
 
 
 def short_size(count: int) -> str:
@@ -50,15 +29,6 @@ def level(words: Mapping[str, Words], column: str, value: Any) -> str:
     if callable(wording):
         return wording(value)
     return wording.get(value, value if isinstance(value, str) else tick(value))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def plain(text: str) -> str:
-    """One line without control characters, which a host's text may hold."""
-    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 @functools.cache

@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis import advice_terminal, verdicts
+from analysis import advice_terminal, verdicts, words
 from analysis.advice import KEEP, OFFLOAD, UNCLEAR
 from analysis.advice_terminal import Line
-from paper import words
 from paper.sources import Rows, Sources, rows
 
 DEPENDS = "depends"

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from paper import document, files, macros, words
+from analysis import words
+from paper import document, files, macros
 from paper.content import Content
 from paper.document import Cell, Row, Section, Table
 

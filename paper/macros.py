@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from analysis import words
 from analysis.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from analysis.run import describe
-from paper import words
 from paper.sources import Sources, rows
 
 #: A key, and its fields. The field `value` is the default.

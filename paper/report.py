@@ -7,9 +7,10 @@ from pathlib import Path
 
 import jinja2
 
+from analysis import words
 from analysis.run import Run
 from figures.style import Style
-from paper import document, files, words
+from paper import document, files
 from paper.content import Content
 from paper.document import Cell, Figure, Paragraph, Section, Table, row
 from paper.evidence import Evidence

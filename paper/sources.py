@@ -8,12 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis import csvfile, tidy, verdicts
+from analysis import csvfile, tidy, verdicts, words
 from analysis.claims import model
 from analysis.errors import UserError
 from analysis.run import Run, describe
 from figures.style import Style
-from paper import words
 
 Rows = list[dict[str, Any]]
 

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from analysis.cells import SERVER, Cell, Cells, amount, spell
+from analysis.cells import SERVER, Cell, Cells, spell
 from analysis.claims import measure
 from analysis.claims.model import Claim, Part, Study
 from analysis.findings import Flags, caveats
 from analysis.ratios import Estimate
 from analysis.run import Run
+from analysis.words import brief
 from experiments.reading import describe
 
 COLUMNS: dict[str, type] = {
@@ -155,7 +156,7 @@ def _verdict(low: float, high: float, part: Part) -> str:
 def _shown(part: Part, value: float) -> str:
     if part.against is not None and part.compare in ("increase", "reduction"):
         return f"{100 * value:.1f}".removesuffix(".0") + "%"
-    return amount(value, part.unit)
+    return brief(value, part.unit)
 
 
 def _expected(part: Part) -> str:

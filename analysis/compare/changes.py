@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from analysis.cells import Cell
 from analysis.compare.pairs import Pairing
-from analysis.ratios import Estimate, ratio
+from analysis.ratios import Sample, difference, ratio
 
 #: The chance of any false regression in a whole comparison.
 ALPHA = 0.05
@@ -50,9 +50,7 @@ class Change:
 
 def judged(pairings: Sequence[Pairing], threshold: float) -> list[Change]:
     """Of a hundred 95% intervals some miss by chance, so a regression must pass Bonferroni's."""
-    tests = sum(
-        ratio(new.sample, old.sample).has_interval for each in pairings for new, old in each.cells
-    )
+    tests = sum(min(new.sample.n, old.sample.n) > 1 for each in pairings for new, old in each.cells)
     confidence = 1 - ALPHA / max(tests, 1)
     changes = []
     for pairing in pairings:
@@ -83,7 +81,7 @@ def _change(pairing: Pairing, new: Cell, old: Cell, confidence: float, threshold
     identity = _identity(pairing, new, old)
     less_is_better = identity["goal"] == "latency"
     own, joint = ratio(new.sample, old.sample), ratio(new.sample, old.sample, confidence)
-    worse_by = own.value - 1 if less_is_better else 1 - own.value
+    large = abs(new.sample.mean - old.sample.mean) >= threshold * old.sample.mean
     return Change(
         **identity,
         n=new.sample.n,
@@ -93,14 +91,18 @@ def _change(pairing: Pairing, new: Cell, old: Cell, confidence: float, threshold
         high=own.high,
         joint_low=joint.low,
         joint_high=joint.high,
-        verdict=_verdict(own, less_is_better),
-        regression=_verdict(joint, less_is_better) == "worse" and worse_by >= threshold,
+        verdict=_verdict(new.sample, old.sample, less_is_better),
+        regression=large
+        and _verdict(new.sample, old.sample, less_is_better, confidence) == "worse",
     )
 
 
-def _verdict(estimate: Estimate, less_is_better: bool) -> Verdict:
-    if not estimate.has_interval:
+def _verdict(new: Sample, old: Sample, less_is_better: bool, confidence: float = 0.95) -> Verdict:
+    if min(new.n, old.n) < 2:
         return "single run"
-    if estimate.low <= 1 <= estimate.high:
+    estimate, equal = ratio(new, old, confidence), 1
+    if not estimate.has_interval:  # One side is zero.
+        estimate, equal = difference(new, old, confidence), 0
+    if estimate.low <= equal <= estimate.high:
         return "no clear difference"
-    return "better" if (estimate.high < 1) == less_is_better else "worse"
+    return "better" if (estimate.high < equal) == less_is_better else "worse"

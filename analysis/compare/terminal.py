@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from analysis.cells import amount
+from analysis import words
 from analysis.compare import Comparison
 from analysis.compare.changes import Change
 
@@ -43,9 +43,9 @@ def show(comparison: Comparison, *, everything: bool = False) -> None:
     )
 
 
-def _text(words: str, style: str = "") -> Text:
+def _text(text: str, style: str = "") -> Text:
     """A host's text may hold a terminal's control codes."""
-    return Text("".join(char if char.isprintable() else " " for char in words), style=style)
+    return Text(words.plain(text), style=style)
 
 
 def _table(*columns: str) -> Table:
@@ -63,7 +63,7 @@ def _changes(console: Console, changes: Sequence[Change], everything: bool) -> N
         f"{first.baseline}"
     )
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
-    console.print(_text(title, "bold") + _text(f" ({tally})"), soft_wrap=True)
+    console.print(_text(title, "bold"), _text(f"({tally})"), soft_wrap=True)
     largest = sorted(changes, key=_size, reverse=True)[:ROWS]
     if len(changes) > ROWS:
         largest = [each for each in largest if each.verdict != "no clear difference"]
@@ -74,18 +74,18 @@ def _changes(console: Console, changes: Sequence[Change], everything: bool) -> N
     for change in shown:
         verdict = _text(change.verdict, _COLOURS.get(change.verdict, ""))
         if change.regression:
-            verdict = _text(_cut(f"REGRESSION {change.note}".strip()), "bold red")
+            verdict = _text(words.clipped(f"REGRESSION {change.note}", _LONGEST_VALUE), "bold red")
         table.add_row(
             _text(_name(change, changes)),
-            _amount(change.baseline_mean, change.unit),
-            _amount(change.mean, change.unit),
-            _ratio(change),
+            _text(words.amount(change.baseline_mean, change.unit)),
+            _text(words.amount(change.mean, change.unit)),
+            _text(words.estimate(change.ratio, change.low, change.high)),
             verdict,
         )
     if shown:
         console.print(table)
-    if rest := sorted(each.ratio for each in changes if each not in shown):
-        span = " to ".join(dict.fromkeys(map(_number, (rest[0], rest[-1]))))
+    if rest := [each.ratio for each in changes if each not in shown]:
+        span = words.span(rest)
         console.print(f"{len(rest)} not shown, with ratios of {span}; see --all", style="dim")
     console.print()
 
@@ -97,31 +97,14 @@ def _size(change: Change) -> tuple[bool, float]:
 
 def _name(change: Change, among: Sequence[Change]) -> str:
     """Without the plain levels that every row has. A bare number keeps its factor's name."""
-    words = ["split"] if change.placement == "split" else []
+    parts = ["split"] if change.placement == "split" else []
     for part in change.point.split():
         level = part.partition("=")[2] or part
         usual = level == "1" and all(part in other.point.split() for other in among)
         if level != "none" and not usual:
-            words.append(part if level.replace(".", "").isdecimal() else level)
-    ambiguous = not words or sum(other.point == change.point for other in among) > 1
-    return " ".join(words + [change.metric] * (ambiguous or change.unit == "ratio"))
-
-
-def _amount(value: float, unit: str) -> str:
-    if math.isnan(value):
-        return "none"
-    return amount(value * 1000, "ms") if unit == "s" and value < 1 else amount(value, unit)
-
-
-def _ratio(change: Change) -> Text:
-    ratio, low, high = (_number(each) for each in (change.ratio, change.low, change.high))
-    return Text(f"{ratio} [{low}, {high}]" if low else ratio)
-
-
-def _number(value: float) -> str:
-    if math.isnan(value):
-        return ""
-    return f"{value:#.3g}".rstrip(".")
+            parts.append(part if level.replace(".", "").isdecimal() else level)
+    ambiguous = not parts or sum(other.point == change.point for other in among) > 1
+    return " ".join(parts + [change.metric] * (ambiguous or change.unit == "ratio"))
 
 
 def _differences(console: Console, comparison: Comparison) -> None:
@@ -135,13 +118,9 @@ def _differences(console: Console, comparison: Comparison) -> None:
         for each in known:
             device = " / ".join(dict.fromkeys([each.device, each.baseline_device]))
             cells = (device, each.fact, each.baseline_value, each.value)
-            table.add_row(*(_text(_cut(cell)) for cell in cells))
+            table.add_row(*(_text(words.clipped(cell, _LONGEST_VALUE)) for cell in cells))
         if known:
             console.print(table)
         if rest := len(own) - len(known):
             console.print(f"Facts that only one run records: {rest} (testbeds.csv)", style="dim")
         console.print()
-
-
-def _cut(value: str) -> str:
-    return value if len(value) <= _LONGEST_VALUE else value[:_LONGEST_VALUE] + "…"

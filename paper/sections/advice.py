@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from analysis import words
 from analysis.advice import KEEP, OFFLOAD, UNCLEAR
 from analysis.advice_terminal import Span
-from paper import words
 from paper.cases import DEPENDS, Case
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
 from paper.sources import Rows, Sources

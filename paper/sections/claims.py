@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from analysis import words
 from analysis.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
-from paper import words
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
 from paper.sources import Rows, Sources, rows
 

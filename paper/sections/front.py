@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from analysis import words
 from analysis.advice import KEEP, OFFLOAD, UNCLEAR
-from paper import words
 from paper.cases import DEPENDS, Case
 from paper.document import Paragraph, Section
 from paper.sections import advice, claims

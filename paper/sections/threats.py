@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from analysis import words
 from analysis.run import describe
-from paper import words
 from paper.cases import Case
 from paper.document import Paragraph, Section
 from paper.sections import testbed

@@ -55,3 +55,8 @@ def test_paired_keeps_only_rows_that_have_a_partner():
     assert row.size == 2
     assert row.ratio_low < row.ratio == 2 < row.ratio_high
     assert paired(top[:0], bottom, ["size"]).empty
+
+
+def test_two_noisy_repetitions_among_many_tests_give_an_unbounded_interval():
+    found = ratio(sample([1, 2]), sample([1, 1]), 1 - 0.05 / 400)
+    assert (found.value, found.low, found.high) == (1.5, 0, math.inf)

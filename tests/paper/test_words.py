@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paper import latex, words
+from analysis import words
+from paper import latex
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,14 @@ def test_the_exit_status(tmp_path):
     failed = call(tmp_path, before, after, *gated)
     assert failed.exit_code == 3
     row = next(line for line in failed.output.splitlines() if "REGRESSION" in line)
-    assert " ".join(row.split()) == "aes-256-gcm rtt 0.4 ms 0.9 ms 2.25 [2.22, 2.28] REGRESSION"
+    assert " ".join(row.split()) == "aes-256-gcm rtt 400 µs 900 µs 2.25 [2.22, 2.28] REGRESSION"
+
+
+def test_a_fall_to_zero_in_every_repetition_is_a_regression(tmp_path):
+    runs = [tunnel(tmp_path / "before"), tunnel(tmp_path / "after", throughput=[0] * 5)]
+    fall, rise = (of_card(compare(order))["throughput"] for order in (runs, runs[::-1]))
+    assert (fall.ratio, fall.verdict, fall.regression) == (0, "worse", True)
+    assert (rise.verdict, rise.regression) == ("better", False)
 
 
 @pytest.mark.slow

@@ -1,13 +1,9 @@
-"""Numbers and lists as a sentence or a cell gives them."""
+"""Numbers and lists as a sentence, a cell or a tick gives them. Light: it imports no pandas."""
 
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
-
-from figures.text import counted, number, plain, size, tick
-
-__all__ = ["counted", "number", "plain"]
 
 #: The level of every interval that analysis gives.
 CONFIDENCE = "95%"
@@ -19,6 +15,38 @@ _PREFIXES = {
     "bit/s": _RATES,
     "s": (("", 1.0), ("m", 1e-3), ("µ", 1e-6)),
 }
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, and never an exponent."""
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(0, digits - 1 - size)}f}".replace("-", "−")
+
+
+def tick(value: float) -> str:
+    for scale, suffix in ((1e9, "G"), (1e6, "M")):
+        if abs(value) >= scale:
+            return f"{value / scale:g}{suffix}"
+    return f"{value:,.9f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def size(count: int) -> str:
+    """A number of bytes, exactly."""
+    for scale, unit in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
+        if count and count % scale == 0:
+            return f"{count // scale} {unit}"
+    return f"{count} B"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain(text: str) -> str:
+    """One line without control characters, which a host's text may hold."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 def listed(names: Iterable[str]) -> str:
@@ -107,6 +135,13 @@ def amount(value: float, unit: str = "") -> str:
     return number(value / scale) + suffix
 
 
+def brief(value: float, unit: str = "") -> str:
+    """For a message in a CSV table: ASCII, with seconds as they are and no trailing zeros."""
+    scale, suffix = (1.0, " s") if unit == "s" else scaled(value, unit)
+    shown = value / scale
+    return plain((f"{shown:,.0f}" if abs(shown) >= 100 else f"{shown:.3g}") + suffix)
+
+
 def interval(value: float, low: float, high: float, unit: str = "") -> str:
     """`[low, high]` on the scale of `amount(value)`, or nothing where there is none."""
     if math.isnan(low) or math.isnan(high):
@@ -123,6 +158,13 @@ def span(values: Iterable[float], unit: str = "") -> str:
     known = sorted(value for value in values if not math.isnan(value))
     ends = dict.fromkeys(amount(value, unit) for value in known[:1] + known[-1:])
     return " to ".join(ends) or MISSING
+
+
+def cores(values: Iterable[float]) -> str:
+    """Such as `0.18 to 0.25`, or nothing where none is known."""
+    known = sorted(value for value in values if not math.isnan(value))
+    ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in known[:1] + known[-1:])
+    return " to ".join(ends)
 
 
 def duration(seconds: float) -> str:

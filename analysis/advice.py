@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from analysis import ratios
+from analysis.answers import KEEP, OFFLOAD, UNCLEAR
 from analysis.cells import Cell, alike, spell
 from analysis.findings import Flags, caveats
 from analysis.ratios import Estimate
+from analysis.workloads import Names, level_on_axis
 from experiments.reading import describe
-from store.records import Level
 
 COLUMNS: dict[str, type] = {
     **dict.fromkeys(["device", "experiment", "workload", "goal", "advice"], str),
@@ -23,13 +24,15 @@ COLUMNS: dict[str, type] = {
     **dict.fromkeys(["cores_freed", "cores_freed_low", "cores_freed_high"], float),
     **dict.fromkeys(["placement", "label", "metric", "unit"], str),
     **{"nic_mean": float, "host_mean": float, "nic_n": int, "host_n": int},
-    **{"flags": str, "note": str},
+    **{"flags": str, "note": str, "aside": str},
 }
 
-OFFLOAD, KEEP, UNCLEAR = "offload", "keep on host", "no clear difference"
 #: The least factor between two means that decides anything, with an interval and without.
 MARGIN = 1.02
 SINGLE_RUN_MARGIN = 1.25
+
+#: The levels on both sides, and the answers there.
+_Flip = tuple[float, float, str, str]
 
 
 @dataclass(frozen=True)
@@ -58,15 +61,16 @@ def _merit(cell: Cell) -> float:
     return -cell.sample.mean if cell.goal and cell.goal.name == "latency" else cell.sample.mean
 
 
-class _Baselines:
+class Baselines:
     """Finds the cells that did the same work as another, with or without an accelerator."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
+        self._in_software = {(cell.metric, cell.work) for cell in cells if not cell.accelerator}
+        shapes = {tuple(dict(work)) for _, work in self._in_software}
+        self._shapes = sorted(shapes, key=lambda shape: (-len(shape), shape))
         self._cells: dict[object, list[Cell]] = defaultdict(list)
         for cell in cells:
-            self._cells[cell.metric, cell.work].append(cell)
-        shapes = {tuple(dict(cell.work)) for cell in cells if not cell.accelerator}
-        self._shapes = sorted(shapes, key=lambda shape: (-len(shape), shape))
+            self._cells[self._work(cell)].append(cell)
 
     def host(self, cell: Cell) -> _Comparison | None:
         """The host at its best: a card must beat the host's own accelerator too."""
@@ -84,12 +88,14 @@ class _Baselines:
         return self._best(cell, same)
 
     def _same(self, cell: Cell) -> list[Cell]:
-        levels = cell.work
-        keys = [levels]
-        if cell.accelerator:
-            # A setting of the accelerator, such as its queue depth, has no level in software.
-            keys += [tuple(item for item in levels if item[0] in shape) for shape in self._shapes]
-        return [each for key in dict.fromkeys(keys) for each in self._cells[cell.metric, key]]
+        return self._cells[self._work(cell)]
+
+    def _work(self, cell: Cell) -> object:
+        """Without an accelerator's own settings, such as its queue depth: software has no level."""
+        work = cell.work
+        fewer = (tuple(item for item in work if item[0] in shape) for shape in self._shapes)
+        keys = ((cell.metric, levels) for levels in (fewer if cell.accelerator else ()))
+        return next((key for key in keys if key in self._in_software), (cell.metric, work))
 
     @staticmethod
     def _best(cell: Cell, others: Sequence[Cell]) -> _Comparison | None:
@@ -102,35 +108,30 @@ def rows(cells: Sequence[Cell], flags: Flags, *, emulated: bool) -> Iterator[dic
     if not goals:
         return
     axis = describe(goals[0].experiment).axis
-    baselines = _Baselines(goals)
+    baselines = Baselines(goals)
     series: dict[object, list[_Comparison]] = defaultdict(list)
     for cell in goals:
         if found := baselines.host(cell):
             key = (cell.device, cell.placement, cell.metric, cell.without(axis), spell(cell.labels))
             series[key].append(found)
     # Levels that only one side ran count too, or advice about one level would read as about all.
-    varied = _varied(goals, axis)
+    names = Names(goals)
     for comparisons in series.values():
-        levels = [_level(each.cell, axis) for each in comparisons]
+        levels = [level_on_axis(each.cell) for each in comparisons]
         answers = [each.answer(OFFLOAD, KEEP) for each in comparisons]
         flips = _flips(sorted(zip(levels, answers, strict=True)))
         for each, level in zip(comparisons, levels, strict=True):
             yield {
                 **_row(each, baselines.software(each.cell), flags, emulated),
-                **_names(each.cell, axis, varied),
-                **({} if math.isnan(level) else _along(str(axis), level, flips)),
+                **names.of(each.cell),
+                **(_nearest(str(axis), level, flips) if flips and not math.isnan(level) else {}),
             }
 
 
-def _level(cell: Cell, axis: str | None) -> float:
-    level = cell.levels.get(axis or "")
-    return math.nan if level is None else float(level)
-
-
-def _flips(answers: Sequence[tuple[float, str]]) -> list[tuple[float, float, str, str]]:
+def _flips(answers: Sequence[tuple[float, str]]) -> list[_Flip]:
     """Where the answer reverses, or failing that, the one place where it becomes (un)clear."""
 
-    def changes(among: Sequence[tuple[float, str]]) -> list[tuple[float, float, str, str]]:
+    def changes(among: Sequence[tuple[float, str]]) -> list[_Flip]:
         steps = itertools.pairwise(among)
         return [(low, high, was, now) for (low, was), (high, now) in steps if was != now]
 
@@ -138,41 +139,10 @@ def _flips(answers: Sequence[tuple[float, str]]) -> list[tuple[float, float, str
     return reversals or (changes(answers) if len(changes(answers)) == 1 else [])
 
 
-def _along(
-    axis: str, level: float, flips: Sequence[tuple[float, float, str, str]]
-) -> dict[str, object]:
-    result: dict[str, object] = {"axis": axis, "level": level}
-    if flips:
-        low, high, *_ = min(flips, key=lambda flip: max(flip[0] - level, level - flip[1]))
-        words = [f"{a} to {b} between {axis} {x:.12g} and {y:.12g}" for x, y, a, b in flips]
-        result |= {"flip": "; ".join(words), "flip_low": low, "flip_high": high}
-    return result
-
-
-def _workload(cell: Cell, axis: str | None) -> dict[str, Level]:
-    return {**dict(cell.without(axis)), **cell.labels}
-
-
-def _varied(cells: Sequence[Cell], axis: str | None) -> set[str]:
-    """The factors that tell an experiment's workloads apart, and the labels where they do not."""
-    seen: dict[tuple[str, object], set[Level]] = defaultdict(set)
-    for cell in cells:
-        for name, level in cell.without(axis):
-            seen[name, None].add(level)
-        for name, label in cell.labels.items():
-            seen[name, (cell.device, cell.without(axis))].add(label)
-    return {name for (name, _), levels in seen.items() if len(levels) > 1}
-
-
-def _names(cell: Cell, axis: str | None, varied: set[str]) -> dict[str, object]:
-    workload = _workload(cell, axis)
-    first = next(iter(workload), None)
-    words = [
-        str(level) if str(level)[0].isalpha() else f"{name}={level}"
-        for name, level in workload.items()
-        if (name in varied or name == first) and level != "none"
-    ]
-    return {"workload": spell(workload), "label": " ".join(words) or cell.experiment}
+def _nearest(axis: str, level: float, flips: Sequence[_Flip]) -> dict[str, object]:
+    low, high, *_ = min(flips, key=lambda flip: max(flip[0] - level, level - flip[1]))
+    words = [f"{a} to {b} between {axis} {x:.12g} and {y:.12g}" for x, y, a, b in flips]
+    return {"flip": "; ".join(words), "flip_low": low, "flip_high": high}
 
 
 def _row(
@@ -187,9 +157,7 @@ def _row(
         notes.append("The accelerator's effect rests on a single run.")
     notes += caveats(checks, single=found.single, emulated=emulated)
     result: dict[str, object] = {
-        **{name: getattr(cell, name) for name in ("device", "experiment", "placement")},
         **{name: getattr(cell, name) for name in ("accelerator", "metric", "unit")},
-        "goal": cell.goal.name if cell.goal else "",
         "advice": found.answer(OFFLOAD, KEEP),
         "basis": "single run" if found.single else "repetitions",
         **_spread(found.ratio, "ratio", ""),

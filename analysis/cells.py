@@ -124,14 +124,14 @@ def _cells(run: Run, experiment: str) -> Iterator[Cell]:
     times = run.trials(experiment)[["trial", "launch", "started"]]
     tidy = tidy.merge(times, on="trial").sort_values(["launch", "started", "repetition"])
     values, trials = defaultdict(list), defaultdict(list)
-    for row in _rows(tidy, [*names, "metric", "unit", "value", "trial"]):
+    for row in tuples(tidy, [*names, "metric", "unit", "value", "trial"]):
         values[row[:-2]].append(row[-2])
         trials[row[:-2]].append(row[-1])
 
     summary = run.summary(experiment)
     summary = summary[(summary["variant"] == "") & (summary["n"] > 0)]
     points: dict[tuple[Any, ...], dict[str, Cell]] = defaultdict(dict)
-    for row in _rows(summary, [*names, "metric", "unit", "n", "mean", "sd", "average"]):
+    for row in tuples(summary, [*names, "metric", "unit", "n", "mean", "sd", "average"]):
         *point, metric, unit, n, mean, sd, average = row
         named = {name: at for name, at in zip(names, point, strict=True) if at not in (None, "")}
         beside = points[tuple(point)]
@@ -151,7 +151,7 @@ def _cells(run: Run, experiment: str) -> Iterator[Cell]:
         yield beside[metric]
 
 
-def _rows(table: pd.DataFrame, names: Sequence[str]) -> Iterable[tuple[Any, ...]]:
+def tuples(table: pd.DataFrame, names: Sequence[str]) -> Iterable[tuple[Any, ...]]:
     """With None for what is missing, as NaN and NA cannot be part of a key."""
     columns = (table[name].to_numpy(dtype="object", na_value=None).tolist() for name in names)  # type: ignore[call-overload]
     return zip(*columns, strict=True)

@@ -1,11 +1,11 @@
 """How a run's trials ended, in a few lines for the terminal. Light: it imports no pandas."""
 
-import csv
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from analysis import csvrows
 from store.records import STATUSES
 
 _MOST_REASONS = 6
@@ -22,7 +22,7 @@ def read(folder: Path, experiments: Iterable[str]) -> Outcome:
     trials = [
         row
         for name in experiments
-        for row in _rows(folder / "tables" / f"{name}-trials.csv")
+        for row in csvrows.read(folder / "tables" / f"{name}-trials.csv")
         if row["standing"] == "current"
     ]
     counts = Counter(row["status"] for row in trials)
@@ -35,7 +35,7 @@ def read(folder: Path, experiments: Iterable[str]) -> Outcome:
     lines += [f"  {count} {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
     if len(reasons) > _MOST_REASONS:
         lines.append("  The other reasons are in tables/*-trials.csv.")
-    if warnings := len(_rows(folder / "tables" / "checks.csv")):
+    if warnings := len(csvrows.read(folder / "tables" / "checks.csv")):
         lines.append(f"{warnings} warning(s) about the results are in tables/checks.csv.")
     if any(row["emulated"] == "True" for row in trials):
         lines.append("The testbed was emulated: these numbers tell nothing about real cards.")
@@ -48,10 +48,3 @@ def read(folder: Path, experiments: Iterable[str]) -> Outcome:
     return Outcome(
         "\n".join(lines), Counter(row["experiment"] for row in trials if row["status"] == "failed")
     )
-
-
-def _rows(path: Path) -> list[dict[str, str]]:
-    if not path.exists():
-        return []
-    with path.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))

@@ -1,10 +1,10 @@
-"""The four tables that judge a whole run: claims, checks, advice and timing."""
+"""The tables that judge a whole run: claims, checks, advice, what was left unjudged, and timing."""
 
 from pathlib import Path
 
 import pandas as pd
 
-from analysis import advice, cells, crosschecks, csvfile, findings, stability, timing
+from analysis import advice, cells, crosschecks, csvfile, findings, stability, timing, unjudged
 from analysis.claims import model, verdict
 from analysis.run import Run
 
@@ -15,6 +15,7 @@ COLUMNS: dict[str, dict[str, type]] = {
         "claims": verdict.COLUMNS,
         "checks": findings.COLUMNS,
         "advice": advice.COLUMNS,
+        "unjudged": unjudged.COLUMNS,
         "timing": timing.COLUMNS,
     }.items()
 }
@@ -33,6 +34,7 @@ def build(run: Run) -> dict[str, pd.DataFrame]:
         "advice": [
             row for own in results.values() for row in advice.rows(own, flags, emulated=emulated)
         ],
+        "unjudged": [row for each in results.items() for row in unjudged.rows(run, *each)],
         "timing": [timing.row(run, experiment) for experiment in results],
     }
     return {
@@ -53,7 +55,7 @@ def path(run: Run, name: str) -> Path:
 
 
 def table(run: Run, name: str) -> pd.DataFrame:
-    """One of the four: from `tables/` if the run is `stored`, or else from the records."""
+    """One of them: from `tables/` if the run is `stored`, or else from the records."""
     if run.stored:
         return csvfile.read(path(run, name), COLUMNS[name])
     return build(run)[name]

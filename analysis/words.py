@@ -189,15 +189,22 @@ def setting(name: str) -> str:
     return name.removesuffix("_s").removesuffix("_bytes").replace("_", " ")
 
 
-def spelt(levels: str) -> str:
-    """A table's `size=16 accelerator=none`, without the levels that say nothing."""
-    return clipped(re.sub(r"(^| )\w+=none\b", "", levels))
+def levels(text: str) -> dict[str, str]:
+    """A table's `size=16 accelerator=none`, by factor."""
+    pairs = (pair.partition("=") for pair in re.split(r" (?=\w+=)", text))
+    return {name: value for name, _, value in pairs}
 
 
-def point(levels: Mapping[str, Any]) -> str:
+def spelt(text: str) -> str:
+    """Such levels as `point` words them."""
+    found = levels(text).items()
+    return clipped(point({name: int(at) if at.isdecimal() else at for name, at in found}))
+
+
+def point(named: Mapping[str, Any]) -> str:
     """Such as `algorithm sha256, size 1 KiB`."""
     return ", ".join(
         f"{setting(name)} {level(name, value)}"
-        for name, value in levels.items()
+        for name, value in named.items()
         if value not in (None, "", "none")
     )

@@ -36,6 +36,16 @@ class Modes:
 
 
 @dataclass(frozen=True)
+class Aside:
+    """A factor that the study itself holds at one level. Advice on the others is given apart."""
+
+    factor: str
+    usual: Level
+    #: What the other levels are called after a goal, such as `with more workers`.
+    phrase: str
+
+
+@dataclass(frozen=True)
 class Description:
     title: str
     #: What a trial does, for the paper's method section. Its numbers come from the sweep.
@@ -50,6 +60,9 @@ class Description:
     #: The numeric factor along which the advice may flip.
     axis: str | None = None
     modes: Modes | None = None
+    aside: Aside | None = None
+    #: How advice words a level: by `factor=level`, or by `factor` with `{}` for the level.
+    phrases: Mapping[str, str] = field(default_factory=dict)
     #: `main` runs with `all`, `companion` with `companions`, `extra` only by its own name.
     group: Literal["main", "companion", "extra"] = "main"
     #: Experiments are run and shown in this order.

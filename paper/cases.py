@@ -5,9 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis import advice_terminal, verdicts, words
-from analysis.advice import KEEP, OFFLOAD, UNCLEAR
-from analysis.advice_terminal import Line
+from analysis import answers, words
+from analysis.answers import KEEP, OFFLOAD, UNCLEAR, Line, Point
 from paper.sources import Rows, Sources, rows
 
 DEPENDS = "depends"
@@ -19,6 +18,7 @@ class Case:
 
     subject: str
     experiment: str
+    #: With a sweep beside the study's own points named, as in `latency with more workers`.
     goal: str
     points: Rows
     lines: Sequence[Line]
@@ -38,35 +38,23 @@ class Case:
         """Whether some points do not show that answer clearly."""
         return self.answer in (OFFLOAD, KEEP) and UNCLEAR in self.counts
 
-    @property
-    def single(self) -> int:
-        return sum(point["basis"] == "single run" for point in self.points)
-
-    @property
-    def flags(self) -> list[str]:
-        return sorted({flag for point in self.points for flag in point["flags"].split()})
-
 
 def cases(sources: Sources) -> list[Case]:
-    as_text = advice_terminal.read(verdicts.path(sources.run, "advice"))
     order = {name: place for place, name in enumerate(sources.devices("nic", "server"))}
 
-    def key(pair: tuple[dict[str, str], object]) -> tuple[str, int, str, int, str]:
-        point = pair[0]
+    def key(point: Point) -> tuple[str, int, str, int, str, str]:
         place = sources.run.experiments.index(point["experiment"])
         device = order.get(point["device"], len(order))
         # A host's modes are kept apart, since one may use a card and another only the kernel.
         mode = point["accelerator"] if point["placement"] == "host" else ""
-        return mode, device, point["placement"], place, point["goal"]
+        return mode, device, point["placement"], place, point["aside"], point["goal"]
 
     found = []
-    pairs = sorted(zip(rows(sources.advice), as_text, strict=True), key=key)
-    for _, group in itertools.groupby(pairs, key):
-        points, texts = zip(*group, strict=True)
-        first = points[0]
+    for _, group in itertools.groupby(sorted(rows(sources.advice), key=key), key):
+        first, *_ = points = list(group)
         subject = sources.label(first["device"], first["placement"])
         if first["placement"] == "host":
             subject = f"{subject} with {words.clipped(first['accelerator'])}"
-        lines = advice_terminal.condense(texts)
-        found.append(Case(subject, first["experiment"], first["goal"], list(points), lines))
+        goal = f"{first['goal']} {first['aside']}".rstrip()
+        found.append(Case(subject, first["experiment"], goal, points, answers.condense(points)))
     return found

@@ -45,8 +45,8 @@ def entries(sources: Sources, origin: str) -> Iterator[Entry]:
             key = _key(experiment, *_site(each), *levels, each["metric"])
             yield key, {**_estimate(each["mean"], each, each["unit"]), "n": f"{each['n']:,}"}
     for each in rows(sources.advice):
-        pairs = [pair.partition("=")[::2] for pair in re.split(r" (?=\w+=)", each["workload"])]
-        levels = _levels(each["experiment"], {**dict(pairs), each["axis"]: each["level"]})
+        point = {**words.levels(each["workload"]), each["axis"]: each["level"]}
+        levels = _levels(each["experiment"], point)
         key = _key("ratio", each["experiment"], *_site(each), *levels, each["metric"])
         yield key, {**_estimate(each["ratio"], each, ""), "advice": each["advice"]}
     for each in rows(sources.claims):

@@ -14,7 +14,7 @@ from paper import document, files
 from paper.content import Content
 from paper.document import Cell, Figure, Paragraph, Section, Table, row
 from paper.evidence import Evidence
-from paper.sections import advice
+from paper.sections import advice, unjudged
 from paper.sections.threats import LEFT_OUT
 from paper.sources import Sources, rows
 
@@ -52,7 +52,13 @@ def _page(content: Content) -> str:
         numbers=document.numbers(sections),
         # By section, the long tables that stay closed until a reader opens them.
         folded={
-            **{f"results-{e}": [t] for e, t in advice.every_point(sources, content.cases)},
+            **{
+                f"results-{e}": [
+                    *advice.every_point(e, content.cases),
+                    *unjudged.tables(sources, e),
+                ]
+                for e in sources.run.experiments
+            },
             "threats": list(_findings(sources)),
             "trials": left_out,
         },

@@ -32,6 +32,7 @@ class Sources:
         style.check(run.devices("server", "nic"))
         self.run, self.style, self.manifest = run, style, run.manifest
         self.advice = verdicts.table(run, "advice")
+        self.unjudged = verdicts.table(run, "unjudged")
         self.claims = verdicts.table(run, "claims")
         self.checks = verdicts.table(run, "checks")
         self.timing = verdicts.table(run, "timing")

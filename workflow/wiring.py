@@ -17,7 +17,7 @@ from workflow import stamps
 
 _STYLE_KEYS = ("figure_width", "font_size", "labels", "device_order")
 _GROUPS = {"all": "main", "companions": "companion"}
-_VERDICTS = ("claims", "checks", "advice", "timing")
+_VERDICTS = ("claims", "checks", "advice", "unjudged", "timing")
 _DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
 
 

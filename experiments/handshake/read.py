@@ -42,6 +42,11 @@ DESCRIPTION = Description(
     ),
     labels=("software",),
     axis="connections",
+    phrases={
+        **dict.fromkeys(["workload=rate", "workload=latency"], "handshakes"),
+        **{"workload=mixed": "mixed load", "tls": "in TLS {}", "key": "with {} key"},
+        **{"exchange": "by {} exchange", "workers=1": "on 1 worker", "workers": "on {} workers"},
+    },
     group="companion",
     position=10,
 )

@@ -2,7 +2,7 @@
 
 from experiments import accelerator_checks
 from experiments.https import fetched, served
-from experiments.reading import Description, Goal, Reading, failed
+from experiments.reading import Aside, Description, Goal, Reading, failed
 from store.records import Record, Row
 
 #: A resumed trial begins with a full handshake on each connection. It may take this share of the time.
@@ -18,6 +18,14 @@ DESCRIPTION = Description(
     factors={"tls": str, "handshake": str, "size": int, "workers": int, "accelerator": str},
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "request_rate")),
     axis="size",
+    aside=Aside("workers", 1, "with more workers"),
+    phrases={
+        "tls": "TLS {}",
+        "handshake=resumed": "resumed sessions",
+        "handshake=full": "full handshakes",
+        "workers=1": "with 1 worker",
+        "workers": "with {} workers",
+    },
     position=4,
 )
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from experiments.reading import Description, Goal, Reading, failed, metrics
+from experiments.reading import Aside, Description, Goal, Reading, failed, metrics
 from parsers import ParseError, radperf
 from store.records import Record, Row
 
@@ -22,6 +22,13 @@ DESCRIPTION = Description(
     ),
     harmonic=("served_rate", "throughput_ratio"),
     axis="rate",
+    aside=Aside("threading", "single", "with many threads"),
+    phrases={
+        "workload=batch": "batches",
+        "workload=sustained": "sustained load",
+        "threading=single": "with one thread",
+        "threading=multi": "with many threads",
+    },
     position=3,
 )
 

@@ -2,40 +2,19 @@
 
 import itertools
 import math
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from analysis import words
-from analysis.advice import KEEP, OFFLOAD, UNCLEAR
-from analysis.advice_terminal import Span
+from analysis import answers, words
+from analysis.answers import KEEP, OFFLOAD, Span
 from paper.cases import DEPENDS, Case
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
-from paper.sources import Rows, Sources
+from paper.sections import unjudged
+from paper.sources import Sources
 
-_SINGLE, _FLAGGED = "*", "†"
-_NUMBER = re.compile(r"-?\d+\.?\d*(?:e[+-]\d+)?")
 #: The first table names the exceptions to an answer if they fit in this many letters.
 _LONGEST_LIST = 170
-_COUNTED = {
-    OFFLOAD: "offloading wins",
-    KEEP: "the host wins",
-    UNCLEAR: "there is no clear difference",
-}
-
-
-def tally(counts: Counter[str]) -> str:
-    """Such as `offloading wins at 3 of 91 points and the host wins at 88`."""
-    total = counts.total()
-    said = [(_COUNTED[advice], counts[advice]) for advice in _COUNTED if counts[advice]]
-    if len(said) == 1:
-        where = {1: "the one point", 2: "both points"}.get(total, f"all {total:,} points")
-        return f"{said[0][0]} at {where}"
-    return words.listed(
-        f"{verb} at {count:,}" + f" of {total:,} points" * (place == 0)
-        for place, (verb, count) in enumerate(said)
-    )
 
 
 def why_none(sources: Sources) -> str:
@@ -51,12 +30,12 @@ def section(sources: Sources, found: Sequence[Case]) -> Section:
         row(
             Cell(sources.title(case.experiment), case.goal),
             Cell(
-                case.answer + _marks(bool(case.single), bool(case.flags)),
+                case.answer + answers.marks(case.points),
                 "where it is clear" * case.partly,
                 case.answer,
             ),
             words.capital(_where(case)),
-            _ratios(case.points),
+            answers.ratios(case.points),
             group="" if place else f"On {subject}",
         )
         for subject, own in itertools.groupby(found, lambda case: case.subject)
@@ -69,6 +48,7 @@ def section(sources: Sources, found: Sequence[Case]) -> Section:
     if any(case.answer == DEPENDS for case in found):
         text += " “Depends” means that offloading wins at some points and the host at others."
     text += " Each experiment’s section has the detail."
+    text += unjudged.total(sources)
     compared = {point["device"] for case in found for point in case.points}
     if lacking := [sources.label(nic) for nic in sources.devices("nic") if nic not in compared]:
         text += f" No point has valid trials on both the host and {' or '.join(lacking)}."
@@ -78,7 +58,7 @@ def section(sources: Sources, found: Sequence[Case]) -> Section:
 def _where(case: Case) -> str:
     """The tally, and the points at which the rarer of the two clear answers holds."""
     counts = case.counts
-    text = f"{tally(counts)}."
+    text = f"{answers.tally(case.points)}."
     clear = [advice for advice in (OFFLOAD, KEEP) if counts[advice]]
     if len(counts) == 1 or not clear:
         return text
@@ -86,31 +66,15 @@ def _where(case: Case) -> str:
     places: dict[str, list[str]] = {}
     for line in case.lines:
         if spans := [span for span in line.spans if span.advice == rarer]:
-            levels = " and ".join(_levels(span) for span in spans if span.levels)
+            levels = " and ".join(span.levels for span in spans if span.levels)
             places.setdefault(f" at {levels}" * bool(levels), []).extend(line.workloads)
     named = "; ".join(words.factored(workloads) + at for at, workloads in places.items())
     return f"{text} {words.capital(rarer)}: {named}." if len(named) <= _LONGEST_LIST else text
 
 
-def _ratios(points: Rows) -> str:
-    if len(points) == 1:
-        return words.estimate(*(points[0][name] for name in ("ratio", "low", "high")))
-    return words.span(point["ratio"] for point in points)
-
-
-def _marks(single: bool, flagged: bool) -> str:
-    return _SINGLE * single + _FLAGGED * flagged
-
-
-def _levels(span: Span) -> str:
-    axis, _, ends = span.levels.partition(" ")
-    levels = _NUMBER.sub(lambda found: words.level(axis, float(found[0])), ends)
-    return f"{words.setting(axis)} {levels}".strip()
-
-
 def _notes(found: Sequence[Case]) -> list[str]:
     points = [point for case in found for point in case.points]
-    flags = sorted({flag for case in found for flag in case.flags})
+    flags = answers.flags(points)
     notes = [
         (
             True,
@@ -120,15 +84,15 @@ def _notes(found: Sequence[Case]) -> list[str]:
         (
             any(point["placement"] == "host" for point in points),
             "On a host, offloading means using the mode named, and NIC/host compares that with the "
-            "same host’s plain software.",
+            "same host’s best software, or with plainer software if the mode needs no hardware.",
         ),
         (
-            any(case.single for case in found),
-            f"{_SINGLE}\u00a0Rests on a single run: a direction, with no claim of significance.",
+            bool(answers.single_runs(points)),
+            "*\u00a0Rests on a single run: a direction, with no claim of significance.",
         ),
         (
             bool(flags),
-            f"{_FLAGGED}\u00a0Rests on results that a check flagged: {', '.join(flags)}.",
+            f"†\u00a0Rests on results that a check flagged: {', '.join(flags)}.",
         ),
     ]
     return [note for due, note in notes if due]
@@ -137,12 +101,13 @@ def _notes(found: Sequence[Case]) -> list[str]:
 def detail(sources: Sources, experiment: str, found: Sequence[Case]) -> list[Block]:
     """What an experiment's section says of the advice."""
     own = [case for case in found if case.experiment == experiment]
+    lacking = unjudged.paragraphs(sources, experiment)
     if not own:
-        return []
+        return [*lacking]
     name = f"advice-{experiment}"
     sentences = " ".join(itertools.chain.from_iterable(map(_sentences, own)))
     sentences += "".join(_freed(own))
-    if single := sum(case.single for case in own):
+    if single := sum(answers.single_runs(case.points) for case in own):
         every = single == sum(len(case.points) for case in own)
         sentences += (
             f" A single run is behind {'each' if every else f'{single:,}'} of these points."
@@ -155,12 +120,12 @@ def detail(sources: Sources, experiment: str, found: Sequence[Case]) -> list[Blo
         [each for case in own for each in _rows(case)],
         _notes(own),
     )
-    return [Paragraph([sentences, " ", Ref(name), " has the detail."], "Advice."), table]
+    return [Paragraph([sentences, " ", Ref(name), " has the detail."], "Advice."), table, *lacking]
 
 
 def _sentences(case: Case) -> Iterator[str]:
-    ratios = _ratios(case.points)
-    yield f"For {case.goal} on {case.subject}, {tally(case.counts)} (NIC/host {ratios})."
+    ratios = answers.ratios(case.points)
+    yield f"For {case.goal} on {case.subject}, {answers.tally(case.points)} (NIC/host {ratios})."
     flips = {p["label"]: p for p in case.points if f"{KEEP} to {OFFLOAD}" in p["flip"]}
     flips |= {p["label"]: p for p in case.points if f"{OFFLOAD} to {KEEP}" in p["flip"]}
     if flips:
@@ -175,7 +140,7 @@ def _sentences(case: Case) -> Iterator[str]:
         point["accelerator"] for point in on_nic if point["accelerator"]
     ):
         effects = Counter(
-            p["accelerator_effect"].replace("no clear", "makes no clear")
+            answers.effect(p["accelerator_effect"])
             for p in case.points
             if p["accelerator"] == accelerator and p["accelerator_effect"]
         )
@@ -186,10 +151,8 @@ def _sentences(case: Case) -> Iterator[str]:
 
 def _freed(found: Sequence[Case]) -> Iterator[str]:
     for subject, own in itertools.groupby(found, lambda case: case.subject):
-        cores = [point["cores_freed"] for case in own for point in case.points]
-        if known := sorted(each for each in cores if not math.isnan(each)):
-            ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in (known[0], known[-1]))
-            yield f" On {subject}, offloading frees {' to '.join(ends)} host cores."
+        if cores := words.cores(point["cores_freed"] for case in own for point in case.points):
+            yield f" On {subject}, offloading frees {cores} host cores."
 
 
 def _turns(flip: str) -> Iterator[str]:
@@ -205,36 +168,36 @@ def _rows(case: Case) -> Iterator[Row]:
     """A workload whose answer changes along the axis has a row for each stretch of it."""
     for place, line in enumerate(case.lines):
         group = "" if place else f"{words.capital(case.goal)} on {case.subject}"
-        freed = line.cores_freed and f"frees {line.cores_freed.replace('-', '−')} host cores"
-        name = Cell(
-            words.factored(line.workloads), "; ".join(filter(None, [line.accelerator, freed]))
-        )
+        name = words.factored(line.workloads)
         if line.spans[1:]:
-            yield row(name, "", "", group=group)
-            yield from (row(Cell("", _levels(span)), *_answer(span)) for span in line.spans)
+            yield row(Cell(name, line.accelerator), "", "", group=group)
+            yield from (row(Cell("", _about(s.levels, s)), *_answer(s)) for s in line.spans)
         else:
-            yield row(name, *_answer(line.spans[0]), group=group)
+            (span,) = line.spans
+            yield row(Cell(name, _about(line.accelerator, span)), *_answer(span), group=group)
+
+
+def _about(first: str, span: Span) -> str:
+    return "; ".join(filter(None, [first, span.freed]))
 
 
 def _answer(span: Span) -> tuple[Cell, str]:
-    ratio = _NUMBER.sub(lambda found: words.number(float(found[0])), span.ratio)
-    return Cell(span.advice + _marks(span.single_run, bool(span.flags)), tone=span.advice), ratio
+    advice = Cell(span.advice + answers.marks(span.points), tone=span.advice)
+    return advice, answers.ratios(span.points)
 
 
-def every_point(sources: Sources, found: Sequence[Case]) -> Iterator[tuple[str, Table]]:
-    """By experiment, each ratio with its interval. Only the report has room for them."""
-    for experiment in sources.run.experiments:
-        own = [case for case in found if case.experiment == experiment]
-        body = [
-            _point(point, "" if place else f"{words.capital(case.goal)} on {case.subject}")
-            for case in own
-            for place, point in enumerate(case.points)
-        ]
-        columns = ["Workload", "Advice", "NIC/host", "NIC", "Host"]
+def every_point(experiment: str, found: Sequence[Case]) -> Iterator[Table]:
+    """Each ratio with its interval. Only the report has room for them."""
+    own = [case for case in found if case.experiment == experiment]
+    body = [
+        _point(point, "" if place else f"{words.capital(case.goal)} on {case.subject}")
+        for case in own
+        for place, point in enumerate(case.points)
+    ]
+    if body:
         caption = f"The advice at each point, with intervals ({len(body):,})"
-        if own:
-            name = f"points-{experiment}"
-            yield experiment, Table(name, caption, columns, "plrrr", body, _notes(own))
+        columns = ["Workload", "Advice", "NIC/host", "NIC", "Host"]
+        yield Table(f"points-{experiment}", caption, columns, "plrrr", body, _notes(own))
 
 
 def _point(point: dict[str, Any], group: str) -> Row:
@@ -245,15 +208,14 @@ def _point(point: dict[str, Any], group: str) -> Row:
     if not math.isnan(point["cores_freed"]):
         freed = words.estimate(*(point[f"cores_freed{end}"] for end in ("", "_low", "_high")))
         where.append(f"frees {freed} host cores")
-    marks = _marks(point["basis"] == "single run", bool(point["flags"]))
     means = [
         Cell(words.amount(point[f"{side}_mean"], point["unit"]), f"n = {point[f'{side}_n']}")
         for side in ("nic", "host")
     ]
     return row(
         Cell(point["label"], "; ".join(where)),
-        Cell(point["advice"] + marks, tone=point["advice"]),
-        _ratios([point]),
+        Cell(point["advice"] + answers.marks([point]), tone=point["advice"]),
+        answers.ratios([point]),
         *means,
         group=group,
     )

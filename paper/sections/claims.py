@@ -1,10 +1,10 @@
 """Each published claim beside what this run gives."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from analysis import words
+from analysis import answers, words
 from analysis.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
 from paper.sources import Rows, Sources, rows
@@ -77,21 +77,18 @@ def _row(claim: dict[str, Any]) -> Row:
     unit = "%" if "%" in claim["expected"] else claim["unit"]
     published, _, accepted = claim["expected"].removesuffix(")").partition(" (")
     value = claim["measured"]
-    marks = "*" * (claim["basis"] == "single run") + "†" * bool(claim["flags"])
     return row(
         claim["claim"],
         Cell(words.typeset(claim["statement"]), words.typeset(words.capital(claim["quantity"]))),
         Cell(published, accepted),
         Cell(words.amount(value, unit), words.interval(value, claim["low"], claim["high"], unit)),
-        Cell(claim["verdict"] + marks, tone=claim["verdict"]),
+        Cell(claim["verdict"] + answers.marks([claim]), tone=claim["verdict"]),
         note=words.typeset(f"{claim['note']} {claim['reason']}".strip()),
     )
 
 
-def _notes(claims: Iterable[dict[str, Any]]) -> list[str]:
-    listed = list(claims)
-    flags = sorted({flag for claim in listed for flag in claim["flags"].split()})
-    single = any(claim["basis"] == "single run" for claim in listed)
+def _notes(claims: Rows) -> list[str]:
+    flags, single = answers.flags(claims), bool(answers.single_runs(claims))
     return [
         "Under each claim is the quantity tested, under a published value the range that counts "
         f"as agreement, and under a measured one its {words.CONFIDENCE} interval. "

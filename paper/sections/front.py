@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from analysis import words
-from analysis.advice import KEEP, OFFLOAD, UNCLEAR
+from analysis import answers, words
+from analysis.answers import KEEP, OFFLOAD, UNCLEAR
 from paper.cases import DEPENDS, Case
 from paper.document import Paragraph, Section
-from paper.sections import advice, claims
+from paper.sections import advice, claims, unjudged
 from paper.sources import Sources
 
 _ANSWERS = {
@@ -98,17 +98,20 @@ def _abstract(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
         own = [case for case in cases if case.subject == subject]
         yield f"On {subject}, {'; '.join(_answers(sources, own))}."
     if any(case.points[0]["placement"] == "host" for case in cases):
-        yield "On a host, offloading means using the mode named in place of plain software."
-    if single := sum(case.single for case in cases):
+        yield "On a host, offloading means using the mode named in place of software."
+    if single := sum(answers.single_runs(case.points) for case in cases):
         total = sum(len(case.points) for case in cases)
         share = (
             "every comparison" if single == total else f"{single:,} of the {total:,} comparisons"
         )
         yield f"A single run is behind {share}, and gives only a direction."
+    if lacking := unjudged.total(sources):
+        yield lacking.strip()
     for group in claims.groups(sources):
         yield claims.tally(sources, *group)
-    if len(sources.checks):
-        yield f"Checks of the data raised {words.counted(len(sources.checks), 'warning')}."
+    if kinds := words.listed(sorted(set(sources.checks["check"]))):
+        warnings = words.counted(len(sources.checks), "warning")
+        yield f"Checks of the data raised {warnings} ({kinds})."
 
 
 def _answers(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:

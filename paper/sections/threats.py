@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from analysis import words
 from analysis.run import describe
@@ -62,13 +63,19 @@ def _checks(sources: Sources) -> Iterator[Threat]:
         found = rows(sources.checks[sources.checks["check"] == check])
         where = Counter(sources.topic(each["experiment"]) for each in found)
         counts = [f"{words.counted(n, 'finding')} for {title}" for title, n in where.items()]
-        first = found[0]
-        place = ", ".join(
-            filter(None, [sources.label(first["device"]), words.spelt(first["point"])])
-        )
-        example = f"The first, on {place}" if len(found) > 1 else f"On {place}"
+        first = min(found, key=_is_aside)
+        point = words.spelt(first["point"])
+        place = sources.label(first["device"]) + f" ({point})" * bool(point)
+        example = f"For example, on {place}" if len(found) > 1 else f"On {place}"
         message = words.clipped(sources.relabelled(first["message"]), 500)
         yield f"Check “{check}”", f"{words.listed(counts)}. {example}: {message}"
+
+
+def _is_aside(finding: dict[str, Any]) -> bool:
+    """The example should be one of the study's own points."""
+    aside = describe(finding["experiment"]).aside
+    level = words.levels(finding["point"]).get(aside.factor) if aside else None
+    return aside is not None and level not in (None, str(aside.usual))
 
 
 def _shares(sources: Sources, column: str, value: object) -> str:

@@ -94,6 +94,19 @@ def test_a_setting_of_the_accelerator_needs_no_partner_but_other_levels_do(tmp_p
     assert row.ratio == pytest.approx(2)
 
 
+def test_the_hosts_best_includes_an_accelerator_with_settings_of_its_own(tmp_path):
+    made = MadeUp(tmp_path)
+    for size, speed in ((16, 400), (64, 900)):
+        point = {"algorithm": "aes-256-gcm", "size": size}
+        made.add("scaling", "server", point, throughput=around(100))
+        queued = point | {"accelerator": "qat", "async_jobs": 8}
+        made.add("scaling", "server", queued, throughput=around(speed))
+        made.add("scaling", "card", point, throughput=around(200))
+    rows = [row for row in advice(made) if row.device == "card"]
+    assert [row.advice for row in rows] == ["keep on host"] * 2
+    assert [row.ratio for row in rows] == pytest.approx([200 / 400, 200 / 900])
+
+
 def test_each_placement_is_compared_with_the_host_and_frees_its_cpu(tmp_path):
     made = MadeUp(tmp_path)
     for device, placement, rate, load in [
@@ -116,15 +129,37 @@ def test_advice_on_a_flagged_result_says_so(tmp_path):
     made.add("https", "server", {"size": 1}, latency_mean=0.3, request_rate=9, timeouts=4)
     made.add("https", "card", {"size": 1}, latency_mean=0.1, request_rate=9, timeouts=0)
     assert {row.goal: row.flags for row in advice(made)} == {"latency": "timeout", "throughput": ""}
-    assert "offload* (!)" in shown(made)
+    assert "offload*†" in shown(made)
 
 
 def test_the_terminal_shows_spans_and_says_what_was_emulated(tmp_path):
     made = sweep(tmp_path, {16: 50, 64: 60, 256: 150}, emulated=True)
     text = " ".join(shown(made).split())
-    assert "sha256 keep on host, size 16 to 64 0.5 to 0.6 offload, size 256 1.5 [" in text
+    assert "sha256 keep on host 0.500 to 0.600 size 16 B to 64 B offload 1.50 [" in text
     assert "nothing about real cards" in text
     assert all("nothing about real cards" in row.note for row in advice(made))
+
+
+def test_freed_cores_stand_beside_the_levels_that_free_them(tmp_path):
+    made = MadeUp(tmp_path)
+    for size, rate, load in ((1024, 50, 1.0), (2048, 200, 0.25)):
+        made.add("https", "server", {"size": size}, request_rate=100, cpu_load_server=load)
+        made.add("https", "card", {"size": size}, request_rate=rate, cpu_load_server=0)
+    text = shown(made)
+    assert "size 1 KiB, offloading frees 1.00 host cores" in text
+    assert "size 2 KiB, offloading frees 0.25 host cores" in text
+
+
+def test_a_sweep_beside_the_studys_own_points_gets_one_line_after_them(tmp_path):
+    made = MadeUp(tmp_path)
+    for threading, rate, share in (("multi", 500, 1), ("multi", 900, 1), ("single", 500, 0.2)):
+        point = {"workload": "sustained", "threading": threading, "rate": rate}
+        made.add("radius", "server", point, throughput_ratio=around(0.5))
+        made.add("radius", "card", point, throughput_ratio=around(share))
+    _, heading, own, aside, *_ = shown(made).splitlines()
+    assert heading == "radius, throughput: sustained load with one thread"
+    assert own.split()[:4] == ["keep", "on", "host", "0.400"]
+    assert aside == "radius, throughput with many threads: offload at 2 and keep on host at 0 of 2"
 
 
 def test_the_terminal_keeps_text_as_text_and_counts_what_it_leaves_out(tmp_path):
@@ -137,7 +172,7 @@ def test_the_terminal_keeps_text_as_text_and_counts_what_it_leaves_out(tmp_path)
     text = " ".join(shown(made).split())
     assert "Advice for [/red]" in text
     assert "a[/b]0" in text
-    assert "and 4 more 4 with a case for offload" in text
+    assert "and 4 more, 4 with a case for offload" in text
 
 
 def test_the_terminal_says_when_there_is_no_advice(tmp_path):

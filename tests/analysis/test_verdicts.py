@@ -1,4 +1,4 @@
-"""The four tables together: on runs that lack things, and on the authors' logs."""
+"""The verdict tables together: on runs that lack things, and on the authors' logs."""
 
 import pytest
 
@@ -12,7 +12,7 @@ MAIN = [str(number) for number in range(1, 21)]
 
 
 @pytest.mark.parametrize(("nics", "device"), [([], "server"), (["card"], "card")])
-def test_an_empty_run_has_all_four_tables_with_the_contracts_columns(tmp_path, nics, device):
+def test_an_empty_run_has_every_table_with_the_contracts_columns(tmp_path, nics, device):
     verdicts.write(MadeUp(tmp_path, nics).run())
     headers = {path.stem: path.read_text() for path in (tmp_path / "tables").iterdir()}
     assert headers["claims"].startswith("claim,published,measured,low,high,verdict,note,")

@@ -95,6 +95,17 @@ def test_an_unclear_point_qualifies_the_answer(tmp_path):
     )
 
 
+def test_a_point_that_the_card_failed_is_not_hidden_behind_those_that_it_won(tmp_path):
+    made = MadeUp(tmp_path)
+    for device, point, share in (("server", GCM, 1), ("server", CBC, 1), ("card", GCM, 2)):
+        made.add("vpn", device, point, rtt=around(1 / share), throughput=around(share))
+    made.add("vpn", "card", CBC, {"outcome": "failed", "reason": "charon died"})
+    told = Told(made)
+    for text in (told.front.abstract, told.advice):
+        assert "2 comparisons could not be judged" in text
+    assert "(aes-256-cbc), as card lacks a valid result (failed: charon died)" in told.detail("vpn")
+
+
 def test_a_hosts_own_modes_are_judged_apart(tmp_path):
     made = MadeUp(tmp_path, nics=())
     for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
@@ -169,6 +180,12 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
     assert re.search(r"rsa4096\} \{?sign[^.]*pka helps", speed)
     assert "18 hold and 2 differ" in told.front.abstract
     assert "Check “timeout”" in told.threats and "40 invalid trials" in told.threats
+    assert "on mellanox (workload sustained, rate 500, threading single)" in told.threats
+    answers = {case.goal: case.answer for case in told.cases if case.experiment == "https"}
+    assert (answers["throughput"], answers["throughput with more workers"]) == (
+        "keep on host",
+        "depends",
+    )
     keys = [key for key, _ in macros.entries(told.sources, "")]
     assert len(keys) == len(set(keys))
 

@@ -10,9 +10,16 @@ from tests.support.ktls import POINT, program, switch, write_profile
 KTLS = POINT | {"size": "100k", "duration_s": 3, "mode": "software-ktls"}
 
 
-def study_ktls_forbidden(folder):
+def study_ktls_unused(folder):
+    """The server's NGINX ignores the option, as with an OpenSSL that lacks kTLS.
+
+    Only the server may load the module, and the NIC shares its kernel.
+    """
     subprocess.run(["modprobe", "--remove", "tls"], check=True)
-    lab.measure(folder, "ktls", KTLS, lab.SERVER_ONLY)
+    script = '[ "$3" != -c ] || sed -i "/Options KTLS/d" "$4"\nexec nginx "$@"'
+    server = {"programs": {"nginx": program(folder / "nginx", script)}}
+    server["options"] = {"ktls": {"modules": True}}
+    lab.measure(folder, "ktls", KTLS, lab.LAB | {"server": server})
     (folder / "loaded").write_text(str(Path("/sys/module/tls").exists()))
 
 
@@ -22,11 +29,3 @@ def study_ktls(folder):
     server = {"profile": "card", "options": {"ktls": {"modules": True}}}
     points = [KTLS | {"mode": "all"}, KTLS | {"tls": "1.3", "containers": 1}]
     lab.measure(folder, "ktls", points, {"lab": True, "server": server})
-
-
-def study_ktls_unused(folder):
-    """An NGINX that takes the option and does nothing with it, as with an OpenSSL without kTLS."""
-    script = '[ "$3" != -c ] || sed -i "/Options KTLS/d" "$4"\nexec nginx "$@"'
-    server = {"programs": {"nginx": program(folder / "nginx", script)}}
-    server["options"] = {"ktls": {"modules": True}}
-    lab.measure(folder, "ktls", KTLS, {"lab": True, "server": server})

@@ -18,6 +18,11 @@ def trials(studied):
     }
 
 
+@pytest.fixture(scope="module")
+def unused(studied):
+    return {each.record.device: each for each in lab.results(studied("ktls_unused"), "ktls")}
+
+
 def sessions(trial):
     before, after = (
         int(re.search(r"TlsTxSw\s+(\d+)", trial.record.steps[f"kernel-{when}"].stdout)[1])
@@ -45,8 +50,8 @@ def test_neither_software_mode_passes_for_the_other(trials):
     assert "kTLS was used" in altered(trials["software-ktls", 0].record, mode="userspace").reason
 
 
-def test_a_silent_fall_back_to_user_space_is_invalid(studied):
-    (trial,) = lab.results(studied("ktls_unused"), "ktls")
+def test_a_silent_fall_back_to_user_space_is_invalid(unused):
+    trial = unused["server"]
     assert trial.status == "invalid"
     assert "software kTLS was not used: of 2 sessions, the kernel counted 0" in trial.reason
 
@@ -57,8 +62,9 @@ def test_a_silent_fall_back_from_the_device_is_invalid(trials):
     assert "the kernel counted 2 in software and 0 on the device" in trial.reason
 
 
-def test_the_module_is_not_loaded_without_leave(studied):
-    (trial,) = lab.results(studied("ktls_forbidden"), "ktls")
+def test_the_module_is_loaded_only_where_allowed_and_removed_again(studied, unused):
+    assert "load-tls" in unused["server"].record.steps
+    trial = unused["nic"]
     assert trial.status == "unsupported"
     assert "loading the module tls is not allowed" in trial.reason
-    assert (studied("ktls_forbidden") / "loaded").read_text() == "False"
+    assert (studied("ktls_unused") / "loaded").read_text() == "False"

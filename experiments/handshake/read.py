@@ -29,7 +29,7 @@ DESCRIPTION = Description(
         "times each request from before it connects. In the mixed workload, wrk downloads a large "
         "page over lasting connections beside the short ones. In the split placement, the NIC ends "
         "TLS and gets the pages from the server over plain HTTP. NGINX's log proves that every "
-        "handshake was full; for a server of the user's own, the client's records do."
+        "handshake was full; for any other server, that rests on ApacheBench offering no session."
     ),
     factors={
         **dict.fromkeys(["workload", "tls", "key", "exchange"], str),

@@ -11,8 +11,7 @@ from rich.text import Text
 from analysis import answers, csvrows, words
 from analysis.answers import KEEP, OFFLOAD, UNCLEAR, Line, Point, Span
 
-#: How many workloads a line names, and how many lines an experiment's goal gets.
-NAMED = 2
+#: How many lines an experiment's goal gets.
 LINES = 8
 _NUMBERS = ("ratio", "low", "high", "level", "cores_freed")
 _COLOURS = {OFFLOAD: "green", KEEP: "yellow"}
@@ -23,6 +22,8 @@ def show(path: Path | str, console: Console | None = None) -> None:
     """`unjudged.csv` is read from the same folder."""
     console = console or Console()
     for line in _lines(Path(path)):
+        # A terminal that lacks a sign must not fail a run at its very end.
+        line.plain = line.plain.encode(console.encoding, "replace").decode(console.encoding)
         console.print(line, soft_wrap=True)
 
 
@@ -113,7 +114,7 @@ def _by_answer(line: Line) -> list[Span]:
 
 
 def _some(names: Sequence[str]) -> str:
-    return ", ".join(names) if len(names) <= NAMED else f"{names[0]} and {len(names) - 1} more"
+    return " and ".join(names if len(names) <= 2 else [names[0], f"{len(names) - 1} more"])
 
 
 def _text(text: str, style: str = "") -> Text:

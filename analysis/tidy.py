@@ -75,6 +75,16 @@ def build(folder: RunFolder, experiment: str) -> Tables:
     )
 
 
+def by_concern(table: pd.DataFrame) -> pd.DataFrame:
+    """A tidy table without side runs, and with no `metric` in the rows of a trial that is not ok.
+
+    What is wrong with such a trial concerns every metric, also those that it has no row for.
+    """
+    table = table[table["variant"] == ""]
+    valid = table["trial"].isin(table["trial"][table["status"] == "ok"])
+    return table.assign(metric=table["metric"].where(valid, ""))
+
+
 def _rows(record: Record, result: Judged) -> Iterator[dict[str, object]]:
     base = {
         **_identity(record, result),

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from analysis import tidy
 from analysis.advice import Baselines
 from analysis.cells import SERVER, Cell, tuples
 from analysis.ratios import Sample
@@ -53,12 +54,14 @@ def _key(cell: Cell) -> tuple[object, ...]:
 def _tried(run: Run, experiment: str) -> dict[Cell, str]:
     """An empty cell for each point and goal with a trial, and the reason should it have no value."""
     description = describe(experiment)
-    tidy = run.tidy(experiment)
+    table = tidy.by_concern(run.tidy(experiment))
+    # A point whose trials measure something else, such as energy alone, is no comparison.
+    table = table[table["metric"].isin(["", *(goal.metric for goal in description.goals)])]
     columns = ["placement", "device", "metric", "status", "reason", *description.factors]
-    tidy = tidy[tidy["variant"] == ""][columns].drop_duplicates()
+    table = table[columns].drop_duplicates()
     cells: dict[object, Cell] = {}
     reasons: dict[Cell, str] = {}
-    for placement, device, metric, status, reason, *at in tuples(tidy, columns):
+    for placement, device, metric, status, reason, *at in tuples(table, columns):
         pairs = zip(description.factors, at, strict=True)
         levels = {name: level for name, level in pairs if level not in (None, "")}
         point = Cell(

@@ -24,6 +24,10 @@ class Case:
     lines: Sequence[Line]
 
     @property
+    def aside(self) -> bool:
+        return bool(self.points[0]["aside"])
+
+    @property
     def counts(self) -> Counter[str]:
         return Counter(point["advice"] for point in self.points)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analysis import cells
+from analysis import cells, tidy
 from analysis.cells import Cell
 from analysis.run import Run
 from store.errors import UserError, unknown
@@ -97,8 +97,8 @@ def _lost(
 ) -> Iterator[tuple[Cell, str]]:
     met = {(old.experiment, _key(old, old.device)) for c, old in paired if c.device == old.device}
     for experiment in new.cells:
-        tidy = new.run.tidy(experiment)
-        bad = tidy[(tidy["status"] != "ok") & (tidy["variant"] == "")]
+        rows = tidy.by_concern(new.run.tidy(experiment))
+        bad = rows[rows["status"] != "ok"]
         for cell in base.cells.get(experiment, ()):
             namesake = (cell.device, cell.device) in devices
             if not namesake or (experiment, _key(cell, cell.device)) in met:

@@ -1,5 +1,6 @@
 """A comparison as a person reads it: the largest changes, then what differs, then the warnings."""
 
+import io
 import math
 import sys
 from collections import Counter, defaultdict
@@ -23,6 +24,8 @@ _COLOURS = {"better": "green", "worse": "yellow"}
 
 def show(comparison: Comparison, *, everything: bool = False) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else _LOG_WIDTH)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal has µ.
     groups = defaultdict(list)
     for change in comparison.changes:
         groups[change.run, change.experiment, change.device, change.baseline_device].append(change)

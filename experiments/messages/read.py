@@ -34,6 +34,12 @@ DESCRIPTION = Description(
         Goal("throughput", "throughput_ratio", {"workload": "offered"}),
     ),
     axis="size",
+    phrases={
+        "workload=latency": "latency of",
+        "workload=saturation": "saturation with",
+        "workload=offered": "offered load with",
+        "rate": "at {} a second",
+    },
     modes=Modes("acceleration", software=("none",)),
     group="companion",
     position=7,

@@ -47,6 +47,10 @@ def section(sources: Sources, found: Sequence[Case]) -> Section:
     text = " gives the advice for each workload and goal."
     if any(case.answer == DEPENDS for case in found):
         text += " “Depends” means that offloading wins at some points and the host at others."
+    if any(case.aside for case in found):
+        text += (
+            " Host and NIC are compared at the same setting, which need not be the best for either."
+        )
     text += " Each experiment’s section has the detail."
     text += unjudged.total(sources)
     compared = {point["device"] for case in found for point in case.points}
@@ -128,7 +132,7 @@ def _sentences(case: Case) -> Iterator[str]:
     yield f"For {case.goal} on {case.subject}, {answers.tally(case.points)} (NIC/host {ratios})."
     flips = {p["label"]: p for p in case.points if f"{KEEP} to {OFFLOAD}" in p["flip"]}
     flips |= {p["label"]: p for p in case.points if f"{OFFLOAD} to {KEEP}" in p["flip"]}
-    if flips:
+    if flips and not case.aside:
         first = next(iter(flips.values()))["flip"]
         alike = [label for label, point in flips.items() if point["flip"] == first]
         yield f"For {words.factored(alike)} the advice turns {', then '.join(_turns(first))}."

@@ -13,7 +13,8 @@ def total(sources: Sources) -> str:
     if sources.unjudged.empty:
         return ""
     count = words.counted(len(sources.unjudged), "comparison")
-    return f" {count} could not be judged, for want of a valid trial on one side."
+    opening = "" if sources.advice.empty else "Another "
+    return f" {opening}{count} could not be judged, for want of a valid trial on one side."
 
 
 def _of(sources: Sources, experiment: str) -> Rows:

@@ -175,6 +175,16 @@ def test_the_terminal_keeps_text_as_text_and_counts_what_it_leaves_out(tmp_path)
     assert "and 4 more, 4 with a case for offload" in text
 
 
+def test_a_terminal_that_knows_only_ascii_gets_the_advice(tmp_path):
+    made = MadeUp(tmp_path)
+    made.add("https", "server", {"size": 1}, latency_mean=0.3, timeouts=4)
+    made.add("https", "card", {"size": 1}, latency_mean=0.1)
+    verdicts.write(made.run())
+    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    advice_terminal.show(made.path / "tables" / "advice.csv", Console(file=terminal))
+    assert b"offload*?" in terminal.buffer.getvalue()
+
+
 def test_the_terminal_says_when_there_is_no_advice(tmp_path):
     assert shown(MadeUp(tmp_path)).startswith("No advice")
 

@@ -18,7 +18,7 @@ def test_each_way_to_lack_a_side(tmp_path):
     both = {"rtt": 1, "throughput": 1}
     made.add("vpn", "server", GCM, **both)
     made.add("vpn", "card", GCM, rtt=1)
-    made.add("vpn", "server", CBC, {"outcome": "invalid", "reason": "leak"}, **both)
+    made.add("vpn", "server", CBC, {"outcome": "invalid", "reason": "leak"}, rtt=1)
     made.add("vpn", "card", CBC, **both)
     made.add("speed", "server", SIGN, rate=1)
     made.add("speed", "card", SIGN, {"outcome": "failed", "reason": "hung"})
@@ -39,6 +39,7 @@ def test_an_accelerator_without_a_result_is_named_and_a_point_with_one_is_not(tm
     for device in ("server", "card"):
         made.add("speed", device, SIGN, rate=around(100))
         made.add("speed", device, SIGN, {"outcome": "failed"})
+    made.add("vpn", "card", GCM, loss=0)
     refused = {"outcome": "unsupported", "reason": "needs root"}
     made.add("speed", "card", SIGN | {"accelerator": "pka"}, refused)
     assert unjudged(made) == [

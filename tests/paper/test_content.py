@@ -102,7 +102,7 @@ def test_a_point_that_the_card_failed_is_not_hidden_behind_those_that_it_won(tmp
     made.add("vpn", "card", CBC, {"outcome": "failed", "reason": "charon died"})
     told = Told(made)
     for text in (told.front.abstract, told.advice):
-        assert "2 comparisons could not be judged" in text
+        assert "Another 2 comparisons could not be judged" in text
     assert "(aes-256-cbc), as card lacks a valid result (failed: charon died)" in told.detail("vpn")
 
 
@@ -186,6 +186,7 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
         "keep on host",
         "depends",
     )
+    assert "need not be the best for either" in told.advice
     keys = [key for key, _ in macros.entries(told.sources, "")]
     assert len(keys) == len(set(keys))
 

@@ -162,6 +162,13 @@ def test_the_exit_status(tmp_path):
     assert " ".join(row.split()) == "aes-256-gcm rtt 400 µs 900 µs 2.25 [2.22, 2.28] REGRESSION"
 
 
+def test_a_result_is_lost_also_if_the_invalid_trial_has_no_row_for_it(tmp_path):
+    after = MadeUp(tmp_path / "after")
+    after.add("vpn", "card", GCM, {"outcome": "invalid", "reason": "no flow"}, rtt=around(4e-4))
+    found = of_card(compare([tunnel(tmp_path / "before"), after.path]))["throughput"]
+    assert (found.verdict, found.regression, found.note) == ("lost", True, "invalid: no flow")
+
+
 def test_a_fall_to_zero_in_every_repetition_is_a_regression(tmp_path):
     runs = [tunnel(tmp_path / "before"), tunnel(tmp_path / "after", throughput=[0] * 5)]
     fall, rise = (of_card(compare(order))["throughput"] for order in (runs, runs[::-1]))

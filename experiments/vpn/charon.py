@@ -9,7 +9,6 @@ from pathlib import Path
 from experiments.definition import Facts, Port
 from experiments.trial import Daemon, Trial, render
 from experiments.vpn import inner
-from hosts.facts import at_least
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -27,6 +26,10 @@ CHARON = Program(
 # `swanctl --version` would call on the system's charon.
 SWANCTL = Program("swanctl", ("--help",), ("strongswan-swanctl",), ("strongswan",))
 PORT = Port("ike", "udp", 14500)
+#: Only openssl computes, so a profile's mask holds.
+PLUGINS = ("openssl", "nonce", "kernel-netlink", "socket-default", "vici")
+#: Derives keys by way of openssl. Only some builds need it, and only those have it.
+_KDF_PLUGIN = "kdf"
 USERSPACE_PLUGIN = "kernel-libipsec"
 #: Tells our SAs from everyone else's.
 REQID = 0x6E6963
@@ -34,12 +37,6 @@ REQID = 0x6E6963
 #: Compiled into charon. The second is Fedora's.
 _PID_FILES = "/var/run/charon.pid /var/run/strongswan/charon.pid"
 _CONFIG = Path(__file__).with_name("strongswan.conf.j2")
-
-
-def plugins(facts: Facts) -> list[str]:
-    """Only openssl computes, so a profile's mask holds. kdf, once part of the core, calls on it."""
-    kdf = ["kdf"] if at_least(facts["versions"]["charon"], 5, 9, 6) else []
-    return ["openssl", *kdf, "nonce", "kernel-netlink", "socket-default", "vici"]
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ def running(
     config = render(
         _CONFIG,
         # Of two plugins that can hold SAs, the first gets them.
-        plugins=[USERSPACE_PLUGIN] * userspace + plugins(local.facts),
+        plugins=(USERSPACE_PLUGIN,) * userspace + (*PLUGINS, _KDF_PLUGIN),
         port=local.port,
         interface=local.facts["interface"],
         socket=f"{folder}/charon.vici",

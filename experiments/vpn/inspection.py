@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from experiments.definition import Facts, Finding, Inspection
 from experiments.vpn import inner, policies
-from experiments.vpn.charon import CHARON, USERSPACE_PLUGIN, plugins
+from experiments.vpn.charon import CHARON, PLUGINS, USERSPACE_PLUGIN
 from hosts import network
 from hosts.facts import sections
 from hosts.host import Host
@@ -34,7 +34,7 @@ def inspect(host: Host, facts: Facts) -> Inspection:
     files = said["plugins"].split()
     missing = [
         name
-        for name in (*plugins(facts), USERSPACE_PLUGIN)
+        for name in (*PLUGINS, USERSPACE_PLUGIN)
         if files and f"libstrongswan-{name}.so" not in files
     ]
     if USERSPACE_PLUGIN in missing:

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from experiments.definition import Port
-from experiments.trial import Invalid, Trial
+from experiments.trial import Invalid, Trial, Unsupported
 from hosts import network
 from hosts.fields import Seconds, WholeSeconds
 from hosts.programs import Program
@@ -42,6 +42,11 @@ def ping(trial: Trial, point: Load, address: str) -> None:
         PING, "-n", "-c", point.pings, "-i", point.ping_interval_s, "-W1", address
     )
     step = trial.measure("ping", client, command, point.pinging_s, check=False, sample_cpu=False)
+    if "minimal interval allowed for user" in step.stderr:
+        raise Unsupported(
+            "this old ping allows intervals under 0.2 s to root alone. Run the lab as root, or set "
+            "ping_interval_s: 0.2 in your sweep"
+        )
     if ", 0 received" in step.stdout or ", 0 packets received" in step.stdout:
         raise Invalid(f"none of {point.pings} pings was answered")
 

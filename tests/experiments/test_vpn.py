@@ -250,7 +250,7 @@ def test_readiness_names_what_is_in_the_way_and_changes_nothing(tmp_path):
         "server: an IKE daemon is running there (charon",
         "server: an IPsec policy from 198.18.0.0/16",
         "server: 198.19.255.2, which the tunnel needs",
-        "server: strongSwan lacks the plugins openssl, kdf, nonce",
+        "server: strongSwan lacks the plugins openssl, nonce",
     )
     for words, start in zip(said, wanted, strict=True):
         assert words.startswith(start)

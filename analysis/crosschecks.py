@@ -63,12 +63,12 @@ def _workers(cell: Cell) -> int:
 
 
 def _signing(cell: Cell, primitives: Primitives) -> Iterator[Finding]:
-    if (cell.experiment, cell.metric) == ("https", "request_rate"):
-        keys: Sequence[object] = [_HTTPS_KEY]  # Each request has a connection of its own.
-    elif cell.experiment != "https" and cell.metric == "handshake_rate":
-        keys = list(cell.levels.values())
-    else:
+    https = cell.experiment == "https"
+    # Unless the server's log has counted the full handshakes, each request seems to be one.
+    uncounted = https and "handshake_rate" not in cell.beside
+    if cell.metric != ("request_rate" if uncounted else "handshake_rate"):
         return
+    keys: Sequence[object] = [_HTTPS_KEY] if https else list(cell.levels.values())
     signing = [
         each
         for key in keys
@@ -82,7 +82,7 @@ def _signing(cell: Cell, primitives: Primitives) -> Iterator[Finding]:
     if cell.sample.mean > ceiling * SLACK:
         meaning = (
             "These are resumed sessions, and say nothing about the cost of a full handshake."
-            if cell.has({"handshake": "resumed"})
+            if uncounted and cell.has({"handshake": "resumed"})
             else "They cannot all be full handshakes, unless the signing rate is too low."
         )
         message = (

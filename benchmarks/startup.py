@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
 
 from parsers import iperf3, openssl_speed, ping, radclient, radperf, wrk
@@ -38,9 +39,8 @@ def command_s(arguments: list[str]) -> float:
 def parse_s(name: str, size_bytes: int) -> float:
     log = (FIXTURES / f"{name}.txt").read_text()
     text = log * (size_bytes // len(log))
-    start = time.process_time()
-    LOGS[name](text)
-    return time.process_time() - start
+    # timeit pauses the garbage collector, whose passes would add about a third on the large text.
+    return timeit.timeit(lambda: LOGS[name](text), timer=time.process_time, number=1)
 
 
 def main() -> None:

@@ -19,6 +19,8 @@ WORDS: dict[str, Words] = {
     "esp": {"kernel": "kernel ESP", "userspace": "user-space ESP"},
 }
 _CIPHER = X("cipher")
+#: Where plaintext is this many times faster than a tunnel, a linear axis hides the tunnels' bars.
+_WIDEST_LINEAR = 15
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -31,10 +33,12 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "Figure 4b",
         WORDS,
     )
+    means = run.summary("vpn").query("metric == 'throughput' and variant == ''")["mean"]
+    log = bool(means.max() > _WIDEST_LINEAR * means.min())
     yield Plot(
         "fig4c-vpn-throughput",
         "Throughput of one TCP flow, in plaintext and tunnelled with each 256-bit cipher.",
-        [Panel("bars", _CIPHER, Y("throughput", "TCP throughput", "Gbit/s"))],
+        [Panel("bars", _CIPHER, Y("throughput", "TCP throughput", "Gbit/s", log=log))],
         "Figure 4c",
         WORDS,
     )

@@ -54,9 +54,7 @@ class Testbed:
     def __exit__(self, *_: object) -> None:
         self.closing.set()
         with self._stack:
-            # In reverse, so that a card is clean before the link through its server closes.
-            for host in reversed(list(self._hosts.values())):
-                host.close()
+            at_once(Host.close, list(self._hosts.values()))
 
     def host(self, name: str) -> Host:
         with self._locks[name]:

@@ -1,5 +1,6 @@
 """What happens around Snakemake's jobs: the estimate, Ctrl-C, and the closing summary."""
 
+import gc
 import logging
 import os
 import signal
@@ -78,6 +79,7 @@ class Hooks:
             _leave(1, f"\nnicbench: {error}")
 
     def succeed(self) -> None:
+        gc.freeze()  # Or Python spends half a second at exit sweeping Snakemake's objects.
         self._controller.close()
         folder, study = Path(self._wiring.folder), self._wiring.study
         if (

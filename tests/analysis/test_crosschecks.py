@@ -34,6 +34,16 @@ def test_more_connections_than_signatures(tmp_path, served, workers, fires):
     assert fired(made) == ["signing-rate"] * fires
 
 
+@pytest.mark.parametrize(("full", "fires"), [(4, False), (100, True)])
+def test_sessions_that_the_log_shows_resumed_need_no_signature(tmp_path, full, fires):
+    made = MadeUp(tmp_path)
+    made.add("speed", "card", {"algorithm": "rsa4096", "operation": "sign"}, rate=12)
+    made.add(
+        "https", "card", PAGE | {"handshake": "resumed"}, request_rate=400, handshake_rate=full
+    )
+    assert fired(made) == ["signing-rate"] * fires
+
+
 @pytest.mark.parametrize(
     ("card", "client", "fires"),
     [(1e9, None, True), (25e9, 1e9, True), (25e9, 10e9, False), (None, None, False)],

@@ -4,6 +4,7 @@ The rules call this with `shell:`, since `script:` cannot start a Python whose p
 Each job imports only what it needs, which is most of its time.
 """
 
+import gc
 import json
 import sys
 
@@ -40,6 +41,7 @@ def main(job: str, name: str, folder: str, style: str, stamp: str) -> None:
     except (UserError, OSError) as error:
         sys.exit(f"nicbench: {error}")
     stamps.set_only(stamp)
+    gc.freeze()  # Nothing needs sweeping at exit.
 
 
 if __name__ == "__main__":

@@ -56,7 +56,7 @@ def settings(host: Host, facts: Facts) -> Iterator[Finding]:
     if not said["writable"]:
         yield Finding("failed", f"{entry.workdir} is not a folder that we can write to", elsewhere)
     elif said["free_kib"].isdecimal() and (free_mib := int(said["free_kib"]) >> 10) < _ROOM_MIB:
-        problem = f"{entry.workdir} has less than {_ROOM_MIB} MiB free"
+        problem = f"{entry.workdir} has only {free_mib} MiB free, and a trial may need {_ROOM_MIB}"
         yield Finding("warning" if free_mib else "failed", problem, elsewhere)
     # taskset takes a list of which only a part exists, and says nothing.
     if entry.cpus and "pinned" in said and cpu_set(said["pinned"]) != cpu_set(entry.cpus):

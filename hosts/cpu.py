@@ -38,7 +38,7 @@ def _process_ticks(host: Host) -> int:
     return sum(int(ticks) for line in lines for ticks in line.rpartition(") ")[2].split()[11:15])
 
 
-def background_load(host: Host, window_s: float = 0.25) -> float:
+def background_load(host: Host, window_s: float = 0.15) -> float:
     """How many cores the whole machine keeps busy right now."""
     first = sample(host, shared_kernel=False)
     time.sleep(window_s)

@@ -23,7 +23,6 @@ from store.errors import UserError
 from workflow import stamps
 from workflow.wiring import Wiring
 
-
 _ROUTINE = ("job_info", "job_started", "job_finished", "progress")
 
 
@@ -56,6 +55,9 @@ class Hooks:
             self._controller.announce()
 
     def start(self) -> None:
+        # Sweeping all that was imported would cost half a second at exit, and pauses in trials.
+        gc.freeze()
+        gc.enable()
         # Not by the profile's `quiet`, which would hide the jobs of a dry run too.
         if not self._wiring.arguments.verbose:
             logger.addFilter(_is_news)
@@ -79,7 +81,6 @@ class Hooks:
             _leave(1, f"\nnicbench: {error}")
 
     def succeed(self) -> None:
-        gc.freeze()  # Or Python spends half a second at exit sweeping Snakemake's objects.
         self._controller.close()
         folder, study = Path(self._wiring.folder), self._wiring.study
         if (

@@ -1,4 +1,4 @@
-import os
+import gc
 import sys
 
 import typer
@@ -10,5 +10,8 @@ CONTEXT_SETTINGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 def command(context: typer.Context) -> None:
     """Run the workflow from any folder. The arguments are Snakemake's; with none, `all`."""
-    snakefile = f"--snakefile={ROOT / 'workflow' / 'Snakefile'}"
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "snakemake", snakefile, *context.args])
+    gc.disable()  # Imports leave no garbage to find. The workflow's start turns it on again.
+    from snakemake.cli import main
+
+    sys.argv = ["snakemake", f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *context.args]
+    main()

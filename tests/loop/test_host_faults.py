@@ -88,7 +88,7 @@ def test_a_hung_tool_is_ended_and_tried_again(tmp_path):
     once = f"[ $1 = -v ] || ! mkdir '{tmp_path}/hung' 2>/dev/null || {{ trap '' TERM; sleep 600; }}"
     with machines(tmp_path, nics=()) as (lab, hosts):
         hosts["client"] |= stand_in(tmp_path, "wrk", once)
-        with measuring(tmp_path, "https", HTTPS, hosts):
+        with measuring(tmp_path, "https", HTTPS | {"timeout_s": 1}, hosts):
             wait_for(lambda: stored(tmp_path, "https"))
             assert "sleep 600" not in on(lab, "client", "ps ax")
     assert repetitions(tmp_path, "https") == each_once(["server"], 1)
@@ -96,13 +96,18 @@ def test_a_hung_tool_is_ended_and_tried_again(tmp_path):
 
 
 def test_a_full_disk_on_a_host_fails_its_trials_until_there_is_room(tmp_path):
-    small = {"server": "mount -t tmpfs -o size=200k small /run/work"}
-    page = HTTPS | {"size": "1m"}
+    small = {"server": "mount -t tmpfs -o size=2m small /run/work"}
+    page = HTTPS | {"size": "4m"}
     with machines(tmp_path, nics=(), prepare=small) as (lab, hosts):
         (failed,) = measure(tmp_path, "https", page, hosts)
         assert (failed.status, failed.record.attempt) == ("failed", MAX_ATTEMPTS)
         assert "No space left on device" in failed.reason
         assert not left_on(lab)
+
+        on(lab, "server", "head -c 2m /dev/zero >/run/work/full")
+        refused = measure(tmp_path, "https", page, hosts)[-1]
+        assert refused.status == "failed"
+        assert "/run/work has only 0 MiB free" in refused.reason
 
         on(lab, "server", "umount /run/work")
         measure(tmp_path, "https", page, hosts)

@@ -120,6 +120,8 @@ nics:
     options: {vpn: {esp: userspace}}
   fpga: {external: true, address: 192.0.2.16}
 """)
+    for name in ("config", "known", "id"):
+        (tmp_path / name).touch()
     hosts = hostsettings.load(str(tmp_path / "rack.yaml")).hosts
     assert list(hosts) == ["client", "server", "bf2", "fpga"]
     assert (hosts["bf2"].entry.via, hosts["bf2"].entry.ports) == ("server", {"https": 8443})

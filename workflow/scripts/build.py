@@ -8,13 +8,18 @@ import gc
 import json
 import sys
 
-from analysis.run import Run
 from figures.style import Style
 from store.errors import UserError
 from workflow import stamps
 
 
-def build(job: str, name: str, run: Run, style: Style) -> None:
+def build(job: str, name: str, folder: str, style: Style) -> None:
+    gc.disable()  # Importing pandas leaves no garbage to find.
+    from analysis.run import Run
+
+    gc.freeze()
+    gc.enable()
+    run = Run(folder, stored=job != "tables")
     if job == "tables":
         run.write_tables(name)
     elif job == "verdicts":
@@ -37,7 +42,7 @@ def build(job: str, name: str, run: Run, style: Style) -> None:
 
 def main(job: str, name: str, folder: str, style: str, stamp: str) -> None:
     try:
-        build(job, name, Run(folder, stored=job != "tables"), Style.from_config(json.loads(style)))
+        build(job, name, folder, Style.from_config(json.loads(style)))
     except (UserError, OSError) as error:
         sys.exit(f"nicbench: {error}")
     stamps.set_only(stamp)

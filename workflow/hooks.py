@@ -82,6 +82,10 @@ class Hooks:
 
     def succeed(self) -> None:
         self._controller.close()
+        # The timers of Snakemake's rate limiter would hold up the exit for up to a second.
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()
         folder, study = Path(self._wiring.folder), self._wiring.study
         if (
             study.asked

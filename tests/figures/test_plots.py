@@ -14,6 +14,7 @@ from figures.items import Panel, Plot, Published, X, Y
 from figures.style import Style
 from tests.support.runs import MadeUp, around
 
+pytestmark = pytest.mark.slow
 GCM = {"algorithm": "aes-256-gcm", "operation": "encrypt"}
 RSA = {"algorithm": "rsa2048", "operation": "sign"}
 TUNNEL = {"cipher": "aes-256-gcm"}

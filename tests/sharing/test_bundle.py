@@ -20,6 +20,7 @@ from store.records import Finish, Launch, Row, Step
 from tests.support import authors_tree
 from tests.support.runs import MadeUp, around
 
+pytestmark = pytest.mark.slow
 CARD = "wren-bf2"
 GCM = {"cipher": "aes-256-gcm"}
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nb3BlbnNzaA\n-----END OPENSSH PRIVATE KEY-----"
@@ -276,7 +277,6 @@ def test_archives_that_are_refused(source, packed, tmp_path):
         bundle.make(source, source / "raw/manifest.json")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["--anonymize", "--anonymise", "--blind"])
 def test_the_command(source, tmp_path, flag):
     out = str(tmp_path / "b.tar.gz")

@@ -11,6 +11,7 @@ from nicbench import cli
 from store.errors import UserError
 from tests.support.runs import MadeUp, around
 
+pytestmark = pytest.mark.slow
 GCM = {"cipher": "aes-256-gcm"}
 
 
@@ -86,7 +87,6 @@ def test_a_certain_but_trivial_loss_is_no_regression(tmp_path):
     assert len(compare(runs, threshold=0.01).regressions) == 1
 
 
-@pytest.mark.slow
 def test_noise_at_many_points_is_no_regression(tmp_path):
     noise = random.Random(1)
     for name in ("before", "after"):
@@ -150,7 +150,6 @@ def test_comparisons_that_are_refused(tmp_path):
             compare(folders, **options)
 
 
-@pytest.mark.slow
 def test_the_exit_status(tmp_path):
     before, after = tunnel(tmp_path / "before"), tunnel(tmp_path / "[/a]", rtt=around(9e-4))
     gated = ("--no-figures", "--fail-on-regression")
@@ -176,7 +175,6 @@ def test_a_fall_to_zero_in_every_repetition_is_a_regression(tmp_path):
     assert (rise.verdict, rise.regression) == ("better", False)
 
 
-@pytest.mark.slow
 def test_single_runs_get_no_interval_and_cannot_pass_the_gate(tmp_path):
     for name, rtt in (("before", 1e-3), ("after", 9e-3)):
         MadeUp(tmp_path / name).add("vpn", "card", GCM, rtt=rtt)
@@ -187,7 +185,6 @@ def test_single_runs_get_no_interval_and_cannot_pass_the_gate(tmp_path):
     assert (row["ratio"], row["verdict"], math.isnan(row["low"])) == (9, "single run", True)
 
 
-@pytest.mark.slow
 def test_figures_hold_both_runs_and_name_the_emulated_one(tmp_path):
     stale = tmp_path / "out/figures/compare-earlier.png"
     stale.parent.mkdir(parents=True)

@@ -104,7 +104,7 @@ class Baselines:
 
 def rows(cells: Sequence[Cell], flags: Flags, *, emulated: bool) -> Iterator[dict[str, object]]:
     """A row for each point and goal of one experiment that has valid trials on both sides."""
-    goals = [cell for cell in cells if cell.goal]
+    goals = _unmasked([cell for cell in cells if cell.goal])
     if not goals:
         return
     axis = describe(goals[0].experiment).axis
@@ -126,6 +126,20 @@ def rows(cells: Sequence[Cell], flags: Flags, *, emulated: bool) -> Iterator[dic
                 **names.of(each.cell),
                 **(_nearest(str(axis), level, flips) if flips and not math.isnan(level) else {}),
             }
+
+
+def _unmasked(cells: Sequence[Cell]) -> list[Cell]:
+    """Without the masked cells of a device that did the same work with its instructions."""
+
+    def masked(cell: Cell) -> bool:
+        mask = describe(cell.experiment).mask
+        return mask is not None and cell.has({mask.factor: mask.level})
+
+    def key(cell: Cell) -> object:
+        return cell.placement, cell.device, cell.metric, cell.without(cell.means)
+
+    unhindered = {key(cell) for cell in cells if cell.means and not masked(cell)}
+    return [cell for cell in cells if not (masked(cell) and key(cell) in unhindered)]
 
 
 def _flips(answers: Sequence[tuple[float, str]]) -> list[_Flip]:
@@ -178,10 +192,14 @@ def _row(
 
 def _sides(cell: Cell, host: Cell) -> list[str]:
     """What is compared, where it is not just the NIC with the host's software."""
-    if modes := describe(cell.experiment).modes:
-        ours, theirs = (f"{modes.factor} {each.levels[modes.factor]}" for each in (cell, host))
-        return [f"Compares {ours} on {cell.device} with {theirs} on {host.device}."]
-    notes = [f"The host used its accelerator {host.accelerator}."] if host.accelerator else []
+    notes = []
+    if (factor := cell.means) and host.means:
+        ours, theirs = (f"{factor} {each.levels[factor]}" for each in (cell, host))
+        notes.append(f"Compares {ours} on {cell.device} with {theirs} on {host.device}.")
+    if describe(cell.experiment).modes:
+        return notes
+    if host.accelerator:
+        notes.append(f"The host used its accelerator {host.accelerator}.")
     if cell.placement == "host":
         notes.append("Compares the host's accelerator with the host's software.")
     return notes

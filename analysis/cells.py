@@ -66,8 +66,14 @@ class Cell:
     @property
     def work(self) -> tuple[tuple[str, Level], ...]:
         """The levels that say what was done, without those that say by which means."""
-        modes = describe(self.experiment).modes
-        return self.without(*ACCELERATORS, modes.factor if modes else None)
+        return self.without(*ACCELERATORS, self.means)
+
+    @property
+    def means(self) -> str | None:
+        """The factor, other than an accelerator, that says by which means the work was done."""
+        description = describe(self.experiment)
+        named = description.modes or description.mask
+        return named.factor if named and named.factor in self.levels else None
 
     def has(self, levels: Mapping[str, Level]) -> bool:
         return all(self.levels.get(name) == level for name, level in levels.items())

@@ -36,6 +36,15 @@ class Modes:
 
 
 @dataclass(frozen=True)
+class Mask:
+    """The level that hides the CPU's crypto instructions. Nobody would choose to run with it, so
+    advice uses it only for a device that has no other."""
+
+    factor: str
+    level: str
+
+
+@dataclass(frozen=True)
 class Aside:
     """A factor that the study itself holds at one level. Advice on the others is given apart."""
 
@@ -60,6 +69,7 @@ class Description:
     #: The numeric factor along which the advice may flip.
     axis: str | None = None
     modes: Modes | None = None
+    mask: Mask | None = None
     aside: Aside | None = None
     #: How advice words a level: by `factor=level`, or by `factor` with `{}` for the level.
     phrases: Mapping[str, str] = field(default_factory=dict)

@@ -7,7 +7,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from experiments.reading import Description, Gap, Goal, Modes, Reading, failed
+from experiments.reading import Description, Gap, Goal, Mask, Reading, failed
 from parsers import ParseError
 from store.records import Record, Row
 
@@ -40,7 +40,7 @@ DESCRIPTION = Description(
         "workload=offered": "offered load with",
         "rate": "at {} a second",
     },
-    modes=Modes("acceleration", software=("none",)),
+    mask=Mask("acceleration", "none"),
     group="companion",
     position=7,
 )

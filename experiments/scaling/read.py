@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from experiments import instructions
-from experiments.reading import Description, Goal, Reading, failed
+from experiments.reading import Description, Goal, Mask, Reading, failed
 from experiments.speed import read as speed
 from store.records import Record
 
@@ -22,6 +22,7 @@ DESCRIPTION = Description(
     },
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
     axis="processes",
+    mask=Mask("instructions", "masked"),
     group="companion",
     position=5,
 )

@@ -57,6 +57,21 @@ def test_a_card_is_its_best_point_over_one_host_core(study):
     assert found.complete
 
 
+def test_advice_holds_each_device_at_its_best_not_masked_against_masked(tmp_path):
+    made = MadeUp(tmp_path, nics=("plain", "able"))
+    for device, level, mean in (
+        *(("server", "native", 3e9), ("server", "masked", 1e8), ("plain", "masked", 3e8)),
+        *(("able", "native", 6e9), ("able", "masked", 5e7)),
+    ):
+        add(made, device, GCM | {"instructions": level, "processes": 1}, mean)
+    advice = verdicts.table(made.run(), "advice")
+    assert sorted(zip(advice["device"], advice["advice"], advice["ratio"], strict=True)) == [
+        ("able", "offload", pytest.approx(2)),
+        ("plain", "keep on host", pytest.approx(0.1)),
+    ]
+    assert all("with instructions native on server" in note for note in advice["note"])
+
+
 def test_a_masked_card_is_held_against_the_host_with_its_instructions(study):
     [found] = [each for each in capacities(study) if each.best.has(GCM)]
     assert found.cores.value == pytest.approx(1e8 * 8 / 20.74e9)

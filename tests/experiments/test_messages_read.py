@@ -232,6 +232,11 @@ def test_advice_holds_a_card_against_the_host_with_its_aes_instructions(run):
 
 
 @pytest.mark.slow
+def test_using_the_hosts_own_instructions_is_not_called_offloading(run):
+    assert set(verdicts.table(run, "advice")["device"]) == {"card"}
+
+
+@pytest.mark.slow
 def test_figures_cite_published_values_and_mark_chacha10(run):
     build.build(run, "messages", Style.from_config({}))
     folder = run.path / "figures"

@@ -43,7 +43,7 @@ def arguments(target: str, config: Path | None) -> list[str]:
     user, host, port = split_target(target)
     own = Path.home() / ".ssh/config"
     # OpenSSH ignores $HOME; every other program here follows it.
-    if config is None and own.is_file() and str(Path.home()) != _account_home():
+    if config is None and readable(own) and str(Path.home()) != _account_home():
         config = own
     options = (("-F", str(config or "")), ("-l", user), ("-p", port))
     return [*(word for option in options if option[1] for word in option), host]
@@ -88,6 +88,11 @@ def resolve(target: str, config: Path | None) -> Endpoint:
     )
 
 
+def readable(path: Path) -> bool:
+    """ssh passes over a file that it cannot read, as in the home folder of another account."""
+    return os.access(path, os.R_OK) and path.is_file()
+
+
 def _files(listed: str) -> list[Path]:
     # `ssh -G` prints these lists unquoted, so a space inside a path is told by what follows it.
     names = re.split(r" (?=[/~])", listed)
@@ -103,7 +108,7 @@ def _agent(setting: str) -> str | None:
 def known_keys(name: str, files: tuple[Path, ...]) -> dict[str, Path]:
     """Each trusted `type base64` for a host, with its file. Hashed names and patterns count."""
     trusted, revoked = {}, set()
-    for path in filter(Path.is_file, files):
+    for path in filter(readable, files):
         for line in _openssh("ssh-keygen", "-F", name, "-f", str(path)).stdout.splitlines():
             words = line.split()
             if line.startswith("@revoked"):

@@ -12,7 +12,7 @@ from paramiko.agent import AgentSSH
 from paramiko.auth_strategy import AuthSource, AuthStrategy, InMemoryPrivateKey
 from paramiko.pkey import UnknownKeyType
 
-from hosts.sshconfig import Endpoint
+from hosts.sshconfig import Endpoint, readable
 
 #: An agent may wait for its owner to allow a signature.
 _AGENT_TIMEOUT_S = 60
@@ -58,12 +58,12 @@ class Keys(AuthStrategy):
                 yield InMemoryPrivateKey(self._endpoint.user, key)
 
     def _keys(self, held: dict[str, paramiko.PKey]) -> Iterator[paramiko.PKey]:
-        for path in filter(Path.is_file, dict.fromkeys(self._endpoint.key_files)):
+        for path in filter(readable, dict.fromkeys(self._endpoint.key_files)):
             try:
                 yield paramiko.PKey.from_path(path)
             except (OSError, ValueError, TypeError, *_UNUSABLE):
                 public = path if path.suffix == ".pub" else Path(f"{path}.pub")
-                words = public.read_text(errors="replace").split() if public.is_file() else []
+                words = public.read_text(errors="replace").split() if readable(public) else []
                 if key := held.pop(" ".join(words[:2]), None):
                     yield key
                 else:

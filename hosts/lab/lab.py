@@ -21,6 +21,8 @@ from hosts.programs import LAB
 from store.errors import UserError
 
 _PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+#: How often to look for a host's sshd, 10 ms apart, before giving up.
+_BOOT_POLLS = 6000
 _NO_NAMESPACES = """the lab cannot make its namespaces here: {cause}
 Run it as root (sudo ./run), or allow user namespaces:
   Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
@@ -116,8 +118,9 @@ class Lab:
                 f"--mount-proc sh {host}.sh >{host}.log 2>&1 & {host}=$!"
             )
             waits.append(
-                f"until grep -q 'Server listening' {host}.log; do sleep 0.01; "
-                f"kill -0 ${host} 2>/dev/null || {{ cat {host}.log; exit 1; }}; done"
+                f"n=0; until grep -q 'Server listening' {host}.log; do sleep 0.01; "
+                f"kill -0 ${host} 2>/dev/null && [ $((n += 1)) -lt {_BOOT_POLLS} ] || "
+                f"{{ echo no sshd is listening; cat {host}.log; exit 1; }}; done"
             )
         try:
             self.run("\n".join([*starts, *waits]))

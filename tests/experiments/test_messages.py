@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
@@ -122,10 +123,11 @@ def test_an_external_responder_is_measured_with_no_ssh(tmp_path, prebuilt):
     with lab.machines(tmp_path, nics=("fpga", "rekeyed", "keyless")) as (machines, hosts):
         for name, key in (("fpga", "right"), ("rekeyed", "wrong"), ("keyless", None)):
             address, log = hosts["nics"][name]["address"], tmp_path / f"{name}.log"
+            responder = shlex.join([sys.executable, messages_reference.__file__])
             lab.on(
                 machines,
                 name,
-                f"{sys.executable} {messages_reference.__file__} {address} 4000 {tmp_path}/right "
+                f"{responder} {address} 4000 {tmp_path}/right "
                 f"</dev/null >{log} 2>&1 & until [ -s {log} ]; do sleep 0.05; done",
             )
             options = {"max_size": 256} | ({"key_file": str(tmp_path / key)} if key else {})

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import stat
 import subprocess
 import sys
@@ -228,7 +229,7 @@ def test_readiness_names_what_is_in_the_way_and_changes_nothing(tmp_path):
     (plugins.parent / "charon").write_text("#!/bin/sh\necho Linux strongSwan 5.9.8\n")
     (plugins.parent / "charon").chmod(0o755)
     prepare = {
-        "client": f'{sys.executable} -c "{hold}" &\n'
+        "client": f"{shlex.join([sys.executable, '-c', hold])} &\n"
         "until grep -q :01F4 /proc/net/udp; do sleep 0.02; done; mount -t tmpfs none /dev/net",
         "server": f"{covering}; ip address add 198.19.255.2 dev lo\n"
         "cp /bin/sleep /dev/shm/charon; /dev/shm/charon 300 &",

@@ -208,7 +208,7 @@ def test_a_killed_controller_leaves_nothing(tmp_path):
         code = measuring_code(tmp_path, "vpn", GCM | {"duration_s": 60}, hosts)
         with subprocess.Popen([sys.executable, "-c", code], cwd=lab.ROOT) as controller:
             try:
-                faults.wait_for(lambda: faults.pids(machines, "client", "iperf3"))
+                faults.wait_for(lambda: faults.loading(machines, "iperf3"))
                 seen = "cat /run/work/*/vpn/swanctl.conf /proc/[0-9]*/cmdline; ss -Hltn sport 15201"
                 said = lab.on(machines, "server", seen)
             finally:

@@ -13,7 +13,7 @@ from tests.support.faults import (
     controller,
     each_once,
     left_on,
-    pids,
+    loading,
     repetitions,
     stored,
     wait_for,
@@ -29,7 +29,7 @@ def test_a_stopped_run_leaves_nothing_and_goes_on(tmp_path, how):
     with machines(tmp_path, nics=()) as (lab, hosts):
         write_study(tmp_path, {"https": HTTPS | {"repetitions": 3}}, hosts)
         with controller(tmp_path, *TO_TABLES) as process:
-            wait_for(lambda: stored(tmp_path, "https") and pids(lab, "client", "wrk"))
+            wait_for(lambda: stored(tmp_path, "https") and loading(lab, "wrk"))
             (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)
             assert process.wait(60) != 0
             wait_for(lambda: not left_on(lab), 60)
@@ -52,7 +52,7 @@ def test_a_second_run_is_refused_with_who_holds_the_machines(tmp_path):
         for name in ("first", "second"):
             write_study(tmp_path / name, {"https": HTTPS | {"duration_s": 120}}, hosts)
         with controller(tmp_path / "first", *TO_TABLES) as first:
-            holding = wait_for(lambda: pids(lab, "client", "wrk"))
+            holding = wait_for(lambda: loading(lab, "wrk"))
 
             other_folder = nicbench(tmp_path / "second", "run", *TO_TABLES)
             same_folder = nicbench(tmp_path / "first", "run", *TO_TABLES)
@@ -61,7 +61,7 @@ def test_a_second_run_is_refused_with_who_holds_the_machines(tmp_path):
                 assert refused.returncode == 1
                 assert "is in use by" in refused.stdout
                 assert f"process {first.pid}" in refused.stdout
-            assert pids(lab, "client", "wrk") == holding
+            assert loading(lab, "wrk") == holding
 
 
 def test_the_lab_ends_with_a_killed_controller(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ from tests.support.faults import (
     SMOKE,
     each_once,
     left_on,
+    loading,
     measuring,
     pids,
     repetitions,
@@ -33,7 +34,7 @@ def retried(folder, experiment="https"):
 def test_a_crashed_daemon_is_a_failed_attempt_that_stays_on_record(tmp_path):
     with machines(tmp_path, nics=()) as (lab, hosts):
         with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
-            wait_for(lambda: pids(lab, "client", "wrk"))
+            wait_for(lambda: loading(lab, "wrk"))
             on(lab, "server", f"kill -KILL {' '.join(pids(lab, 'server', 'nginx'))}")
         assert not left_on(lab)
     assert repetitions(tmp_path, "https") == each_once(["server"], 1)
@@ -45,7 +46,7 @@ def test_a_crashed_daemon_is_a_failed_attempt_that_stays_on_record(tmp_path):
 def test_a_rebooted_host_is_waited_for(tmp_path):
     with machines(tmp_path, nics=()) as (lab, hosts):
         with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
-            wait_for(lambda: pids(lab, "client", "wrk"))
+            wait_for(lambda: loading(lab, "wrk"))
             lab.halt("server")
             wait_for(lambda: stored(tmp_path, "https"))
             lab.boot("server")
@@ -62,7 +63,7 @@ def test_a_host_cleans_itself_when_the_link_falls_silent_and_the_run_goes_on(tmp
             f"nsenter -t $h{server.number} -m sh -c 'ls /dev/shm /run/work; cat /proc/*/comm'; true"
         )
         with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
-            wait_for(lambda: pids(lab, "client", "wrk"))
+            wait_for(lambda: loading(lab, "wrk"))
             lab.run(f"ip link set m{server.number} nomaster")
             cut = time.monotonic()
             try:

@@ -38,6 +38,15 @@ def pids(lab, host, program):
     return on(lab, host, script).split()
 
 
+def loading(lab, program):
+    """The client's processes that aim at a lab address, and not those asked for their version."""
+    script = (
+        f"for p in $(grep -lx {program} /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3); do "
+        "grep -qsF -e 198.18. -e 198.19. /proc/$p/cmdline && echo $p; done; true"
+    )
+    return on(lab, "client", script).split()
+
+
 def stored(folder, experiment):
     return list(RunFolder(folder / "run").records(experiment))
 

@@ -32,19 +32,19 @@ def left_on(lab, *hosts):
     return [line for host in hosts or lab.nodes for line in on(lab, host, _LEFT).split()]
 
 
-def pids(lab, host, program):
-    """Only a lab host's own processes can be seen from there."""
-    script = f"grep -lx {program} /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3"
+def pids(lab, host, program, arguments=""):
+    """Only a lab host's own processes can be seen from there. `arguments` is a pattern for grep."""
+    script = (
+        f"for p in $(grep -lx {program} /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3); do "
+        + (f"grep -qs '{arguments}' /proc/$p/cmdline && " if arguments else "")
+        + "echo $p; done; true"
+    )
     return on(lab, host, script).split()
 
 
 def loading(lab, program):
     """The client's processes that aim at a lab address, and not those asked for their version."""
-    script = (
-        f"for p in $(grep -lx {program} /proc/[0-9]*/comm 2>/dev/null | cut -d/ -f3); do "
-        "grep -qsF -e 198.18. -e 198.19. /proc/$p/cmdline && echo $p; done; true"
-    )
-    return on(lab, "client", script).split()
+    return pids(lab, "client", program, r"198\.1[89]\.")
 
 
 def stored(folder, experiment):

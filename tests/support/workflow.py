@@ -8,11 +8,11 @@ import sys
 from tests.support.lab import ROOT
 
 
-def snakemake(results, *arguments, config=(), **options):
+def snakemake(results, *arguments, config=(), cwd=ROOT, **options):
     command = [sys.executable, "-m", "snakemake", *arguments, "--config", "effort=smoke"]
     done = subprocess.run(
         [*command, f"results={results}", *config],
-        cwd=ROOT,
+        cwd=cwd,
         capture_output=True,
         text=True,
         **options,

@@ -1,0 +1,84 @@
+"""The client pings the device and sends it a TCP flow, through OpenVPN."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from experiments.definition import Experiment, Facts, Inspection, Needs, Port
+from experiments.https.certificate import self_signed
+from experiments.trial import Daemon, Trial, render
+from experiments.vpn import inner, load
+from hosts.host import Host
+from hosts.programs import Program
+
+OPENVPN = Program("openvpn", apt=("openvpn",), dnf=("openvpn",))
+PORT = Port("openvpn", "udp", 11194)
+CLIENT, DEVICE = inner.IPV4
+
+_CONFIG = Path(__file__).with_name("openvpn.conf.j2")
+
+
+class Settings(load.Load):
+    cipher: Literal["aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
+
+
+def measure(trial: Trial, point: Settings) -> None:
+    with (
+        _end(trial, point, trial.device.root, DEVICE, CLIENT, ready="link local") as device,
+        _end(trial, point, trial.client.root, CLIENT, DEVICE, ready="Sequence Completed"),
+    ):
+        load.ping(trial, point, DEVICE)
+        load.flow(trial, point, DEVICE)
+        # On this signal OpenVPN adds its counters to its log.
+        signal = f"kill -USR2 $(cat {device.host.path('openvpn/pid')})"
+        wait = f"until grep -q 'END$' {device.log}; do sleep 0.01; done"
+        trial.run("account", device.host, f"{signal} && {wait} && cat {device.log}")
+
+
+@contextmanager
+def _end(
+    trial: Trial, point: Settings, host: Host, local: str, remote: str, ready: str
+) -> Iterator[Daemon]:
+    certificate, key = self_signed("ecdsap256")
+    config = render(
+        _CONFIG,
+        client=local == CLIENT,
+        address=host.address,
+        device=trial.address,
+        port=PORT.on(trial.spec),
+        local=local,
+        remote=remote,
+        cipher=point.cipher.upper(),
+        certificate=host.write("openvpn/certificate", certificate),
+        key=host.write("openvpn/key", key),
+        pid=host.path("openvpn/pid"),
+    )
+    # Without a configuration, OpenSSL loads no accelerator that the label would not name.
+    command = host.command(
+        OPENVPN,
+        "--config",
+        host.write("openvpn/conf", config),
+        environment={"OPENSSL_CONF": "/dev/null"},
+    )
+    name = f"{host.name}-openvpn"
+    with (
+        inner.fenced(host, remote),
+        trial.serve(name, host, command, f"grep -q '{ready}' {host.path(name)}.log") as daemon,
+    ):
+        yield daemon
+
+
+def _inspect(host: Host, _: Facts) -> Inspection:
+    return Inspection(findings=(*inner.no_tun(host), *inner.in_use(host, inner.IPV4)))
+
+
+EXPERIMENT = Experiment(
+    settings=Settings,
+    measure=measure,
+    measuring_s=lambda point: point.measuring_s,
+    device=Needs((OPENVPN, load.IPERF3), ports=(PORT, load.PORT), root=True),
+    client=Needs((OPENVPN, load.IPERF3, load.PING), root=True),
+    setup_s=1.5,
+    inspect=_inspect,
+)

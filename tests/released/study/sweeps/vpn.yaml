@@ -1,0 +1,1 @@
+smoke: {cipher: [plaintext, aes-256-gcm]}

@@ -1,0 +1,91 @@
+"""Runs, inventories, profiles and sweeps of the release open, and give the tables that they gave."""
+
+import csv
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from analysis import verdicts
+from analysis.run import Run
+from store.records import digest
+from tests.support import authors
+from tests.support.lab import ROOT
+from tests.support.workflow import planned
+
+pytestmark = pytest.mark.slow
+HERE = Path(__file__).parent
+
+
+def unpack(name, folder):
+    with tarfile.open(HERE / name) as archive:
+        archive.extractall(folder, filter="data")
+
+
+def build(raw, folder):
+    (folder / "raw").symlink_to(raw)
+    run = Run(folder)
+    for name in run.experiments:
+        run.write_tables(name)
+    verdicts.write(Run(folder, stored=True))
+    return folder / "tables"
+
+
+def columns_of(path):
+    with path.open(newline="") as file:
+        return next(csv.reader(file))
+
+
+def rows(path, columns):
+    with path.open(newline="") as file:
+        return sorted([row[name] for name in columns] for row in csv.DictReader(file))
+
+
+@pytest.fixture
+def study(tmp_path):
+    shutil.copytree(HERE / "study", tmp_path / "study")
+    unpack("study-run.tar.gz", tmp_path / "study/run")
+    return tmp_path / "study"
+
+
+def assert_same(released, built):
+    """A later release may add columns."""
+    tables = sorted(released.glob("*.csv"))
+    assert len(tables) > 10
+    for old in tables:
+        columns = columns_of(old)
+        assert rows(built / old.name, columns) == rows(old, columns), old.name
+
+
+def test_the_example_run_gives_the_same_tables(tmp_path):
+    unpack("example-tables.tar.gz", tmp_path / "released")
+    assert_same(tmp_path / "released/tables", build(ROOT / "data/example-run/raw", tmp_path))
+
+
+def test_a_run_of_every_experiment_gives_the_same_tables(study, tmp_path):
+    assert_same(study / "run/tables", build(study / "run/raw", tmp_path))
+
+
+def test_the_authors_logs_give_the_same_tables(shared, tmp_path, tmp_path_factory):
+    built = build(authors.imported(shared, tmp_path_factory) / "raw", tmp_path)
+    for name, old in json.loads((HERE / "authors-tables.json").read_text()).items():
+        assert digest(rows(built / name, old["columns"].split())) == old["rows"], name
+
+
+def measured(jobs):
+    return {job for job in jobs if job.startswith("measure_")}
+
+
+def test_its_inventory_profile_and_sweeps_leave_nothing_to_measure_in_its_run(study):
+    targets, config = ("all", "companions", "openvpn"), [f"testbed={study}"]
+    assert measured(planned(study / "run", *targets, config=config)) == set()
+    (study / "sweeps/vpn.yaml").write_text("smoke: {repetitions: 2}")
+    assert measured(planned(study / "run", *targets, config=config)) == {"measure_vpn"}
+
+
+def test_the_example_run_leaves_nothing_to_measure():
+    jobs = planned(ROOT / "data/example-run", "all", config=["effort=quick"])
+    assert "tables_speed" in jobs
+    assert measured(jobs) == set()

@@ -6,9 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from analysis import csvfile, tidy
-from analysis.summary import summarise
-from experiments.reading import Description, describe, descriptions
+from analysis.tables import csvfile, tidy
+from analysis.tables.summary import summarise
+from experiments.reading import Description
+from experiments.registry import describe, descriptions
 from store.folder import RunFolder
 from store.records import Launch, Manifest
 

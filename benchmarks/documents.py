@@ -13,7 +13,7 @@ from pathlib import Path
 
 from analysis.run import Run
 from benchmarks.analysis import make_up, replicate
-from figures.style import Style
+from figures.kit.style import Style
 from paper import pdf, report
 from tests.support.documents import prepared
 

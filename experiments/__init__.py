@@ -1,1 +1,3 @@
-"""A folder per experiment, and the one trial loop that all share."""
+"""A folder per experiment, the tools that they drive, and what one is written against."""
+
+import _released  # noqa: F401

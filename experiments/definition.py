@@ -1,21 +1,17 @@
 """The measuring half of an experiment: what every `measure.py` declares as `EXPERIMENT`."""
 
-import importlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+from typing import Generic, Literal, TypeVar
 
-from experiments.reading import describe
-from hosts.inventory import HostSpec
+from experiments.trial import Placement, Trial
+from hosts.config.inventory import HostSpec
+from hosts.config.profile import Profile
+from hosts.config.yamlfile import Model
+from hosts.facts import Facts
+from hosts.host import Host
 from hosts.programs import Program
-from hosts.yamlfile import Model
 
-if TYPE_CHECKING:
-    from experiments.trial import Trial
-    from hosts.host import Host
-
-Facts = Mapping[str, Any]
-Placement = Literal["host", "nic", "split"]
 SettingsT = TypeVar("SettingsT", bound=Model)
 
 
@@ -60,11 +56,25 @@ class Inspection:
 
 
 @dataclass(frozen=True)
+class Offer:
+    """A factor whose levels come from the device's profile: the names in one of its sections."""
+
+    factor: str
+    section: str
+    #: The levels that the experiment has of itself. A profile may not use these names.
+    reserved: tuple[str, ...]
+    #: The levels that a sweep may name, given a profile. Without it, the trial refuses the others.
+    choices: Callable[[Profile], Iterable[str]] | None = None
+    #: What `doctor` says of the section's entries on a host.
+    check: Callable[[Host], Iterable[Finding]] | None = None
+
+
+@dataclass(frozen=True)
 class Experiment(Generic[SettingsT]):
     #: One point of the sweep. The fields that `read.py` does not list as factors are parameters.
     settings: type[SettingsT]
     #: Sets up, measures and tears down, once.
-    measure: Callable[["Trial", SettingsT], None]
+    measure: Callable[[Trial, SettingsT], None]
     #: How long the tools of one trial will be asked to measure.
     measuring_s: Callable[[SettingsT], float]
     device: Needs
@@ -78,13 +88,10 @@ class Experiment(Generic[SettingsT]):
     #: The facts are empty for an estimate made before any connection, or if the device is down.
     expand: Callable[[SettingsT, HostSpec, Facts], Iterable[SettingsT]] | None = None
     #: More facts and readiness checks for a host that has the needed programs. Changes nothing.
-    inspect: Callable[["Host", Facts], Inspection] | None = None
+    inspect: Callable[[Host, Facts], Inspection] | None = None
     #: The model of this experiment's entry under a host's `options` in the inventory.
     options: type[Model] = Model
     #: Whether it can measure an `external` device, which has an address and no SSH.
     external: bool = False
-
-
-def load(name: str) -> Experiment[Any]:
-    describe(name)
-    return cast(Experiment[Any], importlib.import_module(f"experiments.{name}.measure").EXPERIMENT)
+    #: What a device's profile may give it.
+    offers: tuple[Offer, ...] = ()

@@ -1,28 +1,31 @@
 """The pure half of an experiment: how it describes itself, and how a record becomes rows."""
 
-import functools
-import importlib
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Literal, Protocol, cast
+from typing import Literal, Protocol, TypeVar
 
-from parsers import ParseError, Value
-from store.errors import UserError, unknown
+from parsers import Value
 from store.records import Level, Record, Row, Status
 
-FOLDER = Path(__file__).resolve().parent
+CheckT = TypeVar("CheckT")
 
 
 @dataclass(frozen=True)
 class Goal:
-    """A metric that advice and adaptive effort attend to. Less latency is better."""
+    """A metric that advice and adaptive effort attend to."""
 
-    name: Literal["latency", "throughput"]
+    #: What advice calls it, such as `latency` or `throughput`.
+    name: str
     metric: str
     #: The goal applies only to points with these levels.
     where: Mapping[str, Level] = field(default_factory=dict)
+    #: Left out, it is `lower` for a goal called `latency`, and otherwise `higher`.
+    better: Literal["higher", "lower"] | None = None
+
+    @property
+    def sign(self) -> int:
+        """Times this, more is better."""
+        return -1 if self.better == "lower" or (not self.better and self.name == "latency") else 1
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,47 @@ class Aside:
 
 
 @dataclass(frozen=True)
+class Primitives:
+    """It times algorithms alone, and so gives the ceilings that other experiments declare.
+
+    Its factors include `algorithm`, `operation` and `size`.
+    """
+
+    #: The points on one core.
+    where: Mapping[str, Level]
+
+
+@dataclass(frozen=True)
+class SigningCeiling:
+    """Its `handshake_rate` cannot pass the device's rate of signatures, for each worker."""
+
+    #: The algorithm that a point signs with.
+    key: Callable[[Mapping[str, Level]], Level]
+    #: Stands in where no log has counted the full handshakes, and each request seems to be one.
+    uncounted: str = ""
+    #: The points at which sessions are meant to be resumed.
+    resumed: Mapping[str, Level] | None = None
+
+
+@dataclass(frozen=True)
+class CipherCeiling:
+    """In software, its `throughput` cannot pass that of the cipher alone, for each worker."""
+
+    #: Those that a point may have used. The first must have been timed.
+    ciphers: Callable[[Mapping[str, Level]], Sequence[Level]]
+    #: The most that it encrypts at once.
+    message_b: int
+
+
+@dataclass(frozen=True)
+class CoreCount:
+    """Its axis is the number of cores, so it shows how many of the host's a whole card equals."""
+
+    #: The points that have any of these levels are left out.
+    but: Mapping[str, Level] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Description:
     title: str
     #: What a trial does, for the paper's method section. Its numbers come from the sweep.
@@ -77,6 +121,15 @@ class Description:
     group: Literal["main", "companion", "extra"] = "main"
     #: Experiments are run and shown in this order.
     position: int = 100
+    #: The factors that an operator would tune. The others say what the workload is.
+    settings: tuple[str, ...] = ()
+    #: The levels at which it does no security work, and shows only what the path costs.
+    baseline: Mapping[str, Level] = field(default_factory=dict)
+    #: How its results are held against other results.
+    cross_checks: tuple[Primitives | SigningCeiling | CipherCeiling | CoreCount, ...] = ()
+
+    def declared(self, kind: type[CheckT]) -> CheckT | None:
+        return next((each for each in self.cross_checks if isinstance(each, kind)), None)
 
 
 @dataclass(frozen=True)
@@ -113,70 +166,6 @@ class Judged:
     rows: tuple[Row, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
-
-
-@functools.cache
-def descriptions() -> dict[str, Description]:
-    """Every experiment by name, in order."""
-    found = {path.parent.name: _module(path.parent.name) for path in FOLDER.glob("*/read.py")}
-    ordered = sorted(found, key=lambda name: (found[name].DESCRIPTION.position, name))
-    return {name: found[name].DESCRIPTION for name in ordered}
-
-
-def describe(experiment: str) -> Description:
-    if experiment not in descriptions():
-        raise UserError(unknown("experiment", experiment, descriptions()))
-    return descriptions()[experiment]
-
-
-def _module(experiment: str) -> Reader:
-    return cast(Reader, importlib.import_module(f"experiments.{experiment}.read"))
-
-
-def judge(record: Record) -> Judged:
-    """A record's final status and rows. Output that cannot be read makes it invalid."""
-    if record.source is not None:
-        return Judged(record.outcome, record.reason, record.source.rows, _noted_labels(record))
-    if record.outcome != "ok":
-        return Judged(record.outcome, record.reason, (), _noted_labels(record))
-    try:
-        reading = _module(record.experiment).read(record)
-    except ParseError as error:
-        return Judged("invalid", f"unreadable output: {error}", (), _noted_labels(record))
-    except KeyError as error:
-        return Judged(
-            "invalid", f"the record or its output lacks {error}", (), _noted_labels(record)
-        )
-    problems = list(reading.problems)
-    if not reading.rows and not problems:
-        problems.append("the output holds no result")
-    problems += [
-        f"{row.metric} is not a finite number"
-        for row in reading.rows
-        if not math.isfinite(row.value)
-    ]
-    return Judged(
-        "invalid" if problems else "ok",
-        "; ".join(problems),
-        reading.rows + _cpu_rows(record),
-        {**_noted_labels(record), **reading.labels},
-        () if problems else reading.gaps,
-    )
-
-
-def _noted_labels(record: Record) -> dict[str, str]:
-    wanted = describe(record.experiment).labels
-    return {name: str(record.evidence[name]) for name in wanted if name in record.evidence}
-
-
-def _cpu_rows(record: Record) -> tuple[Row, ...]:
-    """What the trial loop sampled around the load: CPU seconds, and cores kept busy."""
-    rows: list[Row] = []
-    for role, sample in record.evidence.get("cpu", {}).items():
-        rows.append(Row(f"cpu_time_{role}", sample["busy_s"], "s"))
-        if sample["window_s"] > 0:
-            rows.append(Row(f"cpu_load_{role}", sample["busy_s"] / sample["window_s"], "ratio"))
-    return tuple(rows)
 
 
 def metrics(parse: Callable[[str], Iterable[Value]], text: str) -> dict[str, float]:

@@ -8,17 +8,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import jinja2
 
-from experiments.definition import Facts
-from experiments.readiness import Site
-from hosts import cpu, yamlfile
+from hosts import cpu
+from hosts.config import yamlfile
+from hosts.config.yamlfile import ModelT
 from hosts.errors import HostError
+from hosts.facts import Facts
 from hosts.host import TIMEOUT_S, Host, checked
 from hosts.testbed import Testbed
-from hosts.yamlfile import ModelT
 from store.errors import unknown
 from store.records import Step
 
@@ -26,6 +26,19 @@ from store.records import Step
 _KILLED = 128
 _LOG_BYTES = 8000
 _SECRETS: dict[str, str] = {}
+
+
+Placement = Literal["host", "nic", "split"]
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a trial runs."""
+
+    placement: Placement
+    device: str
+    #: The hosts that we log in to and that take part.
+    hosts: tuple[str, ...]
 
 
 class Unsupported(Exception):
@@ -130,6 +143,12 @@ class Trial:
             }
         return step
 
+    def narrow_cpu_window(self, load_s: float) -> None:
+        """A device rests while a generator starts or awaits lost replies, which is no part of its load."""
+        for role, sample in self.evidence.get("cpu", {}).items():
+            if role != "client":
+                sample.update(sampled_s=sample["window_s"], window_s=load_s)
+
     @contextmanager
     def serve(self, name: str, host: Host, command: str, ready: str) -> Iterator[Daemon]:
         """Keep a foreground daemon up, from when the shell condition `ready` holds.
@@ -145,7 +164,7 @@ class Trial:
                 f"until {ready}; do {running} || exit; nb_nap 0.005; done >/dev/null; echo ready"
             )
             if "ready" not in waited:
-                raise HostError(f"{host.name}: {name} did not start: {_last_lines(daemon)}")
+                raise HostError(f"{name} did not start: {_last_lines(daemon)}", host.name)
             try:
                 yield daemon
             except (Invalid, HostError):
@@ -180,7 +199,7 @@ class Trial:
 
 def _require_alive(name: str, daemon: Daemon) -> None:
     if not daemon.host.ask(f"nb_running {daemon.handle} && echo yes"):
-        raise HostError(f"{daemon.host.name}: {name} died in the trial: {_last_lines(daemon)}")
+        raise HostError(f"{name} died in the trial: {_last_lines(daemon)}", daemon.host.name)
 
 
 def _last_lines(daemon: Daemon) -> str:

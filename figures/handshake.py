@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from analysis.crosschecks import client_limit
 from analysis.run import Run
-from figures import theme
-from figures.cpu import cpu_load
-from figures.items import Box, Drawing, Item, Link, Panel, Plot, Words, X, Y
-from figures.points import levels
-from figures.style import Style
+from analysis.verdicts.crosschecks import client_limit
+from figures.kit import theme
+from figures.kit.cpu import cpu_load
+from figures.kit.items import Box, Drawing, Item, Link, Panel, Plot, Words, X, Y
+from figures.kit.points import levels
+from figures.kit.style import Style
 
 _KEYS = {"rsa2048": "RSA 2048", "rsa4096": "RSA 4096", "ecdsap256": "ECDSA P-256"}
 _EXCHANGES = {"rsa": "RSA key transport", "prime256v1": "P-256", "secp384r1": "P-384"}

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Mapping
 
-from analysis.crosschecks import NEAR_TIMEOUT
 from analysis.run import Run
-from figures import text
-from figures.cpu import cpu_load
-from figures.drawing import setup
-from figures.items import Item, Panel, Plot, Words, X, Y
-from figures.points import levels
-from figures.style import Style
+from analysis.verdicts.crosschecks import NEAR_TIMEOUT
+from figures.kit import text
+from figures.kit.cpu import cpu_load
+from figures.kit.drawing import setup
+from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.points import levels
+from figures.kit.style import Style
 
 WORDS: dict[str, Words] = {
     "size": text.size,

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from analysis.run import Run
-from figures import text
-from figures.items import Item, Panel, Plot, Words, X, Y
-from figures.points import levels
-from figures.style import Style
+from figures.kit import text
+from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.points import levels
+from figures.kit.style import Style
 
 WORDS: dict[str, Words] = {
     "mode": {"userspace": "user space", "software-ktls": "software kTLS"},

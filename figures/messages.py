@@ -8,13 +8,13 @@ from typing import Any
 
 import yaml
 
-from analysis import ratios
 from analysis.run import Run
-from figures import notes, text, theme
-from figures.drawing import setup
-from figures.items import Item, Panel, Plot, Published, Table, Words, X, Y
-from figures.points import Point, levels, matching, select
-from figures.style import Style
+from analysis.verdicts import ratios
+from figures.kit import notes, text, theme
+from figures.kit.drawing import setup
+from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
+from figures.kit.points import Point, levels, matching, select
+from figures.kit.style import Style
 
 _FILE = Path(__file__).resolve().parent.parent / "data" / "published" / "messages.yaml"
 _CHACHA10, _SEAL = "chacha10-insecure", "auth_set+enc"

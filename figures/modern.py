@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from analysis.run import Run
-from figures import speed
-from figures.items import Item, Panel, Plot, X, Y
-from figures.points import levels
-from figures.style import Style
+from figures.kit.items import Item, Panel, Plot, X, Y
+from figures.kit.names import TIMED
+from figures.kit.points import levels
+from figures.kit.style import Style
 
 _KEMS = ("ml-kem-512", "ml-kem-768", "ml-kem-1024", "x25519mlkem768")
 _ML_DSA = ("ml-dsa-44", "ml-dsa-65", "ml-dsa-87")
@@ -29,7 +29,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             ),
             _rates(("x25519",), "derive", "derive"),
         ],
-        words=speed.WORDS,
+        words=TIMED,
         same_scale=True,
     )
     yield Plot(
@@ -39,7 +39,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             *(_rates(("ed25519", *_ML_DSA), each, "sign") for each in ("sign", "verify")),
             _rates(_ML_DSA, "keygen", "sign"),
         ],
-        words=speed.WORDS,
+        words=TIMED,
         same_scale=True,
     )
     throughput = Y("throughput", "Throughput", "GB/s")
@@ -53,7 +53,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
                 ("aes-128-cmac", "authenticate", "AES-128-CMAC (128-NIA2)"),
             )
         ],
-        words=speed.WORDS,
+        words=TIMED,
         notes=["Snow 3G and ZUC, which 5G also uses, are not in OpenSSL."],
     )
     y = Y("throughput", "Throughput", "MB/s", log=True)
@@ -63,7 +63,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "Random bytes a second from OpenSSL’s software generator and from a hardware one (hwrng), "
         "by the size of a request.",
         [Panel("bars", X("size", "Request (bytes)"), y, where)],
-        words=speed.WORDS,
+        words=TIMED,
         notes=_sources(run, style),
     )
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from analysis.run import Run
-from figures import vpn
-from figures.cpu import cpu_load
-from figures.items import Item, Panel, Plot, X, Y
-from figures.style import Style
+from figures.kit.cpu import cpu_load
+from figures.kit.items import Item, Panel, Plot, X, Y
+from figures.kit.names import CIPHERS, lost
+from figures.kit.style import Style
 
-WORDS = {"cipher": vpn.WORDS["cipher"]}
+WORDS = {"cipher": CIPHERS}
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -17,7 +17,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "openvpn",
         "Mean round-trip time of a ping, and throughput of one TCP flow, through OpenVPN.",
         [
-            Panel("bars", cipher, Y("rtt", "Round trip", "ms"), caveat=vpn.lost),
+            Panel("bars", cipher, Y("rtt", "Round trip", "ms"), caveat=lost),
             Panel("bars", cipher, Y("throughput", "TCP throughput", "Gbit/s")),
         ],
         words=WORDS,

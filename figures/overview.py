@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from analysis.catalogue import catalogue
 from analysis.run import Run
-from figures import theme
-from figures.items import Box, Drawing, Item, Link, Table
-from figures.style import Style
+from analysis.tables.catalogue import catalogue
+from figures.kit import theme
+from figures.kit.items import Box, Drawing, Item, Link, Table
+from figures.kit.style import Style
 
 _SUPPORT = {"hardware": "●", "instructions": "◐", "none": "○"}
 

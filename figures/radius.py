@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 
 from analysis.run import Run
-from figures import notes, text
-from figures.cpu import cpu_load
-from figures.drawing import setup
-from figures.items import Item, Panel, Plot, Table, Words, X, Y
-from figures.points import Point, levels
-from figures.series import fill
-from figures.style import Style
+from figures.kit import notes, text
+from figures.kit.cpu import cpu_load
+from figures.kit.drawing import setup
+from figures.kit.items import Item, Panel, Plot, Table, Words, X, Y
+from figures.kit.points import Point, levels
+from figures.kit.series import fill
+from figures.kit.style import Style
 
 _PERCENTILES = {
     "latency_p50": "Median",

@@ -6,21 +6,23 @@ from typing import Any
 
 import yaml
 
-from analysis.capacity import Capacity, capacities
-from analysis.cells import Cell
 from analysis.run import Run
-from analysis.words import brief
-from figures import speed, text
-from figures.items import Item, Panel, Plot, Published, Table, Words, X, Y
-from figures.points import levels
-from figures.style import Style
+from analysis.tables.words import brief
+from analysis.verdicts import host_cores
+from analysis.verdicts.cells import Cell
+from analysis.verdicts.host_cores import HostCores
+from figures.kit import text
+from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
+from figures.kit.names import NAMES, TIMED
+from figures.kit.points import levels
+from figures.kit.style import Style
 
 SMARTTLS = yaml.safe_load((Path(__file__).parents[1] / "data/published/smarttls.yaml").read_bytes())
 WORDS: dict[str, Words] = {
-    "algorithm": speed.NAMES,
+    "algorithm": NAMES,
     "size": text.size,
     "instructions": {"native": "native", "masked": "masked"},
-    "accelerator": speed.WORDS["accelerator"],
+    "accelerator": TIMED["accelerator"],
     "async_jobs": lambda jobs: text.counted(int(jobs), "job") if jobs else "synchronous",
 }
 _CORES = X("processes", "Cores", log=True)
@@ -31,7 +33,8 @@ _SOFTWARE = {"accelerator": "none", "async_jobs": None}
 
 def items(run: Run, style: Style) -> Iterator[Item]:
     found = sorted(
-        capacities(run), key=lambda each: style.ordered(run.devices("nic")).index(each.best.device)
+        host_cores.count(run),
+        key=lambda each: style.ordered(run.devices("nic")).index(each.best.device),
     )
     yield _table(found, style)
     for name, printed in SMARTTLS["aes_gbit_s"].items():
@@ -125,7 +128,7 @@ def _means(cell: Cell) -> str:
     return ", ".join(words + ["masked"] * cell.has({"instructions": "masked"}))
 
 
-def _cores(capacity: Capacity) -> tuple[str, str]:
+def _cores(capacity: HostCores) -> tuple[str, str]:
     """The number, and its interval."""
     cores = capacity.cores
     if cores is None:
@@ -139,7 +142,7 @@ def _cores(capacity: Capacity) -> tuple[str, str]:
     )
 
 
-def _sentences(found: Sequence[Capacity], style: Style, algorithms: Sequence[str]) -> list[str]:
+def _sentences(found: Sequence[HostCores], style: Style, algorithms: Sequence[str]) -> list[str]:
     said = []
     for each in found:
         if each.cores and each.best.levels["algorithm"] in algorithms:
@@ -151,7 +154,7 @@ def _sentences(found: Sequence[Capacity], style: Style, algorithms: Sequence[str
     return said
 
 
-def _table(found: Sequence[Capacity], style: Style) -> Table:
+def _table(found: Sequence[HostCores], style: Style) -> Table:
     rows = [
         [
             *(style.label(each.best.device), _workload(each.best), _means(each.best)),

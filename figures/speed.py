@@ -3,36 +3,11 @@
 from collections.abc import Iterator
 
 from analysis.run import Run
-from figures import text
-from figures.items import Item, Panel, Plot, Words, X, Y
-from figures.points import levels
-from figures.style import Style
+from figures.kit.items import Item, Panel, Plot, X, Y
+from figures.kit.names import ALGORITHMS, TIMED
+from figures.kit.points import levels
+from figures.kit.style import Style
 
-ALGORITHMS = {
-    "aes-256-gcm": "AES-256-GCM",
-    "aes-256-cbc": "AES-256-CBC",
-    "chacha20-poly1305": "ChaCha20-Poly1305",
-    "sha256": "SHA-256",
-    "sha512": "SHA-512",
-    "dsa2048": "DSA 2048",
-    "rsa2048": "RSA 2048",
-    "rsa4096": "RSA 4096",
-    **{f"ecdsap{bits}": f"ECDSA P-{bits}" for bits in (256, 384, 521)},
-    **{f"ecdhp{bits}": f"ECDH P-{bits}" for bits in (256, 384, 521)},
-}
-#: With those that the main study does not have.
-NAMES = ALGORITHMS | {
-    **{f"rsa{bits}": f"RSA {bits}" for bits in (1024, 3072)},
-    **{f"ml-kem-{size}": f"ML-KEM-{size}" for size in (512, 768, 1024)},
-    **{f"ml-dsa-{size}": f"ML-DSA-{size}" for size in (44, 65, 87)},
-    **{name.lower(): name for name in ("X25519", "Ed25519", "X25519MLKEM768")},
-}
-WORDS: dict[str, Words] = {
-    "algorithm": NAMES,
-    "size": text.short_size,
-    "accelerator": lambda name: f"+ {name}",
-    "processes": lambda count: "" if count == 1 else f"{count} processes",
-}
 _SCHEMES = ("dsa2048", "rsa2048", "rsa4096", "ecdsap256")
 _CURVES = ("ecdsap256", "ecdsap384", "ecdsap521")
 _EXCHANGES = ("ecdhp256", "ecdhp384", "ecdhp521")
@@ -61,7 +36,7 @@ def _by_size(name: str, algorithm: str, operation: str, paper_item: str = "") ->
     where = {"algorithm": algorithm, "operation": operation}
     x, y = X("size", "Message size (bytes)", log=True), Y("throughput", "Throughput", "GB/s")
     caption = f"Throughput of {what} by message size."
-    return Plot(name, caption, [Panel("lines", x, y, where, what)], paper_item, WORDS)
+    return Plot(name, caption, [Panel("lines", x, y, where, what)], paper_item, TIMED)
 
 
 def _by_scheme(
@@ -76,4 +51,4 @@ def _by_scheme(
         filed_under={"operation": "sign"} if operation == "verify" else {},
     )
     caption = f"{_DONE[operation]} a second by {by}, on a log scale."
-    return Plot(name, caption, [panel], paper_item, WORDS)
+    return Plot(name, caption, [panel], paper_item, TIMED)

@@ -1,20 +1,16 @@
 """Figure 4, and the CPU load of the tunnel."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from analysis.run import Run
-from figures.cpu import cpu_load
-from figures.drawing import setup
-from figures.items import Item, Panel, Plot, Words, X, Y
-from figures.style import Style
+from figures.kit.cpu import cpu_load
+from figures.kit.drawing import setup
+from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.names import CIPHERS, lost
+from figures.kit.style import Style
 
 WORDS: dict[str, Words] = {
-    "cipher": {
-        "plaintext": "Plaintext",
-        "aes-256-cbc": "AES-CBC",
-        "aes-256-gcm": "AES-GCM",
-        "chacha20-poly1305": "ChaCha20-Poly1305",
-    },
+    "cipher": CIPHERS,
     "offload": lambda name: f"{name} offload",
     "esp": {"kernel": "kernel ESP", "userspace": "user-space ESP"},
 }
@@ -43,7 +39,3 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         WORDS,
     )
     yield cpu_load("vpn-cpu", "by the VPN trial's traffic", "bars", _CIPHER, {}, WORDS)
-
-
-def lost(means: Mapping[str, float]) -> str:
-    return "Some pings were lost, and are not in the mean." if means.get("loss", 0) > 0 else ""

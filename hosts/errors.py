@@ -6,6 +6,14 @@ from store.errors import UserError
 class HostError(UserError):
     """A command failed, hung or was cut off. Another try may work."""
 
+    def __init__(self, problem: str, host: str = "") -> None:
+        super().__init__(f"{host}: {problem}" if host else problem)
+        self.problem, self.host = problem, host
+
+    def about(self, host: str) -> str:
+        """For a list under that host's name. The fault may be another's, such as a jump host's."""
+        return self.problem if host == self.host else str(self)
+
 
 class Unreachable(HostError):
     """No SSH connection could be made."""

@@ -1,5 +1,6 @@
 """What a host is. Facts hold nothing that varies from one boot or minute to the next."""
 
+import functools
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,8 @@ from typing import Any
 
 from hosts.host import Host
 from hosts.programs import Program
+
+Facts = Mapping[str, Any]
 
 _CRYPTO_FLAGS = {
     *("aes", "vaes", "pclmulqdq", "vpclmulqdq", "sha_ni", "avx2", "avx512f", "avx512ifma", "adx"),
@@ -30,6 +33,8 @@ _GENERAL = {
     "memory": "grep MemTotal /proc/meminfo",
     "governor": "cat /sys/devices/system/cpu/cpu[0-9]*/cpufreq/scaling_governor",
 }
+#: Vendors' tools can take seconds, and every experiment asks again.
+once_a_connection = functools.lru_cache(maxsize=512)
 _MARK = "@@nicbench-section "
 
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from hosts import claim
-from hosts.claim import Claim, Holder
+from hosts.config.inventory import HostSpec
 from hosts.errors import Held, HostError, Refused
-from hosts.inventory import HostSpec
 from hosts.programs import Program, locate
-from hosts.shell import Shell
-from hosts.ssh import Link
+from hosts.ssh import claim
+from hosts.ssh.claim import Claim, Holder
+from hosts.ssh.link import Link
+from hosts.ssh.shell import Shell
 from store.records import Step
 
 TIMEOUT_S = 30
@@ -80,7 +80,7 @@ class Host:
                         raise
                     self._root = root
                 else:
-                    raise Refused(f"{self.name}: this needs root. Add `sudo: true` to its entry.")
+                    raise Refused("this needs root. Add `sudo: true` to its entry.", self.name)
             return self._root
 
     def ask(self, script: str, timeout_s: float = TIMEOUT_S) -> str:
@@ -153,7 +153,7 @@ class Host:
     ) -> str:
         """A quoted command line, with this host's path for the program, environment and pinning."""
         if program.name not in self._paths and not self.find(program):
-            raise HostError(f"{self.name}: {program.name} is not installed")
+            raise HostError(f"{program.name} is not installed", self.name)
         return self.command_at(self._paths[program.name], *arguments, environment=environment)
 
     def command_at(
@@ -238,5 +238,5 @@ def checked(step: Step, doing: str | None = None) -> Step:
     if step.exit_status:
         said = " ".join((step.stderr or step.stdout)[-400:].split())
         what = (doing or step.command)[-200:]
-        raise HostError(f"{step.host}: exit status {step.exit_status} from `{what}`: {said}")
+        raise HostError(f"exit status {step.exit_status} from `{what}`: {said}", step.host)
     return step

@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Self, TypeVar
 
-from hosts.claim import Holder
+from hosts.config.inventory import Inventory
 from hosts.errors import HostError, Refused, Unreachable
 from hosts.host import Host
-from hosts.inventory import Inventory
 from hosts.lab.lab import Lab
-from hosts.passwords import Passwords
-from hosts.ssh import CONNECT_TIMEOUT_S, Link
+from hosts.ssh.claim import Holder
+from hosts.ssh.link import CONNECT_TIMEOUT_S, Link
+from hosts.ssh.passwords import Passwords
 
 #: A host that was given up is tried again no more often than this.
 _RETRY_DEAD_S = 60
@@ -97,11 +97,12 @@ class Testbed:
             except HostError as error:
                 # Even a refusal may pass: a host that is still booting refuses logins.
                 if time.monotonic() >= deadline or self.closing.wait(1):
-                    raise error if isinstance(error, Unreachable) else Unreachable(error) from None
+                    kind = type(error) if isinstance(error, Unreachable) else Unreachable
+                    raise kind(error.problem, error.host) from None
 
     def _open(self, name: str) -> Host:
         if self.closing.is_set():
-            raise Unreachable(f"{name}: the run is stopping")
+            raise Unreachable("the run is stopping", name)
         host = Host(
             self.inventory.hosts[name],
             Link(self.inventory, name, self._connect_timeout_s),

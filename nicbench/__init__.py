@@ -1,12 +1,89 @@
-"""The command line, and the one place that makes the project's folders importable."""
+"""The Python interface: a run's tables as data frames, and the figures' style."""
 
-import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-_HERE = Path(__file__).resolve().parent
+from nicbench.folders import ROOT, add_to_path, ours
 
-#: Holds `workflow/`, `hosts/` and the rest: inside the package in a wheel, beside it in a clone.
-ROOT = _HERE / "tree" if (_HERE / "tree").is_dir() else _HERE.parent
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-if sys.path[:1] != [str(ROOT)]:
-    sys.path.insert(0, str(ROOT))
+__all__ = ["ROOT", "Results", "load", "theme"]
+__version__ = "0.2.0"
+
+add_to_path()
+import _released  # noqa: E402, F401
+
+
+class Results:
+    """A run's tables. They come from its raw records, and so are never out of date."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        with ours():
+            from analysis.run import Run
+
+            self._run = Run(Path(path).expanduser())
+            #: Those that have records.
+            self.experiments: list[str] = self._run.experiments
+        #: If so, the numbers tell nothing about real cards.
+        self.emulated: bool = self._run.manifest.emulated
+
+    def __repr__(self) -> str:
+        return f"<{'emulated ' * self.emulated}run {self._run.path}: {', '.join(self.experiments)}>"
+
+    def tidy(self, experiment: str) -> "DataFrame":
+        """A row for each number of each trial that counts. Select `status == "ok"`."""
+        with self._having(experiment):
+            return self._run.tidy(experiment).copy()
+
+    def summary(self, experiment: str) -> "DataFrame":
+        """A row for each point and metric: the mean of its valid trials, and its 95% interval."""
+        with self._having(experiment):
+            return self._run.summary(experiment).copy()
+
+    def trials(self, experiment: str) -> "DataFrame":
+        """A row for each record, with its status, and whether it counts."""
+        with self._having(experiment):
+            return self._run.trials(experiment).copy()
+
+    def advice(self, experiment: str | None = None) -> "DataFrame":
+        """A row for each comparison of a card with the host, in one experiment or in all."""
+        with self._having(experiment):
+            from analysis.verdicts import judgement
+
+            table = judgement.table(self._run, "advice")
+        chosen = table[table["experiment"] == experiment] if experiment else table
+        return chosen.reset_index(drop=True)
+
+    @contextmanager
+    def _having(self, experiment: str | None) -> Iterator[None]:
+        with ours():
+            from store.errors import UserError, unknown
+
+            if experiment is not None and experiment not in self.experiments:
+                problem = unknown("experiment", experiment, self.experiments)
+                raise UserError(f"{self._run.path}: {problem}")
+            yield
+
+
+def load(path: str | PathLike[str]) -> Results:
+    """Open a run folder. Nothing is written to it."""
+    return Results(path)
+
+
+@contextmanager
+def theme(
+    figure_width: float | str | None = None, font_size: float | None = None
+) -> Iterator[None]:
+    """Draw and save inside this, for the fonts, colours and width of nicbench's own figures."""
+    with ExitStack() as stack:
+        with ours():
+            from figures.kit.style import Style
+            from figures.kit.theme import for_own_plots
+
+            style = Style.from_config({"figure_width": figure_width, "font_size": font_size})
+            stack.enter_context(for_own_plots(style))
+        yield

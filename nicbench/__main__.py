@@ -1,3 +1,3 @@
-from nicbench.cli import main
+from nicbench.commands.main import main
 
 main()

@@ -1,1 +1,3 @@
 """The paper and the report, and their build."""
+
+import _released  # noqa: F401

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis import answers, words
-from analysis.answers import KEEP, OFFLOAD, UNCLEAR, Line, Point
+from analysis.tables import words
+from analysis.verdicts import answers
+from analysis.verdicts.answers import KEEP, OFFLOAD, UNCLEAR, Line, Point
 from paper.sources import Rows, Sources, rows
 
 DEPENDS = "depends"

@@ -1,7 +1,7 @@
 """One gathering of a run's content, which the paper and the report each put in their own order."""
 
 from analysis.run import Run
-from figures.style import Style
+from figures.kit.style import Style
 from paper.cases import cases
 from paper.sections import advice, claims, front, method, results, testbed, threats
 from paper.sources import Sources

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from analysis import words
 from analysis.run import describe
+from analysis.tables import words
 from paper.document import Figure
 from paper.sources import Rows, Sources, rows
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from analysis.errors import UserError
+from store.errors import UserError
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from analysis import words
+from analysis.tables import words
 from paper import document, files, macros
 from paper.content import Content
 from paper.document import Cell, Row, Section, Table

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from analysis import words
-from analysis.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from analysis.run import describe
+from analysis.tables import words
+from analysis.verdicts.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from paper.sources import Sources, rows
 
 #: A key, and its fields. The field `value` is the default.
@@ -45,12 +45,11 @@ def entries(sources: Sources, origin: str) -> Iterator[Entry]:
             key = _key(experiment, *_site(each), *levels, each["metric"])
             yield key, {**_estimate(each["mean"], each, each["unit"]), "n": f"{each['n']:,}"}
     for each in rows(sources.advice):
-        point = {**words.levels(each["workload"]), each["axis"]: each["level"]}
-        levels = _levels(each["experiment"], point)
+        levels = _levels(each["experiment"], each["levels"])
         key = _key("ratio", each["experiment"], *_site(each), *levels, each["metric"])
         yield key, {**_estimate(each["ratio"], each, ""), "advice": each["advice"]}
     for each in rows(sources.claims):
-        unit = "%" if "%" in each["expected"] else each["unit"]
+        unit = each["shown_unit"]
         fields = {"verdict": each["verdict"], "published": words.amount(each["published"], unit)}
         yield (
             _key("claim", each["device"], each["claim"]),

@@ -7,12 +7,12 @@ from pathlib import Path
 import matplotlib as mpl
 import typst
 
-from analysis.errors import UserError
 from analysis.run import Run
-from figures.style import Style
+from figures.kit.style import Style
 from paper import document, files, latex
 from paper.content import Content
 from paper.document import Figure, Section
+from store.errors import UserError
 
 #: A column follows `figure_width` between these widths. A wider figure takes both columns.
 _COLUMN_IN = (3.2, 3.6)

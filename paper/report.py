@@ -2,14 +2,14 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import jinja2
 
-from analysis import words
 from analysis.run import Run
-from figures.style import Style
+from analysis.tables import words
+from figures.kit.style import Style
 from paper import document, files
 from paper.content import Content
 from paper.document import Cell, Figure, Paragraph, Section, Table, row
@@ -95,7 +95,7 @@ def _left_out(sources: Sources) -> Iterator[Table]:
             body = [
                 row(
                     Cell(sources.label(each["device"], each["placement"]), _when(each)),
-                    words.spelt(each["point"]),
+                    words.clipped(words.point(_factors(sources, each["trial"]))),
                     words.clipped(each["reason"]),
                     trials=[each["trial"]],
                 )
@@ -105,6 +105,10 @@ def _left_out(sources: Sources) -> Iterator[Table]:
             if body:
                 columns = ["Device", "Point", "Reason"]
                 yield Table(f"{status}-{experiment}", caption, columns, "lpp", body)
+
+
+def _factors(sources: Sources, trial: str) -> Mapping[str, object]:
+    return sources.run.folder.record(trial).factors
 
 
 def _when(trial: dict[str, object]) -> str:
@@ -117,9 +121,9 @@ def _findings(sources: Sources) -> Iterator[Table]:
         body = [
             row(
                 Cell(sources.label(each["device"], each["placement"]), each["experiment"]),
-                words.spelt(each["point"]),
-                words.clipped(sources.relabelled(each["message"]), 1000),
-                trials=each["trials"].split(),
+                words.clipped(words.point(each["levels"])),
+                words.clipped(each["message"], 1000),
+                trials=each["trial_names"],
             )
             for each in rows(sources.checks[sources.checks["check"] == check])
         ]

@@ -2,17 +2,17 @@
 
 import functools
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from analysis import csvfile, tidy, verdicts, words
-from analysis.claims import model
-from analysis.errors import UserError
 from analysis.run import Run, describe
-from figures.style import Style
+from analysis.tables import csvfile, tidy, words
+from analysis.verdicts import judgement
+from analysis.verdicts.claims import model
+from figures.kit.style import Style
+from store.errors import UserError
 
 Rows = list[dict[str, Any]]
 
@@ -31,23 +31,13 @@ class Sources:
     def __init__(self, run: Run, style: Style) -> None:
         style.check(run.devices("server", "nic"))
         self.run, self.style, self.manifest = run, style, run.manifest
-        self.advice = verdicts.table(run, "advice")
-        self.unjudged = verdicts.table(run, "unjudged")
-        self.claims = verdicts.table(run, "claims")
-        self.checks = verdicts.table(run, "checks")
-        self.timing = verdicts.table(run, "timing")
+        judged = judgement.judge(run, self.label)
+        self.advice, self.unjudged = judged["advice"], judged["unjudged"]
+        self.claims, self.checks, self.timing = judged["claims"], judged["checks"], judged["timing"]
 
     def label(self, device: str, placement: str = "") -> str:
         name = words.clipped(self.style.label(device))
         return f"{name} (split)" if placement == "split" else name
-
-    def relabelled(self, message: str) -> str:
-        """A check's message with the devices' labels. After an article, a name is a plain noun."""
-        if not self.style.labels:
-            return message
-        names = "|".join(map(re.escape, self.style.labels))
-        named = rf"(?<![\w=-])(?<![Tt]he )({names})(?![\w-])"
-        return re.sub(named, lambda found: self.label(found[0]), message)
 
     def devices(self, *roles: str) -> list[str]:
         return self.style.ordered(self.run.devices(*roles))

@@ -1,8 +1,9 @@
 """Logs as people save them: any usual encoding, line ending and terminal noise."""
 
-import codecs
 import re
 from pathlib import Path
+
+from charset_normalizer import from_bytes
 
 from parsers.values import ParseError
 
@@ -11,14 +12,8 @@ MAX_LINES = 1_000_000
 # No result line of any tool is nearly this long. Skipping longer ones bounds each regex's work.
 MAX_LINE = 1000
 
-# UTF-32 LE before UTF-16: its mark begins with that of UTF-16 LE.
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "latin_1"]
+_ANY_MESS = float("inf")
 _PACKED = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9")
 _ESCAPE = re.compile(
     r"\x1b(?:\[[0-?]*[ -/]*[@-~]"  # colours and cursor moves
@@ -47,14 +42,8 @@ def decode(data: bytes) -> str:
         raise ParseError(_TOO_BIG)
     if data.startswith(_PACKED):
         raise ParseError("a compressed file, not text; unpack it first")
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, errors="replace")
     # UTF-16 without a mark needs no case: clean() drops its zero bytes, and results are ASCII.
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")
+    return str(from_bytes(data, cp_isolation=_ENCODINGS, threshold=_ANY_MESS).best())
 
 
 def clean(text: str) -> str:

@@ -7,35 +7,29 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from snakemake.logging import logger
 
-from analysis import advice_terminal, outcome
-from experiments.controller import Controller
-from experiments.loop import Stopped
-from experiments.progress import printable
+from analysis.tables import outcome
+from analysis.verdicts import advice_terminal
+from figures.kit.style import Style
+from nicbench.engine.controller import Controller, notify
+from nicbench.engine.loop import Stopped
+from nicbench.engine.progress import printable
 from store.errors import UserError
 from workflow import stamps
-from workflow.wiring import Wiring
+from workflow.stamps import Stamps
+from workflow.wiring import Wiring, plain_errors
 
 _ROUTINE = ("job_info", "job_started", "job_finished", "progress")
 
 
-@contextmanager
-def plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (UserError, OSError) as error:
-        _leave(1, f"nicbench: {error}")
-
-
 def _leave(status: int, message: str) -> NoReturn:
-    # Snakemake would wrap any exception, even SystemExit, in a traceback or wait for its threads.
+    """From the middle of a measurement, for whose thread Snakemake would wait."""
     print(printable(message), file=sys.stderr, flush=True)
     sys.stdout.flush()
     os._exit(status)
@@ -48,61 +42,67 @@ def _is_news(record: logging.LogRecord) -> bool:
 
 
 class Hooks:
+    """Snakemake calls `start`, `succeed` and `fail` only where this is the main workflow."""
+
     def __init__(self, wiring: Wiring) -> None:
         self._wiring = wiring
-        self._controller = Controller(wiring.study, wiring.pending)
-        if wiring.pending:
-            self._controller.announce()
+        #: Exists once this process has begun to measure.
+        self._controller: Controller | None = None
+        self._handlers: dict[int, Any] = {}
+        self._catch_signals()
 
     def start(self) -> None:
-        # Sweeping all that was imported would cost half a second at exit, and pauses in trials.
-        gc.freeze()
-        gc.enable()
+        if not gc.isenabled():
+            # Sweeping all that was imported would cost half a second at exit, and pauses in trials.
+            gc.freeze()
+            gc.enable()
         # Not by the profile's `quiet`, which would hide the jobs of a dry run too.
-        if not self._wiring.arguments.verbose:
+        if not logger.isEnabledFor(logging.DEBUG):
             logger.addFilter(_is_news)
         if os.environ.get("NICBENCH_PROVISION") and self._wiring.pending:
             self._provision_lab()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not signal.SIG_IGN or number == signal.SIGINT:
-                signal.signal(number, self._interrupt)
+        self._catch_signals()
 
     def measure(self, experiment: str, log: str, stamp: str) -> None:
         try:
-            with self._controller.progress.copied_to(Path(log)):
-                self._controller.measure(experiment)
-            stamps.set_only(stamp)
+            self._controller = self._controller or self._wiring.controller(experiment)
+            if self._controller and experiment in self._wiring.pending:
+                with self._controller.progress.copied_to(Path(log)):
+                    self._controller.measure(experiment)
+            stamps.write(stamp)
         except Stopped:
             # The handler that stopped us is still cleaning up, and then ends the process.
             threading.Event().wait()
         except (UserError, OSError) as error:
-            self._controller.close()
-            self._controller.notify("failed", str(error))
+            self._end("failed", str(error))
             _leave(1, f"\nnicbench: {error}")
 
+    @plain_errors()
     def succeed(self) -> None:
-        self._controller.close()
-        # The timers of Snakemake's rate limiter would hold up the exit for up to a second.
-        for thread in threading.enumerate():
-            if isinstance(thread, threading.Timer):
-                thread.cancel()
-        folder, study = Path(self._wiring.folder), self._wiring.study
+        wiring, folder = self._wiring, Path(self._wiring.folder)
+        advice = folder / "tables/advice.csv"
         if (
-            study.asked
-            and (folder / "tables/advice.csv").exists()
-            and not self._wiring.arguments.until
+            wiring.study.asked
+            and advice.exists()
+            and Stamps(wiring.study.folder, Style()).holds("verdicts")
         ):
-            advice_terminal.show(folder / "tables/advice.csv")
-        result = outcome.read(folder, self._wiring.experiments)
+            advice_terminal.show(advice)
+        result = outcome.read(folder, wiring.experiments)
         print(printable(result.text), flush=True)
-        failed = any(result.failed[name] for name in self._wiring.pending)
-        self._controller.notify("failed" if failed else "done", result.text)
+        failed = any(result.failed[name] for name in wiring.pending)
+        self._end("failed" if failed else "done", result.text)
         if failed:
-            _leave(1, "nicbench: some trials failed. The same command tries them again.")
+            raise UserError("some trials failed. The same command tries them again.")
 
     def fail(self) -> None:
-        self._controller.close()
-        self._controller.notify("failed", f"a job failed; see {self._wiring.folder}/logs")
+        self._end("failed", f"a job failed; see {self._wiring.folder}/logs")
+
+    def _end(self, status: str, message: str) -> None:
+        logger.removeFilter(_is_news)
+        if self._controller:
+            self._controller.close()
+        if self._wiring.pending:
+            notify(self._wiring.study.inventory, status, message)
 
     def _provision_lab(self) -> None:
         """`./run` sets up this machine. Other people's machines are never changed unasked."""
@@ -112,9 +112,23 @@ class Hooks:
             if subprocess.run(
                 [sys.executable, "-P", "-m", "nicbench", "provision", *asked]
             ).returncode:
-                _leave(1, "nicbench: the lab's programs could not be installed.")
+                sys.exit("nicbench: the lab's programs could not be installed.")
+
+    def _catch_signals(self) -> None:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            before = signal.getsignal(number)
+            if before != self._interrupt and (
+                before is not signal.SIG_IGN or number == signal.SIGINT
+            ):
+                with suppress(ValueError):  # Only the main thread may.
+                    signal.signal(number, self._interrupt)
+                    self._handlers[number] = before
 
     def _interrupt(self, number: int, _: FrameType | None) -> None:
+        if self._controller is None:
+            signal.signal(number, self._handlers[number])
+            signal.raise_signal(number)
+            return
         signal.signal(number, signal.SIG_DFL)
         self._controller.close()
         _leave(128 + number, "\nnicbench: stopped. The same command goes on from here.")

@@ -1,165 +1,184 @@
-"""The files that the rules ask for and make. Working them out contacts no host."""
+"""The rules' input functions. Working them out contacts no host.
+
+`tables` and `speed` need the same files, but only `speed` may measure to get them. So a target's
+input function, which Snakemake calls only if that target is wanted, notes the experiments that it
+asks for. The tables of just those then depend on a measuring job, while the records show work left.
+"""
 
 import json
+import os
+import shlex
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from snakemake.cli import get_argument_parser
+from snakemake.io import ancient, expand, report
 
-from experiments import request
-from experiments.reading import descriptions
-from experiments.study import Study
-from figures.style import Style
+from experiments.registry import FOLDER, descriptions
+from figures.kit.style import SETTINGS, Style
+from hosts.config import inventory
+from nicbench.engine import request
+from nicbench.engine.controller import Controller
+from nicbench.engine.progress import printable
+from nicbench.engine.study import Study
 from store.errors import UserError
-from workflow import stamps
+from workflow.stamps import ROOT, Stamps
 
-_STYLE_KEYS = ("figure_width", "font_size", "labels", "device_order")
-_GROUPS = {"all": "main", "companions": "companion"}
-_VERDICTS = ("claims", "checks", "advice", "unjudged", "timing")
+Inputs = Callable[[object], Sequence[str]]
+
+#: Tells a measuring job that Snakemake runs in a process of its own with whom it shares the budget.
+_ASKED = "NICBENCH_ASKED"
+_VERDICTS = ("advice", "unjudged", "claims", "checks", "timing")
 _DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
 
 
-class Wiring:
-    def __init__(self, config: Mapping[str, Any]) -> None:
-        # Snakemake tells a Snakefile nothing of the targets, and they decide whether to measure.
-        self.arguments = get_argument_parser().parse_known_args(sys.argv[1:])[0]
-        self.known = list(descriptions())
-        self.study = Study(request.parse(config, _STYLE_KEYS), self._asked())
-        self.pending = self.study.pending()
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """Snakemake would put any other exception into a traceback."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        sys.exit(printable(f"nicbench: {error}"))
 
-        self._path = self.study.folder.path
-        self.folder = str(self._path)
+
+class Wiring:
+    @plain_errors()
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        self.known = list(descriptions())
+        self.study = Study(request.parse(config, SETTINGS))
+        self.folder = str(self.study.folder.path)
         if "{" in self.folder or "}" in self.folder:
             raise UserError(f"results={self.folder}: Snakemake cannot use a path with braces.")
-        if self.pending:
-            manifest = self.study.manifest(self.pending)
-        elif self.study.earlier or self._builds:
-            manifest = self.study.folder.manifest()
-        else:
-            manifest = self.study.manifest([])
+        #: Those of the asked experiments that have work left.
+        self.pending: list[str] = []
+        self._settings = {key: config[key] for key in SETTINGS if key in config}
+        self._style = Style.from_config(config)
+        self.stamps = Stamps(self.study.folder, self._style)
+        self._has_target = False
+        self._checked: Study | None = None
+
+    @property
+    def experiments(self) -> list[str]:
+        """Those that have records, or will have."""
         present = {*self.study.folder.experiments(), *self.pending}
-        self.experiments = [name for name in self.known if name in present]
-        self.figure_sets = ["overview", *self.experiments]
+        return [name for name in self.known if name in present]
 
-        self._style = json.dumps({key: config[key] for key in _STYLE_KEYS if key in config})
-        style = Style.from_config(config)
-        style.check(name for name, device in manifest.devices.items() if device.role != "client")
-        described = {key: asdict(manifest)[key] for key in ("testbed", "devices", "emulated")}
-        self._for_tables = [
-            described,
-            stamps.code("store", "parsers", "experiments", "analysis", "data"),
+    @plain_errors()
+    def stamp(self, kind: str, name: str = "") -> str:
+        return self.stamps.path(kind, name)
+
+    def target(self, name: str) -> Inputs:
+        """Snakemake makes a missing file only if a target asks for it, so each lists all it needs."""
+        asks = [
+            each
+            for each, it in descriptions().items()
+            if name == each or it.group == request.GROUPS.get(name)
         ]
-        self._for_figures = [self._for_tables, asdict(style), stamps.code("figures")]
-        self._for_documents = [self._for_figures, self.experiments, stamps.code("paper")]
+        documents = [each for each in _DOCUMENTS if name == each or name in request.GROUPS]
 
-    @property
-    def _builds(self) -> bool:
-        return not (
-            self.arguments.lint or self.arguments.list_rules or self.arguments.list_target_rules
-        )
+        @plain_errors()
+        def inputs(_: object) -> list[str]:
+            self._has_target = True
+            self._ask(asks)
+            drawn = [each for each in self.experiments if each == name]
+            if documents or name == "figures":
+                drawn = ["overview", *self.experiments]
+            jobs = [("measure", each) for each in self.pending]
+            jobs += [("tables", each) for each in self.experiments]
+            jobs += [("verdicts", "")] * (name != "figures")
+            jobs += [("figures", each) for each in drawn] + [(each, "") for each in documents]
+            files = [file for job in jobs for file in self._outputs(*job)]
+            return files + (self._for_snakemakes_report(drawn) if asks else [])
 
-    def _asked(self) -> list[str]:
-        if self.arguments.report:
-            return []
-        targets = self.arguments.targets or ["all"]
-        groups = {_GROUPS.get(target) for target in targets}
-        return [
-            name for name, it in descriptions().items() if name in targets or it.group in groups
+        return inputs
+
+    def inventory_and_sweep(self, experiment: str) -> Inputs:
+        """The records, and not these files' times, tell whether anything is left to measure."""
+        shipped = FOLDER / experiment / "sweep.yaml"
+        return lambda _: ancient([str(inventory.find(self.study.testbed)), str(shipped)])
+
+    def records(self, experiment: str) -> Inputs:
+        @plain_errors()
+        def inputs(_: object) -> list[str]:
+            self._settle([experiment])
+            measured = f"{self.folder}/logs/{experiment}.measured"
+            if experiment in self.pending or (
+                experiment in self.study.asked and Path(measured).exists()
+            ):
+                return [measured]
+            return [str(self.study.folder.raw / experiment)]
+
+        return inputs
+
+    @plain_errors()
+    def manifest(self, _: object) -> list[str]:
+        """It is written when measuring starts."""
+        self._settle(self._main_study())
+        return [] if self.study.earlier else [f"{self.folder}/logs/{self.pending[-1]}.measured"]
+
+    def each(self, pattern: str, **more: list[str]) -> Inputs:
+        @plain_errors()
+        def inputs(_: object) -> list[str]:
+            self._settle(self._main_study())
+            return list(expand(f"{self.folder}/{pattern}", experiment=self.experiments, **more))
+
+        return inputs
+
+    def build(self, kind: str, name: str = "") -> Callable[[object], str]:
+        """The command of a job that builds. In a conda environment, that one's Python runs it."""
+        here = shlex.quote(os.environ.get("CONDA_PREFIX", ""))
+        python = f'[ "${{CONDA_PREFIX:-}}" = {here} ] && set -- {shlex.quote(sys.executable)}'
+        script = str(ROOT / "workflow/scripts/build.py")
+        arguments = shlex.join([script, kind, name, self.folder, json.dumps(self._settings)])
+        return lambda _: f'{python} || set -- python; "$1" {arguments}'
+
+    def controller(self, experiment: str) -> Controller | None:
+        """For all that this process is to measure. None if the experiment has nothing left."""
+        if not self.study.asked:
+            self._ask(json.loads(os.environ.get(_ASKED, "[]")))
+            self.pending = [each for each in self.pending if each == experiment]
+        return Controller(self.study, self.pending) if experiment in self.pending else None
+
+    def _ask(self, experiments: Sequence[str]) -> None:
+        if not set(experiments) <= set(self.study.asked):
+            self.study = Study(self.study.request, [*self.study.asked, *experiments])
+            self.pending = self.study.pending()
+            os.environ[_ASKED] = json.dumps(self.study.asked)
+
+    def _main_study(self) -> list[str]:
+        main = [name for name, it in descriptions().items() if it.group == "main"]
+        return [] if self.experiments else main
+
+    def _settle(self, needed: Sequence[str]) -> None:
+        """Called once the targets are known. A file asked for by its path measures what it lacks."""
+        if not self._has_target:
+            self._ask([name for name in needed if name not in self.experiments])
+        if self._checked is not self.study:
+            self._checked = study = self.study
+            manifest = study.manifest(self.pending) if self.pending else study.folder.manifest()
+            self._style.check(name for name, it in manifest.devices.items() if it.role != "client")
+            if self.pending:
+                Controller(study, self.pending).announce()
+
+    def _outputs(self, kind: str, name: str) -> list[str]:
+        files = {
+            "measure": [],
+            "tables": [f"tables/{name}{table}.csv" for table in ("", "-summary", "-trials")],
+            "verdicts": [f"tables/{table}.csv" for table in _VERDICTS],
+            "figures": [f"figures/{name}.json"],
+        } | {document: [file] for document, file in _DOCUMENTS.items()}
+        return [*(f"{self.folder}/{file}" for file in files[kind]), self.stamp(kind, name)]
+
+    def _for_snakemakes_report(self, drawn: Sequence[str]) -> list[str]:
+        """`snakemake --report` comes after a run, and shows what that left up to date."""
+        pictures = [
+            report(str(file), category=name)
+            for name in drawn
+            if name not in self.pending and self.stamps.holds("figures", name)
+            for file in self.stamps.figures(name)
+            if file.suffix == ".png"
         ]
-
-    def command(self, job: str, name: str = "all") -> Callable[..., list[str]]:
-        """The command of a job that builds, as a function of the job's outputs."""
-        python = (
-            "python"
-            if self.arguments.software_deployment_method or self.arguments.use_conda
-            else sys.executable
-        )
-        script = str(stamps.ROOT / "workflow/scripts/build.py")
-        return lambda _, output: [python, script, job, name, self.folder, self._style, output[-1]]
-
-    def log(self, name: str) -> str:
-        return str(self._path / "logs" / f"{name}.log")
-
-    def measured(self, experiment: str) -> str:
-        return stamps.stamp(self._path, f"measure_{experiment}", None, intact=False)
-
-    def records(self, experiment: str) -> list[str]:
-        if experiment in self.pending:
-            return [self.measured(experiment)]
-        return [str(self.study.folder.raw / experiment)]
-
-    def tables(self, experiment: str) -> list[str]:
-        names = [f"tables/{experiment}{suffix}.csv" for suffix in ("", "-summary", "-trials")]
-        launches = len(self.study.folder.launches(experiment)) + (experiment in self.pending)
-        return self._made(names, f"tables_{experiment}", [self._for_tables, launches])
-
-    @property
-    def verdicts(self) -> list[str]:
-        names = [f"tables/{name}.csv" for name in _VERDICTS]
-        return self._made(names, "verdicts", [self._for_tables, self.experiments])
-
-    def figure_inputs(self, name: str) -> list[str]:
-        # The overview needs no table, but the manifest is written only when measuring starts.
-        if name == "overview":
-            return [
-                self.measured(experiment)
-                for experiment in self.pending[-1:]
-                if not self.study.earlier
-            ]
-        return self._requested(name)
-
-    def figures(self, name: str) -> list[str]:
-        """Which figures there are depends on the data, so only their index is declared."""
-        intact = all((self._path / file).exists() for file in self._indexed(name))
-        return self._made([f"figures/{name}.json"], f"figures_{name}", self._for_figures, intact)
-
-    def reported(self, name: str) -> list[str]:
-        """The pictures for `snakemake --report`, which comes after they were drawn."""
-        files = self._indexed(name) if self.arguments.report else []
-        return [str(self._path / file) for file in files if file.endswith(".png")]
-
-    def outputs(self, document: str) -> list[str]:
-        return self._made([_DOCUMENTS[document]], f"build_{document}", self._for_documents)
-
-    # Snakemake makes a missing file only if a target asks for it directly, so each target
-    # lists all that leads up to it.
-
-    @property
-    def experiment_tables(self) -> list[str]:
-        return [file for name in self.experiments for file in self._requested(name)]
-
-    @property
-    def all_tables(self) -> list[str]:
-        return [*self.experiment_tables, *self.verdicts]
-
-    @property
-    def all_figures(self) -> list[str]:
-        return self.experiment_tables + [
-            file for name in self.figure_sets for file in self.figures(name)
-        ]
-
-    def experiment(self, name: str) -> list[str]:
-        return self.all_tables + (self.figures(name) if name in self.experiments else [])
-
-    def document(self, name: str) -> list[str]:
-        return [*self.all_tables, *self.all_figures, *self.outputs(name)]
-
-    @property
-    def everything(self) -> list[str]:
-        return [*self.document("paper"), *self.outputs("report")]
-
-    def _requested(self, experiment: str) -> list[str]:
-        return self.records(experiment) + self.tables(experiment)
-
-    def _made(self, names: list[str], job: str, settings: object, intact: bool = True) -> list[str]:
-        stamp = stamps.stamp(self._path, job, settings, intact=intact)
-        return [*(str(self._path / name) for name in names), stamp]
-
-    def _indexed(self, name: str) -> list[str]:
-        try:
-            items = json.loads((self._path / "figures" / f"{name}.json").read_text())["items"]
-        except (OSError, ValueError):
-            return []
-        return [file for item in items for file in item["files"].values()]
+        tables = [each for each in self._outputs("verdicts", "")[:-1] if Path(each).exists()]
+        return pictures + [report(each, category="Verdicts") for each in tables]

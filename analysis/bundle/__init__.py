@@ -5,11 +5,11 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from analysis import verdicts
 from analysis.bundle import archive, notes
 from analysis.bundle.blind import Blind
 from analysis.bundle.copying import Copier
 from analysis.run import Run
+from analysis.verdicts import judgement
 from store import files
 from store.errors import UserError
 from store.folder import RunFolder
@@ -68,5 +68,5 @@ def _with_tables(path: Path) -> Run:
     for experiment in run.experiments:
         run.write_tables(experiment)
     stored = Run(path, stored=True)
-    verdicts.write(stored)
+    judgement.write(stored)
     return stored

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from analysis.bundle.addresses import Addresses
-from experiments.reading import descriptions
+from experiments.registry import descriptions
 from store.folder import RunFolder
 
 #: Names that point to nobody, and that tools print as ordinary words.

@@ -6,7 +6,7 @@ from typing import Any
 
 from analysis.bundle.blind import Blind
 from analysis.bundle.secrets import Secrets
-from experiments.reading import descriptions, judge
+from experiments.registry import descriptions, judge
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Device, Launch, Manifest, Record, Step, canonical, digest

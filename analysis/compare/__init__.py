@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from analysis import csvfile
 from analysis.compare import changes, differences, pairs
 from analysis.compare.changes import Change
 from analysis.compare.differences import Caution, Difference
 from analysis.compare.pairs import Side
+from analysis.tables import csvfile
 from store.errors import UserError
 
 
@@ -46,7 +46,7 @@ class Comparison:
 
 
 def _columns(kind: type) -> list[str]:
-    return [field.name for field in fields(kind)]
+    return [field.name for field in fields(kind) if field.compare]
 
 
 def compare(

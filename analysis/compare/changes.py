@@ -1,13 +1,14 @@
 """How much each result has changed, and whether that is a regression."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from analysis.cells import Cell
 from analysis.compare.pairs import Pairing
-from analysis.ratios import Sample, difference, ratio
+from analysis.verdicts.cells import Cell
+from analysis.verdicts.ratios import Sample, difference, ratio
+from store.records import Level
 
 #: The chance of any false regression in a whole comparison.
 ALPHA = 0.05
@@ -42,6 +43,8 @@ class Change:
     verdict: Verdict
     regression: bool
     note: str = ""
+    #: `point` as types. It is no column.
+    levels: Mapping[str, Level] = field(default_factory=dict, compare=False)
 
     @property
     def testable(self) -> bool:
@@ -72,14 +75,14 @@ def _identity(pairing: Pairing, new: Cell, old: Cell) -> dict[str, Any]:
         "goal": old.goal.name if old.goal else "",
         **{
             name: getattr(new, name)
-            for name in ("device", "experiment", "placement", "point", "metric", "unit")
+            for name in ("device", "experiment", "placement", "point", "levels", "metric", "unit")
         },
     }
 
 
 def _change(pairing: Pairing, new: Cell, old: Cell, confidence: float, threshold: float) -> Change:
     identity = _identity(pairing, new, old)
-    less_is_better = identity["goal"] == "latency"
+    less_is_better = old.sign < 0
     own, joint = ratio(new.sample, old.sample), ratio(new.sample, old.sample, confidence)
     large = abs(new.sample.mean - old.sample.mean) >= threshold * old.sample.mean
     return Change(

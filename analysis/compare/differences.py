@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from analysis.cells import Cell
 from analysis.compare.pairs import Pairing, Side
-from analysis.crosschecks import whole_gcm
+from analysis.verdicts.cells import Cell
+from analysis.verdicts.crosschecks import whole_gcm
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analysis import cells, tidy
-from analysis.cells import Cell
 from analysis.run import Run
+from analysis.tables import tidy
+from analysis.verdicts import cells
+from analysis.verdicts.cells import Cell
 from store.errors import UserError, unknown
 
 

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from analysis import words
 from analysis.compare import Comparison
 from analysis.compare.changes import Change
+from analysis.tables import words
 
 #: How many rows a table gets, besides its regressions.
 ROWS = 6
@@ -101,11 +101,10 @@ def _size(change: Change) -> tuple[bool, float]:
 def _name(change: Change, among: Sequence[Change]) -> str:
     """Without the plain levels that every row has. A bare number keeps its factor's name."""
     parts = ["split"] if change.placement == "split" else []
-    for part in change.point.split():
-        level = part.partition("=")[2] or part
-        usual = level == "1" and all(part in other.point.split() for other in among)
+    for name, level in change.levels.items():
+        usual = level == 1 and all(other.levels.get(name) == 1 for other in among)
         if level != "none" and not usual:
-            parts.append(part if level.replace(".", "").isdecimal() else level)
+            parts.append(str(level) if str(level)[:1].isalpha() else f"{name}={level}")
     ambiguous = not parts or sum(other.point == change.point for other in among) > 1
     return " ".join(parts + [change.metric] * (ambiguous or change.unit == "ratio"))
 

@@ -13,6 +13,7 @@ from typing import Protocol, cast
 
 from analysis.importers.logs import Study
 from analysis.importers.sources import candidates, opened
+from experiments.registry import descriptions
 from store.errors import UserError
 from store.folder import RunFolder
 from store.toolkit import toolkit
@@ -50,6 +51,8 @@ def read(source: Path) -> Study:
                 raise UserError(f"{source} holds more than one study ({places}). Name one of them.")
             for importer, folder in found:
                 study = importer.read(folder)
+                known = [each for each in study.records if each.experiment in descriptions()]
+                study = replace(study, records=known)
                 if not study.records:
                     raise UserError(f"{source} has the folders of a study, but no log in them.")
                 return study

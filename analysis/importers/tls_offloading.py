@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from analysis.importers.logs import Log, Study, repeated
-from experiments.ktls.read import request_time
+from experiments.tools.wrk.fetched import request_time
 from store.records import Device, Level, Manifest, Record, Row, digest
 
 EXPECTS = (

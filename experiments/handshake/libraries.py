@@ -3,11 +3,10 @@
 import re
 import shlex
 
-from experiments.definition import Facts
 from experiments.handshake.settings import POST_QUANTUM
-from experiments.https.nginx import NGINX
+from experiments.tools.nginx.nginx import NGINX
 from experiments.trial import Trial, Unsupported
-from hosts.facts import at_least
+from hosts.facts import Facts, at_least
 from hosts.host import Host
 
 

@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from fnmatch import fnmatchcase
 
-from experiments import accelerators
-from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
-from experiments.handshake import ab, libraries, own
+from experiments.definition import Experiment, Finding, Inspection, Needs
+from experiments.handshake import libraries, own
 from experiments.handshake.settings import POST_QUANTUM, SHORT_SIZE, Settings
-from experiments.https import nginx, wrk
+from experiments.tools.ab import ab
+from experiments.tools.nginx import nginx
+from experiments.tools.openssl import accelerators
+from experiments.tools.wrk import wrk
 from experiments.trial import Invalid, Trial, Unsupported
 from hosts import network
+from hosts.config.inventory import HostSpec
+from hosts.facts import Facts
 from hosts.host import Host
-from hosts.inventory import HostSpec
 from hosts.programs import OPENSSL
 
 #: With the default of 4 KiB, a proxy would send TLS records a quarter the size of a file server's.
@@ -127,4 +130,5 @@ EXPERIMENT = Experiment(
     inspect=_inspect,
     options=own.Options,
     external=True,
+    offers=(accelerators.OFFER,),
 )

@@ -8,15 +8,15 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, model_validator
 
 from experiments.handshake.settings import Count, Exchange, Key, Settings, Version
-from experiments.https import nginx
-from experiments.https.tls import offering
+from experiments.tools.nginx import nginx
+from experiments.tools.openssl.tls import offering
 from experiments.trial import Daemon, Invalid, Trial, Unsupported
 from hosts import network
+from hosts.config.fields import Name, Seconds, matching
+from hosts.config.inventory import HostSpec
+from hosts.config.yamlfile import Model
 from hosts.errors import HostError
-from hosts.fields import Name, Seconds, matching
-from hosts.inventory import HostSpec
 from hosts.programs import OPENSSL
-from hosts.yamlfile import Model
 
 _LISTED = BeforeValidator(lambda given: given if isinstance(given, list) else [given])
 _PAGE = matching(r"/[\w./?=&-]*\{size\}[\w./?=&-]*", "write a path with {size}, like /{size}.bin")

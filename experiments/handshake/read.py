@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from experiments import accelerator_checks
-from experiments.handshake import opened
-from experiments.handshake.opened import Opened
-from experiments.https import fetched, served
-from experiments.reading import Description, Gap, Goal, Reading, failed
+from experiments.reading import Description, Gap, Goal, Reading, SigningCeiling, failed
+from experiments.tools.ab import opened
+from experiments.tools.ab.opened import Opened
+from experiments.tools.nginx import served
+from experiments.tools.openssl import accelerator_checks
+from experiments.tools.wrk import fetched
 from parsers import ab
 from store.records import Record, Row
 
@@ -49,6 +50,8 @@ DESCRIPTION = Description(
     },
     group="companion",
     position=10,
+    settings=("workers", "accelerator"),
+    cross_checks=(SigningCeiling(lambda point: point.get("key")),),
 )
 
 

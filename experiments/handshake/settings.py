@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from experiments.https.tls import Tls
-from hosts.fields import Name, Size, WholeSeconds
-from hosts.yamlfile import Model
+from experiments.tools.openssl.tls import Tls
+from hosts.config.fields import Name, Size, WholeSeconds
+from hosts.config.yamlfile import Model
 
 POST_QUANTUM = "X25519MLKEM768"
 #: What a short connection downloads, in bytes.

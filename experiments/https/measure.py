@@ -1,21 +1,19 @@
 """NGINX on the device serves one page; wrk on the client fetches it, a connection a request."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from experiments import accelerators
-from experiments.definition import Experiment, Facts, Needs
-from experiments.https import nginx, wrk
-from experiments.https.tls import Tls
+from experiments.definition import Experiment, Needs
+from experiments.https.read import KEY
+from experiments.tools.nginx import nginx
+from experiments.tools.openssl import accelerators
+from experiments.tools.openssl.tls import Tls
+from experiments.tools.wrk import wrk
 from experiments.trial import Trial
-from hosts.fields import Name, Size, WholeSeconds
-from hosts.inventory import HostSpec
+from hosts.config.fields import Name, Size, WholeSeconds
+from hosts.config.yamlfile import Model
 from hosts.programs import OPENSSL
-from hosts.yamlfile import Model
-
-KEY = "rsa4096"
 
 
 class Settings(Model):
@@ -47,15 +45,12 @@ def measure(trial: Trial, point: Settings) -> None:
         )
 
 
-def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
-    return accelerators.each(point, device, KEY)
-
-
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.duration_s,
     device=Needs(programs=(nginx.NGINX,), optional=(OPENSSL,), ports=(nginx.PORT,)),
     client=Needs(programs=(wrk.WRK,)),
-    expand=_expand,
+    expand=lambda point, device, _: accelerators.each(point, device, KEY),
+    offers=(accelerators.OFFER,),
 )

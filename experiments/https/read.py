@@ -1,10 +1,20 @@
 """What wrk measured, and whether NGINX's log agrees on what that was."""
 
-from experiments import accelerator_checks
-from experiments.https import fetched, served
-from experiments.reading import Aside, Description, Goal, Reading, failed
+from experiments.reading import (
+    Aside,
+    CipherCeiling,
+    Description,
+    Goal,
+    Reading,
+    SigningCeiling,
+    failed,
+)
+from experiments.tools.nginx import served
+from experiments.tools.openssl import accelerator_checks
+from experiments.tools.wrk import fetched
 from store.records import Record, Row
 
+KEY = "rsa4096"
 #: A resumed trial begins with a full handshake on each connection. It may take this share of the time.
 MAX_WARM_UP = 1 / 3
 
@@ -27,6 +37,11 @@ DESCRIPTION = Description(
         "workers": "with {} workers",
     },
     position=4,
+    settings=("workers", "accelerator"),
+    cross_checks=(
+        SigningCeiling(lambda _: KEY, "request_rate", resumed={"handshake": "resumed"}),
+        CipherCeiling(lambda _: ["aes-256-gcm", "chacha20-poly1305"], message_b=16384),
+    ),
 )
 
 

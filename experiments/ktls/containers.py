@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from experiments.definition import Port
-from experiments.https import nginx
-from experiments.https.tls import Tls
 from experiments.ktls.settings import Settings
+from experiments.tools.nginx import nginx
+from experiments.tools.openssl.tls import Tls
 from experiments.trial import Trial, Unsupported
 from hosts.errors import Refused
 from hosts.host import Host

@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
-from experiments.https import nginx, wrk
-from experiments.https.tls import Tls
+from experiments.definition import Experiment, Finding, Inspection, Needs, Offer
 from experiments.ktls import containers, energy, modes
 from experiments.ktls.proof import KERNEL, USERSPACE
 from experiments.ktls.read import AES_BITS, CURVE
 from experiments.ktls.settings import Options, Settings
+from experiments.tools.nginx import nginx
+from experiments.tools.openssl.tls import Tls
+from experiments.tools.wrk import wrk
 from experiments.trial import Trial, Unsupported
+from hosts.config.inventory import HostSpec
+from hosts.facts import Facts
 from hosts.host import Host
-from hosts.inventory import HostSpec
 
 
 def measure(trial: Trial, point: Settings) -> None:
@@ -98,4 +100,5 @@ EXPERIMENT = Experiment(
     expand=_expand,
     inspect=_inspect,
     options=Options,
+    offers=(Offer("mode", "tls_offload", reserved=(USERSPACE, KERNEL, "all")),),
 )

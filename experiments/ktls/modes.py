@@ -6,15 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
-from experiments.definition import Facts
-from experiments.https.nginx import NGINX
 from experiments.ktls.proof import KERNEL, USERSPACE
 from experiments.ktls.settings import Options, Settings
+from experiments.tools.nginx.nginx import NGINX
 from experiments.trial import Trial, Unsupported
+from hosts.config.profile import TlsOffload
 from hosts.errors import HostError, Refused, Unreachable
-from hosts.facts import at_least
+from hosts.facts import Facts, at_least
 from hosts.host import Host
-from hosts.profile import TlsOffload
 from hosts.programs import Program
 from store.errors import unknown
 
@@ -174,14 +173,14 @@ class _Switch:
             pass
         if name in self.active():
             raise Unsupported(f"the mode {name} is on again after a reboot")
-        raise HostError(f"{self._trial.spec.name}: rebooted to leave the mode {name}")
+        raise HostError(f"rebooted to leave the mode {name}", self._trial.spec.name)
 
     def _await_reboot(self, old: Host) -> None:
         deadline = time.monotonic() + _SHUTDOWN_S
         while old.connected:
             if time.monotonic() > deadline:
                 command = self._options.reboot_command
-                raise HostError(f"{old.name}: still up {_SHUTDOWN_S} s after `{command}`")
+                raise HostError(f"still up {_SHUTDOWN_S} s after `{command}`", old.name)
             time.sleep(0.1)
         # A new claim removes the old one's files. If the host stays away, the next trial says so.
         with suppress(Unreachable):

@@ -1,9 +1,10 @@
 """What wrk measured, what it cost, and whether the logs and counters agree on what it was."""
 
-from experiments import accelerator_checks
-from experiments.https import fetched, served
 from experiments.ktls import joules, proof
 from experiments.reading import Description, Gap, Goal, Modes, Reading, failed
+from experiments.tools.nginx import served
+from experiments.tools.openssl import accelerator_checks
+from experiments.tools.wrk import fetched
 from store.records import Record, Row
 
 #: The one cipher that every hardware mode has, and the one in the study's containers.
@@ -30,6 +31,7 @@ DESCRIPTION = Description(
     modes=Modes("mode", (proof.USERSPACE, proof.KERNEL)),
     group="companion",
     position=21,
+    settings=("mode", "workers"),
 )
 
 
@@ -38,7 +40,7 @@ def read(record: Record) -> Reading:
     connections, count = int(point["connections"]), int(point["containers"])
     client = fetched.read(record, float(point["timeout_s"]))
     gigabytes = client.received_bytes / GIGABYTE
-    rows = [*client.rows, request_time(connections, client.replies, client.duration_s)]
+    rows = [*client.rows, fetched.request_time(connections, client.replies, client.duration_s)]
     cpu = record.evidence["cpu"]["server" if record.placement == "host" else "nic"]
     rows.append(Row("cpu_time_per_gb", cpu["busy_s"] / gigabytes, "s"))
     gaps: tuple[Gap, ...] = ()
@@ -74,11 +76,6 @@ def read(record: Record) -> Reading:
         problems += _container_problems(record, count)
         problems += tuple(f"in the containers, {each}" for each in as_asked(back))
     return Reading(tuple(rows), problems, gaps=gaps)
-
-
-def request_time(connections: int, replies: float, duration_s: float) -> Row:
-    """The mean time of a download by Little's law, since every connection is always busy."""
-    return Row("request_time", connections * duration_s / replies, "s")
 
 
 def _sessions(kinds: list[served.Served]) -> int:

@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hosts.fields import Line, Name, PlainPath, Size, WholeSeconds
-from hosts.yamlfile import Model
+from hosts.config.fields import Line, Name, PlainPath, Size, WholeSeconds
+from hosts.config.yamlfile import Model
 
 
 class Settings(Model):

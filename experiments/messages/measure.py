@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from experiments import instructions
 from experiments.definition import Experiment, Needs, Port
 from experiments.messages import programs
 from experiments.messages.read import INSTRUCTIONS, reports
 from experiments.messages.settings import Options, Settings, expand
+from experiments.tools.openssl import instructions
 from experiments.trial import Trial, Unsupported, secret
 from hosts.host import Host
 from parsers import ParseError
@@ -73,10 +73,7 @@ def _load(trial: Trial, point: Settings, key_file: str) -> None:
     )
     lasts_s = point.warmup_s + point.duration_s
     step = trial.measure("load", trial.client, command, point.duration_s, timeout_s=lasts_s + 20)
-    for role, sample in trial.evidence.get("cpu", {}).items():
-        # A device rests while the generator starts or awaits lost replies, which is no part of its load.
-        if role != "client":
-            sample.update(sampled_s=sample["window_s"], window_s=lasts_s)
+    trial.narrow_cpu_window(lasts_s)
     with suppress(ParseError):  # Reading the record reports it.
         result = reports(step.stdout, 1)[0]
         if result["too_long"]:

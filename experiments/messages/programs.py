@@ -3,7 +3,8 @@
 import shlex
 from pathlib import Path
 
-from experiments.definition import Facts, Finding, Inspection
+from experiments.definition import Finding, Inspection
+from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
 

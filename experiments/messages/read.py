@@ -43,6 +43,8 @@ DESCRIPTION = Description(
     mask=Mask("acceleration", "none"),
     group="companion",
     position=7,
+    settings=("acceleration",),
+    baseline={"primitive": "forward"},
 )
 
 INSTRUCTIONS, EXTERNAL = "aes-instructions", "external"

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from experiments.definition import Facts
 from experiments.messages.read import EXTERNAL, INSTRUCTIONS
-from hosts.fields import Line, Seconds, size_bytes
-from hosts.inventory import HostSpec
-from hosts.yamlfile import Model
+from hosts.config.fields import Line, Seconds, size_bytes
+from hosts.config.inventory import HostSpec
+from hosts.config.yamlfile import Model
+from hosts.facts import Facts
 
 Algorithm = Literal["none", "aes-256-gcm", "aes-128-gcm", "chacha20-poly1305", "chacha10-insecure"]
 Primitive = Literal[

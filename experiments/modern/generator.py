@@ -2,7 +2,7 @@
 
 from experiments.definition import Finding, Inspection
 from experiments.modern.read import SAMPLE_B, is_named
-from experiments.speed.tool import Work
+from experiments.tools.openssl.speed import Work
 from experiments.trial import Trial, Unsupported
 from hosts.errors import Refused
 from hosts.host import Host

@@ -1,22 +1,23 @@
 """`openssl speed` on newer algorithms, and a read of the hardware random generator."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Self
 
 from pydantic import model_validator
 
-from experiments import accelerators
-from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
+from experiments.definition import Experiment, Finding, Inspection, Needs
 from experiments.modern import generator
 from experiments.modern.read import HWRNG
-from experiments.speed import tool
+from experiments.tools.openssl import accelerators, speed
 from experiments.trial import Trial
+from hosts.config.inventory import HostSpec
+from hosts.facts import Facts
 from hosts.host import Host
-from hosts.inventory import HostSpec
 from hosts.programs import OPENSSL
 
 
-class Settings(tool.Work):
+class Settings(speed.Work):
     @model_validator(mode="after")
     def _only_random(self) -> Self:
         if self.accelerator == HWRNG and self.algorithm != "random":
@@ -28,7 +29,7 @@ def measure(trial: Trial, point: Settings) -> None:
     if point.accelerator == HWRNG:
         generator.read(trial, point)
     else:
-        tool.run(trial, point)
+        speed.run(trial, point)
 
 
 def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterator[Settings]:
@@ -39,18 +40,27 @@ def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterator[Settings]:
 
 def _inspect(host: Host, facts: Facts) -> Inspection:
     found = generator.inspect(host)
-    if old := tool.too_old("ml-kem-768", facts["versions"]["openssl"]):
+    if old := speed.too_old("ml-kem-768", facts["versions"]["openssl"]):
         lack = Finding("warning", f"post-quantum cryptography {old}", partial=True)
         return Inspection(found.facts, (lack, *found.findings))
     return found
 
 
+_OFFER = replace(
+    accelerators.OFFER,
+    reserved=(*accelerators.OFFER.reserved, HWRNG),
+    choices=lambda profile: [
+        *accelerators.choices(profile),
+        *[HWRNG] * bool(profile.hardware_random),
+    ],
+)
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
-    measuring_s=tool.measuring_s,
+    measuring_s=speed.measuring_s,
     device=Needs(programs=(OPENSSL,)),
     setup_s=0.03,
     expand=_expand,
     inspect=_inspect,
+    offers=(_OFFER,),
 )

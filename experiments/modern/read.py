@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from experiments.reading import Description, Goal, Reading, failed
-from experiments.speed import read as speed
+from experiments.tools.openssl import timed
 from store.records import Record, Row
 
 DESCRIPTION = Description(
@@ -21,6 +21,7 @@ DESCRIPTION = Description(
     axis="size",
     group="companion",
     position=6,
+    settings=("accelerator",),
 )
 #: The level of `accelerator` for the profile's hardware random generator.
 HWRNG = "hwrng"
@@ -36,7 +37,7 @@ _HARDWARE = re.compile(r"c\S+(?: +\d+){3} +(?!1,)\d+,")
 
 
 def read(record: Record) -> Reading:
-    return _generator(record) if record.factors["accelerator"] == HWRNG else speed.read(record)
+    return _generator(record) if record.factors["accelerator"] == HWRNG else timed.read(record)
 
 
 def is_named(source: str, patterns: Iterable[str]) -> bool:

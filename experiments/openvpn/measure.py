@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from experiments.definition import Experiment, Facts, Inspection, Needs, Port
-from experiments.https.certificate import self_signed
+from experiments.definition import Experiment, Inspection, Needs, Port
+from experiments.tools import iperf3, ping
+from experiments.tools.openssl.certificate import self_signed
+from experiments.tools.tunnels import inner, load
 from experiments.trial import Daemon, Trial, render
-from experiments.vpn import inner, load
+from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -77,8 +79,8 @@ EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.measuring_s,
-    device=Needs((OPENVPN, load.IPERF3), ports=(PORT, load.PORT), root=True),
-    client=Needs((OPENVPN, load.IPERF3, load.PING), root=True),
+    device=Needs((OPENVPN, iperf3.IPERF3), ports=(PORT, iperf3.PORT), root=True),
+    client=Needs((OPENVPN, iperf3.IPERF3, ping.PING), root=True),
     setup_s=1.5,
     inspect=_inspect,
 )

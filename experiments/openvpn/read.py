@@ -3,7 +3,7 @@
 import re
 
 from experiments.reading import Description, Goal, Reading, failed
-from experiments.vpn import traffic
+from experiments.tools.tunnels import traffic
 from store.records import Record
 
 DESCRIPTION = Description(

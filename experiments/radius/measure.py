@@ -4,14 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from experiments.definition import Experiment, Facts, Finding, Inspection, Needs
-from experiments.radius import freeradius, generator, load
+from experiments.definition import Experiment, Finding, Inspection, Needs
+from experiments.tools.freeradius import freeradius, generator, load
 from experiments.trial import Trial, secret
-from hosts.facts import at_least
-from hosts.fields import Seconds
+from hosts.config.fields import Seconds
+from hosts.config.yamlfile import Model
+from hosts.facts import Facts, at_least
 from hosts.host import Host
 from hosts.programs import PYTHON
-from hosts.yamlfile import Model
 
 #: Requests a second, only to estimate how long a run with batches will take.
 _LIKELY_RATE = 10_000

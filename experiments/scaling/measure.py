@@ -5,12 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from experiments import accelerators
-from experiments.definition import Experiment, Facts, Needs
-from experiments.scaling import mask
-from experiments.speed import tool
+from experiments.definition import Experiment, Needs
+from experiments.tools.openssl import accelerators, mask, speed
 from experiments.trial import Trial, Unsupported
-from hosts.inventory import HostSpec
+from hosts.config.inventory import HostSpec
+from hosts.facts import Facts
 from hosts.programs import OPENSSL
 
 
@@ -31,7 +30,7 @@ def _or_all(least: int, most: int) -> WrapValidator:
     return WrapValidator(check)
 
 
-class Settings(tool.Work):
+class Settings(speed.Work):
     #: Whether AES may use the CPU's instructions. Left out, it runs as the device is, unproven.
     instructions: Literal["native", "masked"] | None = None
     processes: Annotated[int | Literal["all"], _or_all(1, 1024)] = "all"
@@ -52,7 +51,7 @@ def measure(trial: Trial, point: Settings) -> None:
     if cores and processes > cores:
         raise Unsupported(f"{processes} processes need as many cores, and it has {cores}")
     environment = mask.prepare(trial, point.instructions) if point.instructions else {}
-    tool.run(
+    speed.run(
         trial,
         point,
         processes=processes,
@@ -88,9 +87,10 @@ def _jobs(point: Settings, device: HostSpec) -> tuple[int | None, ...]:
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
-    measuring_s=tool.measuring_s,
+    measuring_s=speed.measuring_s,
     device=Needs(programs=(OPENSSL,)),
     setup_s=0.05,
     expand=_expand,
     inspect=mask.inspect,
+    offers=(accelerators.OFFER,),
 )

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from experiments import instructions
-from experiments.reading import Description, Goal, Mask, Reading, failed
-from experiments.speed import read as speed
+from experiments.reading import CoreCount, Description, Goal, Mask, Reading
+from experiments.tools.openssl import instructions, timed
 from store.records import Record
 
 DESCRIPTION = Description(
@@ -25,25 +24,15 @@ DESCRIPTION = Description(
     mask=Mask("instructions", "masked"),
     group="companion",
     position=5,
+    settings=("instructions", "accelerator", "async_jobs", "processes"),
+    cross_checks=(CoreCount(but={"operation": "verify"}),),
 )
-#: By level, the outcomes of `mask.inspect` that prove it.
-_PROVING = {"native": ("slower",), "masked": ("slower", "nothing to mask")}
 
 
 def read(record: Record) -> Reading:
-    reading = speed.read(record)
+    reading = timed.read(record)
     level = record.factors["instructions"]
     return replace(
-        reading, problems=reading.problems + (_mask_problems(record, str(level)) if level else ())
+        reading,
+        problems=reading.problems + (instructions.problems(record, str(level)) if level else ()),
     )
-
-
-def _mask_problems(record: Record, level: str) -> tuple[str, ...]:
-    seen = instructions.seen(record.steps["cpuinfo"].stdout)
-    if seen is None:
-        proven = record.evidence["mask_control"] in _PROVING[level]
-        return failed((proven, "it is unproven which CPU instructions OpenSSL used"))
-    if level == "masked":
-        return failed((not seen, "OpenSSL still saw the CPU's crypto instructions under the mask"))
-    needed = {"aes", "multiply"} if str(record.factors["algorithm"]).endswith("gcm") else {"aes"}
-    return failed((needed <= seen, "OpenSSL did not see the CPU's crypto instructions"))

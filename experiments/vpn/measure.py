@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from experiments.definition import Experiment, Facts, Needs
+from experiments.definition import Experiment, Needs, Offer
+from experiments.tools import iperf3, ping
+from experiments.tools.strongswan import charon, policies, tunnel
+from experiments.tools.strongswan.inspection import inspect
+from experiments.tools.tunnels import load
 from experiments.trial import Trial, Unsupported
-from experiments.vpn import charon, load, policies, tunnel
-from experiments.vpn.inspection import inspect
-from hosts.facts import at_least
-from hosts.inventory import HostSpec
-from hosts.yamlfile import Model
+from hosts.config.inventory import HostSpec
+from hosts.config.yamlfile import Model
+from hosts.facts import Facts, at_least
 
 
 class Settings(load.Load):
@@ -117,15 +119,16 @@ def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterator[Settings]:
         yield point.model_copy(update={"offload": offload})
 
 
-_DAEMONS = (charon.CHARON, charon.SWANCTL, load.IPERF3)
+_DAEMONS = (charon.CHARON, charon.SWANCTL, iperf3.IPERF3)
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.measuring_s,
-    device=Needs(_DAEMONS, ports=(charon.PORT, load.PORT), root=True),
-    client=Needs((*_DAEMONS, load.PING), ports=(charon.PORT,), root=True),
+    device=Needs(_DAEMONS, ports=(charon.PORT, iperf3.PORT), root=True),
+    client=Needs((*_DAEMONS, ping.PING), ports=(charon.PORT,), root=True),
     setup_s=0.4,
     expand=_expand,
     inspect=inspect,
     options=Options,
+    offers=(Offer("offload", "ipsec_offload", reserved=("none", "all")),),
 )

@@ -1,8 +1,9 @@
 """What ping and iperf3 measured, and whether it went the way that the point names."""
 
-from experiments import accelerator_checks
-from experiments.reading import Description, Goal, Reading
-from experiments.vpn import proof, traffic
+from experiments.reading import CipherCeiling, Description, Goal, Reading
+from experiments.tools.openssl import accelerator_checks
+from experiments.tools.strongswan import proof
+from experiments.tools.tunnels import traffic
 from store.records import Record
 
 DESCRIPTION = Description(
@@ -16,6 +17,9 @@ DESCRIPTION = Description(
     labels=("esp",),
     goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
     position=2,
+    settings=("offload",),
+    baseline={"cipher": "plaintext"},
+    cross_checks=(CipherCeiling(lambda point: [point.get("cipher")], message_b=1500),),
 )
 
 

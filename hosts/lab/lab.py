@@ -14,8 +14,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from hosts.config.inventory import Inventory
 from hosts.errors import Held
-from hosts.inventory import Inventory
 from hosts.lab import files, network
 from hosts.programs import LAB
 from store.errors import UserError

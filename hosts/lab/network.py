@@ -9,7 +9,7 @@ Every host also has a management link, 198.19.0.0/24, over which SSH reaches it.
 import shlex
 from dataclasses import dataclass
 
-from hosts.inventory import Inventory
+from hosts.config.inventory import Inventory
 
 
 @dataclass(frozen=True)

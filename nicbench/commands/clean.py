@@ -2,7 +2,7 @@
 
 import typer
 
-from nicbench.arguments import Testbed
+from nicbench.commands.arguments import Testbed
 
 
 def command(testbed: Testbed = None) -> None:
@@ -10,7 +10,7 @@ def command(testbed: Testbed = None) -> None:
 
     A living run, other users' runs and everything that is not nicbench's are left alone.
     """
-    from experiments import hostsettings
-    from hosts.cleaning import clean
+    from nicbench.readiness import hostsettings
+    from nicbench.readiness.cleaning import clean
 
     clean(hostsettings.load(testbed), typer.echo)

@@ -33,7 +33,7 @@ def command(
 ) -> None:
     """Put runs side by side: ratios, overlaid figures, and what else differs."""
     from analysis.compare import compare, terminal
-    from figures import compare as overlaid
+    from figures.kit import compare as overlaid
 
     chosen = dict(each.partition("=")[::2] for each in pair or ())
     if len(chosen) != len(pair or ()) or not all(chosen.values()):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from nicbench.arguments import Experiments, Testbed
+from nicbench.commands.arguments import Experiments, Testbed
 
 
 def command(
@@ -19,9 +19,14 @@ def command(
 
     The exit status is 1 if anything is not ready.
     """
-    from experiments import doctor, doctor_text, hostsettings
+    from nicbench.engine import sweep
+    from nicbench.readiness import doctor, doctor_text, hostsettings
 
     names = hostsettings.chosen(experiments)
-    diagnoses = doctor.diagnose(hostsettings.load(testbed), names, timeout)
+    inventory = hostsettings.load(testbed)
+    for name in names:
+        for effort in sweep.EFFORTS:
+            sweep.load(name, effort, sweep.own_folder(inventory), inventory)
+    diagnoses = doctor.diagnose(inventory, names, timeout)
     typer.echo(doctor_text.text(diagnoses, names))
     raise typer.Exit(0 if doctor.all_ready(diagnoses) else 1)

@@ -9,7 +9,7 @@ import typer
 
 def command(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
     """Write a study folder: an inventory and sweeps to edit. Overwrites nothing."""
-    from experiments import scaffold
+    from nicbench.readiness import scaffold
 
     for path, written in scaffold.write(folder):
         typer.echo(f"{'wrote' if written else 'kept '} {path}")

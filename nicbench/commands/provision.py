@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nicbench.arguments import Experiments, Testbed
+from nicbench.commands.arguments import Experiments, Testbed
 
 
 def command(
@@ -20,8 +20,8 @@ def command(
 
     No service is started or enabled. For the lab, the packages go on this machine.
     """
-    from experiments import hostsettings
-    from experiments.provision import provision
+    from nicbench.readiness import hostsettings
+    from nicbench.readiness.provision import provision
 
     def agreed() -> bool:
         return yes or (sys.stdin.isatty() and typer.confirm("Install, starting no service?"))

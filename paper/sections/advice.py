@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from analysis import answers, words
-from analysis.answers import KEEP, OFFLOAD, Span
+from analysis.tables import words
+from analysis.verdicts import answers
+from analysis.verdicts.answers import KEEP, OFFLOAD, Point, Span
 from paper.cases import DEPENDS, Case
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
 from paper.sections import unjudged
@@ -130,11 +131,15 @@ def detail(sources: Sources, experiment: str, found: Sequence[Case]) -> list[Blo
 def _sentences(case: Case) -> Iterator[str]:
     ratios = answers.ratios(case.points)
     yield f"For {case.goal} on {case.subject}, {answers.tally(case.points)} (NIC/host {ratios})."
-    flips = {p["label"]: p for p in case.points if f"{KEEP} to {OFFLOAD}" in p["flip"]}
-    flips |= {p["label"]: p for p in case.points if f"{OFFLOAD} to {KEEP}" in p["flip"]}
+    flips = {
+        point["label"]: point
+        for turn in ((KEEP, OFFLOAD), (OFFLOAD, KEEP))
+        for point in case.points
+        if any((flip.was, flip.now) == turn for flip in point["flips"])
+    }
     if flips and not case.aside:
-        first = next(iter(flips.values()))["flip"]
-        alike = [label for label, point in flips.items() if point["flip"] == first]
+        first = next(iter(flips.values()))
+        alike = [label for label, point in flips.items() if point["flips"] == first["flips"]]
         yield f"For {words.factored(alike)} the advice turns {', then '.join(_turns(first))}."
         if others := len(flips) - len(alike):
             yield f"It also turns for {words.counted(others, 'other workload')}."
@@ -159,12 +164,10 @@ def _freed(found: Sequence[Case]) -> Iterator[str]:
             yield f" On {subject}, offloading frees {cores} host cores."
 
 
-def _turns(flip: str) -> Iterator[str]:
-    for each in flip.split("; "):
-        change, _, place = each.partition(" between ")
-        axis, low, _, high = place.split()
-        ends = " and ".join(words.level(axis, float(end)) for end in (low, high))
-        was, now = change.split(" to ")
+def _turns(point: Point) -> Iterator[str]:
+    axis = point["axis"]
+    for low, high, was, now in point["flips"]:
+        ends = " and ".join(words.level(axis, end) for end in (low, high))
         yield f"from “{was}” to “{now}” between {words.setting(axis)} {ends}"
 
 

@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from analysis import answers, words
-from analysis.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
+from analysis.tables import words
+from analysis.verdicts import answers
+from analysis.verdicts.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
 from paper.sources import Rows, Sources, rows
 
@@ -60,27 +61,19 @@ def section(sources: Sources) -> Section:
         body = [_row(claim) for claim in claims]
         blocks.append(Table(name, caption, columns, "lprrl", body, _notes(claims), wide=True))
         blocks += [
-            Paragraph([_explained(claim)], f"Claim {claim['claim']} differs.")
+            Paragraph([words.typeset(claim["finding"])], f"Claim {claim['claim']} differs.")
             for claim in claims
             if claim["verdict"] == DIFFERS
         ]
     return Section("claims", "Published claims", blocks)
 
 
-def _explained(claim: dict[str, Any]) -> str:
-    """The note without its closing caveats, which the table's marks and notes give."""
-    note = claim["note"].split(" Rests on ")[0].split(" Emulated testbed")[0]
-    return words.typeset(note)
-
-
 def _row(claim: dict[str, Any]) -> Row:
-    unit = "%" if "%" in claim["expected"] else claim["unit"]
-    published, _, accepted = claim["expected"].removesuffix(")").partition(" (")
-    value = claim["measured"]
+    value, unit = claim["measured"], claim["shown_unit"]
     return row(
         claim["claim"],
         Cell(words.typeset(claim["statement"]), words.typeset(words.capital(claim["quantity"]))),
-        Cell(published, accepted),
+        Cell(*claim["bounds"]),
         Cell(words.amount(value, unit), words.interval(value, claim["low"], claim["high"], unit)),
         Cell(claim["verdict"] + answers.marks([claim]), tone=claim["verdict"]),
         note=words.typeset(f"{claim['note']} {claim['reason']}".strip()),

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from analysis import answers, words
-from analysis.answers import KEEP, OFFLOAD, UNCLEAR
+from analysis.tables import words
+from analysis.verdicts import answers
+from analysis.verdicts.answers import KEEP, OFFLOAD, UNCLEAR
 from paper.cases import DEPENDS, Case
 from paper.document import Paragraph, Section
 from paper.sections import advice, claims, unjudged

@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from analysis import words
-from analysis.advice import MARGIN, SINGLE_RUN_MARGIN
-from analysis.cells import ACCELERATORS
 from analysis.run import describe
+from analysis.tables import words
+from analysis.verdicts.advice import MARGIN, SINGLE_RUN_MARGIN
+from analysis.verdicts.cells import ACCELERATORS
 from paper.document import Block, Paragraph, Ref, Row, Section, Table, row
 from paper.sources import Sources, rows
 

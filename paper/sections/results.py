@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from analysis import words
-from figures.build import OVERVIEW
-from figures.style import Style
+from analysis.tables import words
+from figures.kit.build import OVERVIEW
+from figures.kit.style import Style
 from paper.cases import Case
 from paper.document import Block, Figure, Paragraph, Ref, Section, Table, row
 from paper.sections import advice

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from analysis import words
+from analysis.tables import words
 from paper.document import Block, Paragraph, Ref, Section, Table, row
 from paper.sources import Sources
 

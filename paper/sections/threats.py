@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from analysis import words
 from analysis.run import describe
+from analysis.tables import words
 from paper.cases import Case
 from paper.document import Paragraph, Section
 from paper.sections import testbed
@@ -64,18 +64,17 @@ def _checks(sources: Sources) -> Iterator[Threat]:
         where = Counter(sources.topic(each["experiment"]) for each in found)
         counts = [f"{words.counted(n, 'finding')} for {title}" for title, n in where.items()]
         first = min(found, key=_is_aside)
-        point = words.spelt(first["point"])
+        point = words.clipped(words.point(first["levels"]))
         place = sources.label(first["device"]) + f" ({point})" * bool(point)
         example = f"For example, on {place}" if len(found) > 1 else f"On {place}"
-        message = words.clipped(sources.relabelled(first["message"]), 500)
+        message = words.clipped(first["message"], 500)
         yield f"Check “{check}”", f"{words.listed(counts)}. {example}: {message}"
 
 
 def _is_aside(finding: dict[str, Any]) -> bool:
     """The example should be one of the study's own points."""
     aside = describe(finding["experiment"]).aside
-    level = words.levels(finding["point"]).get(aside.factor) if aside else None
-    return aside is not None and level not in (None, str(aside.usual))
+    return aside is not None and finding["levels"].get(aside.factor, aside.usual) != aside.usual
 
 
 def _shares(sources: Sources, column: str, value: object) -> str:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from analysis import words
+from analysis.tables import words
 from paper.document import Cell, Paragraph, Table, row
 from paper.sources import Rows, Sources, rows
 

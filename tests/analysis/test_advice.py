@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from analysis import advice_terminal, verdicts
+from analysis.verdicts import advice_terminal, judgement
 from tests.support.runs import MadeUp, around
 
 TUNNEL = {"cipher": "aes-256-gcm"}
@@ -14,11 +14,11 @@ SIGN = {"algorithm": "rsa2048", "operation": "sign"}
 
 
 def advice(made):
-    return list(verdicts.table(made.run(), "advice").itertuples())
+    return list(judgement.table(made.run(), "advice").itertuples())
 
 
 def shown(made):
-    verdicts.write(made.run())
+    judgement.write(made.run())
     console = Console(file=io.StringIO(), width=200)
     advice_terminal.show(made.path / "tables" / "advice.csv", console)
     return console.file.getvalue()
@@ -179,7 +179,7 @@ def test_a_terminal_that_knows_only_ascii_gets_the_advice(tmp_path):
     made = MadeUp(tmp_path)
     made.add("https", "server", {"size": 1}, latency_mean=0.3, timeouts=4)
     made.add("https", "card", {"size": 1}, latency_mean=0.1)
-    verdicts.write(made.run())
+    judgement.write(made.run())
     terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     advice_terminal.show(made.path / "tables" / "advice.csv", Console(file=terminal))
     assert b"offload*?" in terminal.buffer.getvalue()

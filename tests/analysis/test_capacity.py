@@ -4,12 +4,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from analysis import verdicts
-from analysis.capacity import best_of, capacities
-from analysis.ratios import Sample
-from figures.build import build
+from analysis.verdicts import judgement
+from analysis.verdicts.host_cores import best_of, count
+from analysis.verdicts.ratios import Sample
+from figures.kit.build import build
+from figures.kit.style import Style
 from figures.scaling import SMARTTLS
-from figures.style import Style
 from tests.support.runs import MadeUp, around
 
 RSA = {"algorithm": "rsa2048", "operation": "sign"}
@@ -51,7 +51,7 @@ def study(tmp_path_factory):
 
 
 def test_a_card_is_its_best_point_over_one_host_core(study):
-    [found] = [each for each in capacities(study) if each.best.has(RSA)]
+    [found] = [each for each in count(study) if each.best.has(RSA)]
     assert found.best.has({"accelerator": "pka", "async_jobs": 32, "processes": 2})
     assert found.cores.low < found.cores.value == pytest.approx(5239 / 1591)
     assert found.complete
@@ -64,7 +64,7 @@ def test_advice_holds_each_device_at_its_best_not_masked_against_masked(tmp_path
         *(("able", "native", 6e9), ("able", "masked", 5e7)),
     ):
         add(made, device, GCM | {"instructions": level, "processes": 1}, mean)
-    advice = verdicts.table(made.run(), "advice")
+    advice = judgement.table(made.run(), "advice")
     assert sorted(zip(advice["device"], advice["advice"], advice["ratio"], strict=True)) == [
         ("able", "offload", pytest.approx(2)),
         ("plain", "keep on host", pytest.approx(0.1)),
@@ -73,18 +73,18 @@ def test_advice_holds_each_device_at_its_best_not_masked_against_masked(tmp_path
 
 
 def test_a_masked_card_is_held_against_the_host_with_its_instructions(study):
-    [found] = [each for each in capacities(study) if each.best.has(GCM)]
+    [found] = [each for each in count(study) if each.best.has(GCM)]
     assert found.cores.value == pytest.approx(1e8 * 8 / 20.74e9)
     assert not found.complete, "only one of its two cores was tried"
 
 
 def test_the_studys_own_numbers_bear_out_its_claims(study):
-    claims = verdicts.table(study, "claims").query("study == 'smarttls'")
+    claims = judgement.table(study, "claims").query("study == 'smarttls'")
     assert list(claims["verdict"]) == ["holds"] * 6
 
 
 def test_advice_tells_jobs_apart_and_says_when_aes_was_masked(study):
-    advice = verdicts.table(study, "advice").query("level == 1")
+    advice = judgement.table(study, "advice").query("level == 1")
     rsa = advice[advice["workload"].str.contains("rsa2048")]
     assert sorted(zip(rsa["accelerator_effect"], rsa["advice"], strict=True)) == [
         ("", "keep on host"),
@@ -120,14 +120,14 @@ def test_a_lost_point_makes_a_lower_bound(tmp_path, levels, outcome, complete):
     made = MadeUp(tmp_path, facts=FACTS)
     add(made, "card", RSA | {"processes": 2}, 100)
     add(made, "card", RSA | levels, 100, outcome=outcome, reason="made up")
-    assert [each.complete for each in capacities(made.run())] == [complete]
+    assert [each.complete for each in count(made.run())] == [complete]
 
 
 def test_a_masked_host_is_no_baseline(tmp_path):
     made = MadeUp(tmp_path, facts=FACTS)
     for device in ("server", "card"):
         add(made, device, GCM | {"instructions": "masked"}, 1e8)
-    assert [each.cores for each in capacities(made.run())] == [None]
+    assert [each.cores for each in count(made.run())] == [None]
 
 
 def test_the_interval_allows_for_picking_the_best_of_equal_points():

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from analysis import cells
-from analysis.claims import model, verdict
-from analysis.findings import Flags
-from experiments.reading import describe
+from analysis.verdicts import cells
+from analysis.verdicts.claims import model, verdict
+from analysis.verdicts.findings import Flags
+from experiments.registry import describe
 from store.errors import UserError
 from tests.support.runs import MadeUp, around
 

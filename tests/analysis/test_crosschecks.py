@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis import cells, crosschecks
+from analysis.verdicts import cells, crosschecks
 from tests.support.runs import MadeUp
 
 PAGE = {"tls": "1.3", "handshake": "full", "size": 1024}

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.ratios import Sample, difference, mean, paired, ratio
+from analysis.verdicts.ratios import Sample, difference, mean, paired, ratio
 
 
 def sample(values):

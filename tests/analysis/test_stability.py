@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from analysis import cells, stability
-from analysis.cells import Cell
-from analysis.ratios import Sample
+from analysis.verdicts import cells, stability
+from analysis.verdicts.cells import Cell
+from analysis.verdicts.ratios import Sample
 from tests.support.runs import MadeUp
 
 

@@ -4,8 +4,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis import csvfile, ratios
 from analysis.run import Run
+from analysis.tables import csvfile
+from analysis.verdicts import ratios
 from store.records import Finish, Launch
 from tests.support.runs import MadeUp
 

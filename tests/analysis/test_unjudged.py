@@ -1,6 +1,6 @@
 """A point that one side has no valid trial for is named, with the side and the reason."""
 
-from analysis import advice_terminal, verdicts
+from analysis.verdicts import advice_terminal, judgement
 from tests.support.runs import MadeUp, around
 
 GCM, CBC = {"cipher": "aes-256-gcm"}, {"cipher": "aes-256-cbc"}
@@ -8,7 +8,7 @@ SIGN = {"algorithm": "rsa2048", "operation": "sign"}
 
 
 def unjudged(made):
-    table = verdicts.table(made.run(), "unjudged")
+    table = judgement.table(made.run(), "unjudged")
     columns = ["device", "label", "goal", "lacking", "reason"]
     return sorted(table[columns].itertuples(index=False, name=None))
 
@@ -45,6 +45,6 @@ def test_an_accelerator_without_a_result_is_named_and_a_point_with_one_is_not(tm
     assert unjudged(made) == [
         ("card", "rsa2048 pka", "throughput", "card", "unsupported: needs root")
     ]
-    verdicts.write(made.run())
-    advice_terminal.show(verdicts.path(made.run(), "advice"))
+    judgement.write(made.run())
+    advice_terminal.show(judgement.path(made.run(), "advice"))
     assert "Not judged, as one side has no valid trial: 1 in speed" in capsys.readouterr().out

@@ -2,8 +2,8 @@
 
 import pytest
 
-from analysis import verdicts
 from analysis.run import Run
+from analysis.verdicts import judgement
 from store.records import Finish, Launch
 from tests.support.authors import imported
 from tests.support.runs import MadeUp, around
@@ -13,11 +13,11 @@ MAIN = [str(number) for number in range(1, 21)]
 
 @pytest.mark.parametrize(("nics", "device"), [([], "server"), (["card"], "card")])
 def test_an_empty_run_has_every_table_with_the_contracts_columns(tmp_path, nics, device):
-    verdicts.write(MadeUp(tmp_path, nics).run())
+    judgement.write(MadeUp(tmp_path, nics).run())
     headers = {path.stem: path.read_text() for path in (tmp_path / "tables").iterdir()}
     assert headers["claims"].startswith("claim,published,measured,low,high,verdict,note,")
     assert headers["timing"].startswith("experiment,trials,measuring_s,wall_s,")
-    tables = {name: verdicts.table(Run(tmp_path, stored=True), name) for name in verdicts.COLUMNS}
+    tables = {name: judgement.table(Run(tmp_path, stored=True), name) for name in judgement.COLUMNS}
     claims = tables.pop("claims")
     assert list(claims["claim"]) == MAIN
     assert set(zip(claims["verdict"], claims["device"], strict=True)) == {("not measured", device)}
@@ -34,10 +34,10 @@ def test_a_server_alone_and_stored_tables_give_the_same_bytes(tmp_path):
     for stored in (False, True):
         for experiment in ("speed", "vpn"):
             made.run().write_tables(experiment)
-        verdicts.write(Run(tmp_path, stored=stored))
+        judgement.write(Run(tmp_path, stored=stored))
         written.append({path: path.read_bytes() for path in (tmp_path / "tables").iterdir()})
     assert written[0] == written[1]
-    assert list(verdicts.table(made.run(), "claims").query("verdict == 'holds'")["claim"]) == ["4"]
+    assert list(judgement.table(made.run(), "claims").query("verdict == 'holds'")["claim"]) == ["4"]
 
 
 def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
@@ -49,7 +49,7 @@ def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
         made.add("speed", "card", {}, span | {"outcome": "invalid"}, rate=1)
     made.folder.add_finish(Finish("speed", 2, 5011, 0))  # The first launch was killed.
     made.add("vpn", "card", {}, rtt=around(1))
-    speed, vpn = verdicts.table(made.run(), "timing").itertuples()
+    speed, vpn = judgement.table(made.run(), "timing").itertuples()
     assert (speed.trials, speed.unused_trials, speed.measuring_s, speed.wall_s) == (4, 2, 24, 20)
     assert (speed.between_trials_s, speed.parallel, speed.measuring_share) == (4, 2, 0.6)
     assert (vpn.trials, vpn.measuring_s, str(vpn.wall_s)) == (5, 5, "nan")
@@ -57,7 +57,7 @@ def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
 
 @pytest.fixture(scope="module")
 def authors(shared, tmp_path_factory):
-    return verdicts.build(Run(imported(shared, tmp_path_factory)))
+    return judgement.build(Run(imported(shared, tmp_path_factory)))
 
 
 @pytest.mark.slow

@@ -2,7 +2,7 @@
 
 import pytest
 
-from experiments import accelerator_checks
+from experiments.tools.openssl import accelerator_checks
 from store.records import Record, Step
 
 ORDINARY = (

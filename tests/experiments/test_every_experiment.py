@@ -4,8 +4,9 @@ import importlib.util
 
 import pytest
 
-from experiments import definition, sweep
-from experiments.reading import descriptions
+from experiments import registry
+from experiments.registry import descriptions
+from nicbench.engine import sweep
 
 EXPERIMENTS = list(descriptions())
 
@@ -15,7 +16,7 @@ EXPERIMENTS = list(descriptions())
 def test_each_effort_has_points_that_take_time(name, effort):
     points = sweep.load(name, effort)
     assert points
-    assert all(definition.load(name).measuring_s(point.settings) > 0 for point in points)
+    assert all(registry.load(name).measuring_s(point.settings) > 0 for point in points)
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -53,6 +54,6 @@ def test_quick_has_every_point_of_the_papers_figures_three_times():
 )
 def test_paper_effort_is_the_protocol_in_full(name, points, trials, seconds):
     found = sweep.load(name, "paper")
-    measuring_s = definition.load(name).measuring_s
+    measuring_s = registry.load(name).measuring_s
     assert (len(found), sum(point.repetitions for point in found)) == (points, trials)
     assert sum(point.repetitions * measuring_s(point.settings) for point in found) == seconds

@@ -4,16 +4,17 @@ from dataclasses import replace
 
 import pytest
 
-from analysis import cells, crosschecks, verdicts
 from analysis.run import Run
-from experiments import sweep
-from experiments.handshake import ab, measure, read
+from analysis.verdicts import cells, crosschecks, judgement
+from experiments.handshake import measure, read
 from experiments.handshake.settings import Settings
-from experiments.https import nginx, served
-from experiments.reading import judge
-from figures import build
-from figures.style import Style
+from experiments.registry import judge
+from experiments.tools.ab import ab
+from experiments.tools.nginx import nginx, served
+from figures.kit import build
+from figures.kit.style import Style
 from hosts.facts import at_least
+from nicbench.engine import sweep
 from store.errors import UserError
 from tests.support import lab
 from tests.support.records import judged_with
@@ -73,13 +74,13 @@ def test_a_run_gives_figures_claims_and_advice(study):
     build.build(run, "handshake", Style.from_config({}))
     drawn = {path.stem for path in (study[0] / "run" / "figures").glob("*.pdf")}
     assert drawn == {f"handshake-{name}" for name in ("setup", "rate", "latency", "mixed", "cpu")}
-    advice = verdicts.table(run, "advice")
+    advice = judgement.table(run, "advice")
     assert set(zip(advice["placement"], advice["metric"], strict=True)) == {
         (placement, metric)
         for placement in ("nic", "split")
         for metric in ("handshake_rate", "latency_p99", "throughput")
     }
-    claims = verdicts.table(run, "claims").set_index("claim")["verdict"]
+    claims = judgement.table(run, "claims").set_index("claim")["verdict"]
     assert claims["smarttls-3"] in ("holds", "differs")
     assert claims["smarttls-4"] == "not measured"
 

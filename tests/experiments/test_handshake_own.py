@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from experiments import hostsettings
 from experiments.handshake import own, read
+from nicbench.readiness import hostsettings
 from store.errors import UserError
 from tests.support import lab, slow_tls
 from tests.support.records import judged_with

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.https import nginx, served, wrk
-from experiments.https.tls import offering
+from experiments.tools.nginx import nginx, served
+from experiments.tools.openssl.tls import offering
+from experiments.tools.wrk import wrk
 from tests.support import lab
 from tests.support.records import judged_with
 

@@ -9,8 +9,8 @@ import pytest
 
 from analysis.run import Run
 from experiments.ktls import joules
-from figures.build import build
-from figures.style import Style
+from figures.kit.build import build
+from figures.kit.style import Style
 from tests.support import faults, lab
 from tests.support.ktls import POINT, altered, program
 

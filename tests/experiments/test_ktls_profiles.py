@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from hosts import profile
+from hosts.config import profile
 from store.errors import UserError
 from tests.support.ktls import program, switch, write_profile
 

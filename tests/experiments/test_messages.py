@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from experiments.messages import programs
-from experiments.reading import judge
+from experiments.registry import judge
 from experiments.trial import secret
 from tests.support import lab, messages, messages_reference
 

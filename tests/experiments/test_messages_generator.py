@@ -11,7 +11,7 @@ import time
 import pytest
 
 from experiments.messages import programs
-from experiments.reading import judge
+from experiments.registry import judge
 from tests.support import messages
 from tests.support import messages_reference as reference
 from tests.support.messages import KEY, generate, record, standing_in

@@ -7,13 +7,13 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from analysis import verdicts
-from experiments import sweep
+from analysis.verdicts import judgement
 from experiments.messages.settings import Settings
-from experiments.reading import judge
-from figures import build
+from experiments.registry import judge
+from figures.kit import build
+from figures.kit.style import Style
 from figures.messages import published
-from figures.style import Style
+from nicbench.engine import sweep
 from store.records import Step
 from tests.support.messages import record
 from tests.support.runs import MadeUp, around
@@ -219,21 +219,21 @@ def run(tmp_path_factory):
 
 @pytest.mark.slow
 def test_the_claims_hold_on_the_studies_own_numbers(run):
-    claims = verdicts.table(run, "claims").query("experiment == 'messages'")
+    claims = judgement.table(run, "claims").query("experiment == 'messages'")
     found = dict(zip(claims["claim"], claims["verdict"], strict=True))
     assert found == {f"messages-{number}": "holds" for number in range(1, 10)}
 
 
 @pytest.mark.slow
 def test_advice_holds_a_card_against_the_host_with_its_aes_instructions(run):
-    advice = verdicts.table(run, "advice").query("device == 'card' and level == 1464")
+    advice = judgement.table(run, "advice").query("device == 'card' and level == 1464")
     assert list(advice["advice"]) == ["offload"]
     assert list(advice["ratio"]) == [pytest.approx(29.16 / 253.73)]
 
 
 @pytest.mark.slow
 def test_using_the_hosts_own_instructions_is_not_called_offloading(run):
-    assert set(verdicts.table(run, "advice")["device"]) == {"card"}
+    assert set(judgement.table(run, "advice")["device"]) == {"card"}
 
 
 @pytest.mark.slow

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from experiments import instructions
 from experiments.messages import programs
+from experiments.tools.openssl import instructions
 from tests.support import messages
 from tests.support import messages_reference as reference
 from tests.support.messages import KEY, responding

@@ -10,9 +10,9 @@ import yaml
 
 from analysis.run import Run
 from experiments.modern.read import SAMPLE_B
-from experiments.reading import judge
-from figures.build import build
-from figures.style import Style
+from experiments.registry import judge
+from figures.kit.build import build
+from figures.kit.style import Style
 from hosts.facts import at_least
 from tests.support import conda, lab
 

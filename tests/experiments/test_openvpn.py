@@ -6,9 +6,9 @@ from dataclasses import replace
 import pytest
 
 from analysis.run import Run
-from experiments.reading import judge
-from figures.build import build
-from figures.style import Style
+from experiments.registry import judge
+from figures.kit.build import build
+from figures.kit.style import Style
 from tests.support import lab, tunnels
 
 pytestmark = pytest.mark.lab

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.radius import freeradius, load
+from experiments.tools.freeradius import freeradius, load
 from experiments.trial import Trial, secret
 from tests.support import lab
 

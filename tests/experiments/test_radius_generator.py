@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.radius import generator
+from experiments.tools.freeradius import generator
 from tests.support.radius import command, free_port, freeradius, generate, reply, scripted
 
 #: Where every request is answered, only a stalled machine ever waits this long.

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from experiments import sweep
-from experiments.reading import judge
+from experiments.registry import judge
+from nicbench.engine import sweep
 from store.errors import UserError
 from store.records import Record, Step
 

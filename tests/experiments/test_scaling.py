@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from experiments import instructions, sweep
-from experiments.reading import judge
+from experiments.registry import judge
 from experiments.scaling.measure import EXPERIMENT, Settings, ladder
-from hosts import inventory, profile
+from experiments.tools.openssl import instructions
+from hosts.config import inventory, profile
+from nicbench.engine import sweep
 from store.errors import UserError
 from tests.support import hosts, lab
 

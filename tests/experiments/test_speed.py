@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.reading import judge
+from experiments.registry import judge
 from tests.support.lab import SERVER_ONLY, measure
 
 pytestmark = pytest.mark.lab

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 
 from benchmarks import adaptive
-from experiments import stopping
+from nicbench.engine import stopping
 
 
 def coverage(points, noise):

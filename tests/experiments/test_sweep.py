@@ -4,8 +4,9 @@ import re
 
 import pytest
 
-from experiments import hostsettings, scaffold, sweep
-from experiments.reading import descriptions
+from experiments.registry import descriptions
+from nicbench.engine import sweep
+from nicbench.readiness import hostsettings, scaffold
 from store.errors import UserError
 from tests.support import hosts, lab
 

@@ -12,11 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from experiments import definition, hostsettings, readiness
-from experiments.reading import judge
+from experiments import registry
+from experiments.registry import judge
 from experiments.trial import secret
-from hosts.claim import Holder
+from hosts.ssh.claim import Holder
 from hosts.testbed import Testbed
+from nicbench.readiness import examination, hostsettings
 from tests.support import faults, lab, tunnels
 
 pytestmark = pytest.mark.lab
@@ -238,10 +239,10 @@ def test_readiness_names_what_is_in_the_way_and_changes_nothing(tmp_path):
         hosts["server"]["programs"] = {"charon": str(plugins.parent / "charon")}
         lab.write_study(tmp_path, {}, hosts)
         inventory = hostsettings.load(str(tmp_path / "inventory.yaml"))
-        sites = readiness.sites(inventory, definition.load("vpn"))
+        sites = examination.sites(inventory, registry.load("vpn"))
         before = tunnels.network(machines)
         with Testbed(inventory, Holder.for_run(tmp_path)) as testbed:
-            first, second = (readiness.examine(testbed, "vpn", sites) for _ in range(2))
+            first, second = (examination.examine(testbed, "vpn", sites) for _ in range(2))
         assert first == second
         assert tunnels.network(machines) == before
     (ready,) = first.values()

@@ -1,4 +1,4 @@
-from experiments.vpn import policies
+from experiments.tools.strongswan import policies
 
 TEMPLATE = "\ttmpl src 192.0.2.1 dst 192.0.2.2\n\t\tproto esp reqid 1 mode tunnel\n"
 

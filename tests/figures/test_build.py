@@ -10,12 +10,13 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from analysis.catalogue import catalogue
 from analysis.run import Run
-from experiments.reading import descriptions
-from figures import plot, radius, speed, theme
-from figures.build import build
-from figures.style import Style
+from analysis.tables.catalogue import catalogue
+from experiments.registry import descriptions
+from figures import radius, speed
+from figures.kit import plot, theme
+from figures.kit.build import build
+from figures.kit.style import Style
 from store.errors import UserError
 from tests.support import authors
 from tests.support.runs import MadeUp, around

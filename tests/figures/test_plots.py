@@ -9,9 +9,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from PIL import Image
 
-from figures import plot, series, text, theme
-from figures.items import Panel, Plot, Published, X, Y
-from figures.style import Style
+from figures.kit import plot, series, text, theme
+from figures.kit.items import Panel, Plot, Published, X, Y
+from figures.kit.style import Style
 from tests.support.runs import MadeUp, around
 
 pytestmark = pytest.mark.slow

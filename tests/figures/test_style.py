@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from figures.style import Style
+from figures.kit.style import Style
 from store.errors import UserError
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from hosts import inventory
-from hosts.claim import Holder
+from hosts.config import inventory
+from hosts.ssh.claim import Holder
 from hosts.testbed import Testbed
 from tests.support import hosts, lab
 

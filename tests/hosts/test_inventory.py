@@ -11,9 +11,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments import hostsettings, sweep
-from hosts import inventory, profile, schema
+from hosts.config import inventory, profile, schema
 from hosts.host import Host
+from nicbench.engine import sweep
+from nicbench.readiness import hostsettings
 from store.errors import UserError
 from tests.support.lab import ROOT
 

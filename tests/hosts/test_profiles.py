@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from analysis.catalogue import catalogue
-from hosts import profile
+from analysis.tables.catalogue import catalogue
+from hosts.config import profile
 from store.errors import UserError
 
 SHIPPED = {path.stem: profile.load(path) for path in profile.FOLDER.glob("*.yaml")}

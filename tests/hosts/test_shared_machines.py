@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from experiments.vpn import inner
+from experiments.tools.tunnels import inner
 from tests.support import hosts, lab
 
 pytestmark = [pytest.mark.lab, hosts.needs_root]

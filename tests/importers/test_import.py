@@ -6,7 +6,7 @@ import pytest
 from analysis import importers
 from analysis.importers import import_logs, sources
 from analysis.run import Run
-from nicbench import cli
+from nicbench.commands import main
 from parsers import ParseError
 from store.errors import UserError
 from store.folder import RunFolder
@@ -241,6 +241,6 @@ def test_sources_that_are_refused(tmp_path, monkeypatch):
 def test_the_command_says_what_came_in(source, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["nicbench", "import", str(source), f"--results={tmp_path}"])
     with pytest.raises(SystemExit) as ended:
-        cli.main()
+        main.main()
     assert ended.value.code == 0
     assert "6 trials on bf2, mellanox, 1 invalid" in capsys.readouterr().out

@@ -5,10 +5,11 @@ import shutil
 
 import pytest
 
-from analysis import importers, verdicts
+from analysis import importers
 from analysis.run import Run
-from figures.build import build
-from figures.style import Style
+from analysis.verdicts import judgement
+from figures.kit.build import build
+from figures.kit.style import Style
 from parsers import ParseError
 
 HEADING = "requests,duration,bytes_in_mb,latency_max,latency_mean\n"
@@ -142,7 +143,7 @@ class TestAuthorsData:
         assert 0.8 < found["userspace"] / means(run, "cpu_series_time")["userspace"][0] < 1
 
     def test_claims(self, run):
-        claims = verdicts.table(run, "claims").query("experiment == 'ktls'").set_index("claim")
+        claims = judgement.table(run, "claims").query("experiment == 'ktls'").set_index("claim")
         others = claims["verdict"][claims["verdict"] != "holds"].to_dict()
         assert len(claims) == 14
         assert others == {
@@ -154,7 +155,7 @@ class TestAuthorsData:
             assert "does not follow from the published files" in claims.loc[claim, "note"]
 
     def test_advice_flips_with_the_connections(self, run):
-        advice = verdicts.table(run, "advice").query("goal == 'throughput'")
+        advice = judgement.table(run, "advice").query("goal == 'throughput'")
         rows = advice[advice["label"] == "coprocessor containers=0"]
         assert list(rows["advice"]) == ["keep on host", "offload", "offload"]
         assert list(rows["ratio"]) == pytest.approx(

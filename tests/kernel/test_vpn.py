@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.reading import judge
+from experiments.registry import judge
 from tests.support import faults, lab
 
 pytestmark = pytest.mark.lab

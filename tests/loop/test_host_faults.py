@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from experiments.loop import MAX_ATTEMPTS
+from nicbench.engine.loop import MAX_ATTEMPTS
 from store.standing import standings
 from tests.support.faults import (
     HASH,

@@ -3,12 +3,12 @@ from itertools import islice
 
 import pytest
 
-from experiments import stopping
-from experiments.readiness import Site
 from experiments.reading import Judged
-from experiments.schedule import MAX_FAILURES, Cell, Policy
 from experiments.speed.measure import Settings
-from experiments.sweep import Point
+from experiments.trial import Site
+from nicbench.engine import stopping
+from nicbench.engine.schedule import MAX_FAILURES, Cell, Policy
+from nicbench.engine.sweep import Point
 from store.records import Row
 
 SITES = [Site("host", "server", ("server",)), Site("nic", "card", ("card",))]

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from experiments import request
-from experiments.study import Study
+from nicbench.engine import request
+from nicbench.engine.study import Study
 from store.errors import UserError
 from store.records import Finish
 

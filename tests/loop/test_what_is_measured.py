@@ -3,7 +3,7 @@
 import pytest
 
 from analysis.run import Run
-from experiments import stopping
+from nicbench.engine import stopping
 from store.folder import RunFolder
 from tests.support.faults import HASH, each_once, repetitions, stored
 from tests.support.lab import LAB, SERVER_ONLY, machines, measure, on

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from analysis.run import Run
-from experiments.reading import describe, descriptions
-from figures.style import Style
+from experiments.registry import describe, descriptions
+from figures.kit.style import Style
 from paper import files, macros
 from paper.cases import cases
 from paper.document import Paragraph

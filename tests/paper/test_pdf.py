@@ -7,12 +7,12 @@ from dataclasses import replace
 import pytest
 from pypdf import PdfReader
 
-from analysis.errors import UserError
 from analysis.run import Run
-from figures.style import Style
+from figures.kit.style import Style
 from paper import pdf, report
 from paper.content import Content
 from paper.document import Cell, row
+from store.errors import UserError
 from tests.support.documents import GCM, HTML, JINJA, LATEX, TYPST, prepared
 from tests.support.runs import MadeUp, around
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from analysis.run import Run
-from figures.style import Style
+from figures.kit.style import Style
 from paper import evidence, report
 from tests.support.documents import HTML, JINJA, LATEX, TYPST, command
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analysis import words
+from analysis.tables import words
 from paper import latex
 
 

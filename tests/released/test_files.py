@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from analysis import verdicts
 from analysis.run import Run
+from analysis.verdicts import judgement
 from store.records import digest
 from tests.support import authors
 from tests.support.lab import ROOT
@@ -29,7 +29,7 @@ def build(raw, folder):
     run = Run(folder)
     for name in run.experiments:
         run.write_tables(name)
-    verdicts.write(Run(folder, stored=True))
+    judgement.write(Run(folder, stored=True))
     return folder / "tables"
 
 

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from analysis.run import Run
-from experiments import hostsettings
+from nicbench.readiness import hostsettings
 from store.records import digest
 from tests.support.lab import ROOT
 

@@ -60,7 +60,7 @@ def test_a_released_script_runs_in_a_new_process(tmp_path):
 import analysis.claims.model
 from analysis import advice, capacity, cells, findings, verdicts, words
 from analysis.run import Run
-from experiments import definition, sweep
+from experiments import definition, registry, sweep
 from experiments.reading import describe, judge
 from figures import build
 from figures.style import Style
@@ -70,7 +70,7 @@ run = Run({str(HERE.parents[1] / "data/example-run")!r})
 print(len(verdicts.table(run, "advice")), len(analysis.claims.model.studies()) > 0)
 print(len(list(advice.rows(cells.of(run, "vpn"), findings.Flags([]), emulated=True))))
 print(judge(next(run.folder.records("https"))).status, describe("vpn").title, words.size(2048))
-print(definition.load("speed").measuring_s(sweep.load("speed", "smoke")[0].settings))
+print(registry.load("speed").measuring_s(sweep.load("speed", "smoke")[0].settings))
 print(*inventory.load("lab").hosts, build.OVERVIEW, Style().width_in)
 """
     said = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)

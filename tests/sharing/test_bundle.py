@@ -7,13 +7,14 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from analysis import bundle, verdicts
+from analysis import bundle
 from analysis.bundle import archive, copying
 from analysis.bundle.addresses import Addresses
 from analysis.bundle.secrets import Secrets
 from analysis.run import Run
+from analysis.verdicts import judgement
 from experiments.reading import Judged
-from nicbench import cli
+from nicbench.commands import main
 from parsers import ParseError, ping
 from store.errors import UserError
 from store.records import Finish, Launch, Row, Step
@@ -120,7 +121,7 @@ def test_unpacked_elsewhere_it_gives_its_tables_again(packed, blind, tmp_path, a
     shipped = contents(root, "tables/*")
     shutil.rmtree(root / "tables")
     Run(root).write_tables("vpn")
-    verdicts.write(Run(root, stored=True))
+    judgement.write(Run(root, stored=True))
     assert contents(root, "tables/*") == shipped
     assert {"tables/vpn.csv", "tables/advice.csv"} < set(shipped)
 
@@ -280,8 +281,8 @@ def test_archives_that_are_refused(source, packed, tmp_path):
 @pytest.mark.parametrize("flag", ["--anonymize", "--anonymise", "--blind"])
 def test_the_command(source, tmp_path, flag):
     out = str(tmp_path / "b.tar.gz")
-    made = CliRunner().invoke(cli.build(), ["bundle", str(source), flag, "--out", out])
+    made = CliRunner().invoke(main.build(), ["bundle", str(source), flag, "--out", out])
     assert "11 records" in made.output
     assert "taken out: 3" in made.output
     assert found_in(unpacked(tmp_path / "b.tar.gz", tmp_path / "b"), ["quill"]) == []
-    assert "is whole" in CliRunner().invoke(cli.build(), ["bundle", "--verify", out]).output
+    assert "is whole" in CliRunner().invoke(main.build(), ["bundle", "--verify", out]).output

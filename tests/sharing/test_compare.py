@@ -7,7 +7,7 @@ from scipy import stats
 from typer.testing import CliRunner
 
 from analysis.compare import compare
-from nicbench import cli
+from nicbench.commands import main
 from store.errors import UserError
 from tests.support.runs import MadeUp, around
 
@@ -37,7 +37,7 @@ def warnings(comparison):
 
 def call(tmp_path, *arguments):
     words = ["compare", *map(str, arguments), "--out", str(tmp_path / "out")]
-    return CliRunner().invoke(cli.build(), words)
+    return CliRunner().invoke(main.build(), words)
 
 
 def test_more_throughput_is_better_and_more_latency_is_worse(tmp_path):

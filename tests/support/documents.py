@@ -1,9 +1,9 @@
 """Made-up runs with their tables and figures, for the tests of the paper and the report."""
 
-from analysis import verdicts
 from analysis.run import Run
-from figures import build
-from figures.style import Style
+from analysis.verdicts import judgement
+from figures.kit import build
+from figures.kit.style import Style
 from store.records import Launch, Step
 from tests.support.runs import MadeUp, around
 
@@ -22,7 +22,7 @@ def prepared(path, style=None, figures=True):
     for name in fresh.experiments:
         fresh.write_tables(name)
     run = Run(path, stored=True)
-    verdicts.write(run)
+    judgement.write(run)
     for name in (build.OVERVIEW, *run.experiments) if figures else ():
         build.build(run, name, style or Style())
     return run

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import yaml
 
-from experiments.reading import judge
+from experiments.registry import judge
 from store.records import Step
 
 POINT = {"mode": "userspace", "containers": 0, "connections": 2, "duration_s": 1}

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import yaml
 
-from experiments import request
-from experiments.controller import Controller
-from experiments.reading import judge
-from experiments.study import Study
-from hosts import inventory
+from experiments.registry import judge
+from hosts.config import inventory
 from hosts.lab.lab import Lab
+from nicbench.engine import request
+from nicbench.engine.controller import Controller
+from nicbench.engine.study import Study
 from store.folder import RunFolder
 from store.records import Record
 from store.standing import current

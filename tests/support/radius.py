@@ -10,8 +10,8 @@ import sys
 import threading
 from pathlib import Path
 
-from experiments.radius import generator
-from experiments.radius.freeradius import READY, Login, files
+from experiments.tools.freeradius import generator
+from experiments.tools.freeradius.freeradius import READY, Login, files
 
 CREDENTIALS = {"secret": "shared", "user": "alice", "password": "more than one block of it"}
 

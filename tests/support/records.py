@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from experiments.reading import judge
+from experiments.registry import judge
 
 
 def judged_with(record, step, pattern, replacement, stream="stdout"):

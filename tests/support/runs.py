@@ -9,7 +9,7 @@ made.run().summary("vpn")
 from collections import Counter
 
 from analysis.run import Run
-from experiments.reading import describe
+from experiments.registry import describe
 from store.folder import RunFolder
 from store.records import Device, Manifest, Record, Row, Source, point_key
 

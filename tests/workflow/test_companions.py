@@ -5,7 +5,7 @@ import json
 import pytest
 from pypdf import PdfReader
 
-from experiments.reading import descriptions
+from experiments.registry import descriptions
 from tests.support.workflow import planned, rows, snakemake
 
 pytestmark = pytest.mark.lab

@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - charset-normalizer>=3.3
   - jinja2>=3.1
   - matplotlib-base>=3.9
   - pandas>=2.2

@@ -1,18 +1,34 @@
-for document in ("paper", "report"):
+rule build_paper:
+    input:
+        advice=f"{RUN}/tables/advice.csv",
+        overview=f"{RUN}/figures/overview.json",
+        figures=STUDY.each("figures/{experiment}.json"),
+    output:
+        pdf=f"{RUN}/paper/paper.pdf",
+        stamp=STUDY.stamp("paper"),
+    log:
+        f"{RUN}/logs/build_paper.log",
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        build=STUDY.build("paper"),
+    shell:
+        "{params.build} {output.stamp:q} 2>{log:q}"
 
-    rule:
-        name:
-            f"build_{document}"
-        input:
-            WIRING.all_tables,
-            WIRING.all_figures,
-        output:
-            WIRING.outputs(document),
-        log:
-            WIRING.log(f"build_{document}"),
-        conda:
-            "../envs/analysis.yaml"
-        params:
-            command=WIRING.command(document),
-        shell:
-            "{params.command:q} 2>{log:q}"
+
+rule build_report:
+    input:
+        advice=f"{RUN}/tables/advice.csv",
+        overview=f"{RUN}/figures/overview.json",
+        figures=STUDY.each("figures/{experiment}.json"),
+    output:
+        page=f"{RUN}/report.html",
+        stamp=STUDY.stamp("report"),
+    log:
+        f"{RUN}/logs/build_report.log",
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        build=STUDY.build("report"),
+    shell:
+        "{params.build} {output.stamp:q} 2>{log:q}"

@@ -1,18 +1,38 @@
-for name in WIRING.figure_sets:
+# Which figures there are depends on the data, so the output is their index.
+for experiment in STUDY.known:
 
     rule:
         name:
-            f"figures_{name}"
+            f"figures_{experiment}"
         input:
-            WIRING.figure_inputs(name),
+            tidy=f"{RUN}/tables/{experiment}.csv",
+            summary=f"{RUN}/tables/{experiment}-summary.csv",
+            trials=f"{RUN}/tables/{experiment}-trials.csv",
         output:
-            [report(path, category=name) for path in WIRING.reported(name)],
-            WIRING.figures(name),
+            listing=f"{RUN}/figures/{experiment}.json",
+            stamp=STUDY.stamp("figures", experiment),
         log:
-            WIRING.log(f"figures_{name}"),
+            f"{RUN}/logs/figures_{experiment}.log",
         conda:
             "../envs/analysis.yaml"
         params:
-            command=WIRING.command("figures", name),
+            build=STUDY.build("figures", experiment),
         shell:
-            "{params.command:q} 2>{log:q}"
+            "{params.build} {output.stamp:q} 2>{log:q}"
+
+
+rule figures_overview:
+    """What SmartNICs are, whatever the run measured."""
+    input:
+        STUDY.manifest,
+    output:
+        listing=f"{RUN}/figures/overview.json",
+        stamp=STUDY.stamp("figures", "overview"),
+    log:
+        f"{RUN}/logs/figures_overview.log",
+    conda:
+        "../envs/analysis.yaml"
+    params:
+        build=STUDY.build("figures", "overview"),
+    shell:
+        "{params.build} {output.stamp:q} 2>{log:q}"

@@ -1,34 +1,40 @@
-for experiment in WIRING.experiments:
+for experiment in STUDY.known:
 
     rule:
         name:
             f"tables_{experiment}"
         input:
-            WIRING.records(experiment),
+            records=STUDY.records(experiment),
         output:
-            WIRING.tables(experiment),
+            tidy=f"{RUN}/tables/{experiment}.csv",
+            summary=f"{RUN}/tables/{experiment}-summary.csv",
+            trials=f"{RUN}/tables/{experiment}-trials.csv",
+            stamp=STUDY.stamp("tables", experiment),
         log:
-            WIRING.log(f"tables_{experiment}"),
+            f"{RUN}/logs/tables_{experiment}.log",
         conda:
             "../envs/analysis.yaml"
         params:
-            command=WIRING.command("tables", experiment),
+            build=STUDY.build("tables", experiment),
         shell:
-            "{params.command:q} 2>{log:q}"
+            "{params.build} {output.stamp:q} 2>{log:q}"
 
 
 rule verdicts:
-    """Claims, cross-checks, advice and timing."""
     input:
-        WIRING.experiment_tables,
+        STUDY.each("tables/{experiment}{table}.csv", table=["", "-summary", "-trials"]),
     output:
-        [report(path, category="Verdicts") for path in WIRING.verdicts[:-1]],
-        WIRING.verdicts[-1],
+        advice=f"{RUN}/tables/advice.csv",
+        unjudged=f"{RUN}/tables/unjudged.csv",
+        claims=f"{RUN}/tables/claims.csv",
+        checks=f"{RUN}/tables/checks.csv",
+        timing=f"{RUN}/tables/timing.csv",
+        stamp=STUDY.stamp("verdicts"),
     log:
-        WIRING.log("verdicts"),
+        f"{RUN}/logs/verdicts.log",
     conda:
         "../envs/analysis.yaml"
     params:
-        command=WIRING.command("verdicts"),
+        build=STUDY.build("verdicts"),
     shell:
-        "{params.command:q} 2>{log:q}"
+        "{params.build} {output.stamp:q} 2>{log:q}"

@@ -1,25 +1,25 @@
 rule companions:
     """The same for the companion studies."""
     input:
-        WIRING.everything,
+        STUDY.target("companions"),
 
 
 rule tables:
     """From the records at hand; contacts no host."""
     input:
-        WIRING.all_tables,
+        STUDY.target("tables"),
 
 
 rule figures:
     """From the records at hand; contacts no host."""
     input:
-        WIRING.all_figures,
+        STUDY.target("figures"),
 
 
 rule paper:
     """From the records at hand; contacts no host."""
     input:
-        WIRING.document("paper"),
+        STUDY.target("paper"),
 
 
 rule:
@@ -27,13 +27,13 @@ rule:
     name:
         "report"
     input:
-        WIRING.document("report"),
+        STUDY.target("report"),
 
 
-for experiment in WIRING.known:
+for experiment in STUDY.known:
 
     rule:
         name:
             experiment
         input:
-            WIRING.experiment(experiment),
+            STUDY.target(experiment),

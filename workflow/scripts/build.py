@@ -7,9 +7,13 @@ Each job imports only what it needs, which is most of its time.
 import gc
 import json
 import sys
+from pathlib import Path
 
-from figures.style import Style
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+
+from figures.kit.style import Style
 from store.errors import UserError
+from store.folder import RunFolder
 from workflow import stamps
 
 
@@ -23,11 +27,11 @@ def build(job: str, name: str, folder: str, style: Style) -> None:
     if job == "tables":
         run.write_tables(name)
     elif job == "verdicts":
-        from analysis import verdicts
+        from analysis.verdicts import judgement
 
-        verdicts.write(run)
+        judgement.write(run)
     elif job == "figures":
-        from figures import build
+        from figures.kit import build
 
         build.build(run, name, style)
     elif job == "paper":
@@ -42,10 +46,12 @@ def build(job: str, name: str, folder: str, style: Style) -> None:
 
 def main(job: str, name: str, folder: str, style: str, stamp: str) -> None:
     try:
-        build(job, name, folder, Style.from_config(json.loads(style)))
+        chosen = Style.from_config(json.loads(style))
+        made_from = stamps.Stamps(RunFolder(folder), chosen).made_from(job, name)
+        build(job, name, folder, chosen)
     except (UserError, OSError) as error:
         sys.exit(f"nicbench: {error}")
-    stamps.set_only(stamp)
+    stamps.write(stamp, made_from)
     gc.freeze()  # Nothing needs sweeping at exit.
 
 

@@ -1,0 +1,1 @@
+"""From records to tidy tables and summaries, and their values as words."""

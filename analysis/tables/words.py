@@ -1,0 +1,198 @@
+"""Numbers and lists as a sentence, a cell or a tick gives them. Light: it imports no pandas."""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+#: The level of every interval that analysis gives.
+CONFIDENCE = "95%"
+MISSING = "–"
+_LONGEST = 300
+_RATES = (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1.0))
+_PREFIXES = {
+    "B/s": _RATES,
+    "bit/s": _RATES,
+    "s": (("", 1.0), ("m", 1e-3), ("µ", 1e-6)),
+}
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, and never an exponent."""
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(0, digits - 1 - size)}f}".replace("-", "−")
+
+
+def tick(value: float) -> str:
+    for scale, suffix in ((1e9, "G"), (1e6, "M")):
+        if abs(value) >= scale:
+            return f"{value / scale:g}{suffix}"
+    return f"{value:,.9f}".rstrip("0").rstrip(".").replace("-", "−")
+
+
+def size(count: int) -> str:
+    """A number of bytes, exactly."""
+    for scale, unit in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
+        if count and count % scale == 0:
+            return f"{count // scale} {unit}"
+    return f"{count} B"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def plain(text: str) -> str:
+    """One line without control characters, which a host's text may hold."""
+    return " ".join("".join(char if char.isprintable() else " " for char in text).split())
+
+
+def listed(names: Iterable[str]) -> str:
+    items = list(names)
+    if any(", " in item or " and " in item for item in items) and items[1:]:
+        return f"{'; '.join(items[:-1])}; and {items[-1]}"
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def factored(names: Sequence[str]) -> str:
+    """Names that differ in one word share the rest: `{rsa2048, rsa4096} sign; workers={1, 2}`."""
+    split = [re.findall(r"[^ =]+=?| ", name) for name in names]
+    while True:
+        options = [_merged(split, place) for place in range(max(map(len, split)))]
+        fewer = [option for option in options if len(option) < len(split)]
+        if not fewer:
+            return re.sub(r"^\{([^{}]*)\}$", r"\1", _joined(split))
+        split = min(fewer, key=lambda option: len(_joined(option)))
+
+
+def _joined(split: list[list[str]]) -> str:
+    return "; ".join(map("".join, split))
+
+
+def _merged(split: list[list[str]], place: int) -> list[list[str]]:
+    groups: dict[tuple[tuple[str, ...], tuple[str, ...], bool], list[str]] = {}
+    for parts in split:
+        # A word that is a list already is not put into another.
+        at = place if place < len(parts) and "{" not in parts[place] else len(parts)
+        word = parts[at : at + 1]
+        groups.setdefault((tuple(parts[:at]), tuple(parts[at + 1 :]), bool(word)), []).extend(word)
+    return [[*before, *_braced(own), *after] for (before, after, _), own in groups.items()]
+
+
+def _braced(differing: list[str]) -> list[str]:
+    if len(differing) > 3 and differing[0].isdecimal():
+        first = int(differing[0])
+        if differing == [str(first + step) for step in range(len(differing))]:
+            return [f"{{{first} to {differing[-1]}}}"]
+    return [f"{{{', '.join(differing)}}}"] if differing[1:] else differing
+
+
+def clipped(text: object, longest: int = _LONGEST) -> str:
+    """A host's text as one printable line that cannot fill a page."""
+    line = plain(str(text))
+    return line if len(line) <= longest else line[:longest].rstrip() + "…"
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "…")) else f"{text}."
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def lower(text: str) -> str:
+    """For the middle of a sentence. A name such as `VPN` or `ChaCha20` keeps its capital."""
+    first = re.split(r"[ -]", text)[0]
+    return text[:1].lower() + text[1:] if first[1:].islower() and first.isalpha() else text
+
+
+def typeset(text: str) -> str:
+    """Curly quotes, for the project's own prose only."""
+    return re.sub(r'"([^"]*)"', r"“\1”", text).replace("'", "’")
+
+
+def scaled(value: float, unit: str) -> tuple[float, str]:
+    """What to divide a value by, and the unit that it then has."""
+    if unit == "%":
+        return 0.01, "%"
+    if unit in ("", "ratio", "count"):
+        return 1.0, ""
+    steps = _PREFIXES.get(unit, ()) if value else ()
+    rounded = abs(float(f"{value:.3g}"))
+    fitting = [step for step in steps if rounded >= step[1]] or list(steps[-1:]) or [("", 1.0)]
+    return fitting[0][1], f"\u00a0{fitting[0][0]}{unit}"
+
+
+def amount(value: float, unit: str = "") -> str:
+    if not math.isfinite(value):
+        return MISSING if math.isnan(value) else "−∞" if value < 0 else "∞"
+    if unit == "count" and value == round(value):
+        return f"{round(value):,}"
+    scale, suffix = scaled(value, unit)
+    return number(value / scale) + suffix
+
+
+def brief(value: float, unit: str = "") -> str:
+    """For a message in a CSV table: ASCII, with seconds as they are and no trailing zeros."""
+    scale, suffix = (1.0, " s") if unit == "s" else scaled(value, unit)
+    shown = value / scale
+    return plain((f"{shown:,.0f}" if abs(shown) >= 100 else f"{shown:.3g}") + suffix)
+
+
+def interval(value: float, low: float, high: float, unit: str = "") -> str:
+    """`[low, high]` on the scale of `amount(value)`, or nothing where there is none."""
+    if math.isnan(low) or math.isnan(high):
+        return ""
+    scale, _ = scaled(value, unit)
+    return f"[{amount(low / scale)},\u00a0{amount(high / scale)}]"
+
+
+def estimate(value: float, low: float, high: float, unit: str = "") -> str:
+    return f"{amount(value, unit)} {interval(value, low, high, unit)}".rstrip()
+
+
+def span(values: Iterable[float], unit: str = "") -> str:
+    known = sorted(value for value in values if not math.isnan(value))
+    ends = dict.fromkeys(amount(value, unit) for value in known[:1] + known[-1:])
+    return " to ".join(ends) or MISSING
+
+
+def cores(values: Iterable[float]) -> str:
+    """Such as `0.18 to 0.25`, or nothing where none is known."""
+    known = sorted(value for value in values if not math.isnan(value))
+    ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in known[:1] + known[-1:])
+    return " to ".join(ends)
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{tick(float(f'{seconds / length:.3g}'))}\u00a0{unit}"
+    return f"{tick(float(f'{seconds:.3g}'))}\u00a0s"
+
+
+def level(name: str, value: Any) -> str:
+    """A setting's value, exactly, in the unit that its name gives."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return clipped(value)
+    if name.rpartition("_")[2] in ("size", "bytes") and value == int(value):
+        return size(int(value)).replace(" ", "\u00a0")
+    return f"{tick(value)}\u00a0s" if name.endswith("_s") else tick(value)
+
+
+def setting(name: str) -> str:
+    return name.removesuffix("_s").removesuffix("_bytes").replace("_", " ")
+
+
+def point(named: Mapping[str, Any]) -> str:
+    """Such as `algorithm sha256, size 1 KiB`."""
+    return ", ".join(
+        f"{setting(name)} {level(name, value)}"
+        for name, value in named.items()
+        if value not in (None, "", "none")
+    )

@@ -1,0 +1,1 @@
+"""What the tables mean: advice, claims and cross-checks."""

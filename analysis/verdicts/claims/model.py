@@ -1,0 +1,187 @@
+"""What a file of claims may say, and where such files are found."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+
+from experiments.registry import describe, descriptions
+from store.errors import UserError, unknown
+
+ROOT = Path(__file__).resolve().parents[3]
+PLACEMENTS = ("host", "nic", "split")
+
+Level = str | int | float
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Other(_Strict):
+    """Every level that was measured but this one."""
+
+    but: Level = Field(alias="not")
+
+
+#: A list names levels that must all have been measured.
+Selection = dict[str, Level | list[Level] | Other]
+
+
+class Part(_Strict):
+    """One number that a claim gives or bounds."""
+
+    quantity: str
+    experiment: str
+    metric: str
+    #: Stands in where a run has no result for `metric`, as an import may not.
+    or_metric: str | None = None
+    unit: str = "ratio"
+    statistic: Literal["mean", "p95", "p99"] = "mean"
+    where: Selection = {}
+    of: Selection = {}
+    against: Selection | None = None
+    compare: Literal["ratio", "increase", "reduction", "difference"] = "ratio"
+    take: Literal["every", "min", "max"] = "every"
+    about: float | None = None
+    above: float | None = None
+    below: float | None = None
+    #: Widens what is accepted. A `margin` is by how much a bound must be cleared.
+    tolerance: float = Field(0, ge=0)
+    margin: float = Field(0, ge=0)
+    reason: str = ""
+
+    @property
+    def published(self) -> float:
+        return next(each for each in (self.about, self.above, self.below) if each is not None)
+
+    @property
+    def accepted(self) -> tuple[float, float]:
+        slack = self.tolerance - self.margin
+        return (
+            -math.inf if self.below is not None else self.published - slack,
+            math.inf if self.above is not None else self.published + slack,
+        )
+
+    @property
+    def sides(self) -> list[Selection]:
+        sides = [self.of] if self.against is None else [self.of, self.against]
+        return [{"metric": self.metric, **self.where, **side} for side in sides]
+
+    @model_validator(mode="after")
+    def _makes_sense(self, info: ValidationInfo) -> Self:
+        if [self.about, self.above, self.below].count(None) != 2:
+            raise ValueError("give exactly one of about, above and below")
+        if self.about is not None and (self.margin or not self.tolerance):
+            raise ValueError("about needs a tolerance, and takes no margin")
+        if (self.tolerance or self.margin) and not self.reason:
+            raise ValueError("a tolerance or margin needs its reason")
+        if (self.against is None or self.compare == "difference") and (
+            "unit" not in self.model_fields_set
+        ):
+            raise ValueError("a value or a difference needs its unit")
+        if self.or_metric and (self.against is None or self.compare == "difference"):
+            raise ValueError("or_metric needs a ratio, in which the two metrics' units cancel")
+        for side in self.sides:
+            if side.get("placement") not in PLACEMENTS:
+                raise ValueError(unknown("placement", side.get("placement"), PLACEMENTS))
+            if self.experiment in descriptions() or not info.context:
+                _check_levels(self.experiment, side)
+        return self
+
+
+def _check_levels(experiment: str, side: Selection) -> None:
+    description = describe(experiment)
+    texts = dict.fromkeys(["placement", "metric", *description.labels], str)
+    kinds = {**description.factors, **texts}
+    for name, choice in side.items():
+        if name not in kinds:
+            raise ValueError(unknown(f"factor of {experiment}", name, kinds))
+        levels = [choice.but if isinstance(choice, Other) else choice]
+        for level in choice if isinstance(choice, list) else levels:
+            if isinstance(level, str) != (kinds[name] is str):
+                wanted = "text, in quotes" if kinds[name] is str else "numbers"
+                raise ValueError(f"the levels of {name} are {wanted}, and {level!r} is not")
+
+
+class Claim(_Strict):
+    id: str = Field(coerce_numbers_to_str=True)
+    statement: str
+    #: Added to the note on every run.
+    remark: str = ""
+    #: Added to the note where the study's own data give another result.
+    on_own_data: str = ""
+    #: The first gives the row its numbers. All must hold for the claim to hold.
+    parts: list[Part] = Field(min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _share(cls, content: Any) -> Any:
+        """What stands beside the statement applies to each part; `where` is merged."""
+        if not isinstance(content, dict):
+            return content
+        own = {key: value for key, value in content.items() if key in cls.model_fields}
+        shared = {key: value for key, value in content.items() if key not in own}
+        try:
+            parts = [
+                {**shared, **part, "where": {**shared.get("where", {}), **part.get("where", {})}}
+                for part in content.get("parts", [{}])
+            ]
+        except TypeError:
+            raise ValueError("parts must be a list of mappings, and where a mapping") from None
+        return {**own, "parts": parts}
+
+
+class Study(_Strict):
+    #: The name that an import of this study's data has in its manifest.
+    study: str
+    citation: str
+    claims: list[Claim]
+
+
+def load(paths: Iterable[Path], *, skip_absent: bool = False) -> list[Study]:
+    studies = []
+    seen: dict[str, Path] = {}
+    for path in paths:
+        studies.append(_read(path, skip_absent))
+        for claim in studies[-1].claims:
+            if claim.id in seen:
+                raise UserError(f"{path}: claim {claim.id} is in {seen[claim.id]} already.")
+            seen[claim.id] = path
+    return studies
+
+
+def files() -> list[Path]:
+    patterns = ("data/claims/*.yaml", "experiments/*/claims.yaml")
+    return [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+
+
+@functools.cache
+def studies() -> list[Study]:
+    """Without the claims about an experiment that has been taken out of the project."""
+    found = load(files(), skip_absent=True)
+    for study in found:
+        study.claims[:] = [
+            claim
+            for claim in study.claims
+            if all(p.experiment in descriptions() for p in claim.parts)
+        ]
+    return found
+
+
+def _read(path: Path, skip_absent: bool) -> Study:
+    try:
+        return Study.model_validate(yaml.safe_load(path.read_bytes()), context=skip_absent)
+    except ValidationError as error:
+        raise UserError(f"{path}: " + "; ".join(map(_problem, error.errors()))) from None
+    except (yaml.YAMLError, UserError) as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def _problem(error: Mapping[str, Any]) -> str:
+    place = " ".join(f"#{at + 1}" if isinstance(at, int) else at for at in error["loc"])
+    return f"{place or 'the file'}: {error['msg'].removeprefix('Value error, ')}"

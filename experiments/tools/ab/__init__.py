@@ -1,0 +1,1 @@
+"""ApacheBench, and what it reports."""

@@ -1,0 +1,1 @@
+"""FreeRADIUS, the generators that load it, and what they report."""

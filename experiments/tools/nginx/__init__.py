@@ -1,0 +1,1 @@
+"""NGINX, and what its log proves."""

@@ -1,0 +1,1 @@
+"""OpenSSL: `speed`, TLS settings, accelerators, and the mask of CPU instructions."""

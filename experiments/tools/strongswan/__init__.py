@@ -1,0 +1,1 @@
+"""An IPsec tunnel from strongSwan, and what its counters prove."""

@@ -1,0 +1,1 @@
+"""What all tunnels share: their inner addresses, and the load sent through them."""

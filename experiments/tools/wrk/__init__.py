@@ -1,0 +1,1 @@
+"""wrk, and what it reports."""

@@ -1,0 +1,1 @@
+"""How anything is drawn. It knows no experiment."""

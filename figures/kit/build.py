@@ -1,0 +1,96 @@
+"""Draw one experiment's items into a run folder, and list them in an index."""
+
+import importlib
+import importlib.util
+import json
+from pathlib import Path
+from typing import Any
+
+from analysis.run import Run, describe
+from analysis.tables import csvfile
+from figures.kit import drawing, notes, plot, table, theme
+from figures.kit.items import Drawing, Item, Plot, Table
+from figures.kit.page import FORMATS, Drawn
+from figures.kit.style import Style
+from store.errors import UserError
+
+#: Figure 1 and Tables I and II, which belong to no experiment.
+OVERVIEW = "overview"
+
+
+def build(run: Run, name: str, style: Style) -> Path:
+    """Draw the items of an experiment, or of `overview`. Returns the path of their index."""
+    style.check(run.devices("server", "nic"))
+    items = items_of(run, name, style)
+    folder = run.path / "figures"
+    index = folder / f"{name}.json"
+    try:
+        folder.mkdir(exist_ok=True)
+        index.unlink(missing_ok=True)
+        _clear(run, name, items)
+        with theme.theme(style):
+            pages = ((item, _draw(run, name, item, style)) for item in items)
+            entries = [_save(run, item, drawn) for item, drawn in pages if drawn]
+        content = {"name": name, "emulated": run.manifest.emulated, "items": entries}
+        index.write_text(json.dumps(content, indent=1) + "\n", encoding="ascii")
+    except OSError as error:
+        raise UserError(f"cannot write {error.filename or folder}: {error.strerror}.") from error
+    return index
+
+
+def items_of(run: Run, name: str, style: Style) -> list[Item]:
+    if name != OVERVIEW:
+        describe(name)
+    if importlib.util.find_spec(f"figures.{name}") is None:
+        raise UserError(f"the experiment {name} has no figure module. Add figures/{name}.py.")
+    return list(importlib.import_module(f"figures.{name}").items(run, style))
+
+
+def _files(item: Item) -> dict[str, str]:
+    files = {kind: f"figures/{item.name}.{kind}" for kind in (*FORMATS, "csv")}
+    return files | ({"table": f"tables/{item.name}.csv"} if isinstance(item, Table) else {})
+
+
+def _clear(run: Run, name: str, items: list[Item]) -> None:
+    """Remove what the last build made.
+
+    Snakemake deletes the index before a job, so the files are listed in a ledger of their own.
+    """
+    ledger = run.path / "figures" / f".{name}.files"
+    earlier = ledger.read_text("utf-8", "replace").splitlines() if ledger.exists() else []
+    now = [file for item in items for file in _files(item).values()]
+    for file in map(Path, earlier + now):
+        if file.parent.as_posix() in ("figures", "tables") and file.suffix:
+            (run.path / file).unlink(missing_ok=True)
+    ledger.write_text("".join(f"{file}\n" for file in now), "utf-8")
+
+
+def _draw(run: Run, name: str, item: Item, style: Style) -> Drawn | None:
+    if isinstance(item, Plot):
+        return plot.draw(run, name, item, style)
+    origin = notes.origin(run, measured=name != OVERVIEW)
+    if isinstance(item, Drawing):
+        return drawing.draw(item, style, origin)
+    return table.draw(item, style, origin)
+
+
+def _save(run: Run, item: Item, drawn: Drawn) -> dict[str, Any]:
+    files = _files(item)
+    drawn.page.save(run.path / "figures", item.name)
+    data = drawn.data.assign(emulated=run.manifest.emulated)
+    csvfile.write(data, run.path / files["csv"])
+    entry = {
+        "name": item.name,
+        "kind": type(item).__name__.lower(),
+        "paper_item": item.paper_item,
+        "caption": item.caption,
+        "notes": list(drawn.notes),
+        "empty": drawn.empty,
+        "width_in": round(drawn.page.width_pt / 72, 3),
+        "height_in": round(drawn.page.height_pt / 72, 3),
+        "files": files,
+    }
+    if isinstance(item, Table):
+        csvfile.write(data[[*item.columns, "emulated"]], run.path / files["table"])
+        entry |= {"columns": list(item.columns), "align": item.align}
+    return entry

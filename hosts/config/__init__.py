@@ -1,0 +1,1 @@
+"""The models of inventories and profiles, and reading YAML."""

@@ -1,0 +1,269 @@
+"""The inventory: which hosts make a testbed, and how each is reached."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from hosts.config import profile, yamlfile
+from hosts.config.fields import (
+    Address,
+    Line,
+    Name,
+    PlainPath,
+    Port,
+    Variable,
+    matching,
+    split_target,
+)
+from hosts.config.profile import Profile
+from hosts.config.yamlfile import Model, refuse
+from store.errors import UserError, unknown
+from store.records import FORMAT
+
+FOLDER = Path(__file__).resolve().parents[1] / "inventories"
+MAX_NICS = 200
+_SET_BY_LAB = {"ssh", "address", "via", "key", "workdir", "external"}
+
+
+def _port_in_range(target: str) -> str:
+    if (port := split_target(target)[2]) and not 0 < int(port) < 65_536:
+        raise ValueError(f"{port} is no port")
+    return target
+
+
+Role = Literal["client", "server", "nic"]
+Target = Annotated[
+    str,
+    *matching(
+        r"(\w[\w.@\\-]*@)?(\w[\w.-]*(:\d{1,5})?|\[[0-9A-Fa-f:.]+(%[\w.-]+)?\](:\d{1,5})?"
+        r"|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(%[\w.-]+)?)",
+        "write [user@]host[:port], user@[IPv6]:port, or an alias from ssh_config",
+    ),
+    AfterValidator(_port_in_range),
+]
+CpuList = Annotated[
+    str, *matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*", 'write it like 2, 0-3 or "0,2"')
+]
+#: Programs run from another folder, and through `env`, which takes a word with `=` as a variable.
+ProgramPath = Annotated[
+    str,
+    *matching(
+        r"~?/[^\x00-\x1f\x7f=]+|\w[\w.+-]*",
+        "give a name on the PATH, or a path that starts with / or ~/ and has no '='",
+    ),
+]
+
+
+class HostEntry(Model):
+    ssh: Target | None = None
+    """[user@]host[:port], or an alias from ssh_config."""
+    address: Address | None = None
+    """The IP address where test traffic goes."""
+    via: Name | None = None
+    """Another host of the inventory, through which SSH reaches this one."""
+    key: Line | None = None
+    """A private key file, tried before those of ssh_config and the agent."""
+    profile: Name = "generic"
+    """A shipped profile, or the name of a file in profiles/ beside the inventory."""
+    sudo: bool = False
+    """Whether nicbench may use sudo, for the few things that need root."""
+    programs: dict[Name, ProgramPath] = {}
+    """Paths of programs, by name, where they are not the ones on PATH."""
+    cpus: CpuList | None = None
+    """The CPUs to which measured programs are pinned."""
+    ports: dict[Name, Port] = {}
+    """Ports of the test daemons, by name."""
+    environment: dict[Variable, Line] = {}
+    """Variables for the measured programs. They are recorded, so put no secret here."""
+    workdir: PlainPath = "/tmp"
+    """Where the private folder is made."""
+    external: bool = False
+    """A device with no SSH, whose service the user starts. Only some experiments can measure it."""
+    options: dict[Name, dict[str, Any]] = {}
+    """Settings of single experiments for this host, by the experiment's name."""
+
+
+class InventoryFile(Model):
+    """A nicbench inventory."""
+
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
+    """The version of this format."""
+    lab: bool = False
+    """Make the hosts on this machine, in network namespaces."""
+    client: HostEntry | None = None
+    """The machine that sends the load."""
+    server: HostEntry | None = None
+    """The host with which the cards are compared."""
+    nics: Annotated[dict[Name, HostEntry | None], Field(max_length=MAX_NICS)] = {}
+    """The cards, by the name that tables and figures will show."""
+    ssh_config: Line | None = None
+    """A file to use in place of ~/.ssh/config."""
+    known_hosts: Line | None = None
+    """A file of host keys, besides those that ssh_config names."""
+    reconnect_s: Annotated[float, Field(ge=0, le=3600)] = 300
+    """How long to wait for a host that went away during a run."""
+    notify: Line | None = None
+    """A shell command run here when measuring ends, with NICBENCH_STATUS and NICBENCH_MESSAGE set."""
+
+
+@dataclass(frozen=True)
+class HostSpec:
+    name: str
+    role: Role
+    entry: HostEntry
+    profile: Profile
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """Where its entry stands in the file."""
+        return ("nics", self.name) if self.role == "nic" else (self.role,)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return self.profile.environment | self.entry.environment
+
+
+@dataclass(frozen=True)
+class Inventory:
+    name: str
+    folder: Path
+    file: InventoryFile
+    hosts: Mapping[str, HostSpec]
+    #: As it was written, for messages that give a line.
+    written: Mapping[str, Any]
+    #: The argument that named it, for messages that give a command.
+    argument: str
+
+    @property
+    def emulated(self) -> bool:
+        return self.file.lab or any(host.profile.emulated for host in self.hosts.values())
+
+    def having(self, *roles: Role) -> list[HostSpec]:
+        return [host for host in self.hosts.values() if host.role in roles]
+
+    def local(self, path: str) -> Path:
+        """A file on this machine that the inventory names."""
+        # Path.expanduser raises for an unknown user, where a missing file is the better message.
+        return self.folder / os.path.expanduser(path)  # noqa: PTH111
+
+
+def default() -> str:
+    """In a study folder, the inventory there."""
+    return "." if Path("inventory.yaml").is_file() else "lab"
+
+
+def find(testbed: str) -> Path:
+    """A path; a study folder; or a name here, in `hosts/`, or among the shipped inventories."""
+    folders = [Path(), Path("hosts"), Path("hosts/inventories"), FOLDER]
+    candidates = [
+        Path(testbed).expanduser(),
+        Path(testbed).expanduser() / "inventory.yaml",
+        *(folder / f"{testbed}{suffix}" for folder in folders for suffix in (".yaml", ".yml")),
+    ]
+    for path in candidates:
+        if path.is_file():
+            return path
+    names = {path.stem for folder in folders for path in folder.glob("*.yaml")}
+    raise UserError(f"{unknown('testbed', testbed, sorted(names))}, or the path of an inventory")
+
+
+def name(testbed: str) -> str:
+    """What tables call the testbed: the file's name, or that of its study folder."""
+    path = find(testbed).resolve()
+    return path.parent.name if path.stem == "inventory" else path.stem
+
+
+def load(testbed: str) -> Inventory:
+    path = find(testbed)
+    written = yamlfile.load(path)
+    version = str(written.get("format"))
+    if version.isdecimal() and len(version) < 9 and int(version) > FORMAT:
+        newer = (
+            f"this is format {version}, and this nicbench reads up to {FORMAT}. Upgrade nicbench"
+        )
+        refuse(written, ["format"], newer)
+    file = yamlfile.validate(InventoryFile, written)
+    folder = path.resolve().parent
+    hosts = _hosts(file, written, profile.known(folder))
+    inventory = Inventory(name(testbed), folder, file, hosts, written, testbed)
+    if not inventory.having("server", "nic"):
+        raise UserError(
+            f"{path}, line 1: nothing to measure. Add a `server`, `nics` or `lab: true`"
+        )
+    for host in hosts.values():
+        _check_reachable(inventory, host)
+        _check_address(inventory, host)
+        _check_file(inventory, [*host.path, "key"], host.entry.key)
+    _check_file(inventory, ["ssh_config"], file.ssh_config)
+    return inventory
+
+
+def _hosts(
+    file: InventoryFile, written: Mapping[str, Any], profiles: Mapping[str, Path]
+) -> dict[str, HostSpec]:
+    entries: list[tuple[str, Role, HostEntry | None]] = []
+    if file.client or file.lab:
+        entries.append(("client", "client", file.client))
+    if file.server or file.lab:
+        entries.append(("server", "server", file.server))
+    taken = {"client", "server"}
+    for name, nic in file.nics.items():
+        if name.lower() in taken:
+            refuse(written, ["nics", name], f"duplicate name {name!r}; give this NIC another")
+        taken.add(name.lower())
+        entries.append((name, "nic", nic))
+
+    hosts = {}
+    for name, role, given in entries:
+        entry = given or HostEntry()
+        if entry.profile not in profiles:
+            where = ["nics", name] if role == "nic" else [name]
+            refuse(written, [*where, "profile"], unknown("profile", entry.profile, profiles))
+        hosts[name] = HostSpec(name, role, entry, profile.load(profiles[entry.profile]))
+    return hosts
+
+
+def _check_file(inventory: Inventory, where: list[str], path: str | None) -> None:
+    if path and not inventory.local(path).exists():
+        refuse(inventory.written, where, f"there is no file {inventory.local(path)}")
+
+
+def _check_reachable(inventory: Inventory, host: HostSpec) -> None:
+    written, entry = inventory.written, host.entry
+    if inventory.file.lab:
+        for key in sorted(_SET_BY_LAB & entry.model_fields_set):
+            refuse(written, [*host.path, key], f"the lab sets `{key}` itself; remove it or `lab`")
+    elif entry.external and (host.role != "nic" or entry.ssh):
+        refuse(written, [*host.path, "external"], "only a NIC with no `ssh` can be external")
+    elif not entry.external and not entry.ssh:
+        refuse(written, host.path, f"{host.name} has no `ssh`: add ssh: [user@]host[:port]")
+
+    others = [name for name, other in inventory.hosts.items() if not other.entry.external]
+    if entry.via and entry.via not in others:
+        refuse(written, [*host.path, "via"], unknown("host", entry.via, others))
+    chain = [host.name]
+    while chain[-1] in inventory.hosts and (via := inventory.hosts[chain[-1]].entry.via):
+        if via in chain:
+            circle = " -> ".join([*chain, via])
+            refuse(written, [*host.path, "via"], f"`via` goes in a circle: {circle}")
+        chain.append(via)
+
+
+def _check_address(inventory: Inventory, host: HostSpec) -> None:
+    client = inventory.hosts.get("client")
+    if inventory.file.lab or client is None:
+        return
+    address = host.entry.address
+    if address is None:
+        missing = f"{host.name} has no `address`: add the IP address where test traffic goes"
+        refuse(inventory.written, host.path, missing)
+    first = next(other for other in inventory.hosts.values() if other.entry.address == address)
+    where = [*host.path, "address"]
+    if first is not host:
+        refuse(inventory.written, where, f"{address} is already the address of {first.name}")
+    if (":" in address) != (":" in str(client.entry.address)):
+        refuse(inventory.written, where, f"{host.name} and the client must use the same IP version")

@@ -1,0 +1,182 @@
+"""Device profiles: what a kind of card or host offers, and how its use is proven."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from hosts.config import yamlfile
+from hosts.config.fields import Line, Name, PlainPath, Variable
+from hosts.config.yamlfile import Model
+from store.errors import unknown
+
+FOLDER = Path(__file__).resolve().parents[1] / "profiles"
+
+
+class Evidence(Model):
+    """What shows that hardware did the work. All that is given must hold."""
+
+    open_files: tuple[Line, ...] = ()
+    """The program holds open a file that matches one of these patterns."""
+    counter: str | None = None
+    """A shell command that prints one number, which grows during the trial."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.open_files and not self.counter:
+            raise ValueError("give `open_files` or `counter`: a trial must prove its use")
+        return self
+
+
+class Accelerator(Model):
+    engine: Name | None = None
+    provider: Name | None = None
+    library: Line | None = None
+    """The file that OpenSSL loads, if the engine's or provider's own is a link to it."""
+    by_default: bool = True
+    """False if it is measured only where a sweep names it."""
+    options: tuple[Line, ...] = ()
+    """More arguments for `openssl speed`."""
+    environment: dict[Variable, Line] = {}
+    async_jobs: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = ()
+    """The numbers of asynchronous jobs that are worth a sweep."""
+    algorithms: tuple[Line, ...]
+    """Patterns such as `rsa*`."""
+    evidence: Evidence
+    root: bool = False
+    """The program, or the counter, needs root."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.engine is None) == (self.provider is None):
+            raise ValueError("give either `engine` or `provider`")
+        return self
+
+    def handles(self, algorithm: str) -> bool:
+        return any(fnmatchcase(algorithm, pattern) for pattern in self.algorithms)
+
+
+class IpsecOffload(Model):
+    ciphers: tuple[Name, ...]
+    counter: str | None = None
+    """Prints one number that grows with offloaded traffic. `$INTERFACE` is the data interface."""
+
+
+class TlsOffload(Model):
+    """A hardware mode of kernel TLS. In its commands, `$INTERFACE` is the data interface."""
+
+    active: str
+    """A shell condition that holds while the mode is on. It runs without root."""
+    enter: str
+    """Turns it on, as root, and only if the inventory allows that."""
+    leave: str | None = None
+    """Turns it off. Without this, only a reboot does."""
+    sessions: Literal["software", "device", "bypass"]
+    """How /proc/net/tls_stat counts its sessions; `bypass` if the card takes over TCP itself."""
+    counter: str
+    """Prints one number: how much the card has encrypted."""
+    counts: Literal["bytes", "records"]
+    fallbacks: str | None = None
+    """Prints one number: how much of that the driver has handed back to the CPU."""
+    root: bool = False
+    """The counters need root."""
+    versions: tuple[Literal["1.2", "1.3"], ...]
+    """The TLS versions that it offloads."""
+    containers: bool = True
+    """False if it does not work with containers."""
+
+
+class HardwareRandom(Model):
+    """A hardware random generator that can be read as a character device."""
+
+    device: PlainPath = "/dev/hwrng"
+    source: str = "cat /sys/class/misc/hw_random/rng_current"
+    """A shell command that names the generator behind the device, as Linux may have several."""
+    names: tuple[Line, ...]
+    """Patterns, one of which that name must match."""
+    root: bool = True
+    """Reading the device needs root."""
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except re.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    return text
+
+
+class Check(Model):
+    """Something `doctor` looks at, such as the card's mode. The command must change nothing."""
+
+    command: str
+    expect: Annotated[str, AfterValidator(_pattern)]
+    """A regular expression that the output must hold."""
+    problem: Line
+    fix: Line
+    root: bool = False
+    blocks: bool = True
+    """False for a warning."""
+    recorded: bool = False
+    """Its output is a fact of the host, and must not vary from run to run."""
+
+
+class Profile(Model):
+    title: Line
+    run_on_hardware: bool
+    """Whether nicbench has been run with this profile on the real device."""
+    notes: str = ""
+    catalogue: Name | None = None
+    """The card's row in `data/cards.yaml`."""
+    emulated: bool = False
+    environment: dict[Variable, Line] = {}
+    masked_instructions: tuple[Name, ...] = ()
+    """CPU flags that `environment` hides from OpenSSL."""
+    management_interfaces: tuple[Line, ...] = ()
+    """Patterns of interfaces that must not carry test traffic."""
+    accelerators: dict[Name, Accelerator] = {}
+    ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
+    tls_offload: dict[Name, TlsOffload] = {}
+    """The hardware modes of kernel TLS."""
+    hardware_random: HardwareRandom | None = None
+    """The hardware random generator."""
+    facts: dict[Name, str] = {}
+    """Shell commands whose output is recorded. It must not vary from run to run."""
+    checks: dict[Name, Check] = {}
+
+
+def known(beside: Path) -> dict[str, Path]:
+    """The shipped profiles, and those in `profiles/` beside an inventory, which come first."""
+    paths = [*sorted(FOLDER.glob("*.yaml")), *sorted((beside / "profiles").glob("*.yaml"))]
+    return {path.stem: path for path in paths}
+
+
+def load(path: Path) -> Profile:
+    return yamlfile.validate(Profile, _inherited(path))
+
+
+def refuse_names(path: Path, section: str, reserved: Iterable[str]) -> None:
+    content = _inherited(path)
+    for name in reserved:
+        if name in (content.get(section) or ()):
+            yamlfile.refuse(content, [section, name], f"'{name}' is a reserved name")
+
+
+def _inherited(path: Path) -> dict[str, Any]:
+    """`like` starts from a shipped profile. Named entries, such as accelerators, are added to its."""
+    own = yamlfile.load(path) or {yamlfile.Text.at("title", f"{path}, line 1"): None}
+    if "like" not in own:
+        return own
+    shipped = {each.stem: each for each in sorted(FOLDER.glob("*.yaml")) if each != path}
+    if str(own["like"]) not in shipped:
+        yamlfile.refuse(own, ["like"], unknown("profile", own["like"], shipped))
+    base = _inherited(shipped[own.pop("like")])
+    for key, value in base.items():
+        if key not in own:
+            own[key] = value
+        elif isinstance(value, dict) and isinstance(own[key], dict):
+            own[key] = {name: value[name] for name in value if name not in own[key]} | own[key]
+    return own

@@ -1,0 +1,1 @@
+"""Getting a testbed ready: init, doctor, provision, clean, and the checks of hosts and paths."""

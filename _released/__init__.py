@@ -8,6 +8,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
 from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
@@ -27,7 +28,8 @@ class _Finder:
         if not known or not any(Path(each).resolve().is_relative_to(_ROOT) for each in path or ()):
             return None
         if name in MODULES:
-            return ModuleSpec(name, _Moved(name, ""))
+            moved = find_spec(MODULES[name])
+            return moved and ModuleSpec(name, _Moved(name, str(moved.origin)))
         if (spec := PathFinder.find_spec(name, path)) and spec.origin:
             spec.loader = _Thinned(name, spec.origin)
         return spec

@@ -74,6 +74,7 @@ NAMES = {
     "experiments.vpn.load": _in("experiments.tools.ping", "PING")
     | _in("experiments.tools.iperf3", "IPERF3 PORT"),
     "figures.speed": _in("figures.kit.names", "NAMES") | {"WORDS": "figures.kit.names:TIMED"},
+    "hosts.profile": {"load": "_released.retired:load_profile"},
     "hosts.ssh": _in("hosts.ssh.link", "CONNECT_TIMEOUT_S MAX_HOPS Link"),
 }
 

@@ -1,11 +1,14 @@
 """Released names that the project itself no longer needs."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 from analysis.tables.words import clipped, point
+from hosts.config import profile
 from hosts.errors import HostError
 from hosts.host import Host
+from nicbench.readiness import hostsettings
 
 
 def levels(text: str) -> dict[str, str]:
@@ -30,3 +33,9 @@ def relabelled(self: Any, message: str) -> str:
     names = "|".join(map(re.escape, self.style.labels))
     named = rf"(?<![\w=-])(?<![Tt]he )({names})(?![\w-])"
     return re.sub(named, lambda found: self.label(found[0]), message)
+
+
+def load_profile(path: Path) -> profile.Profile:
+    loaded = profile.read(path)
+    hostsettings.check_profile(path)
+    return loaded

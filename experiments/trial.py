@@ -164,7 +164,7 @@ class Trial:
                 f"until {ready}; do {running} || exit; nb_nap 0.005; done >/dev/null; echo ready"
             )
             if "ready" not in waited:
-                raise HostError(f"{name} did not start: {_last_lines(daemon)}", host.name)
+                raise HostError(f"{name} did not start: {_last_lines(daemon)}", host=host.name)
             try:
                 yield daemon
             except (Invalid, HostError):
@@ -199,7 +199,7 @@ class Trial:
 
 def _require_alive(name: str, daemon: Daemon) -> None:
     if not daemon.host.ask(f"nb_running {daemon.handle} && echo yes"):
-        raise HostError(f"{name} died in the trial: {_last_lines(daemon)}", daemon.host.name)
+        raise HostError(f"{name} died in the trial: {_last_lines(daemon)}", host=daemon.host.name)
 
 
 def _last_lines(daemon: Daemon) -> str:

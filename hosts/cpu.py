@@ -22,7 +22,7 @@ def sample(host: Host, *, shared_kernel: bool) -> Sample:
     try:
         ticks = _process_ticks(host) if shared_kernel else _machine_ticks(host)
     except ValueError as error:
-        raise HostError(f"cannot read its CPU time from /proc: {error}", host.name) from None
+        raise HostError(f"cannot read its CPU time from /proc: {error}", host=host.name) from None
     return Sample((before + time.monotonic()) / 2, ticks / _TICKS_PER_S)
 
 

@@ -6,9 +6,9 @@ from store.errors import UserError
 class HostError(UserError):
     """A command failed, hung or was cut off. Another try may work."""
 
-    def __init__(self, problem: str, host: str = "") -> None:
-        super().__init__(f"{host}: {problem}" if host else problem)
-        self.problem, self.host = problem, host
+    def __init__(self, *args: object, host: str = "") -> None:
+        self.problem, self.host = str(Exception(*args)), host
+        super().__init__(f"{host}: {self.problem}" if host else self.problem)
 
     def about(self, host: str) -> str:
         """For a list under that host's name. The fault may be another's, such as a jump host's."""

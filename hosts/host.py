@@ -80,7 +80,7 @@ class Host:
                         raise
                     self._root = root
                 else:
-                    raise Refused("this needs root. Add `sudo: true` to its entry.", self.name)
+                    raise Refused("this needs root. Add `sudo: true` to its entry.", host=self.name)
             return self._root
 
     def ask(self, script: str, timeout_s: float = TIMEOUT_S) -> str:
@@ -153,7 +153,7 @@ class Host:
     ) -> str:
         """A quoted command line, with this host's path for the program, environment and pinning."""
         if program.name not in self._paths and not self.find(program):
-            raise HostError(f"{program.name} is not installed", self.name)
+            raise HostError(f"{program.name} is not installed", host=self.name)
         return self.command_at(self._paths[program.name], *arguments, environment=environment)
 
     def command_at(
@@ -238,5 +238,5 @@ def checked(step: Step, doing: str | None = None) -> Step:
     if step.exit_status:
         said = " ".join((step.stderr or step.stdout)[-400:].split())
         what = (doing or step.command)[-200:]
-        raise HostError(f"exit status {step.exit_status} from `{what}`: {said}", step.host)
+        raise HostError(f"exit status {step.exit_status} from `{what}`: {said}", host=step.host)
     return step

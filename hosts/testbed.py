@@ -98,11 +98,11 @@ class Testbed:
                 # Even a refusal may pass: a host that is still booting refuses logins.
                 if time.monotonic() >= deadline or self.closing.wait(1):
                     kind = type(error) if isinstance(error, Unreachable) else Unreachable
-                    raise kind(error.problem, error.host) from None
+                    raise kind(error.problem, host=error.host) from None
 
     def _open(self, name: str) -> Host:
         if self.closing.is_set():
-            raise Unreachable("the run is stopping", name)
+            raise Unreachable("the run is stopping", host=name)
         host = Host(
             self.inventory.hosts[name],
             Link(self.inventory, name, self._connect_timeout_s),

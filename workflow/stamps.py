@@ -29,13 +29,16 @@ class Stamps:
     def path(self, kind: str, name: str = "") -> str:
         if kind == "measure":
             return str(self._base(kind, name) / str(len(self._folder.launches(name)) + 1))
-        present = sorted(self._base(kind, name).glob("*"))
+        present = self.present(kind, name)
         if self.holds(kind, name):
             return str(present[0])
         return str(self._base(kind, name) / digest([path.name for path in present], 6))
 
+    def present(self, kind: str, name: str = "") -> list[Path]:
+        return sorted(self._base(kind, name).glob("*"))
+
     def holds(self, kind: str, name: str = "") -> bool:
-        said = [path.read_text() for path in self._base(kind, name).glob("*")]
+        said = [path.read_text() for path in self.present(kind, name)]
         files = self.figures(name) if kind == "figures" else []
         return bool(said) and said == [self.made_from(kind, name)] and all(map(Path.exists, files))
 

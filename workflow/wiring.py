@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from snakemake.io import ancient, expand, report
+from snakemake.io import ancient, directory, expand, report
 
 from experiments.registry import FOLDER, descriptions
 from figures.kit.style import SETTINGS, Style
@@ -69,6 +69,14 @@ class Wiring:
     def stamp(self, kind: str, name: str = "") -> str:
         return self.stamps.path(kind, name)
 
+    def reported(self, output: str, category: str, **more: object) -> str:
+        """For `snakemake --report`, which comes after a run and refuses a file that is missing."""
+        return report(output, category=category, **more) if Path(output).exists() else output
+
+    def pictures(self, name: str) -> str:
+        folder = directory(f"{self.folder}/logs/pictures/{name}")
+        return self.reported(folder, name, patterns=["{figure}.png"])
+
     def target(self, name: str) -> Inputs:
         """Snakemake makes a missing file only if a target asks for it, so each lists all it needs."""
         asks = [
@@ -90,7 +98,11 @@ class Wiring:
             jobs += [("verdicts", "")] * (name != "figures")
             jobs += [("figures", each) for each in drawn] + [(each, "") for each in documents]
             files = [file for job in jobs for file in self._outputs(*job)]
-            return files + (self._for_snakemakes_report(drawn) if asks else [])
+            # The same files after a run as before it, or another workflow would see a change.
+            done = [each for each in self.study.asked if asks and each not in self.pending]
+            return files + [
+                str(path) for each in done for path in self.stamps.present("measure", each)
+            ]
 
         return inputs
 
@@ -104,9 +116,8 @@ class Wiring:
         def inputs(_: object) -> list[str]:
             self._settle([experiment])
             measured = f"{self.folder}/logs/{experiment}.measured"
-            if experiment in self.pending or (
-                experiment in self.study.asked and Path(measured).exists()
-            ):
+            wanted = experiment in self.study.asked or not self._has_target
+            if experiment in self.pending or (wanted and Path(measured).exists()):
                 return [measured]
             return [str(self.study.folder.raw / experiment)]
 
@@ -145,7 +156,6 @@ class Wiring:
         if not set(experiments) <= set(self.study.asked):
             self.study = Study(self.study.request, [*self.study.asked, *experiments])
             self.pending = self.study.pending()
-            os.environ[_ASKED] = json.dumps(self.study.asked)
 
     def _main_study(self) -> list[str]:
         main = [name for name, it in descriptions().items() if it.group == "main"]
@@ -157,6 +167,7 @@ class Wiring:
             self._ask([name for name in needed if name not in self.experiments])
         if self._checked is not self.study:
             self._checked = study = self.study
+            os.environ[_ASKED] = json.dumps(study.asked)
             manifest = study.manifest(self.pending) if self.pending else study.folder.manifest()
             self._style.check(name for name, it in manifest.devices.items() if it.role != "client")
             if self.pending:
@@ -170,15 +181,3 @@ class Wiring:
             "figures": [f"figures/{name}.json"],
         } | {document: [file] for document, file in _DOCUMENTS.items()}
         return [*(f"{self.folder}/{file}" for file in files[kind]), self.stamp(kind, name)]
-
-    def _for_snakemakes_report(self, drawn: Sequence[str]) -> list[str]:
-        """`snakemake --report` comes after a run, and shows what that left up to date."""
-        pictures = [
-            report(str(file), category=name)
-            for name in drawn
-            if name not in self.pending and self.stamps.holds("figures", name)
-            for file in self.stamps.figures(name)
-            if file.suffix == ".png"
-        ]
-        tables = [each for each in self._outputs("verdicts", "")[:-1] if Path(each).exists()]
-        return pictures + [report(each, category="Verdicts") for each in tables]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+FLOATS = "%.12g"
 # A spreadsheet runs a cell that starts like this. The apostrophe is escaped too, to be reversible.
 _FORMULA = re.compile(r"^(?=[=+\-@'])")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]+")
@@ -29,7 +30,7 @@ def write(table: pd.DataFrame, path: Path) -> None:
             if any(cell != defused for cell, defused in cells.items()):
                 safe[name] = [cells.get(cell, cell) for cell in column]
     path.parent.mkdir(parents=True, exist_ok=True)
-    safe.to_csv(path, index=False, lineterminator="\n", float_format="%.12g")
+    safe.to_csv(path, index=False, lineterminator="\n", float_format=FLOATS)
 
 
 def _defused(cell: str) -> str:

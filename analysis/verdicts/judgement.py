@@ -52,7 +52,11 @@ def judge(run: Run, label: Callable[[str], str] = str) -> dict[str, pd.DataFrame
 
 def _frame(rows: list[dict[str, object]], types: dict[str, type], emulated: bool) -> pd.DataFrame:
     columns = list(dict.fromkeys([*types, *(name for row in rows for name in row)]))
-    return csvfile.typed(pd.DataFrame(rows, columns=columns).assign(emulated=emulated), types)
+    table = csvfile.typed(pd.DataFrame(rows, columns=columns).assign(emulated=emulated), types)
+    # As stored, so that a document rounds each number as a reader of the table would.
+    for name in (name for name, kind in types.items() if kind is float):
+        table[name] = table[name].map(lambda value: float(csvfile.FLOATS % value)).astype("float64")
+    return table
 
 
 def write(run: Run) -> None:

@@ -173,14 +173,14 @@ class _Switch:
             pass
         if name in self.active():
             raise Unsupported(f"the mode {name} is on again after a reboot")
-        raise HostError(f"rebooted to leave the mode {name}", self._trial.spec.name)
+        raise HostError(f"rebooted to leave the mode {name}", host=self._trial.spec.name)
 
     def _await_reboot(self, old: Host) -> None:
         deadline = time.monotonic() + _SHUTDOWN_S
         while old.connected:
             if time.monotonic() > deadline:
                 command = self._options.reboot_command
-                raise HostError(f"still up {_SHUTDOWN_S} s after `{command}`", old.name)
+                raise HostError(f"still up {_SHUTDOWN_S} s after `{command}`", host=old.name)
             time.sleep(0.1)
         # A new claim removes the old one's files. If the host stays away, the next trial says so.
         with suppress(Unreachable):

@@ -223,7 +223,7 @@ def _hosts(
         if entry.profile not in profiles:
             where = ["nics", name] if role == "nic" else [name]
             refuse(written, [*where, "profile"], unknown("profile", entry.profile, profiles))
-        hosts[name] = HostSpec(name, role, entry, profile.load(profiles[entry.profile]))
+        hosts[name] = HostSpec(name, role, entry, profile.read(profiles[entry.profile]))
     return hosts
 
 

@@ -154,7 +154,7 @@ def known(beside: Path) -> dict[str, Path]:
     return {path.stem: path for path in paths}
 
 
-def load(path: Path) -> Profile:
+def read(path: Path) -> Profile:
     return yamlfile.validate(Profile, _inherited(path))
 
 

@@ -63,7 +63,9 @@ class Link:
         self, label: str, target: str, gateway: _Hop | None, key: str | None = None, depth: int = 0
     ) -> _Hop:
         if depth > MAX_HOPS:
-            raise Refused(f"ProxyJump goes in a circle at {target}. Correct ssh_config.", label)
+            raise Refused(
+                f"ProxyJump goes in a circle at {target}. Correct ssh_config.", host=label
+            )
         endpoint = sshconfig.resolve(target, self._config)
         options = []
         if key:
@@ -99,7 +101,7 @@ class Link:
             connection.open()
         except Untrusted as error:
             problem = _untrusted(endpoint, set(known.values()), str(error), login)
-            raise Refused(f"the host key of {target} {problem}", label) from None
+            raise Refused(f"the host key of {target} {problem}", host=label) from None
         except (OSError, EOFError, ValueError, paramiko.SSHException) as error:
             # Paramiko raises whatever went wrong last, so the type does not tell how far it came.
             transport = connection.client.get_transport()
@@ -108,12 +110,14 @@ class Link:
                 if keys.locked:
                     fix = f"One is locked; run: ssh-add {shlex.quote(str(keys.locked[0]))}"
                 raise Refused(
-                    f"{endpoint.user}@{endpoint.hostname} accepted none of our keys. {fix}", label
+                    f"{endpoint.user}@{endpoint.hostname} accepted none of our keys. {fix}",
+                    host=label,
                 ) from None
             complaints.seek(0)
             cause = complaints.read(500).decode(errors="replace").strip() or _cause(error)
             raise Unreachable(
-                f"cannot reach {target}: {cause}. Check that this works: ssh {login} true", label
+                f"cannot reach {target}: {cause}. Check that this works: ssh {login} true",
+                host=label,
             ) from None
         transport = connection.transport
         assert isinstance(transport, paramiko.Transport)

@@ -26,6 +26,6 @@ class Passwords:
                     raise Refused(
                         "sudo wants a password, and there is no terminal to ask at. "
                         "Run from a terminal (tmux will do), or give the account NOPASSWD.",
-                        host,
+                        host=host,
                     ) from None
             return self._known[host]

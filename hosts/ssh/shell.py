@@ -64,7 +64,7 @@ class Shell:
                     raise Refused(
                         f"sudo does not work{self._last_words()}. "
                         "Check that `sudo sh` works there, or remove `sudo: true`.",
-                        self._host,
+                        host=self._host,
                     ) from None
                 raise
             if _STARTED in self._out or password is None:
@@ -99,9 +99,11 @@ class Shell:
         deadline = time.monotonic() + timeout_s
         while not done(self._out, self._err):
             if time.monotonic() > deadline:
-                raise HostError(f"no end after {timeout_s:g} s{self._last_words()}", self._host)
+                raise HostError(
+                    f"no end after {timeout_s:g} s{self._last_words()}", host=self._host
+                )
             if len(self._out) + len(self._err) > MAX_OUTPUT_BYTES:
-                raise HostError(f"over {MAX_OUTPUT_BYTES >> 20} MiB of output", self._host)
+                raise HostError(f"over {MAX_OUTPUT_BYTES >> 20} MiB of output", host=self._host)
             ended = self.channel.closed or self.channel.eof_received
             if self._receive():
                 if not done(self._out, self._err):
@@ -111,7 +113,7 @@ class Shell:
                         self._transport.send_ignore(1)
             elif ended:
                 lost = "the shell ended" if self._transport.is_active() else "the SSH link dropped"
-                raise HostError(f"{lost}{self._last_words()}", self._host)
+                raise HostError(f"{lost}{self._last_words()}", host=self._host)
             else:
                 with self._link():
                     select.select([self.channel], [], [], 1)
@@ -135,7 +137,7 @@ class Shell:
         try:
             yield
         except (OSError, EOFError, paramiko.SSHException) as error:
-            raise HostError(f"the SSH link dropped ({error})", self._host) from None
+            raise HostError(f"the SSH link dropped ({error})", host=self._host) from None
 
     def close(self) -> None:
         with suppress(OSError, EOFError):

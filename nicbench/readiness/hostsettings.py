@@ -1,6 +1,7 @@
 """Checks the names in an inventory that only the experiments know: programs, ports and so on."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from experiments import registry
 from experiments.definition import Needs
@@ -27,9 +28,14 @@ def load(testbed: str | None) -> Inventory:
     used = {spec.entry.profile for spec in inventory.hosts.values()}
     for name, file in profile.known(inventory.folder).items():
         if name in used and file.parent != profile.FOLDER:
-            for offer in {it for each in descriptions() for it in registry.load(each).offers}:
-                profile.refuse_names(file, offer.section, offer.reserved)
+            check_profile(file)
     return inventory
+
+
+def check_profile(path: Path) -> None:
+    for name in descriptions():
+        for offer in registry.load(name).offers:
+            profile.refuse_names(path, offer.section, offer.reserved)
 
 
 def all_needs() -> list[Needs]:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from hosts.config import profile
+from nicbench.readiness import hostsettings
 from store.errors import UserError
 from tests.support.ktls import program, switch, write_profile
 
@@ -15,7 +16,7 @@ INLINE = "TLS PDU Tx: 55 \nTLS PDU Rx: 6 \nDTLS PDU Tx: 9\n"
 
 
 def offload(name):
-    return profile.load(profile.FOLDER / f"{name}.yaml").tls_offload
+    return profile.read(profile.FOLDER / f"{name}.yaml").tls_offload
 
 
 def shell(command, folder):
@@ -49,4 +50,4 @@ def test_bluefield_feature_and_counter(tmp_path, name, state, status):
 def test_a_mode_cannot_take_a_software_modes_name(tmp_path):
     write_profile(tmp_path, userspace=switch("x"))
     with pytest.raises(UserError, match="'userspace' is a reserved name"):
-        profile.load(tmp_path / "profiles/card.yaml")
+        hostsettings.check_profile(tmp_path / "profiles/card.yaml")

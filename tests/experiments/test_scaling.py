@@ -73,7 +73,7 @@ def test_a_point_that_makes_no_sense_is_refused(tmp_path, block, words):
 
 
 def test_the_emulated_nic_has_the_same_mask():
-    assert profile.load(profile.FOLDER / "emulated.yaml").environment == instructions.MASK
+    assert profile.read(profile.FOLDER / "emulated.yaml").environment == instructions.MASK
 
 
 @pytest.fixture(scope="module")

@@ -197,7 +197,7 @@ def test_the_docs_list_every_key_and_their_examples_load(tmp_path):
         if name == "inventory.yaml":
             assert hostsettings.load(str(path)).hosts and schema_errors(text) == []
         elif name.startswith("profiles"):
-            assert profile.load(path).title
+            assert profile.read(path).title
         else:
             for effort in yaml.safe_load(text):
                 assert sweep.load(path.stem, effort, path.parent)

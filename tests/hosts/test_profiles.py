@@ -6,9 +6,10 @@ import pytest
 
 from analysis.tables.catalogue import catalogue
 from hosts.config import profile
+from nicbench.readiness import hostsettings
 from store.errors import UserError
 
-SHIPPED = {path.stem: profile.load(path) for path in profile.FOLDER.glob("*.yaml")}
+SHIPPED = {path.stem: profile.read(path) for path in profile.FOLDER.glob("*.yaml")}
 
 
 def output(folder, script, tool, printed):
@@ -78,7 +79,7 @@ def test_a_bluefields_mode(tmp_path, model, engine, mode):
 def test_like_adds_to_a_shipped_profile_even_of_the_same_name(tmp_path):
     (tmp_path / "profiles").mkdir()
     (tmp_path / "profiles/bluefield-2.yaml").write_text("like: bluefield-2\nfacts: {own: date}\n")
-    mine, shipped = profile.load(profile.known(tmp_path)["bluefield-2"]), SHIPPED["bluefield-2"]
+    mine, shipped = profile.read(profile.known(tmp_path)["bluefield-2"]), SHIPPED["bluefield-2"]
     assert mine.facts == shipped.facts | {"own": "date"}
     assert mine.accelerators == shipped.accelerators
 
@@ -103,7 +104,9 @@ def test_like_adds_to_a_shipped_profile_even_of_the_same_name(tmp_path):
     ],
 )
 def test_a_mistake_is_refused_with_its_line(tmp_path, second_line, words):
-    (path := tmp_path / "mine.yaml").write_text(f"like: generic\n{second_line}\n")
+    (tmp_path / "profiles").mkdir()
+    (tmp_path / "profiles/mine.yaml").write_text(f"like: generic\n{second_line}\n")
+    (tmp_path / "inventory.yaml").write_text("{lab: true, server: {profile: mine}}")
     with pytest.raises(UserError, match=r"mine\.yaml, line 2: ") as refusal:
-        profile.load(path)
+        hostsettings.load(str(tmp_path))
     assert words in str(refusal.value)

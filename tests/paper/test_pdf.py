@@ -82,7 +82,7 @@ def test_both_documents_are_the_same_bytes_in_another_folder(hostile, paper, tmp
 
 
 @pytest.mark.parametrize(
-    "lost", ["figures/vpn.json", "figures/fig4b-vpn-latency.pdf", "tables/advice.csv"]
+    "lost", ["figures/vpn.json", "figures/fig4b-vpn-latency.pdf", "tables/vpn.csv"]
 )
 def test_a_missing_input_is_named(hostile, tmp_path, lost):
     other = copy(hostile, tmp_path)

@@ -1,5 +1,6 @@
 """Every released Python name still imports, and still takes the calls that it took."""
 
+import ast
 import importlib
 import json
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from _released.paths import MODULES, NAMES
 from tests.released import surface
 
 HERE = Path(__file__).parent
@@ -81,3 +83,14 @@ print(*inventory.load("lab").hosts, build.OVERVIEW, Style().width_in)
         "1",
         "client server nic overview 3.4",
     ]
+
+
+def test_the_projects_own_code_uses_no_old_path():
+    root = HERE.parents[1]
+    for path in root.glob("[a-z]*/**/*.py"):
+        if not path.is_relative_to(HERE):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                if isinstance(node, ast.ImportFrom):
+                    named = {node.module, *(f"{node.module}.{each.name}" for each in node.names)}
+                    left = {each.name for each in node.names} & set(NAMES.get(node.module, ()))
+                    assert not (named & set(MODULES) or left), f"{path}:{node.lineno}"

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-GENERATOR = Path(__file__).resolve().parents[2] / "experiments/radius/generator.py"
+GENERATOR = Path(__file__).resolve().parents[2] / "experiments/tools/freeradius/generator.py"
 
 parser = argparse.ArgumentParser()
 parser.add_argument("-v", action="version", version="stand-in 0.0")

@@ -10,6 +10,7 @@ for experiment in STUDY.known:
             trials=f"{RUN}/tables/{experiment}-trials.csv",
         output:
             listing=f"{RUN}/figures/{experiment}.json",
+            pictures=STUDY.pictures(experiment),
             stamp=STUDY.stamp("figures", experiment),
         log:
             f"{RUN}/logs/figures_{experiment}.log",
@@ -27,6 +28,7 @@ rule figures_overview:
         STUDY.manifest,
     output:
         listing=f"{RUN}/figures/overview.json",
+        pictures=STUDY.pictures("overview"),
         stamp=STUDY.stamp("figures", "overview"),
     log:
         f"{RUN}/logs/figures_overview.log",

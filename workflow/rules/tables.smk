@@ -24,11 +24,11 @@ rule verdicts:
     input:
         STUDY.each("tables/{experiment}{table}.csv", table=["", "-summary", "-trials"]),
     output:
-        advice=f"{RUN}/tables/advice.csv",
-        unjudged=f"{RUN}/tables/unjudged.csv",
-        claims=f"{RUN}/tables/claims.csv",
-        checks=f"{RUN}/tables/checks.csv",
-        timing=f"{RUN}/tables/timing.csv",
+        advice=STUDY.reported(f"{RUN}/tables/advice.csv", "Verdicts"),
+        unjudged=STUDY.reported(f"{RUN}/tables/unjudged.csv", "Verdicts"),
+        claims=STUDY.reported(f"{RUN}/tables/claims.csv", "Verdicts"),
+        checks=STUDY.reported(f"{RUN}/tables/checks.csv", "Verdicts"),
+        timing=STUDY.reported(f"{RUN}/tables/timing.csv", "Verdicts"),
         stamp=STUDY.stamp("verdicts"),
     log:
         f"{RUN}/logs/verdicts.log",

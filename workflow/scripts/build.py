@@ -6,6 +6,7 @@ Each job imports only what it needs, which is most of its time.
 
 import gc
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -34,6 +35,11 @@ def build(job: str, name: str, folder: str, style: Style) -> None:
         from figures.kit import build
 
         build.build(run, name, style)
+        # Snakemake's own report takes a folder, since it cannot know the figures' names.
+        (pictures := run.path / "logs" / "pictures" / name).mkdir(parents=True, exist_ok=True)
+        for file in stamps.Stamps(run.folder, style).figures(name):
+            if file.suffix == ".png":
+                shutil.copy(file, pictures)
     elif job == "paper":
         from paper import pdf
 

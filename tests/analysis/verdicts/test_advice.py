@@ -192,5 +192,5 @@ def test_the_terminal_says_when_there_is_no_advice(tmp_path):
 def test_the_terminal_table_loads_no_pandas():
     code = "import sys, analysis.advice_terminal; sys.exit('pandas' in sys.modules)"
     assert (
-        subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
+        subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3]).returncode == 0
     )

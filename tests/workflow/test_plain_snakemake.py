@@ -1,0 +1,131 @@
+"""The workflow through Snakemake's Python API, as a module, and under its usual options."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import checkout
+from tests.support.lab import ROOT, write_study
+from tests.support.workflow import planned, rows, snakemake
+
+pytestmark = pytest.mark.slow
+SNAKEFILE = ROOT / "workflow/Snakefile"
+SWEEPS = {
+    "speed": {"algorithm": "sha256", "size": 64},
+    "radius": {"workload": "sustained", "rate": 500, "duration_s": 0.2},
+}
+
+
+def by_api(folder, targets, **config):
+    script = f"""
+from pathlib import Path
+from snakemake import api
+with api.SnakemakeApi() as snakemake:
+    snakemake.workflow(
+        api.ResourceSettings(cores=2),
+        api.ConfigSettings(config={config!r}),
+        snakefile=Path({str(SNAKEFILE)!r}),
+    ).dag(api.DAGSettings(targets={targets!r})).execute_workflow()
+print("still here")
+"""
+    return run(folder, "-c", script)
+
+
+def run(folder, *arguments):
+    done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def raw(folder):
+    return {path: path.read_bytes() for path in (folder / "raw").rglob("*.json")}
+
+
+@pytest.mark.lab
+def test_through_the_api_only_an_experiments_target_measures(tmp_path):
+    write_study(tmp_path, SWEEPS)
+    by_api(tmp_path, ["tables", "speed"], effort="smoke", results="r")
+    assert [row["status"] for row in rows(tmp_path / "r/tables/speed.csv")] == ["ok", "ok"]
+
+    before = raw(tmp_path / "r")
+    shutil.rmtree(tmp_path / "r/tables")
+    write_study(tmp_path, {"speed": SWEEPS["speed"] | {"repetitions": 2}})
+    assert "still here" in by_api(tmp_path, ["tables"], results="r")
+    assert len(rows(tmp_path / "r/tables/speed.csv")) == 2
+    assert raw(tmp_path / "r") == before
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize(
+    ("wanted", "measured"),
+    [("rules.nb_radius.input", "radius"), ("'r/tables/speed-summary.csv'", "speed")],
+)
+def test_as_a_module_it_measures_what_the_other_workflow_needs(tmp_path, wanted, measured):
+    write_study(tmp_path, SWEEPS)
+    (tmp_path / "Snakefile").write_text(f"""
+module bench:
+    snakefile: {str(SNAKEFILE)!r}
+    config: {{"effort": "smoke", "results": "r"}}
+
+use rule * from bench as nb_*
+
+rule mine:
+    input: {wanted}
+    output: "mine.csv"
+    default_target: True
+    shell: "cp r/tables/{measured}-trials.csv {{output}}"
+""")
+    run(tmp_path, "-m", "snakemake", "--cores", "2")
+    assert {row["device"] for row in rows(tmp_path / "mine.csv")} == {"server", "nic"}
+    assert {path.name for path in tmp_path.glob("r/raw/*/")} == {measured, "facts", "launches"}
+    assert "Nothing to be done" in run(tmp_path, "-m", "snakemake", "--cores", "2")
+
+    before = raw(tmp_path / "r")
+    for option in ("--forceall", "--delete-all-output"):
+        run(tmp_path, "-m", "snakemake", "--cores", "2", option)
+        assert raw(tmp_path / "r") == before
+
+
+def test_the_graph_shows_the_study(tmp_path):
+    graph = snakemake(tmp_path / "new", "--dag")
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)', graph))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
+    for name in ("speed", "vpn", "radius", "https"):
+        assert {
+            (f"measure_{name}", f"tables_{name}"),
+            (f"tables_{name}", f"figures_{name}"),
+            (f"tables_{name}", "verdicts"),
+            (f"figures_{name}", "build_paper"),
+            ("verdicts", "build_report"),
+        } <= edges
+
+
+def test_settings_may_come_from_a_profile_and_a_config_file(tmp_path):
+    write_study(tmp_path, SWEEPS)
+    (tmp_path / "settings.yaml").write_text(f"{{testbed: {tmp_path}}}")
+    (tmp_path / "config.yaml").write_text(f"{{cores: 1, configfile: {tmp_path}/settings.yaml}}")
+    for option in (["--profile", tmp_path], ["--configfile", tmp_path / "settings.yaml"]):
+        assert ": 2 trials planned" in snakemake(tmp_path / "new", "speed", "-n", *option)
+
+
+@pytest.mark.parametrize("targets", [("report", "vpn"), ("vpn", "report")])
+def test_the_order_of_the_targets_does_not_matter(tmp_path, targets):
+    assert planned(tmp_path / "new", *targets) == {
+        *("measure_vpn", "tables_vpn", "figures_vpn", "figures_overview", "build_report")
+    }
+
+
+def test_without_some_experiments_all_else_still_runs(tmp_path):
+    copy = checkout.copy(tmp_path / "checkout")
+    for name in ("speed", "https", "vpn", "scaling"):
+        shutil.rmtree(copy / "experiments" / name)
+        (copy / "figures" / f"{name}.py").unlink()
+    shutil.unpack_archive(ROOT / "tests/released/study-run.tar.gz", tmp_path / "run")
+    snakemake(tmp_path / "run", "paper", "report", cwd=copy)
+    left = {"radius", "modern", "messages", "handshake", "ktls", "openvpn"}
+    assert {row["experiment"] for row in rows(tmp_path / "run/tables/advice.csv")} == left
+    jobs = planned(tmp_path / "new", "all", "companions", "openvpn", cwd=copy)
+    assert {job for job in jobs if job.startswith("measure")} == {f"measure_{n}" for n in left}

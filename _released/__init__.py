@@ -1,6 +1,6 @@
 """Keeps the import paths of earlier releases working. The project's own code uses none of them.
 
-`paths.py` says where each old name is now. A folder with such names imports this package, which
+`paths/` says where each old name is now. A folder with such names imports this package, which
 then answers for them. Nothing is loaded until it is asked for.
 """
 

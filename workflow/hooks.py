@@ -21,7 +21,6 @@ from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
 from nicbench.engine.progress import printable
 from store.errors import UserError
-from workflow import stamps
 from workflow.stamps import Stamps
 from workflow.wiring import Wiring, plain_errors
 
@@ -63,13 +62,12 @@ class Hooks:
             self._provision_lab()
         self._catch_signals()
 
-    def measure(self, experiment: str, log: str, stamp: str) -> None:
+    def measure(self, experiment: str, log: str) -> None:
         try:
             self._controller = self._controller or self._wiring.controller(experiment)
             if self._controller and experiment in self._wiring.pending:
                 with self._controller.progress.copied_to(Path(log)):
                     self._controller.measure(experiment)
-            stamps.write(stamp)
         except Stopped:
             # The handler that stopped us is still cleaning up, and then ends the process.
             threading.Event().wait()

@@ -1,7 +1,7 @@
 """Small files that say from what records, code and settings each job last built its outputs.
 
 Snakemake's own memory of that lies in the working folder, and is lost when a run folder is moved
-or built from elsewhere. Stamps lie in the run folder. Each job has one among its outputs, and the
+or built from elsewhere. Stamps lie in the run folder. Each job that builds has one among its outputs, and the
 targets ask for it: for the present one if it still holds, or else for one that does not exist.
 """
 
@@ -27,18 +27,16 @@ class Stamps:
         self._style = style
 
     def path(self, kind: str, name: str = "") -> str:
-        if kind == "measure":
-            return str(self._base(kind, name) / str(len(self._folder.launches(name)) + 1))
-        present = self.present(kind, name)
+        present = self._present(kind, name)
         if self.holds(kind, name):
             return str(present[0])
         return str(self._base(kind, name) / digest([path.name for path in present], 6))
 
-    def present(self, kind: str, name: str = "") -> list[Path]:
+    def _present(self, kind: str, name: str = "") -> list[Path]:
         return sorted(self._base(kind, name).glob("*"))
 
     def holds(self, kind: str, name: str = "") -> bool:
-        said = [path.read_text() for path in self.present(kind, name)]
+        said = [path.read_text() for path in self._present(kind, name)]
         files = self.figures(name) if kind == "figures" else []
         return bool(said) and said == [self.made_from(kind, name)] and all(map(Path.exists, files))
 
@@ -73,7 +71,7 @@ class Stamps:
         return self._folder.path / "logs" / "stamps" / "-".join(filter(None, [kind, name]))
 
 
-def write(stamp: str, made_from: str = "") -> None:
+def write(stamp: str, made_from: str) -> None:
     path = Path(stamp)
     for older in path.parent.glob("*"):
         older.unlink()

@@ -1,20 +1,22 @@
 """The rules' input functions. Working them out contacts no host.
 
-`tables` and `speed` need the same files, but only `speed` may measure to get them. So a target's
-input function, which Snakemake calls only if that target is wanted, notes the experiments that it
-asks for. The tables of just those then depend on a measuring job, while the records show work left.
+`tables` and `speed` need the same files, but only `speed` may measure to get them. So a target asks
+for its experiments: by being named to Snakemake, or when another workflow uses its inputs. The
+tables of just those then depend on a measuring job, while the records show work left.
 """
 
 import json
 import os
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient, directory, expand, report
+from snakemake.settings.types import DAGSettings
 
 from experiments.registry import FOLDER, descriptions
 from figures.kit.style import SETTINGS, Style
@@ -24,6 +26,7 @@ from nicbench.engine.controller import Controller
 from nicbench.engine.progress import printable
 from nicbench.engine.study import Study
 from store.errors import UserError
+from store.records import digest
 from workflow.stamps import ROOT, Stamps
 
 Inputs = Callable[[object], Sequence[str]]
@@ -45,7 +48,10 @@ def plain_errors() -> Iterator[None]:
 
 class Wiring:
     @plain_errors()
-    def __init__(self, config: Mapping[str, Any]) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], dag: Callable[[], DAGSettings], *, main: bool
+    ) -> None:
+        """`dag` can be called once the Snakefile has been read. `main` is false in a module."""
         self.known = list(descriptions())
         self.study = Study(request.parse(config, SETTINGS))
         self.folder = str(self.study.folder.path)
@@ -56,6 +62,7 @@ class Wiring:
         self._settings = {key: config[key] for key in SETTINGS if key in config}
         self._style = Style.from_config(config)
         self.stamps = Stamps(self.study.folder, self._style)
+        self._dag, self._main = dag, main
         self._has_target = False
         self._checked: Study | None = None
 
@@ -79,37 +86,39 @@ class Wiring:
 
     def target(self, name: str) -> Inputs:
         """Snakemake makes a missing file only if a target asks for it, so each lists all it needs."""
-        asks = [
-            each
-            for each, it in descriptions().items()
-            if name == each or it.group == request.GROUPS.get(name)
-        ]
         documents = [each for each in _DOCUMENTS if name == each or name in request.GROUPS]
 
         @plain_errors()
         def inputs(_: object) -> list[str]:
-            self._has_target = True
-            self._ask(asks)
+            self._want([name])
             drawn = [each for each in self.experiments if each == name]
             if documents or name == "figures":
                 drawn = ["overview", *self.experiments]
-            jobs = [("measure", each) for each in self.pending]
-            jobs += [("tables", each) for each in self.experiments]
+            jobs = [("tables", each) for each in self.experiments]
             jobs += [("verdicts", "")] * (name != "figures")
             jobs += [("figures", each) for each in drawn] + [(each, "") for each in documents]
-            files = [file for job in jobs for file in self._outputs(*job)]
-            # The same files after a run as before it, or another workflow would see a change.
-            done = [each for each in self.study.asked if asks and each not in self.pending]
-            return files + [
-                str(path) for each in done for path in self.stamps.present("measure", each)
-            ]
+            return [file for job in jobs for file in self._outputs(*job)]
 
         return inputs
 
-    def inventory_and_sweep(self, experiment: str) -> Inputs:
-        """The records, and not these files' times, tell whether anything is left to measure."""
-        shipped = FOLDER / experiment / "sweep.yaml"
-        return lambda _: ancient([str(inventory.find(self.study.testbed)), str(shipped)])
+    def plan(self, experiment: str) -> Inputs:
+        """The records tell whether work is left, and the time of one file tells Snakemake."""
+
+        @plain_errors()
+        def inputs(_: object) -> list[str]:
+            self._want([])
+            folder = digest(str(self.study.folder.path.resolve()))
+            work_left = Path(".snakemake/nicbench", folder, f"{experiment}.work-left")
+            work_left.parent.mkdir(parents=True, exist_ok=True)
+            if experiment in self.pending:
+                work_left.write_text(str(time.time_ns()))
+            else:
+                work_left.touch()
+                os.utime(work_left, (0, 0))
+            given = [inventory.find(self.study.testbed), FOLDER / experiment / "sweep.yaml"]
+            return [*ancient([str(path) for path in given]), str(work_left)]
+
+        return inputs
 
     def records(self, experiment: str) -> Inputs:
         @plain_errors()
@@ -152,6 +161,18 @@ class Wiring:
             self.pending = [each for each in self.pending if each == experiment]
         return Controller(self.study, self.pending) if experiment in self.pending else None
 
+    def _want(self, targets: Sequence[str]) -> None:
+        """Snakemake calls input functions in no set order, so each first heeds the named targets."""
+        dag = self._dag()
+        named = dag.targets or ["all"] * (not dag.target_jobs)
+        ours = {*self.known, *request.GROUPS, *_DOCUMENTS, "tables", "figures"}
+        wanted = ours & {*targets, *(named if self._main else ())}
+        self._has_target |= bool(wanted)
+        groups = {request.GROUPS.get(target) for target in wanted}
+        self._ask(
+            [name for name, it in descriptions().items() if name in wanted or it.group in groups]
+        )
+
     def _ask(self, experiments: Sequence[str]) -> None:
         if not set(experiments) <= set(self.study.asked):
             self.study = Study(self.study.request, [*self.study.asked, *experiments])
@@ -162,7 +183,8 @@ class Wiring:
         return [] if self.experiments else main
 
     def _settle(self, needed: Sequence[str]) -> None:
-        """Called once the targets are known. A file asked for by its path measures what it lacks."""
+        """A file that is asked for by its path, and not by a target, measures what it lacks."""
+        self._want([])
         if not self._has_target:
             self._ask([name for name in needed if name not in self.experiments])
         if self._checked is not self.study:
@@ -175,7 +197,6 @@ class Wiring:
 
     def _outputs(self, kind: str, name: str) -> list[str]:
         files = {
-            "measure": [],
             "tables": [f"tables/{name}{table}.csv" for table in ("", "-summary", "-trials")],
             "verdicts": [f"tables/{table}.csv" for table in _VERDICTS],
             "figures": [f"figures/{name}.json"],

@@ -4,9 +4,11 @@ import csv
 import json
 import shutil
 import tarfile
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
+import yaml
 
 from analysis.run import Run
 from analysis.verdicts import judgement
@@ -38,9 +40,29 @@ def columns_of(path):
         return next(csv.reader(file))
 
 
+def corrections(table):
+    entries = [
+        e for path in HERE.glob("corrected/*.yaml") for e in yaml.safe_load(path.read_text())
+    ]
+    assert all(entry["why"] for entry in entries)
+    return [e for e in entries if any(fnmatch(table, pattern) for pattern in e["tables"])]
+
+
+def kept(table, columns):
+    corrected = {name for entry in corrections(table) for name in entry.get("columns", ())}
+    return [name for name in columns if name not in corrected]
+
+
 def rows(path, columns):
+    """Without what has been corrected since."""
+    left_out = [entry["rows"] for entry in corrections(path.name) if "rows" in entry]
+    columns = kept(path.name, columns)
     with path.open(newline="") as file:
-        return sorted([row[name] for name in columns] for row in csv.DictReader(file))
+        return sorted(
+            [row[name] for name in columns]
+            for row in csv.DictReader(file)
+            if not any(all(fnmatch(row[n], at) for n, at in each.items()) for each in left_out)
+        )
 
 
 @pytest.fixture
@@ -56,6 +78,7 @@ def assert_same(released, built):
     assert len(tables) > 10
     for old in tables:
         columns = columns_of(old)
+        assert set(columns) <= set(columns_of(built / old.name))
         assert rows(built / old.name, columns) == rows(old, columns), old.name
 
 
@@ -71,7 +94,8 @@ def test_a_run_of_every_experiment_gives_the_same_tables(study, tmp_path):
 def test_the_authors_logs_give_the_same_tables(shared, tmp_path, tmp_path_factory):
     built = build(authors.imported(shared, tmp_path_factory) / "raw", tmp_path)
     for name, old in json.loads((HERE / "authors-tables.json").read_text()).items():
-        assert digest(rows(built / name, old["columns"].split())) == old["rows"], name
+        found = {column: digest(rows(built / name, [column])) for column in kept(name, old)}
+        assert found == {column: old[column] for column in found}, name
 
 
 def measured(jobs):

@@ -1,5 +1,6 @@
 """The workflow through Snakemake's Python API, as a module, and under its usual options."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -116,6 +117,17 @@ def test_the_order_of_the_targets_does_not_matter(tmp_path, targets):
     assert planned(tmp_path / "new", *targets) == {
         *("measure_vpn", "tables_vpn", "figures_vpn", "figures_overview", "build_report")
     }
+
+
+def test_a_finished_run_with_a_new_sweep_is_measured_also_when_the_run_is_cut_short(tmp_path):
+    shutil.copytree(ROOT / "data/example-run/raw", tmp_path / "run/raw")
+    (tmp_path / "run/logs").mkdir()
+    (tmp_path / "run/logs/vpn.measured").touch()
+    snakemake(tmp_path / "run", "tables_vpn")
+    for seed in "01":
+        environment = os.environ | {"PYTHONHASHSEED": seed}
+        jobs = planned(tmp_path / "run", "vpn", "--until", "tables_vpn", env=environment)
+        assert jobs == {"measure_vpn", "tables_vpn"}
 
 
 def test_without_some_experiments_all_else_still_runs(tmp_path):

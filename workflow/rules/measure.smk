@@ -6,10 +6,9 @@ for position, experiment in enumerate(STUDY.known):
         name:
             f"measure_{experiment}"
         input:
-            STUDY.inventory_and_sweep(experiment),
+            STUDY.plan(experiment),
         output:
             measured=touch(f"{RUN}/logs/{experiment}.measured"),
-            stamp=STUDY.stamp("measure", experiment),
         log:
             f"{RUN}/logs/measure_{experiment}.log",
         priority: 1000 - position
@@ -19,4 +18,4 @@ for position, experiment in enumerate(STUDY.known):
         params:
             experiment=experiment,
         run:
-            HOOKS.measure(params.experiment, log[0], output.stamp)
+            HOOKS.measure(params.experiment, log[0])

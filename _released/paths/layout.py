@@ -1,4 +1,4 @@
-"""Where the names of earlier releases are now. Entries are added, and never taken out."""
+"""The names that moved when the folders got their present layout."""
 
 
 def _moved(old: str, new: str, modules: str) -> dict[str, str]:
@@ -9,7 +9,6 @@ def _in(module: str, names: str) -> dict[str, str]:
     return dict.fromkeys(names.split(), module)
 
 
-#: Whole modules.
 MODULES = {
     **_moved("analysis", "analysis.verdicts", "advice advice_terminal answers cells claims"),
     **_moved(
@@ -55,7 +54,6 @@ MODULES = {
     "nicbench.cli": "nicbench.commands.main",
 }
 
-#: By old module, the names that have left it: `module`, or `module:name` for a new name.
 NAMES = {
     "analysis.capacity": {"Capacity": "analysis.verdicts.host_cores:HostCores"}
     | {"capacities": "analysis.verdicts.host_cores:count"},
@@ -78,7 +76,6 @@ NAMES = {
     "hosts.ssh": _in("hosts.ssh.link", "CONNECT_TIMEOUT_S MAX_HOPS Link"),
 }
 
-#: By a class's present module, the methods and properties that it has lost.
 ATTRIBUTES = {
     "paper.sources": {("Sources", "relabelled"): "_released.retired:relabelled"},
 }

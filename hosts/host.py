@@ -14,10 +14,12 @@ from hosts.programs import Program, locate
 from hosts.ssh import claim
 from hosts.ssh.claim import Claim, Holder
 from hosts.ssh.link import Link
-from hosts.ssh.shell import Shell
+from hosts.ssh.shell import START_TIMEOUT_S, Shell
 from store.records import Step
 
 TIMEOUT_S = 30
+#: A host that starts a process within this time counts as fast.
+_FAST_START_S = 0.002
 _NET_ADMIN = 1 << 12
 
 
@@ -41,6 +43,7 @@ class Host:
         self._by_sudo = user is not None
         # Root runs the programs that the user's PATH finds, since those are the ones in the facts.
         self._paths: dict[str, str] = user._paths if user else {}
+        self._pace: float | None = user._pace if user else None
         self._idle: list[Shell] = []
         self._claim: Claim | None = None
         self._root: Host | None = None
@@ -52,6 +55,17 @@ class Host:
     @property
     def connected(self) -> bool:
         return bool(self._link.transport.is_active())
+
+    @property
+    def pace(self) -> float:
+        """How many times longer than a fast host this one takes to start a process; at least 1."""
+        if self._pace is None:
+            self._idle.append(self._shell())
+        return self._pace or 1.0
+
+    def patience(self, seconds: float) -> float:
+        """The limit here for what gets `seconds` on a fast host. `ask` and `run` apply it."""
+        return seconds * self.pace
 
     def close(self) -> None:
         if self._root and self._root is not self:
@@ -83,20 +97,39 @@ class Host:
                     raise Refused("this needs root. Add `sudo: true` to its entry.", host=self.name)
             return self._root
 
-    def ask(self, script: str, timeout_s: float = TIMEOUT_S) -> str:
-        """The output of a script that only looks. It may use the functions of remote.sh."""
-        return self._execute(f"(eval {shlex.quote(script)})", timeout_s).stdout
+    def ask(self, script: str, timeout_s: float = TIMEOUT_S, *, what: str = "") -> str:
+        """The output of a script that only looks. It may use the functions of remote.sh.
+
+        `timeout_s` is the limit on a fast host, and `what` says what a time-out waited for.
+        """
+        limit_s = self.patience(timeout_s)
+        return self._execute(
+            f"(eval {shlex.quote(script)})", limit_s, what or _named(script)
+        ).stdout
 
     def run(
-        self, command: str, timeout_s: float = TIMEOUT_S, *, check: bool = True, handle: str = ""
+        self,
+        command: str,
+        timeout_s: float = TIMEOUT_S,
+        *,
+        check: bool = True,
+        handle: str = "",
+        lasts_s: float = 0,
+        what: str = "",
     ) -> Step:
-        """Run a command in a process group of its own, which is ended if it outlasts its time."""
-        note = handle or self.new_handle()
+        """Run a command in a process group of its own, which is ended if it outlasts its time.
+
+        `timeout_s` is the limit on a fast host. `lasts_s` of it pass by the clock, as a trial's
+        duration does, and only the rest follows the host's pace.
+        """
+        limit_s = lasts_s + self.patience(max(timeout_s - lasts_s, 0))
+        control, shell = self.claim().control, self._shell()
+        # A shell's own note is emptied and used again, which saves starting `rm`.
+        note = handle or f"{control}/run.{shell.id}"
+        forget = f"rm -f {note}" if handle else f"true >{note}"
+        script = f"{self._grouped(command, note)} & wait $!; set -- $?; {forget}; nb_return $1"
         try:
-            step = self._execute(
-                f"{self._grouped(command, note)} & wait $!; set -- $?; rm -f {note}; (exit $1)",
-                timeout_s,
-            )
+            step = self._execute(script, limit_s, what or _named(command), shell)
         except HostError:
             with suppress(HostError):
                 self.stop(note)
@@ -108,15 +141,16 @@ class Host:
         """Start a process in the background, and give its handle."""
         note = self.new_handle()
         quoted = shlex.quote(log)
-        script = (
-            f"true >{quoted} && ({self._grouped(command, note)} >{quoted} 2>&1 & "
-            f"until [ -s {note} ]; do kill -0 $! || [ -s {note} ] || exit; nb_nap 0.001; done)"
+        # The substitution ends when the process closes descriptor 3, by when it has left its note.
+        grouped = self._grouped(f"exec 3>&-\n{command}", note)
+        script = f"true >{quoted} && : $(exec {grouped} 3>&1 >{quoted} 2>&1 &) && [ -s {note} ]"
+        checked(
+            self._execute(script, self.patience(TIMEOUT_S), f"{_named(command)} to start"), command
         )
-        checked(self._execute(script, TIMEOUT_S), command)
         return note
 
     def stop(self, handle: str) -> None:
-        self._execute(f"nb_stop {handle}", TIMEOUT_S)
+        self._execute(f"nb_stop {handle}", self.patience(TIMEOUT_S), "a process to stop")
 
     def write(self, name: str, text: str) -> str:
         """Put a file that only this account can read into the private folder; gives its path."""
@@ -199,7 +233,8 @@ class Host:
         # printf is built in, so the text reaches no process list.
         quoted, folder = shlex.quote(path), shlex.quote(path.rpartition("/")[0])
         script = f"{{ [ -d {folder} ] || mkdir -p {folder}; }} && printf %s {shlex.quote(text)} >{quoted}"
-        checked(self._execute(script, TIMEOUT_S), f"writing {path}")
+        step = self._execute(script, self.patience(TIMEOUT_S), f"{path} to be written")
+        checked(step, f"writing {path}")
 
     def new_handle(self) -> str:
         """Names a process group to `run`, `stop`, and nb_members and nb_running in remote.sh."""
@@ -215,10 +250,18 @@ class Host:
         with self._lock:
             if self._idle:
                 return self._idle.pop()
-            return Shell(self.name, self._link.transport, self._password if self._by_sudo else None)
+            shell = Shell(
+                self.name, self._link.transport, self._password if self._by_sudo else None
+            )
+            if self._pace is None:
+                timed = shell.run("nb_time_starts", START_TIMEOUT_S, "a process to start")
+                count, hundredths = map(int, checked(timed).stdout.split())
+                self._pace = max(1.0, round(hundredths / 100 / count / _FAST_START_S, 1))
+            shell.run(f"nb_pace={round(self._pace)}", self.patience(TIMEOUT_S))
+            return shell
 
-    def _execute(self, script: str, timeout_s: float) -> Step:
-        shell = self._shell()
+    def _execute(self, script: str, limit_s: float, what: str, shell: Shell | None = None) -> Step:
+        shell = shell or self._shell()
         if self._claim:
             # On a link that fell silent, sshd would keep this shell for hours.
             note = f"{self._claim.control}/shell.$$"
@@ -226,12 +269,20 @@ class Host:
                 f'[ -f {note} ] || {{ read -r s </proc/$$/stat; echo "$s" >{note}; }}\n{script}'
             )
         try:
-            step = shell.run(script, timeout_s)
+            step = shell.run(script, limit_s, what)
         except BaseException:
             shell.close()
             raise
         self._idle.append(shell)
         return step
+
+
+def _named(command: str) -> str:
+    """Its last words. They are whole, since half a secret would escape being struck out."""
+    words = command.split()
+    while len(words) > 1 and len(" ".join(words)) > 160:
+        words = words[max(1, len(words) - 80) :]
+    return f"`{' '.join(words)}`"
 
 
 def checked(step: Step, doing: str | None = None) -> Step:

@@ -78,13 +78,15 @@ class HostEntry(Model):
     ports: dict[Name, Port] = {}
     """Ports of the test daemons, by name."""
     environment: dict[Variable, Line] = {}
-    """Variables for the measured programs. They are recorded, so put no secret here."""
+    """Variables for the measured programs. Their values count as secret unless `public` names them."""
     workdir: PlainPath = "/tmp"
     """Where the private folder is made."""
     external: bool = False
     """A device with no SSH, whose service the user starts. Only some experiments can measure it."""
     options: dict[Name, dict[str, Any]] = {}
     """Settings of single experiments for this host, by the experiment's name."""
+    public: list[Variable] = []
+    """The names under `environment` whose values are no secret, and may be shown and shared."""
 
 
 class InventoryFile(Model):
@@ -197,6 +199,9 @@ def load(testbed: str) -> Inventory:
     for host in hosts.values():
         _check_reachable(inventory, host)
         _check_address(inventory, host)
+        for variable in set(host.entry.public) - set(host.environment):
+            problem = unknown("variable", variable, host.environment)
+            refuse(written, [*host.path, "public"], f"{problem}. Set it under `environment`")
         _check_file(inventory, [*host.path, "key"], host.entry.key)
     _check_file(inventory, ["ssh_config"], file.ssh_config)
     return inventory

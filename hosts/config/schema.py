@@ -1,4 +1,4 @@
-"""The inventory's JSON Schema, for editors: `python -m hosts.schema > hosts/inventory.schema.json`.
+"""The inventory's JSON Schema, for editors: `python -m hosts.config.schema > hosts/inventory.schema.json`.
 
 nicbench reads every scalar as text and then types it, while an editor's YAML parser types it
 first. So wherever text goes, the schema takes a number too, and the other way round.
@@ -24,6 +24,7 @@ _LOOSE: dict[str, dict[str, Any]] = {
         ),
     },
     "object": {"type": ["object"]},
+    "array": {"type": ["array"]},
 }
 
 

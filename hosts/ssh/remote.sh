@@ -9,6 +9,29 @@ umask 077
 nb_base=/dev/shm
 [ -d $nb_base ] && [ -w $nb_base ] || nb_base=/tmp
 
+# How many times longer than on a fast host we wait for anything here. The controller sets it.
+nb_pace=1
+
+# Sets nb_now, in hundredths of a second, and starts no process.
+nb_clock() {
+    read -r nb_now _ </proc/uptime
+    nb_now=$((${nb_now%.*} * 100 + 1${nb_now#*.} - 100))
+}
+
+# Starts processes for a moment. Prints how many, and the hundredths of a second that they took.
+nb_time_starts() {
+    nb_clock
+    set -- 0 $nb_now
+    while [ "$1" -lt 2 ] || { [ "$1" -lt 20 ] && [ $((nb_now - $2)) -lt 20 ]; }; do
+        sh -c :
+        nb_clock
+        set -- $(($1 + 1)) "$2"
+    done
+    echo "$1" $((nb_now - $2))
+}
+
+nb_return() { return "$1"; }
+
 nb_nap() { sleep "$1" 2>/dev/null || sleep 1; }
 
 # shellcheck disable=SC3067
@@ -46,8 +69,10 @@ nb_running() {
 nb_stop() {
     for nb_file; do nb_signal TERM "$nb_file" && nb_signal CONT "$nb_file"; done
     nb_tries=0
+    nb_clock
+    nb_limit=$((nb_now + 300 * nb_pace))
     for nb_file; do
-        while nb_signal 0 "$nb_file" && [ $nb_tries -lt 50 ]; do
+        while nb_signal 0 "$nb_file" && nb_clock && [ $nb_now -lt $nb_limit ]; do
             nb_tries=$((nb_tries + 1))
             if [ $nb_tries -le 20 ]; then nb_nap 0.005; else nb_nap 0.1; fi
         done

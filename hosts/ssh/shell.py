@@ -18,7 +18,8 @@ from hosts.errors import HostError, Refused
 from store.records import Step
 
 MAX_OUTPUT_BYTES = 16 * 1024 * 1024
-START_TIMEOUT_S = 30
+#: For the login shell's start-up files, which run before the host's pace can be known.
+START_TIMEOUT_S = 300
 
 _FUNCTIONS = (Path(__file__).resolve().parent / "remote.sh").read_text()
 _PROMPT = b"nicbench-sudo-prompt"
@@ -33,6 +34,8 @@ class Shell:
         password: Callable[[bool], str] | None = None,
     ) -> None:
         """With `password`, a root shell by sudo. It is called if sudo asks, with whether again."""
+        #: Tells this shell's files on the host from those of our other shells.
+        self.id = secrets.token_hex(4)
         self._host = host
         self._transport = transport
         self._out = bytearray()
@@ -46,7 +49,7 @@ class Shell:
             )
         try:
             self._await_start(password)
-            self.run(_FUNCTIONS, START_TIMEOUT_S)
+            self.run(_FUNCTIONS, START_TIMEOUT_S, "the shell to start")
         except BaseException:
             self.close()
             raise
@@ -58,6 +61,7 @@ class Shell:
                 self.await_output(
                     lambda out, err: _STARTED in out or (bool(password) and _PROMPT in err),
                     START_TIMEOUT_S,
+                    "the shell to start",
                 )
             except HostError:
                 if password and self._transport.is_active():
@@ -77,7 +81,7 @@ class Shell:
         with self._link():
             self.channel.sendall(f"{line}\n".encode())
 
-    def run(self, script: str, timeout_s: float) -> Step:
+    def run(self, script: str, timeout_s: float, what: str = "a command") -> Step:
         """Run `script` in this very shell. After a HostError the shell is of no more use."""
         mark = f"\n{secrets.token_hex(8)}".encode()
         word = mark.decode().strip()
@@ -87,20 +91,28 @@ class Shell:
         self.send(
             f"{{\n{script}\n}} </dev/null; printf '\\n{word} %03d\\n' $?; printf '\\n{word}' >&2"
         )
-        self.await_output(lambda out, err: mark in out[-4096:-4] and mark in err[-4096:], timeout_s)
+        self.await_output(
+            lambda out, err: mark in out[-4096:-4] and mark in err[-4096:], timeout_s, what
+        )
         out, _, status = self._out.rpartition(mark)
         err = self._err.rpartition(mark)[0]
         return Step(
             self._host, script, _text(out), _text(err), int(status[:4]), started, time.time()
         )
 
-    def await_output(self, done: Callable[[bytearray, bytearray], bool], timeout_s: float) -> str:
-        """Read until `done(stdout, stderr)`, and return stdout so far."""
+    def await_output(
+        self,
+        done: Callable[[bytearray, bytearray], bool],
+        timeout_s: float,
+        what: str = "an answer",
+    ) -> str:
+        """Read until `done(stdout, stderr)`, which is to wait for `what`. Gives stdout so far."""
         deadline = time.monotonic() + timeout_s
         while not done(self._out, self._err):
             if time.monotonic() > deadline:
                 raise HostError(
-                    f"no end after {timeout_s:g} s{self._last_words()}", host=self._host
+                    f"no end after {timeout_s:.0f} s of waiting for {what}{self._last_words()}",
+                    host=self._host,
                 )
             if len(self._out) + len(self._err) > MAX_OUTPUT_BYTES:
                 raise HostError(f"over {MAX_OUTPUT_BYTES >> 20} MiB of output", host=self._host)

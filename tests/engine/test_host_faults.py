@@ -1,5 +1,6 @@
 """A host lets the run down. A passing fault is retried, and a lasting one stops only that host."""
 
+import re
 import time
 
 import pytest
@@ -93,7 +94,7 @@ def test_a_hung_tool_is_ended_and_tried_again(tmp_path):
             wait_for(lambda: stored(tmp_path, "https"))
             assert "sleep 600" not in on(lab, "client", "ps ax")
     assert repetitions(tmp_path, "https") == each_once(["server"], 1)
-    assert "no end after 18 s" in retried(tmp_path)[0].reason
+    assert re.search(r"no end after \d+ s of waiting for .*wrk", retried(tmp_path)[0].reason)
 
 
 def test_a_full_disk_on_a_host_fails_its_trials_until_there_is_room(tmp_path):

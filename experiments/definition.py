@@ -95,3 +95,5 @@ class Experiment(Generic[SettingsT]):
     external: bool = False
     #: What a device's profile may give it.
     offers: tuple[Offer, ...] = ()
+    #: Further placements, which are measured only where a sweep lists them under `placements`.
+    on_request: tuple[Placement, ...] = ()

@@ -1,11 +1,12 @@
 """The pure half of an experiment: how it describes itself, and how a record becomes rows."""
 
+import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, TypeVar
 
 from parsers import Value
-from store.records import Level, Record, Row, Status
+from store.records import Level, Record, Row, Status, Upgraded
 
 CheckT = TypeVar("CheckT")
 
@@ -26,6 +27,10 @@ class Goal:
     def sign(self) -> int:
         """Times this, more is better."""
         return -1 if self.better == "lower" or (not self.better and self.name == "latency") else 1
+
+
+#: The goal of any point that is searched. `capacity_at_least` is 1 where the device was not the limit.
+CAPACITY = Goal("capacity", "capacity")
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,22 @@ class Description:
     baseline: Mapping[str, Level] = field(default_factory=dict)
     #: How its results are held against other results.
     cross_checks: tuple[Primitives | SigningCeiling | CipherCeiling | CoreCount, ...] = ()
+    #: For each factor or parameter added since a release, the level that older records ran with.
+    #: Where they have a parameter of that name, its value is taken.
+    earlier: Mapping[str, Level] = field(default_factory=dict)
+
+    def upgraded(self, record: Record) -> Record:
+        """The record with every factor and parameter that the experiment has today."""
+        factors, parameters = dict(record.factors), dict(record.parameters)
+        for name, level in self.earlier.items():
+            if name in self.factors:
+                factors.setdefault(name, parameters.pop(name, level))
+            else:
+                parameters.setdefault(name, level)
+        if (factors, parameters) == (record.factors, record.parameters):
+            return record
+        changed = {"factors": factors, "parameters": parameters, "stored": record}
+        return Upgraded(**vars(record) | changed)
 
     def declared(self, kind: type[CheckT]) -> CheckT | None:
         return next((each for each in self.cross_checks if isinstance(each, kind)), None)
@@ -143,12 +164,40 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """A reason for care with numbers that still stand. It reaches the checks and the report."""
+
+    #: The name under which doubts of this kind are grouped.
+    check: str
+    message: str
+    #: Those that it touches; with none, all.
+    metrics: tuple[str, ...] = ()
+
+    def marked(self, row: Row) -> Row:
+        if self.metrics and row.metric not in self.metrics:
+            return row
+        return replace(
+            row, check=row.check or self.check, warning=f"{row.warning} {self.message}".strip()
+        )
+
+
+@dataclass(frozen=True)
 class Reading:
     rows: tuple[Row, ...] = ()
     #: The checks that failed. Any one of them makes the trial invalid.
     problems: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
+    warnings: tuple[Doubt, ...] = ()
+    #: What gave out before the device did, such as `the load generator`. A search needs to know.
+    limit: str = ""
+
+    @property
+    def marked_rows(self) -> tuple[Row, ...]:
+        return tuple(
+            functools.reduce(lambda row, it: it.marked(row), self.warnings, each)
+            for each in self.rows
+        )
 
 
 class Reader(Protocol):
@@ -166,6 +215,12 @@ class Judged:
     rows: tuple[Row, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
+    limit: str = ""
+
+
+def concluded(record: Record) -> Reading:
+    """The result of a search, which its last record gives. Its steps are records of their own."""
+    return Reading(tuple(Row(**row) for row in record.evidence["search"]["rows"]))
 
 
 def metrics(parse: Callable[[str], Iterable[Value]], text: str) -> dict[str, float]:

@@ -44,6 +44,9 @@ class Row:
     value: float
     unit: str
     levels: Mapping[str, Level] = field(default_factory=dict)
+    #: A doubt about the value, and the name under which doubts of its kind are grouped.
+    warning: str = ""
+    check: str = ""
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Record:
     facts: Mapping[str, str] = field(default_factory=dict)
     #: A digest of all that must be equal for two records of a point to be pooled.
     conditions: str = ""
-    #: `redo` starts a new series; only the last one is analysed.
+    #: `redo` starts a new series, which replaces a point's last once it is whole.
     series: int = 1
     launch: int = 1
     attempt: int = 1
@@ -84,6 +87,8 @@ class Record:
     #: How long the tools were asked to measure.
     measuring_s: float = 0.0
     source: Source | None = None
+    #: How many repetitions its point was to get at least.
+    planned: int = 0
 
     @property
     def point(self) -> str:
@@ -96,6 +101,21 @@ class Record:
             f"{self.experiment}/{self.point}"
             f"-l{self.launch:03}-r{self.repetition:03}-a{self.attempt}"
         )
+
+
+@dataclass(frozen=True)
+class Upgraded(Record):
+    """A record of an earlier release, with the factors that were added since. It keeps its name."""
+
+    stored: Record = field(kw_only=True)
+
+    @property
+    def trial(self) -> str:
+        return self.stored.trial
+
+
+def as_stored(record: Record) -> Record:
+    return record.stored if isinstance(record, Upgraded) else record
 
 
 def point_key(placement: str, device: str, factors: Mapping[str, Level]) -> str:
@@ -133,6 +153,8 @@ class Finish:
     records: int = 0
     #: Points at which adaptive effort stopped short of the precision, each with the reason.
     capped: Mapping[str, str] = field(default_factory=dict)
+    #: Those of `left` that failed. The others lack something, such as a program.
+    failed: int = 0
 
 
 @dataclass(frozen=True)
@@ -142,6 +164,10 @@ class Device:
     role: Literal["client", "server", "nic"]
     profile: str = "generic"
     emulated: bool = False
+    #: It has records here, but is no longer in the inventory.
+    retired: bool = False
+    #: What it was when last seen; see `standing.identity`.
+    identity: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

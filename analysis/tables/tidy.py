@@ -9,7 +9,7 @@ from analysis.tables import csvfile
 from experiments.reading import Judged
 from experiments.registry import describe, judge
 from store.folder import RunFolder
-from store.records import Record
+from store.records import Record, as_stored
 from store.standing import standings
 
 #: The types of the columns that are not text, in every table of an experiment.
@@ -26,13 +26,13 @@ TRIAL_COLUMNS = [
 
 
 def keys(experiment: str) -> list[str]:
-    """The columns that name a point. `variant` is empty except for side runs of an import."""
+    """The columns that name a point. `variant` marks side runs, the control and a search's steps."""
     description = describe(experiment)
     return ["testbed", "placement", "device", *description.factors, "variant", *description.labels]
 
 
 def types(experiment: str | None = None) -> dict[str, type]:
-    text = ["metric", "unit", "status", "reason", "trial", "source"]
+    text = ["metric", "unit", "status", "reason", "trial", "source", "check", "warning"]
     if experiment is None:
         return dict.fromkeys(text, str) | _NUMBERS
     return (
@@ -51,8 +51,12 @@ class Tables:
 def build(folder: RunFolder, experiment: str) -> Tables:
     manifest = folder.manifest()
     # Raw output is dropped as soon as it is read, so memory follows the rows and not the logs.
-    judged = [(replace(record, steps={}), judge(record)) for record in folder.records(experiment)]
-    standing = standings([record for record, _ in judged])
+    upgraded = describe(experiment).upgraded
+    judged = [
+        (upgraded(replace(record, steps={})), judge(upgraded(record)))
+        for record in folder.records(experiment)
+    ]
+    standing = standings([record for record, _ in judged], folder)
     shared = {"testbed": manifest.testbed, "emulated": manifest.emulated}
 
     rows = [
@@ -63,6 +67,7 @@ def build(folder: RunFolder, experiment: str) -> Tables:
     ]
     order = [*keys(experiment), "repetition", "metric"]
     columns = [*order, "value", "unit", "status", "reason", "trial", "source", "emulated"]
+    columns += ["check", "warning"]
     tidy = csvfile.typed(pd.DataFrame(rows, columns=columns), types(experiment))
 
     listed = [
@@ -96,14 +101,16 @@ def _rows(record: Record, result: Judged) -> Iterator[dict[str, object]]:
     if not result.rows:
         yield base
     for row in result.rows:
-        yield {**base, **row.levels, "metric": row.metric, "value": row.value, "unit": row.unit}
+        yield {**base, **row.levels, **vars(row)}
     for gap in result.gaps:
         yield base | asdict(gap)
 
 
 def _trial(record: Record, result: Judged) -> dict[str, object]:
     copied = ("experiment", "attempt", "series", "launch", "started", "ended", "measuring_s")
-    levels = [f"{name}={level}" for name, level in record.factors.items() if level is not None]
+    levels = [
+        f"{name}={level}" for name, level in as_stored(record).factors.items() if level is not None
+    ]
     return {
         **_identity(record, result),
         **{name: getattr(record, name) for name in copied},

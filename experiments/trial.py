@@ -4,17 +4,19 @@ import functools
 import re
 import secrets
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import jinja2
 
-from hosts import cpu
+from hosts import cpu, daemons
 from hosts.config import yamlfile
 from hosts.config.yamlfile import ModelT
+from hosts.daemons import Daemon as Daemon
+from hosts.daemons import Kept
 from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import TIMEOUT_S, Host, checked
@@ -24,10 +26,9 @@ from store.records import Step
 
 #: A shell reports death by a signal as 128 plus its number.
 _KILLED = 128
-_LOG_BYTES = 8000
 _SECRETS: dict[str, str] = {}
 
-
+T = TypeVar("T")
 Placement = Literal["host", "nic", "split"]
 
 
@@ -49,17 +50,16 @@ class Invalid(Exception):
     """A check failed before there was anything to read. It is not tried again."""
 
 
-@dataclass(frozen=True)
-class Daemon:
-    host: Host
-    handle: str
-    log: str
-
-
 class Trial:
     def __init__(
-        self, testbed: Testbed, experiment: str, site: Site, facts: Mapping[str, Facts]
+        self,
+        testbed: Testbed,
+        experiment: str,
+        site: Site,
+        facts: Mapping[str, Facts],
+        kept: Kept | None = None,
     ) -> None:
+        """Without `kept`, nothing outlasts the trial."""
         self.placement = site.placement
         #: The device's entry and profile. An external device has these and no `device`.
         self.spec = testbed.inventory.hosts[site.device]
@@ -73,6 +73,9 @@ class Trial:
         self._testbed = testbed
         self._experiment = experiment
         self._site = site
+        self._kept = kept
+        #: What this trial has asked to keep, by host and name.
+        self._in_use: set[tuple[str, str]] = set()
 
     @property
     def device(self) -> Host:
@@ -109,10 +112,16 @@ class Trial:
         *,
         check: bool = True,
         handle: str = "",
+        lasts_s: float = 0,
     ) -> Step:
-        """Run and record a step. With `check`, any exit status but 0 fails the attempt."""
+        """Run and record a step. With `check`, any exit status but 0 fails the attempt.
+
+        `timeout_s` is the limit on a fast host, of which `lasts_s` pass by the clock.
+        """
         self.steps[name] = Step(host.name, command, "", "", -1, time.time(), time.time())
-        step = self.steps[name] = host.run(command, timeout_s, check=False, handle=handle)
+        step = self.steps[name] = host.run(
+            command, timeout_s, check=False, handle=handle, lasts_s=lasts_s
+        )
         return checked(step) if check or step.exit_status > _KILLED else step
 
     def measure(
@@ -128,10 +137,13 @@ class Trial:
         sample_cpu: bool = True,
     ) -> Step:
         """`run` for a measuring tool: its time is counted, and the hosts' CPU time recorded."""
+        self._end_unused(*self._site.hosts)
         before = self._cpu() if sample_cpu else {}
         self.measuring_s += duration_s
         limit_s = timeout_s or 1.5 * duration_s + 15
-        step = self.run(name, host, command, limit_s, check=check, handle=handle)
+        step = self.run(
+            name, host, command, limit_s, check=check, handle=handle, lasts_s=duration_s
+        )
         if before:
             self.evidence["cpu"] = {
                 role: {
@@ -149,35 +161,113 @@ class Trial:
             if role != "client":
                 sample.update(sampled_s=sample["window_s"], window_s=load_s)
 
+    def wait(
+        self,
+        host: Host,
+        condition: str,
+        what: str,
+        timeout_s: float = TIMEOUT_S,
+        daemon: Daemon | None = None,
+    ) -> None:
+        """Until a shell condition holds. `what` completes "waiting for", as in "the SA to be up".
+
+        `timeout_s` is the limit on a fast host. The attempt fails at once if `daemon` ends.
+        """
+        handle = daemon.handle if daemon else ""
+        if not daemons.wait(host, condition, what, timeout_s, handle):
+            said = f": {daemons.last_words(daemon)}" if daemon else ""
+            raise HostError(f"it ended while we waited for {what}{said}", host=host.name)
+
     @contextmanager
-    def serve(self, name: str, host: Host, command: str, ready: str) -> Iterator[Daemon]:
+    def keeping(
+        self, name: str, host: Host, key: object, make: Callable[[], AbstractContextManager[T]]
+    ) -> Iterator[T]:
+        """Enter `make()`, and stay in it for later trials that come with an equal `key`.
+
+        It is left when a trial fails in it, or when one uses the host without asking for it.
+        Its exit may thus come in a later trial, and must record nothing.
+        """
+        if self._kept is None:
+            with make() as value:
+                yield value
+            return
+        held = self._kept.get(host, name, key)
+        if held is None:
+            self._in_use.discard((host.name, name))
+            self._end_unused(host.name)
+            held = self._kept.enter(host, name, key, make)
+        else:
+            self.evidence.setdefault("kept", []).append(name)
+        self._in_use.add((host.name, name))
+        try:
+            yield held.value
+        except BaseException:
+            self._in_use.discard((host.name, name))
+            self._end_unused(host.name)
+            raise
+
+    @contextmanager
+    def serve(
+        self,
+        name: str,
+        host: Host,
+        command: str,
+        ready: str,
+        *,
+        keep: bool = False,
+        config: object = None,
+    ) -> Iterator[Daemon]:
         """Keep a foreground daemon up, from when the shell condition `ready` holds.
 
         Its output becomes the step `name`. If it dies before the end, the attempt fails.
+        With `keep`, it also serves later trials that come with the same command and `config`.
         """
-        log, started = host.path(f"{name}.log"), time.time()
+        started = time.time()
         self.steps[name] = Step(host.name, command, "", "", -1, started, started)
-        daemon = Daemon(host, host.start(f"exec {command}", log), log)
-        running = f"nb_running {daemon.handle}"
-        try:
-            waited = host.ask(
-                f"until {ready}; do {running} || exit; nb_nap 0.005; done >/dev/null; echo ready"
-            )
-            if "ready" not in waited:
-                raise HostError(f"{name} did not start: {_last_lines(daemon)}", host=host.name)
+
+        def record(daemon: Daemon) -> None:
+            with suppress(HostError):
+                said = daemons.output(daemon)
+                self.steps[name] = Step(host.name, command, said, "", 0, started, time.time())
+
+        kept, fresh = keep and self._kept is not None, False
+
+        @contextmanager
+        def running() -> Iterator[Daemon]:
+            nonlocal fresh
+            fresh, up, log = True, False, host.path(f"{name}.log")
+            self._end_unused(host.name)
+            daemon = Daemon(host, host.start(f"exec {command}", log), log)
             try:
+                up = daemons.wait(host, ready, f"{name} to be ready", unless_gone=daemon.handle)
+                if not up:
+                    said = daemons.last_words(daemon)
+                    raise HostError(f"{name} did not start: {said}", host=host.name)
                 yield daemon
+            finally:
+                with suppress(HostError):
+                    host.stop(daemon.handle)
+                if not (kept and up):
+                    record(daemon)
+
+        with self.keeping(name, host, (command, config), running) if kept else running() as daemon:
+            try:
+                yield replace(daemon, reused=not fresh)
             except (Invalid, HostError):
                 # Its death is then the cause, and worth another attempt.
                 if host.connected:
                     _require_alive(name, daemon)
                 raise
-            _require_alive(name, daemon)
-        finally:
-            with suppress(HostError):
-                host.stop(daemon.handle)
-                said = host.ask(f"tail -c {_LOG_BYTES} {log}")
-                self.steps[name] = Step(host.name, command, said, "", 0, started, time.time())
+            else:
+                _require_alive(name, daemon)
+            finally:
+                if kept:
+                    record(daemon)
+
+    def _end_unused(self, *hosts: str) -> None:
+        """What an earlier trial kept must not hold a port, or run beside this one's load."""
+        if self._kept:
+            self._kept.end(hosts, but=self._in_use)
 
     def _cpu(self) -> dict[str, cpu.Sample]:
         """For the host placement, the NIC is the first one, which the traffic is taken to cross."""
@@ -198,12 +288,9 @@ class Trial:
 
 
 def _require_alive(name: str, daemon: Daemon) -> None:
-    if not daemon.host.ask(f"nb_running {daemon.handle} && echo yes"):
-        raise HostError(f"{name} died in the trial: {_last_lines(daemon)}", host=daemon.host.name)
-
-
-def _last_lines(daemon: Daemon) -> str:
-    return " ".join(daemon.host.ask(f"tail -n 4 {daemon.log}").split())[-400:] or "it said nothing"
+    if not daemons.alive(daemon):
+        said = daemons.last_words(daemon)
+        raise HostError(f"{name} died in the trial: {said}", host=daemon.host.name)
 
 
 def secret(name: str) -> str:

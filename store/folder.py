@@ -1,14 +1,13 @@
 """Where each thing lives in a run folder."""
 
-import fcntl
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from store import files
+from store import files, locks
 from store.errors import UserError
 from store.records import (
     FORMAT,
@@ -23,8 +22,9 @@ from store.records import (
     digest,
 )
 
+#: What is built from the records.
+DERIVED = ("report.html", "paper", "figures", "tables")
 _NOT_EXPERIMENTS = {"facts", "launches"}
-_RECORDS = "[!.]*.json"
 
 
 class RunFolder:
@@ -34,6 +34,22 @@ class RunFolder:
 
     def exists(self) -> bool:
         return (self.raw / "manifest.json").is_file()
+
+    def check_usable(self) -> None:
+        """Refuse a place where a run would replace what it did not make."""
+        blocking = next(each for each in (self.path, *self.path.parents) if each.exists())
+        if not blocking.is_dir():
+            raise UserError(f"{blocking} is a file. Name a folder for the results.")
+        if self.exists():
+            return
+        # A run that ended before its first trial leaves a lock and logs.
+        tried = any((self.path / name).exists() for name in (locks.MEASURING, locks.WORKFLOW))
+        paths = [self.path / name for name in (*DERIVED, *(() if tried else ("logs", "raw")))]
+        if taken := [path.name for path in paths if path.is_file() or _listed(path, "")]:
+            raise UserError(
+                f"{self.path} is not a run folder, and a run would write over its "
+                f"{', '.join(taken)}. Name a new or empty folder for the results."
+            )
 
     def manifest(self) -> Manifest:
         if not self.exists():
@@ -58,8 +74,12 @@ class RunFolder:
 
     def experiments(self) -> list[str]:
         """The experiments that have records here."""
-        folders = [path for path in self.raw.glob("*/") if path.name not in _NOT_EXPERIMENTS]
-        return sorted(path.name for path in folders if any(path.glob("*.json")))
+        folders = set(_listed(self.raw, "")) - _NOT_EXPERIMENTS
+        return sorted(name for name in folders if self.count(name))
+
+    def launched(self) -> set[str]:
+        """The experiments whose loop has been started here, with or without a record."""
+        return {name.rpartition(".")[0] for name in _listed(self.raw / "launches", ".start.json")}
 
     def add(self, record: Record, *, sync: bool = True) -> None:
         files.write(self.raw / f"{record.trial}.json", asdict(record), sync=sync)
@@ -79,11 +99,15 @@ class RunFolder:
 
     def records(self, experiment: str) -> Iterator[Record]:
         """Every record of an experiment, one at a time, in an order that never varies."""
-        for path in sorted((self.raw / experiment).glob(_RECORDS)):
-            yield self.record(f"{experiment}/{path.stem}")
+        for name in self.names(experiment):
+            yield self.record(f"{experiment}/{name}")
+
+    def names(self, experiment: str) -> list[str]:
+        """Those of its records, in that order, without the experiment before them."""
+        return sorted(_listed(self.raw / experiment, ".json"), key=lambda name: f"{name}.json")
 
     def count(self, experiment: str) -> int:
-        return sum(1 for _ in (self.raw / experiment).glob(_RECORDS))
+        return len(_listed(self.raw / experiment, ".json"))
 
     def add_facts(self, facts: Mapping[str, Any]) -> str:
         """Store one host's facts, and return the digest by which records refer to them."""
@@ -95,6 +119,9 @@ class RunFolder:
 
     def facts(self, name: str) -> dict[str, Any]:
         return files.read(self.raw / "facts" / f"{name}.json")
+
+    def all_facts(self) -> list[dict[str, Any]]:
+        return [self.facts(name) for name in sorted(_listed(self.raw / "facts", ".json"))]
 
     def add_launch(self, launch: Launch) -> None:
         files.write(self._launch_path(launch.experiment, launch.number, "start"), asdict(launch))
@@ -113,19 +140,15 @@ class RunFolder:
     def _launch_path(self, experiment: str, number: int, kind: str) -> Path:
         return self.raw / "launches" / f"{experiment}.{number:03}.{kind}.json"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keep other writers out. The kernel lets go when the holder dies, however it dies."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        with (self.path / ".lock").open("a+") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                lock.seek(0)
-                raise UserError(
-                    f"{self.path} is in use by process {lock.read().strip()}. "
-                    "Wait for it, or choose another folder with --config results=DIR."
-                ) from None
-            lock.truncate(0)
-            os.write(lock.fileno(), str(os.getpid()).encode())
-            yield
+    def locked(self) -> AbstractContextManager[None]:
+        """Keep other writers out."""
+        return locks.held(self.path / locks.MEASURING)
+
+
+def _listed(folder: Path, ending: str) -> list[str]:
+    """Names without their ending. Hidden files are half written, or another system's litter."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (several times as fast)
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return [name.removesuffix(ending) for name in names if name.endswith(ending) and name[0] != "."]

@@ -3,11 +3,14 @@
 import gc
 import logging
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
+import time
+import traceback
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any, NoReturn
@@ -17,21 +20,24 @@ from snakemake.logging import logger
 from analysis.tables import outcome
 from analysis.verdicts import advice_terminal
 from figures.kit.style import Style
+from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
 from nicbench.engine.progress import printable
+from store import locks
 from store.errors import UserError
 from workflow.stamps import Stamps
 from workflow.wiring import Wiring, plain_errors
 
 _ROUTINE = ("job_info", "job_started", "job_finished", "progress")
+_BUILDING = "It is building the tables and what follows from them."
 
 
-def _leave(status: int, message: str) -> NoReturn:
+def _leave(exit_status: int, message: str) -> NoReturn:
     """From the middle of a measurement, for whose thread Snakemake would wait."""
     print(printable(message), file=sys.stderr, flush=True)
     sys.stdout.flush()
-    os._exit(status)
+    os._exit(exit_status)
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -48,9 +54,19 @@ class Hooks:
         #: Exists once this process has begun to measure.
         self._controller: Controller | None = None
         self._handlers: dict[int, Any] = {}
+        #: Holds the folder for the whole of a run that may measure, or has detached.
+        self._hold: ExitStack | None = None
         self._catch_signals()
+        console.outlive_readers()
 
+    @plain_errors()
     def start(self) -> None:
+        wiring = self._wiring
+        if wiring.study.asked or console.detaching():
+            hold = ExitStack()
+            hold.enter_context(locks.held(wiring.study.folder.path / locks.WORKFLOW))
+            self._hold = hold
+            self._note("running", "It is starting." if wiring.pending else _BUILDING)
         if not gc.isenabled():
             # Sweeping all that was imported would cost half a second at exit, and pauses in trials.
             gc.freeze()
@@ -61,6 +77,8 @@ class Hooks:
         if os.environ.get("NICBENCH_PROVISION") and self._wiring.pending:
             self._provision_lab()
         self._catch_signals()
+        if console.detaching():
+            self._detach()
 
     def measure(self, experiment: str, log: str) -> None:
         try:
@@ -68,12 +86,43 @@ class Hooks:
             if self._controller and experiment in self._wiring.pending:
                 with self._controller.progress.copied_to(Path(log)):
                     self._controller.measure(experiment)
+                self._note("running", _BUILDING)
         except Stopped:
             # The handler that stopped us is still cleaning up, and then ends the process.
             threading.Event().wait()
         except (UserError, OSError) as error:
-            self._end("failed", str(error))
-            _leave(1, f"\nnicbench: {error}")
+            self._give_up(str(error))
+        except Exception as error:
+            # A fault in an experiment's code. Snakemake would go on with the hosts still held.
+            traceback.print_exc()
+            self._give_up(f"{experiment} broke off with {error!r}")
+
+    def _detach(self) -> None:
+        """Only after the logins, whose questions and errors need the terminal."""
+        wiring = self._wiring
+        try:
+            if wiring.pending and (controller := wiring.controller(wiring.pending[0])):
+                self._controller = controller
+                if errors := controller.open():
+                    self._give_up("\n  ".join(["the run was not started:", *map(str, errors)]))
+                controller.begin()
+        except (UserError, OSError) as error:
+            self._give_up(str(error))
+        log, folder = Path(wiring.folder, status.LOG), shlex.quote(wiring.folder)
+        console.detach(
+            log,
+            f"The run has started, and goes on after you log out. It writes to {log}.\n"
+            f"  nicbench status {folder}\n  nicbench stop {folder}",
+        )
+        print(f"\n{time.strftime('%F %T %Z')}: process {os.getpid()} has detached.")
+
+    def _give_up(self, message: str) -> NoReturn:
+        self._end("failed", message, cause=message)
+        _leave(1, f"\nnicbench: {message}")
+
+    def _note(self, state: status.State, message: str = "") -> None:
+        if self._hold:
+            status.note(self._wiring.study.folder, state, message)
 
     @plain_errors()
     def succeed(self) -> None:
@@ -93,14 +142,23 @@ class Hooks:
             raise UserError("some trials failed. The same command tries them again.")
 
     def fail(self) -> None:
-        self._end("failed", f"a job failed; see {self._wiring.folder}/logs")
+        message = f"a job failed; see {self._wiring.folder}/logs"
+        self._end("failed", message, cause=message)
 
-    def _end(self, status: str, message: str) -> None:
+    def _end(self, word: str, message: str, cause: str = "") -> None:
+        """`cause` is why it failed, where the records do not tell."""
         logger.removeFilter(_is_news)
         if self._controller:
             self._controller.close()
+        if cause:
+            self._note("failed", cause)
+        elif self._hold:
+            status.forget(self._wiring.study.folder)
         if self._wiring.pending:
-            notify(self._wiring.study.inventory, status, message)
+            notify(self._wiring.study.inventory, word, message)
+        if hold := self._hold:
+            self._hold = None
+            hold.close()
 
     def _provision_lab(self) -> None:
         """`./run` sets up this machine. Other people's machines are never changed unasked."""
@@ -110,7 +168,7 @@ class Hooks:
             if subprocess.run(
                 [sys.executable, "-P", "-m", "nicbench", "provision", *asked]
             ).returncode:
-                sys.exit("nicbench: the lab's programs could not be installed.")
+                self._give_up("the lab's programs could not be installed.")
 
     def _catch_signals(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -123,10 +181,12 @@ class Hooks:
                     self._handlers[number] = before
 
     def _interrupt(self, number: int, _: FrameType | None) -> None:
-        if self._controller is None:
+        if self._controller is None and self._hold is None:
             signal.signal(number, self._handlers[number])
             signal.raise_signal(number)
             return
         signal.signal(number, signal.SIG_DFL)
-        self._controller.close()
+        if self._controller:
+            self._controller.close()
+        self._note("stopped")
         _leave(128 + number, "\nnicbench: stopped. The same command goes on from here.")

@@ -57,6 +57,7 @@ class Wiring:
         self.folder = str(self.study.folder.path)
         if "{" in self.folder or "}" in self.folder:
             raise UserError(f"results={self.folder}: Snakemake cannot use a path with braces.")
+        self.study.folder.check_usable()
         #: Those of the asked experiments that have work left.
         self.pending: list[str] = []
         self._settings = {key: config[key] for key in SETTINGS if key in config}

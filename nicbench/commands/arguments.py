@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,3 +16,4 @@ Testbed = Annotated[
 Experiments = Annotated[
     str, typer.Option(metavar="NAMES", help="Names with commas between, main, companions or all.")
 ]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]

@@ -1,33 +1,80 @@
-"""`nicbench run [TARGETS] [--config KEY=VALUE ...]`."""
+"""`nicbench run [--detach] [TARGETS] [--config KEY=VALUE ...]`."""
 
 import gc
+import json
+import re
 import threading
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
 
 from nicbench import ROOT
+from store.errors import UserError
 
 OPTIONS = {
     "context_settings": {"allow_extra_args": True, "ignore_unknown_options": True},
     "add_help_option": False,
 }
+#: A YAML list or mapping, or text that the user has quoted for Snakemake already.
+_YAML = re.compile(r"""\[.*]|\{.*}|"[^"]*"|'[^']*'|""", re.S)
 
 
-def command(context: typer.Context, help: Annotated[bool, typer.Option("--help")] = False) -> None:
+def command(
+    context: typer.Context,
+    detach: Annotated[bool, typer.Option("--detach")] = False,
+    help: Annotated[bool, typer.Option("--help")] = False,
+) -> None:
     """Run the workflow from any folder: measure, then build tables, figures, paper and report."""
     if help:
         from nicbench.commands.usage import text
 
         print(text())
         return
+    from nicbench.engine import console
+
+    arguments = list(as_typed(context.args))
+    console.outlive_readers()
+    if detach:
+        console.fork()
     gc.disable()  # Imports leave no garbage to find. The workflow's start turns it on again.
     from snakemake.cli import main
 
     try:
-        main([f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *context.args])
+        main([f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *arguments])
     finally:
         # A timer that is left waiting would hold up the exit for up to a second.
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.cancel()
+
+
+def as_typed(arguments: Sequence[str]) -> Iterator[str]:
+    """Snakemake would read `2024_01` as a number and `#2` as a comment, and keep only the last
+    `--config`. So it gets one, with each value quoted."""
+    settings, inside = [], False
+    for argument in arguments:
+        option, equals, attached = argument.partition("=")
+        if argument in ("--config", "-C"):
+            inside = True
+        elif option in ("--config", "-C") and equals:
+            settings.append(_setting(attached))
+        elif inside and not argument.startswith("-"):
+            settings.append(_setting(argument))
+        else:
+            inside = False
+            yield argument
+    if settings:
+        yield from ("--config", *settings)
+
+
+def _setting(given: str) -> str:
+    key, equals, value = given.partition("=")
+    if not equals or not re.fullmatch(r"[A-Za-z_][\w-]*\w", key):
+        raise UserError(
+            f"--config takes KEY=VALUE, and {given!r} is none. Put targets before --config, and "
+            "quote a value that has a space."
+        )
+    # Between a document marker and a comment, since quotes at a value's ends would be stripped.
+    quoted = f"--- {json.dumps(value, ensure_ascii=False)} #"
+    return given if _YAML.fullmatch(value) else f"{key}={quoted}"

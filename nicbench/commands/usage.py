@@ -23,8 +23,9 @@ def text() -> str:
     settings = {name: str(field.description) for name, field in Request.model_fields.items()}
     return "\n\n".join(
         [
-            "Usage: nicbench run [TARGET...] [SNAKEMAKE OPTIONS] [--config KEY=VALUE...]",
-            "With no target, `all`. -n shows what would run, and how long it would take.",
+            "Usage: nicbench run [--detach] [TARGET...] [SNAKEMAKE OPTIONS] [--config KEY=VALUE...]",
+            "With no target, `all`. -n shows what would run, and how long it would take.\n"
+            "--detach returns once the run has started; see `nicbench status` and `nicbench stop`.",
             _list(
                 "Targets that measure what is missing",
                 measuring | {name: it.title for name, it in known.items()},

@@ -1,16 +1,20 @@
 """Holds the run folder and the testbed from the first experiment of a run to the last."""
 
+import functools
 import math
 import os
 import subprocess
 import threading
-from contextlib import ExitStack, suppress
+import time
+from contextlib import ExitStack
+from dataclasses import replace
 
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError
 from hosts.ssh.claim import Holder
 from hosts.testbed import Testbed, at_once
-from nicbench.engine.loop import Loop
+from nicbench.engine import status
+from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.progress import Progress, duration
 from nicbench.engine.study import Study
 
@@ -26,6 +30,7 @@ class Controller:
         self._waiting = list(pending)
         self._budgets = self._split_budget()
         self._testbed: Testbed | None = None
+        self._begun = False
         self._stack = ExitStack()
         self._one_at_a_time = threading.Lock()
 
@@ -47,16 +52,59 @@ class Controller:
                 "may be missing or have no interval."
             )
 
+    def open(self) -> list[HostError]:
+        """Log in to every host and hold it, asking for any password. Gives what went wrong."""
+        study = self._study
+        self._stack.enter_context(study.folder.locked())
+        self._stack.callback(self._take_leave)
+        status.note(study.folder, "running", "It is logging in to the hosts.")
+        testbed = Testbed(study.inventory, Holder.for_run(study.folder.path), self.progress.say)
+        self._testbed = self._stack.enter_context(testbed)
+        needs_root = any(study.plan(name).experiment.device.root for name in self._waiting)
+
+        def claim(name: str) -> HostError | None:
+            # A host that is down is reported by each experiment; one that is held ends the run.
+            try:
+                host = testbed.host(name)
+                host.claim()
+                if host.spec.entry.sudo and (needs_root or host.spec.profile.accelerators):
+                    host.root.claim()  # The password is asked now, while someone is watching.
+            except HostError as error:
+                return error
+            return None
+
+        used = {
+            host for name in self._waiting for site in study.plan(name).sites for host in site.hosts
+        }
+        return [error for error in at_once(claim, sorted(used)) if error]
+
+    def begin(self) -> None:
+        """From here on, the folder is a run folder, and says what is to be measured."""
+        study = self._study
+        manifest = study.manifest(self._waiting)
+        queued = {
+            name: {"launch": study.next_launch(name).number, **self._trials(name)}
+            for name in self._waiting
+        }
+        study.folder.write_manifest(replace(manifest, config={**manifest.config, "queued": queued}))
+        self._begun = True
+
     def measure(self, name: str) -> None:
         with self._one_at_a_time:
-            testbed = self._testbed or self._open()
-            self._waiting.remove(name)
-            later_s = sum(map(self._expected_s, self._waiting))
+            if not self._begun:
+                self.open()
+                self.begin()
+            if (testbed := self._testbed) is None:
+                raise Stopped("stopped")
             study = self._study
-            loop = Loop(
-                testbed, study.folder, study.plan(name), study.next_launch(name), self.progress
-            )
+            later_s = sum(self._expected_s(each) for each in self._waiting if each != name)
+            launch = study.next_launch(name)
+            launch = replace(launch, config={"trials": self._trials(name), **launch.config})
+            status.note(study.folder, "running", f"It is examining the hosts for {name}.")
+            self.progress.watcher = functools.partial(self._note_trial, name)
+            loop = Loop(testbed, study.folder, study.plan(name), launch, self.progress)
             finish = loop.run(self._budgets.get(name, math.inf), later_s)
+            self._waiting.remove(name)
             capped = (
                 f"; {len(finish.capped)} point(s) short of the precision" if finish.capped else ""
             )
@@ -66,34 +114,27 @@ class Controller:
 
     def close(self) -> None:
         """Leaves the hosts as they were found. Safe to call at any time, from any thread."""
-        self._testbed = None
+        self._testbed = self.progress.watcher = None
         self._stack.close()
 
     def notify(self, status: str, message: str) -> None:
         if self._estimates:
             notify(self._study.inventory, status, message)
 
-    def _open(self) -> Testbed:
-        study = self._study
-        self._stack.enter_context(study.folder.locked())
-        testbed = Testbed(study.inventory, Holder.for_run(study.folder.path), self.progress.say)
-        self._testbed = self._stack.enter_context(testbed)
-        needs_root = any(study.plan(name).experiment.device.root for name in self._waiting)
+    def _trials(self, name: str) -> dict[str, int]:
+        left = self._estimates[name][0]
+        planned = max(left, self._study.plan(name).estimate([])[0])
+        return {"done": planned - left, "planned": planned}
 
-        def claim(name: str) -> None:
-            # A host that is down is reported by each experiment; one that is held ends the run.
-            with suppress(HostError):
-                host = testbed.host(name)
-                host.claim()
-                if host.spec.entry.sudo and (needs_root or host.spec.profile.accelerators):
-                    host.root.claim()  # The password is asked now, while someone is watching.
+    def _note_trial(self, name: str, trial: str, left_s: float, planned: int | None) -> None:
+        now = {"experiment": name, "trial": trial, "ends": time.time() + left_s, "planned": planned}
+        status.note(self._study.folder, "running", "", **now)
 
-        used = {
-            host for name in self._waiting for site in study.plan(name).sites for host in site.hosts
-        }
-        at_once(claim, sorted(used))
-        study.folder.write_manifest(study.manifest(self._waiting))
-        return testbed
+    def _take_leave(self) -> None:
+        if self._waiting:
+            status.note(self._study.folder, "stopped")
+        else:
+            status.forget(self._study.folder)
 
     def _expected_s(self, name: str) -> float:
         return self._budgets.get(name, self._estimates[name][1])

@@ -3,7 +3,7 @@
 import shutil
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -29,6 +29,8 @@ class Progress:
         self._lock = threading.Lock()
         self._showing = False
         self._log: TextIO | None = None
+        #: Told each trial as it begins: its words, the seconds left, and the trials planned.
+        self.watcher: Callable[[str, float, int | None], None] | None = None
 
     @contextmanager
     def copied_to(self, path: Path) -> Iterator[None]:
@@ -37,6 +39,13 @@ class Progress:
                 yield
             finally:
                 self._log = None
+
+    def trial(
+        self, text: str, left_s: float, *, at_least: bool = False, planned: int | None = None
+    ) -> None:
+        if watcher := self.watcher:
+            watcher(text, left_s, planned)
+        self.show(f"[{'at least ' * at_least}{duration(left_s)} left] {text}")
 
     def show(self, text: str) -> None:
         if sys.stderr.isatty():

@@ -75,7 +75,8 @@ def test_a_newer_format_is_refused(folder):
         ({"attempt": 2}, "retried"),
         ({"launch": 2, "repetition": 2, "conditions": "b"}, "superseded"),
         ({"launch": 2, "repetition": 2, "conditions": "", "outcome": "failed"}, "current"),
-        ({"launch": 2, "series": 2, "factors": {"size": 64}}, "redone"),
+        ({"launch": 2, "series": 2}, "redone"),
+        ({"launch": 2, "series": 2, "factors": {"size": 64}}, "current"),
     ],
 )
 def test_what_a_later_record_does_to_an_earlier_one(later, expected):

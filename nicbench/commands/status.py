@@ -1,0 +1,63 @@
+"""`nicbench status DIR`."""
+
+import json
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nicbench.commands.arguments import Folder
+
+if TYPE_CHECKING:
+    from nicbench.engine.status import Status
+
+_MOST_CAUSES = 8
+
+
+def command(
+    folder: Folder,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="With state, done, planned, left_s, trial and failures.")
+    ] = False,
+) -> None:
+    """Show whether a run is running, finished, stopped or failed, and how far it has come."""
+    from nicbench.engine import status
+    from nicbench.engine.progress import printable
+    from store.folder import RunFolder
+
+    found = status.read(RunFolder(folder))
+    if as_json:
+        experiments = {
+            name: {"done": each.done, "planned": each.planned, "complete": each.complete}
+            for name, each in found.experiments.items()
+        }
+        print(json.dumps(vars(found) | {"experiments": experiments}, indent=1))
+    else:
+        print(printable("\n".join(lines(found, folder))))
+
+
+def lines(status: "Status", folder: Path) -> Iterator[str]:
+    from nicbench.engine.progress import duration
+    from nicbench.engine.status import LOG
+
+    about = "" if all(each.exact for each in status.experiments.values()) else "about "
+    left = "" if status.left_s is None else f", about {duration(status.left_s)} left"
+    yield f"{folder}: {status.state}, {status.done:,} of {about}{status.planned:,} trials done{left}."
+    if status.trial or status.message:
+        yield f"Now: {status.trial}" if status.trial else status.message
+    for name, each in status.experiments.items() if len(status.experiments) > 1 else ():
+        yield f"  {name:<12}{each.done:>7,} of {each.planned:,}"
+    if status.failures:
+        yield f"Failed trials: {sum(status.failures.values()):,}"
+        causes = list(status.failures.items())
+        yield from (f"  {count:,} in {cause}" for cause, count in causes[:_MOST_CAUSES])
+        if len(causes) > _MOST_CAUSES:
+            yield f"  and {len(causes) - _MOST_CAUSES:,} more causes, which --json lists"
+    if status.state == "running":
+        yield f"To stop it: nicbench stop {shlex.quote(str(folder))}"
+    elif status.state != "finished":
+        yield "The same `run` command goes on from here."
+    if (folder / LOG).exists():
+        yield f"The output of detached runs is in {folder / LOG}"

@@ -43,6 +43,14 @@ LAB = (
     *(Program(name, apt=("util-linux",), dnf=("util-linux",)) for name in ("unshare", "nsenter")),
     IP,
 )
+#: And to build and run the emulated Arm card.
+ARM_LAB = (
+    Program("qemu-system-aarch64", apt=("qemu-system-arm",), dnf=("qemu-system-aarch64-core",)),
+    Program("mmdebstrap", apt=("mmdebstrap", "debian-archive-keyring")),
+    Program("depmod", apt=("kmod",), dnf=("kmod",)),
+    Program("mke2fs", apt=("e2fsprogs",), dnf=("e2fsprogs",)),
+    Program("cpio", apt=("cpio",), dnf=("cpio",)),
+)
 
 
 def locate(

@@ -54,7 +54,8 @@ def write(folder: Path, nodes: dict[str, Node], outer_pid: int) -> None:
     relay = [sys.executable, "-I", "-S", str(Path(__file__).resolve().with_name("relay.py"))]
     proxy = shlex.join(["nsenter", f"--target={outer_pid}", *as_user, "--net", *relay])
     aliases = "".join(
-        f"Host {alias(node)}\n  HostName {node.management}\n" for node in nodes.values()
+        f"Host {alias(node)}\n  HostName {node.management}\n" + "  User root\n" * node.guest
+        for node in nodes.values()
     )
     (folder / "ssh_config").write_text(
         f"{aliases}Host *\n"
@@ -68,6 +69,17 @@ def write(folder: Path, nodes: dict[str, Node], outer_pid: int) -> None:
 
 def alias(node: Node) -> str:
     return f"lab-{node.name.lower()}"
+
+
+def sshd_config(node: Node) -> str:
+    return f"""ListenAddress {node.management}
+HostKey /run/host_key
+AuthorizedKeysFile /run/authorized_keys
+AuthenticationMethods publickey
+StrictModes no
+UsePAM no
+PidFile none
+"""
 
 
 def boot_script(folder: Path, node: Node, sshd: str, prepare: str) -> str:
@@ -89,14 +101,7 @@ mount --bind /run/passwd /etc/passwd
 hostname {node.name} || true
 printf '%s\\n' {shlex.quote(f'SetEnv "PATH={path}"')} >/run/sshd_config
 cat >>/run/sshd_config <<END
-ListenAddress {node.management}
-HostKey /run/host_key
-AuthorizedKeysFile /run/authorized_keys
-AuthenticationMethods publickey
-StrictModes no
-UsePAM no
-PidFile none
-END
+{sshd_config(node)}END
 {prepare}
 exec {shlex.quote(sshd)} -D -e -f /run/sshd_config
 """

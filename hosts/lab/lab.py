@@ -16,18 +16,27 @@ from typing import Self
 
 from hosts.config.inventory import Inventory
 from hosts.errors import Held
-from hosts.lab import files, network
-from hosts.programs import LAB
+from hosts.lab import files, guest, image, network
+from hosts.programs import ARM_LAB, LAB, Program
 from store.errors import UserError
 
 _PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
 #: How often to look for a host's sshd, 10 ms apart, before giving up.
 _BOOT_POLLS = 6000
+#: Between two looks at an emulated card, which takes that much longer.
+_GUEST_POLL_S = 0.1
 _NO_NAMESPACES = """the lab cannot make its namespaces here: {cause}
 Run it as root (sudo ./run), or allow user namespaces:
   Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
   Debian and others:       sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=1000
   in a container:          start it with --privileged"""
+_NO_TUN = """the emulated Arm card's links need /dev/net/tun, which this account cannot open.
+Run it as root (sudo ./run), or: sudo modprobe tun && sudo chmod 666 /dev/net/tun"""
+
+
+def programs(inventory: Inventory) -> list[Program]:
+    """What this machine needs to make these hosts."""
+    return [*LAB, *(ARM_LAB if any(map(network.is_guest, inventory.hosts.values())) else ())]
 
 
 class Lab:
@@ -41,12 +50,18 @@ class Lab:
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        missing = {program.apt[0] for program in LAB if not shutil.which(program.name, path=_PATH)}
+        needed = programs(self._asked)
+        missing = {each.apt[0] for each in needed if not shutil.which(each.name, path=_PATH)}
         if missing:
             raise UserError(
                 f"the lab needs Linux with {', '.join(sorted(missing))}. "
-                "`./run` installs what is missing, and so does `nicbench provision lab`."
+                "`./run` installs what is missing, and so does "
+                f"`nicbench provision {shlex.quote(self._asked.argument)}`."
             )
+        if any(node.guest for node in self.nodes.values()):
+            if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
+                raise UserError(_NO_TUN)
+            self._image = image.built(_PATH)
         try:
             self._stack.enter_context(_only_lab())
             self._start()
@@ -87,6 +102,8 @@ class Lab:
         for name, node in self.nodes.items():
             spec = self._asked.hosts[name]
             given = {"ssh": files.alias(node), "address": node.address, "workdir": files.WORKDIR}
+            if node.guest:
+                given["via"] = "server"
             hosts[name] = replace(spec, entry=spec.entry.model_copy(update=given))
         file = self._asked.file.model_copy(update={"ssh_config": str(self.folder / "ssh_config")})
         return replace(self._asked, file=file, hosts=hosts)
@@ -111,14 +128,18 @@ class Lab:
         starts, waits = [], []
         for name in names:
             node, host = self.nodes[name], f"h{self.nodes[name].number}"
-            script = files.boot_script(self.folder, node, sshd, self._prepare.get(name, ""))
+            prepare = self._prepare.get(name, "")
+            if node.guest:
+                script = guest.boot_script(self.folder, node, prepare)
+                start, poll_s = guest.command(self._image, node), _GUEST_POLL_S
+            else:
+                script = files.boot_script(self.folder, node, sshd, prepare)
+                spaces = "--mount --uts --pid --fork --kill-child --mount-proc"
+                start, poll_s = f"{node.enter} unshare {spaces} sh {host}.sh", 0.01
             (self.folder / f"{host}.sh").write_text(script)
-            starts.append(
-                f"true >{host}.log; {node.enter} unshare --mount --uts --pid --fork --kill-child "
-                f"--mount-proc sh {host}.sh >{host}.log 2>&1 & {host}=$!"
-            )
+            starts.append(f"true >{host}.log; {start} >{host}.log 2>&1 & {host}=$!")
             waits.append(
-                f"n=0; until grep -q 'Server listening' {host}.log; do sleep 0.01; "
+                f"n=0; until grep -q 'Server listening' {host}.log; do sleep {poll_s}; "
                 f"kill -0 ${host} 2>/dev/null && [ $((n += 1)) -lt {_BOOT_POLLS} ] || "
                 f"{{ echo no sshd is listening; cat {host}.log; exit 1; }}; done"
             )

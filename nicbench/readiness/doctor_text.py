@@ -27,8 +27,11 @@ def _table(diagnoses: Sequence[Diagnosis], experiments: Sequence[str]) -> Iterat
 
 def _host(diagnosis: Diagnosis) -> Iterator[str]:
     spec = diagnosis.spec
-    untried = not spec.profile.run_on_hardware and spec.entry.profile not in ("generic", "emulated")
-    yield f"{spec.name}: profile {spec.entry.profile}" + untried * ", not yet run on its hardware"
+    untried = not spec.profile.run_on_hardware and spec.entry.profile != "generic"
+    note = untried * ", not yet run on its hardware"
+    if spec.profile.emulated:
+        note = ". It is emulated, and shows function, not speed"
+    yield f"{spec.name}: profile {spec.entry.profile}{note}"
     for label, parts in _facts(diagnosis).items():
         if shown := ", ".join(filter(None, parts)):
             yield f"  {label:<9}{shown}"

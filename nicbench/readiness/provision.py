@@ -11,7 +11,8 @@ from experiments import registry
 from hosts.config.inventory import HostSpec, Inventory
 from hosts.errors import Held, HostError
 from hosts.host import Host
-from hosts.programs import BASICS, LAB, Program, locate
+from hosts.lab import lab
+from hosts.programs import BASICS, Program, locate
 from hosts.ssh.claim import Holder
 from hosts.terminal import printable
 from hosts.testbed import Testbed, at_once
@@ -79,7 +80,7 @@ def _carry_out(order: Order, as_root: Callable[[str], Ask]) -> str:
 
 
 def _lab_order(inventory: Inventory, experiments: Sequence[str], extra: Sequence[str]) -> Order:
-    needed = list(LAB)
+    needed = lab.programs(inventory)
     optional: list[Program] = []
     for spec in inventory.hosts.values():
         must, may = _programs(inventory, spec, experiments)

@@ -87,7 +87,7 @@ def _of_changed_hosts(ordered: list[Record], folder: RunFolder) -> Iterator[str]
     @functools.cache
     def differs(host: str, then: str, now: str) -> bool:
         seen = devices[host].identity if host in devices else {}
-        return _differ(facts(then), facts(now)) or _differ(facts(then), seen)
+        return differ(facts(then), facts(now)) or differ(facts(then), seen)
 
     for record in measured:
         now = latest[record.placement, record.device]
@@ -95,7 +95,7 @@ def _of_changed_hosts(ordered: list[Record], folder: RunFolder) -> Iterator[str]
             yield record.trial
 
 
-def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+def differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
     """What only one of them has looked at, as a later release may, is no difference."""
     for name in then.keys() & now.keys() - UNSTEADY:
         if name == "environment":
@@ -106,7 +106,7 @@ def _differ(then: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
             ):
                 return True
         elif name in ("programs", "versions", "extra"):
-            if _differ(then[name], now[name]):
+            if differ(then[name], now[name]):
                 return True
         elif then[name] != now[name]:
             return True

@@ -2,18 +2,26 @@
 
 import json
 import math
+import threading
 import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
+from experiments.reading import Judged
 from experiments.registry import judge
 from experiments.trial import Invalid, Site, Trial, Unsupported, scrubbed, scrubbed_step
 from hosts import cpu
 from hosts.errors import HostError, Unreachable
+from hosts.facts import Facts
 from hosts.host import Host
 from hosts.testbed import Testbed, at_once
-from nicbench.engine.plan import Plan, credit
+from nicbench.engine import search
+from nicbench.engine.causes import ENOUGH, Causes
+from nicbench.engine.history import History
+from nicbench.engine.plan import Plan, levels
 from nicbench.engine.progress import Progress, duration
 from nicbench.engine.schedule import Cell
 from nicbench.readiness import examination
@@ -24,6 +32,7 @@ from store.folder import RunFolder
 from store.records import Finish, Launch, Record, Status
 
 MAX_ATTEMPTS = 3
+_MANIFEST = threading.Lock()
 
 
 class Stopped(UserError):
@@ -44,35 +53,52 @@ class Loop:
         #: The connections over which each site was examined. A new one may lead to a changed host.
         self._examined: dict[Site, list[Host | None]] = {}
         self._background: dict[str, float] = {}
-        self._records = [
-            record for record in folder.records(plan.name) if record.series == launch.series
-        ]
+        self._history: dict[Site, History] = {}
+        self._causes = Causes()
+        self._turned_away: dict[str, Status] = {}
+        #: By point and repetition. After a host has changed, one comes round again in a launch.
+        self._attempts: Counter[tuple[str, int]] = Counter()
         self._failure: BaseException | None = None
 
     def run(self, budget_s: float = math.inf, later_s: float = 0) -> Finish:
         """`later_s` is the time that other experiments will take after this one."""
         self._examine(self._plan.sites)
         self._background = self._background_load()
-        self._folder.add_launch(replace(self._launch, started=time.time()))
+        lanes, policy = self._lanes(), self._plan.policy
+        cells = [cell for lane in lanes for cell in lane]
+        self._begin(cells)
         deadline = time.monotonic() + budget_s
-        lanes = self._lanes()
         with ThreadPoolExecutor(max(1, len(lanes))) as pool:
-            for _ in pool.map(lambda lane: self._work(lane, lanes, deadline, later_s), lanes):
+            for _ in pool.map(
+                lambda lane: self._work(policy.trials(lane), lanes, deadline, later_s), lanes
+            ):
                 pass
-        cells = [cell for cells in self._cells.values() for cell in cells]
-        limit = "budget" if self._plan.policy.budgeted else "cap"
+        limit = "budget" if policy.budgeted else "cap"
+        unready = [cell for cell in cells if cell.closed] if self._plan.possible else []
+        failed = sum(len(cell.failed) for cell in cells)
         finish = Finish(
             self._plan.name,
             self._launch.number,
             time.time(),
-            left=sum(len(cell.failed) + cell.closed for cell in cells)
-            if self._plan.possible
-            else 0,
+            left=failed + len(unready),
             records=self._folder.count(self._plan.name),
-            capped={cell.key: limit for cell in cells if self._plan.policy.short(cell)},
+            capped={cell.key: limit for cell in cells if policy.short(cell)},
+            failed=failed + sum(self._turned_away.get(cell.key) == "failed" for cell in unready),
         )
         self._folder.add_finish(finish)
         return finish
+
+    def _begin(self, cells: list[Cell]) -> None:
+        done = sum(len(cell.done) for cell in cells)
+        devices = self._folder.manifest().devices
+        config = {
+            **self._launch.config,
+            "trials": {"done": done, "planned": done + self._plan.left(cells)[0]},
+            "devices": {
+                name: device.identity for name, device in devices.items() if device.identity
+            },
+        }
+        self._folder.add_launch(replace(self._launch, config=config, started=time.time()))
 
     def _lanes(self) -> list[list[Cell]]:
         """Cells that may not be measured at the same time share a lane."""
@@ -84,14 +110,14 @@ class Loop:
 
     def _work(
         self,
-        lane: list[Cell],
+        trials: Iterable[tuple[Cell, int]],
         lanes: list[list[Cell]],
         deadline: float,
         later_s: float,
     ) -> None:
         policy = self._plan.policy
         try:
-            for cell, repetition in policy.trials(lane):
+            for cell, repetition in trials:
                 if self._failure or time.monotonic() + cell.measuring_s > deadline:
                     return
                 left_s = max(self._plan.left(each)[1] for each in lanes)
@@ -108,30 +134,92 @@ class Loop:
             self._failure = error
             raise
 
-    def _trial(self, cell: Cell, repetition: int) -> None:
+    def _trial(self, cell: Cell, repetition: int, step_of: Cell | None = None) -> Judged:
+        """A step of a search is made for, and blamed on, the point that is searched."""
+        point = step_of or cell
         for _ in range(MAX_ATTEMPTS):
-            self._refresh(cell.site)
+            if self._refresh(cell.site) and step_of:
+                return Judged("failed", f"{cell.site.device} was lost in the middle of the search")
             if repetition in cell.done:
-                return
+                return cell.done[repetition]
             if obstacle := self._ready[cell.site].obstacle:
                 host, finding = obstacle
                 outcome: Status = "failed" if finding.effect == "failed" else "unsupported"
-                self._turn_away(cell, repetition, outcome, f"{host}: {finding}")
-                return
-            record = self._attempt(cell, repetition)
+                return self._turn_away(point, repetition, outcome, f"{host}: {finding}")
+            record = (
+                self._search(cell, repetition)
+                if cell.point.search
+                else self._attempt(cell, repetition, point)
+            )
             self._keep(record)
             result = judge(record)
-            if result.status != "ok":
+            if result.status != "ok" and not step_of:
                 self._progress.say(f"  {result.status}: {self._plan.name} {cell}: {result.reason}")
             if result.status != "failed":
                 cell.done[repetition] = result
-                return
-        cell.failed.add(repetition)
+                break
+            if self._causes.known(levels(point), result.reason):
+                cell.failed.add(repetition)
+                break
+        else:
+            cell.failed.add(repetition)
+        if record.outcome == "ok":
+            self._causes.worked(point.key, levels(point))
+        elif record.outcome != "unsupported" and not (
+            step_of or (cell.point.search and record.outcome == "invalid")
+        ):
+            self._consider_giving_up(cell, record.reason)
+        return result
 
-    def _attempt(self, cell: Cell, repetition: int) -> Record:
+    def _consider_giving_up(self, cell: Cell, reason: str) -> None:
+        shared = self._causes.failed(levels(cell), reason)
+        touched = [
+            each
+            for each in self._cells[cell.site]
+            if shared
+            and each.open
+            and shared.items() <= levels(each).items()
+            and self._plan.left([each])[0]
+        ]
+        if shared and touched:
+            named = " ".join(f"{name}={at}" for name, at in shared.items() if at is not None)
+            self._progress.say(
+                f"  {self._plan.name}: giving up on {len(touched)} point(s) with {named}, as "
+                f"{ENOUGH} trials there ended for one cause. Mend it, and give the same command."
+            )
+            for each in touched:
+                why = f"not tried, as {ENOUGH} trials like it ended so: {reason}"
+                self._turn_away(each, each.next_repetition, "failed", why)
+
+    def _search(self, cell: Cell, repetition: int) -> Record:
+        """The steps are trials of their own, so a search that was stopped finds them again."""
+        assert cell.point.search
+        blank, facts = self._blank(cell, repetition, cell), self._ready[cell.site].facts
+
+        def step(number: int, load: int) -> Judged:
+            if self._failure:
+                raise Stopped("stopped")
+            point = cell.point.step(number, load)
+            own = Cell(cell.site, point, point.measuring_s)
+            self._history[cell.site].credit(own, facts, blank.series)
+            return self._trial(own, repetition, step_of=cell)
+
+        found = search.run(cell.point.search[1], step)
+        labels = found.knee.labels if found.knee else {}
+        return replace(
+            blank,
+            outcome=found.status,
+            reason=found.reason,
+            evidence={**labels, "search": {"rows": [asdict(row) for row in found.rows]}},
+            conditions=cell.conditions,
+            started=time.time(),
+            ended=time.time(),
+        )
+
+    def _attempt(self, cell: Cell, repetition: int, point: Cell) -> Record:
         facts = self._ready[cell.site].facts
         trial = Trial(self._testbed, self._plan.name, cell.site, facts)
-        blank = self._blank(cell, repetition)
+        blank = self._blank(cell, repetition, point)
         outcome: Status = "ok"
         reason = ""
         try:
@@ -154,28 +242,18 @@ class Loop:
             measuring_s=trial.measuring_s,
         )
 
-    def _turn_away(self, cell: Cell, repetition: int, outcome: Status, reason: str) -> None:
+    def _turn_away(self, cell: Cell, repetition: int, outcome: Status, reason: str) -> Judged:
         """One record says why the point cannot run. It has no conditions, so it is not final."""
         cell.closed = True
-        said = any(
-            (record.point, record.repetition, record.reason) == (cell.key, repetition, reason)
-            for record in standing.current(
-                [each for each in self._records if each.point == cell.key]
-            )
-        )
-        if not said:
-            self._keep(replace(self._blank(cell, repetition), outcome=outcome, reason=reason))
+        self._turned_away[cell.key] = outcome
+        said = self._history[cell.site].standing(cell.key)
+        if not any((record.repetition, record.reason) == (repetition, reason) for record in said):
+            self._keep(replace(self._blank(cell, repetition, cell), outcome=outcome, reason=reason))
+        return Judged(outcome, reason)
 
-    def _blank(self, cell: Cell, repetition: int) -> Record:
+    def _blank(self, cell: Cell, repetition: int, point: Cell) -> Record:
         facts = self._ready[cell.site].facts
-        # After a host has changed, a repetition comes round again within one launch.
-        earlier = [
-            record.attempt
-            for record in self._records
-            if (record.launch, record.repetition) == (self._launch.number, repetition)
-            and (record.device, record.factors) == (cell.site.device, cell.point.factors)
-            and record.placement == cell.site.placement
-        ]
+        self._attempts[cell.key, repetition] += 1
         return Record(
             experiment=self._plan.name,
             placement=cell.site.placement,
@@ -184,9 +262,10 @@ class Loop:
             repetition=repetition,
             parameters=cell.point.parameters,
             facts={host: self._folder.add_facts(found) for host, found in facts.items() if found},
-            series=self._launch.series,
+            series=self._history[cell.site].series(point.key),
             launch=self._launch.number,
-            attempt=max(earlier, default=0) + 1,
+            attempt=self._attempts[cell.key, repetition],
+            planned=self._plan.policy.least(cell) if cell is point else 0,
             started=time.time(),
             ended=time.time(),
         )
@@ -195,21 +274,26 @@ class Loop:
         if self._testbed.closing.is_set():
             raise Stopped("stopped")
         self._folder.add(record)
-        self._records.append(record)
 
-    def _refresh(self, site: Site) -> None:
+    def _refresh(self, site: Site) -> bool:
         """Wait for hosts that went away, and look at them again if they are back or given up."""
         for name in site.hosts:
             with suppress(Unreachable):
                 self._testbed.host(name)
-        if self._examined[site] != [self._testbed.connected(name) for name in site.hosts]:
+        if changed := self._examined[site] != [
+            self._testbed.connected(name) for name in site.hosts
+        ]:
             self._examine([site])
+        return changed
 
     def _examine(self, sites: list[Site]) -> None:
         at_once(self._claim, {name for site in sites for name in site.hosts})
-        current = standing.current(list(self._records))
+        examined = examination.examine(self._testbed, self._plan.name, sites)
+        self._note_identities({host: f for it in examined.values() for host, f in it.facts.items()})
+        history = History(self._folder, self._plan, self._launch)
         told = set()
-        for site, ready in examination.examine(self._testbed, self._plan.name, sites).items():
+        for site, ready in examined.items():
+            self._history[site] = history
             self._ready[site] = ready
             self._examined[site] = [self._testbed.connected(name) for name in site.hosts]
             for host, finding in ready.findings:
@@ -218,14 +302,27 @@ class Loop:
                     told.add((host, finding))
             if site not in self._cells:
                 self._cells[site] = self._plan.cells(site, ready.facts.get(site.device, {}))
+            outdated = []
             for cell in self._cells[site]:
-                cell.conditions = "" if ready.obstacle else self._plan.conditions(cell, ready.facts)
-                cell.done, cell.closed = {}, False
-            if outdated := credit(self._cells[site], current):
+                cell.closed = False
+                if not history.credit(cell, None if ready.obstacle else ready.facts):
+                    outdated.append(cell)
+            if outdated:
                 self._progress.say(
                     f"  {self._plan.name} on {site.device}: facts or parameters have changed for "
                     f"{len(outdated)} point(s). They are measured anew; the old records stay, unused."
                 )
+
+    def _note_identities(self, facts: Mapping[str, Facts]) -> None:
+        """So that the other experiments' records of a device that was swapped stop counting too."""
+        with _MANIFEST:
+            manifest = self._folder.manifest()
+            seen = {
+                host: replace(manifest.devices[host], identity=standing.identity(found))
+                for host, found in facts.items()
+                if found
+            }
+            self._folder.write_manifest(replace(manifest, devices={**manifest.devices, **seen}))
 
     def _claim(self, name: str) -> None:
         """Before the checks, which would otherwise trip over what a dead launch left."""

@@ -9,22 +9,18 @@ from experiments.registry import describe
 from hosts.config import yamlfile
 from hosts.config.fields import duration_s
 from hosts.config.yamlfile import Model
-from nicbench.engine import stopping
+from nicbench.engine import narrowing, stopping
 from store.errors import UserError, unknown
+from store.loads import share
 
 #: The targets that stand for a group of experiments.
 GROUPS = {"all": "main", "companions": "companion"}
 
 
 def _share(text: object) -> float:
-    written = str(text).strip()
-    try:
-        share = float(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
-    except ValueError:
-        share = 0
-    if not 0 < share < 1:
-        raise ValueError(f"cannot use {written!r}; write it like 2% or 0.02")
-    return share
+    if not 0 < (found := share(text)) < 1:
+        raise ValueError(f"cannot use {str(text).strip()!r}; write it like 2% or 0.02")
+    return found
 
 
 def _experiments(text: object) -> tuple[str, ...]:
@@ -57,6 +53,12 @@ class Request(Model):
     """The most repetitions that adaptive effort gives a point. Default: 100"""
     budget: Annotated[float, BeforeValidator(duration_s), Field(gt=0)] | None = None
     """A time to spend, such as 30m. It implies adaptive effort"""
+    only: Annotated[dict[str, list[str]], BeforeValidator(narrowing.parse)] = {}
+    """Measure or redo just some points, such as size=1k,size=8k,device=bf2"""
+    control: bool | None = None
+    """Measure the server against itself too. Default: in new folders at paper and adaptive effort"""
+    margin: Annotated[float, Field(gt=1, le=100)] = 1.25
+    """Sides within this factor of each other count as equivalent. Default: 1.25"""
 
 
 def parse(config: Mapping[str, object], other_keys: Iterable[str] = ()) -> Request:

@@ -2,24 +2,27 @@
 
 import functools
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from experiments.registry import descriptions
+from experiments.registry import describe, descriptions
 from hosts.config import inventory as inventories
 from hosts.config.inventory import Inventory
-from nicbench.engine import sweep
-from nicbench.engine.plan import Plan
+from nicbench.engine import narrowing, sweep
+from nicbench.engine.history import History
+from nicbench.engine.plan import Plan, levels
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import Policy
 from nicbench.readiness import hostsettings
 from store import standing
 from store.errors import UserError
 from store.folder import RunFolder
-from store.records import Device, Launch, Manifest, digest
+from store.records import Device, Launch, Manifest, canonical, digest
 from store.toolkit import toolkit
+
+_LARGER = ("paper", "adaptive")
 
 
 class Study:
@@ -59,6 +62,23 @@ class Study:
         )
         return next(seed for seed in seeds if seed is not None)
 
+    @functools.cached_property
+    def control(self) -> bool:
+        """A folder keeps its choice, so that a finished run measures nothing more."""
+        usual = self.earlier.config.get("control") if self.earlier else self.effort in _LARGER
+        return bool(usual if self.request.control is None else self.request.control)
+
+    @property
+    def margin(self) -> float:
+        kept = self.earlier.config.get("margin") if self.earlier else None
+        return (
+            kept if kept and "margin" not in self.request.model_fields_set else self.request.margin
+        )
+
+    @property
+    def _devices(self) -> Mapping[str, Device]:
+        return self.earlier.devices if self.earlier else {}
+
     def plan(self, name: str) -> Plan:
         if name not in self._plans:
             request = self.request
@@ -68,8 +88,10 @@ class Study:
             adaptive = self.effort == "adaptive" or request.budget is not None
             precision = request.precision if adaptive else None
             policy = Policy(self.seed, precision, request.cap, request.budget is not None)
+            points = sweep.load(name, self.effort, own, self.inventory)
+            known = {host: it.identity for host, it in self._devices.items()}
             self._plans[name] = Plan(
-                name, self.inventory, sweep.load(name, self.effort, own, self.inventory), policy
+                name, self.inventory, points, policy, request.only, self.control, known
             )
         return self._plans[name]
 
@@ -79,53 +101,82 @@ class Study:
             if self.asked and self.request.redo:
                 raise UserError(f"{self.folder.path} is an imported run, which cannot be redone.")
             return []
-        return [name for name in self.asked if self._is_pending(name)]
+        if self.request.only and self.asked:
+            plans = map(self.plan, self.asked)
+            cells = (
+                c for p in plans for site in p.all_sites for c in p.all_cells(site, p.guess(site))
+            )
+            narrowing.require_match(self.request.only, map(levels, cells))
+        return [
+            name for name in self.asked if self.plan(name).sites and not self._is_finished(name)
+        ]
 
-    def _is_pending(self, name: str) -> bool:
+    def _is_finished(self, name: str) -> bool:
         following = self.next_launch(name)
-        launches = self.folder.launches(name)
-        if not self.plan(name).sites:
-            return False
-        if not launches or (launches[-1].series, launches[-1].plan) != (
-            following.series,
-            following.plan,
-        ):
-            return True
-        finish = self.folder.finish(launches[-1])
-        return finish is None or finish.left > 0 or self.folder.count(name) < finish.records
+        for launch in reversed(self.folder.launches(name)):
+            finish = self.folder.finish(launch)
+            if not (finish and self._has_plan(launch, following)):
+                return False
+            swapped = any(
+                standing.differ(then, self._devices[host].identity)
+                for host, then in launch.config.get("devices", {}).items()
+                if host in self._devices and not self._devices[host].retired
+            )
+            if swapped or finish.left or self.folder.count(name) < finish.records:
+                return False
+            if launch.config.get("only", {}) in ({}, self.request.only):
+                return not following.redo or launch.series == following.series
+        return False
+
+    def _has_plan(self, launch: Launch, following: Launch) -> bool:
+        if "profiles" in launch.config:
+            return launch.plan == following.plan
+        # The first release did not keep its profiles, and its digest covers fields that have grown.
+        config = RunFolder(self.folder.path).launches(launch.experiment)[launch.number - 1].config
+        profiles = {"profiles": following.config["profiles"]}
+        return _fingerprint(launch.experiment, {**config, **profiles}) == following.plan
 
     def next_launch(self, name: str) -> Launch:
         launches = self.folder.launches(name)
         plan, redo = self.plan(name), self._redo_token if name in self.request.redo else None
-        series = launches[-1].series if launches else 1
+        series = max((each.series for each in launches), default=1)
         if launches and redo and not any(each.config.get("redo") == redo for each in launches):
             series += 1
-        config = self._config() | {"sweep": plan.sweep, "redo": redo}
-        profiles = [spec.profile.model_dump(mode="json") for spec in self.inventory.hosts.values()]
-        fingerprint = digest([self._config() | {"seed": None}, plan.sweep, profiles])
+        profiles = [
+            spec.profile.model_dump(mode="json", exclude_defaults=True, exclude={"title", "notes"})
+            for spec in self.inventory.hosts.values()
+        ]
+        own = {"sweep": plan.sweep, "redo": redo, "only": plan.only, "profiles": digest(profiles)}
+        config = self._config() | own
         number = launches[-1].number + 1 if launches else 1
-        return Launch(name, number, series, bool(redo), fingerprint, config, toolkit(), 0.0)
+        return Launch(
+            name, number, series, bool(redo), _fingerprint(name, config), config, toolkit(), 0.0
+        )
 
     @functools.cached_property
     def _redo_token(self) -> str:
-        """Names this `redo`. The same command, cut off and given again, gets the same name."""
+        """Names this `redo`. The same command gets the same name until it has measured it all."""
+        asked = [name for name in self.request.redo if self.plan(name).sites]
+        last = [each for name in asked for each in self.folder.launches(name)[-1:]]
         prefix = ",".join(self.request.redo) + ":"
-        last = [each for name in self.request.redo for each in self.folder.launches(name)[-1:]]
-        tokens = [
-            str(launch.config.get("redo")) for launch in sorted(last, key=lambda e: e.started)
-        ]
-        if tokens and tokens[-1].startswith(prefix):
-            finished = [
-                e for e in last if e.config.get("redo") == tokens[-1] and self.folder.finish(e)
+        newest = max(last, key=lambda launch: launch.started).config if last else {}
+        token = str(newest.get("redo"))
+        if token.startswith(prefix) and newest.get("only", {}) == self.request.only:
+            finishes = [
+                self.folder.finish(each) for each in last if each.config.get("redo") == token
             ]
-            if len(finished) < len(self.request.redo):
-                return tokens[-1]
+            if sum(bool(each and not each.failed) for each in finishes) < len(asked):
+                return token
         return prefix + secrets.token_hex(4)
 
     def estimate(self, name: str) -> tuple[int, float]:
-        series = self.next_launch(name).series
-        records = [record for record in self.folder.records(name) if record.series == series]
-        return self.plan(name).estimate(standing.current(records))
+        """The trials that are sure to come, and their time. It takes the hosts to be unchanged."""
+        plan = self.plan(name)
+        cells = [cell for site in plan.sites for cell in plan.cells(site, plan.guess(site))]
+        history = History(self.folder, plan, self.next_launch(name))
+        for cell in cells:
+            history.credit(cell, None)
+        return plan.left(cells if plan.possible else [])
 
     def spent_s(self, name: str) -> float:
         """How much of the budget earlier launches of this very plan have used."""
@@ -133,7 +184,9 @@ class Study:
         same = {
             launch.number: launch.started
             for launch in self.folder.launches(name)
-            if (launch.plan, launch.series) == (following.plan, following.series)
+            if (launch.series, launch.config.get("only", {}))
+            == (following.series, self.request.only)
+            and self._has_plan(launch, following)
         }
         ended = dict(same)
         for record in self.folder.records(name):
@@ -149,22 +202,44 @@ class Study:
             "precision": self.request.precision if adaptive else None,
             "cap": self.request.cap if adaptive else None,
             "budget_s": self.request.budget,
+            "control": self.control,
+            "margin": self.margin,
             "inventory": self.inventory.file.model_dump(mode="json", exclude_defaults=True),
         }
 
     def manifest(self, measuring: Iterable[str]) -> Manifest:
         inventory = self.inventory
         earlier = self.earlier or Manifest(inventory.name, {})
-        devices = {
-            name: Device(spec.role, spec.entry.profile, spec.profile.emulated or inventory.file.lab)
-            for name, spec in inventory.hosts.items()
-        }
+        devices = {name: replace(device, retired=True) for name, device in earlier.devices.items()}
+        for name, spec in inventory.hosts.items():
+            # What the inventory says of a host holds also for a run that does not contact it.
+            said = {
+                "profile": spec.entry.profile,
+                "environment": spec.environment,
+                "cpus": spec.entry.cpus,
+            }
+            identity = {**(devices[name].identity if name in devices else {}), **said}
+            emulated = spec.profile.emulated or inventory.file.lab
+            devices[name] = Device(spec.role, spec.entry.profile, emulated, identity=identity)
         sweeps = {name: self.plan(name).sweep for name in measuring}
         return replace(
             earlier,
-            devices={**earlier.devices, **devices},
+            devices=devices,
             emulated=earlier.emulated or inventory.emulated,
             config=self._config() | {"sweeps": {**earlier.config.get("sweeps", {}), **sweeps}},
             seed=self.seed,
             toolkit=toolkit(),
         )
+
+
+def _fingerprint(experiment: str, config: Mapping[str, Any]) -> str:
+    """What a launch was to measure. A factor or setting that a later release adds leaves it as is."""
+    earlier = describe(experiment).earlier
+    points = [
+        {name: at for name, at in point.items() if name not in earlier or at != earlier[name]}
+        for point in config["sweep"]
+    ]
+    keys = ("effort", "precision", "cap", "budget_s", "inventory", "profiles", "control")
+    return digest(
+        [{key: config[key] for key in keys if config.get(key)}, sorted(map(canonical, points))]
+    )

@@ -4,13 +4,15 @@ An effort holds settings and, under `points`, blocks that add to them. A list is
 stands for every combination of its lists. `like` starts from another effort, and a user's file
 starts from the shipped effort of the same name. A changed setting goes into the inherited blocks
 that it fits, so that `algorithm: sha256` needs no word on the blocks for ciphers or signatures.
+In place of its levels, one factor may have a `search`.
 """
 
+import functools
 import itertools
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,9 +21,12 @@ from pydantic import Field
 from experiments import registry
 from experiments.definition import Offer
 from experiments.registry import FOLDER, describe, descriptions
+from experiments.trial import Placement
 from hosts.config import yamlfile
 from hosts.config.inventory import Inventory
 from hosts.config.yamlfile import Mismatch, Model, refuse
+from nicbench.engine.progress import Progress
+from nicbench.engine.search import Search
 from store.errors import UserError, unknown
 from store.records import Level, canonical
 
@@ -29,11 +34,19 @@ EFFORTS = ("smoke", "quick", "paper", "adaptive")
 MAX_POINTS = 5_000
 MAX_DAYS = 30
 
+#: Blanks and byte order marks.
+_NO_TEXT = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
+
 Layer = dict[str, Any]
 
 
-class _Repeats(Model):
+class _Frame(Model):
+    """What a block says beside the experiment's own settings."""
+
     repetitions: Annotated[int, Field(ge=1, le=1000)] = 1
+    """How often each point is measured."""
+    placements: tuple[Placement, ...] = ()
+    """Such as [host, nic, split]. Default: the experiment's usual ones."""
 
 
 @dataclass(frozen=True)
@@ -41,15 +54,35 @@ class Point:
     experiment: str
     settings: Model
     repetitions: int
+    placements: tuple[Placement, ...] = ()
+    #: The factor whose level is searched for, and how. `settings` has its lowest level.
+    search: tuple[str, Search] | None = None
+    #: Further levels, which set the control and the steps of a search apart.
+    marks: Mapping[str, Level] = field(default_factory=dict)
 
-    @property
+    @functools.cached_property
     def factors(self) -> dict[str, Level]:
-        levels = self.settings.model_dump()
-        return {name: levels[name] for name in describe(self.experiment).factors if name in levels}
+        levels = self.settings.model_dump() | ({self.search[0]: None} if self.search else {})
+        names = describe(self.experiment).factors
+        return {name: levels[name] for name in names if name in levels} | dict(self.marks)
+
+    @functools.cached_property
+    def parameters(self) -> dict[str, Level]:
+        own = self.settings.model_dump(exclude=set(describe(self.experiment).factors))
+        return own | ({f"search_{name}": at for name, at in self.search[1]} if self.search else {})
 
     @property
-    def parameters(self) -> dict[str, Level]:
-        return self.settings.model_dump(exclude=set(describe(self.experiment).factors))
+    def measuring_s(self) -> float:
+        steps = self.search[1].steps if self.search else 1
+        return steps * registry.load(self.experiment).measuring_s(self.settings)
+
+    def step(self, number: int, load: int) -> "Point":
+        """One trial of its search. A load may come twice, so each step is a point of its own."""
+        assert self.search
+        given = self.settings.model_dump(exclude_unset=True) | {self.search[0]: load}
+        settings = yamlfile.validate(type(self.settings), given)
+        marks = {"variant": "step", "step": number}
+        return replace(self, settings=settings, search=None, marks=marks)
 
 
 class _Block(dict[str, Any]):
@@ -110,6 +143,8 @@ def _check_offered(block: Layer, offer: Offer, inventory: Inventory) -> None:
 
 def _read(path: Path) -> dict[str, Layer]:
     content = yamlfile.load(path)
+    if not content and not path.read_bytes().strip(_NO_TEXT):
+        _warn(f"warning: {path} is empty, so the shipped sweep is used. Was it saved?")
     for effort, layer in content.items():
         if effort not in EFFORTS:
             hint = "" if isinstance(layer, dict | None) else ". Settings go under an effort"
@@ -121,6 +156,11 @@ def _read(path: Path) -> dict[str, Layer]:
         for effort, layer in content.items()
         if layer
     }
+
+
+@functools.cache
+def _warn(text: str) -> None:
+    Progress().say(text)
 
 
 def _resolve(files: list[dict[str, Layer]], effort: str, seen: tuple[str, ...]) -> Layer:
@@ -170,23 +210,26 @@ def _levels(block: Layer, key: str) -> list[Any]:
         refuse(block, [key], f"{key}: the list is empty")
     if key == "repetitions" and isinstance(block[key], list):
         refuse(block, [key], "repetitions: give one number")
-    return block[key] if isinstance(block[key], list) else [block[key]]
+    listed = block[key] if isinstance(block[key], list) else [block[key]]
+    return [listed] if key == "placements" else listed
 
 
 def _points(experiment: str, blocks: list[_Block]) -> list[Point]:
-    measuring_s = registry.load(experiment).measuring_s
     points: dict[str, tuple[_Block, Point]] = {}
     for block, point in _combinations(experiment, blocks):
-        origin, twin = points.setdefault(canonical(point.factors), (block, point))
-        differing = [key for key, old in twin.parameters.items() if old != point.parameters[key]]
+        name = canonical([point.factors, point.placements])
+        origin, twin = points.setdefault(name, (block, point))
+        differing = [
+            key for key, old in twin.parameters.items() if old != point.parameters.get(key)
+        ]
         if differing and (origin is block or not block.changed | origin.changed):
             problem = "is no column of the table, so a point can have only one"
             refuse(block, differing[:1], f"{differing[0]} {problem}")
         # A change has made two inherited blocks meet. The longer trial serves for both.
-        if measuring_s(point.settings) > measuring_s(twin.settings):
-            points[canonical(point.factors)] = block, point
+        if point.measuring_s > twin.measuring_s:
+            points[name] = block, point
 
-    times = [point.repetitions * measuring_s(point.settings) for _, point in points.values()]
+    times = [point.repetitions * point.measuring_s for _, point in points.values()]
     if sum(times) > MAX_DAYS * 86_400:
         block, _ = list(points.values())[times.index(max(times))]
         refuse(
@@ -198,8 +241,9 @@ def _points(experiment: str, blocks: list[_Block]) -> list[Point]:
 
 
 def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Block, Point]]:
-    model = registry.load(experiment).settings
-    keys = [*model.model_fields, "repetitions"]
+    declared = registry.load(experiment)
+    model, possible = declared.settings, (*declared.placements, *declared.on_request)
+    keys = [*model.model_fields, *_Frame.model_fields]
     used: set[tuple[str, str]] = set()
     misfits: dict[tuple[str, str], Mismatch] = {}
     for block in blocks:
@@ -208,8 +252,12 @@ def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Bloc
         for levels in itertools.product(*(_levels(block, key) for key in block)):
             chosen = dict(zip(block, levels, strict=True))
             changes = [(key, str(chosen[key])) for key in sorted(block.changed)]
-            repeats = {key: chosen.pop(key) for key in block if key == "repetitions"}
+            frame = {key: chosen.pop(key) for key in block if key in _Frame.model_fields}
+            search = _search(experiment, chosen)
             try:
+                if search:
+                    yamlfile.validate(model, chosen | {search[0]: round(search[1].high)})
+                    chosen[search[0]] = round(search[1].low)
                 settings = yamlfile.validate(model, chosen)
             except Mismatch as error:
                 if not changes:
@@ -217,10 +265,28 @@ def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Bloc
                 misfits = dict.fromkeys(changes, error) | misfits
                 continue
             used.update(changes)
-            yield (
-                block,
-                Point(experiment, settings, yamlfile.validate(_Repeats, repeats).repetitions),
-            )
+            said = yamlfile.validate(_Frame, frame)
+            for placement in said.placements:
+                if placement not in possible:
+                    refuse(
+                        block,
+                        ["placements"],
+                        f"{experiment}: {unknown('placement', placement, possible)}",
+                    )
+            yield block, Point(experiment, settings, said.repetitions, said.placements, search)
     for change, misfit in misfits.items():
         if change not in used:
             raise misfit
+
+
+def _search(experiment: str, chosen: Layer) -> tuple[str, Search] | None:
+    searched = [
+        key for key, level in chosen.items() if isinstance(level, dict) and "search" in level
+    ]
+    for key in searched:
+        if searched[1:] or describe(experiment).factors.get(key) not in (int, float):
+            refuse(chosen, [key], f"{key}: a point can search for one factor, which is a number")
+        for other in chosen[key].keys() - {"search"}:
+            refuse(chosen, [key, other], f"{key}: put `{other}` under `search`")
+        return key, yamlfile.validate(Search, chosen, [key, "search"])
+    return None

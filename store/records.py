@@ -47,6 +47,8 @@ class Row:
     #: A doubt about the value, and the name under which doubts of its kind are grouped.
     warning: str = ""
     check: str = ""
+    #: The grade of the proof that an accelerator did this work; see experiments/tools/grades.py.
+    proof: str = ""
 
 
 @dataclass(frozen=True)

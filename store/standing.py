@@ -11,7 +11,7 @@ from store.records import Record
 Standing = Literal["current", "retried", "superseded", "redone", "waiting"]
 
 #: The facts that say which device it is. Where one changes, so do the results of every experiment.
-_IDENTITY = ("hostname", "architecture", "cpu", "cores", "profile", "environment", "cpus")
+_IDENTITY = ("hostname", "architecture", "cpu", "cores", "profile", "cpus")
 #: Varies a little from boot to boot, with no bearing on a result.
 UNSTEADY = {"memory_bytes"}
 

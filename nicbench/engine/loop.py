@@ -7,13 +7,14 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 
 from experiments.reading import Judged
 from experiments.registry import judge
 from experiments.trial import Invalid, Site, Trial, Unsupported, scrubbed, scrubbed_step
 from hosts import cpu
+from hosts.daemons import Kept
 from hosts.errors import HostError, Unreachable
 from hosts.facts import Facts
 from hosts.host import Host
@@ -22,7 +23,7 @@ from nicbench.engine import search
 from nicbench.engine.causes import ENOUGH, Causes
 from nicbench.engine.history import History
 from nicbench.engine.plan import Plan, levels
-from nicbench.engine.progress import Progress, duration
+from nicbench.engine.progress import Progress
 from nicbench.engine.schedule import Cell
 from nicbench.readiness import examination
 from nicbench.readiness.examination import Readiness
@@ -55,6 +56,7 @@ class Loop:
         self._background: dict[str, float] = {}
         self._history: dict[Site, History] = {}
         self._causes = Causes()
+        self._kept = Kept()
         self._turned_away: dict[str, Status] = {}
         #: By point and repetition. After a host has changed, one comes round again in a launch.
         self._attempts: Counter[tuple[str, int]] = Counter()
@@ -68,7 +70,8 @@ class Loop:
         cells = [cell for lane in lanes for cell in lane]
         self._begin(cells)
         deadline = time.monotonic() + budget_s
-        with ThreadPoolExecutor(max(1, len(lanes))) as pool:
+        with ExitStack() as stack, ThreadPoolExecutor(max(1, len(lanes))) as pool:
+            stack.callback(self._kept.end)
             for _ in pool.map(
                 lambda lane: self._work(policy.trials(lane), lanes, deadline, later_s), lanes
             ):
@@ -93,7 +96,11 @@ class Loop:
         devices = self._folder.manifest().devices
         config = {
             **self._launch.config,
-            "trials": {"done": done, "planned": done + self._plan.left(cells)[0]},
+            "trials": {
+                "done": done,
+                "planned": done + self._plan.left(cells)[0],
+                "searching": any(cell.point.search for cell in cells),
+            },
             "devices": {
                 name: device.identity for name, device in devices.items() if device.identity
             },
@@ -123,11 +130,11 @@ class Loop:
                 left_s = max(self._plan.left(each)[1] for each in lanes)
                 if policy.budgeted:
                     left_s = deadline - time.monotonic()
-                bound = "at least " if policy.precision and not policy.budgeted else ""
                 if not self._ready[cell.site].obstacle:
-                    self._progress.show(
-                        f"[{bound}{duration(left_s + later_s)} left] {self._plan.name} "
-                        f"repetition {repetition}: {cell}"
+                    self._progress.trial(
+                        f"{self._plan.name} repetition {repetition}: {cell}",
+                        left_s + later_s,
+                        at_least=bool(policy.precision and not policy.budgeted),
                     )
                 self._trial(cell, repetition)
         except BaseException as error:
@@ -153,6 +160,8 @@ class Loop:
             )
             self._keep(record)
             result = judge(record)
+            if result.status != "ok":
+                self._kept.end(cell.site.hosts)
             if result.status != "ok" and not step_of:
                 self._progress.say(f"  {result.status}: {self._plan.name} {cell}: {result.reason}")
             if result.status != "failed":
@@ -218,7 +227,7 @@ class Loop:
 
     def _attempt(self, cell: Cell, repetition: int, point: Cell) -> Record:
         facts = self._ready[cell.site].facts
-        trial = Trial(self._testbed, self._plan.name, cell.site, facts)
+        trial = Trial(self._testbed, self._plan.name, cell.site, facts, self._kept)
         blank = self._blank(cell, repetition, point)
         outcome: Status = "ok"
         reason = ""
@@ -287,7 +296,9 @@ class Loop:
         return changed
 
     def _examine(self, sites: list[Site]) -> None:
-        at_once(self._claim, {name for site in sites for name in site.hosts})
+        hosts = {name for site in sites for name in site.hosts}
+        self._kept.end(hosts)  # Or the checks would find our own ports in use.
+        at_once(self._claim, hosts)
         examined = examination.examine(self._testbed, self._plan.name, sites)
         self._note_identities({host: f for it in examined.values() for host, f in it.facts.items()})
         history = History(self._folder, self._plan, self._launch)

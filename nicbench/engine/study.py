@@ -215,7 +215,6 @@ class Study:
             # What the inventory says of a host holds also for a run that does not contact it.
             said = {
                 "profile": spec.entry.profile,
-                "environment": spec.environment,
                 "cpus": spec.entry.cpus,
             }
             identity = {**(devices[name].identity if name in devices else {}), **said}

@@ -76,7 +76,7 @@ def test_the_default_folder_is_named_after_testbed_and_effort(study):
 
 
 def test_the_estimate_of_paper_effort_follows_the_protocol(study):
-    trials, seconds = study(effort="paper").estimate("https")
+    trials, seconds = study(effort="paper", control=False).estimate("https")
     assert trials == 2 * 2 * 2 * 5 * 10
     assert 1 <= seconds / (trials * 180) < 1.01
 

@@ -78,15 +78,24 @@ def test_devices_measure_side_by_side_only_on_separate_machines(tmp_path, separa
 def test_adaptive_effort_marks_a_point_that_hits_the_cap(tmp_path):
     cap = stopping.MINIMUM + 1
     found = measure(
-        tmp_path, "speed", HASH, SERVER_ONLY, effort="adaptive", precision=1e-9, cap=cap
+        tmp_path,
+        "speed",
+        HASH,
+        SERVER_ONLY,
+        effort="adaptive",
+        precision=1e-9,
+        cap=cap,
+        control=False,
     )
     assert len(found) == cap
     assert list(Run(tmp_path / "run").summary("speed")["capped"]) == [True]
 
 
 def test_a_budget_ends_the_run_and_is_not_spent_twice(tmp_path):
-    found = measure(tmp_path, "speed", HASH, SERVER_ONLY, budget="6s")
+    found = measure(tmp_path, "speed", HASH, SERVER_ONLY, budget="6s", control=False)
     assert 1 <= len(found) <= 6
     folder = RunFolder(tmp_path / "run")
     (folder.raw / "launches/speed.001.finish.json").unlink()  # As if it had been killed at the end.
-    assert len(measure(tmp_path, "speed", HASH, SERVER_ONLY, budget="6s")) == len(found)
+    assert len(measure(tmp_path, "speed", HASH, SERVER_ONLY, budget="6s", control=False)) == len(
+        found
+    )

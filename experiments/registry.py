@@ -1,46 +1,128 @@
-"""Finds the experiments by their folders, and judges a record by its own experiment's rules."""
+"""Knows the experiments, ours and a study's, and judges a record by its own experiment's rules."""
 
 import functools
 import importlib
 import math
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
-from experiments.reading import Description, Judged, Reader
+from experiments import sources
+from experiments.reading import Description, Judged
+from experiments.sources import Source
+from experiments.workload import kept
 from parsers import ParseError
 from store.errors import UserError, unknown
-from store.records import Record, Row
+from store.folder import RunFolder
+from store.records import Record, Row, digest
 
 if TYPE_CHECKING:
     from experiments.definition import Experiment
 
 FOLDER = Path(__file__).resolve().parent
 
+_of_study: dict[str, Source] = {}
+_of_runs: dict[str, Source] = {}
+
 
 @functools.cache
+def _shipped() -> dict[str, Source]:
+    return {path.parent.name: sources.in_python(path.parent) for path in FOLDER.glob("*/read.py")}
+
+
+@functools.cache
+def _sources() -> dict[str, Source]:
+    found = _of_runs | _of_study | _shipped()
+    ordered = sorted(found, key=lambda name: (found[name].description.position, name))
+    return {name: found[name] for name in ordered}
+
+
+def _source(experiment: str) -> Source:
+    if experiment not in _sources():
+        raise UserError(unknown("experiment", experiment, _sources()))
+    return _sources()[experiment]
+
+
+def add_study(study: Path | None, *, workloads: bool = True) -> None:
+    """Know this study's experiments, in place of any other's. It runs their Python.
+
+    What only reads a run leaves `workloads` out, and so goes by the rules that the run has kept.
+    """
+    _of_study.clear()
+    _sources.cache_clear()
+    found = sources.of_study(study, FOLDER, _shipped())
+    if study and workloads:
+        # By name, since analysis must not come to import what reads the user's files.
+        files = importlib.import_module("experiments.workload.file")
+        found |= files.of_study(study, [*_shipped(), *found])
+    _of_study.update(found)
+
+
+def add_run(run: RunFolder) -> None:
+    """Know how to read the workloads that a run holds. Those rules are data: nothing is executed."""
+    found = {name: rules.source() for name, rules in kept.latest(run).items()}
+    if found:
+        _of_runs.update(found)
+        _sources.cache_clear()
+
+
+def keep(run: RunFolder, measuring: str = "") -> None:
+    """Leave in a run the rules of the workload about to be measured, and corrections to others'."""
+    held = kept.latest(run)
+    for name, source in _of_study.items():
+        same = source.rules and name in held and held[name].commands == source.rules.commands
+        if source.rules and (same or name == measuring):
+            kept.add(run, name, source.rules)
+
+
+def fingerprint(run: RunFolder) -> str:
+    """Changes with the study's Python experiments, and with the rules that the run has kept."""
+    folders = [source.folder for source in _of_study.values() if source.folder]
+    files = [
+        (path.name, path.read_text("utf-8", "replace"))
+        for each in folders
+        for path in sorted(each.rglob("*"))
+        if path.suffix in (".py", ".yaml")
+    ]
+    return digest([files, {name: repr(rules) for name, rules in kept.latest(run).items()}])
+
+
 def descriptions() -> dict[str, Description]:
     """Every experiment by name, in order."""
-    found = {path.parent.name: _module(path.parent.name) for path in FOLDER.glob("*/read.py")}
-    ordered = sorted(found, key=lambda name: (found[name].DESCRIPTION.position, name))
-    return {name: found[name].DESCRIPTION for name in ordered}
+    return {name: source.description for name, source in _sources().items()}
 
 
 def describe(experiment: str) -> Description:
-    if experiment not in descriptions():
-        raise UserError(unknown("experiment", experiment, descriptions()))
-    return descriptions()[experiment]
+    return _source(experiment).description
+
+
+def is_shipped(name: str) -> bool:
+    return name in _shipped()
+
+
+def folder(name: str) -> Path | None:
+    """Where its `read.py` is, and any `claims.yaml` or `figures.py`. A workload has no folder."""
+    return _source(name).folder
+
+
+def sweep_file(name: str) -> Path:
+    """The file that lists its points: `sweep.yaml`, or the workload's own."""
+    if path := _source(name).sweep_file:
+        return path
+    raise UserError(
+        f"the run holds records of {name}, but this study has no workloads/{name}.yaml to measure "
+        "it with. `tables figures paper report` build from the records alone."
+    )
+
+
+def efforts(name: str) -> Mapping[str, Any] | None:
+    """What a workload's `sweep.yaml` would say. None where `sweep_file` is to be read."""
+    return _source(name).efforts
 
 
 def load(name: str) -> "Experiment[Any]":
     """Its measuring half. Analysis never asks for that, and so loads nothing that reaches a host."""
-    describe(name)
-    return cast(
-        "Experiment[Any]", importlib.import_module(f"experiments.{name}.measure").EXPERIMENT
-    )
-
-
-def _module(experiment: str) -> Reader:
-    return cast(Reader, importlib.import_module(f"experiments.{experiment}.read"))
+    return _source(name).load()  # type: ignore[no-any-return]
 
 
 def judge(record: Record) -> Judged:
@@ -50,7 +132,7 @@ def judge(record: Record) -> Judged:
     if record.outcome != "ok":
         return Judged(record.outcome, record.reason, (), _noted_labels(record))
     try:
-        reading = _module(record.experiment).read(record)
+        reading = _source(record.experiment).read(record)
     except ParseError as error:
         return Judged("invalid", f"unreadable output: {error}", (), _noted_labels(record))
     except KeyError as error:

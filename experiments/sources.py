@@ -1,0 +1,102 @@
+"""Where an experiment comes from: a folder of Python, ours or a study's, or a workload's file."""
+
+import importlib
+import re
+import sys
+import traceback
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from experiments.reading import Description, Reading
+from store.errors import UserError
+from store.records import Record
+
+#: Targets, and the names of files and folders in a run that are no experiment's.
+_TAKEN = re.compile(
+    r"all|main|companions|tables|figures|paper|report|verdicts|overview|facts|launches|manifest"
+    r"|advice|unjudged|claims|checks|timing|(measure|tables|figures|build)_.*|.*-(summary|trials)"
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    description: Description
+    read: Callable[[Record], Reading]
+    #: Gives its `Experiment`.
+    load: Callable[[], Any]
+    folder: Path | None = None
+    sweep_file: Path | None = None
+    #: Only a workload has these: its sweep, and the `Rules` by which its records are read.
+    efforts: Mapping[str, Any] | None = None
+    rules: Any = None
+
+
+def in_python(folder: Path) -> Source:
+    return Source(
+        declared(folder, "read", "DESCRIPTION"),
+        lambda record: declared(folder, "read", "read")(record),
+        lambda: declared(folder, "measure", "EXPERIMENT"),
+        folder,
+        folder / "sweep.yaml",
+    )
+
+
+def declared(folder: Path, module: str, name: str) -> Any:
+    """What one of an experiment's modules must define. A mistake there is told with its line."""
+    path = folder / f"{module}.py"
+    try:
+        found = importlib.import_module(f"experiments.{folder.name}.{module}")
+    except SyntaxError as error:
+        raise UserError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [each for each in frames if Path(each.filename).is_relative_to(folder)]
+        place = f"{own[-1].filename}, line {own[-1].lineno}" if own else path
+        raise UserError(f"{place}: {type(error).__name__}: {error}") from error
+    if not hasattr(found, name):
+        raise UserError(f"{path} must define {name}")
+    return getattr(found, name)
+
+
+def check_name(path: Path, name: str, known: Collection[str]) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
+        raise UserError(f"{path}: rename it, with up to 40 small letters, digits, '_' or '-'")
+    if name in known or _TAKEN.fullmatch(name):
+        raise UserError(f"{path}: the name {name!r} is taken. Rename it")
+
+
+def of_study(study: Path | None, ours: Path, shipped: Collection[str]) -> dict[str, Source]:
+    """A study's `experiments/` joins our package, so that its modules import as ours do."""
+    _leave_package(ours)
+    root = study.resolve() / "experiments" if study else None
+    if root is None or (root / "registry.py").exists():  # A copy of nicbench is no study.
+        return {}
+    folders = sorted(path.parent for path in root.glob("[!._]*/read.py"))
+    for measuring in root.glob("[!._]*/measure.py"):
+        if measuring.with_name("sweep.yaml").exists() and measuring.parent not in folders:
+            raise UserError(f"{measuring.parent} has no read.py")
+    if not folders:
+        return {}
+    if (root.parent / "raw" / "manifest.json").exists():
+        raise UserError(
+            f"{root.parent} is a run folder, and Python in one is never run. If you trust "
+            f"{root}, copy it into a study folder of your own."
+        )
+    for folder in folders:
+        check_name(folder, folder.name, [*shipped, *(path.stem for path in ours.iterdir())])
+    sys.modules["experiments"].__path__.append(str(root))
+    importlib.invalidate_caches()
+    return {folder.name: in_python(folder) for folder in folders}
+
+
+def _leave_package(ours: Path) -> None:
+    """Forget the modules of the last study: the next may have others of the same names."""
+    search = sys.modules["experiments"].__path__
+    for root in [each for each in search if Path(each).resolve() != ours]:
+        search.remove(root)
+        theirs = {path.name for path in Path(root).glob("*/") if not (ours / path.name).exists()}
+        for name in [each for each in sys.modules if each.startswith("experiments.")]:
+            if name.split(".")[1] in theirs:
+                del sys.modules[name]

@@ -1,0 +1,1 @@
+"""An experiment without Python: `workloads/<name>.yaml` in a study folder."""

@@ -1,0 +1,111 @@
+"""The pure half of a workload: what it is, and how its output becomes rows. All of it is data."""
+
+import importlib
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+from experiments.reading import Description, Goal, Reading
+from experiments.sources import Source
+from experiments.workload.metrics import Metric
+from parsers import ParseError
+from store.records import Level, Record, Row
+
+TYPES: dict[str, type[str] | type[int] | type[float]] = {"str": str, "int": int, "float": float}
+#: The step whose output is read.
+STEP = "measure"
+
+
+@dataclass(frozen=True)
+class Requirement:
+    reason: str = ""
+    pattern: str | None = None
+    absent: str | None = None
+    metric: str | None = None
+    #: In base units.
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def broken(self, output: str, values: Mapping[str, float]) -> str:
+        """Why the trial is invalid, or nothing."""
+        problem = ""
+        if self.pattern is not None and not re.search(self.pattern, output, re.M):
+            problem = f"the output lacks `{self.pattern}`"
+        if self.absent is not None and re.search(self.absent, output, re.M):
+            problem = f"the output has `{self.absent}`"
+        if (value := values.get(self.metric or "")) is not None:
+            if self.at_least is not None and value < self.at_least:
+                problem = f"{self.metric} is {value:g}, below {self.at_least:g}"
+            if self.at_most is not None and value > self.at_most:
+                problem = f"{self.metric} is {value:g}, above {self.at_most:g}"
+        return problem and (self.reason or problem)
+
+
+@dataclass(frozen=True)
+class Rules:
+    title: str
+    method: str
+    #: A digest of all that is run. Records with another do not count.
+    commands: str
+    #: Each name with its key in `TYPES`. Pairs, since the stored form sorts a mapping.
+    factors: tuple[tuple[str, Literal["str", "int", "float"]], ...]
+    metrics: tuple[Metric, ...]
+    require: tuple[Requirement, ...] = ()
+    axis: str | None = None
+    settings: tuple[str, ...] = ()
+    baseline: Mapping[str, Level] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any]) -> Self:
+        typed = {
+            "factors": tuple((name, kind) for name, kind in content["factors"]),
+            "metrics": tuple(Metric(**each) for each in content["metrics"]),
+            "require": tuple(Requirement(**each) for each in content["require"]),
+            "settings": tuple(content["settings"]),
+        }
+        return cls(**{**content, **typed})
+
+    def reworded(self, scrub: Callable[[str], str]) -> Self:
+        """With its prose changed, and nothing that bears on a result."""
+        require = tuple(replace(each, reason=scrub(each.reason)) for each in self.require)
+        return replace(self, title=scrub(self.title), method=scrub(self.method), require=require)
+
+    def source(self) -> Source:
+        """Enough to read records. Only the workload's own file makes it measure."""
+        description = Description(
+            title=self.title,
+            method=self.method,
+            factors={name: TYPES[kind] for name, kind in self.factors},
+            goals=tuple(
+                Goal(each.name, each.name, better=each.better)
+                for each in self.metrics
+                if each.better
+            ),
+            axis=self.axis,
+            group="extra",
+            position=200,
+            settings=self.settings,
+            baseline=self.baseline,
+        )
+        return Source(description, self.read, _without_commands, rules=self)
+
+    def read(self, record: Record) -> Reading:
+        if record.parameters.get("commands") != self.commands:
+            return Reading(problems=("it ran other commands than the workload has now",))
+        step = record.steps[STEP]
+        output = "\n".join(filter(None, [step.stdout, step.stderr])).replace("\r\n", "\n")
+        rows: list[Row] = []
+        unread = []
+        for metric in self.metrics:
+            try:
+                rows.append(metric.read(step.stdout, output))
+            except ParseError as error:
+                unread.append(f"{metric.name}: {error}")
+        values = {row.metric: row.value for row in rows}
+        broken = filter(None, (each.broken(output, values) for each in self.require))
+        return Reading(tuple(rows), (*broken, *unread))
+
+
+def _without_commands() -> Any:
+    return importlib.import_module("experiments.workload.running").RECORDS_ONLY

@@ -1,9 +1,12 @@
 """Which folder is the user's study: the one with their workloads, experiments and style."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from experiments import registry
+from figures.kit.style import SETTINGS
 from hosts.config import inventory
 from store.errors import UserError
 
@@ -24,3 +27,8 @@ def add(testbed: str | None = None) -> Path:
     folder = find(testbed)
     registry.add_study(folder)
     return folder
+
+
+def style(folder: Path, config: Mapping[str, object]) -> dict[str, Any]:
+    """The figures' settings, for `Style.from_config`. `--config` wins over `style.yaml`."""
+    return {key: config[key] for key in SETTINGS if config.get(key) not in (None, "")}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from experiments import sources
-from experiments.reading import Description, Judged
+from experiments.reading import Description, Judged, concluded
 from experiments.sources import Source
 from experiments.workload import kept
 from parsers import ParseError
@@ -127,12 +127,14 @@ def load(name: str) -> "Experiment[Any]":
 
 def judge(record: Record) -> Judged:
     """A record's final status and rows. Output that cannot be read makes it invalid."""
+    record = describe(record.experiment).upgraded(record)
     if record.source is not None:
         return Judged(record.outcome, record.reason, record.source.rows, _noted_labels(record))
     if record.outcome != "ok":
         return Judged(record.outcome, record.reason, (), _noted_labels(record))
+    read = concluded if "search" in record.evidence else _source(record.experiment).read
     try:
-        reading = _source(record.experiment).read(record)
+        reading = read(record)
     except ParseError as error:
         return Judged("invalid", f"unreadable output: {error}", (), _noted_labels(record))
     except KeyError as error:
@@ -150,9 +152,10 @@ def judge(record: Record) -> Judged:
     return Judged(
         "invalid" if problems else "ok",
         "; ".join(problems),
-        reading.rows + _cpu_rows(record),
+        reading.marked_rows + _cpu_rows(record),
         {**_noted_labels(record), **reading.labels},
         () if problems else reading.gaps,
+        limit=reading.limit,
     )
 
 

@@ -16,7 +16,7 @@ from store.records import Record
 #: Targets, and the names of files and folders in a run that are no experiment's.
 _TAKEN = re.compile(
     r"all|main|companions|tables|figures|paper|report|verdicts|overview|facts|launches|manifest"
-    r"|advice|unjudged|claims|checks|timing|(measure|tables|figures|build)_.*|.*-(summary|trials)"
+    r"|advice|best|control|unjudged|claims|checks|timing|(measure|tables|figures|build)_.*|.*-(summary|trials)"
 )
 
 

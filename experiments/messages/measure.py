@@ -7,7 +7,7 @@ from experiments.definition import Experiment, Needs, Port
 from experiments.messages import programs
 from experiments.messages.read import INSTRUCTIONS, reports
 from experiments.messages.settings import Options, Settings, expand
-from experiments.tools.openssl import instructions
+from experiments.tools.openssl import mask
 from experiments.trial import Trial, Unsupported, secret
 from hosts.host import Host
 from parsers import ParseError
@@ -53,7 +53,7 @@ def _responding(trial: Trial, point: Settings) -> Iterator[None]:
         programs.path(host, programs.RESPONDER),
         *(f"address={trial.address}", f"port={PORT.on(trial.spec)}", f"key={_key_file(host)}"),
         *([f"watch={point.algorithm}"] if point.uses_aes else []),
-        environment=instructions.MASK if point.uses_aes and point.acceleration == "none" else {},
+        environment=mask.MASK if point.uses_aes and point.acceleration == "none" else {},
     )
     with trial.serve("responder", host, command, f"grep -q listening {host.path('responder.log')}"):
         yield

@@ -20,15 +20,9 @@ class Evidence(Model):
     """What shows that hardware did the work. All that is given must hold."""
 
     open_files: tuple[Line, ...] = ()
-    """The program holds open a file that matches one of these patterns."""
+    """The program holds open a file that matches one of these patterns. That proves only loading."""
     counter: str | None = None
-    """A shell command that prints one number, which grows during the trial."""
-
-    @model_validator(mode="after")
-    def _not_empty(self) -> Self:
-        if not self.open_files and not self.counter:
-            raise ValueError("give `open_files` or `counter`: a trial must prove its use")
-        return self
+    """A shell command that prints one number, which grows by one for each operation."""
 
 
 class Accelerator(Model):
@@ -45,9 +39,14 @@ class Accelerator(Model):
     """The numbers of asynchronous jobs that are worth a sweep."""
     algorithms: tuple[Line, ...]
     """Patterns such as `rsa*`."""
-    evidence: Evidence
+    evidence: Evidence = Evidence()
+    """Without a counter, its use can at best be inferred."""
     root: bool = False
     """The program, or the counter, needs root."""
+    left_in_software: tuple[Line, ...] = ()
+    """Patterns of those `algorithms` that it takes and hands back to software: `unsupported`."""
+    works_in: tuple[Literal["speed", "servers"], ...] = ("speed", "servers")
+    """Whether `openssl speed` reaches the hardware, and whether a server that forks does."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -63,6 +62,8 @@ class IpsecOffload(Model):
     ciphers: tuple[Name, ...]
     counter: str | None = None
     """Prints one number that grows with offloaded traffic. `$INTERFACE` is the data interface."""
+    counts: Literal["bytes", "packets"] | None = None
+    """What the counter counts. Without this, the offload's use cannot be graded as counted."""
 
 
 class TlsOffload(Model):
@@ -99,6 +100,21 @@ class HardwareRandom(Model):
     """Patterns, one of which that name must match."""
     root: bool = True
     """Reading the device needs root."""
+
+
+class Cryptodev(Model):
+    """A DPDK crypto driver. Its device must be bound already: nicbench binds and unbinds nothing."""
+
+    driver: Name
+    """DPDK's name for it, such as `crypto_cn10k`."""
+    pci: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
+    """Its kinds of PCI function, as `vendor:device`. The first that is bound to VFIO is used."""
+    arguments: tuple[Line, ...] = ()
+    """More arguments for DPDK's environment layer, such as `[-a, "0002:20:00.1"]` or `--vdev`."""
+    software: bool = False
+    """It runs on the CPU, and its results are labelled so."""
+    root: bool = True
+    """It needs root, as huge pages and VFIO do."""
 
 
 def _pattern(text: str) -> str:
@@ -146,6 +162,8 @@ class Profile(Model):
     facts: dict[Name, str] = {}
     """Shell commands whose output is recorded. It must not vary from run to run."""
     checks: dict[Name, Check] = {}
+    cryptodevs: dict[Name, Cryptodev] = {}
+    """The DPDK drivers that `cryptodev` measures beside OpenSSL's."""
 
 
 def known(beside: Path) -> dict[str, Path]:

@@ -12,7 +12,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from experiments.messages import programs
-from experiments.tools.openssl import instructions
+from experiments.tools.openssl import mask
 from tests.support import messages
 from tests.support import messages_reference as reference
 from tests.support.messages import KEY, responding
@@ -112,7 +112,7 @@ def valid(chance, algorithm, kind, length):
     return message(algorithm, kind, nonce, body, tag, chance.getrandbits(32))
 
 
-@pytest.mark.parametrize("environment", [{}, instructions.MASK], ids=["native", "masked"])
+@pytest.mark.parametrize("environment", [{}, mask.MASK], ids=["native", "masked"])
 def test_every_primitive_agrees_with_the_reference(program, environment):
     chance = random.Random(1)
     with responding(program, environment=environment) as responder:
@@ -201,7 +201,7 @@ def test_bad_arguments_are_named(program, tmp_path, argument, key, complaint):
 @pytest.mark.skipif(" aes " not in Path("/proc/cpuinfo").read_text(), reason="no AES instructions")
 @pytest.mark.parametrize("masked", [False, True])
 def test_it_sees_whether_aes_instructions_run(program, masked):
-    environment = instructions.MASK if masked else {}
+    environment = mask.MASK if masked else {}
     with responding(program, "watch=aes-256-gcm", environment=environment) as responder:
         seen = responder.report
     assert seen["samples"] == 450

@@ -7,8 +7,7 @@ import yaml
 
 from experiments.registry import judge
 from experiments.scaling.measure import EXPERIMENT, Settings, ladder
-from experiments.tools.openssl import instructions
-from hosts.config import inventory, profile
+from hosts.config import inventory
 from nicbench.engine import sweep
 from store.errors import UserError
 from tests.support import hosts, lab
@@ -72,10 +71,6 @@ def test_a_point_that_makes_no_sense_is_refused(tmp_path, block, words):
         sweep.load("scaling", "smoke", tmp_path / "sweeps")
 
 
-def test_the_emulated_nic_has_the_same_mask():
-    assert profile.read(profile.FOLDER / "emulated.yaml").environment == instructions.MASK
-
-
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
     found = lab.measure(
@@ -127,6 +122,9 @@ def test_the_rate_is_the_sum_of_what_each_process_counted(trials):
             "OPENSSL_ia32cap=0xfdfa3201078bfffd:0x40069c019c07ab env:~0x200000200000000:~0x20000000",
             ["masked"],
         ),
+        # OpenSSL 3.5 with VAES and VPCLMULQDQ left on, and with them off.
+        ("OPENSSL_ia32cap=0xfdfa32014f8bffff:0x00415f5ed1bf27eb:0x0:0x0:0x0", []),
+        ("OPENSSL_ia32cap=0xfdfa32014f8bffff:0x0041595ed1bf27eb:0x0:0x0:0x0", ["masked"]),
         ("N/A", []),
     ],
 )

@@ -88,7 +88,7 @@ def test_like_adds_to_a_shipped_profile_even_of_the_same_name(tmp_path):
     ("second_line", "words"),
     [
         ("acelerators: {}", "Did you mean 'accelerators'?"),
-        ("accelerators: {a: {engine: e, algorithms: [rsa*], evidence: {}}}", "must prove its use"),
+        ("accelerators: {a: {engine: e, algorithms: [rsa*], works_in: [sped]}}", "'speed'?"),
         ("accelerators: {a: {algorithms: [x], evidence: {counter: c}}}", "`engine` or `provider`"),
         ("accelerators: {all: {engine: e, algorithms: [x], evidence: {counter: c}}}", "reserved"),
         (

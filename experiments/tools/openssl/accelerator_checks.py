@@ -1,22 +1,85 @@
-"""Did a trial use the accelerator that its label names, and no other?"""
+"""Did a trial use the accelerator that its label names, and no other? And how well is that proven?"""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from experiments.reading import failed
-from store.records import Record
+from experiments.reading import Doubt, Reading, failed
+from experiments.tools import grades
+from experiments.tools.openssl import instructions
+from store.records import Record, Row
 
+#: CPU time is rounded down to this.
+_TICK_S = 0.01
 _MODULE_FOLDER = re.compile(r"/(engines[^/]*|ossl-modules)/[^/]+$")
 
 
 def problems(record: Record) -> tuple[str, ...]:
+    masked = record.evidence.get("masked_by_profile")
+    return _load_problems(record) + (instructions.problems(record, "masked") if masked else ())
+
+
+def looked(record: Record) -> defaultdict[str, list[str]]:
+    """What look.sh printed, by each line's first word."""
     step = record.steps.get("loaded")
-    seen: dict[str, list[str]] = {"library": [], "open": [], "process": [], "hidden": []}
+    seen = defaultdict(list)
     for line in step.stdout.splitlines() if step else ():
         kind, _, what = line.partition(" ")
-        seen.get(kind, []).append(what)
+        seen[kind].append(what)
+    return seen
+
+
+def graded(record: Record, reading: Reading, operations: float) -> Reading:
+    """A server's reading with the grade of its accelerator, which had `operations` to sign."""
+    role = "server" if record.placement == "host" else "nic"
+    busy_s = record.evidence.get("cpu", {}).get(role, {}).get("busy_s")
+    counted = growth(counter(record, "before"), counter(record, "after"))
+    rows = (
+        grade(record, row, share(counted, operations), gain(record, "sign", operations, busy_s))
+        for row in reading.rows
+    )
+    return replace(reading, rows=tuple(rows))
+
+
+def grade(record: Record, row: Row, counted_share: float | None, gained: float | None) -> Row:
+    name = record.evidence.get("accelerators", {}).get("asked", "none")
+    if name == "none":
+        return row
+    row = replace(row, proof=grades.grade(counted_share, gained))
+    if counted_share is None or counted_share >= 1 - grades.SHARE:
+        return row
+    # No figure, so that a point's repetitions all say the same.
+    part = "only part" if counted_share > grades.SHARE else "next to none"
+    said = f"The counter of {name} shows {part} of this work; software may have done the rest."
+    return Doubt("accelerator-share", said).marked(row)
+
+
+def counter(record: Record, when: str) -> str:
+    step = record.steps.get(f"counter-{when}")
+    return step.stdout.strip() if step else ""
+
+
+def growth(before: str, after: str) -> int | None:
+    return int(after) - int(before) if before.isdecimal() and after.isdecimal() else None
+
+
+def share(counted: int | None, operations: float) -> float | None:
+    return counted / operations if counted is not None and operations > 0 else None
+
+
+def gain(record: Record, metric: str, work: float, cpu_s: float | None) -> float | None:
+    """The work for each CPU second, over what `software.note` found for software."""
+    software = record.evidence.get("software_per_cpu_s", {}).get(metric)
+    if not software or cpu_s is None:
+        return None
+    return float(work / (cpu_s + _TICK_S) / software)
+
+
+def _load_problems(record: Record) -> tuple[str, ...]:
+    seen = looked(record)
     if not seen["process"]:
         return ("the program was not seen running, so what it had loaded is unproven",)
     if seen["hidden"]:
@@ -69,7 +132,7 @@ def _matching(paths: list[str], patterns: list[str]) -> list[str]:
 
 
 def _counter_problems(record: Record, name: str) -> Iterator[str]:
-    before, after = (record.steps[f"counter-{when}"].stdout.strip() for when in ("before", "after"))
+    before, after = counter(record, "before"), counter(record, "after")
     if not (before.isdecimal() and after.isdecimal()):
         yield f"the counter of the accelerator {name} gave no number: {after[:60]!r}"
     elif int(after) <= int(before):

@@ -4,14 +4,16 @@
 """
 
 import re
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from experiments.definition import Offer
+from experiments.tools.openssl import looking, mask, software
+from experiments.tools.openssl.algorithms import ALGORITHMS
 from experiments.tools.openssl.loading import complaint, unusable_accelerators
 from experiments.trial import Invalid, Trial, Unsupported, render
 from hosts.config.inventory import HostSpec
@@ -21,7 +23,6 @@ from hosts.errors import HostError, Refused
 from hosts.facts import Facts, at_least
 from hosts.host import Host
 from store.errors import unknown
-from store.records import Step
 
 _CONFIG = Path(__file__).with_name("openssl.cnf.j2")
 _NOT_LOADED = re.compile(
@@ -29,6 +30,12 @@ _NOT_LOADED = re.compile(
     r"|error configuring OpenSSL",
     re.IGNORECASE,
 )
+
+Use = Literal["speed", "servers"]
+_USELESS: dict[Use, str] = {
+    "speed": "leaves `openssl speed` in software",
+    "servers": "cannot be loaded by a server that forks, as NGINX does",
+}
 
 SettingsT = TypeVar("SettingsT", bound=Model)
 
@@ -69,46 +76,26 @@ class Setup:
         return self.accelerator.engine if self.accelerator else None
 
     def look(self, handle: str) -> None:
-        """Record the libraries and devices that a running program has open."""
-        script = (
-            f"for p in $(nb_members {handle}); do "
-            "cat /proc/$p/maps >/dev/null || [ ! -d /proc/$p ] || echo hidden $p; "
-            "sed -n 's|^[^/]*\\(/.*\\.so[.0-9]*\\)\\( (deleted)\\)*$|library \\1|p' /proc/$p/maps; "
-            "sed -n 's|^[^/]*\\(/dev/.*\\)|open \\1|p' /proc/$p/maps; "
-            "ls -l /proc/$p/fd | sed -n 's|.* -> /|open /|p'; "
-            "sed 's/^/process /' /proc/$p/comm; done 2>/dev/null | sort -u"
-        )
-        self.trial.steps["loaded"] = Step(self.host.name, script, self.host.ask(script))
-
-    @contextmanager
-    def looking(self, after_s: float) -> Iterator[str]:
-        """Gives a handle for a foreground program, and looks at it while it runs."""
-        handle = self.host.new_handle()
-
-        def look() -> None:
-            with suppress(HostError):  # The trial then lacks its evidence, and says so.
-                self.look(handle)
-
-        timer = threading.Timer(after_s, look)
-        timer.start()
-        try:
-            yield handle
-        finally:
-            timer.cancel()
-            timer.join()
+        """Record the libraries and devices that a daemon has open. Call it after the load."""
+        looking.at_daemon(self.trial, self.host, handle)
 
 
 @contextmanager
-def using(trial: Trial, name: str, algorithm: str, host: Host | None = None) -> Iterator[Setup]:
+def using(
+    trial: Trial, name: str, algorithm: str, host: Host | None = None, use: Use = "servers"
+) -> Iterator[Setup]:
     """Inside the block, start the program with the set-up's environment, and `look` at it."""
     host = host or trial.device
     offered = host.spec.profile.accelerators
     accelerator = None
+    mask.prove_profile(trial, host)
     if name != "none":
         if name not in offered:
             raise Unsupported(unknown("accelerator", name, offered))
         accelerator = offered[name]
-        _require_usable(name, accelerator, algorithm, trial.facts[host.name])
+        _require_usable(name, accelerator, algorithm, use, trial.facts[host.name])
+        if use == "servers" and algorithm in ALGORITHMS:
+            software.note(trial, host, ALGORITHMS[algorithm])
         try:
             host = host.root if accelerator.root else host
         except Refused as error:
@@ -149,10 +136,16 @@ def _require_loaded(trial: Trial, name: str) -> None:
             raise Invalid(f"the accelerator {name} did not load ({complaint(said)})")
 
 
-def _require_usable(name: str, accelerator: Accelerator, algorithm: str, facts: Facts) -> None:
+def _require_usable(
+    name: str, accelerator: Accelerator, algorithm: str, use: Use, facts: Facts
+) -> None:
     version = facts["versions"].get("openssl")
     if not accelerator.handles(algorithm):
         raise Unsupported(f"the accelerator {name} does not do {algorithm}")
+    if any(fnmatchcase(algorithm, pattern) for pattern in accelerator.left_in_software):
+        raise Unsupported(f"the accelerator {name} leaves {algorithm} in software")
+    if use not in accelerator.works_in:
+        raise Unsupported(f"the accelerator {name} {_USELESS[use]}")
     if version and accelerator.engine and at_least(version, 4):
         raise Unsupported(f"{name} is an engine, and OpenSSL {version} has no engines")
     if version and accelerator.provider and not at_least(version, 3):

@@ -1,5 +1,6 @@
 """The algorithms that `openssl speed` can be asked for: how to ask, and what comes back."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -28,10 +29,12 @@ class Algorithm:
     rates: tuple[str, ...] = ()
     #: The first OpenSSL whose `speed` has it.
     since: str = "1.1.1"
+    #: Other names that the output may give it, in lower case.
+    aliases: tuple[str, ...] = ()
 
 
 def _evp(kind: Kind, *names: str) -> dict[str, Algorithm]:
-    return {name: Algorithm(kind, ("-evp", name), name) for name in names}
+    return {name: of_kind(kind, name) for name in names}
 
 
 def _named(
@@ -40,8 +43,40 @@ def _named(
     return {name.lower(): Algorithm(kind, (name,), name.lower(), rates, since) for name in names}
 
 
+def of_kind(kind: Kind, name: str) -> Algorithm:
+    """How to ask for a cipher, hash, KEM or signature that OpenSSL lists under this name."""
+    if kind in _RATES:
+        return Algorithm(kind, (name,), name.lower(), _RATES[kind], "3.2")
+    return Algorithm(kind, ("-evp", name), name.lower())
+
+
+def expected(name: str) -> Algorithm | None:
+    """What a name stands for, as far as can be told with no host to ask."""
+    if name in ALGORITHMS:
+        return ALGORITHMS[name]
+    if cipher := re.fullmatch(r"(.+)-cmac", name):
+        return Algorithm(
+            "mac", ("-cmac", f"{cipher[1]}-cbc"), f"cmac({cipher[1]}-cbc)", since="3.0"
+        )
+    if digest := re.fullmatch(r"hmac-(.+)", name):
+        return Algorithm("mac", ("-hmac", digest[1]), f"hmac({digest[1]})", since="3.0")
+    return next((of_kind(kind, name) for kind, it in _FAMILIES.items() if it.match(name)), None)
+
+
 _SIGN = ("sign", "verify")
 _KEM = ("keygen", "encapsulate", "decapsulate")
+_RATES: dict[Kind, tuple[str, ...]] = {"kem": _KEM, "signature": ("keygen", *_SIGN)}
+#: So that a sweep can be checked before any host is contacted. The host has the last word.
+_FAMILIES: dict[Kind, re.Pattern[str]] = {
+    "cipher": re.compile(r"(aes|aria|camellia|sm4|des|chacha)"),
+    "hash": re.compile(r"(sha|blake2|sm3|md5|ripemd|keccak)"),
+}
+_CURVES = (
+    *(f"p{bits}" for bits in (160, 192, 224, 256, 384, 521)),
+    *(f"{form}{bits}" for form in "kb" for bits in (163, 233, 283, 409, 571)),
+    *(f"brp{bits}{form}1" for bits in (256, 384, 512) for form in "rt"),
+)
+#: Those that the shipped sweeps use, and those that `speed` has built in and `openssl list` omits.
 ALGORITHMS = {
     **_evp(
         "cipher", *(f"aes-{bits}-{mode}" for bits in (128, 256) for mode in ("gcm", "cbc", "ctr"))
@@ -52,11 +87,20 @@ ALGORITHMS = {
         f"{aes}-cmac": Algorithm("mac", ("-cmac", f"{aes}-cbc"), f"cmac({aes}-cbc)", since="3.0")
         for aes in ("aes-128", "aes-256")
     },
+    **_named("mac", (), "ghash"),
+    **_named("mac", (), "kmac128", "kmac256", since="3.2"),
     "random": Algorithm("random", ("rand",), "rand"),
-    **_named("signature", _SIGN, "rsa1024", "rsa2048", "rsa3072", "rsa4096", "dsa2048"),
-    **_named("signature", _SIGN, "ecdsap256", "ecdsap384", "ecdsap521", "ed25519"),
-    **_named("exchange", ("derive",), "ecdhp256", "ecdhp384", "ecdhp521"),
-    "x25519": Algorithm("exchange", ("ecdhx25519",), "ecdhx25519", ("derive",)),
+    **_named("signature", _SIGN, *(f"rsa{n}" for n in (512, 1024, 2048, 3072, 4096, 7680, 15360))),
+    **_named("signature", _SIGN, "dsa512", "dsa1024", "dsa2048", "ed25519", "ed448"),
+    **_named("signature", _SIGN, *(f"ecdsa{curve}" for curve in _CURVES)),
+    "sm2": Algorithm("signature", ("curveSM2",), "curvesm2", _SIGN, "3.0"),
+    **_named("exchange", ("derive",), *(f"ecdh{curve}" for curve in _CURVES)),
+    **{
+        x: Algorithm("exchange", (f"ecdh{x}",), f"ecdh{x}", ("derive",)) for x in ("x25519", "x448")
+    },
+    **_named(
+        "exchange", ("derive",), *(f"ffdh{n}" for n in (2048, 3072, 4096, 6144, 8192)), since="3.0"
+    ),
     # openssl takes these in capitals only.
     **_named("kem", _KEM, "ML-KEM-512", "ML-KEM-768", "ML-KEM-1024", "X25519MLKEM768", since="3.5"),
     **_named("signature", ("keygen", *_SIGN), "ML-DSA-44", "ML-DSA-65", "ML-DSA-87", since="3.5"),

@@ -1,22 +1,17 @@
-"""Hides the CPU's crypto instructions from OpenSSL, and reads whether it still sees them."""
+"""Reads whether OpenSSL sees the CPU's crypto instructions. `mask.py` hides them."""
 
 import re
 
 from experiments.reading import failed
 from store.records import Record
 
-#: No AES, carry-less multiply or SHA instructions. Each architecture ignores the other's variable.
-MASK = {
-    # The part after the colon must be there, or OpenSSL drops every extended feature.
-    "OPENSSL_ia32cap": "~0x200000200000000:~0x20000000",
-    # NEON alone.
-    "OPENSSL_armcap": "0x1",
-}
 #: By variable, the bits for AES and for the carry-less multiply that GCM's hash uses.
 _BITS = {
     "ia32cap": {"aes": 1 << 57, "multiply": 1 << 33},
     "armcap": {"aes": 1 << 2, "multiply": 1 << 5},
 }
+#: VAES and VPCLMULQDQ, in the second word. With both, AES-GCM needs neither of the above.
+_VECTOR = 1 << 41 | 1 << 42
 #: By level, the outcomes of `mask.inspect` that prove it.
 _PROVING = {"native": ("slower",), "masked": ("slower", "nothing to mask")}
 
@@ -39,6 +34,17 @@ def problems(record: Record, level: str) -> tuple[str, ...]:
         proven = record.evidence["mask_control"] in _PROVING[level]
         return failed((proven, "it is unproven which CPU instructions OpenSSL used"))
     if level == "masked":
-        return failed((not used, "OpenSSL still saw the CPU's crypto instructions under the mask"))
+        hidden = not used and not _vector_gcm(record)
+        return failed((hidden, "OpenSSL still saw the CPU's crypto instructions under the mask"))
     needed = {"aes", "multiply"} if str(record.factors["algorithm"]).endswith("gcm") else {"aes"}
     return failed((needed <= used, "OpenSSL did not see the CPU's crypto instructions"))
+
+
+def _vector_gcm(record: Record) -> bool:
+    """Whether the trial's AES-GCM could use the vector instructions, as it does from OpenSSL 3.1."""
+    found = re.search(r"ia32cap=0x\w+:(0x[0-9a-f]+)(:0x)?", record.steps["cpuinfo"].stdout)
+    if not found or not str(record.factors.get("algorithm", "gcm")).endswith("gcm"):
+        return False
+    # Older records name no version, but from 3.5 there are more than two words.
+    recent = found[2] or not record.evidence.get("openssl", "3.0.").startswith("3.0.")
+    return bool(recent) and int(found[1], 16) & _VECTOR == _VECTOR

@@ -4,32 +4,63 @@ import re
 
 from experiments.reading import Reading, failed
 from experiments.tools.openssl import accelerator_checks
-from experiments.tools.openssl.algorithms import ALGORITHMS
+from experiments.tools.openssl.accelerator_checks import counter, gain, grade, growth, share
+from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, Algorithm
 from parsers import Value, openssl_speed
 from store.records import Record, Row
 
 #: Where its loop only updates, openssl decrypts bytes that have no tag, and then fails to check one.
 _NO_TAG = re.compile(r"^(?:Error finalizing cipher loop|.*_final:tag not set:.*)\n", re.MULTILINE)
-_AEAD = ("gcm", "poly1305")
+_AEAD = ("gcm", "poly1305", "ccm", "ocb")
+#: The end of one process's timing: its tag, and how many operations it counted.
+_COUNT = re.compile(r"^\+R(\d*):(\d+):", re.MULTILINE)
+_TICKS_PER_S = 100
 
 
 def read(record: Record) -> Reading:
     values, problems = _values(record)
-    algorithm = ALGORITHMS[str(record.factors["algorithm"])]
+    asked = record.evidence.get("algorithm")
+    algorithm = Algorithm(**asked) if asked else ALGORITHMS[str(record.factors["algorithm"])]
     wanted = algorithm.rates or ("throughput",)
+    names = (algorithm.reported, *algorithm.aliases)
     rows = tuple(
-        Row("throughput", value.value, "B/s")
-        if value.metric == "throughput"
-        else Row("rate", value.value, "op/s", {"operation": value.metric})
+        _graded(record, _row(record, algorithm, value), value.metric, wanted.index(value.metric))
         for value in values
         if value.metric in wanted
-        and value.labels.get("algorithm") == algorithm.reported
+        and value.labels.get("algorithm") in names
         and value.labels.get("size") == record.factors["size"]
     )
     whole = len(rows) == len(wanted) or problems
     return Reading(
         rows, problems + failed((whole, "the output is not of the algorithm and size asked"))
     )
+
+
+def _row(record: Record, algorithm: Algorithm, value: Value) -> Row:
+    if algorithm.rates:
+        return Row("rate", value.value, "op/s", {"operation": value.metric})
+    levels = {} if record.factors["operation"] else {"operation": OPERATIONS[algorithm.kind][0]}
+    return Row("throughput", value.value, "B/s", levels)
+
+
+def _graded(record: Record, row: Row, metric: str, place: int) -> Row:
+    """The look after the first timing splits the run: an engine may sign, and leave verifying to
+    software. The later timings share a grade, and have no CPU time of their own."""
+    counts = _COUNT.findall(record.steps["speed"].stderr)
+    first = sum(int(count) for tag, count in counts if tag == counts[0][0])
+    rest = sum(int(count) for _, count in counts) - first
+    seen = accelerator_checks.looked(record)
+    before, after = counter(record, "before"), counter(record, "after")
+    between = next(iter(seen["counter"]), None)
+    if between is None:
+        counted = share(growth(before, after), first + rest)
+    elif place == 0:
+        counted = share(growth(before, between), first)
+    else:
+        counted = share(growth(between, after), rest)
+    cpu_s = int(seen["ticks"][0]) / _TICKS_PER_S if seen["ticks"] and place == 0 else None
+    work = first * int(record.factors["size"] or 1)
+    return grade(record, row, counted, gain(record, metric, work, cpu_s))
 
 
 def _values(record: Record) -> tuple[list[Value], tuple[str, ...]]:

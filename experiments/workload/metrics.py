@@ -1,15 +1,18 @@
 """One number from a tool's output: by a pattern, a path in JSON, or one of our parsers."""
 
+import functools
 import importlib
 import json
 import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
+from experiments.workload import placeholders
 from experiments.workload.units import in_base_units
-from parsers import ParseError
+from parsers import ParseError, Value, cautions
 from store.records import Row
 
 Take = Literal["first", "last", "mean", "sum", "min", "max"]
@@ -21,11 +24,17 @@ _TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "min": min,
     "max": max,
 }
-#: The modules of `parsers`, by what `nicbench parse` calls them.
-PARSERS = {name: name for name in ("ab", "iperf3", "ping", "radclient", "radperf", "wrk")} | {
-    "openssl-speed": "openssl_speed"
-}
 _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
+
+
+@functools.cache
+def parsers() -> list[str]:
+    """The tools whose output we read, as `nicbench parse` calls them."""
+    modules = sorted(Path(cautions.__file__).parent.glob("*.py"))
+    own = [path.stem for path in modules if "\ndef parse(" in path.read_text("utf-8")]
+    return [
+        name.replace("_", "-") for name in own if name.partition("_")[0] not in set(own) - {name}
+    ]
 
 
 @dataclass(frozen=True)
@@ -42,21 +51,26 @@ class Metric:
     where: Mapping[str, str] = field(default_factory=dict)
     take: Take | None = None
 
-    def read(self, stdout: str, output: str) -> Row:
+    def read(self, stdout: str, output: str, levels: Mapping[str, str]) -> Row:
         """`output` has stderr too."""
+        warning = ""
         if self.pattern is not None:
-            found = self._matched(self.pattern, output)
+            found = self._matched(placeholders.in_pattern(self.pattern, levels), output)
         elif self.json is not None:
-            found = [in_base_units(_number(each), self.unit) for each in _at(self.json, stdout)]
+            path = placeholders.in_text(self.json, levels)
+            found = [in_base_units(_number(each), self.unit) for each in _at(path, stdout)]
         else:
-            found = self._parsed(output)
+            parsed = self._parsed(output, levels)
+            found = [(each.value, each.unit) for each in parsed]
+            warning = str(parsed[0].labels.get("warning", ""))
         values = [value for value, _ in found]
         if self.take is None and len(set(values)) > 1:
             raise ParseError(
                 f"the output has {len(values)} values, from {min(values):g} to {max(values):g}. "
                 f"Narrow it, or add `take:` with one of {', '.join(_TAKES)}"
             )
-        return Row(self.name, _TAKES[self.take or "first"](values), found[0][1])
+        value, check = _TAKES[self.take or "first"](values), "tool-output" if warning else ""
+        return Row(self.name, value, found[0][1], check=check, warning=warning)
 
     def _matched(self, pattern: str, output: str) -> list[tuple[float, str]]:
         found = []
@@ -78,16 +92,18 @@ class Metric:
             raise ParseError(f"the pattern `{pattern}` found nothing in the output")
         return found
 
-    def _parsed(self, output: str) -> list[tuple[float, str]]:
-        if self.parser not in PARSERS:
+    def _parsed(self, output: str, levels: Mapping[str, str]) -> list[Value]:
+        if self.parser is None or self.parser not in parsers():
             raise ParseError(f"this nicbench has no parser {self.parser!r}")
-        values = list(importlib.import_module(f"parsers.{PARSERS[self.parser]}").parse(output))
+        module = importlib.import_module(f"parsers.{self.parser.replace('-', '_')}")
+        values = cautions.attach(module.parse(output))
+        where = {name: placeholders.in_text(it, levels) for name, it in self.where.items()}
         wanted = self.metric or self.name
         found = [
-            (each.value, each.unit)
+            each
             for each in values
             if each.metric == wanted
-            and all(str(each.labels.get(name)) == level for name, level in self.where.items())
+            and all(str(each.labels.get(name)) == level for name, level in where.items())
         ]
         if not found:
             given = ", ".join(dict.fromkeys(each.metric for each in values))

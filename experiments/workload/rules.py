@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from experiments.reading import Description, Goal, Reading
 from experiments.sources import Source
+from experiments.workload import placeholders
 from experiments.workload.metrics import Metric
 from parsers import ParseError
 from store.records import Level, Record, Row
@@ -27,13 +28,13 @@ class Requirement:
     at_least: float | None = None
     at_most: float | None = None
 
-    def broken(self, output: str, values: Mapping[str, float]) -> str:
+    def broken(self, output: str, values: Mapping[str, float], levels: Mapping[str, str]) -> str:
         """Why the trial is invalid, or nothing."""
         problem = ""
-        if self.pattern is not None and not re.search(self.pattern, output, re.M):
-            problem = f"the output lacks `{self.pattern}`"
-        if self.absent is not None and re.search(self.absent, output, re.M):
-            problem = f"the output has `{self.absent}`"
+        if pattern := placeholders.in_pattern(self.pattern or self.absent or "", levels):
+            found = bool(re.search(pattern, output, re.M))
+            if found != bool(self.pattern):
+                problem = f"the output {'has' if found else 'lacks'} `{pattern}`"
         if (value := values.get(self.metric or "")) is not None:
             if self.at_least is not None and value < self.at_least:
                 problem = f"{self.metric} is {value:g}, below {self.at_least:g}"
@@ -55,6 +56,8 @@ class Rules:
     axis: str | None = None
     settings: tuple[str, ...] = ()
     baseline: Mapping[str, Level] = field(default_factory=dict)
+    #: Levels that were written with their `.0`, as in `tls=1.0`. A command gets them so.
+    decimals: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
@@ -63,6 +66,7 @@ class Rules:
             "metrics": tuple(Metric(**each) for each in content["metrics"]),
             "require": tuple(Requirement(**each) for each in content["require"]),
             "settings": tuple(content["settings"]),
+            "decimals": tuple(content["decimals"]),
         }
         return cls(**{**content, **typed})
 
@@ -90,20 +94,29 @@ class Rules:
         )
         return Source(description, self.read, _without_commands, rules=self)
 
+    def spelled(self, levels: Mapping[str, Level]) -> dict[str, str]:
+        """The factors' levels, as commands and patterns get them."""
+        return {
+            name: str(level) if f"{name}={level}" in self.decimals else placeholders.spelled(level)
+            for name, level in levels.items()
+            if name in dict(self.factors)
+        }
+
     def read(self, record: Record) -> Reading:
         if record.parameters.get("commands") != self.commands:
             return Reading(problems=("it ran other commands than the workload has now",))
         step = record.steps[STEP]
         output = "\n".join(filter(None, [step.stdout, step.stderr])).replace("\r\n", "\n")
+        levels = self.spelled(record.factors)
         rows: list[Row] = []
         unread = []
         for metric in self.metrics:
             try:
-                rows.append(metric.read(step.stdout, output))
+                rows.append(metric.read(step.stdout, output, levels))
             except ParseError as error:
                 unread.append(f"{metric.name}: {error}")
         values = {row.metric: row.value for row in rows}
-        broken = filter(None, (each.broken(output, values) for each in self.require))
+        broken = filter(None, (each.broken(output, values, levels) for each in self.require))
         return Reading(tuple(rows), (*broken, *unread))
 
 

@@ -1,0 +1,206 @@
+"""The fields of `workloads/<name>.yaml`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from experiments.workload import metrics
+from hosts.config.fields import Line, Name, Port, Seconds, Variable, matching
+from hosts.config.yamlfile import Model
+from store.errors import unknown
+
+FORMAT = 1
+
+
+def _compiles(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    if not pattern:
+        raise ValueError("the pattern is empty")
+    return str(pattern)
+
+
+def _captures(pattern: str) -> str:
+    compiled = re.compile(pattern)
+    if "value" not in compiled.groupindex and (
+        not compiled.groups or compiled.groupindex.get("unit") == 1
+    ):
+        raise ValueError(r"put the number in brackets, as in '([\d.]+) req/s'")
+    return pattern
+
+
+def _parser(name: str) -> str:
+    if (usual := name.lower().replace("_", "-")) not in metrics.parsers():
+        raise ValueError(unknown("parser", name, metrics.parsers()))
+    return usual
+
+
+def _command(given: object) -> object:
+    if isinstance(given, str):
+        raise ValueError("write it as a list with an item for each argument, such as [gzip, -9]")
+    if isinstance(given, list) and not (given and given[0]):
+        raise ValueError("it must start with a program")
+    for item in given if isinstance(given, list) else ():
+        if isinstance(item, dict):
+            raise ValueError('put an argument in quotes if it has braces or ": ", as in "{size}"')
+    return given
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+Identifier = Annotated[
+    str, *matching(r"[a-z][a-z0-9_]{0,39}", "use up to 40 small letters, digits and '_'")
+]
+Pattern = Annotated[str, AfterValidator(_compiles)]
+Prose = Annotated[str, AfterValidator(_one_line)]
+Argument = Annotated[str, *matching(r"[^\x00]*", "an argument cannot hold a zero byte")]
+Package = Annotated[str, *matching(r"[A-Za-z0-9][\w.+-]*", "this is no package's name")]
+Packages = Annotated[
+    tuple[Package, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+]
+
+
+class Command(Model):
+    host: Literal["client", "device"] = "device"
+    """Where it runs. `device` is the server, then each card."""
+    command: Annotated[tuple[Argument, ...], BeforeValidator(_command)]
+    """The program and its arguments. No shell reads them."""
+    environment: dict[Variable, Line] = {}
+    """Variables for it, beside those of the inventory."""
+    root: bool = False
+    """Run it as root, where the inventory allows sudo."""
+
+
+class Ready(Model):
+    port: Port | None = None
+    """It is ready once something listens on this port."""
+    protocol: Literal["tcp", "udp"] = "tcp"
+    """That of the port."""
+    output: Line | None = None
+    """It is ready once it has printed this text."""
+
+
+class Service(Command):
+    ready: Ready = Ready()
+    """What to wait for before the next command."""
+
+
+class Timed(Command):
+    timeout_s: Seconds | None = None
+    """Its limit on a fast host. Default: 10 minutes, or a little over `{duration_s}` if it has that."""
+
+
+class MetricEntry(Model):
+    pattern: Annotated[Pattern, AfterValidator(_captures)] | None = None
+    """A regular expression. Its first group is the number; `(?P<unit>…)` is a unit that varies."""
+    path: Line | None = Field(None, alias="json")
+    """A path in the JSON that the tool prints, such as `results[0].mean`."""
+    parser: Annotated[str, AfterValidator(_parser)] | None = None
+    """One of the tools that `nicbench parse` reads."""
+    metric: Line | None = None
+    """The parser's name for the number. Default: this metric's name."""
+    where: dict[Line, Line] = {}
+    """Labels that pick one of the parser's numbers, such as {size: 1024}."""
+    unit: Annotated[Line, Field(max_length=30)] = ""
+    """As the tool prints it, such as ms, MB/s or %. Tables get base units."""
+    better: Literal["higher", "lower"] | None = None
+    """Makes it a goal of the advice."""
+    take: metrics.Take | None = None
+    """Which value counts, where the output has several."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.pattern, self.path, self.parser].count(None) != 2:
+            raise ValueError("give one of `pattern`, `json` and `parser`")
+        if not self.parser and (self.metric or self.where):
+            raise ValueError("`metric` and `where` go with `parser`")
+        if "(?P<unit>" in (self.pattern or "") and not self.unit:
+            raise ValueError("give a `unit` too, to say which kind the pattern may find")
+        return self
+
+
+class RequireEntry(Model):
+    pattern: Pattern | None = None
+    """The output must match this."""
+    absent: Pattern | None = None
+    """The output must not match this."""
+    metric: Identifier | None = None
+    """This metric must lie within `at_least` and `at_most`."""
+    at_least: float | None = None
+    """In the metric's `unit`."""
+    at_most: float | None = None
+    """In the metric's `unit`."""
+    reason: Prose = Field("", alias="else")
+    """What to say if it does not hold."""
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if [self.pattern, self.absent, self.metric].count(None) != 2:
+            raise ValueError("give one of `pattern`, `absent` and `metric`")
+        if bool(self.metric) == (self.at_least is None and self.at_most is None):
+            raise ValueError("`metric` goes with `at_least` or `at_most`")
+        return self
+
+
+class ProgramEntry(Model):
+    apt: Packages = ()
+    """What `nicbench provision` installs on Debian and Ubuntu."""
+    dnf: Packages = ()
+    """And on Red Hat's systems."""
+    version: tuple[Line, ...] = ()
+    """The arguments that make it print its version, which is then recorded."""
+
+
+class WorkloadFile(Model):
+    """A nicbench workload."""
+
+    format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
+    """The version of this format."""
+    title: Annotated[Prose, Field(max_length=120)] = ""
+    """What figures, paper and report call it. Default: the file's name."""
+    method: Prose = ""
+    """What a trial does, for the paper's method section."""
+    factors: Annotated[dict[Identifier, Any], Field(max_length=12)] = {}
+    """Each name with its levels, or with a `search`. Every combination is measured."""
+    settings: tuple[Identifier, ...] = ()
+    """The factors that an operator would tune. Advice takes each side at its best."""
+    baseline: dict[Identifier, Line] = {}
+    """The levels at which it does no security work."""
+    repetitions: Annotated[int, Field(ge=1, le=1000)] = 3
+    """Effort `smoke` makes one, and `paper` at least ten."""
+    duration_s: Seconds = 1
+    """The value of `{duration_s}`, or else about how long the command takes."""
+    programs: dict[Name, ProgramEntry] = {}
+    """Packages and version flags of the commands' programs, by name."""
+    files: dict[Name, Any] = {}
+    """Put into the commands' folder: a text, or `{from: PATH}` beside the workload's file."""
+    prepare: Annotated[tuple[Timed, ...], Field(max_length=20)] = ()
+    """Run first in each trial, and not measured."""
+    serve: Annotated[tuple[Service, ...], Field(max_length=20)] = ()
+    """Kept up during the trial. Each must stay in the foreground."""
+    measure: Timed
+    """The command whose output is read."""
+    metrics: Annotated[dict[Identifier, MetricEntry], Field(min_length=1, max_length=50)]
+    """The numbers to take from the output, by name."""
+    require: tuple[RequireEntry, ...] = ()
+    """What must hold, or the trial is invalid."""
+
+    @property
+    def commands(self) -> list[tuple[tuple[str | int, ...], Command]]:
+        """In the order in which they run, each with its place in the file."""
+        return [
+            *((("prepare", at), each) for at, each in enumerate(self.prepare)),
+            *((("serve", at), each) for at, each in enumerate(self.serve)),
+            (("measure",), self.measure),
+        ]
+
+    @property
+    def listening(self) -> dict[str, Service]:
+        """By the placeholder for their port: `port`, `port2`, …"""
+        found = [each for each in self.serve if each.ready.port]
+        return {f"port{at + 1 if at else ''}": each for at, each in enumerate(found)}

@@ -13,7 +13,7 @@ from hosts.errors import Held, HostError, Refused
 from hosts.programs import Program, locate
 from hosts.ssh import claim
 from hosts.ssh.claim import Claim, Holder
-from hosts.ssh.link import Link
+from hosts.ssh.connection import Connection
 from hosts.ssh.shell import START_TIMEOUT_S, Shell
 from store.records import Step
 
@@ -29,7 +29,7 @@ class Host:
     def __init__(
         self,
         spec: HostSpec,
-        link: Link,
+        link: Connection,
         holder: Holder,
         password: Callable[[bool], str],
         user: "Host | None" = None,
@@ -54,7 +54,9 @@ class Host:
 
     @property
     def connected(self) -> bool:
-        return bool(self._link.transport.is_active())
+        """False for good once the link has dropped, or the host has let go of our claim."""
+        claims = (self._claim, self._root._claim if self._root else None)
+        return bool(self._link.is_connected) and all(each.held for each in claims if each)
 
     @property
     def pace(self) -> float:
@@ -67,11 +69,15 @@ class Host:
         """The limit here for what gets `seconds` on a fast host. `ask` and `run` apply it."""
         return seconds * self.pace
 
-    def close(self) -> None:
+    def release(self) -> None:
+        """Leave the host as it was found. Only `close` may follow."""
         if self._root and self._root is not self:
-            self._root.close()
+            self._root.release()
         if self._claim:
             self._claim.release()
+
+    def close(self) -> None:
+        self.release()
         if not self._by_sudo:
             self._link.close()
 
@@ -205,7 +211,13 @@ class Host:
         with self._lock:
             if self._claim is None:
                 self.clean()
-                made = Claim(self._shell(), self.spec.entry.workdir, self._holder, self._link.close)
+                made = Claim(
+                    self._shell(),
+                    self.spec.entry.workdir,
+                    self._holder,
+                    self._link.close,
+                    self.pace,
+                )
                 # Looking only after we have claimed means that of two at once, neither gets in unseen.
                 if others := self.other_holders():
                     made.release()
@@ -250,9 +262,7 @@ class Host:
         with self._lock:
             if self._idle:
                 return self._idle.pop()
-            shell = Shell(
-                self.name, self._link.transport, self._password if self._by_sudo else None
-            )
+            shell = Shell(self.name, self._link, self._password if self._by_sudo else None)
             if self._pace is None:
                 timed = shell.run("nb_time_starts", START_TIMEOUT_S, "a process to start")
                 count, hundredths = map(int, checked(timed).stdout.split())
@@ -269,12 +279,22 @@ class Host:
                 f'[ -f {note} ] || {{ read -r s </proc/$$/stat; echo "$s" >{note}; }}\n{script}'
             )
         try:
+            self._require_claim()
             step = shell.run(script, limit_s, what)
+            # A host that lets go ends our programs, and some then print a result all the same.
+            self._require_claim()
         except BaseException:
             shell.close()
             raise
         self._idle.append(shell)
         return step
+
+    def _require_claim(self) -> None:
+        if self._claim and not self._claim.held:
+            lost = "the host let go of this run, as it does when the controller falls silent"
+            raise HostError(
+                lost if self._link.is_connected else "the SSH link dropped", host=self.name
+            )
 
 
 def _named(command: str) -> str:

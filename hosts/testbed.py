@@ -11,13 +11,16 @@ from typing import Self, TypeVar
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError, Refused, Unreachable
 from hosts.host import Host
+from hosts.lab import network
 from hosts.lab.lab import Lab
 from hosts.ssh.claim import Holder
-from hosts.ssh.link import CONNECT_TIMEOUT_S, Link
+from hosts.ssh.connection import CONNECT_TIMEOUT_S, Connection
 from hosts.ssh.passwords import Passwords
 
 #: A host that was given up is tried again no more often than this.
 _RETRY_DEAD_S = 60
+#: Sites ban an address that is refused too often.
+_RETRY_REFUSED_S = 10
 _MAX_AT_ONCE = 8
 
 T = TypeVar("T")
@@ -54,7 +57,10 @@ class Testbed:
     def __exit__(self, *_: object) -> None:
         self.closing.set()
         with self._stack:
-            at_once(Host.close, list(self._hosts.values()))
+            hosts = list(self._hosts.values())
+            # One host's ssh may carry another's, where they share a jump host.
+            at_once(Host.release, hosts)
+            at_once(Host.close, hosts)
 
     def host(self, name: str) -> Host:
         with self._locks[name]:
@@ -82,12 +88,14 @@ class Testbed:
         return host if host and host.connected else None
 
     def machine(self, name: str) -> str:
-        """Equal for hosts that run on one kernel, and so share their CPUs."""
-        return self._machines.get(name, "")
+        """Equal for hosts that share their CPUs: those on one kernel, and all of a lab's."""
+        return "lab" if self.inventory.file.lab else self._machines.get(name, "")
 
     def shares_kernel(self, name: str) -> bool:
+        if self.inventory.file.lab:
+            return not network.is_guest(self.inventory.hosts[name])
         twins = [other for other in self._machines if self.machine(other) == self.machine(name)]
-        return self.inventory.file.lab or len(twins) > 1
+        return len(twins) > 1
 
     def _connect(self, name: str, patience_s: float) -> Host:
         deadline = time.monotonic() + patience_s
@@ -96,22 +104,29 @@ class Testbed:
                 return self._open(name)
             except HostError as error:
                 # Even a refusal may pass: a host that is still booting refuses logins.
-                if time.monotonic() >= deadline or self.closing.wait(1):
+                pause_s = _RETRY_REFUSED_S if isinstance(error, Refused) else 1
+                if time.monotonic() >= deadline or self.closing.wait(pause_s):
                     kind = type(error) if isinstance(error, Unreachable) else Unreachable
                     raise kind(error.problem, host=error.host) from None
 
     def _open(self, name: str) -> Host:
         if self.closing.is_set():
             raise Unreachable("the run is stopping", host=name)
+        # In the middle of a run, a question would hold up the other hosts until somebody came.
+        first = name not in self._machines and name not in self._dead
+        link = Connection(
+            self.inventory, name, self._connect_timeout_s, self._passwords, attended=first
+        )
+        link.open()
         host = Host(
             self.inventory.hosts[name],
-            Link(self.inventory, name, self._connect_timeout_s),
+            link,
             self._holder.connecting(name),
             functools.partial(self._passwords.get, name),
         )
         try:
             self._machines[name] = host.ask("cat /proc/sys/kernel/random/boot_id").strip()
-        except HostError:
+        except BaseException:
             host.close()
             raise
         return host

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from parsers.values import Value, labelled
 
+#: What checks.csv calls these warnings.
+CHECK = "doubtful-log"
+
 # A count that is not zero, how the metrics that it spoils begin, and why.
 _RULES = (
     ("timeouts", "latency_", "latency is too low: it leaves out the replies that timed out"),
@@ -13,6 +16,10 @@ _RULES = (
     ("lost", ("request_rate", "accepted"), "requests got no reply"),
     ("duplicates", "rtt_", "the times include duplicate replies"),
 )
+
+
+def sentence(warning: str) -> str:
+    return f"The tool's log is in doubt: {warning}."
 
 
 def attach(values: Sequence[Value]) -> list[Value]:

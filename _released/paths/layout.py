@@ -43,7 +43,7 @@ MODULES = {
         "experiments.vpn", "experiments.tools.strongswan", "charon inspection policies proof tunnel"
     ),
     **_moved("experiments.vpn", "experiments.tools.tunnels", "inner load traffic"),
-    **_moved("hosts", "hosts.ssh", "claim passwords shell sshconfig sshkeys"),
+    **_moved("hosts", "hosts.ssh", "claim passwords"),
     **_moved("hosts", "nicbench.readiness", "cleaning packages"),
     **_moved("hosts", "hosts.config", "fields inventory profile schema yamlfile"),
     **_moved("figures", "figures.kit", "build compare cpu drawing font items layout marks notes"),
@@ -73,7 +73,6 @@ NAMES = {
     | _in("experiments.tools.iperf3", "IPERF3 PORT"),
     "figures.speed": _in("figures.kit.names", "NAMES") | {"WORDS": "figures.kit.names:TIMED"},
     "hosts.profile": {"load": "_released.retired:load_profile"},
-    "hosts.ssh": _in("hosts.ssh.link", "CONNECT_TIMEOUT_S MAX_HOPS Link"),
 }
 
 ATTRIBUTES = {

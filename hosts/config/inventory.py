@@ -19,6 +19,7 @@ from hosts.config.fields import (
     matching,
     split_target,
 )
+from hosts.config.meter import Meter
 from hosts.config.profile import Profile
 from hosts.config.yamlfile import Model, refuse
 from store.errors import UserError, unknown
@@ -87,6 +88,8 @@ class HostEntry(Model):
     """Settings of single experiments for this host, by the experiment's name."""
     public: list[Variable] = []
     """The names under `environment` whose values are no secret, and may be shown and shared."""
+    meter: Meter | None = None
+    """A command that reads this host's power or energy. Without it, RAPL is read where there is one."""
 
 
 class InventoryFile(Model):

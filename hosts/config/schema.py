@@ -30,14 +30,19 @@ _LOOSE: dict[str, dict[str, Any]] = {
 
 def text() -> str:
     made = InventoryFile.model_json_schema()
-    entry = _loosened(made.pop("$defs")["HostEntry"])
+    definitions = {_defined(name): _loosened(each) for name, each in made.pop("$defs").items()}
+    definitions["host"]["type"] = ["object", "null"]
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
         **_loosened(made),
         "title": "nicbench inventory",
-        "definitions": {"host": entry | {"type": ["object", "null"]}},
+        "definitions": definitions,
     }
     return json.dumps(schema, indent=2) + "\n"
+
+
+def _defined(reference: str) -> str:
+    return reference.rpartition("/")[2].removesuffix("Entry").lower()
 
 
 def _loosened(schema: dict[str, Any], *, may_be_empty: bool = False) -> dict[str, Any]:
@@ -45,7 +50,7 @@ def _loosened(schema: dict[str, Any], *, may_be_empty: bool = False) -> dict[str
     flat = schema | schema.get("anyOf", [{}])[0]
     flat = {key: value for key, value in flat.items() if key not in ("anyOf", "title")}
     if "$ref" in flat:
-        return {"allOf": [{"$ref": "#/definitions/host"}]} | {
+        return {"allOf": [{"$ref": f"#/definitions/{_defined(flat['$ref'])}"}]} | {
             key: flat[key] for key in flat if key == "description"
         }
     flat |= _LOOSE[flat["type"]]

@@ -59,16 +59,16 @@ class Text(str):
 
 
 def load(path: Path) -> dict[str, Any]:
-    text = _decode(path)
+    written = text(path)
     try:
-        node = yaml.compose(text, Loader=yaml.BaseLoader)
+        node = yaml.compose(written, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = next((hint for sign, hint in _HINTS.items() if sign in str(error.problem)), "")
         problem = ", ".join(filter(None, [error.context, error.problem]))
         raise UserError(f"{path}, line {line}: not valid YAML: {problem}.{hint}") from None
     except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = written.count("\n", 0, error.position) + 1
         raise UserError(f"{path}, line {line}: a control character. Is this a text file?") from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UserError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
@@ -78,18 +78,19 @@ def load(path: Path) -> dict[str, Any]:
     return content or {}
 
 
-def _decode(path: Path) -> str:
+def text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """A file that a person has saved, in whichever usual encoding."""
     try:
         with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
+            raw = file.read(max_bytes + 1)
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    if len(raw) > MAX_BYTES:
-        raise UserError(f"{path} is larger than the limit of {MAX_BYTES // 1024} KiB")
-    text = str(from_bytes(raw, cp_isolation=_ENCODINGS, threshold=float("inf")).best())
+    if len(raw) > max_bytes:
+        raise UserError(f"{path} is larger than the limit of {max_bytes // 1024} KiB")
+    decoded = str(from_bytes(raw, cp_isolation=_ENCODINGS, threshold=float("inf")).best())
     # YAML allows no tab at the end of a line or before a comment, where nobody can see one.
     return re.sub(
-        r"\t(?=[ \t]{0,80}(#|\r|$))", " ", text.replace("\N{NO-BREAK SPACE}", " "), flags=re.M
+        r"\t(?=[ \t]{0,80}(#|\r|$))", " ", decoded.replace("\N{NO-BREAK SPACE}", " "), flags=re.M
     )
 
 

@@ -21,6 +21,7 @@ from store.records import digest
 BEAT_S = 2
 #: The host gives up on us after about as long; see nb_keep in remote.sh.
 SILENCE_S = 30
+_RELEASE_S = 10
 
 
 @dataclass(frozen=True)
@@ -64,41 +65,54 @@ def holders(ask: Callable[[str], str]) -> dict[str, Holder]:
 
 class Claim:
     def __init__(
-        self, shell: Shell, workdir: str, holder: Holder, on_silence: Callable[[], None]
+        self,
+        shell: Shell,
+        workdir: str,
+        holder: Holder,
+        on_silence: Callable[[], None],
+        pace: float = 1,
     ) -> None:
         """Takes `shell` over. `on_silence` is called if the host stops answering."""
         self._shell = shell
+        self._pace = pace
+        self._lapsed = False
         self._released = threading.Event()
         label = f"{holder.run} {holder.connection} {holder.who}"
         shell.send(shlex.join(["nb_keep", secrets.token_hex(5), workdir, label]))
         pattern = r"kept (/[\w./+-]+) (/[\w./+-]+)\n"
         try:
             answer = shell.await_output(
-                lambda out, _: bool(re.search(pattern.encode(), out)), START_TIMEOUT_S
+                lambda out, _: bool(re.search(pattern.encode(), out)), START_TIMEOUT_S, "mkdir"
             )
         except HostError as error:
             shell.close()
             raise HostError(f"cannot make a private folder in {workdir}: {error}") from None
         self.control, self.folder = re.findall(pattern, answer)[0]
+        self._beaten = time.time()
         threading.Thread(target=self._beat, args=(on_silence,), daemon=True).start()
+
+    @property
+    def held(self) -> bool:
+        """False for good once the host has let go, or may be about to, as after a laptop's sleep."""
+        # The wall clock, since the monotonic one stands still while this machine sleeps.
+        if time.time() - self._beaten > SILENCE_S - BEAT_S or self._shell.ended:
+            self._lapsed = True
+        return not self._lapsed
 
     def _beat(self, on_silence: Callable[[], None]) -> None:
         heard = time.monotonic()
-        channel = self._shell.channel
         while not self._released.wait(BEAT_S):
-            with suppress(HostError, OSError):
-                if channel.recv_ready() and channel.recv(4096):
-                    heard = time.monotonic()
-                self._shell.send("")
-            if channel.closed or time.monotonic() - heard > SILENCE_S:
+            if not self.held or time.monotonic() - heard > SILENCE_S * self._pace:
                 if not self._released.is_set():
                     on_silence()
                 return
+            self._beaten = time.time()
+            with suppress(HostError):
+                if self._shell.heard():
+                    heard = time.monotonic()
+                self._shell.send("")
 
     def release(self) -> None:
         """Returns when the host is clean, or cannot be heard; then it cleans up by itself."""
         self._released.set()
-        with suppress(OSError, EOFError):
-            self._shell.channel.shutdown_write()
-            self._shell.channel.status_event.wait(10)
-        self._shell.close()
+        self._shell.finish(_RELEASE_S * self._pace)

@@ -2,15 +2,21 @@
 
 import re
 import time
+from dataclasses import replace
 
+import psutil
 import pytest
 
+from hosts.errors import HostError
+from hosts.ssh.claim import Holder
+from hosts.testbed import Testbed
 from nicbench.engine.loop import MAX_ATTEMPTS
 from store.standing import standings
 from tests.support.faults import (
     HASH,
     HTTPS,
     SMOKE,
+    controller,
     each_once,
     left_on,
     loading,
@@ -77,6 +83,45 @@ def test_a_host_cleans_itself_when_the_link_falls_silent_and_the_run_goes_on(tmp
         assert not left_on(lab)
     assert repetitions(tmp_path, "https") == each_once(["server"], 1)
     assert [each.outcome for each in retried(tmp_path)] == ["failed"]
+
+
+def test_after_the_controllers_sleep_the_hosts_are_taken_again(tmp_path):
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        write_study(tmp_path, {"speed": HASH | {"duration_s": 2, "repetitions": 3}}, hosts)
+        with controller(tmp_path, "speed", "--until", "tables_speed", *SMOKE) as process:
+            wait_for(
+                lambda: pids(lab, "server", "openssl", "seconds") and stored(tmp_path, "speed")
+            )
+            asleep = [psutil.Process(process.pid)]
+            asleep += asleep[0].children(recursive=True)
+            try:
+                for each in asleep:
+                    each.suspend()
+                wait_for(lambda: time.sleep(1) or not left_on(lab, "server"))
+            finally:
+                for each in asleep:
+                    each.resume()
+            assert process.wait() == 0, (tmp_path / "output").read_text()
+        assert not left_on(lab)
+    assert repetitions(tmp_path, "speed") == each_once(["server"], 3)
+    assert len(retried(tmp_path, "speed")) <= 1
+
+
+def test_limits_follow_the_hosts_pace_and_say_what_was_waited_for(tmp_path):
+    slow = """mkdir /run/slow && printf '#!/bin/sh\\nsleep 0.1; exec /bin/sh "$@"\\n' >/run/slow/sh
+chmod +x /run/slow/sh && sed -i 's|PATH=|PATH=/run/slow:|' /run/sshd_config"""
+    with (
+        machines(tmp_path, nics=(), prepare={"server": slow}) as (lab, _),
+        Testbed(
+            replace(lab.inventory, file=lab.inventory.file.model_copy(update={"lab": False})),
+            Holder.for_run(tmp_path),
+        ) as testbed,
+    ):
+        host = testbed.host("server")
+        assert host.pace >= 45
+        assert host.run("sleep 0.5; echo done", timeout_s=0.1).stdout == "done\n"
+        with pytest.raises(HostError, match="no end after 1 s of waiting for the kettle"):
+            host.run("sleep 100", timeout_s=1, lasts_s=1, what="the kettle")
 
 
 def stand_in(folder, name, body):

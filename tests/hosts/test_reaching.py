@@ -147,11 +147,11 @@ Host *
             agent.communicate()
 
     assert list(report.column().values()) == ["ready", "ready", "ready", "no", "no"], report.text
-    assert f"run: ssh-add {locked}" in report.about["no-agent-locked"]
-    assert "ssh-copy-id" in report.about["only-other"]
+    assert f"passphrase for key '{str(locked)[:100]}" in report.about["no-agent-locked"]
+    assert "Permission denied (publickey)" in report.about["only-other"]
 
 
-def test_unknown_and_changed_host_keys_are_refused_and_the_printed_fixes_work(desk):
+def test_unknown_and_changed_host_keys_are_refused_and_the_printed_fix_works(desk):
     card, server = desk.management["card"], desk.management["server"]
     stranger = new_key(desk.folder / "stranger")
     # A host may have several keys of one type, and that which matches need not be the last.
@@ -159,7 +159,7 @@ def test_unknown_and_changed_host_keys_are_refused_and_the_printed_fixes_work(de
     desk.trust("server", server)
     with desk.known_hosts.open("a") as file:
         file.write(f"{server} {stranger}")
-    desk.ssh_config(f"Host *\n StrictHostKeyChecking no\n User {desk.user}")
+    desk.ssh_config(f"Host *\n User {desk.user}")
     nics = {"new": {"ssh": f"{CARD}:2200", "via": "server"}, "changed": {"ssh": f"{card}:2200"}}
     desk.write(server={"ssh": server}, nics=nics)
     before = desk.known_hosts.read_text()
@@ -172,13 +172,11 @@ def test_unknown_and_changed_host_keys_are_refused_and_the_printed_fixes_work(de
     yes.write_text("#!/bin/sh\necho yes\n")
     yes.chmod(0o755)
     desk.environment |= {"SSH_ASKPASS": str(yes), "SSH_ASKPASS_REQUIRE": "force"}
-    for name, words in {
-        "new": "is unknown .*accept it with",
-        "changed": "has changed .*run",
-    }.items():
-        fix = re.search(f"{words}: (.*)", report.about[name])[1]
-        assert (done := desk.shell(fix)).returncode == 0, done.stdout
-    assert desk.doctor().status == 0
+    assert f"Offending ED25519 key in {desk.known_hosts}:1" in report.about["changed"]
+    fix = re.search("is unknown .*accept it with: (.*)", report.about["new"])[1]
+    assert (done := desk.shell(fix)).returncode == 0, done.stdout
+    desk.environment["SSH_ASKPASS_REQUIRE"] = "never"
+    assert desk.doctor().column() == {"server": "ready", "new": "ready", "changed": "no"}
 
 
 def test_hosts_that_do_not_answer_cost_one_short_wait_together(desk):
@@ -209,10 +207,10 @@ Host *
     assert report.column() == {"server": "ready"} | dict.fromkeys(nics, "no")
     assert report.status == 1
     for name, words in {
-        "mute3": "cannot reach mute3: no SSH server answered. Check that this works: ssh ",
+        "mute3": "cannot reach mute3: Connection timed out during banner exchange",
         "closed": "Connection refused",
         "behind-mute": "via mute0: cannot reach mute0",
-        "closed-behind": "the host before it says",
+        "closed-behind": "connect failed: Connection refused",
         "broken": "no tunnel today",
         "circle": "circle",
     }.items():

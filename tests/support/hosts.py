@@ -11,6 +11,10 @@ from pathlib import Path
 import pytest
 import yaml
 
+from hosts.config import inventory
+from hosts.lab import files
+from hosts.ssh.claim import Holder
+from hosts.testbed import Testbed
 from tests.support import lab as labs
 
 needs_root = pytest.mark.skipif(os.getuid() != 0, reason="accounts and chroots need real root")
@@ -161,3 +165,68 @@ class Report:
 
     def column(self, experiment="speed"):
         return {host: states[experiment] for host, states in self.states.items()}
+
+
+class Site:
+    """A site's rules on logins: an sshd of the test's own on the lab's server, and a user's files.
+
+    The user's key is accepted and the host's is known, unless the test says otherwise.
+    """
+
+    def __init__(self, lab, folder):
+        self.lab, self.folder = lab, folder
+        self.host_key, self.key = self.new_key("host"), self.new_key("id")
+        self.known(f"target {self.public(self.host_key)}")
+        self.accept(self.key)
+        self.rules()
+
+    def new_key(self, name, *options):
+        path = self.folder / name
+        self.keygen("-t", "ed25519", "-N", "", *options, "-f", path)
+        return path
+
+    def keygen(self, *arguments):
+        subprocess.run(["ssh-keygen", "-q", *arguments], check=True, stdout=subprocess.DEVNULL)
+
+    def public(self, key):
+        return Path(f"{key}.pub").read_text()
+
+    def known(self, text):
+        (self.folder / "known_hosts").write_text(text)
+
+    def accept(self, *keys):
+        (self.folder / "authorized_keys").write_text("".join(map(self.public, keys)))
+
+    def rules(self, ssh="", sshd=""):
+        """Lines that come before, and so override, the usual ones."""
+        (self.folder / "sshd_config").write_text(
+            f"{sshd}\nHostKey {self.host_key}\nAuthorizedKeysFile {self.folder}/authorized_keys\n"
+            "StrictModes no\nUsePAM no\nKbdInteractiveAuthentication no\n"
+        )
+        server = self.lab.inventory.hosts["server"].entry.ssh
+        program = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
+        self.config = self.folder / "ssh_config"
+        self.config.write_text(
+            f"{ssh}\nHost *\nUser {files.user()}\nIdentityAgent none\n"
+            f"UserKnownHostsFile {self.folder}/known_hosts\nGlobalKnownHostsFile /dev/null\n"
+            f"ProxyCommand ssh -F {self.lab.inventory.file.ssh_config} {server} "
+            f"{program} -i -E {self.folder}/sshd.log -f {self.folder}/sshd_config\n"
+            + ("" if "IdentityFile" in ssh else f"IdentityFile {self.key}\n")
+        )
+
+    def ssh(self, *arguments):
+        return subprocess.run(
+            ["ssh", "-F", self.config, "-o", "BatchMode=yes", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def inventory(self, **more):
+        hosts = {"server": {"ssh": "target", "workdir": "/run/work"}, "ssh_config": "ssh_config"}
+        (self.folder / "inventory.yaml").write_text(yaml.safe_dump(hosts | more))
+        return inventory.load(str(self.folder))
+
+    def testbed(self, **more):
+        return Testbed(self.inventory(**more), Holder.for_run(self.folder), connect_timeout_s=90)

@@ -12,7 +12,7 @@ from paramiko.agent import AgentSSH
 from paramiko.auth_strategy import AuthSource, AuthStrategy, InMemoryPrivateKey
 from paramiko.pkey import UnknownKeyType
 
-from hosts.ssh.sshconfig import Endpoint, readable
+from _released.sshconfig import Endpoint, readable
 
 #: An agent may wait for its owner to allow a signature.
 _AGENT_TIMEOUT_S = 60

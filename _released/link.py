@@ -13,11 +13,12 @@ from typing import IO, Any
 import fabric
 import paramiko
 
+from _released import sshconfig
+from _released.shell import Sessions
+from _released.sshconfig import Endpoint
+from _released.sshkeys import Keys, Trust, Untrusted
 from hosts.config.inventory import Inventory
 from hosts.errors import Refused, Unreachable
-from hosts.ssh import sshconfig
-from hosts.ssh.sshconfig import Endpoint
-from hosts.ssh.sshkeys import Keys, Trust, Untrusted
 
 CONNECT_TIMEOUT_S = 15
 MAX_HOPS = 8
@@ -34,7 +35,7 @@ class _Hop:
     login: list[str]
 
 
-class Link:
+class Link(Sessions):
     """An open connection. Closing it closes the jump hosts and proxy commands under it too."""
 
     def __init__(

@@ -1,0 +1,31 @@
+"""Operations a second, if the decrypted result was right."""
+
+import json
+
+from experiments.reading import Description, Goal, Reading, failed
+from store.records import Record, Row
+
+DESCRIPTION = Description(
+    title="Homomorphic encryption",
+    method=(
+        "TenSEAL repeats one operation on vectors half as long as the polynomial's degree, on one "
+        "thread. The last result is decrypted and held against the same arithmetic in the clear."
+    ),
+    factors={"scheme": str, "degree": int, "operation": str},
+    goals=(Goal("throughput", "rate"),),
+    group="extra",
+)
+#: CKKS is approximate, and BFV exact. The values in the clear are at least 1.
+TOLERANCE = {"ckks": 1e-4, "bfv": 0}
+
+
+def read(record: Record) -> Reading:
+    try:
+        said = json.loads(record.steps["load"].stdout)
+    except ValueError:
+        return Reading(problems=("load.py printed no JSON",))
+    right = said["error"] <= TOLERANCE[str(record.factors["scheme"])]
+    return Reading(
+        rows=(Row("rate", said["count"] / said["seconds"], "op/s"),),
+        problems=failed((right, f"the decrypted result is off by {said['error']:.3g}")),
+    )

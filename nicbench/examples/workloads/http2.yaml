@@ -1,0 +1,46 @@
+# HTTP/2 requests for a small page: nghttpd serves on the device, and h2load asks from the client.
+#   nicbench provision . --experiments http2
+#   nicbench run http2
+format: 1
+title: HTTP/2 requests
+method: >-
+  nghttpd serves a small page over HTTP/2 and TLS on the device, with one thread. h2load on the
+  client keeps a number of streams open on each of four connections.
+factors:
+  streams: [1, 16]
+repetitions: 3
+duration_s: 2
+
+programs:
+  nghttpd: {apt: nghttp2-server, dnf: nghttp2, version: [--version]}
+  h2load: {apt: nghttp2-client, dnf: nghttp2, version: [--version]}
+  openssl: {apt: openssl, dnf: openssl, version: [version]}
+
+# Each trial has a folder of its own, in which all commands run.
+files:
+  index.html: <!doctype html><title>nicbench</title><p>A small page.
+prepare:
+  - host: device
+    command: [openssl, req, -x509, -newkey, ec, -pkeyopt, "ec_paramgen_curve:prime256v1", -nodes,
+              -subj, /CN=nicbench, -days, "1", -keyout, key.pem, -out, cert.pem]
+serve:
+  - host: device
+    command: [nghttpd, -a, "{address}", -d, ., "{port}", key.pem, cert.pem]
+    ready: {port: 18444}
+measure:
+  host: client
+  command: [h2load, -D, "{duration_s}", -c, "4", -m, "{streams}", "https://{address}:{port}/index.html"]
+
+metrics:
+  throughput: {pattern: '([\d.]+) req/s', unit: req/s, better: higher}
+  # h2load prints the least, the most and the mean, each in a unit of its choice.
+  latency:
+    pattern: '^(?:time for )?request *: +\S+ +\S+ +(?P<value>[\d.]+)(?P<unit>\w+) '
+    unit: s
+    better: lower
+
+# h2load exits with 0 and gives a rate, whatever the server answered.
+require:
+  - {pattern: 'Application protocol: h2$', else: the connections did not use HTTP/2}
+  - {pattern: 'status codes: [1-9]\d* 2xx, 0 3xx, 0 4xx, 0 5xx', else: the server did not send the page}
+  - {pattern: ' 0 failed, 0 errored, 0 timeout', else: some requests failed}

@@ -1,7 +1,19 @@
 """The error that users see as a message, never as a traceback."""
 
 import difflib
+import errno
 from collections.abc import Iterable
+
+_FIXES = {
+    errno.ENOENT: "Check the path.",
+    errno.ENOTDIR: "A part of this path is a file; name a folder.",
+    errno.EEXIST: "A file is in the way; move it, or name another place.",
+    errno.EISDIR: "Name a file.",
+    errno.EACCES: "Change its permissions, or name another place.",
+    errno.EPERM: "Change its permissions, or name another place.",
+    errno.EROFS: "Copy it to where you can write.",
+    errno.ENOSPC: "Make room, and give the same command again.",
+}
 
 
 class UserError(Exception):
@@ -14,3 +26,11 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> str:
     nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1, cutoff=0.4)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
     return f"unknown {kind} {str(name)[:100]!r}.{hint} Choices: {', '.join(names) or 'none'}"
+
+
+def explained(error: Exception) -> str:
+    """One line with the cause and what to do, also for what the system refused."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    place = f"{error.filename}: " if error.filename else ""
+    return f"{place}{error.strerror}. {_FIXES.get(error.errno or 0, '')}".strip()

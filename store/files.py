@@ -1,5 +1,6 @@
 """JSON files that are whole or absent, and that show when they have been damaged."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -69,3 +70,9 @@ def read(path: Path) -> dict[str, Any]:
     if content.pop("checksum", None) != digest(content, _CHECKSUM_LENGTH):
         raise Damaged(path, "its checksum does not match")
     return content
+
+
+def checksum(path: Path | str) -> str:
+    """Of the file's bytes."""
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as the reading)
+        return hashlib.sha256(file.readall()).hexdigest()[:_CHECKSUM_LENGTH]

@@ -106,6 +106,11 @@ class RunFolder:
         """Those of its records, in that order, without the experiment before them."""
         return sorted(_listed(self.raw / experiment, ".json"), key=lambda name: f"{name}.json")
 
+    def checksums(self, experiment: str) -> dict[str, str]:
+        """By name, a digest of each record's bytes. Quick, since nothing is parsed."""
+        folder = self.raw / experiment
+        return {name: files.checksum(f"{folder}/{name}.json") for name in self.names(experiment)}
+
     def count(self, experiment: str) -> int:
         return len(_listed(self.raw / experiment, ".json"))
 

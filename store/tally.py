@@ -1,12 +1,15 @@
 """How far a run has come, from raw/ alone. It goes by the records' names, and reads few of them."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from store.folder import RunFolder
-from store.records import Launch
+from store.records import Launch, Record
+
+_COMMAND = re.compile(r" from `[^`]*`")
 
 
 @dataclass(frozen=True)
@@ -116,4 +119,10 @@ def _failures(folder: RunFolder, experiment: str, attempts: _Attempts) -> Counte
     records = (
         folder.record(f"{experiment}/{name}") for name in sorted({*latest.values(), *retried})
     )
-    return Counter(f"{each.device}: {each.reason}" for each in records if each.outcome == "failed")
+    return Counter(_cause(each) for each in records if each.outcome == "failed")
+
+
+def _cause(record: Record) -> str:
+    """Without the command, which differs from point to point."""
+    reason = _COMMAND.sub("", record.reason.removeprefix(f"{record.device}: "))
+    return f"{record.device}: {reason}"

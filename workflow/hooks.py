@@ -18,15 +18,14 @@ from typing import Any, NoReturn
 from snakemake.logging import logger
 
 from analysis.tables import outcome
+from analysis.tables.stamps import Job, Stamps
 from analysis.verdicts import advice_terminal
-from figures.kit.style import Style
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
 from nicbench.engine.progress import printable
 from store import locks
-from store.errors import UserError
-from workflow.stamps import Stamps
+from store.errors import UserError, explained
 from workflow.wiring import Wiring, plain_errors
 
 _ROUTINE = ("job_info", "job_started", "job_finished", "progress")
@@ -53,6 +52,8 @@ class Hooks:
         self._wiring = wiring
         #: Exists once this process has begun to measure.
         self._controller: Controller | None = None
+        #: What was up to date when it began.
+        self._current: list[Job] = []
         self._handlers: dict[int, Any] = {}
         #: Holds the folder for the whole of a run that may measure, or has detached.
         self._hold: ExitStack | None = None
@@ -82,32 +83,39 @@ class Hooks:
 
     def measure(self, experiment: str, log: str) -> None:
         try:
-            self._controller = self._controller or self._wiring.controller(experiment)
+            self._controller = self._controller or self._new_controller(experiment)
             if self._controller and experiment in self._wiring.pending:
                 with self._controller.progress.copied_to(Path(log)):
                     self._controller.measure(experiment)
-                self._note("running", _BUILDING)
+                if not self._controller.waiting:
+                    self._note("running", _BUILDING)
+                    self._wiring.catch_up(self._current)
         except Stopped:
             # The handler that stopped us is still cleaning up, and then ends the process.
             threading.Event().wait()
         except (UserError, OSError) as error:
-            self._give_up(str(error))
+            self._give_up(explained(error))
         except Exception as error:
             # A fault in an experiment's code. Snakemake would go on with the hosts still held.
             traceback.print_exc()
             self._give_up(f"{experiment} broke off with {error!r}")
 
+    def _new_controller(self, experiment: str) -> Controller | None:
+        controller = self._wiring.controller(experiment)
+        self._current = self._wiring.current()
+        return controller
+
     def _detach(self) -> None:
         """Only after the logins, whose questions and errors need the terminal."""
         wiring = self._wiring
         try:
-            if wiring.pending and (controller := wiring.controller(wiring.pending[0])):
+            if wiring.pending and (controller := self._new_controller(wiring.pending[0])):
                 self._controller = controller
                 if errors := controller.open():
                     self._give_up("\n  ".join(["the run was not started:", *map(str, errors)]))
                 controller.begin()
         except (UserError, OSError) as error:
-            self._give_up(str(error))
+            self._give_up(explained(error))
         log, folder = Path(wiring.folder, status.LOG), shlex.quote(wiring.folder)
         console.detach(
             log,
@@ -117,6 +125,9 @@ class Hooks:
         print(f"\n{time.strftime('%F %T %Z')}: process {os.getpid()} has detached.")
 
     def _give_up(self, message: str) -> NoReturn:
+        message = (
+            self._controller.progress.secrets.message(message) if self._controller else message
+        )
         self._end("failed", message, cause=message)
         _leave(1, f"\nnicbench: {message}")
 
@@ -128,13 +139,9 @@ class Hooks:
     def succeed(self) -> None:
         wiring, folder = self._wiring, Path(self._wiring.folder)
         advice = folder / "tables/advice.csv"
-        if (
-            wiring.study.asked
-            and advice.exists()
-            and Stamps(wiring.study.folder, Style()).holds("verdicts")
-        ):
+        if wiring.study.asked and wiring.stamps.holds("verdicts"):
             advice_terminal.show(advice)
-        result = outcome.read(folder, wiring.experiments)
+        result = outcome.read(folder, wiring.experiments, wiring.stamps)
         print(printable(result.text), flush=True)
         failed = any(result.failed[name] for name in wiring.pending)
         self._end("failed" if failed else "done", result.text)
@@ -189,4 +196,8 @@ class Hooks:
         if self._controller:
             self._controller.close()
         self._note("stopped")
-        _leave(128 + number, "\nnicbench: stopped. The same command goes on from here.")
+        lines = ["", "nicbench: stopped. The same command goes on from here."]
+        with suppress(UserError, OSError):
+            old = Stamps(self._wiring.study.folder).out_of_date()
+            lines += [outcome.out_of_date(old)] if old else []
+        _leave(128 + number, "\n".join(lines))

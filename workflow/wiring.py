@@ -8,6 +8,7 @@ tables of just those then depend on a measuring job, while the records show work
 import json
 import os
 import shlex
+import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -18,23 +19,24 @@ from typing import Any
 from snakemake.io import ancient, directory, expand, report
 from snakemake.settings.types import DAGSettings
 
-from experiments.registry import FOLDER, descriptions
+from analysis.tables.outcome import unknown_records
+from analysis.tables.stamps import DOCUMENTS, OVERVIEW, ROOT, Job, outputs
+from experiments import registry
+from experiments.registry import descriptions
 from figures.kit.style import SETTINGS, Style
 from hosts.config import inventory
-from nicbench.engine import request
+from nicbench.engine import building, request
 from nicbench.engine.controller import Controller
-from nicbench.engine.progress import printable
+from nicbench.engine.progress import Progress, printable
 from nicbench.engine.study import Study
-from store.errors import UserError
+from nicbench.readiness import studyfolder
+from store.errors import UserError, explained
 from store.records import digest
-from workflow.stamps import ROOT, Stamps
 
 Inputs = Callable[[object], Sequence[str]]
 
 #: Tells a measuring job that Snakemake runs in a process of its own with whom it shares the budget.
 _ASKED = "NICBENCH_ASKED"
-_VERDICTS = ("advice", "unjudged", "claims", "checks", "timing")
-_DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
-        sys.exit(printable(f"nicbench: {error}"))
+        sys.exit(printable(f"nicbench: {explained(error)}"))
 
 
 class Wiring:
@@ -52,17 +54,20 @@ class Wiring:
         self, config: Mapping[str, Any], dag: Callable[[], DAGSettings], *, main: bool
     ) -> None:
         """`dag` can be called once the Snakefile has been read. `main` is false in a module."""
-        self.known = list(descriptions())
+        self._own = studyfolder.add(str(config["testbed"]) if config.get("testbed") else None)
         self.study = Study(request.parse(config, SETTINGS))
         self.folder = str(self.study.folder.path)
         if "{" in self.folder or "}" in self.folder:
             raise UserError(f"results={self.folder}: Snakemake cannot use a path with braces.")
         self.study.folder.check_usable()
+        registry.add_run(self.study.folder)
+        registry.keep(self.study.folder)
+        self.known = list(descriptions())
         #: Those of the asked experiments that have work left.
         self.pending: list[str] = []
-        self._settings = {key: config[key] for key in SETTINGS if key in config}
-        self._style = Style.from_config(config)
-        self.stamps = Stamps(self.study.folder, self._style)
+        self._settings = studyfolder.style(self._own, config) | {"margin": self.study.margin}
+        self._style = Style.from_config(self._settings)
+        self.stamps = building.stamps(self.study.folder, self._settings)
         self._dag, self._main = dag, main
         self._has_target = False
         self._checked: Study | None = None
@@ -75,7 +80,7 @@ class Wiring:
 
     @plain_errors()
     def stamp(self, kind: str, name: str = "") -> str:
-        return self.stamps.path(kind, name)
+        return str(self.stamps.path(kind, name))
 
     def reported(self, output: str, category: str, **more: object) -> str:
         """For `snakemake --report`, which comes after a run and refuses a file that is missing."""
@@ -87,14 +92,14 @@ class Wiring:
 
     def target(self, name: str) -> Inputs:
         """Snakemake makes a missing file only if a target asks for it, so each lists all it needs."""
-        documents = [each for each in _DOCUMENTS if name == each or name in request.GROUPS]
+        documents = [each for each in DOCUMENTS if name == each or name in request.GROUPS]
 
         @plain_errors()
         def inputs(_: object) -> list[str]:
             self._want([name])
             drawn = [each for each in self.experiments if each == name]
             if documents or name == "figures":
-                drawn = ["overview", *self.experiments]
+                drawn = [OVERVIEW, *self.experiments]
             jobs = [("tables", each) for each in self.experiments]
             jobs += [("verdicts", "")] * (name != "figures")
             jobs += [("figures", each) for each in drawn] + [(each, "") for each in documents]
@@ -108,18 +113,43 @@ class Wiring:
         @plain_errors()
         def inputs(_: object) -> list[str]:
             self._want([])
-            folder = digest(str(self.study.folder.path.resolve()))
-            work_left = Path(".snakemake/nicbench", folder, f"{experiment}.work-left")
-            work_left.parent.mkdir(parents=True, exist_ok=True)
-            if experiment in self.pending:
-                work_left.write_text(str(time.time_ns()))
-            else:
-                work_left.touch()
-                os.utime(work_left, (0, 0))
-            given = [inventory.find(self.study.testbed), FOLDER / experiment / "sweep.yaml"]
-            return [*ancient([str(path) for path in given]), str(work_left)]
+            given = [inventory.find(self.study.testbed), registry.sweep_file(experiment)]
+            work_left = self._signal(f"{experiment}.work-left", experiment in self.pending)
+            return [*ancient([str(path) for path in given]), work_left]
 
         return inputs
+
+    def news(self, kind: str, name: str = "") -> Inputs:
+        """All that makes a job run again: measuring that it waits for, or a stamp that does not hold.
+
+        Its other inputs are `ancient`, so that the times of files decide nothing.
+        """
+
+        @plain_errors()
+        def inputs(_: object) -> list[str]:
+            own = [name] if kind in ("tables", "figures") and name != OVERVIEW else []
+            self._settle(own or self._main_study())
+            if name == OVERVIEW:  # It needs the manifest, which is written when measuring starts.
+                awaited = [] if self.study.earlier else self.pending[-1:]
+            else:
+                awaited = [each for each in self.pending if each in own or not own]
+            news = [f"{self.folder}/logs/{each}.measured" for each in awaited]
+            if news or self.stamps.holds(kind, name):
+                return news
+            return [self._signal(f"{kind}-{name}.stale", raised=True)]
+
+        return inputs
+
+    def _signal(self, name: str, raised: bool) -> str:
+        """A file that is newer than any output, or else older."""
+        path = Path(".snakemake/nicbench", digest(str(self.study.folder.path.resolve())), name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if raised:
+            path.write_text(str(time.time_ns()))
+        else:
+            path.touch()
+            os.utime(path, (0, 0))
+        return str(path)
 
     def records(self, experiment: str) -> Inputs:
         @plain_errors()
@@ -128,22 +158,17 @@ class Wiring:
             measured = f"{self.folder}/logs/{experiment}.measured"
             wanted = experiment in self.study.asked or not self._has_target
             if experiment in self.pending or (wanted and Path(measured).exists()):
-                return [measured]
-            return [str(self.study.folder.raw / experiment)]
+                return [ancient(measured)]
+            return [ancient(str(self.study.folder.raw / experiment))]
 
         return inputs
-
-    @plain_errors()
-    def manifest(self, _: object) -> list[str]:
-        """It is written when measuring starts."""
-        self._settle(self._main_study())
-        return [] if self.study.earlier else [f"{self.folder}/logs/{self.pending[-1]}.measured"]
 
     def each(self, pattern: str, **more: list[str]) -> Inputs:
         @plain_errors()
         def inputs(_: object) -> list[str]:
             self._settle(self._main_study())
-            return list(expand(f"{self.folder}/{pattern}", experiment=self.experiments, **more))
+            files = expand(f"{self.folder}/{pattern}", experiment=self.experiments, **more)
+            return list(ancient(files))
 
         return inputs
 
@@ -152,7 +177,8 @@ class Wiring:
         here = shlex.quote(os.environ.get("CONDA_PREFIX", ""))
         python = f'[ "${{CONDA_PREFIX:-}}" = {here} ] && set -- {shlex.quote(sys.executable)}'
         script = str(ROOT / "workflow/scripts/build.py")
-        arguments = shlex.join([script, kind, name, self.folder, json.dumps(self._settings)])
+        own, settings = str(self._own.resolve()), json.dumps(self._settings)
+        arguments = shlex.join([script, kind, name, self.folder, own, settings])
         return lambda _: f'{python} || set -- python; "$1" {arguments}'
 
     def controller(self, experiment: str) -> Controller | None:
@@ -162,11 +188,29 @@ class Wiring:
             self.pending = [each for each in self.pending if each == experiment]
         return Controller(self.study, self.pending) if experiment in self.pending else None
 
+    def current(self) -> list[Job]:
+        """The jobs of other experiments than those to be measured, as far as their stamps hold."""
+        jobs = self.stamps.jobs() if self.study.earlier else []
+        return [
+            job for job in jobs if job[1] not in ("", *self.pending) and self.stamps.holds(*job)
+        ]
+
+    def catch_up(self, jobs: Sequence[Job]) -> None:
+        """Measuring may find that a host has changed, which bears on every experiment's tables.
+
+        Snakemake has planned by then, and would build the documents from the old ones.
+        """
+        self.stamps = building.stamps(self.study.folder, self._settings)
+        for job in jobs:
+            if not self.stamps.holds(*job):
+                command = self.build(*job)(None)
+                subprocess.run(f"{command} {shlex.quote(self.stamp(*job))}", shell=True)
+
     def _want(self, targets: Sequence[str]) -> None:
         """Snakemake calls input functions in no set order, so each first heeds the named targets."""
         dag = self._dag()
         named = dag.targets or ["all"] * (not dag.target_jobs)
-        ours = {*self.known, *request.GROUPS, *_DOCUMENTS, "tables", "figures"}
+        ours = {*self.known, *request.GROUPS, *DOCUMENTS, "tables", "figures"}
         wanted = ours & {*targets, *(named if self._main else ())}
         self._has_target |= bool(wanted)
         groups = {request.GROUPS.get(target) for target in wanted}
@@ -192,14 +236,11 @@ class Wiring:
             self._checked = study = self.study
             os.environ[_ASKED] = json.dumps(study.asked)
             manifest = study.manifest(self.pending) if self.pending else study.folder.manifest()
+            for name in sorted(set(study.folder.experiments()) - set(self.known)):
+                Progress().say(unknown_records(name))
             self._style.check(name for name, it in manifest.devices.items() if it.role != "client")
             if self.pending:
                 Controller(study, self.pending).announce()
 
     def _outputs(self, kind: str, name: str) -> list[str]:
-        files = {
-            "tables": [f"tables/{name}{table}.csv" for table in ("", "-summary", "-trials")],
-            "verdicts": [f"tables/{table}.csv" for table in _VERDICTS],
-            "figures": [f"figures/{name}.json"],
-        } | {document: [file] for document, file in _DOCUMENTS.items()}
-        return [*(f"{self.folder}/{file}" for file in files[kind]), self.stamp(kind, name)]
+        return [*(f"{self.folder}/{file}" for file in outputs(kind, name)), self.stamp(kind, name)]

@@ -2,13 +2,14 @@
 
 import shutil
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analysis.bundle import archive, notes
 from analysis.bundle.blind import Blind
 from analysis.bundle.copying import Copier
 from analysis.run import Run
+from analysis.tables import csvrows
 from analysis.verdicts import judgement
 from store import files
 from store.errors import UserError
@@ -26,16 +27,18 @@ class Made:
 
 def make(source: Path, out: Path, *, anonymize: bool = False, hide: tuple[str, ...] = ()) -> Made:
     """Write the archive, whole or not at all. The same run always gives the same bytes."""
-    folder = RunFolder(source)
-    folder.manifest()
+    folder = Run(source).folder
     if not folder.experiments():
         raise UserError(f"{source} holds no trial yet, so there is nothing to bundle.")
     if not out.name.endswith((".tar.gz", ".tgz")) or folder.raw.resolve() in out.resolve().parents:
         raise UserError(f"cannot write {out}: give --out a name that ends in .tar.gz, outside raw/")
+    if out.exists() and not archive.is_bundle(out):
+        raise UserError(f"{out} exists, and is no bundle. Move it, or give --out another name.")
     copier = Copier(folder, Blind(folder, hide) if anonymize else None)
     with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
         staging = Path(name)
         records = copier.copy_to(RunFolder(staging))
+        _keep_margin(source, RunFolder(staging))
         notes.write(_with_tables(staging), anonymized=anonymize)
         archive.write_checksums(staging)
         archive.pack(staging, out)
@@ -70,3 +73,12 @@ def _with_tables(path: Path) -> Run:
     stored = Run(path, stored=True)
     judgement.write(stored)
     return stored
+
+
+def _keep_margin(source: Path, copy: RunFolder) -> None:
+    """The advice may have been built with another than the run was measured with."""
+    manifest = copy.manifest()
+    for row in csvrows.read(source / "tables" / "advice.csv")[:1]:
+        if row.get("margin") and float(row["margin"]) != Run(copy.path).margin:
+            config = {**manifest.config, "margin": float(row["margin"])}
+            copy.write_manifest(replace(manifest, config=config))

@@ -67,6 +67,14 @@ def check(root: Path) -> list[str]:
     return problems + [f"{name} is not part of the bundle" for name in added]
 
 
+def is_bundle(path: Path) -> bool:
+    try:
+        with tarfile.open(path, "r:gz") as tar:
+            return (first := tar.next()) is not None and first.name.startswith(f"{ROOT}/")
+    except (tarfile.TarError, OSError, EOFError):
+        return False
+
+
 def pack(root: Path, out: Path) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(f".{out.name}.partial")

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from analysis.bundle.addresses import Addresses
-from experiments.registry import descriptions
+from analysis.bundle.addresses import DOMAIN_NAME, Addresses
 from store.folder import RunFolder
 
 #: Names that point to nobody, and that tools print as ordinary words.
@@ -20,18 +19,13 @@ _COMMON = re.compile(
     re.I,
 )
 _START, _END = r"(?<![A-Za-z0-9])", r"(?![A-Za-z0-9])"
-_LABEL = r"[A-Za-z0-9][A-Za-z0-9-]{0,62}"
-_DOMAINS = "com|org|net|edu|gov|mil|io|local|lan|internal|corp|example"
 #: Names that give themselves away by their place, whether or not the inventory has them.
 #: `eth0@if5` is an interface, as `ip link` prints it.
 _PLACED = {
     "user": re.compile(
         r"(?:(?<=/home/)|(?<=/Users/))[\w.@-]+|(?<![\w.\\+-])[\w.\\+-]{1,64}(?=@(?!if\d|NONE)[\w\[])"
     ),
-    "host": re.compile(
-        rf"(?<![\w.-])(?:(?:{_LABEL}\.){{1,8}}(?:{_DOMAINS})|(?:{_LABEL}\.){{2,8}}"
-        r"(?!py|sh|so|gz|ko|md|ip|id)[a-z]{2})(?![\w-]|\.\w)"
-    ),
+    "host": DOMAIN_NAME,
     "serial": re.compile(r"(?i:serial(?: ?number)?|guid|uuid|\[SN\])[ \t:=\"]{1,30}([\w:-]{8,})"),
 }
 #: A version can look like an address, and a card is often named after its model.
@@ -56,10 +50,9 @@ class Blind:
         self._device_words = set(self._aliases)
         if not manifest.imported:
             self._alias("testbed", manifest.testbed)
-        configs = [manifest.config]
-        configs += [each.config for name in descriptions() for each in folder.launches(name)]
-        facts = [folder.facts(path.stem) for path in sorted(folder.raw.glob("facts/*.json"))]
-        for kind, name in [*_names([configs, facts]), *_local_names()]:
+        configs, launched = [manifest.config], sorted(folder.launched())
+        configs += [each.config for name in launched for each in folder.launches(name)]
+        for kind, name in [*_names([configs, folder.all_facts()]), *_local_names()]:
             self._device_words.discard(name.lower())
             self._alias(kind, name)
         for word in hide:

@@ -6,7 +6,8 @@ from typing import Any
 
 from analysis.bundle.blind import Blind
 from analysis.bundle.secrets import Secrets
-from experiments.registry import descriptions, judge
+from analysis.tables.cleaned import CleanFolder, result
+from experiments.workload import kept
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Device, Launch, Manifest, Record, Step, canonical, digest
@@ -16,7 +17,9 @@ class Copier:
     def __init__(self, source: RunFolder, blind: Blind | None) -> None:
         self.secrets = Secrets()
         self.spared: set[str] = set()
-        self._source = source
+        self._source = source = CleanFolder(source.path)
+        self.secrets.found |= {value for _, value in source.secrets.pairs}
+        self._hides_digests = bool(blind) or source.had_secrets()
         self._blind = blind
         self._facts: dict[str, str] = {}
         self._digests: dict[str, str] = {}
@@ -26,8 +29,9 @@ class Copier:
         manifest = self._scrub(asdict(self._source.manifest()))
         devices = {name: Device(**device) for name, device in manifest["devices"].items()}
         target.write_manifest(Manifest(**{**manifest, "devices": devices}))
+        kept.copy(self._source, target, self._scrub)
         count = 0
-        for experiment in dict.fromkeys([*descriptions(), *self._source.experiments()]):
+        for experiment in sorted({*self._source.launched(), *self._source.experiments()}):
             points = {}
             for record in self._source.records(experiment):
                 copy = replace(self._record(record), facts=self._copy_facts(record, target))
@@ -42,8 +46,8 @@ class Copier:
         return self._blind.scrub(content, spared) if self._blind else content
 
     def _unguessable(self, name: str) -> str:
-        """A digest of an inventory would let a reader confirm a guess at its host names."""
-        if not self._blind or not name:
+        """A digest of an inventory would let a reader confirm a guess at a host or a secret."""
+        if not self._hides_digests or not name:
             return name
         return self._digests.setdefault(name, digest(len(self._digests)))
 
@@ -57,7 +61,10 @@ class Copier:
     def _copy_launches(self, experiment: str, points: Mapping[str, str], target: RunFolder) -> None:
         for launch in self._source.launches(experiment):
             copy = Launch(**self._scrub(asdict(launch)))
-            target.add_launch(replace(copy, plan=self._unguessable(launch.plan)))
+            config = dict(copy.config)
+            if "profiles" in config:
+                config["profiles"] = self._unguessable(launch.config["profiles"])
+            target.add_launch(replace(copy, plan=self._unguessable(launch.plan), config=config))
             if finish := self._source.finish(launch):
                 if finish.records > (count := self._source.count(experiment)):
                     raise UserError(
@@ -73,7 +80,7 @@ class Copier:
 
     def _record(self, record: Record) -> Record:
         copy = self._scrubbed(record)
-        if copy == record or _result(copy) == _result(record):
+        if copy == record or result(copy) == result(record):
             return copy
         if self._blind:
             # A user called `max` must not take the word out of ping's `min/avg/max`.
@@ -81,11 +88,10 @@ class Copier:
             needed = {
                 word
                 for word in words
-                if word in text
-                and _result(self._scrubbed(record, words - {word})) != _result(record)
+                if word in text and result(self._scrubbed(record, words - {word})) != result(record)
             }
             copy = self._scrubbed(record, needed)
-            if _result(copy) == _result(record):
+            if result(copy) == result(record):
                 self.spared |= needed
                 return copy
         raise UserError(
@@ -106,12 +112,3 @@ class Copier:
         source = record.source and replace(record.source, file=self._scrub(record.source.file))
         conditions = self._unguessable(record.conditions)
         return replace(record, **scrubbed, source=source, conditions=conditions)
-
-
-def _result(record: Record) -> str:
-    """All that the tables take from a record, but for the words of its reason."""
-    try:
-        judged = judge(record)
-    except (KeyError, ValueError) as error:
-        return repr(error)
-    return repr((judged.status, judged.rows, judged.labels))

@@ -62,6 +62,8 @@ def _readme(run: Run, anonymized: bool) -> str:
         parts.append("**The testbed was emulated: these numbers tell nothing about real cards.**")
     if run.manifest.imported:
         parts.append("The records were imported from the logs of the study in `raw/manifest.json`.")
+    if notice := run.unfinished:
+        parts.append(f"**{notice}**")
     if anonymized:
         parts.append("Names and addresses are replaced for blind review. No result is altered.")
     parts.append(

@@ -7,9 +7,8 @@ REMOVED = "[removed]"
 _WORDS = r"(?:secret|passw(?:or)?d|passphrase|token|psk|(?:private|preshared|api|access)[ _-]?key)"
 _VALUE = r"""(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s,;'"]+)"""
 #: What stands in a record where the trial loop, or an earlier bundle, took a secret out.
-_PLACEHOLDER = re.compile(r"""["']?(?:<[a-z-]+>|\[removed\])["']?""")
+_PLACEHOLDER = re.compile(r"""["']?(?:<[\w-]+>|\[removed\])["']?""")
 _SECRET_KEY = re.compile(rf"{_WORDS}s?$|^notify$", re.I)
-_SECRET_VARIABLE = re.compile(rf"{_WORDS}|(?:^|_)(?:key|pass|pin|auth|credentials?)(?:_|$)", re.I)
 _PATTERNS = [
     re.compile(pattern, re.I)
     for pattern in (
@@ -38,7 +37,8 @@ class Secrets:
             return [self.scrub(value, key, parent) for value in content]
         if not isinstance(content, str) or not content or _PLACEHOLDER.fullmatch(content):
             return content
-        if (_SECRET_VARIABLE if parent == "environment" else _SECRET_KEY).search(key):
+        # What is secret under `environment` has gone as the folder was read.
+        if parent != "environment" and _SECRET_KEY.search(key):
             self.found.add(content)
             return REMOVED
         return self.text(content)

@@ -10,6 +10,7 @@ def read(path: Path, numbers: Collection[str] = ()) -> list[dict[str, Any]]:
     """Text, but for the columns in `numbers`. A table that was not made has no rows."""
     if not path.exists():
         return []
+    csv.field_size_limit(max(csv.field_size_limit(), path.stat().st_size))
     with path.open(encoding="utf-8", newline="") as file:
         return [
             {

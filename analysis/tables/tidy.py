@@ -32,7 +32,7 @@ def keys(experiment: str) -> list[str]:
 
 
 def types(experiment: str | None = None) -> dict[str, type]:
-    text = ["metric", "unit", "status", "reason", "trial", "source", "check", "warning"]
+    text = ["metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"]
     if experiment is None:
         return dict.fromkeys(text, str) | _NUMBERS
     return (
@@ -48,12 +48,12 @@ class Tables:
     trials: pd.DataFrame
 
 
-def build(folder: RunFolder, experiment: str) -> Tables:
+def build(folder: RunFolder, experiment: str, *, cached: bool = False) -> Tables:
     manifest = folder.manifest()
     # Raw output is dropped as soon as it is read, so memory follows the rows and not the logs.
     upgraded = describe(experiment).upgraded
     judged = [
-        (upgraded(replace(record, steps={})), judge(upgraded(record)))
+        (upgraded(replace(record, steps={})), judge(record))
         for record in folder.records(experiment)
     ]
     standing = standings([record for record, _ in judged], folder)
@@ -67,7 +67,7 @@ def build(folder: RunFolder, experiment: str) -> Tables:
     ]
     order = [*keys(experiment), "repetition", "metric"]
     columns = [*order, "value", "unit", "status", "reason", "trial", "source", "emulated"]
-    columns += ["check", "warning"]
+    columns += ["check", "warning", "proof"]
     tidy = csvfile.typed(pd.DataFrame(rows, columns=columns), types(experiment))
 
     listed = [

@@ -1,5 +1,6 @@
 """Arguments that several commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -17,3 +18,17 @@ Experiments = Annotated[
     str, typer.Option(metavar="NAMES", help="Names with commas between, main, companions or all.")
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+
+
+def know_study(*runs: Path) -> None:
+    """Learn the experiments of the present study folder and of these runs, and name any others."""
+    from analysis.tables.outcome import unknown_records
+    from experiments import registry
+    from nicbench.readiness import studyfolder
+    from store.folder import RunFolder
+
+    registry.add_study(studyfolder.find(), workloads=False)
+    for run in map(RunFolder, runs):
+        registry.add_run(run)
+        for name in sorted(set(run.experiments()) - set(registry.descriptions())):
+            print(unknown_records(name), file=sys.stderr)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nicbench.commands.arguments import know_study
 from store.errors import UserError
 
 
@@ -38,6 +39,7 @@ def command(
     """Pack a run for artifact evaluation, or check such an archive."""
     from analysis import bundle
 
+    know_study(folder)
     if verify:
         if out or anonymize or hide:
             raise UserError("--verify writes nothing, and takes no other option.")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from nicbench.commands.arguments import know_study
 from store.errors import UserError
 
 #: Apart from 1 and 2, which a mistake in the call gives.
@@ -38,6 +39,8 @@ def command(
     chosen = dict(each.partition("=")[::2] for each in pair or ())
     if len(chosen) != len(pair or ()) or not all(chosen.values()):
         raise UserError("write --pair NEW=OLD, such as bf3=mellanox, once for each device.")
+    know_study(*folders)
+    _check_place(out)
     comparison = compare(folders, threshold=threshold / 100, pair=chosen)
     comparison.write(out)
     terminal.show(comparison, everything=everything)
@@ -51,3 +54,12 @@ def command(
             f"cannot test {untested[0]} for a regression: no point has two valid trials or more "
             "in both runs. Measure with more repetitions."
         )
+
+
+def _check_place(out: Path) -> None:
+    """Our tables all end with the column `emulated`."""
+    for path in (out / f"{name}.csv" for name in ("comparison", "testbeds", "warnings")):
+        if path.exists() and not path.read_bytes().partition(b"\n")[0].strip().endswith(
+            b",emulated"
+        ):
+            raise UserError(f"{path} exists, and is not from `compare`. Give --out another folder.")

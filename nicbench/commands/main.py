@@ -9,7 +9,7 @@ import typer
 
 from nicbench import __version__, commands
 from parsers import ParseError
-from store.errors import UserError
+from store.errors import UserError, explained
 
 
 def _version(asked: bool) -> None:
@@ -46,4 +46,4 @@ def main() -> None:
     try:
         build()(prog_name="nicbench")
     except (UserError, ParseError, OSError) as error:
-        sys.exit(f"nicbench: {error}")
+        sys.exit(f"nicbench: {explained(error)}")

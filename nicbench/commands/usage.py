@@ -7,7 +7,9 @@ def text() -> str:
     from experiments.registry import descriptions
     from figures.kit.style import SETTINGS
     from nicbench.engine.request import GROUPS, Request
+    from nicbench.readiness import studyfolder
 
+    studyfolder.add()
     known = descriptions()
     groups = {
         target: ", ".join(name for name, it in known.items() if it.group == group)

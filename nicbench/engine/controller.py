@@ -9,6 +9,8 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 
+from analysis.tables.cleaned import CleanFolder
+from experiments import registry
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError
 from hosts.ssh.claim import Holder
@@ -17,6 +19,7 @@ from nicbench.engine import status
 from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.progress import Progress, duration
 from nicbench.engine.study import Study
+from store.secrets import Secrets
 
 _NOTIFY_TIMEOUT_S = 60
 
@@ -25,9 +28,11 @@ class Controller:
     def __init__(self, study: Study, pending: list[str]) -> None:
         """It is to measure each of `pending`, and lets go after the last."""
         self.progress = Progress()
+        self.progress.secrets = secrets(study.inventory)
         self._study = study
+        self._folder = CleanFolder(study.folder.path, self.progress.secrets)
         self._estimates = {name: study.estimate(name) for name in pending}
-        self._waiting = list(pending)
+        self.waiting = list(pending)
         self._budgets = self._split_budget()
         self._testbed: Testbed | None = None
         self._begun = False
@@ -37,7 +42,7 @@ class Controller:
     def announce(self) -> None:
         study = self._study
         trials = sum(count for count, _ in self._estimates.values())
-        times = {name: self._expected_s(name) for name in self._waiting}
+        times = {name: self._expected_s(name) for name in self.waiting}
         bound = "at least" if study.effort == "adaptive" and not study.request.budget else "about"
         self.progress.say(
             f"Effort {study.effort} on the testbed {study.inventory.name}: {trials:,} trials planned, "
@@ -60,7 +65,7 @@ class Controller:
         status.note(study.folder, "running", "It is logging in to the hosts.")
         testbed = Testbed(study.inventory, Holder.for_run(study.folder.path), self.progress.say)
         self._testbed = self._stack.enter_context(testbed)
-        needs_root = any(study.plan(name).experiment.device.root for name in self._waiting)
+        needs_root = any(study.plan(name).experiment.device.root for name in self.waiting)
 
         def claim(name: str) -> HostError | None:
             # A host that is down is reported by each experiment; one that is held ends the run.
@@ -74,19 +79,19 @@ class Controller:
             return None
 
         used = {
-            host for name in self._waiting for site in study.plan(name).sites for host in site.hosts
+            host for name in self.waiting for site in study.plan(name).sites for host in site.hosts
         }
         return [error for error in at_once(claim, sorted(used)) if error]
 
     def begin(self) -> None:
         """From here on, the folder is a run folder, and says what is to be measured."""
         study = self._study
-        manifest = study.manifest(self._waiting)
+        manifest = study.manifest(self.waiting)
         queued = {
             name: {"launch": study.next_launch(name).number, **self._trials(name)}
-            for name in self._waiting
+            for name in self.waiting
         }
-        study.folder.write_manifest(replace(manifest, config={**manifest.config, "queued": queued}))
+        self._folder.write_manifest(replace(manifest, config={**manifest.config, "queued": queued}))
         self._begun = True
 
     def measure(self, name: str) -> None:
@@ -97,19 +102,20 @@ class Controller:
             if (testbed := self._testbed) is None:
                 raise Stopped("stopped")
             study = self._study
-            later_s = sum(self._expected_s(each) for each in self._waiting if each != name)
+            later_s = sum(self._expected_s(each) for each in self.waiting if each != name)
             launch = study.next_launch(name)
             launch = replace(launch, config={"trials": self._trials(name), **launch.config})
             status.note(study.folder, "running", f"It is examining the hosts for {name}.")
             self.progress.watcher = functools.partial(self._note_trial, name)
-            loop = Loop(testbed, study.folder, study.plan(name), launch, self.progress)
+            registry.keep(study.folder, name)
+            loop = Loop(testbed, self._folder, study.plan(name), launch, self.progress)
             finish = loop.run(self._budgets.get(name, math.inf), later_s)
-            self._waiting.remove(name)
+            self.waiting.remove(name)
             capped = (
                 f"; {len(finish.capped)} point(s) short of the precision" if finish.capped else ""
             )
             self.progress.say(f"{name}: measured{capped}")
-            if not self._waiting:
+            if not self.waiting:
                 self.close()
 
     def close(self) -> None:
@@ -131,7 +137,7 @@ class Controller:
         status.note(self._study.folder, "running", "", **now)
 
     def _take_leave(self) -> None:
-        if self._waiting:
+        if self.waiting:
             status.note(self._study.folder, "stopped")
         else:
             status.forget(self._study.folder)
@@ -148,8 +154,19 @@ class Controller:
         total_s = sum(shares.values()) or 1
         return {
             name: max(0, study.request.budget * shares[name] / total_s - study.spent_s(name))
-            for name in self._waiting
+            for name in self.waiting
         }
+
+
+def secrets(inventory: Inventory) -> Secrets:
+    return Secrets.joined(
+        Secrets.among(environment, spec.entry.public)
+        for spec in inventory.hosts.values()
+        for environment in (
+            spec.environment,
+            *(each.environment for each in spec.profile.accelerators.values()),
+        )
+    )
 
 
 def notify(inventory: Inventory, status: str, message: str) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TextIO
 
 from hosts import terminal
+from store.secrets import Secrets
 
 
 def duration(seconds: float) -> str:
@@ -29,6 +30,8 @@ class Progress:
         self._lock = threading.Lock()
         self._showing = False
         self._log: TextIO | None = None
+        #: Kept out of all that is said.
+        self.secrets = Secrets()
         #: Told each trial as it begins: its words, the seconds left, and the trials planned.
         self.watcher: Callable[[str, float, int | None], None] | None = None
 
@@ -54,7 +57,7 @@ class Progress:
             self.say(text)
 
     def say(self, text: str) -> None:
-        self._write(f"{printable(text)}\n", stays=True)
+        self._write(f"{printable(self.secrets.message(text))}\n", stays=True)
 
     def _write(self, text: str, *, stays: bool) -> None:
         with self._lock:

@@ -27,7 +27,7 @@ class Front:
     title: str
     subtitle: str
     byline: str
-    #: What a reader must know before any number: that the run is emulated, or someone else's.
+    #: What a reader must know before any number: that the run is incomplete, emulated, or someone else's.
     notices: Sequence[str]
     abstract: str
     #: The same in a few words, for each page and for each table that may be copied out.
@@ -39,6 +39,9 @@ def front(sources: Sources, cases: Sequence[Case]) -> Front:
     testbed = words.clipped(manifest.testbed, 60)
     subtitle = f"Measurements on the {'emulated ' * manifest.emulated}testbed {testbed}"
     notices, origin = [], []
+    if sources.run.unfinished:
+        origin.append("Incomplete run.")
+        notices.append(sources.run.unfinished)
     if manifest.emulated:
         origin.append("Emulated testbed: not a measurement of a real SmartNIC.")
         notices.append(f"{origin[-1]} Nothing here tells how a real card performs.")

@@ -8,10 +8,11 @@ import pytest
 from typer.testing import CliRunner
 
 from analysis import bundle
-from analysis.bundle import archive, copying
+from analysis.bundle import archive
 from analysis.bundle.addresses import Addresses
 from analysis.bundle.secrets import Secrets
 from analysis.run import Run
+from analysis.tables import cleaned
 from analysis.verdicts import judgement
 from experiments.reading import Judged
 from nicbench.commands import main
@@ -48,8 +49,10 @@ SECRET = ["b3BlbnNzaA", "opensesame", "T0K3N"]
 PRIVATE = [
     *("quill", "heron", "moorland", "osprey", "thesis", "grant77", "fenwick", "wren", "kestrel"),
     *("postmistress", "elsewhere", "192.0.2.", "2001:db8", "0c:42", "0c42a1", "MT2044X01234"),
-    *("bracken", "fernlab", "f00dfacade00", "c0ffeec0ffee"),
+    *("bracken", "fernlab"),
 ]
+#: They cover the secrets, and would confirm a guess at one.
+DIGESTS = ["f00dfacade00", "c0ffeec0ffee"]
 
 
 def measured(path, inventory=INVENTORY, output=OUTPUT):
@@ -128,9 +131,10 @@ def test_unpacked_elsewhere_it_gives_its_tables_again(packed, blind, tmp_path, a
 
 def test_no_bundle_holds_a_secret_and_a_blind_one_holds_no_name(source, packed, blind, tmp_path):
     plain = unpacked(packed, tmp_path / "plain")
-    assert found_in(source, SECRET + PRIVATE) == SECRET + PRIVATE
-    assert found_in(plain, SECRET + PRIVATE) == PRIVATE
-    assert found_in(blind, SECRET + PRIVATE) == []
+    marked = SECRET + DIGESTS + PRIVATE
+    assert found_in(source, marked) == marked
+    assert found_in(plain, marked) == PRIVATE
+    assert found_in(blind, marked) == []
 
 
 def test_a_blind_run_keeps_its_results_and_its_links(source, blind):
@@ -158,7 +162,7 @@ def read_as_ping(record):
 
 
 def test_a_user_whose_name_a_tool_prints_does_not_spoil_the_output(tmp_path, monkeypatch):
-    monkeypatch.setattr(copying, "judge", read_as_ping)
+    monkeypatch.setattr(cleaned, "judge", read_as_ping)
     output = "max@osprey:/home/max$ ping\n" + authors_tree.ping("0.400")
     run = measured(tmp_path / "run", {"server": {"ssh": "max@osprey"}}, output)
     made = bundle.make(run.path, tmp_path / "b.tar.gz", anonymize=True)
@@ -168,7 +172,7 @@ def test_a_user_whose_name_a_tool_prints_does_not_spoil_the_output(tmp_path, mon
 
 
 def test_a_bundle_is_refused_rather_than_change_a_result(tmp_path, monkeypatch):
-    monkeypatch.setattr(copying, "judge", read_as_ping)
+    monkeypatch.setattr(cleaned, "judge", read_as_ping)
     cut_key = KEY.partition("\n")[0] + "\n"
     run = measured(tmp_path / "run", output=cut_key + authors_tree.ping("0.400"))
     with pytest.raises(UserError, match=r"raw/vpn/.*json holds something private"):

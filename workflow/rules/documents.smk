@@ -1,8 +1,9 @@
 rule build_paper:
     input:
-        advice=f"{RUN}/tables/advice.csv",
-        overview=f"{RUN}/figures/overview.json",
+        advice=ancient(f"{RUN}/tables/advice.csv"),
+        overview=ancient(f"{RUN}/figures/overview.json"),
         figures=STUDY.each("figures/{experiment}.json"),
+        news=STUDY.news("paper"),
     output:
         pdf=f"{RUN}/paper/paper.pdf",
         stamp=STUDY.stamp("paper"),
@@ -18,9 +19,10 @@ rule build_paper:
 
 rule build_report:
     input:
-        advice=f"{RUN}/tables/advice.csv",
-        overview=f"{RUN}/figures/overview.json",
+        advice=ancient(f"{RUN}/tables/advice.csv"),
+        overview=ancient(f"{RUN}/figures/overview.json"),
         figures=STUDY.each("figures/{experiment}.json"),
+        news=STUDY.news("report"),
     output:
         page=f"{RUN}/report.html",
         stamp=STUDY.stamp("report"),

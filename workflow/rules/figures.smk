@@ -5,9 +5,10 @@ for experiment in STUDY.known:
         name:
             f"figures_{experiment}"
         input:
-            tidy=f"{RUN}/tables/{experiment}.csv",
-            summary=f"{RUN}/tables/{experiment}-summary.csv",
-            trials=f"{RUN}/tables/{experiment}-trials.csv",
+            tidy=ancient(f"{RUN}/tables/{experiment}.csv"),
+            summary=ancient(f"{RUN}/tables/{experiment}-summary.csv"),
+            trials=ancient(f"{RUN}/tables/{experiment}-trials.csv"),
+            news=STUDY.news("figures", experiment),
         output:
             listing=f"{RUN}/figures/{experiment}.json",
             pictures=STUDY.pictures(experiment),
@@ -25,7 +26,7 @@ for experiment in STUDY.known:
 rule figures_overview:
     """What SmartNICs are, whatever the run measured."""
     input:
-        STUDY.manifest,
+        news=STUDY.news("figures", "overview"),
     output:
         listing=f"{RUN}/figures/overview.json",
         pictures=STUDY.pictures("overview"),

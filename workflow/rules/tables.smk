@@ -5,6 +5,7 @@ for experiment in STUDY.known:
             f"tables_{experiment}"
         input:
             records=STUDY.records(experiment),
+            news=STUDY.news("tables", experiment),
         output:
             tidy=f"{RUN}/tables/{experiment}.csv",
             summary=f"{RUN}/tables/{experiment}-summary.csv",
@@ -22,7 +23,10 @@ for experiment in STUDY.known:
 
 rule verdicts:
     input:
-        STUDY.each("tables/{experiment}{table}.csv", table=["", "-summary", "-trials"]),
+        tables=STUDY.each(
+            "tables/{experiment}{table}.csv", table=["", "-summary", "-trials"]
+        ),
+        news=STUDY.news("verdicts"),
     output:
         advice=STUDY.reported(f"{RUN}/tables/advice.csv", "Verdicts"),
         unjudged=STUDY.reported(f"{RUN}/tables/unjudged.csv", "Verdicts"),

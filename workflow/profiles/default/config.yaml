@@ -7,7 +7,7 @@ force-use-threads: true
 # The run folder has a lock of its own that dies with its holder, so no crash needs --unlock.
 nolock: true
 rerun-incomplete: true
-# Stamps in the run folder stand for code and settings; see workflow/stamps.py.
+# Stamps in the run folder stand for records, code and settings; see `news` in workflow/wiring.py.
 rerun-triggers: [mtime]
 keep-going: true
 show-failed-logs: true

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 __all__ = ["ROOT", "Results", "load", "theme"]
+Folder = str | PathLike[str]
 __version__ = "0.2.0"
 
 add_to_path()
@@ -21,10 +22,13 @@ import _released  # noqa: E402, F401
 class Results:
     """A run's tables. They come from its raw records, and so are never out of date."""
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: Folder, study: Folder | None = None) -> None:
         with ours():
             from analysis.run import Run
+            from experiments import registry
 
+            if study:
+                registry.add_study(Path(study).expanduser(), workloads=False)
             self._run = Run(Path(path).expanduser())
             #: Those that have records.
             self.experiments: list[str] = self._run.experiments
@@ -69,9 +73,9 @@ class Results:
             yield
 
 
-def load(path: str | PathLike[str]) -> Results:
-    """Open a run folder. Nothing is written to it."""
-    return Results(path)
+def load(path: Folder, study: Folder | None = None) -> Results:
+    """Open a run folder, and write nothing to it. `study` has its experiments in Python, if any."""
+    return Results(path, study)
 
 
 @contextmanager
@@ -83,7 +87,10 @@ def theme(
         with ours():
             from figures.kit.style import Style
             from figures.kit.theme import for_own_plots
+            from nicbench.readiness import studyfolder
 
-            style = Style.from_config({"figure_width": figure_width, "font_size": font_size})
+            given = {"figure_width": figure_width, "font_size": font_size}
+            chosen = {name: value for name, value in given.items() if value is not None}
+            style = Style.from_config(studyfolder.style(studyfolder.find(), chosen))
             stack.enter_context(for_own_plots(style))
         yield

@@ -14,6 +14,8 @@ Standing = Literal["current", "retried", "superseded", "redone", "waiting"]
 _IDENTITY = ("hostname", "architecture", "cpu", "cores", "profile", "cpus")
 #: Varies a little from boot to boot, with no bearing on a result.
 UNSTEADY = {"memory_bytes"}
+#: A parameter that names what an experiment runs. When it changes, no earlier record counts.
+DEFINITION = "definition"
 
 
 def identity(facts: Mapping[str, Any]) -> dict[str, Any]:
@@ -30,6 +32,10 @@ def standings(records: Sequence[Record], folder: RunFolder | None = None) -> dic
     """
     ordered = sorted(records, key=lambda record: (record.launch, record.started, record.attempt))
     changed = set(_of_changed_hosts(ordered, folder)) if folder else set()
+    definitions = [record.parameters.get(DEFINITION) for record in ordered]
+    changed |= {
+        r.trial for r, its in zip(ordered, definitions, strict=True) if its != definitions[-1]
+    }
     points = defaultdict(list)
     for record in ordered:
         points[record.point].append(record)

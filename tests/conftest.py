@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from experiments import registry
+
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -23,3 +25,10 @@ def shared():
 def own_lab():
     """Tests judge no speed, so their labs need not wait for others on this machine."""
     os.environ["NICBENCH_LAB_NAME"] = f"test-{os.getpid()}"
+
+
+@pytest.fixture(autouse=True, scope="module")
+def no_study():
+    """A study's own experiments are known to the whole process, until they are forgotten."""
+    yield
+    registry.add_study(None)

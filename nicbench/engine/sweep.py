@@ -20,7 +20,7 @@ from pydantic import Field
 
 from experiments import registry
 from experiments.definition import Offer
-from experiments.registry import FOLDER, describe, descriptions
+from experiments.registry import describe, descriptions
 from experiments.trial import Placement
 from hosts.config import yamlfile
 from hosts.config.inventory import Inventory
@@ -101,7 +101,8 @@ def load(
 ) -> list[Point]:
     """The points of one effort. `folder` may hold the user's `<experiment>.yaml`."""
     own = _own_files(folder).get(experiment) if folder else None
-    files = [_read(path) for path in (FOLDER / experiment / "sweep.yaml", own) if path]
+    shipped = registry.efforts(experiment) or yamlfile.load(registry.sweep_file(experiment))
+    files = [_efforts(shipped), *([_read(own)] if own else [])]
     layer = _resolve(files, effort, ())
     blocks = _blocks(layer)
     for block in blocks:
@@ -117,6 +118,16 @@ def load(
             longest = max(block, key=lambda key: len(_levels(block, key)))
             refuse(block, [longest], f"the sweep has {count:,} points; the limit is {MAX_POINTS:,}")
     return _points(experiment, blocks)
+
+
+def searched() -> dict[str, str]:
+    """By workload, the experiment whose own sweep searches for its capacity."""
+    return {
+        str(point.factors.get("workload", name)): name
+        for name in descriptions()
+        for point in load(name, "quick")
+        if point.search
+    }
 
 
 def _own_files(folder: Path) -> dict[str, Path]:
@@ -145,6 +156,10 @@ def _read(path: Path) -> dict[str, Layer]:
     content = yamlfile.load(path)
     if not content and not path.read_bytes().strip(_NO_TEXT):
         _warn(f"warning: {path} is empty, so the shipped sweep is used. Was it saved?")
+    return _efforts(content)
+
+
+def _efforts(content: Mapping[str, Any]) -> dict[str, Layer]:
     for effort, layer in content.items():
         if effort not in EFFORTS:
             hint = "" if isinstance(layer, dict | None) else ". Settings go under an effort"

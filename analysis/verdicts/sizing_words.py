@@ -1,0 +1,111 @@
+"""The answer of `sizing.py` in sentences, with what it assumes."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+from analysis.run import Run
+from analysis.tables import words
+from analysis.verdicts import host_cores
+from analysis.verdicts.ratios import Estimate
+from analysis.verdicts.sizing import Costs, Offer, at_least
+from experiments.reading import SigningCeiling
+from experiments.registry import describe
+
+EMULATED = "This testbed is emulated, so the answer is about no real card."
+#: Two counts of the cores that a card equals agree if they are within this factor.
+_AGREE = 1.25
+
+
+def answer(card: str, chosen: Sequence[Offer], costs: Costs, headroom: float) -> Iterator[str]:
+    if costs.host_cores:
+        yield f"On the host, this load keeps {_amount(costs.host_cores, 'cores')} busy."
+    if cards := costs.cards:
+        most = "at most " * any(at_least(each.card) for each in chosen)
+        yield (
+            f"It takes {most}{words.counted(math.ceil(cards.value), 'card')} like {card}, with "
+            f"{headroom:.0%} headroom: {_amount(cards, 'cards')} before rounding up."
+        )
+    if costs.cores_freed:
+        yield f"Offloading it frees {_amount(costs.cores_freed, 'host cores')}."
+    if costs.host_watts_saved:
+        yield f"The host then draws {_amount(costs.host_watts_saved, 'W')} less."
+    if costs.card_watts:
+        yield f"The cards draw up to {_amount(costs.card_watts, 'W')}."
+    if not (costs.host_watts_saved or costs.card_watts):
+        yield "Power was not measured."
+
+
+def basis(offer: Offer) -> str:
+    """The capacities and the bounds behind one workload's share."""
+    card, host = offer.card, offer.host
+    loss, latency = (card.beside[name].sample.mean for name in ("loss_bound", "latency_bound"))
+    carried = [
+        "at least " * at_least(each) + words.amount(each.sample.mean, each.unit)
+        for each in (card, host)
+    ]
+    work = words.point({name: at for name, at in card.workload if name != "workload"})
+    how = "as a gateway to the host" if card.placement == "split" else "serving by itself"
+    return (
+        f"{offer.workload}{f' ({work})' * bool(work)}: one card, {how}, carries {carried[0]} and "
+        f"the host {carried[1]}, with at most {loss * 100:g}% lost and 99% answered within "
+        f"{words.amount(latency, 's')} ({card.sample.n} search{'es' * (card.sample.n > 1)})."
+    )
+
+
+def limits(
+    run: Run, chosen: Sequence[Offer], loads: Mapping[str, float], costs: Costs
+) -> Iterator[str]:
+    """What was not measured as such, and how the answer stands to the other counts of cores."""
+    beyond = [each.workload for each in chosen if loads[each.workload] > each.host.sample.mean]
+    if beyond:
+        yield (
+            f"Extrapolated: the {words.listed(beyond)} load is more than the host was seen to "
+            "carry. More cores than were measured are taken to add capacity in proportion."
+        )
+    if costs.cards and costs.cards.value > 1:
+        yield "Extrapolated: one card was measured. Several are taken to share the load evenly."
+    if chosen[1:]:
+        yield "Extrapolated: each workload was measured alone. In a mix, their costs are taken to add up."
+    for each in chosen:
+        if at_least(each.card):
+            yield (
+                f"The card did not reach its limit on {each.workload}, so fewer may do. "
+                "checks.csv names what gave out first."
+            )
+        if each.card.placement != "split":
+            yield (
+                f"For {each.workload}, the card ran the service itself, so nothing is counted for "
+                "an application that stays on the host."
+            )
+        if each.card.sample.n < 2:
+            yield f"One search of {each.workload} gives no interval."
+        yield from _against_core_count(run, each)
+
+
+def _against_core_count(run: Run, offer: Offer) -> Iterator[str]:
+    signing = describe(offer.card.experiment).declared(SigningCeiling)
+    key = signing and signing.key(offer.card.levels)
+    for count in host_cores.count(run) if key and offer.per_unit.host_cores else ():
+        best = count.best
+        if count.cores and (best.device, best.levels.get("algorithm")) == (offer.card.device, key):
+            assert offer.per_unit.host_cores
+            ours = offer.per_unit.host_cores.value * offer.card.sample.mean
+            agrees = 1 / _AGREE <= ours / count.cores.value <= _AGREE
+            why = (
+                "It times signatures alone, flat out and at the card's best number of cores. This "
+                "counts whole connections, within the bounds."
+            )
+            yield (
+                f"On {offer.workload}, one card equals {words.number(ours)} host cores here, and "
+                f"{words.number(count.cores.value)} in `{best.experiment}`. "
+                + ("The two agree." if agrees else why)
+            )
+
+
+def _amount(estimate: Estimate, unit: str) -> str:
+    ends = (
+        f" ({words.number(estimate.low)} to {words.number(estimate.high)})"
+        if estimate.has_interval and math.isfinite(estimate.high)
+        else ""
+    )
+    return f"{words.number(estimate.value)} {unit}{ends}"

@@ -1,0 +1,120 @@
+"""The search for a capacity, against a queue whose limit is known, and the sizing that follows."""
+
+import json
+import math
+
+import pytest
+
+from analysis.run import Run
+from analysis.verdicts import judgement
+from store.errors import UserError
+from tests.support.hostless import LIMIT, Bench
+from tests.support.lab import nicbench
+
+SEARCH = {"low": 100, "high": "50k", "latency_p99": "20ms", "unit": "req/s"}
+#: Where the toy's 99th percentile reaches 20 ms.
+TRUE = {"server": LIMIT["generic"] - 230, "zeta": LIMIT["emulated"] - 230}
+
+
+@pytest.fixture
+def bench(tmp_path):
+    made = Bench(tmp_path)
+    made.sweep(rate={"search": SEARCH}, repetitions=2)
+    return made
+
+
+def found(bench, metric="capacity"):
+    return {device: values for (device, _), values in bench.table(metric=metric).items()}
+
+
+def test_it_finds_the_limit_in_a_quarter_of_a_grids_trials_and_devices_take_turns(bench):
+    begun = bench.run()
+    for device, values in found(bench).items():
+        assert [0.95 <= value / TRUE[device] <= 1 for value in values] == [True, True]
+    assert found(bench, "capacity_at_least") == {"server": [0, 0], "zeta": [0, 0]}
+    assert len(begun) / 4 <= math.log(500) / 0.05 / 4
+    assert {device for device, _ in begun[: len(begun) // 2]} == {"server", "zeta"}
+    advice = judgement.table(Run(bench.results), "advice").query("goal == 'capacity'")
+    assert list(advice["ratio"]) == pytest.approx([TRUE["zeta"] / TRUE["server"]], rel=0.05)
+
+
+def test_a_stopped_search_goes_on_where_it_was(bench, tmp_path):
+    whole = bench.run(results=tmp_path / "other", seed=1)
+    assert bench.run(kill_after=7, seed=1) + bench.run(seed=1) == whole
+
+
+def test_one_hiccup_decides_nothing(bench):
+    for at in range(1, 12):
+        count = iter(range(10_000))
+        bench.sweep(rate={"search": SEARCH}, size=at)
+        bench.run(only="device=zeta", before=lambda *_: "a hiccup" * (next(count) == at - 1))  # noqa: B023
+    assert [
+        0.95 <= each / TRUE["zeta"] <= 1 for (each,) in bench.table(metric="capacity").values()
+    ] == [True] * 11
+
+
+@pytest.mark.parametrize(
+    ("high", "limit", "words"),
+    [(50_000, 3000, "the load generator gave out first"), (3000, math.inf, "raise `high`")],
+)
+def test_where_something_else_gives_out_the_result_is_at_least(bench, high, limit, words):
+    bench.sweep(rate={"search": SEARCH | {"high": high}})
+    bench.run(
+        before=lambda device, point: (
+            "the load generator" * (point.rate > limit and device == "server")
+        )
+    )
+    assert found(bench, "capacity_at_least") == {"server": [1], "zeta": [0]}
+    (row,) = Run(bench.results).tidy("toy").query("check == 'at-least'").itertuples()
+    assert words in row.warning
+    assert 2850 <= row.value <= 3000
+
+
+def test_a_device_that_misses_the_bounds_at_the_lowest_load_has_no_capacity(bench):
+    bench.sweep(rate={"search": SEARCH | {"low": 2000}})
+    bench.run()
+    (row,) = Run(bench.results).tidy("toy").query("status != 'ok'").itertuples()
+    assert (row.device, row.status) == ("zeta", "invalid")
+    assert "even at 2,000 req/s, 15.00% was lost" in row.reason
+
+
+@pytest.mark.parametrize(
+    ("search", "words"),
+    [
+        (SEARCH | {"high": 100}, "must lie well above"),
+        (SEARCH | {"los": "1%"}, "Did you mean 'loss'"),
+        ({"low": 1, "high": 9}, "latency_p99 is missing"),
+        (SEARCH | {"low": "many"}, "write it like 2000/s"),
+    ],
+)
+def test_a_mistake_in_a_search_is_refused_with_its_line(bench, search, words):
+    bench.sweep(rate={"search": search})
+    with pytest.raises(UserError, match=rf"toy\.yaml, line \d+: .*{words}"):
+        bench.run()
+
+
+@pytest.mark.slow
+def test_size_gives_cores_and_cards_in_proportion_to_the_load(bench):
+    bench.run()
+    capacity = found(bench)["zeta"][0]
+    done = nicbench(bench.folder, "size", "run", "toy=16k/s", "--headroom", "50%", "--json")
+    answer = json.loads(done.stdout)["cards"]["zeta"]
+    assert answer["host_cores"]["value"] == pytest.approx(2)
+    assert answer["cards"]["value"] == pytest.approx(2 * 16_000 / capacity)
+    assert answer["cores_freed"]["value"] == pytest.approx(2 - 0.01 * 16_000 / capacity)
+    assert answer["card_watts"] is None
+
+    said = nicbench(bench.folder, "size", "run", "toy=16000").stdout
+    assert said.startswith("This testbed is emulated, so the answer is about no real card.")
+    assert f"It takes {math.ceil(20_000 / capacity)} cards like zeta, with 20% headroom" in said
+    assert "More cores than were measured" in said
+    assert "99% answered within 20.0 ms" in said
+
+    for wrong, words in {
+        "toy=2Gbit/s": "toy is measured in req/s",
+        "vpn=1Gbit/s": "nicbench run capacity --config results=run only=workload=vpn",
+        "tyo=1": "Did you mean 'toy'",
+        "toy=0": "must be above 0",
+    }.items():
+        refused = nicbench(bench.folder, "size", "run", wrong)
+        assert (refused.returncode, words in refused.stdout) == (1, True), refused.stdout

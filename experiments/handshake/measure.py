@@ -1,25 +1,20 @@
 """A server ends TLS; ab opens short connections to it, and in `mixed` wrk downloads beside them."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from fnmatch import fnmatchcase
+from contextlib import contextmanager
 
 from experiments.definition import Experiment, Finding, Inspection, Needs
 from experiments.handshake import libraries, own
 from experiments.handshake.settings import POST_QUANTUM, SHORT_SIZE, Settings
 from experiments.tools.ab import ab
-from experiments.tools.nginx import nginx
+from experiments.tools.nginx import nginx, placed
 from experiments.tools.openssl import accelerators
 from experiments.tools.wrk import wrk
-from experiments.trial import Invalid, Trial, Unsupported
-from hosts import network
+from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import OPENSSL
-
-#: With the default of 4 KiB, a proxy would send TLS records a quarter the size of a file server's.
-_PROXYING = ("proxy_buffer_size 64k", "proxy_buffers 4 64k")
 
 
 def measure(trial: Trial, point: Settings) -> None:
@@ -62,43 +57,15 @@ def _nginx(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
             f"{trial.spec.name} has {cores} cores, too few for {point.workers} workers"
         )
     connections = point.short_connections + point.bulk_connections * (point.workload == "mixed")
-    with ExitStack() as stack:
-        upstreams = []
-        if trial.placement == "split":
-            _require_backend(trial)
-            backend = nginx.serving(
-                trial,
-                None,
-                sizes=point.sizes,
-                workers=point.workers,
-                connections=connections,
-                directives=nginx.LONG_KEEP_ALIVE,
-                host=trial.server,
-                name="backend",
-            )
-            upstreams.append(stack.enter_context(backend).endpoint)
-        with nginx.serving(
-            trial,
-            point.connection,
-            sizes=() if upstreams else point.sizes,
-            upstreams=upstreams,
-            workers=point.workers,
-            connections=connections,
-            directives=(*nginx.LONG_KEEP_ALIVE, *(_PROXYING if upstreams else ())),
-        ) as front:
-            yield front.url
-
-
-def _require_backend(trial: Trial) -> None:
-    if "nginx" not in trial.facts["server"]["versions"]:
-        raise Unsupported("the split needs NGINX on the server too")
-    nic, address = trial.spec, trial.server.address
-    route = network.route(trial.device, address)
-    if route is None:
-        raise Unsupported(f"{nic.name} has no route to the server's {address}")
-    trial.evidence["backend_route"] = str(route)
-    if any(fnmatchcase(route.interface, each) for each in nic.profile.management_interfaces):
-        raise Invalid(f"{nic.name} would reach the server by {route.interface}, a management link")
+    with placed.serving(
+        trial,
+        point.connection,
+        sizes=point.sizes,
+        workers=point.workers,
+        connections=connections,
+        directives=nginx.LONG_KEEP_ALIVE,
+    ) as front:
+        yield front.url
 
 
 def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:

@@ -153,8 +153,4 @@ def _log_problems(
         (not resumed, f"{resumed} requests came over resumed sessions"),
         (not reused, f"{reused} short requests had no handshake of their own"),
     )
-    if record.placement == "split":
-        passed = sum(kind.count for kind in served.tally(record, "backend") if kind.size in replies)
-        total = sum(replies.values())
-        problems += failed((passed >= total, f"the server sent only {passed} of {total:g} pages"))
-    return problems
+    return problems + served.gateway_problems(record, replies)

@@ -1,10 +1,11 @@
 """The tally of NGINX's log that `nginx.serving` records, and the checks that rest on it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from experiments.reading import failed
 from parsers import ParseError
-from store.records import Record
+from store.records import Record, Row
 
 #: NGINX gives the number of a group that it has no name for.
 _CURVE_NAMES = {"prime256v1": "secp256r1", "0x11ec": "X25519MLKEM768"}
@@ -46,7 +47,14 @@ def tally(record: Record, name: str = "nginx") -> list[Served]:
 
 
 def problems(
-    kinds: list[Served], *, replies: float, size: int, tls: str, curve: str, cipher_bits: int = 256
+    kinds: list[Served],
+    *,
+    replies: float,
+    size: int,
+    tls: str,
+    curve: str,
+    cipher_bits: int = 256,
+    cipher: str = "",
 ) -> tuple[str, ...]:
     """`replies` is how many whole replies the client counted."""
     whole = [kind for kind in kinds if kind.size is not None]
@@ -54,10 +62,8 @@ def problems(
     statuses = sorted({kind.status for kind in whole} - {"200"})
     sizes = sorted({str(kind.size) for kind in whole if kind.status == "200"} - {str(size)})
     protocols = sorted({kind.protocol for kind in whole} - {f"TLSv{tls}"})
-    cipher = f"AES-{cipher_bits}-GCM"
-    ciphers = sorted(
-        {kind.cipher for kind in whole if _letters(cipher) not in _letters(kind.cipher)}
-    )
+    cipher = cipher.upper() or f"AES-{cipher_bits}-GCM"
+    ciphers = sorted({kind.cipher for kind in whole if not has_cipher(kind.cipher, cipher)})
     # Old versions of NGINX cannot log the curve; there it rests on being the only one allowed.
     curves = sorted({_curve(kind.curve) for kind in full} - {_curve(curve), "-"})
     # A TLS 1.3 client sends a key for its first choice only.
@@ -78,8 +84,39 @@ def problems(
     )
 
 
+def gateway_problems(record: Record, replies: Mapping[int, float]) -> tuple[str, ...]:
+    """In `split`, did the pages come from the server? `replies` are the client's, by page size.
+
+    The NIC's own log shows that TLS ended there, and the server admits only the NIC's address.
+    """
+    if record.placement != "split":
+        return ()
+    kinds = [kind for kind in tally(record, "backend") if kind.status == "200"]
+    passed, total = sum(kind.count for kind in kinds if kind.size in replies), sum(replies.values())
+    front = record.steps["nginx-requests"].host
+    return failed(
+        (passed >= total, f"the server sent only {passed} of {total:g} pages"),
+        (front == record.device, f"TLS ended on {front}, not on {record.device}"),
+        (all(kind.protocol == "-" for kind in kinds), "the server had TLS to do as well"),
+    )
+
+
+def cpu_per_request(record: Record, requests: float) -> tuple[Row, ...]:
+    """What a request cost each machine that served it. The server's is what offloading saves."""
+    cpu = record.evidence.get("cpu", {})
+    return tuple(
+        Row(f"cpu_per_request_{role}", cpu[role]["busy_s"] / requests, "s")
+        for role in (["server"] if record.placement == "host" else ["server", "nic"])
+        if role in cpu and requests
+    )
+
+
+def has_cipher(suite: str, cipher: str) -> bool:
+    return _letters(cipher) in _letters(suite)
+
+
 def _letters(name: str) -> str:
-    return name.replace("-", "").replace("_", "")
+    return name.replace("-", "").replace("_", "").upper()
 
 
 def _curve(name: str) -> str:

@@ -1,0 +1,1 @@
+"""Our own open-loop load of full TLS handshakes, and what it reports."""

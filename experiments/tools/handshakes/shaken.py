@@ -49,7 +49,8 @@ def read(record: Record) -> Reading:
     )
     problems = tuple(f"{n} connections failed: {how}" for how, n in result["errors"].items())
     problems += _log_problems(record, done) + accelerator_checks.problems(record)
-    return Reading(rows, problems, limit="the load generator" if _gave_out(result) else "")
+    reading = Reading(rows, problems, limit="the load generator" if _gave_out(result) else "")
+    return accelerator_checks.graded(record, reading, done)
 
 
 def _gave_out(result: Mapping[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""The client pings the device and sends it a TCP flow, through OpenVPN."""
+"""The client pings the device and exchanges a flow with it, through OpenVPN."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,8 +9,8 @@ from experiments.definition import Experiment, Inspection, Needs, Port
 from experiments.tools import iperf3, ping
 from experiments.tools.openssl.certificate import self_signed
 from experiments.tools.tunnels import inner, load
-from experiments.trial import Daemon, Trial, render
-from hosts.facts import Facts
+from experiments.trial import Daemon, Trial, Unsupported, render
+from hosts.facts import Facts, at_least
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -21,11 +21,16 @@ CLIENT, DEVICE = inner.IPV4
 _CONFIG = Path(__file__).with_name("openvpn.conf.j2")
 
 
-class Settings(load.Load):
+class Settings(load.ShapedLoad):
     cipher: Literal["aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
+    """Of the data channel. ChaCha20-Poly1305 needs OpenVPN 2.5."""
 
 
 def measure(trial: Trial, point: Settings) -> None:
+    for name in ("client", trial.spec.name):
+        version = trial.facts[name]["versions"]["openvpn"]
+        if point.cipher == "chacha20-poly1305" and not at_least(version, 2, 5):
+            raise Unsupported(f"{name}: OpenVPN {version} has no {point.cipher}")
     with (
         _end(trial, point, trial.device.root, DEVICE, CLIENT, ready="link local") as device,
         _end(trial, point, trial.client.root, CLIENT, DEVICE, ready="Sequence Completed"),
@@ -33,9 +38,9 @@ def measure(trial: Trial, point: Settings) -> None:
         load.ping(trial, point, DEVICE)
         load.flow(trial, point, DEVICE)
         # On this signal OpenVPN adds its counters to its log.
-        signal = f"kill -USR2 $(cat {device.host.path('openvpn/pid')})"
-        wait = f"until grep -q 'END$' {device.log}; do sleep 0.01; done"
-        trial.run("account", device.host, f"{signal} && {wait} && cat {device.log}")
+        device.host.run(f"read -r pid <{device.host.path('openvpn/pid')} && kill -USR2 $pid")
+        trial.wait(device.host, f"grep -q 'END$' {device.log}", "OpenVPN's counters", daemon=device)
+        trial.run("account", device.host, f"cat {device.log}")
 
 
 @contextmanager
@@ -54,6 +59,7 @@ def _end(
         cipher=point.cipher.upper(),
         certificate=host.write("openvpn/certificate", certificate),
         key=host.write("openvpn/key", key),
+        handshake_s=round(max(each.patience(10) for each in (trial.client, trial.device))),
         pid=host.path("openvpn/pid"),
     )
     # Without a configuration, OpenSSL loads no accelerator that the label would not name.

@@ -4,13 +4,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from experiments.definition import Experiment, Finding, Inspection, Needs
+from experiments.definition import Experiment, Needs
 from experiments.tools.freeradius import freeradius, generator, load
+from experiments.tools.freeradius.inspection import inspect
 from experiments.trial import Trial, secret
 from hosts.config.fields import Seconds
 from hosts.config.yamlfile import Model
-from hosts.facts import Facts, at_least
-from hosts.host import Host
 from hosts.programs import PYTHON
 
 #: Requests a second, only to estimate how long a run with batches will take.
@@ -19,17 +18,21 @@ _LIKELY_RATE = 10_000
 
 class Settings(Model):
     workload: Literal["batch", "sustained"]
-    #: Requests a second; a batch has none.
+    """A `batch` goes as fast as it is answered, a `sustained` load at `rate` whatever happens."""
     rate: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    """Requests a second; a batch has none."""
     threading: Literal["single", "multi"] = "single"
-    #: For a sustained load, it takes the place of `requests`.
+    """`single` is `freeradius -t`; `multi` has a worker thread for each core."""
     duration_s: Seconds | None = None
+    """For a sustained load, it takes the place of `requests`."""
     requests: Annotated[int, Field(ge=1, validate_default=True)] = 1000
-    #: How many requests of a batch may be unanswered. More can overflow the server's socket.
+    """In one trial."""
     window: Annotated[int, Field(ge=1, le=4096)] = generator.SAFE_BURST
+    """How many requests of a batch may be unanswered. More can overflow the server's socket."""
     timeout_s: Annotated[Seconds, Field(ge=0.001, le=60)] = 1
-    #: Of our generator.
+    """A request that is not answered within this time is lost. A batch waits longer on a slow host."""
     processes: Annotated[int, Field(ge=1, le=64)] = 1
+    """Of our generator."""
 
     @field_validator("requests")
     @classmethod
@@ -60,20 +63,6 @@ def measure(trial: Trial, point: Settings) -> None:
         )
 
 
-def _inspect(host: Host, facts: Facts) -> Inspection:
-    if host.spec.role == "client":
-        name, least = PYTHON.name, (3, 8)
-        if load.RADPERF.name in facts["programs"]:
-            return Inspection()
-    else:
-        name, least = freeradius.FREERADIUS.name, (3, 0)
-    version = facts["versions"].get(name, "")
-    if at_least(version, *least):
-        return Inspection()
-    problem = f"this needs {name} {least[0]}.{least[1]} or later, and found {version or 'none'}"
-    return Inspection(findings=(Finding("unsupported", problem, f"name one in programs.{name}"),))
-
-
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
@@ -81,5 +70,5 @@ EXPERIMENT = Experiment(
     device=Needs(programs=(freeradius.FREERADIUS,), ports=(freeradius.PORT,)),
     client=Needs(programs=(PYTHON,), optional=(load.RADPERF,)),
     setup_s=0.25,
-    inspect=_inspect,
+    inspect=inspect,
 )

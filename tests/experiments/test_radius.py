@@ -41,8 +41,8 @@ def once_serving(monkeypatch, act):
     serve = Trial.serve
 
     @contextmanager
-    def disturbed(*arguments):
-        with serve(*arguments) as daemon:
+    def disturbed(*arguments, **more):
+        with serve(*arguments, **more) as daemon:
             act(daemon)
             yield daemon
 
@@ -133,7 +133,9 @@ def test_radperf_is_used_where_the_inventory_names_it(tmp_path):
     assert sorted(each.values["accepted"] for each in results) == [100, 200]
     for each in results:
         assert "latency_p50" not in each.values
-        assert "auth <radius-secret>" in each.record.steps["load"].command
+        command, batch = each.record.steps["load"].command, "batch_time" in each.values
+        assert "auth <radius-secret>" in command
+        assert (" -p 64 " in command, " -n 500 " in command) == (batch, not batch)
 
 
 def test_a_batch_that_a_slow_generator_paces_is_invalid(tmp_path):
@@ -148,10 +150,10 @@ def test_a_batch_that_a_slow_generator_paces_is_invalid(tmp_path):
 
 def test_a_python_that_is_too_old_is_named(tmp_path):
     program = tmp_path / "python"
-    program.write_text("#!/bin/sh\necho Python 3.6.9\n")
+    program.write_text("#!/bin/sh\necho Python 3.5.2\n")
     program.chmod(0o755)
     [result] = measure(
         tmp_path, BATCH, {"lab": True, "client": {"programs": {"python3": str(program)}}}
     )
     assert result.status == "unsupported"
-    assert "python3 3.8 or later, and found 3.6.9" in result.reason
+    assert "python3 3.6 or later, and found 3.5.2" in result.reason

@@ -16,10 +16,11 @@ def spread(p50, p99):
 
 def judged(rate=1000, output=None, generator="nicbench", threads="Threads:\t1\n", **changed):
     result = {
-        **dict.fromkeys(("unsent", "rejected", "unverified", "bunched", "drops", "lost"), 0),
-        **{"count": 2000, "accepted": 2000, "rate": rate, "errors": {}, "busy": 0.4},
+        **dict.fromkeys(("rejected", "unverified", "bunched", "drops", "lost"), 0),
+        **{"count": 2000, "accepted": 2000, "rate": rate, "errors": {}, "unsent": 0, "busy": 0.4},
         "last_reply_s": 1.9992,
         "awaited": 2000,
+        "window": None if rate else 64,
         "latency_s": spread(0.0002, 0.006),
         "send_delay_s": spread(0.00005, 0.004) if rate else None,
     }
@@ -56,7 +57,9 @@ def test_a_sustained_load_gives_the_served_share_of_the_asked_rate(changed, serv
 
 
 def test_a_batch_gives_its_time():
-    verdict, values = judged(rate=None, last_reply_s=0.25, busy=0.97)
+    verdict, values = judged(
+        rate=None, last_reply_s=0.25, busy=0.97, latency_s=spread(0.0078, 0.009)
+    )
     assert verdict.status == "ok"
     assert (values["batch_time"], values["served_rate"]) == (0.25, 8000)
     assert "throughput_ratio" not in values
@@ -69,7 +72,10 @@ def test_a_batch_gives_its_time():
         ({"unverified": 1}, "1 replies could not be verified"),
         ({"accepted": 0, "lost": 2000, "latency_s": None}, "no request was answered"),
         ({"errors": {"ECONNREFUSED": 3}}, "the server could not be reached (ECONNREFUSED)"),
-        ({"accepted": 1990, "errors": {"EAGAIN": 20}}, "the generator accounts for 1990 of 2000"),
+        (
+            {"accepted": 1990, "unsent": 10, "errors": {"EAGAIN": 20}},
+            "the generator accounts for 1990 of 2000",
+        ),
         ({"accepted": 1990, "lost": 10, "drops": 10}, "the generator's own sockets dropped 10"),
         ({"send_delay_s": spread(0.003, 0.006)}, "the generator fell behind: half"),
         ({"send_delay_s": spread(0.0001, 0.06)}, "the generator fell behind: 1%"),
@@ -77,6 +83,14 @@ def test_a_batch_gives_its_time():
         ({"rate": None, "busy": 0.99, "awaited": 900}, "the generator set the batch's pace"),
         ({"rate": None, "awaited": 64}, "the generator set the batch's pace"),
         ({"rate": None, "accepted": 1999, "lost": 1}, "1 requests were lost"),
+        (
+            {"rate": None, "latency_s": spread(0.1, 0.2)},
+            "rate times latency gives 100.0 unanswered",
+        ),
+        (
+            {"rate": None, "latency_s": spread(0.005, 0.2)},
+            "rate times latency gives 5.0 unanswered",
+        ),
         ({"threads": "Threads:\t3\n"}, "FreeRADIUS ran 3 thread(s)"),
         ({"threads": ""}, "FreeRADIUS was gone"),
         ({"output": '{"count": 20'}, "unreadable output"),
@@ -88,12 +102,20 @@ def test_each_check_fails_alone_with_its_reason(changed, reason):
     assert verdict.status == "invalid"
     assert verdict.reason.startswith(reason)
     assert "; " not in verdict.reason or "output" in changed
+    assert verdict.limit == ("the load generator" if reason.startswith("the generator") else "")
 
 
-def radperf(accepted, rejected, lost):
+def test_an_overloaded_server_is_a_result_with_its_loss():
+    verdict, values = judged(accepted=1500, lost=500)
+    assert (verdict.status, verdict.limit, values["loss"]) == ("ok", "", 0.25)
+
+
+def radperf(accepted, rejected, lost, time_s=4.0, sent=2000, again=7, slowest="10s"):
+    names = ("10 usec", "100 usec", "msec", "10 msec", "0.1s", "s", "10s", "100s")
+    table = "".join(f"< {name} : {(accepted + rejected) * (name == slowest)}\n" for name in names)
     counts = f"Total succeeded : {accepted}\nTotal failed : {rejected}\nTotal no reply : {lost}"
-    rest = "Total time (s) : 4.000\nPackets/s : 475\n< 100s : 0\n"
-    return f"Total sent : 2000\nTotal retransmits : 7\n{counts}\n{rest}"
+    rest = f"Total time (s) : {time_s:.3f}\nPackets/s : {accepted / time_s:.0f}\n{table}"
+    return f"Total sent : {sent}\nTotal retransmits : {again}\n{counts}\n{rest}"
 
 
 def test_radperf_is_held_to_the_same_rules():
@@ -101,6 +123,25 @@ def test_radperf_is_held_to_the_same_rules():
     assert (verdict.status, values["throughput_ratio"], values["retransmits"]) == ("ok", 0.475, 7)
     for counts in ((1900, 100, 0), (0, 0, 2000), (1500, 0, 0)):
         assert judged(output=radperf(*counts), generator="radperf")[0].status == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("log", "reason"),
+    [
+        (radperf(2000, 0, 0, 2.003, again=0, slowest="10 msec"), ""),
+        (radperf(2000, 0, 0, 2.9, again=0, slowest="s"), ""),
+        (radperf(2000, 0, 0, 7.1), ""),
+        (radperf(900, 0, 1100, 32), ""),
+        (radperf(2000, 0, 0, 0.25, again=0, slowest="10 msec"), "it ended after 0.25 s, not 2 s"),
+        (radperf(2000, 0, 0, 2.9, again=0, slowest="10 msec"), "it still sent after 2.89 s"),
+        (radperf(700, 0, 0, 2, sent=700), "it stopped after 700 of 2000"),
+    ],
+    ids=["on time", "a queue", "sent again", "answered fewer", "unpaced", "too slow", "cut short"],
+)
+def test_radperf_must_have_sent_at_the_rate_asked(log, reason):
+    verdict, _ = judged(output=log, generator="radperf")
+    assert (verdict.status, bool(verdict.limit)) == (("invalid", True) if reason else ("ok", False))
+    assert reason in verdict.reason
 
 
 def test_paper_effort_is_the_published_protocol():

@@ -1,4 +1,4 @@
-"""conda-forge's OpenSSL, fetched once into the user's cache."""
+"""conda-forge's programs, fetched once into the user's cache."""
 
 import fcntl
 import os
@@ -12,15 +12,19 @@ _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nic
 
 
 def openssl(version):
+    return program("openssl", version)
+
+
+def program(name, version):
     """The program's path. A download that fails is an error, so that it cannot pass for a skip."""
-    prefix = _CACHE / f"openssl-{version}"
+    prefix = _CACHE / f"{name}-{version}"
     _CACHE.mkdir(parents=True, exist_ok=True)
-    with (_CACHE / f"openssl-{version}.lock").open("w") as lock:
+    with (_CACHE / f"{name}-{version}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "whole").exists():
             if not shutil.which("micromamba"):
                 pytest.skip(
-                    f"OpenSSL {version} comes from conda-forge, and micromamba is not on PATH"
+                    f"{name} {version} comes from conda-forge, and micromamba is not on PATH"
                 )
             shutil.rmtree(prefix, ignore_errors=True)
             create = [
@@ -33,6 +37,6 @@ def openssl(version):
                 "-c",
                 "conda-forge",
             ]
-            subprocess.run([*create, f"openssl={version}"], check=True, timeout=600)
+            subprocess.run([*create, f"{name}={version}"], check=True, timeout=600)
             (prefix / "whole").touch()
-    return str(prefix / "bin/openssl")
+    return str(prefix / "bin" / name)

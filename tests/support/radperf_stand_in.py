@@ -17,7 +17,7 @@ parser = argparse.ArgumentParser()
 parser.add_argument("-v", action="version", version="stand-in 0.0")
 parser.add_argument("-s", action="store_true", required=True)
 for flag in "fcpn":
-    parser.add_argument(f"-{flag}", required=flag != "n")
+    parser.add_argument(f"-{flag}", required=flag in "fc")
 parser.add_argument("server")
 parser.add_argument("kind", choices=["auth"])
 parser.add_argument("secret")
@@ -33,6 +33,11 @@ with tempfile.NamedTemporaryFile("w", dir=".") as file:
     command = [sys.executable, GENERATOR, host.strip("[]"), port, "--credentials", file.name, *load]
     result = json.loads(subprocess.check_output(command))
 
+# Only the slowest is known, so all stand in its class.
+names = ("10 usec", "100 usec", "msec", "10 msec", "0.1s", "s", "10s", "100s")
+slowest = sum(result["latency_s"]["max"] >= 10.0**power for power in range(-5, 2))
+classes = [f"   < {name} : {result['accepted'] * (n == slowest)}" for n, name in enumerate(names)]
+
 print(f"""\
 Total sent        :  {result["sent"]}
 Total retransmits :  0
@@ -41,5 +46,5 @@ Total failed      :  {result["rejected"]}
 Total no reply    :  {result["lost"]}
 Total time (s)    :  {result["last_reply_s"]:.3f}
 Packets/s         :  {result["accepted"] / result["last_reply_s"]:.0f}
-Response times:
-   < 100s     : {result["accepted"]}""")
+Response times:""")
+print(*classes, sep="\n")

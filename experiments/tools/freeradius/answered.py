@@ -1,10 +1,12 @@
 """A RADIUS load's numbers, and the checks that they are the server's and not the generator's."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from experiments.reading import Reading, failed, metrics
+from experiments.tools.logs import doubts
 from parsers import ParseError, radperf
 from store.records import Record, Row
 
@@ -17,6 +19,16 @@ BURST_LOSS = 0.01
 #: also used nearly all of its core, so did one that waited for under twice as many.
 AWAITED, BUSY = 0.25, 0.9
 
+#: By Little's law, rate times latency is how many requests of a batch were unanswered: at most
+#: its window, and far less only while the window fills and drains or the generator is busy.
+FULLEST, EMPTIEST = 1.02, 0.2
+#: The longest that radperf is taken to wait for a reply before it sends again, and in all.
+_RESENDING_S, RETRYING_S = 5, 60
+#: How far the time in which radperf sent may be from the time asked: a share, and seconds.
+_PACED = (0.05, 0.02)
+#: The upper ends of the classes in its table of response times.
+_CLASSES_S = (1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1, 10, 100)
+
 #: The errors of a send that say nothing about the server.
 _CLIENT_FULL = ("EAGAIN", "ENOBUFS")
 
@@ -24,15 +36,29 @@ _CLIENT_FULL = ("EAGAIN", "ENOBUFS")
 def read(record: Record) -> Reading:
     own = record.evidence["generator"] == "nicbench"
     result = parse(record.steps["load"].stdout, own)
-    count, rate = int(record.parameters["requests"] or 0), record.factors.get("rate")
+    asked = {**record.parameters, **record.factors, **record.evidence.get("load", {})}
+    count, rate = int(asked["requests"] or 0), asked.get("rate")
     names = ("accepted", "rejected", "lost", *(() if own else ("retransmits",)))
     counts = [Row(name, result[name], "count") for name in names]
     problems = _server_problems(record) + _reply_problems(result, count, batch=rate is None)
     if own:
-        problems += _generator_problems(result)
+        behind = _generator_problems(result)
+    else:
+        behind = _radperf_pacing(result, record.steps["load"].stdout, count, rate)
+    # A request that the client's kernel had no room for never reached the server.
+    full = any(name in _CLIENT_FULL for name in result.get("errors", ())) and result["unsent"]
+    limit, problems = "the load generator" if behind or full else "", problems + behind
     if not result["accepted"] or result["last_reply_s"] <= 0:
-        return Reading(tuple(counts), problems or ("the trial took no measurable time",))
-    return Reading((*_rates(result, count, rate), *counts, *_latencies(result)), problems)
+        problems = problems or ("the trial took no measurable time",)
+        return Reading(tuple(counts), problems, limit=limit)
+    if own and rate is None and not problems:
+        problems = _little(result)
+    loss = Row("loss", result["lost"] / count, "ratio")
+    rows = (*_rates(result, count, rate), *counts, loss, *_latencies(result))
+    said = () if own else radperf.parse(record.steps["load"].stdout)
+    timed = "throughput_ratio" if rate else "batch_time"
+    warnings = doubts(said, {"duration": timed}) + doubts(said, {"duration": "served_rate"})
+    return Reading(rows, problems, warnings=warnings, limit=limit)
 
 
 def parse(output: str, own: bool) -> dict[str, Any]:
@@ -68,7 +94,7 @@ def _server_problems(record: Record) -> tuple[str, ...]:
     threads = record.steps["threads"].stdout.removeprefix("Threads:").strip()
     if not threads.isdecimal():
         return ("FreeRADIUS was gone when the load ended",)
-    threading = record.factors["threading"]
+    threading = record.evidence.get("threading") or record.factors["threading"]
     wrong = f"FreeRADIUS ran {threads} thread(s) in a `{threading}` trial"
     return failed(((threads == "1") == (threading == "single"), wrong))
 
@@ -90,6 +116,42 @@ def _reply_problems(result: Mapping[str, Any], count: int, batch: bool) -> tuple
         (total == count, f"the generator accounts for {total} of {count} requests"),
         (not (batch and lost), f"{lost} requests were lost, so the batch was never completed"),
     )
+
+
+def _little(result: Mapping[str, Any]) -> tuple[str, ...]:
+    window = min(result["window"], result["count"])
+    waiting = result["accepted"] / result["last_reply_s"] * result["latency_s"]["mean"]
+    return failed(
+        (
+            EMPTIEST * window <= waiting <= FULLEST * window,
+            f"rate times latency gives {waiting:.1f} unanswered requests, in a window of {window}",
+        )
+    )
+
+
+def _radperf_pacing(result: Mapping[str, Any], log: str, count: int, rate: Any) -> tuple[str, ...]:
+    """Its last request left no later than it ended, and no earlier than its longest wait before."""
+    if rate is None:
+        return ()
+    asked_s, took_s = (count - 1) / rate, result["last_reply_s"]
+    classes = re.findall(r"^\s*<[^:\n]*:\s*(\d+)", log, re.M)
+    slowest_s = max(
+        (end_s for end_s, n in zip(_CLASSES_S[::-1], classes[::-1], strict=False) if int(n)),
+        default=RETRYING_S,
+    )
+    waited_s = RETRYING_S if result["lost"] else slowest_s
+    if not result["lost"] and not result["retransmits"]:
+        waited_s = min(waited_s, _RESENDING_S)
+    slack_s = _PACED[0] * asked_s + _PACED[1]
+    wrong = f"radperf did not send {rate:,} requests a second:"
+    return failed(
+        (result["sent"] == count, f"{wrong} it stopped after {result['sent']:.0f} of {count}"),
+        (took_s >= asked_s - slack_s, f"{wrong} it ended after {took_s:g} s, not {asked_s:.3g} s"),
+        (
+            took_s - waited_s <= asked_s + slack_s,
+            f"{wrong} it still sent after {took_s - waited_s:.3g} s, not just for {asked_s:.3g} s",
+        ),
+    )[:1]
 
 
 def _generator_problems(result: Mapping[str, Any]) -> tuple[str, ...]:

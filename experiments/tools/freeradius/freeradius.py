@@ -1,14 +1,16 @@
 """A private FreeRADIUS that knows one user, whose password it holds only as a SHA-256 hash."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from experiments.definition import Port
 from experiments.trial import Trial, render
 from hosts.programs import Program
+from store.records import Step
 
 FREERADIUS = Program("freeradius", ("-v",), ("freeradius",), ("freeradius",), places=("radiusd",))
 PORT = Port("radius", "udp", 18120)
@@ -24,10 +26,25 @@ class Login:
     password: str = field(repr=False)
 
 
-def files(address: str, port: int, login: Login, workers: int = 0) -> dict[str, str]:
-    """The configuration folder, by file name."""
+def files(
+    address: str, port: int, login: Login, workers: int = 0, prefix: str = "/usr"
+) -> dict[str, str]:
+    """The configuration folder, by file name. `prefix` is where FreeRADIUS is installed."""
+    prefixes = dict.fromkeys(
+        [prefix, "/usr"] if re.fullmatch(r"[\w./+-]+", prefix, re.A) else ["/usr"]
+    )
+    libraries = [
+        f"{at}/{lib}" for at in prefixes for lib in ("lib64/freeradius", "lib/freeradius", "lib")
+    ]
     hashed = hashlib.sha256(login.password.encode()).hexdigest()
-    config = render(_CONFIG, address=address, port=port, secret=login.secret, workers=workers)
+    config = render(
+        _CONFIG,
+        address=address,
+        port=port,
+        secret=login.secret,
+        workers=workers,
+        libraries=libraries,
+    )
     return {"radiusd.conf": config, "users": f"{login.user} SHA2-Password := 0x{hashed}\n"}
 
 
@@ -35,15 +52,25 @@ def files(address: str, port: int, login: Login, workers: int = 0) -> dict[str, 
 def serving(trial: Trial, login: Login, threaded: bool) -> Iterator[int]:
     """Gives the port. Afterwards the step `threads` holds the kernel's count of them."""
     host, port = trial.device, PORT.on(trial.spec)
-    workers = (trial.facts[host.name]["cores"] or 1) if threaded else 0
-    for name, text in files(host.address, port, login, workers).items():
+    facts = trial.facts[host.name]
+    trial.evidence["threading"] = "multi" if threaded else "single"
+    workers = (facts["cores"] or 1) if threaded else 0
+    prefix = PurePosixPath(facts["programs"][FREERADIUS.name]).parent.parent
+    config = files(host.address, port, login, workers, str(prefix))
+    for name, text in config.items():
         host.write(f"raddb/{name}", text)
         trial.evidence[name] = text
     command = host.command(
-        FREERADIUS, "-f", *([] if threaded else ["-t"]), "-d", host.path("raddb")
+        FREERADIUS, "-f", *([] if threaded else ["-t"]), "-l", "stdout", "-d", host.path("raddb")
     )
     ready = f"grep -q '{READY}' {host.path('freeradius.log')}"
-    with trial.serve("freeradius", host, command, ready) as daemon:
+    # It remembers no request. But threads have a long queue, which an overload would leave full.
+    with trial.serve(
+        "freeradius", host, command, ready, keep=not threaded, config=config
+    ) as daemon:
         yield port
-        status = f"/proc/$(cut -d' ' -f1 {daemon.handle})/status"
-        trial.run("threads", host, f"grep Threads: {status}", check=False)
+        script = (
+            f"read -r pid _ <{daemon.handle} && while read -r line; do "
+            'case $line in Threads:*) echo "$line" ;; esac; done </proc/$pid/status'
+        )
+        trial.steps["threads"] = Step(host.name, script, host.ask(script))

@@ -1,13 +1,11 @@
 """A RADIUS load generator that verifies every reply. It prints its result as one JSON object.
 
-This file is copied to the client and run there: it needs Linux, Python 3.8 and nothing else.
+This file is copied to the client and run there: it needs Linux, Python 3.6 and nothing else.
 
 With --rate the load is an open loop: request i is due at i / rate whatever the server does, and is
 timed from then, so a slow server cannot hide by slowing the sender. Without it, the requests are a
 batch with at most --window of them unanswered. Nothing is ever sent twice.
 """
-
-from __future__ import annotations
 
 import argparse
 import contextlib
@@ -105,8 +103,8 @@ class Codec:
 class Tally(NamedTuple):
     """What one process saw. `last_send_s` and `last_reply_s` count from the common start."""
 
-    counts: dict[str, int]
-    errors: Counter[str]
+    counts: "dict[str, int]"
+    errors: "Counter[str]"
     latencies_s: Sequence[float]
     delays_s: Sequence[float]
     last_send_s: float
@@ -227,7 +225,7 @@ class Sender:
             else:
                 self.counts["rejected"] += 1
 
-    def match(self, port: int, reply: bytes) -> int | None:
+    def match(self, port: int, reply: bytes) -> "int | None":
         """The request that `reply` answers. It may be an earlier user of its identifier."""
         if len(reply) < 20:
             return None
@@ -257,17 +255,17 @@ class Sender:
         return Tally(self.counts, self.errors, self.latencies_s, self.delays_s, *times, busy)
 
 
-def _load(options: argparse.Namespace) -> tuple[int, float | None, int, float, int]:
+def _load(options: argparse.Namespace) -> "tuple[int, float | None, int, float, int]":
     return options.count, options.rate, options.window, options.timeout, options.processes
 
 
-def _ports(count: int, rate: float | None, window: int, timeout_s: float, processes: int) -> int:
+def _ports(count: int, rate: "float | None", window: int, timeout_s: float, processes: int) -> int:
     """Enough per process that no identifier is used again while its reply may still come."""
     unanswered = rate * timeout_s * 1.25 if rate else window * 8
     return max(MIN_PORTS, math.ceil(min(unanswered, count) / processes / IDENTIFIERS))
 
 
-def check(count: int, rate: float | None, window: int, timeout_s: float, processes: int) -> None:
+def check(count: int, rate: "float | None", window: int, timeout_s: float, processes: int) -> None:
     """Raise ValueError for a load that cannot be sent."""
     for name, value, low, high in (
         ("processes", processes, 1, 64),
@@ -302,7 +300,7 @@ def _ready(options: argparse.Namespace, codec: Codec, index: int) -> Sender:
     return Sender(options, codec, index)
 
 
-def generate(options: argparse.Namespace, codec: Codec) -> list[Tally]:
+def generate(options: argparse.Namespace, codec: Codec) -> "list[Tally]":
     if options.processes == 1:
         sender = _ready(options, codec, 0)
         return [sender.run(monotonic())]
@@ -332,7 +330,7 @@ def generate(options: argparse.Namespace, codec: Codec) -> list[Tally]:
     return [pipe.recv() for pipe in pipes]
 
 
-def distribution(parts: Sequence[Sequence[float]]) -> dict[str, float] | None:
+def distribution(parts: Sequence[Sequence[float]]) -> "dict[str, float] | None":
     """Percentiles are by nearest rank, so each is a time that some request really took."""
     values = sorted(value for part in parts for value in part)
     if not values:
@@ -341,7 +339,7 @@ def distribution(parts: Sequence[Sequence[float]]) -> dict[str, float] | None:
     return {"mean": math.fsum(values) / len(values), **ranks, "max": values[-1]}
 
 
-def report(options: argparse.Namespace, tallies: Sequence[Tally]) -> dict[str, Any]:
+def report(options: argparse.Namespace, tallies: Sequence[Tally]) -> "dict[str, Any]":
     counts = {name: sum(tally.counts[name] for tally in tallies) for name in COUNTS}
     return {
         **{name: getattr(options, name) for name in ("count", "rate", "processes")},
@@ -373,7 +371,7 @@ def read_credentials(path: Path) -> Codec:
     return Codec(**values)
 
 
-def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+def parse(arguments: "Sequence[str] | None") -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("host", help="the server's IPv4 or IPv6 address, or its name")
@@ -394,7 +392,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: "Sequence[str] | None" = None) -> None:
     options = parse(arguments)
     try:
         tallies = generate(options, read_credentials(options.credentials))

@@ -9,7 +9,7 @@ from pathlib import Path
 from experiments.definition import Port
 from experiments.tools.tunnels import inner
 from experiments.trial import Daemon, Trial, render
-from hosts.facts import Facts
+from hosts.facts import Facts, at_least
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -46,6 +46,19 @@ class End:
     host: Host
     facts: Facts
     inner: str
+    #: Whether the server's inner address lies behind it.
+    gateway: bool = False
+
+    @property
+    def selector(self) -> str:
+        """A gateway's own address is in it too, as user-space ESP routes only from such a one."""
+        return inner.network(self.inner, pair=self.gateway)
+
+    @property
+    def needs_mounts(self) -> bool:
+        """AppArmor lets it read only a few paths, and before 5.7.2 it knows only /etc/swanctl."""
+        version = self.facts["versions"].get("charon", "")
+        return bool(self.facts["apparmor"] or (at_least(version, 5) > at_least(version, 5, 7, 2)))
 
     @property
     def port(self) -> int:
@@ -56,14 +69,11 @@ class End:
         return self.host.path("vpn")
 
     def seen_as(self, allowed: str) -> str:
-        """Debian's AppArmor profiles let strongSwan read only /run/charon.* and /etc/swanctl.
-
-        It stays confined, and finds our folder at those paths in a mount namespace of its own.
-        """
-        return allowed if self.facts["apparmor"] else self.folder
+        """Where it must, it finds our folder at /run and /etc/swanctl, in its own mount namespace."""
+        return allowed if self.needs_mounts else self.folder
 
     def mounted(self, command: str) -> str:
-        if not self.facts["apparmor"]:
+        if not self.needs_mounts:
             return command
         mounts = "".join(
             f"mount -n --bind {self.folder} {at} && " for at in ("/etc/swanctl", "/run")
@@ -73,13 +83,17 @@ class End:
     def swanctl(self, *arguments: object) -> str:
         folder = self.seen_as("/etc/swanctl")
         environment = {"STRONGSWAN_CONF": f"{folder}/charon.conf", "SWANCTL_DIR": folder}
-        return self.mounted(self.host.command(SWANCTL, *arguments, environment=environment))
+        uri = f"unix://{self.seen_as('/run')}/charon.vici"
+        return self.mounted(
+            self.host.command(SWANCTL, *arguments, "--uri", uri, environment=environment)
+        )
 
 
 @contextmanager
 def running(
     trial: Trial, local: End, remote: End, environment: dict[str, str], *, userspace: bool
 ) -> Iterator[Daemon]:
+    """It stays up for the next trial, which finds it with no SA."""
     host, folder = local.host, local.seen_as("/run")
     config = render(
         _CONFIG,
@@ -89,30 +103,40 @@ def running(
         interface=local.facts["interface"],
         socket=f"{folder}/charon.vici",
         ipv6=":" in host.address,
+        retransmit_s=round(max(end.host.patience(1) for end in (local, remote))),
     )
     host.write("vpn/charon.conf", config)
     command = host.command(
         CHARON, environment=environment | {"STRONGSWAN_CONF": f"{folder}/charon.conf"}
     )
-    if local.facts["apparmor"]:
-        # The profile would refuse our log file too, but not a pipe.
+    if local.needs_mounts:
+        # AppArmor would refuse our log file too, but not a pipe.
         command = local.mounted(f"{command} 2>&1 | cat")
     else:
         command = shlex.join(["sh", "-c", f"echo $$ >{local.folder}/charon.pid; exec {command}"])
-    with inner.fenced(host, remote.inner), host.undoing(_removal(local, remote)):
-        host.run(f"ip address add {local.inner} dev lo")
-        ready = f"[ -S {local.folder}/charon.vici ]"
-        with trial.serve(f"{local.name}-charon", host, command, ready) as daemon:
-            yield daemon
+    name, ready = f"{local.name}-charon", f"[ -S {local.folder}/charon.vici ]"
+    key = (command, config, remote.selector)
+    with (
+        trial.keeping("inner address", host, key, lambda: _inside(local, remote)),
+        trial.serve(name, host, command, ready, keep=True, config=config) as daemon,
+    ):
+        yield daemon
+
+
+@contextmanager
+def _inside(local: End, remote: End) -> Iterator[None]:
+    with inner.fenced(local.host, remote.selector), local.host.undoing(_removal(local, remote)):
+        local.host.run(f"ip address add {local.inner} dev lo")
+        yield
 
 
 def _removal(local: End, remote: End) -> str:
     """All that a killed charon leaves, picked out so that nobody else's is touched."""
-    bits = 128 if ":" in local.inner else 32
+    ours, theirs = (inner.network(end.inner, pair=end.name != "client") for end in (local, remote))
     return f"""ip xfrm state deleteall reqid {REQID}
-ip xfrm policy deleteall src {local.inner} dst {remote.inner}
-ip xfrm policy deleteall src {remote.inner} dst {local.inner}
-ip address delete {local.inner}/{bits} dev lo
+ip xfrm policy deleteall src {ours} dst {theirs}
+ip xfrm policy deleteall src {theirs} dst {ours}
+ip address delete {inner.network(local.inner)} dev lo
 read -r ours <{local.folder}/charon.pid && for file in {_PID_FILES}; do
     [ -f $file ] && read -r noted <$file && [ "$noted" = "$ours" ] && rm -f $file
 done

@@ -42,9 +42,10 @@ def inspect(host: Host, facts: Facts) -> Inspection:
         lacking = f"strongSwan has no {USERSPACE_PLUGIN} plugin. Fix: {_PACKAGES}"
     else:
         lacking = "".join(map(str, inner.no_tun(host)))
+    ours = (*inner.addresses(host.address), inner.behind(host.address))
     findings = [
-        *_others(host, said["daemons"], said["policies"]),
-        *inner.in_use(host, inner.addresses(host.address)),
+        *_others(host, said["daemons"], said["policies"], (host.address, *ours)),
+        *inner.in_use(host, ours),
     ]
     if needed := [name for name in missing if name != USERSPACE_PLUGIN]:
         findings.append(
@@ -78,12 +79,12 @@ def _no_kernel_esp(userspace_lacks: str) -> Finding:
         )
     return Finding(
         "warning",
-        "the kernel has no ESP, so tunnels use strongSwan's slower user-space ESP",
+        "the kernel has no ESP, so this end of a tunnel uses strongSwan's slower user-space ESP",
         "boot a kernel with the modules esp4 and esp6, as the distributions' kernels have",
     )
 
 
-def _others(host: Host, daemons: str, listing: str) -> Iterator[Finding]:
+def _others(host: Host, daemons: str, listing: str, ours: tuple[str, ...]) -> Iterator[Finding]:
     if daemons:
         stop = (
             "if nobody needs its tunnels: sudo systemctl stop strongswan-starter strongswan ipsec"
@@ -96,7 +97,6 @@ def _others(host: Host, daemons: str, listing: str) -> Iterator[Finding]:
     if not listing.endswith("listed"):
         problem = f"`{policies.COMMAND}` does not work, so nothing could prove what was encrypted"
         yield Finding("unsupported", problem, "install iproute2, on a kernel with CONFIG_XFRM_USER")
-    ours = (host.address, *inner.addresses(host.address))
     for policy in [each for each in policies.parse(listing) if any(map(each.touches, ours))][:1]:
         yield Finding(
             "failed",

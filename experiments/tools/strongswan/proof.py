@@ -1,104 +1,142 @@
 """Whether a trial's traffic went through the tunnel as asked, or, in plaintext, through none."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
-from experiments.reading import failed
-from experiments.tools.strongswan import policies
+from experiments.reading import Reading, failed
+from experiments.tools.openssl import accelerator_checks
+from experiments.tools.strongswan import hardware, policies, proposals
+from experiments.tools.tunnels import traffic as measuring
 from experiments.tools.tunnels.traffic import Traffic, counted
 from store.records import Record
 
-#: How swanctl names each cipher: encryption, key size and integrity. ChaCha20 has one key size.
-_NEGOTIATED = {
-    "aes-256-cbc": "AES_CBC 256 HMAC_SHA1_96",
-    "aes-256-gcm": "AES_GCM_16 256",
-    "chacha20-poly1305": "CHACHA20_POLY1305",
-}
 _ENCRYPTING_LINKS = r"^\s+(tun|wireguard|xfrm|vti6?|macsec|ovpn(?:-dco)?)\b"
+#: Stands for the client's counters before the flow, in a trial that sent no pings first.
+_UNUSED = {"bytes-in": "0", "bytes-out": "0"}
+
+
+def read(record: Record) -> Reading:
+    """Of a trial that sent its load inside `ipsec.carrying`."""
+    if _asked(record)["cipher"] == "plaintext":
+        traffic = measuring.read(record)
+        reading = traffic.reading(plain(record, traffic))
+    else:
+        pinged, client, device = _children(record)
+        sent = int(client["bytes-out"]) - int(pinged["bytes-out"]) if client and pinged else None
+        traffic = measuring.read(record, sent)
+        reading = traffic.reading(tunnelled(record, traffic))
+        if record.evidence["esp"] == "kernel":
+            reading = hardware.graded(record, reading, _asked(record)["offload"], device)
+        else:
+            problems = accelerator_checks.problems(record)
+            reading = replace(reading, problems=reading.problems + problems)
+    if record.placement == "split":
+        return replace(reading, problems=reading.problems + _crossed(record, traffic))
+    return reading
 
 
 def tunnelled(record: Record, traffic: Traffic) -> tuple[str, ...]:
-    pinged, sent, received = (
-        _child(record.steps[name].stdout) for name in ("client-sa-pinged", "client-sa", "device-sa")
-    )
+    pinged, client, device = _children(record)
     # An IKE SA stays ESTABLISHED when its child fails, so only the child's state says anything.
-    if any(sa.get("state") != "INSTALLED" for sa in (pinged, sent, received)):
+    if any(sa.get("state") != "INSTALLED" for sa in (pinged, client, device)):
         return ("the tunnel was not up throughout: no child SA is INSTALLED",)
-    wanted = _NEGOTIATED[str(record.factors["cipher"])]
-    got = {_algorithms(sa) for sa in (sent, received)}
-    pings_out, pings_in = int(pinged["bytes-out"]), int(pinged["bytes-in"])
-    return failed(
-        (got == {wanted}, f"the tunnel used {' and '.join(sorted(got))}, not {wanted}"),
-        (
-            pinged["spi-out"] == sent["spi-out"] == received["spi-in"],
-            "the counters are not all those of one SA",
-        ),
-        counted("for the pings, the client's SA", min(pings_out, pings_in), traffic.ping_bytes),
-        counted(
-            "for the flow, the client's SA", int(sent["bytes-out"]) - pings_out, traffic.flow_bytes
-        ),
-        counted(
-            "the device's SA", int(received["bytes-in"]), traffic.ping_bytes + traffic.flow_bytes
-        ),
-    ) + _offload(record)
-
-
-def _child(listing: str) -> dict[str, str]:
-    return dict(re.findall(r"([\w-]+)=(\w+)", listing.partition("child-sas")[2]))
-
-
-def _algorithms(sa: dict[str, str]) -> str:
-    size = "" if sa.get("encr-alg") == "CHACHA20_POLY1305" else sa.get("encr-keysize")
-    return " ".join(filter(None, [sa.get("encr-alg"), size, sa.get("integ-alg")]))
-
-
-def _offload(record: Record) -> tuple[str, ...]:
-    asked = record.factors["offload"]
-    if record.evidence["esp"] != "kernel":
-        return failed((asked == "none", "user-space ESP cannot be offloaded"))
-    states = record.steps["device-xfrm"].stdout
-    # Before there was packet offload, ip named no mode.
-    modes = {
-        direction: mode or "crypto"
-        for direction, mode in re.findall(
-            r"offload parameters: .*?dir (in|out)(?: mode (\w+))?", states
+    asked = _asked(record)
+    wanted = proposals.asked(asked["cipher"])
+    got = {proposals.negotiated(sa) for sa in (client, device)}
+    pings = min(int(pinged["bytes-out"]), int(pinged["bytes-in"]))
+    near, far = ("bytes-in", "bytes-out") if traffic.download else ("bytes-out", "bytes-in")
+    return (
+        failed(
+            (got == {wanted}, f"the tunnel used {' and '.join(sorted(got))}, not {wanted}"),
+            (
+                pinged["spi-out"] == client["spi-out"] == device["spi-in"],
+                "the counters are not all those of one SA",
+            ),
+            counted("for the pings, the client's SA", pings, traffic.ping_bytes),
+            counted(
+                "for the flow, the client's SA",
+                int(client[near]) - int(pinged[near]),
+                traffic.flow_bytes,
+            ),
+            counted("the device's SA", int(device[far]), traffic.ping_bytes + traffic.flow_bytes),
         )
-    }
-    wanted = {} if asked == "none" else {"in": asked, "out": asked}
-    found = ", ".join(f"{modes.get(direction, 'none')} {direction}" for direction in ("in", "out"))
-    problems = failed(
-        (
-            len(re.findall(r"^src ", states, re.M)) == 2,
-            "the device's kernel does not hold the two SAs",
-        ),
-        (modes == wanted, f"the SAs' offload was {found}, not {asked} both ways"),
-    )
-    if "offload-before" not in record.steps:
-        return problems
-    before, after = (record.steps[f"offload-{when}"].stdout.strip() for when in ("before", "after"))
-    if not (before.isdecimal() and after.isdecimal()):
-        return (*problems, "the profile's offload counter did not print one number")
-    return problems + failed(
-        (int(after) > int(before), "the profile's offload counter did not grow")
+        + _ike(record, asked.get("ike", proposals.IKE))
+        + _offload(record, asked["offload"])
     )
 
 
 def plain(record: Record, traffic: Traffic) -> tuple[str, ...]:
     """At each end the traffic crossed an ordinary interface, and no policy would encrypt it."""
-    problems: list[str] = []
-    for end, direction in (("client", "TX"), ("device", "RX")):
-        before, after = (record.steps[f"{end}-path-{when}"].stdout for when in ("before", "after"))
-        first, last = ("".join(re.findall(r" dev (\S+)", text)[:1]) for text in (before, after))
-        found = policies.parse(before) + policies.parse(after)
-        covering = [each for each in found if each.joins(*record.evidence["addresses"])]
-        kind = re.search(_ENCRYPTING_LINKS, after, re.M)
-        grown = _link_bytes(after, direction) - _link_bytes(before, direction)
-        problems += failed(
-            (not covering, f"the {end} has an IPsec policy {covering and covering[0]}"),
-            (first == last, f"the {end}'s route moved from {first} to {last}"),
-            (not kind, f"the {end}'s {last} is itself a tunnel ({kind and kind[1]})"),
-            counted(f"the {end}'s {last}", grown, traffic.flow_bytes),
+    return _link(record, traffic, "client", onward=True) + _link(
+        record, traffic, "device", onward=False
+    )
+
+
+def _asked(record: Record) -> Mapping[str, Any]:
+    """A record that does not describe its tunnel has it in its factors."""
+    return record.evidence.get("tunnel") or record.factors
+
+
+def _children(record: Record) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+    """The client's SA before the flow and after it, and the device's."""
+    client, device = (_fields(record, f"{end}-sa", child=True) for end in ("client", "device"))
+    if "ping" not in record.steps:
+        return client | _UNUSED, client, device
+    return _fields(record, "client-sa-pinged", child=True), client, device
+
+
+def _fields(record: Record, step: str, *, child: bool) -> dict[str, str]:
+    parent, _, children = record.steps[step].stdout.partition("child-sas")
+    return dict(re.findall(r"([\w-]+)=(\w+)", children if child else parent))
+
+
+def _ike(record: Record, proposal: str) -> tuple[str, ...]:
+    got = proposals.negotiated(_fields(record, "device-sa", child=False))
+    wanted = proposals.asked(proposal)
+    return failed((got == wanted, f"IKE used {got}, not {wanted}"))
+
+
+def _offload(record: Record, asked: str) -> tuple[str, ...]:
+    if record.evidence["esp"] == "kernel":
+        return hardware.problems(record, asked)
+    return failed((asked == "none", "user-space ESP cannot be offloaded"))
+
+
+def _crossed(record: Record, traffic: Traffic) -> tuple[str, ...]:
+    """Between the card and the server the traffic was plain, and the server answered by the card."""
+    card = record.evidence["gateway"]
+    routes = [record.steps[f"server-path-{when}"].stdout for when in ("before", "after")]
+    return (
+        _link(record, traffic, "gateway", onward=True, may_encrypt=True)
+        + _link(record, traffic, "server", onward=False)
+        + failed(
+            (
+                all(f" via {card} " in each for each in routes),
+                f"the server's route to the client was not by the card's {card}",
+            )
         )
-    return tuple(problems)
+    )
+
+
+def _link(
+    record: Record, traffic: Traffic, end: str, *, onward: bool, may_encrypt: bool = False
+) -> tuple[str, ...]:
+    """The interface that `end` has `onward`, away from the client, or back to it."""
+    before, after = (record.steps[f"{end}-path-{when}"].stdout for when in ("before", "after"))
+    first, last = ("".join(re.findall(r" dev (\S+)", text)[:1]) for text in (before, after))
+    found = [] if may_encrypt else policies.parse(before) + policies.parse(after)
+    covering = [each for each in found if each.joins(*record.evidence["addresses"])]
+    kind = re.search(_ENCRYPTING_LINKS, after, re.M)
+    direction = "TX" if onward != traffic.download else "RX"
+    grown = _link_bytes(after, direction) - _link_bytes(before, direction)
+    return failed(
+        (not covering, f"the {end} has an IPsec policy {covering and covering[0]}"),
+        (first == last, f"the {end}'s route moved from {first} to {last}"),
+        (not kind, f"the {end}'s {last} is itself a tunnel ({kind and kind[1]})"),
+        counted(f"the {end}'s {last}", grown, traffic.flow_bytes),
+    )
 
 
 def _link_bytes(text: str, direction: str) -> int:

@@ -1,5 +1,6 @@
 """One IPsec tunnel from the client to the device, and the counters that show what it carried."""
 
+import math
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -7,65 +8,91 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from experiments.tools.openssl import accelerators
-from experiments.tools.strongswan import charon
+from experiments.tools.strongswan import charon, proposals
 from experiments.tools.strongswan.charon import REQID, End
 from experiments.tools.tunnels import inner
 from experiments.trial import Daemon, Invalid, Trial, Unsupported, render, secret
+from hosts import daemons as running
 from hosts.errors import HostError
+from hosts.host import checked
 from hosts.testbed import at_once
 
-PROPOSALS = {
-    "aes-256-cbc": "aes256-sha1",
-    "aes-256-gcm": "aes256gcm16",
-    "chacha20-poly1305": "chacha20poly1305",
-}
-
 _CONFIG = Path(__file__).with_name("swanctl.conf.j2")
-#: What user-space ESP, and the kernel (ENOSYS, ENOENT), say to a cipher that they lack.
-_NO_CIPHER = r"ESP context: unsupported \w+ algorithm.*|netlink error: .*\((?:38|2)\)"
+#: What user-space ESP, IKE, and the kernel (ENOSYS, ENOENT) say to an algorithm that they lack.
+_NO_CIPHER = (
+    r"ESP context: unsupported \w+ algorithm.*|netlink error: .*\((?:38|2)\)"
+    r"|algorithm \w+ not supported by kernel|[A-Z_]+ \w+ (?:\(key size \d+\) )?not supported!"
+    r"|(?:DH group|key exchange method) \w+ not supported"
+)
 _TROUBLE = (
     r"\] (.*(?:unable|fail|error|not support|no acceptable|no matching|giving up|mismatch).*)"
 )
+#: The other lines of `ip xfrm state` hold the keys, which must not leave the host. The kernel wraps
+#: each of ESP's algorithms in a generator of IVs, and says which driver stands behind it.
+_KERNEL = f"""ip xfrm state list reqid {REQID} | grep -E '^src |offload parameters'
+exec grep -A4 -E '^name +: (seqiv|echainiv)' /proc/crypto"""
 
 
 def ends(trial: Trial) -> tuple[End, End]:
     client, device = inner.addresses(trial.address)
+    gateway = trial.placement == "split"
     return (
         End("client", trial.client.root, trial.facts["client"], client),
-        End("device", trial.device.root, trial.facts[trial.spec.name], device),
+        End("device", trial.device.root, trial.facts[trial.spec.name], device, gateway),
     )
 
 
 @contextmanager
-def up(trial: Trial, cipher: str, *, userspace: bool, hw_offload: str) -> Iterator[None]:
-    """Only the device offloads. Afterwards, the steps named `*-sa` hold both ends' counters."""
+def up(
+    trial: Trial,
+    cipher: str,
+    *,
+    userspace: bool,
+    hw_offload: str,
+    client_userspace: bool | None = None,
+    ike: str = proposals.IKE,
+    look: bool = True,
+) -> Iterator[None]:
+    """Each trial has new SAs. Afterwards, the steps named `*-sa` hold both ends' counters.
+
+    Only the device offloads. `userspace` holds for both ends, unless the client's is given.
+    With `look`, what the device's charon has loaded is recorded.
+    """
     client, device = ends(trial)
+    wanted = {"proposal": proposals.written(cipher), "ike": ike}
 
     @contextmanager
     def started(
-        local: End, remote: End, setup: accelerators.Setup, offload: str
+        local: End, remote: End, setup: accelerators.Setup, userspace: bool, offload: str
     ) -> Iterator[Daemon]:
         with charon.running(trial, local, remote, setup.environment, userspace=userspace) as daemon:
-            _configure(trial, local, remote, cipher, offload)
+            _configure(trial, local, remote, wanted | {"hw_offload": offload})
             yield daemon
 
+    def ask(step: str, *arguments: str) -> int:
+        limit_s = math.ceil(max(end.host.patience(10) for end in (client, device)))
+        command = client.swanctl(f"--{step}", *arguments, "--timeout", limit_s)
+        return trial.run(step, client.host, command, limit_s + 15, check=False).exit_status
+
+    on_clients_end = userspace if client_userspace is None else client_userspace
     with (
         accelerators.using(trial, "none", cipher, client.host) as on_client,
         accelerators.using(trial, "none", cipher, device.host) as on_device,
         _side_by_side(
-            started(client, device, on_client, "no"), started(device, client, on_device, hw_offload)
+            started(client, device, on_client, on_clients_end, "no"),
+            started(device, client, on_device, userspace, hw_offload),
         ) as daemons,
     ):
-        initiate = client.swanctl("--initiate", "--child", "nicbench", "--timeout", 10)
-        if trial.run("initiate", client.host, initiate, check=False).exit_status:
+        if ask("initiate", "--child", "nicbench"):
             raise _why_not(daemons, cipher, hw_offload)
         yield
         at_once(lambda end: note_counters(trial, end, f"{end.name}-sa"), (client, device))
+        if look:
+            on_device.look(daemons[-1].handle)
         if not userspace:
-            # The other lines hold the keys, which must not leave the host.
-            states = f"ip xfrm state list reqid {REQID} | grep -E '^src |offload parameters'"
-            trial.run("device-xfrm", device.host, states, check=False)
-        on_device.look(daemons[-1].handle)
+            trial.run("device-xfrm", device.host, _KERNEL, check=False)
+        if ask("terminate", "--ike", "nicbench"):
+            checked(trial.steps["terminate"])
 
 
 def note_counters(trial: Trial, end: End, step: str) -> None:
@@ -93,25 +120,23 @@ def _side_by_side(*daemons: AbstractContextManager[Daemon]) -> Iterator[list[Dae
     leave(None)
 
 
-def _configure(trial: Trial, local: End, remote: End, cipher: str, hw_offload: str) -> None:
-    config = render(
-        _CONFIG,
-        local=local,
-        remote=remote,
-        proposal=PROPOSALS[cipher],
-        reqid=REQID,
-        hw_offload=hw_offload,
-        key=secret("psk"),
-    )
+def _configure(trial: Trial, local: End, remote: End, wanted: dict[str, str]) -> None:
+    config = render(_CONFIG, local=local, remote=remote, reqid=REQID, key=secret("psk"), **wanted)
     trial.evidence[f"{local.name} swanctl.conf"] = config
     local.host.write("vpn/swanctl.conf", config)
-    trial.run(f"{local.name}-load", local.host, local.swanctl("--load-all", "--noprompt"))
+    command = local.swanctl("--load-all", "--noprompt")
+    step = trial.run(f"{local.name}-load", local.host, command, check=False)
+    if refused := re.search(r"invalid value for: (esp_)?proposals", step.stdout + step.stderr):
+        proposal = wanted["proposal" if refused[1] else "ike"]
+        raise Unsupported(f"{local.host.name}: strongSwan does not take the proposal {proposal}")
+    checked(step)
 
 
 def _why_not(daemons: list[Daemon], cipher: str, hw_offload: str) -> Exception:
     """The client hears only NO_PROPOSAL_CHOSEN, so the cause is sought in the device's log first."""
+    # Before the connection was last loaded, a log tells of charon's start and of earlier trials.
     logs = {
-        daemon.host.name: daemon.host.ask(f"sed '1,/added vici connection/d' {daemon.log}")
+        daemon.host.name: running.output(daemon).rpartition(" vici connection")[2]
         for daemon in reversed(daemons)
     }
     said = [f"{host}: {line}" for host, log in logs.items() for line in re.findall(_TROUBLE, log)]

@@ -19,6 +19,15 @@ def addresses(data_address: str) -> tuple[str, str]:
     return IPV6 if ":" in data_address else IPV4
 
 
+def behind(data_address: str) -> str:
+    """The server's, behind a gateway. With the device's it makes a network of two."""
+    return "2001:2:0:ffff::3" if ":" in data_address else "198.19.255.3"
+
+
+def network(address: str, *, pair: bool = False) -> str:
+    return f"{address}/{(128 if ':' in address else 32) - pair}"
+
+
 @contextmanager
 def fenced(host: Host, remote: str) -> Iterator[None]:
     """Should the tunnel vanish, its traffic must not follow the default route.
@@ -30,7 +39,7 @@ def fenced(host: Host, remote: str) -> Iterator[None]:
         yield
 
 
-def in_use(host: Host, wanted: tuple[str, str]) -> Iterator[Finding]:
+def in_use(host: Host, wanted: tuple[str, ...]) -> Iterator[Finding]:
     words = host.ask("ip -o addr; ip route; ip -6 route").replace("/", " ").split()
     for address in wanted:
         if address in words:

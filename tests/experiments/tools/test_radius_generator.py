@@ -1,19 +1,18 @@
 import hmac
 import json
 import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.tools.freeradius import generator
+from tests.support import conda
 from tests.support.radius import command, free_port, freeradius, generate, reply, scripted
 
 #: Where every request is answered, only a stalled machine ever waits this long.
@@ -64,11 +63,9 @@ def test_ipv6(tmp_path):
 
 
 @pytest.mark.lab
-def test_python_3_8(real, tmp_path):
-    found = [*Path.home().glob(".pyenv/versions/3.8*/bin/python"), shutil.which("python3.8")]
-    if not found[0]:
-        pytest.skip("no Python 3.8 is installed")
-    result = generate(tmp_path, real, "--count", 20, "--processes", 2, *PATIENT, python=found[0])
+def test_python_3_6(real, tmp_path):
+    python = conda.program("python", "3.6")
+    result = generate(tmp_path, real, "--count", 20, "--processes", 2, *PATIENT, python=python)
     assert outcome(result) == {"accepted": 20}
 
 

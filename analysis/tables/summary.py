@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from experiments.tools import grades
+
 
 def summarise(
     tidy: pd.DataFrame,
@@ -13,7 +15,9 @@ def summarise(
     capped: Collection[str] = (),
     harmonic: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Student's t interval of the mean; a single run has none.
+    """Student's t interval of the mean, which ends at zero if no value is negative.
+
+    A single run has no interval.
 
     `p95` and `p99` are percentiles over repetitions. `capped` names the trials of points at which
     adaptive effort stopped short of its precision. `harmonic` names the metrics that are rates of
@@ -36,10 +40,13 @@ def summarise(
     half_width = stdtrit(table["n"] - 1.0, 0.975) * table["sd"] / np.sqrt(table["n"])
     factor = np.exp((half_width / table["mean"]).where(inverted))
     table["low"] = (table["mean"] - half_width).mask(inverted, table["mean"] / factor)
+    table["low"] = table["low"].mask((table["low"] < 0) & (values.min() >= 0), 0.0)
     table["high"] = (table["mean"] + half_width).mask(inverted, table["mean"] * factor)
     for name, share in (("p95", 0.95), ("p99", 0.99)):
         table[name] = values.quantile(share).where(table["n"] > 1)
     table["average"] = inverted.map({True: "harmonic", False: "arithmetic"}).astype("str")
     table["capped"] = groups["capped"].any()
     table["emulated"] = groups["emulated"].any()
+    graded = "proof" in valid and (valid["proof"] != "").any()
+    table["proof"] = groups["proof"].agg(grades.weakest) if graded else ""
     return table.reset_index()

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from experiments.tools import grades
+
 #: The level of every interval that analysis gives.
 CONFIDENCE = "95%"
 MISSING = "–"
@@ -107,6 +109,11 @@ def lower(text: str) -> str:
     """For the middle of a sentence. A name such as `VPN` or `ChaCha20` keeps its capital."""
     first = re.split(r"[ -]", text)[0]
     return text[:1].lower() + text[1:] if first[1:].islower() and first.isalpha() else text
+
+
+def proof(grade: str, accelerator: str) -> str:
+    """What a grade says about the accelerator's having done the work, as a sentence."""
+    return grades.sentence(grade, accelerator)
 
 
 def typeset(text: str) -> str:

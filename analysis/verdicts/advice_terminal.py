@@ -55,7 +55,8 @@ def _footnotes(points: Sequence[Point]) -> Iterator[str]:
 
 
 def _site(point: Point) -> str:
-    return f"{point['device']}{' (split)' * (point['placement'] == 'split')}"
+    former = " (no longer in the inventory)" * (point.get("retired") == "True")
+    return f"{point['device']}{' (split)' * (point['placement'] == 'split')}{former}"
 
 
 def _aim(point: Point) -> str:

@@ -1,8 +1,9 @@
 """A run's valid results as plain objects, for the rules that judge them one by one."""
 
+import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 
 from analysis.run import Run
 from analysis.verdicts.ratios import Sample
-from experiments.reading import Goal
+from experiments.reading import CAPACITY, Goal
 from experiments.registry import describe
 from store.records import Level
 
@@ -19,6 +20,8 @@ ACCELERATORS = ("accelerator", "offload")
 SOFTWARE = "none"
 #: The device that NICs are compared with. An import may hold further machines that are no NIC.
 SERVER = "server"
+#: The `variant` under which the server is measured a second time.
+CONTROL = "control"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +43,27 @@ class Cell:
     beside: Mapping[str, "Cell"]
     #: Gives the name by which a sentence calls a host.
     label: Callable[[str], str] = str
+    #: For each value, the block in which it was measured. Imported logs have none.
+    blocks: Sequence[Hashable] = ()
+    #: How long a trial took, with its setting up.
+    trial_s: float = 0.0
+    #: Factors that the experiment has gained, and that say nothing new at this point.
+    unsaid: frozenset[str] = frozenset()
+    #: Of a masked point, what became of the device's unmasked trials: a status, or "" if not tried.
+    unmasked: str = ""
+    #: The grade of the proof that its accelerator did the work.
+    proof: str = ""
+    control: bool = False
+
+    @functools.cached_property
+    def logs(self) -> Mapping[Hashable, float]:
+        if not self.blocks or min(self.values) <= 0:
+            return {}
+        return dict(zip(self.blocks, map(math.log, self.values), strict=True))
+
+    def mean_of(self, metric: str, default: float = math.nan) -> float:
+        """Of another metric at the same point."""
+        return self.beside[metric].sample.mean if metric in self.beside else default
 
     @property
     def called(self) -> str:
@@ -47,7 +71,7 @@ class Cell:
 
     @property
     def point(self) -> str:
-        return spell(self.levels)
+        return spell(dict(self.without(*self.unsaid)))
 
     @property
     def on_host(self) -> bool:
@@ -91,7 +115,9 @@ class Cell:
 
     @property
     def goal(self) -> Goal | None:
-        goals = describe(self.experiment).goals
+        # A search's other metrics are those of its knee, where each side carries another load.
+        searched = CAPACITY.metric in (self.metric, *self.beside)
+        goals = (CAPACITY,) if searched else describe(self.experiment).goals
         return next((g for g in goals if g.metric == self.metric and self.has(g.where)), None)
 
     @property
@@ -103,6 +129,11 @@ class Cell:
     def masked(self) -> bool:
         mask = describe(self.experiment).mask
         return mask is not None and self.has({mask.factor: mask.level})
+
+    @property
+    def baseline(self) -> bool:
+        levels = describe(self.experiment).baseline
+        return bool(levels) and self.has(levels)
 
     @property
     def workload(self) -> tuple[tuple[str, Level], ...]:
@@ -121,6 +152,12 @@ def load(run: Run, label: Callable[[str], str] = str) -> Cells:
 def of(run: Run, experiment: str) -> list[Cell]:
     """Side runs of an import are left out."""
     return list(_cells(run, experiment, str))
+
+
+def controls(run: Run, experiment: str) -> list[Cell]:
+    """The server's results under its second label."""
+    measured = (run.summary(experiment)["variant"] == CONTROL).any()
+    return list(_cells(run, experiment, str, CONTROL)) if measured else []
 
 
 def alike(cell: Cell, others: Sequence[Cell]) -> Sequence[Cell]:
@@ -144,40 +181,79 @@ def spell(levels: Mapping[str, Level]) -> str:
     return " ".join(f"{name}={level}" for name, level in levels.items())
 
 
-def _cells(run: Run, experiment: str, label: Callable[[str], str]) -> Iterator[Cell]:
+def unsaid(run: Run, experiment: str) -> Callable[[Mapping[str, Level]], frozenset[str]]:
+    """For a point's levels, the gained factors that are at their earlier level, or their only one."""
+    description, tidy = describe(experiment), run.tidy(experiment)
+    gained = {name: at for name, at in description.earlier.items() if name in description.factors}
+    only = {name for name in gained if len(set(tidy[name].dropna()) - {""}) < 2}
+    return lambda levels: frozenset(
+        name
+        for name, at in gained.items()
+        if levels.get(name) == at or (at is None and name in only)
+    )
+
+
+def _cells(
+    run: Run, experiment: str, label: Callable[[str], str], variant: str = ""
+) -> Iterator[Cell]:
     description = describe(experiment)
     names = ["placement", "device", *description.factors, *description.labels]
     tidy = run.tidy(experiment)
-    tidy = tidy[(tidy["status"] == "ok") & (tidy["variant"] == "")]
-    times = run.trials(experiment)[["trial", "launch", "started"]]
+    tidy = tidy[(tidy["status"] == "ok") & (tidy["variant"] == variant)]
+    times = run.trials(experiment)[["trial", "launch", "started", "ended"]]
     tidy = tidy.merge(times, on="trial").sort_values(["launch", "started", "repetition"])
-    values, trials = defaultdict(list), defaultdict(list)
-    for row in tuples(tidy, [*names, "metric", "unit", "value", "trial"]):
-        values[row[:-2]].append(row[-2])
-        trials[row[:-2]].append(row[-1])
+    tidy = tidy.assign(spent=tidy["ended"] - tidy["started"])
+    repeated = defaultdict(list)
+    each = ["value", "trial", "launch", "repetition", "spent"]
+    for row in tuples(tidy, [*names, "metric", "unit", *each]):
+        repeated[row[: -len(each)]].append(row[-len(each) :])
 
     summary = run.summary(experiment)
-    summary = summary[(summary["variant"] == "") & (summary["n"] > 0)]
+    summary = summary[(summary["variant"] == variant) & (summary["n"] > 0)]
+    silent, fates = unsaid(run, experiment), _unmasked(run, experiment)
     points: dict[tuple[Any, ...], dict[str, Cell]] = defaultdict(dict)
-    for row in tuples(summary, [*names, "metric", "unit", "n", "mean", "sd", "average"]):
-        *point, metric, unit, n, mean, sd, average = row
+    for row in tuples(summary, [*names, "metric", "unit", "n", "mean", "sd", "average", "proof"]):
+        *point, metric, unit, n, mean, sd, average, proof = row
         named = {name: at for name, at in zip(names, point, strict=True) if at not in (None, "")}
+        levels = {name: named[name] for name in description.factors if name in named}
+        values, trials, launches, repetitions, spent = zip(*repeated[row[:-5]], strict=True)
         beside = points[tuple(point)]
         beside[metric] = Cell(
             experiment,
             named["placement"],
             named["device"],
-            {name: named[name] for name in description.factors if name in named},
+            levels,
             {name: named[name] for name in description.labels if name in named},
             metric,
             unit or "",
             Sample(n, mean, math.nan if sd is None else sd, average == "harmonic"),
-            values[row[:-4]],
-            trials[row[:-4]],
+            list(values),
+            list(trials),
             beside,
             label,
+            blocks=() if run.manifest.imported else list(zip(launches, repetitions, strict=True)),
+            trial_s=sum(spent) / len(spent),
+            unsaid=silent(levels),
+            unmasked=fates(named),
+            proof=proof or "",
+            control=variant == CONTROL,
         )
         yield beside[metric]
+
+
+def _unmasked(run: Run, experiment: str) -> Callable[[Mapping[str, Level]], str]:
+    """For a point, the most telling status of its device's unmasked trials.
+
+    A trial that is not valid may have no row for each result, so the whole device speaks.
+    """
+    mask = describe(experiment).mask
+    if mask is None:
+        return lambda _: ""
+    tidy = run.tidy(experiment)
+    tidy = tidy[(tidy["variant"] == "") & ~tidy[mask.factor].isin([mask.level, ""])]
+    statuses = tidy.groupby("device")["status"].agg(set).to_dict()
+    order = ("invalid", "failed", "unsupported", "ok")
+    return lambda point: next((s for s in order if s in statuses.get(point["device"], ())), "")
 
 
 def tuples(table: pd.DataFrame, names: Sequence[str]) -> Iterable[tuple[Any, ...]]:

@@ -6,6 +6,7 @@ docs/claims.md gives each check's reason. A check that lacks its other half stay
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from analysis.tables.words import brief
@@ -152,7 +153,7 @@ def _timeout(cell: Cell) -> Iterator[Finding]:
             f"The latency of {cell.called} is cut short: {', and '.join(signs)}. Later replies "
             "are left out, so the true latency is higher. Raise the time-out."
         )
-        yield Finding.at(cell, "timeout", message, latencies)
+        yield replace(Finding.at(cell, "timeout", message, latencies), bias=1)
 
 
 def client_limit(means: Mapping[str, float]) -> str:
@@ -169,7 +170,7 @@ def _client(cell: Cell) -> Iterator[Finding]:
         message = (
             f"{sign}, so {cell.called} may do better. Use a faster client, or more connections."
         )
-        yield Finding.at(cell, "client-limit", message, cell.beside.values())
+        yield replace(Finding.at(cell, "client-limit", message, cell.beside.values()), bias=-1)
 
 
 def _shortfall(pairs: Pairs) -> Iterator[Finding]:
@@ -182,7 +183,7 @@ def _shortfall(pairs: Pairs) -> Iterator[Finding]:
                 "the path, not to either device."
             )
             both = [*nic.beside.values(), *host.beside.values()]
-            yield Finding.at(nic, "equal-shortfall", message, both)
+            yield replace(Finding.at(nic, "equal-shortfall", message, both), bias=-1)
 
 
 def whole_gcm(version: object) -> bool | None:

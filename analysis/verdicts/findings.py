@@ -1,5 +1,6 @@
 """What a cross-check or a stability warning says, and which results it touches."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,10 @@ from analysis.verdicts.cells import Cell
 COLUMNS: dict[str, type] = {
     **dict.fromkeys(["check", "experiment", "device", "point", "message", "trials"], str),
     **dict.fromkeys(["kind", "placement", "metric"], str),
+    **{"emulated": bool, "trial_count": int, "advice_rows": int, "could_change": int},
 }
+#: The most trials that a row names, so that a spreadsheet's cell holds them.
+NAMED_TRIALS = 800
 
 
 @dataclass(frozen=True)
@@ -22,11 +26,15 @@ class Finding:
     #: The results that it casts doubt on. Claims and advice that rest on one say so.
     cells: Sequence[Cell]
     trials: Sequence[str]
-    kind: Literal["cross-check", "stability"] = "cross-check"
+    kind: Literal["cross-check", "stability", "reading"] = "cross-check"
     #: These three are empty where the finding is about a whole device.
     point: str = ""
     placement: str = ""
     metric: str = ""
+    #: 1 if the results may look better than the device is, -1 if worse, and 0 if either.
+    bias: int = 0
+    #: The largest factor by which they may be off.
+    size: float = math.inf
 
     @classmethod
     def at(cls, cell: Cell, check: str, message: str, also: Iterable[Cell] = ()) -> "Finding":
@@ -43,8 +51,9 @@ class Finding:
         )
 
     def row(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in COLUMNS} | {
-            "trials": " ".join(self.trials),
+        return {name: getattr(self, name, "") for name in COLUMNS} | {
+            "trials": " ".join(self.trials[:NAMED_TRIALS]),
+            "trial_count": len(self.trials),
             "trial_names": self.trials,
             "levels": self.cells[0].levels if self.point else {},
         }
@@ -54,13 +63,22 @@ class Flags:
     """Which checks have flagged a result."""
 
     def __init__(self, findings: Iterable[Finding]) -> None:
-        self._checks: dict[Cell, set[str]] = defaultdict(set)
-        for finding in findings:
+        self._findings = list(findings)
+        self._places: dict[Cell, set[int]] = defaultdict(set)
+        for place, finding in enumerate(self._findings):
             for cell in finding.cells:
-                self._checks[cell].add(finding.check)
+                self._places[cell].add(place)
+
+    def found(self, cells: Iterable[Cell]) -> dict[int, Finding]:
+        """The findings on any of these, by their place among all."""
+        places = {place for cell in cells for place in self._places.get(cell, ())}
+        return {place: self._findings[place] for place in sorted(places)}
+
+    def touches(self, place: int, cell: Cell) -> bool:
+        return place in self._places.get(cell, ())
 
     def on(self, cells: Iterable[Cell]) -> list[str]:
-        return sorted({check for cell in cells for check in self._checks.get(cell, ())})
+        return sorted({finding.check for finding in self.found(cells).values()})
 
 
 def caveats(checks: Sequence[str], *, single: bool, emulated: bool) -> list[str]:

@@ -1,13 +1,15 @@
-"""Two means compared, with a 95% interval. docs/statistics.md gives the method."""
+"""Two independent means compared, with a 95% interval. docs/statistics.md gives the method."""
 
 import math
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from scipy.special import stdtrit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,15 @@ class Estimate:
         return not math.isnan(self.low)
 
 
-def mean(sample: Sample, confidence: float = 0.95) -> Estimate:
+def mean(sample: Sample, confidence: float = 0.95, *, signed: bool = False) -> Estimate:
+    """The interval ends at zero, unless the quantity is `signed` or its mean is negative."""
+    signed = signed or sample.mean < 0
     half = _half_width([(sample.error, sample.n)], confidence)
     if sample.harmonic:
-        factor = _exp(half / sample.mean)
+        factor = exp(half / sample.mean)
         return Estimate(sample.mean, sample.mean / factor, sample.mean * factor)
-    return Estimate(sample.mean, sample.mean - half, sample.mean + half)
+    low = sample.mean - half
+    return Estimate(sample.mean, 0.0 if low < 0 and not signed else low, sample.mean + half)
 
 
 def difference(first: Sample, second: Sample, confidence: float = 0.95) -> Estimate:
@@ -70,16 +75,18 @@ def ratio(top: Sample, bottom: Sample, confidence: float = 0.95) -> Estimate:
     if not value > 0:
         return Estimate(value)
     errors = [(each.error / each.mean, each.n) for each in (top, bottom)]
-    factor = _exp(_half_width(errors, confidence))
+    factor = exp(_half_width(errors, confidence))
     return Estimate(value, value / factor, value * factor)
 
 
-def paired(top: pd.DataFrame, bottom: pd.DataFrame, on: Sequence[str]) -> pd.DataFrame:
+def paired(top: "pd.DataFrame", bottom: "pd.DataFrame", on: Sequence[str]) -> "pd.DataFrame":
     """Rows of two summaries that agree in the columns `on`, with their ratio.
 
     The result has `top`'s columns, `bottom`'s with the suffix `_base`, and `ratio`, `ratio_low`
     and `ratio_high`.
     """
+    import pandas as pd  # Late, since the schedule uses this module and has no tables.
+
     both = top.merge(bottom, on=list(on), suffixes=("", "_base"))
     sides = [
         map(Sample, both[f"n{side}"], both[f"mean{side}"], both[f"sd{side}"])
@@ -90,17 +97,24 @@ def paired(top: pd.DataFrame, bottom: pd.DataFrame, on: Sequence[str]) -> pd.Dat
     return pd.concat([both, columns], axis="columns")
 
 
-def _exp(power: float) -> float:
+def exp(power: float) -> float:
     """With two repetitions and a confidence shared among many tests, `t` is in the thousands."""
     return math.inf if power > math.log(sys.float_info.max) else math.exp(power)
 
 
-def _half_width(errors: Sequence[tuple[float, int]], confidence: float) -> float:
-    """For a sum of independent means, each given as its standard error and its count."""
-    if any(n < 2 or math.isnan(error) for error, n in errors):
-        return math.nan
+def welch(errors: Sequence[tuple[float, int]]) -> tuple[float, float]:
+    """The standard error of a sum of independent means, and its degrees of freedom.
+
+    Each mean is given as its standard error and its count.
+    """
     total = math.hypot(*(error for error, _ in errors))
     if total == 0:
-        return 0.0
-    freedom = 1 / sum((error / total) ** 4 / (n - 1) for error, n in errors)
-    return float(stdtrit(freedom, (1 + confidence) / 2)) * total
+        return 0.0, sum(n - 1 for _, n in errors)
+    return total, 1 / sum((error / total) ** 4 / (n - 1) for error, n in errors)
+
+
+def _half_width(errors: Sequence[tuple[float, int]], confidence: float) -> float:
+    if any(n < 2 or math.isnan(error) for error, n in errors):
+        return math.nan
+    error, freedom = welch(errors)
+    return float(stdtrit(freedom, (1 + confidence) / 2)) * error

@@ -70,9 +70,8 @@ def busy_hosts(
                     f"may have slowed its trials. Stop the other work, then use redo={experiment}."
                 )
                 touched = [cell for cell in cells if not names.isdisjoint(cell.trials)]
-                yield Finding(
-                    "busy-host", experiment, host, message, touched, sorted(names), "stability"
-                )
+                found = Finding("busy-host", experiment, host, message, touched, sorted(names))
+                yield replace(found, kind="stability", bias=-1)
 
 
 def _scaled(cell: Cell) -> NDArray[np.float64]:
@@ -105,7 +104,9 @@ def _point_drift(cell: Cell, alpha: float) -> Iterator[Finding]:
             f"{abs(math.expm1(change)):.0%} over {len(cell.values)} repetitions, so its interval "
             "is not to be trusted. Look for heat, frequency scaling or other work."
         )
-        yield replace(Finding.at(cell, "drift", message), kind="stability")
+        yield replace(
+            Finding.at(cell, "drift", message), kind="stability", size=math.exp(abs(change))
+        )
 
 
 def _device_drift(cells: Sequence[Cell], alpha: float) -> Finding | None:
@@ -128,7 +129,8 @@ def _device_drift(cells: Sequence[Cell], alpha: float) -> Finding | None:
         "scaling or other work."
     )
     trials = sorted({trial for cell in cells for trial in cell.trials})
-    return Finding("drift", cells[0].experiment, device, message, cells, trials, "stability")
+    found = Finding("drift", cells[0].experiment, device, message, cells, trials, "stability")
+    return replace(found, size=math.exp(abs(gains.mean())))
 
 
 def _outliers(cell: Cell, alpha: float) -> Iterator[Finding]:
@@ -152,4 +154,6 @@ def _outliers(cell: Cell, alpha: float) -> Iterator[Finding]:
             f"{brief(cell.values[far[0]], cell.unit)}). The mean includes them."
         )
         trials = [cell.trials[at] for at in sorted(far)]
-        yield replace(Finding.at(cell, "outlier", message), kind="stability", trials=trials)
+        size = math.exp(abs(logs.mean() - np.delete(logs, far).mean()))
+        found = Finding.at(cell, "outlier", message)
+        yield replace(found, kind="stability", trials=trials, size=size)

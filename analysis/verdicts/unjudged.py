@@ -6,10 +6,11 @@ from dataclasses import replace
 
 from analysis.run import Run
 from analysis.tables import tidy
-from analysis.verdicts.advice import Baselines
-from analysis.verdicts.cells import SERVER, Cell, tuples
+from analysis.verdicts.baselines import Baselines
+from analysis.verdicts.cells import SERVER, Cell, tuples, unsaid
 from analysis.verdicts.ratios import Sample
 from analysis.verdicts.workloads import Names
+from experiments.reading import CAPACITY
 from experiments.registry import describe
 
 COLUMNS: dict[str, type] = {
@@ -56,19 +57,25 @@ def _tried(run: Run, experiment: str) -> dict[Cell, str]:
     description = describe(experiment)
     table = tidy.by_concern(run.tidy(experiment))
     # A point whose trials measure something else, such as energy alone, is no comparison.
-    table = table[table["metric"].isin(["", *(goal.metric for goal in description.goals)])]
+    wanted = [goal.metric for goal in (*description.goals, CAPACITY)]
+    searched = table["trial"].isin(table["trial"][table["metric"] == CAPACITY.metric])
+    table = table[
+        table["metric"].isin(["", *wanted]) & (~searched | (table["metric"] == wanted[-1]))
+    ]
     columns = ["placement", "device", "metric", "status", "reason", *description.factors]
     table = table[columns].drop_duplicates()
     cells: dict[object, Cell] = {}
     reasons: dict[Cell, str] = {}
+    silent = unsaid(run, experiment)
     for placement, device, metric, status, reason, *at in tuples(table, columns):
         pairs = zip(description.factors, at, strict=True)
         levels = {name: level for name, level in pairs if level not in (None, "")}
         point = Cell(
             experiment, placement, device, levels, {}, "", "", Sample(0, math.nan), (), (), {}
         )
-        for goal in (each for each in description.goals if point.has(each.where)):
-            cell = replace(point, metric=goal.metric)
+        goals = [CAPACITY] if metric == CAPACITY.metric else description.goals
+        for goal in (each for each in goals if point.has(each.where)):
+            cell = replace(point, metric=goal.metric, unsaid=silent(levels))
             cell = cells.setdefault(_key(cell), cell)
             if status != "ok" and metric in ("", goal.metric):
                 reasons[cell] = ": ".join(filter(None, [status, reason]))

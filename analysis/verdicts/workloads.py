@@ -27,10 +27,10 @@ class Names:
         """The columns that name a point and its goal."""
         description = describe(cell.experiment)
         axis, aside = description.axis, description.aside
-        workload = {**dict(cell.without(axis)), **cell.labels}
+        workload = {**dict(cell.without(axis, *cell.unsaid)), **cell.labels}
         first = next(iter(workload), None)
         words = [
-            _phrase(cell.experiment, name, level)
+            phrase(cell.experiment, name, level)
             for name, level in workload.items()
             if (name in self._varied or name == first) and level != SOFTWARE
         ]
@@ -52,7 +52,7 @@ def level_on_axis(cell: Cell) -> float:
     return math.nan if level is None else float(level)
 
 
-def _phrase(experiment: str, name: str, level: Level) -> str:
+def phrase(experiment: str, name: str, level: Level) -> str:
     phrases = describe(experiment).phrases
     bare = "{}" if str(level)[0].isalpha() else f"{name}={{}}"
     return phrases.get(f"{name}={level}", phrases.get(name, bare)).format(level)

@@ -72,10 +72,18 @@ class Loop:
         deadline = time.monotonic() + budget_s
         with ExitStack() as stack, ThreadPoolExecutor(max(1, len(lanes))) as pool:
             stack.callback(self._kept.end)
-            for _ in pool.map(
-                lambda lane: self._work(policy.trials(lane), lanes, deadline, later_s), lanes
-            ):
-                pass
+
+            def work(shares: Iterable[Iterable[tuple[Cell, int]]]) -> None:
+                list(pool.map(lambda own: self._work(own, lanes, deadline, later_s), shares))
+
+            work(policy.planned(lane) for lane in lanes)
+            sites = [{cell.site for cell in lane} for lane in lanes]
+            for block in policy.further(cells):
+                shares = [[trial for trial in block if trial[0].site in own] for own in sites]
+                block_s = max(sum(cell.measuring_s for cell, _ in share) for share in shares)
+                if time.monotonic() + block_s > deadline:
+                    break
+                work(shares)
         limit = "budget" if policy.budgeted else "cap"
         unready = [cell for cell in cells if cell.closed] if self._plan.possible else []
         failed = sum(len(cell.failed) for cell in cells)

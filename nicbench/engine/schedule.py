@@ -1,6 +1,10 @@
 """Which trial comes next. Pure: it knows only what has been recorded so far."""
 
-from collections.abc import Iterator
+import heapq
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from experiments.reading import Judged
@@ -8,10 +12,15 @@ from experiments.registry import describe
 from experiments.trial import Site
 from nicbench.engine import stopping
 from nicbench.engine.sweep import Point
-from store.records import canonical, digest, point_key
+from nicbench.engine.tally import Tally
+from store.records import Level, canonical, digest, point_key
 
 #: After this many failed trials a point is left for the next launch.
 MAX_FAILURES = 2
+#: The share of its time that quick effort may add, for comparisons that are nearly settled.
+SPARE = 0.12
+#: About what a trial takes beside its measuring.
+_SETUP_S = 0.2
 
 
 @dataclass
@@ -26,6 +35,7 @@ class Cell:
     failed: set[int] = field(default_factory=set)
     #: Nothing more of it can be measured in this launch.
     closed: bool = False
+    _tally: Tally | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
     def key(self) -> str:
@@ -41,28 +51,29 @@ class Cell:
         return " ".join([where, *levels])
 
     @property
+    def tally(self) -> Tally:
+        if self._tally is None or self._tally.done is not self.done:
+            self._tally = Tally(describe(self.point.experiment), self.done)
+        self._tally.catch_up()
+        return self._tally
+
+    @property
     def open(self) -> bool:
-        unsupported = any(result.status == "unsupported" for result in self.done.values())
+        unsupported = self.tally.statuses["unsupported"]
         return not (self.closed or unsupported or len(self.failed) >= MAX_FAILURES)
 
     @property
     def next_repetition(self) -> int:
-        taken = self.done.keys() | self.failed
-        return next(number for number in range(1, len(taken) + 2) if number not in taken)
+        numbers = itertools.count(self.tally.gapless)
+        return next(each for each in numbers if each not in self.done and each not in self.failed)
 
     def series(self) -> list[list[float]]:
-        """The valid values so far of each of the experiment's goals, in order of repetition."""
-        description = describe(self.point.experiment)
-        wanted = {goal.metric for goal in description.goals}
-        found: dict[str, list[float]] = {}
-        for _, result in sorted(self.done.items()):
-            for row in result.rows if result.status == "ok" else ():
-                if row.metric in wanted:
-                    # The interval of a harmonic mean is that of the inverses.
-                    inverse = row.metric in description.harmonic and row.value
-                    values = found.setdefault(canonical([row.metric, row.levels]), [])
-                    values.append(1 / row.value if inverse else row.value)
-        return list(found.values())
+        """The valid values so far of each of the experiment's goals, in the order measured."""
+        return [list(sums.values) for sums in self.tally.sums.values()]
+
+
+#: Trials of one repetition number, to be measured side by side.
+Block = list[tuple[Cell, int]]
 
 
 @dataclass(frozen=True)
@@ -71,8 +82,12 @@ class Policy:
     #: None for the sweep's fixed number of repetitions.
     precision: float | None = None
     cap: int = stopping.CAP
-    #: Go on, where the intervals are widest, until the loop's time is up.
+    #: Go on until the loop's time is up: at open comparisons, then at the widest intervals.
     budgeted: bool = False
+    #: A comparison is settled, too, once its sides are shown to lie within this factor.
+    margin: float = 1.25
+    #: The share of its planned time that a fixed effort may add, where sides seem to differ.
+    spare: float = 0.0
 
     def least(self, cell: Cell) -> int:
         """How many repetitions the cell gets whatever they show."""
@@ -81,23 +96,83 @@ class Policy:
     def short(self, cell: Cell) -> bool:
         """Whether it has values whose interval is not yet narrow enough."""
         precision = self.precision
-        return precision is not None and not all(
-            stopping.enough(values, precision) for values in cell.series()
+        return precision is not None and any(
+            sums.priority() > precision for sums in cell.tally.sums.values()
         )
 
     def trials(self, cells: list[Cell]) -> Iterator[tuple[Cell, int]]:
-        """Round by round, so that drift hits all points alike. Reads each result as it comes."""
+        """All of them, for cells that are measured one at a time. Reads each result as it comes."""
+        yield from self.planned(cells)
+        for block in self.further(cells):
+            yield from block
+
+    def planned(self, cells: list[Cell]) -> Iterator[tuple[Cell, int]]:
+        """What each cell needs for itself. Round by round, so that drift hits all points alike."""
         while waiting := [cell for cell in cells if self._wants(cell)]:
             repetition = min(cell.next_repetition for cell in waiting)
             for cell in sorted(waiting, key=lambda cell: self._position(cell, repetition)):
                 if cell.next_repetition == repetition and self._wants(cell):
                     yield cell, repetition
-        while self.budgeted:
-            widths = {index: _width(cell) for index, cell in enumerate(cells) if cell.open}
-            widest = max(widths, key=widths.__getitem__, default=None)
-            if widest is None or widths[widest] == 0:
+
+    def further(self, cells: list[Cell]) -> Iterator[Block]:
+        """What follows the planned trials of all sites. A block is measured before the next."""
+        compared = [cell for cell in cells if not cell.point.search]
+        if compared and (self.precision or self.spare):
+            yield from self._settling(_grouped(compared, _workload))
+        if self.budgeted:
+            yield from self._narrowing(_grouped(cells, _point))
+
+    def _settling(self, workloads: list[list[Cell]]) -> Iterator[Block]:
+        """In each round, a block for every workload with an open comparison, the quickest first."""
+        planned = min(self.least(cell) for cells in workloads for cell in cells)
+        if planned < 2 or len({cell.site for cells in workloads for cell in cells}) < 2:
+            return
+        # Late, since it needs SciPy.
+        from nicbench.engine import open_questions
+
+        left_s = math.inf if self.precision else self._spare_s(workloads)
+        while able := [cells for cells in workloads if max(map(_tried, cells)) < self.cap]:
+            found = [
+                each
+                for each in open_questions.find(able, self.margin, planned)
+                if each.apart or self.precision
+            ]
+            found.sort(key=lambda e: (not e.apart, e.more_blocks * _time_s(able[e.workload])))
+            measured = False
+            for place in dict.fromkeys(each.workload for each in found):
+                cells = [cell for cell in able[place] if _useful(cell)]
+                whole = {cell.site for cell in cells if "variant" not in cell.point.factors}
+                paired = len(whole) > 1 and any(site.placement == "host" for site in whole)
+                if paired and _time_s(cells) <= left_s:
+                    left_s -= _time_s(cells)
+                    measured = True
+                    yield self._block(cells)
+            if not measured:
                 return
-            yield cells[widest], cells[widest].next_repetition
+
+    def _spare_s(self, workloads: list[list[Cell]]) -> float:
+        """What earlier launches have left of it."""
+        return sum(
+            _time_s([cell])
+            * (self.spare * self.least(cell) - max(0, _tried(cell) - self.least(cell)))
+            for cells in workloads
+            for cell in cells
+            if cell.tally.values
+        )
+
+    def _narrowing(self, points: list[list[Cell]]) -> Iterator[Block]:
+        queue = [(-_width(cells), place) for place, cells in enumerate(points)]
+        heapq.heapify(queue)
+        while queue and queue[0][0] < 0:
+            place = queue[0][1]
+            if cells := [cell for cell in points[place] if _useful(cell)]:
+                yield self._block(cells)
+            heapq.heapreplace(queue, (-_width(points[place]), place))
+
+    def _block(self, cells: list[Cell]) -> Block:
+        repetition = 1 + max(max(cell.tally.last, *cell.failed, 0) for cell in cells)
+        ordered = sorted(cells, key=lambda cell: self._position(cell, repetition))
+        return [(cell, repetition) for cell in ordered]
 
     def _wants(self, cell: Cell) -> bool:
         if not cell.open:
@@ -106,14 +181,46 @@ class Policy:
             return True
         return not self.budgeted and cell.next_repetition <= self.cap and self.short(cell)
 
-    def _position(self, cell: Cell, repetition: int) -> tuple[str, str]:
-        """A seeded shuffle that keeps a point's placements together, and survives a restart."""
-        point = [self.seed, repetition, cell.point.factors]
-        return digest(point), digest([*point, cell.site.placement, cell.site.device])
+    def _position(self, cell: Cell, repetition: int) -> tuple[str, ...]:
+        """A seeded shuffle that survives a restart. It keeps together a workload's settings, and
+        within them a point's placements and its control."""
+        site = [cell.site.placement, cell.site.device, cell.point.factors]
+        return tuple(
+            digest([self.seed, repetition, each]) for each in (_workload(cell), _point(cell), site)
+        )
 
 
-def _width(cell: Cell) -> float:
-    valid = sum(result.status == "ok" for result in cell.done.values())
-    if valid * 2 < len(cell.done):
-        return 0  # A point that mostly fails its checks would swallow the budget.
-    return max((stopping.priority(values) for values in cell.series() if any(values)), default=0)
+def _point(cell: Cell) -> dict[str, Level]:
+    return {name: level for name, level in cell.point.factors.items() if name != "variant"}
+
+
+def _workload(cell: Cell) -> dict[str, Level]:
+    description = describe(cell.point.experiment)
+    means = description.modes or description.mask
+    settings = {*description.settings, "accelerator", "offload", means and means.factor}
+    return {name: level for name, level in _point(cell).items() if name not in settings}
+
+
+def _grouped(cells: list[Cell], key: Callable[[Cell], object]) -> list[list[Cell]]:
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[canonical(key(cell))].append(cell)
+    return list(groups.values())
+
+
+def _tried(cell: Cell) -> int:
+    return len(cell.done) + len(cell.failed)
+
+
+def _time_s(cells: list[Cell]) -> float:
+    return sum(cell.measuring_s + _SETUP_S for cell in cells)
+
+
+def _useful(cell: Cell) -> bool:
+    """A point that mostly fails its checks would swallow the time."""
+    return cell.open and cell.tally.statuses["ok"] * 2 >= len(cell.done) > 0
+
+
+def _width(cells: list[Cell]) -> float:
+    series = (sums for cell in cells if _useful(cell) for sums in cell.tally.sums.values())
+    return max((sums.priority() for sums in series if not sums.all_zero), default=0)

@@ -9,7 +9,7 @@ pilot. docs/adaptive.md gives the coverage.
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 #: The fewest repetitions in which both halves have a spread.
 MINIMUM = 4
@@ -17,9 +17,52 @@ MINIMUM = 4
 CAP = 100
 
 
+class Sums:
+    """Values in the order measured, with running sums, so that no question walks through them."""
+
+    def __init__(self, values: Iterable[float] = ()) -> None:
+        self.values: list[float] = []
+        self._total = 0.0
+        #: After each value, the mean and the sum of squared deviations so far (Welford).
+        self._moments = [(0.0, 0.0)]
+        for value in values:
+            self.add(value)
+
+    def add(self, value: float) -> None:
+        self.values.append(value)
+        before, squares = self._moments[-1]
+        self._total += value
+        mean = self._total / len(self.values)
+        self._moments.append((mean, squares + (value - before) * (value - mean)))
+
+    @property
+    def all_zero(self) -> bool:
+        return self._moments[-1] == (0, 0)
+
+    def relative_width(self) -> float:
+        count = len(self.values)
+        return self._width(self._deviation(count)) if count > 1 else math.inf
+
+    def priority(self) -> float:
+        if len(self.values) < MINIMUM:
+            return math.inf
+        pilot = (len(self.values) + 1) // 2
+        bound = self._deviation(pilot) * _upper_limit(pilot - 1)
+        return max(self.relative_width(), self._width(bound))
+
+    def _deviation(self, count: int) -> float:
+        return math.sqrt(abs(self._moments[count][1]) / (count - 1))
+
+    def _width(self, deviation: float) -> float:
+        mean, count = abs(self._moments[-1][0]), len(self.values)
+        if not 0 < mean < math.inf:
+            return math.inf
+        return _student(count - 1) * deviation / math.sqrt(count) / mean
+
+
 def relative_width(values: Sequence[float]) -> float:
     """Half of the tables' 95% Student t interval, over the mean; infinite where unknown."""
-    return _width(values, _deviation(values)) if len(values) > 1 else math.inf
+    return Sums(values).relative_width()
 
 
 def priority(values: Sequence[float]) -> float:
@@ -28,11 +71,7 @@ def priority(values: Sequence[float]) -> float:
     A time budget goes to the point with the highest. Ranking by `relative_width` instead would
     leave the lucky points alone, and bring back the bias of stopping early.
     """
-    if len(values) < MINIMUM:
-        return math.inf
-    pilot = values[: (len(values) + 1) // 2]
-    bound = _deviation(pilot) * _upper_limit(len(pilot) - 1)
-    return max(relative_width(values), _width(values, bound))
+    return Sums(values).priority()
 
 
 def enough(values: Sequence[float], precision: float) -> bool:
@@ -40,21 +79,9 @@ def enough(values: Sequence[float], precision: float) -> bool:
     return priority(values) <= precision
 
 
-def _deviation(values: Sequence[float]) -> float:
-    mean = sum(values) / len(values)
-    return math.dist(values, [mean] * len(values)) / math.sqrt(len(values) - 1)
-
-
-def _width(values: Sequence[float], deviation: float) -> float:
-    mean = abs(sum(values) / len(values))
-    if not 0 < mean < math.inf:
-        return math.inf
-    return _student(len(values) - 1) * deviation / math.sqrt(len(values)) / mean
-
-
 @functools.cache
 def _student(freedom: int) -> float:
-    # SciPy is imported late: a run of fixed effort never needs it.
+    # SciPy is imported late: most runs of fixed effort never need it.
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 0.975))

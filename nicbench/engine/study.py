@@ -14,7 +14,7 @@ from nicbench.engine import narrowing, sweep
 from nicbench.engine.history import History
 from nicbench.engine.plan import Plan, levels
 from nicbench.engine.request import Request
-from nicbench.engine.schedule import Policy
+from nicbench.engine.schedule import SPARE, Policy
 from nicbench.readiness import hostsettings
 from store import standing
 from store.errors import UserError
@@ -87,8 +87,12 @@ class Study:
                 raise UserError(f"sweeps={own} is not a folder. `nicbench init` makes one.")
             adaptive = self.effort == "adaptive" or request.budget is not None
             precision = request.precision if adaptive else None
-            policy = Policy(self.seed, precision, request.cap, request.budget is not None)
             points = sweep.load(name, self.effort, own, self.inventory)
+            # A user's own sweep gets exactly the repetitions that it names.
+            default = self.effort == "quick" and describe(name).group == "main"
+            shipped = default and points == sweep.load(name, self.effort, None, self.inventory)
+            budgeted, spare = request.budget is not None, SPARE if shipped else 0.0
+            policy = Policy(self.seed, precision, request.cap, budgeted, self.margin, spare)
             known = {host: it.identity for host, it in self._devices.items()}
             self._plans[name] = Plan(
                 name, self.inventory, points, policy, request.only, self.control, known

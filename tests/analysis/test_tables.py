@@ -22,9 +22,9 @@ def test_only_valid_trials_are_summarised_and_the_rest_stay_listed(tmp_path):
     run = made.run()
     (row,) = run.summary("vpn").itertuples()
     assert (row.n, row.mean, row.median, row.average) == (3, 3, 2, "arithmetic")
-    assert (row.low, row.high) == pytest.approx(
-        stats.ttest_1samp([1, 2, 6], 0).confidence_interval()
-    )
+    low, high = stats.ttest_1samp([1, 2, 6], 0).confidence_interval()
+    assert low < 0
+    assert (row.low, row.high) == (0, pytest.approx(high))
     rest = run.tidy("vpn").query("status != 'ok'")
     assert set(rest["reason"]) == {"plaintext", "no ESP"}
     assert rest.query("status == 'unsupported'")["value"].isna().all()

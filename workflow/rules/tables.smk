@@ -29,6 +29,8 @@ rule verdicts:
         news=STUDY.news("verdicts"),
     output:
         advice=STUDY.reported(f"{RUN}/tables/advice.csv", "Verdicts"),
+        best=STUDY.reported(f"{RUN}/tables/best.csv", "Verdicts"),
+        control=STUDY.reported(f"{RUN}/tables/control.csv", "Verdicts"),
         unjudged=STUDY.reported(f"{RUN}/tables/unjudged.csv", "Verdicts"),
         claims=STUDY.reported(f"{RUN}/tables/claims.csv", "Verdicts"),
         checks=STUDY.reported(f"{RUN}/tables/checks.csv", "Verdicts"),

@@ -11,6 +11,7 @@ from analysis.verdicts import ratios
 from analysis.verdicts.cells import Cell, alike, spell
 from analysis.verdicts.claims.model import Other, Part, Selection
 from analysis.verdicts.ratios import Estimate
+from experiments.registry import describe
 
 #: Each percentile with the fewest repetitions in which anything can lie beyond it.
 PERCENTILES = {"p95": (0.95, 20), "p99": (0.99, 100)}
@@ -30,7 +31,9 @@ class Selected:
 def select(part: Part, cells: Sequence[Cell], nic: str) -> Selected:
     """Two sides are paired on every factor that neither `of` nor `against` names."""
     ours = [cell for cell in cells if cell.on_host or cell.device == nic]
-    first, *second = ([cell for cell in ours if _fits(cell, side)] for side in part.sides)
+    first, *second = (
+        _as_earlier([cell for cell in ours if _fits(cell, side)], side) for side in part.sides
+    )
     cases: list[Case] = [(cell,) for cell in first]
     if second:
         apart = [*part.of, *(part.against or ())]
@@ -49,6 +52,15 @@ def select(part: Part, cells: Sequence[Cell], nic: str) -> Selected:
         wanted = itertools.product(*lists.values())
         missing += [spell(dict(zip(lists, at, strict=True))) for at in wanted if at not in found]
     return Selected(cases, [each for each in dict.fromkeys(missing) if each])
+
+
+def _as_earlier(cells: list[Cell], side: Selection) -> list[Cell]:
+    """A factor that an experiment has gained does not widen a claim that is silent on it."""
+    earlier = describe(cells[0].experiment).earlier if cells else {}
+    for name, level in earlier.items():
+        if name not in side and level is not None:
+            cells = [cell for cell in cells if cell.levels.get(name, level) == level]
+    return cells
 
 
 def _level(cell: Cell, name: str) -> object:
@@ -79,7 +91,7 @@ def estimate(part: Part, case: Case, confidence: float) -> Estimate:
     if part.statistic in PERCENTILES:
         found = _of_percentiles(part, case, confidence)
     elif len(case) == 1:
-        found = ratios.mean(samples[0], confidence)
+        found = ratios.mean(samples[0], confidence, signed=min(case[0].values) < 0)
     else:
         compare = ratios.difference if part.compare == "difference" else ratios.ratio
         found = compare(samples[0], samples[1], confidence)

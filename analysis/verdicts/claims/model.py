@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
+from experiments import registry
 from experiments.registry import describe, descriptions
 from store.errors import UserError, unknown
 
@@ -156,14 +157,19 @@ def load(paths: Iterable[Path], *, skip_absent: bool = False) -> list[Study]:
 
 
 def files() -> list[Path]:
-    patterns = ("data/claims/*.yaml", "experiments/*/claims.yaml")
-    return [path for pattern in patterns for path in sorted(ROOT.glob(pattern))]
+    folders = filter(None, map(registry.folder, sorted(descriptions())))
+    own = [path for folder in folders for path in folder.glob("claims.yaml")]
+    return [*sorted(ROOT.glob("data/claims/*.yaml")), *own]
+
+
+def studies() -> list[Study]:
+    """Without the claims about an experiment that has been taken out of the project."""
+    return _studies(tuple(files()))
 
 
 @functools.cache
-def studies() -> list[Study]:
-    """Without the claims about an experiment that has been taken out of the project."""
-    found = load(files(), skip_absent=True)
+def _studies(paths: tuple[Path, ...]) -> list[Study]:
+    found = load(paths, skip_absent=True)
     for study in found:
         study.claims[:] = [
             claim

@@ -38,7 +38,7 @@ def sweep(folder, card, **manifest):
     [
         ("throughput", around(110), around(100), "offload"),
         ("rtt", around(110), around(100), "keep on host"),
-        ("throughput", around(110, 0.3), around(100, 0.3), "no clear difference"),
+        ("throughput", around(110, 0.3), around(100, 0.3)[::-1], "no clear difference"),
         ("throughput", around(101, 1e-4), around(100, 1e-4), "no clear difference"),
         ("rtt", [50], [100], "offload"),
         ("rtt", [85], around(100), "no clear difference"),
@@ -142,7 +142,7 @@ def test_the_terminal_shows_spans_and_says_what_was_emulated(tmp_path):
 
 def test_freed_cores_stand_beside_the_levels_that_free_them(tmp_path):
     made = MadeUp(tmp_path)
-    for size, rate, load in ((1024, 50, 1.0), (2048, 200, 0.25)):
+    for size, rate, load in ((1024, 20, 1.0), (2048, 500, 0.25)):
         made.add("https", "server", {"size": size}, request_rate=100, cpu_load_server=load)
         made.add("https", "card", {"size": size}, request_rate=rate, cpu_load_server=0)
     text = shown(made)
@@ -165,7 +165,7 @@ def test_a_sweep_beside_the_studys_own_points_gets_one_line_after_them(tmp_path)
 def test_the_terminal_keeps_text_as_text_and_counts_what_it_leaves_out(tmp_path):
     made = MadeUp(tmp_path, nics=["[/red]"])
     for name in range(8):
-        for size, mean in ((name + 1, 50), (99, 200)):
+        for size, mean in ((name + 1, 20), (99, 500)):
             point = {"algorithm": f"a[/b]{name}", "size": size}
             made.add("speed", "server", point, throughput=100)
             made.add("speed", "[/red]", point, throughput=mean)

@@ -76,9 +76,11 @@ def test_on_the_authors_logs_only_8_and_18_differ(authors):
 
 
 @pytest.mark.slow
-def test_on_the_authors_logs_three_cross_checks_fire(authors):
+def test_on_the_authors_logs_four_cross_checks_fire(authors):
     crossed = authors["checks"].query("kind == 'cross-check'")
-    assert set(crossed["check"]) == {"signing-rate", "timeout", "equal-shortfall"}
+    assert set(crossed["check"]) == {"signing-rate", "timeout", "equal-shortfall", "no-scaling"}
+    (flat,) = crossed[crossed["message"].str.contains("254 req/s to 270")].itertuples()
+    assert (flat.check, flat.device) == ("no-scaling", "server")
 
 
 @pytest.mark.slow

@@ -17,6 +17,8 @@ class Program:
     places: tuple[str, ...] = ()
     #: Used only where the inventory gives its path.
     only_if_named: bool = False
+    #: How to get it where the distribution has no package, as a sentence.
+    otherwise: str = ""
 
 
 OPENSSL = Program("openssl", ("version",), ("openssl",), ("openssl",))
@@ -32,7 +34,20 @@ BASICS = (
     *(Program(name, apt=(name,), dnf=(name,)) for name in ("grep", "sed")),
     *(
         Program(name, apt=("coreutils",), dnf=("coreutils",))
-        for name in ("cat", "env", "head", "id", "ls", "mkdir", "mv", "rm", "sleep", "sort", "tail")
+        for name in (
+            "cat",
+            "env",
+            "head",
+            "id",
+            "ls",
+            "mkdir",
+            "mkfifo",
+            "mv",
+            "rm",
+            "sleep",
+            "sort",
+            "tail",
+        )
     ),
     SETSID,
 )

@@ -17,6 +17,7 @@ from hosts.config.inventory import HostSpec, Inventory
 from hosts.errors import HostError, Refused
 from hosts.facts import Facts
 from hosts.host import Host
+from hosts.lab.network import is_guest
 from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.testbed import Testbed, at_once
 from nicbench.readiness import datapath, hostchecks
@@ -117,7 +118,7 @@ def _path(testbed: Testbed, name: str, facts: dict[str, Facts]) -> list[Inspecti
 def _inspect(testbed: Testbed, experiment_name: str, name: str) -> Inspection:
     experiment, spec = registry.load(experiment_name), testbed.inventory.hosts[name]
     provision = [testbed.inventory.argument]
-    if describe(experiment_name).group != "main":
+    if describe(experiment_name).group != "main" and registry.is_shipped(experiment_name):
         provision += ["--experiments", experiment_name]
     wanted, programs = needs(experiment, spec), required(experiment, spec)
     try:
@@ -128,7 +129,9 @@ def _inspect(testbed: Testbed, experiment_name: str, name: str) -> Inspection:
         checked = hostchecks.profile(host)
         facts["extra"] |= checked.facts
         findings = [
-            *hostchecks.missing(host, missing, provision),
+            *hostchecks.missing(
+                host, missing, provision, testbed.inventory.file.lab and is_guest(spec)
+            ),
             *hostchecks.settings(host, facts),
             *_rights_and_ports(host, wanted),
             *checked.findings,

@@ -17,7 +17,9 @@ from nicbench.readiness import packages
 _ROOM_MIB = 200
 
 
-def missing(host: Host, programs: list[Program], provision: list[str]) -> Iterator[Finding]:
+def missing(
+    host: Host, programs: list[Program], provision: list[str], in_image: bool = False
+) -> Iterator[Finding]:
     """`provision` are the arguments with which that command would install them."""
     named = host.spec.entry.programs
     for program in programs:
@@ -35,6 +37,9 @@ def missing(host: Host, programs: list[Program], provision: list[str]) -> Iterat
             f"nicbench provision {shlex.join(provision)}; or on {host.name}, where that may also "
             f"start a service: {packages.by_hand(manager, names)}"
         )
+    fix += "".join(f" ({each.otherwise})" for each in absent if each.otherwise)
+    if in_image:
+        fix = "none: the emulated card's image is fixed, and does not have it"
     yield Finding("unsupported", f"not installed: {', '.join(each.name for each in absent)}", fix)
 
 

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Installs packages as root, and leaves no service started or enabled that was not before.
-# Arguments: apt or dnf, then the packages.
+# Arguments: apt or dnf, then the packages. For apt, PACKAGE/PROGRAM is one program of a large package.
 
 # A package manager that is cut off halfway needs repair, so a lost link must not end this.
 trap '' HUP PIPE
@@ -26,6 +26,30 @@ finish() {
     rm -rf "$work"
 }
 
+apt_install() {
+    [ $# = 0 ] || apt-get -q -y -o "DPkg::Path=$PATH" -o DPkg::Lock::Timeout=120 \
+        --no-install-recommends --no-upgrade --no-remove install "$@"
+}
+
+# Puts the program $2 of the package $1 into /usr/local/bin, with only the libraries that it links.
+take_program() {
+    (cd "$work" && apt-get -q download "$1" && dpkg-deb -x "$1"_*.deb "$1") || return
+    # Debian names a library's package after its soname.
+    # shellcheck disable=SC2046
+    apt_install $(ldd "$work/$1/usr/bin/$2" | sed -n 's/\.so\.\([0-9]*\) => not found/\1/p' | tr _ -) &&
+        install "$work/$1/usr/bin/$2" /usr/local/bin/
+}
+
+with_apt() {
+    parts=
+    for name; do
+        shift
+        case $name in */*) parts="$parts $name" ;; *) set -- "$@" "$name" ;; esac
+    done
+    apt_install "$@" || return
+    for name in $parts; do take_program "${name%/*}" "${name#*/}" || return; done
+}
+
 { enabled; echo none; } >"$work/before"
 trap finish EXIT
 trap 'exit 130' INT TERM
@@ -42,8 +66,7 @@ if [ "$manager" = apt ]; then
     fi
     export PATH="$work:$PATH" DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
     apt-get -q update >"$work/log" 2>&1
-    apt-get -q -y -o "DPkg::Path=$PATH" -o DPkg::Lock::Timeout=120 \
-        --no-install-recommends --no-upgrade --no-remove install "$@" >>"$work/log" 2>&1
+    with_apt "$@" >>"$work/log" 2>&1
 else
     # RPM packages start nothing, but a preset may enable them.
     dnf -y --setopt=install_weak_deps=False install "$@" >"$work/log" 2>&1

@@ -14,6 +14,10 @@ Ask = Callable[[str], str]
 
 INSTALL_TIMEOUT_S = 1800
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.+_-]*(?<!-)")
+_ELSEWHERE = {
+    "apt": "On Ubuntu it may be in `universe`: sudo add-apt-repository universe.",
+    "dnf": "On Enterprise Linux it may be in EPEL, as strongSwan is: sudo dnf install epel-release.",
+}
 _SCRIPT = Path(__file__).resolve().with_name("install.sh")
 
 
@@ -45,8 +49,30 @@ def installed(ask: Ask, kind: Manager, names: Collection[str]) -> set[str]:
     return {name for row in rows if row[:1] == ["installed"] for name in row[1:]} & set(names)
 
 
+def unknown(said: str, names: Iterable[str]) -> list[str]:
+    """Those of `names` that the package manager, in these words, says that it does not have."""
+    pattern = r"Unable to locate package (\S+)|'(\S+)' has no installation|for argument: (\S+)"
+    named = {name for found in re.findall(pattern, said) for name in found}
+    return [name for name in names if name in named]
+
+
+def otherwise(programs: Iterable[Program], kind: Manager | None) -> str:
+    """How to get programs that the distribution itself has no package for."""
+    ways = [
+        each.otherwise or (_ELSEWHERE[kind] if kind and of(each, kind) else "") for each in programs
+    ]
+    return " ".join(dict.fromkeys(filter(None, ways)))
+
+
 def by_hand(kind: Manager, names: Iterable[str]) -> str:
-    return shlex.join(["sudo", "apt-get" if kind == "apt" else "dnf", "install", *names])
+    return shlex.join(
+        [
+            "sudo",
+            "apt-get" if kind == "apt" else "dnf",
+            "install",
+            *(name.partition("/")[0] for name in names),
+        ]
+    )
 
 
 def install(ask_as_root: Ask, kind: Manager, names: Iterable[str]) -> str:

@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from experiments import registry
 from hosts.config.inventory import HostSpec, Inventory
@@ -30,6 +30,8 @@ class Order:
     packages: list[str] = field(default_factory=list)
     #: What installing cannot mend.
     problems: list[str] = field(default_factory=list)
+    #: Those that the packages are for.
+    programs: list[Program] = field(default_factory=list)
 
 
 def provision(
@@ -76,7 +78,30 @@ def _carry_out(order: Order, as_root: Callable[[str], Ask]) -> str:
         said = packages.install(as_root(order.machine), order.manager, order.packages)
     except (HostError, Held) as error:
         return f"{error} To install by hand: {packages.by_hand(order.manager, order.packages)}"
-    return said and f"{order.machine}: {order.manager} failed:\n{said}"
+    lacking = packages.unknown(said, order.packages)
+    lost = [each for each in order.programs if set(packages.of(each, order.manager)) & set(lacking)]
+    if not lost:
+        return said and f"{order.machine}: {order.manager} failed:\n{said}"
+    # One package that does not exist keeps all the others from being installed.
+    rest = [name for name in order.packages if name not in lacking]
+    lines = [_no_package(order.machine, order.manager, lost)]
+    if rest:
+        done = f"{order.machine}: the other packages were installed."
+        lines.append(_carry_out(replace(order, packages=rest), as_root) or done)
+    return "\n".join(lines)
+
+
+def _no_package(
+    machine: str, manager: Manager | None, lost: Sequence[Program], extra: Sequence[str] = ()
+) -> str:
+    why = f"{manager} has no package for" if manager else "it has neither apt nor dnf to install"
+    names = [*sorted({each.name for each in lost}), *extra]
+    sentences = [
+        f"{machine}: {why} {', '.join(names)}.",
+        packages.otherwise(lost, manager),
+        "If you install by hand, give any path under `programs`.",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _lab_order(inventory: Inventory, experiments: Sequence[str], extra: Sequence[str]) -> Order:
@@ -125,15 +150,11 @@ def _order(
     manager = packages.manager(ask)
     offered = {program: packages.of(program, manager) for program in [*needed, *optional]}
     found = locate(ask, offered, {})
-    lost = sorted({each.name for each in needed if each.name not in found and not offered[each]})
-    if manager is None:
-        lost += extra
-    why = f"{manager} has no package for" if manager else "it has neither apt nor dnf to install"
-    problem = (
-        f"{machine}: {why} {', '.join(lost)}. Install by hand, and give any path under `programs`."
-    )
+    lost = [each for each in needed if each.name not in found and not offered[each]]
+    unserved = () if manager else extra
+    problems = [_no_package(machine, manager, lost, unserved)] if lost or unserved else []
     wanted = _absent(ask, manager, offered, found, extra) if manager else []
-    return Order(machine, manager, wanted, [problem] if lost else [])
+    return Order(machine, manager, wanted, problems, list(offered))
 
 
 def _absent(

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from hosts.programs import Program
+from nicbench.readiness import packages, provision
 from tests.support import hosts, lab
 
 #: What debhelper puts into a daemon's package.
@@ -91,25 +93,25 @@ def test_apt_installs_only_when_told_and_no_service_starts_or_is_enabled(desk):
     def on_server(script):
         return lab.on(desk.lab, "server", script)
 
-    provision = ["provision", "--experiments", "speed", "--package", "toyd"]
+    asked = ["provision", "--experiments", "speed", "--package", "toyd"]
     enabled = on_server(ENABLED)
     desk.write(server=desk.entry("server", "alice"))
-    rootless = desk.nicbench(*provision, "--yes")
+    rootless = desk.nicbench(*asked, "--yes")
     assert rootless.returncode == 1
     assert "`sudo: true`" in rootless.stdout and "sudo apt-get install toyd" in rootless.stdout
 
     desk.write(server=desk.entry("server", "alice", sudo=True))
-    plan = desk.nicbench(*provision)
+    plan = desk.nicbench(*asked)
     assert plan.stdout.startswith("server: to install with apt: toyd\nNothing was installed.")
     assert on_server("ls /etc/init.d/toyd || true") == ""
 
-    with desk.at_terminal(*provision) as (process, terminal):
+    with desk.at_terminal(*asked) as (process, terminal):
         os.write(terminal, b"y\n")
         assert process.wait() == 0, os.read(terminal, 4096)
     assert on_server("dpkg-query -Wf '${Status}' toyd") == "install ok installed"
     assert on_server(ENABLED) == enabled
     assert on_server("ls /run/toyd-started /usr/sbin/policy-rc.d || true") == ""
-    again = desk.nicbench(*provision, "--yes")
+    again = desk.nicbench(*asked, "--yes")
     assert (again.returncode, again.stdout) == (0, "")
 
     unknown = desk.nicbench("provision", "--package", "no-such-thing", "--yes")
@@ -119,6 +121,30 @@ def test_apt_installs_only_when_told_and_no_service_starts_or_is_enabled(desk):
     on_server("rm /etc/rc?.d/*toyd; find /var/lib/systemd -name 'toyd*' -delete")
     on_server("dpkg-reconfigure toyd && ls /run/toyd-started")
     assert "toyd.service" in on_server(ENABLED)
+
+
+@pytest.mark.parametrize(
+    ("manager", "said", "way"),
+    [
+        ("apt", "E: Unable to locate package rare", "Build it with make."),
+        ("apt", "E: Package 'rare' has no installation candidate", "Build it with make."),
+        ("dnf", "No match for argument: epel-only", "sudo dnf install epel-release"),
+    ],
+)
+def test_a_package_that_the_distribution_lacks_holds_up_no_other(manager, said, way):
+    rare = Program("rare", apt=("rare",), otherwise="Build it with make.")
+    programs = [rare] if manager == "apt" else [Program("rare", dnf=("epel-only",))]
+    names, calls = ["common", *packages.of(programs[0], manager)], []
+
+    def as_root(script):
+        calls.append(script.splitlines()[0].split()[3:])
+        return "installed" if calls[-1] == ["common"] else said
+
+    order = provision.Order("card", manager, names, programs=programs)
+    problem = provision._carry_out(order, lambda _: as_root)
+    assert calls == [names, ["common"]]
+    assert f"card: {manager} has no package for rare" in problem and way in problem
+    assert problem.endswith("the other packages were installed.")
 
 
 @pytest.mark.lab

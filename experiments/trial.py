@@ -4,7 +4,7 @@ import functools
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 
 import jinja2
 
-from hosts import cpu, daemons
+from hosts import cpu, daemons, energy
 from hosts.config import yamlfile
 from hosts.config.yamlfile import ModelT
 from hosts.daemons import Daemon as Daemon
@@ -76,6 +76,7 @@ class Trial:
         self._kept = kept
         #: What this trial has asked to keep, by host and name.
         self._in_use: set[tuple[str, str]] = set()
+        self._metered: set[str] = set()
 
     @property
     def device(self) -> Host:
@@ -136,24 +137,49 @@ class Trial:
         handle: str = "",
         sample_cpu: bool = True,
     ) -> Step:
-        """`run` for a measuring tool: its time is counted, and the hosts' CPU time recorded."""
+        """`run` for a measuring tool: its time is counted, and the hosts' CPU time recorded.
+
+        So is their energy, where it can be read. Without `sample_cpu`, only a device that runs
+        the tool itself is metered.
+        """
         self._end_unused(*self._site.hosts)
-        before = self._cpu() if sample_cpu else {}
         self.measuring_s += duration_s
         limit_s = timeout_s or 1.5 * duration_s + 15
-        step = self.run(
-            name, host, command, limit_s, check=check, handle=handle, lasts_s=duration_s
-        )
+        sources = {
+            role: source
+            for role, source in self._sampled(energy.own, ("server", "nic")).items()
+            if source and (sample_cpu or host.name == source.host.name == self.spec.name)
+        }
+        with self.metering(sources):
+            before = self._sampled(cpu.sample) if sample_cpu else {}
+            step = self.run(
+                name, host, command, limit_s, check=check, handle=handle, lasts_s=duration_s
+            )
+            later = self._sampled(cpu.sample, before)
         if before:
             self.evidence["cpu"] = {
                 role: {
                     "busy_s": round(after.busy_s - before[role].busy_s, 2),
                     "window_s": round(after.at_s - before[role].at_s, 4),
                 }
-                for role, after in self._cpu().items()
-                if role in before
+                for role, after in later.items()
             }
         return step
+
+    @contextmanager
+    def metering(self, sources: Mapping[str, energy.Source]) -> Iterator[None]:
+        """Sample the energy of these roles through the block."""
+        ours = {role: each for role, each in sources.items() if role not in self._metered}
+        self._metered.update(ours)
+        try:
+            with energy.metering(ours) as readings:
+                yield
+        finally:
+            self._metered.difference_update(ours)
+        for role, (note, samples) in readings.items():
+            self.evidence.setdefault("power", {})[role] = note
+            if samples:
+                self.steps[f"energy-{role}"] = samples
 
     def narrow_cpu_window(self, load_s: float) -> None:
         """A device rests while a generator starts or awaits lost replies, which is no part of its load."""
@@ -269,7 +295,9 @@ class Trial:
         if self._kept:
             self._kept.end(hosts, but=self._in_use)
 
-    def _cpu(self) -> dict[str, cpu.Sample]:
+    def _sampled(
+        self, sample: Callable[..., T], wanted: Container[str] = ("server", "client", "nic")
+    ) -> dict[str, T]:
         """For the host placement, the NIC is the first one, which the traffic is taken to cross."""
         nics = [self.spec] if self.spec.role == "nic" else self._testbed.inventory.having("nic")
         roles = {"server": "server", "client": "client"} | ({"nic": nics[0].name} if nics else {})
@@ -277,10 +305,8 @@ class Trial:
         for role, name in roles.items():
             host = self._testbed.connected(name)
             try:
-                if host:
-                    samples[role] = cpu.sample(
-                        host, shared_kernel=self._testbed.shares_kernel(name)
-                    )
+                if host and role in wanted:
+                    samples[role] = sample(host, shared_kernel=self._testbed.shares_kernel(name))
             except HostError:
                 if name in self._site.hosts:
                     raise

@@ -1,11 +1,12 @@
-"""The energy in the samples that `energy.metered` records. Nothing is estimated."""
+"""The energy in the samples that a trial records. Nothing is estimated."""
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
-from store.records import Record
+from experiments.reading import Gap
+from store.records import Record, Row
 
 #: No RAPL zone draws more, so none can go all the way round in less than its range over this.
 MOST_WATTS = 2000
@@ -21,12 +22,32 @@ class NoEnergy(Exception):
         self.status = status
 
 
+def rows(record: Record) -> tuple[tuple[Row, ...], tuple[Gap, ...]]:
+    """The energy and mean power of each host that was metered, or why its readings give none."""
+    found: list[Row] = []
+    gaps: list[Gap] = []
+    for role, source in record.evidence.get("power", {}).items():
+        units = {f"energy_{role}": "J", f"power_{role}": "W"}
+        try:
+            joules, window_s = _used(record, source, f"energy-{role}")
+            _check_window(window_s, source["load_s"])
+            found += map(Row, units, (joules, joules / window_s), units.values())
+        except NoEnergy as why:
+            gaps += (Gap(metric, unit, why.status, str(why)) for metric, unit in units.items())
+    return tuple(found), tuple(gaps)
+
+
 def sampled(record: Record) -> tuple[float, float]:
     """The joules between the first sample and the last, and the seconds."""
-    source = record.evidence["energy"]
+    return _used(record, record.evidence["energy"], "energy")
+
+
+def _used(record: Record, source: Mapping[str, Any], step: str) -> tuple[float, float]:
     if "missing" in source:
         raise NoEnergy(source["missing"], "unsupported")
-    samples = _samples(record.steps["energy"].stdout, len(source["ranges_uj"]) or 1)
+    if "fault" in source:
+        raise NoEnergy(source["fault"])
+    samples = _samples(record.steps[step].stdout, len(source["ranges_uj"]) or 1)
     if source["unit"] == "uJ":
         joules = _rapl(samples, source["ranges_uj"])
     else:
@@ -38,11 +59,15 @@ def sampled(record: Record) -> tuple[float, float]:
 
 def during(record: Record, load_s: float) -> tuple[float, float]:
     joules, window_s = sampled(record)
-    if not load_s / LONGEST_WINDOW <= window_s <= load_s * LONGEST_WINDOW:
+    _check_window(window_s, load_s)
+    return joules, window_s
+
+
+def _check_window(window_s: float, load_s: float) -> None:
+    if not 0 < load_s / LONGEST_WINDOW <= window_s <= load_s * LONGEST_WINDOW:
         raise NoEnergy(
             f"energy was sampled over {window_s:.2f} s for a load of {load_s:.2f} s. Raise duration_s"
         )
-    return joules, window_s
 
 
 def _samples(text: str, readings: int) -> Samples:

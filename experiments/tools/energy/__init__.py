@@ -1,0 +1,1 @@
+"""A host's energy during a load, from RAPL or a meter."""

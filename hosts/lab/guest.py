@@ -10,7 +10,8 @@ from hosts.lab.network import MANAGEMENT_OF_GUEST, Node
 _KERNEL = (
     "console=ttyAMA0 quiet panic=-1 norandmaps mitigations=off cryptomgr.notests net.ifnames=0"
 )
-_CORES = 2
+#: A second core doubles what QEMU spends on each process, and takes a CPU from the client.
+_CORES = 1
 _MEMORY_MIB = 2048
 
 

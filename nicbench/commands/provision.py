@@ -10,7 +10,7 @@ from nicbench.commands.arguments import Experiments, Testbed
 
 def command(
     testbed: Testbed = None,
-    experiments: Experiments = "main",
+    experiments: Experiments = "main,own",
     package: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Install this too; repeatable.")
     ] = None,
@@ -26,9 +26,7 @@ def command(
     def agreed() -> bool:
         return yes or (sys.stdin.isatty() and typer.confirm("Install, starting no service?"))
 
+    inventory = hostsettings.load(testbed)
     names = hostsettings.chosen(experiments)
-    if (
-        not provision(hostsettings.load(testbed), names, package or [], typer.echo, agreed)
-        and not yes
-    ):
+    if not provision(inventory, names, package or [], typer.echo, agreed) and not yes:
         typer.echo("Nothing is missing.")

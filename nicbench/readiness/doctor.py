@@ -1,6 +1,7 @@
 """`nicbench doctor`: the workflow's own readiness checks, for every host and experiment at once."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -8,12 +9,13 @@ from typing import Any, Literal
 from experiments import registry
 from experiments.definition import Finding
 from experiments.tools.openssl import loading
-from hosts import cpu
+from hosts import cpu, energy
 from hosts.config.inventory import HostSpec, Inventory
-from hosts.errors import HostError, Refused
+from hosts.errors import Held, HostError, Refused
 from hosts.ssh.claim import Holder
 from hosts.testbed import Testbed, at_once
-from nicbench.readiness import examination
+from nicbench.readiness import examination, tried
+from nicbench.readiness.tried import Tried
 
 #: More cores than this kept busy by others would show in a result.
 _BUSY_CORES = 0.5
@@ -44,9 +46,16 @@ class Diagnosis:
             self.states[experiment] = "ready"
 
 
-def diagnose(inventory: Inventory, experiments: Sequence[str], timeout_s: float) -> list[Diagnosis]:
+def diagnose(
+    inventory: Inventory,
+    experiments: Sequence[str],
+    timeout_s: float,
+    trying: Callable[[Testbed, str], Iterable[Tried]] | None = None,
+    holder: Holder | None = None,
+) -> list[Diagnosis]:
+    """It only looks, unless `trying` is given to run an experiment, in the name of `holder`."""
     hosts = {name: Diagnosis(spec) for name, spec in inventory.hosts.items()}
-    with Testbed(inventory, Holder.visitor(), connect_timeout_s=timeout_s) as testbed:
+    with Testbed(inventory, holder or Holder.visitor(), connect_timeout_s=timeout_s) as testbed:
         names = [name for name, spec in inventory.hosts.items() if not spec.entry.external]
         general = dict(
             zip(names, at_once(lambda name: _general(testbed, name), names), strict=True)
@@ -65,7 +74,30 @@ def diagnose(inventory: Inventory, experiments: Sequence[str], timeout_s: float)
             if host := testbed.connected(name):
                 with suppress(HostError):
                     hosts[name].facts["accelerators"] = loading.accelerators(host)
+                    source = energy.own(host, shared_kernel=testbed.shares_kernel(name))
+                    if source and host.spec.role != "client":
+                        hosts[name].facts["energy_source"] = source.title
+        if trying:
+            for name in experiments:
+                _try(name, functools.partial(trying, testbed, name), hosts)
     return list(hosts.values())
+
+
+def _try(name: str, run: Callable[[], Iterable[Tried]], hosts: dict[str, Diagnosis]) -> None:
+    devices = [
+        each
+        for each in hosts.values()
+        if each.spec.role != "client" and each.states.get(name, "no") != "no"
+    ]
+    try:
+        trials = list(run()) if devices else []
+        found = [tried.findings([t for t in trials if t.device == d.spec.name]) for d in devices]
+    except Held as error:
+        found = [[Finding("failed", f"not tried: {error}")]] * len(devices)
+    for device, findings in zip(devices, found, strict=True):
+        device.judge(name, findings)
+        for finding in findings:
+            device.note(name, finding)
 
 
 def _general(testbed: Testbed, name: str) -> list[Finding]:

@@ -7,14 +7,23 @@ from hosts.terminal import printable
 from nicbench.readiness.doctor import Diagnosis, all_ready
 
 
-def text(diagnoses: Sequence[Diagnosis], experiments: Sequence[str]) -> str:
+def text(diagnoses: Sequence[Diagnosis], experiments: Sequence[str], to_try: str = "") -> str:
+    """`to_try` is the command that would run the experiments, if that has not been done."""
     lines = [*_table(diagnoses, experiments)]
     for each in diagnoses:
         lines += ["", *_host(each)]
     states = [state for each in diagnoses for state in each.states.values()]
     unready = len(states) - states.count("ready")
     verdict = f"Not ready: {unready} of {len(states)}. A run measures the rest, and records why."
-    return "\n".join(map(printable, [*lines, "", "Ready." if all_ready(diagnoses) else verdict]))
+    if all_ready(diagnoses):
+        verdict = "Ready, as far as can be seen without trying." if to_try else "Ready."
+    scope = "Tried: each experiment's smoke sweep, wherever nothing stood in its way."
+    if to_try:
+        scope = (
+            "Not tried: starting the daemons, sending the load, and checking the evidence. "
+            f"For that: {to_try}"
+        )
+    return "\n".join(map(printable, [*lines, "", scope, verdict]))
 
 
 def _table(diagnoses: Sequence[Diagnosis], experiments: Sequence[str]) -> Iterator[str]:
@@ -69,6 +78,7 @@ def _facts(diagnosis: Diagnosis) -> dict[str, list[str | None]]:
             {True: "kernel ESP", False: "no kernel ESP", None: None}[facts.get("kernel_esp")],
         ],
         "programs": [f"{name} {version}" for name, version in sorted(facts["versions"].items())],
+        "energy": [facts.get("energy_source")],
         "card": [
             *(f"{name}: {said[:80]}" for name, said in facts["extra"].items() if said),
             *(

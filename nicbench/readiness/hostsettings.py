@@ -9,11 +9,13 @@ from experiments.registry import descriptions
 from hosts.config import inventory as inventories
 from hosts.config import profile, yamlfile
 from hosts.config.inventory import HostSpec, Inventory
+from nicbench.readiness import studyfolder
 from store.errors import UserError, unknown
 
 
 def load(testbed: str | None) -> Inventory:
     """An inventory that has passed every check that needs no connection."""
+    studyfolder.add(testbed)
     inventory = inventories.load(testbed or inventories.default())
     for spec in inventory.hosts.values():
         if spec.entry.programs or spec.entry.ports:
@@ -54,12 +56,13 @@ def _check(inventory: Inventory, spec: HostSpec, key: str, known: Iterable[str])
 
 
 def chosen(experiments: str) -> list[str]:
-    """What `--experiments` names: a list of experiments, `main`, `companions` or `all`."""
+    """What `--experiments` names: a list of experiments, `main`, `companions`, `own` or `all`."""
     known = descriptions()
     groups = {
         "all": list(known),
         "main": [name for name, it in known.items() if it.group == "main"],
         "companions": [name for name, it in known.items() if it.group == "companion"],
+        "own": [name for name in known if not registry.is_shipped(name)],
     } | {name: [name] for name in known}
     words = experiments.replace(",", " ").split() or [experiments]
     for word in words:

@@ -38,8 +38,8 @@ echo powersave >/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor
 #: Every file that a host's users can write to, its processes, and its network.
 STATE = """
 find /run /dev/shm -path /run/sudo -prune -o -type f -printf '%p %s %T@\\n' -o -printf '%p\\n' | sort
-ip address; ip route show table all; ip rule; ip xfrm policy; ss -Hltun
-ps -eo args= | grep -v -e sshd -e 'ps -eo' -e '[<[]' -e '^sh$' -e sudo
+ip -4 address; ip -4 route show table all; ip rule; ip xfrm policy; ss -Hltun
+ps -eo args= | grep -v -e sshd -e 'ps -eo' -e '[<[]' -e '^sh$' -e sudo || true
 """
 
 
@@ -184,3 +184,29 @@ def test_it_changes_nothing(desk):
         "ready"
     }
     assert "kernel ESP" in report.about["server"]
+    assert re.search("Not tried: .* nicbench doctor . --experiments all --try", report.text)
+
+
+def test_trying_finds_what_looking_cannot_and_cleans_up(desk):
+    # It tells its version, and fails as a server.
+    script = "#!/bin/sh\n[ $1 = -v ] && exec nginx -v\necho open: No space left on device; exit 1\n"
+    lab.on(desk.lab, "gateway", f"printf '{script}' >/run/nginx; chmod +x /run/nginx")
+    broken = desk.entry("gateway", programs={"nginx": "/run/nginx"})
+    point = {"tls": "1.3", "handshake": "resumed", "size": "1k"}
+    lab.write_study(desk.folder, {"https": point})
+    desk.write(client=desk.entry("client"), server=desk.entry("server"), nics={"broken": broken})
+
+    def state():
+        return sorted(desk.folder.rglob("*")), [
+            lab.on(desk.lab, host, STATE) for host in ("client", "server", "gateway")
+        ]
+
+    assert desk.doctor("https").column("https")["broken"] == "ready"
+    before = state()
+    report = hosts.Report(desk.nicbench("doctor", "--experiments", "https", "--try"))
+
+    assert report.column("https") == {"client": "ready", "server": "ready", "broken": "no"}
+    assert "nginx did not start: open: No space left on device" in report.about["broken"]
+    assert "fix    make room" in report.about["broken"]
+    assert (report.status, "Not tried" in report.text) == (1, False)
+    assert state() == before

@@ -122,7 +122,7 @@ class Study:
 
     def play(self, points: Mapping[str, Sequence[Layout]], budget: float = 0) -> list[Ruling]:
         """At quick effort, or with a budget of this many times its planned time."""
-        policy = Policy(self._seed, spare=schedule.SPARE)
+        policy = Policy(self._seed, spare_s=schedule.SPARE_S)
         if budget:
             policy = Policy(self._seed, 0.02, budgeted=True)
         results = {

@@ -55,13 +55,19 @@ class Gain:
     def __neg__(self) -> "Gain":
         return replace(self, value=-self.value)
 
+    @property
+    def looks(self) -> int:
+        """A p-value is multiplied by this: by 2 at the planned look, and by 2 more at each further.
+
+        Successive looks share most of their data, so together they use about the nominal rate.
+        """
+        return 2 * (self.spare + 1)
+
     def chance(self, null: float = 0.0) -> float:
         """The p-value of a true gain of at most `null`, wherever the schedule chose to stop."""
-        # The k-th further look may use 1 / ((k + 1)(k + 2)) of the error rate. These sum to 1.
-        looks = (self.spare + 1) * (self.spare + 2)
         if self.error == 0:
             return float(self.value <= null)
-        return min(1.0, looks * float(stdtr(self.freedom, (null - self.value) / self.error)))
+        return min(1.0, self.looks * float(stdtr(self.freedom, (null - self.value) / self.error)))
 
     def least(self, miss: float) -> float:
         """The lower confidence limit that misses this often."""
@@ -69,12 +75,10 @@ class Gain:
 
     def after(self, more: int) -> "Gain":
         """As it would be if further blocks showed the same gain and noise."""
-        return replace(
-            self,
-            error=self.error * math.sqrt(self.blocks / (self.blocks + more)),
-            freedom=more + (0 if self.method == SINGLE else self.freedom),
-            spare=self.spare + more,
-        )
+        blocks = self.blocks + more
+        error = self.error * math.sqrt(self.blocks / blocks)
+        freedom = more + (0 if self.method == SINGLE else self.freedom)
+        return Gain(self.value, error, freedom, blocks, PAIRED, self.spare + more, self.linear)
 
 
 @dataclass(frozen=True)
@@ -130,18 +134,15 @@ class Comparison:
     def more_blocks(self, level: float, margin: float) -> float:
         """About how many would settle it, if they showed the same gain and noise."""
         for more in _MORE_BLOCKS:
-            ours, theirs = (
-                [replace(gain.after(more), method=PAIRED) for gain in gains]
-                for gains in (self.ours, self.theirs)
-            )
-            if replace(self, ours=ours, theirs=theirs).settled(level, margin):
+            ours, theirs = ([gain.after(more) for gain in own] for own in (self.ours, self.theirs))
+            if Comparison(ours, theirs, self.sign, self.value).settled(level, margin):
                 return more
         return math.inf
 
     def detectable(self, level: float) -> float:
         """The least true factor that would be decided nine times in ten at this level."""
         gain = self.gain
-        miss = level / 2 / ((gain.spare + 1) * (gain.spare + 2))
+        miss = level / 2 / gain.looks
         return ratios.exp(2 * gain.value - gain.least(miss) - gain.least(0.1))
 
     def _chances(self, null: float) -> list[float]:

@@ -15,13 +15,15 @@ Floats = NDArray[np.float64]
 
 #: Repetitions that agree more closely than this show the tool's rounding, not the noise.
 RESOLUTION = 0.001
-#: How far the logarithms of the points' deviations may scatter. Points are never taken to be alike.
-SCATTERS = (0.2, 0.3, 0.45, 0.7, 1.1, 1.7, 2.6)
-#: They scatter as Student's t with this many degrees of freedom.
-_TAILS = 4
+#: How far the logarithms of the points' deviations may scatter, each with its prior weight.
+SCATTERS = {0.07: 1.0, 0.15: 1.0, 0.3: 0.3, 0.6: 0.1, 1.1: 0.03, 2.2: 0.03}
+#: They scatter as Student's t, with these degrees of freedom. A point may well be far noisier than
+#: the rest, while one that seems far quieter has more likely been lucky.
+_NOISIER, _QUIETER = 3, 30
 #: With this many degrees of freedom of its own, a comparison has no need to borrow.
 _AMPLE = 100
-_LOG_DEVIATIONS = np.arange(-9.5, 9.5, 0.1)
+_LOG_DEVIATIONS = np.arange(-9, 6, 0.12)
+_CENTRES = _LOG_DEVIATIONS[::2]
 _FREEDOMS = np.geomspace(1000, 0.5, 400)
 
 
@@ -39,7 +41,8 @@ def moderate(
     fits = likelihood @ _priors().T
     # A sample's own evidence counts in full towards its own deviation.
     lent = np.log(fits) * np.reshape(weights, (-1, 1))
-    posterior = likelihood * (_exp(lent.sum(axis=0) - lent) @ _priors())
+    before = np.log(np.repeat(list(SCATTERS.values()), len(_CENTRES)))
+    posterior = likelihood * (_exp(before + lent.sum(axis=0) - lent) @ _priors())
     posterior /= posterior.sum(axis=1, keepdims=True)
 
     # The Student distribution whose log deviation has the same mean and variance.
@@ -59,9 +62,10 @@ def _exp(logs: Floats) -> Floats:
 @functools.cache
 def _priors() -> Floats:
     """A row for each centre and scatter: the density of a point's log deviation."""
-    apart = _LOG_DEVIATIONS - _LOG_DEVIATIONS[::2, None]
+    apart = _LOG_DEVIATIONS - _CENTRES[:, None]
+    tails = np.where(apart > 0, _NOISIER, _QUIETER)
     return np.vstack(
-        [(1 + (apart / each) ** 2 / _TAILS) ** (-(_TAILS + 1) / 2) / each for each in SCATTERS]
+        [(1 + (apart / each) ** 2 / tails) ** (-(tails + 1) / 2) / each for each in SCATTERS]
     )
 
 

@@ -17,8 +17,8 @@ from store.records import Level, canonical, digest, point_key
 
 #: After this many failed trials a point is left for the next launch.
 MAX_FAILURES = 2
-#: The share of its time that quick effort may add, for comparisons that are nearly settled.
-SPARE = 0.12
+#: What the default run may add to each experiment. It keeps the whole run within 8 minutes.
+SPARE_S = 16.0
 #: About what a trial takes beside its measuring.
 _SETUP_S = 0.2
 
@@ -86,8 +86,8 @@ class Policy:
     budgeted: bool = False
     #: A comparison is settled, too, once its sides are shown to lie within this factor.
     margin: float = 1.25
-    #: The share of its planned time that a fixed effort may add, where sides seem to differ.
-    spare: float = 0.0
+    #: The time that a fixed effort may add, where the sides seem to differ.
+    spare_s: float = 0.0
 
     def least(self, cell: Cell) -> int:
         """How many repetitions the cell gets whatever they show."""
@@ -117,7 +117,7 @@ class Policy:
     def further(self, cells: list[Cell]) -> Iterator[Block]:
         """What follows the planned trials of all sites. A block is measured before the next."""
         compared = [cell for cell in cells if not cell.point.search]
-        if compared and (self.precision or self.spare):
+        if compared and (self.precision or self.spare_s):
             yield from self._settling(_grouped(compared, _workload))
         if self.budgeted:
             yield from self._narrowing(_grouped(cells, _point))
@@ -130,7 +130,7 @@ class Policy:
         # Late, since it needs SciPy.
         from nicbench.engine import open_questions
 
-        left_s = math.inf if self.precision else self._spare_s(workloads)
+        left_s = math.inf if self.precision else self.spare_s - self._spent_s(workloads)
         while able := [cells for cells in workloads if max(map(_tried, cells)) < self.cap]:
             found = [
                 each
@@ -150,15 +150,10 @@ class Policy:
             if not measured:
                 return
 
-    def _spare_s(self, workloads: list[list[Cell]]) -> float:
-        """What earlier launches have left of it."""
-        return sum(
-            _time_s([cell])
-            * (self.spare * self.least(cell) - max(0, _tried(cell) - self.least(cell)))
-            for cells in workloads
-            for cell in cells
-            if cell.tally.values
-        )
+    def _spent_s(self, workloads: list[list[Cell]]) -> float:
+        """The spare time that earlier launches have used."""
+        cells = (cell for cells in workloads for cell in cells)
+        return sum(_time_s([cell]) * max(0, _tried(cell) - self.least(cell)) for cell in cells)
 
     def _narrowing(self, points: list[list[Cell]]) -> Iterator[Block]:
         queue = [(-_width(cells), place) for place, cells in enumerate(points)]

@@ -14,7 +14,7 @@ from nicbench.engine import narrowing, sweep
 from nicbench.engine.history import History
 from nicbench.engine.plan import Plan, levels
 from nicbench.engine.request import Request
-from nicbench.engine.schedule import SPARE, Policy
+from nicbench.engine.schedule import SPARE_S, Policy
 from nicbench.readiness import hostsettings
 from store import standing
 from store.errors import UserError
@@ -91,8 +91,8 @@ class Study:
             # A user's own sweep gets exactly the repetitions that it names.
             default = self.effort == "quick" and describe(name).group == "main"
             shipped = default and points == sweep.load(name, self.effort, None, self.inventory)
-            budgeted, spare = request.budget is not None, SPARE if shipped else 0.0
-            policy = Policy(self.seed, precision, request.cap, budgeted, self.margin, spare)
+            budgeted, spare_s = request.budget is not None, SPARE_S if shipped else 0.0
+            policy = Policy(self.seed, precision, request.cap, budgeted, self.margin, spare_s)
             known = {host: it.identity for host, it in self._devices.items()}
             self._plans[name] = Plan(
                 name, self.inventory, points, policy, request.only, self.control, known

@@ -1,8 +1,5 @@
 """The worked example, from the tunnel to its figure."""
 
-import re
-from dataclasses import replace
-
 import pytest
 
 from analysis.run import Run
@@ -12,6 +9,7 @@ from figures.kit.style import Style
 from tests.support import lab, tunnels
 
 pytestmark = pytest.mark.lab
+GCM, DOWNLOAD = {"cipher": "aes-256-gcm"}, {"direction": "download", "streams": 2}
 
 
 @pytest.fixture(scope="module")
@@ -19,32 +17,33 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("openvpn")
     with lab.machines(folder, ()) as (machines, hosts):
         before = tunnels.network(machines)
-        lab.measure(folder, "openvpn", {"cipher": "aes-256-gcm"}, hosts)
+        lab.measure(folder, "openvpn", [GCM, GCM | DOWNLOAD], hosts)
         assert tunnels.network(machines) == before
     return folder
 
 
+def by_direction(study):
+    return {each.record.factors["direction"]: each for each in lab.results(study, "openvpn")}
+
+
 def test_it_is_measured_tabled_and_drawn(study):
-    (trial,) = lab.results(study, "openvpn")
-    assert (trial.status, trial.reason) == ("ok", "")
-    assert trial.values["throughput"] > 0 < trial.values["rtt"]
-    assert "PRIVATE KEY" not in repr(trial.record)
+    for trial in by_direction(study).values():
+        assert (trial.status, trial.reason) == ("ok", "")
+        assert trial.values["throughput"] > 0 < trial.values["rtt"]
+        assert "PRIVATE KEY" not in repr(trial.record)
     build(Run(study / "run"), "openvpn", Style())
     assert (study / "run/figures/openvpn.pdf").stat().st_size
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "reason"),
+    ("direction", "old", "new", "reason"),
     [
-        ("AES-256-GCM", "AES-128-GCM", "used aes-128-gcm, not aes-256-gcm"),
-        (r"Auth read bytes,\d+", "Auth read bytes,504", "OpenVPN counted 504 bytes"),
+        ("upload", "AES-256-GCM", "AES-128-GCM", "used aes-128-gcm, not aes-256-gcm"),
+        ("upload", r"Auth read bytes,\d+", "Auth read bytes,504", "OpenVPN counted 504 bytes"),
+        ("download", r"TAP read bytes,\d+", "TAP read bytes,504", "OpenVPN counted 504 bytes"),
     ],
 )
-def test_each_check_can_fail(study, old, new, reason):
-    record = lab.results(study, "openvpn")[0].record
-    spoilt = replace(
-        record.steps["account"], stdout=re.sub(old, new, record.steps["account"].stdout)
-    )
-    judged = judge(replace(record, steps=record.steps | {"account": spoilt}))
+def test_each_check_can_fail(study, direction, old, new, reason):
+    judged = judge(tunnels.spoilt(by_direction(study)[direction].record, "account", old, new))
     assert judged.status == "invalid"
     assert reason in judged.reason

@@ -85,11 +85,11 @@ def test_a_batch_gives_its_time():
         ({"rate": None, "accepted": 1999, "lost": 1}, "1 requests were lost"),
         (
             {"rate": None, "latency_s": spread(0.1, 0.2)},
-            "rate times latency gives 100.0 unanswered",
+            "by Little's law, the latencies imply 100.0",
         ),
         (
             {"rate": None, "latency_s": spread(0.005, 0.2)},
-            "rate times latency gives 5.0 unanswered",
+            "by Little's law, the latencies imply 5.0",
         ),
         ({"threads": "Threads:\t3\n"}, "FreeRADIUS ran 3 thread(s)"),
         ({"threads": ""}, "FreeRADIUS was gone"),

@@ -7,7 +7,6 @@ import shlex
 import stat
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -102,6 +101,13 @@ POLICY = "src 198.18.0.0/24 dst 198.18.0.3/32\n\tdir in\n\ttmpl src 192.0.2.1 ds
             "AES_GCM_16 encr-keysize=128",
             "128",
         ),
+        (
+            "aes-256-gcm",
+            "device-sa",
+            "HMAC_SHA1_96",
+            "HMAC_MD5_96",
+            "IKE used AES_CBC 256 HMAC_MD5",
+        ),
         ("aes-256-gcm", "client-sa", r"spi-out=\w+", "spi-out=1", "not all those of one SA"),
         ("aes-256-gcm", "client-sa", r"bytes-out=\d+", "bytes-out=9000", "for the flow"),
         (
@@ -128,19 +134,14 @@ POLICY = "src 198.18.0.0/24 dst 198.18.0.3/32\n\tdir in\n\ttmpl src 192.0.2.1 ds
     ],
 )
 def test_each_check_can_fail(study, cipher, step, old, new, reason):
-    record = study[1][cipher].record
-    spoilt = replace(record.steps[step], stdout=re.sub(old, new, record.steps[step].stdout))
-    judged = judge(replace(record, steps=record.steps | {step: spoilt}))
+    judged = judge(tunnels.spoilt(study[1][cipher].record, step, old, new))
     assert judged.status == "invalid"
     assert reason in judged.reason
 
 
 def test_lost_pings_are_reported(study):
     record = study[1]["aes-256-gcm"].record
-    said = re.sub(r"\d+ received, \d+%", "3 received, 40%", record.steps["ping"].stdout)
-    judged = judge(
-        replace(record, steps=record.steps | {"ping": replace(record.steps["ping"], stdout=said)})
-    )
+    judged = judge(tunnels.spoilt(record, "ping", r"\d+ received, \d+%", "3 received, 40%"))
     assert judged.status == "ok"
     assert [row.value for row in judged.rows if row.metric == "loss"] == [0.4]
 
@@ -167,13 +168,34 @@ def test_what_the_device_lacks_is_unsupported(tmp_path):
     spoil = 'sed -i s/chacha20poly1305/aes256-aesxcbc/ "$SWANCTL_DIR/swanctl.conf"'
     both = tunnels.wrapper(tmp_path, "swanctl", spoil)
     hosts = {"lab": True, "client": USERSPACE | both, "server": both}
-    points = [{"cipher": "chacha20-poly1305"}, GCM | {"offload": "packet"}]
-    found = {
-        each.record.factors["offload"]: each for each in lab.measure(tmp_path, "vpn", points, hosts)
+    points = {
+        "server: chacha20-poly1305 does not load": {"cipher": "chacha20-poly1305"},
+        "declares no packet offload": GCM | {"offload": "packet"},
+        "does not take the proposal aes256-sha999": {"cipher": "aes256-sha999"},
+        "1450 bytes does not fit": GCM | {"protocol": "udp", "packet_size": 1450},
     }
-    assert {each.status for each in found.values()} == {"unsupported"}
-    assert "server: chacha20-poly1305 does not load" in found["none"].reason
-    assert "declares no packet offload" in found["packet"].reason
+    found = lab.measure(tmp_path, "vpn", list(points.values()), hosts)
+    assert [each.status for each in found] == ["unsupported"] * len(points)
+    for words, point in points.items():
+        (trial,) = [each for each in found if words in each.reason]
+        assert point.items() <= trial.record.factors.items()
+
+
+def test_versions_from_2018_work(tmp_path):
+    """No such build is at hand. These take away what those lack, and run today's."""
+    (tmp_path / "ipsec").mkdir()
+    charon = tmp_path / "ipsec/charon"
+    old = '[ "$1" = --version ] && echo Linux strongSwan 5.6.2 && exit'
+    charon.write_text(f'#!/bin/sh\n{old}\nexec /usr/lib/ipsec/charon "$@"\n')
+    charon.chmod(0o755)
+    programs = {
+        "charon": str(charon),
+        **tunnels.wrapper(tmp_path, "swanctl", "unset SWANCTL_DIR")["programs"],
+        **tunnels.wrapper(tmp_path, "iperf3", 'case "$*" in *-timeout*) exit 1; esac')["programs"],
+    }
+    hosts = {"lab": True, "client": USERSPACE | {"programs": programs}}
+    (trial,) = lab.measure(tmp_path, "vpn", GCM, hosts)
+    assert (trial.status, trial.reason) == ("ok", "")
 
 
 def test_ipv6_with_ssh_on_the_data_address_and_a_crash(tmp_path):

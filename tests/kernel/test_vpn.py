@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from experiments.registry import judge
-from tests.support import faults, lab
+from tests.support import faults, lab, tunnels
 
 pytestmark = pytest.mark.lab
 OFFLOADED = "src a dst b\n\tcrypto offload parameters: dev p0 dir {}\n"
@@ -28,6 +28,15 @@ def test_kernel_esp_carries_each_cipher(trials, cipher):
     assert trial.values["throughput"] > 0
     assert "encap=yes" not in trial.record.steps["client-sa"].stdout
     assert "libipsec" not in trial.record.steps["device-charon"].stdout
+
+
+def test_the_kernels_driver_is_shown_to_be_software(trials):
+    record = trials["aes-256-gcm", "none"].record
+    assert [row.warning for row in judge(record).rows if row.check == "software"] == []
+    taken = tunnels.spoilt(
+        record, "device-xfrm", r"(driver +: seqiv).*", r"\1(rfc4106-gcm-aes-chcr)"
+    )
+    assert "an accelerator's driver, rfc4106-gcm-aes-chcr" in judge(taken).reason
 
 
 def test_plaintext_is_proven_there_too(trials):

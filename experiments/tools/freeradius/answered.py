@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from experiments.reading import Reading, failed, metrics
+from experiments.tools import little
 from experiments.tools.logs import doubts
 from parsers import ParseError, radperf
 from store.records import Record, Row
@@ -19,9 +20,9 @@ BURST_LOSS = 0.01
 #: also used nearly all of its core, so did one that waited for under twice as many.
 AWAITED, BUSY = 0.25, 0.9
 
-#: By Little's law, rate times latency is how many requests of a batch were unanswered: at most
-#: its window, and far less only while the window fills and drains or the generator is busy.
-FULLEST, EMPTIEST = 1.02, 0.2
+#: The least share of its window that a batch keeps unanswered, on average. The window has to
+#: fill and drain, and a busy generator is slow to fill it.
+EMPTIEST = 0.2
 #: The longest that radperf is taken to wait for a reply before it sends again, and in all.
 _RESENDING_S, RETRYING_S = 5, 60
 #: How far the time in which radperf sent may be from the time asked: a share, and seconds.
@@ -120,11 +121,13 @@ def _reply_problems(result: Mapping[str, Any], count: int, batch: bool) -> tuple
 
 def _little(result: Mapping[str, Any]) -> tuple[str, ...]:
     window = min(result["window"], result["count"])
-    waiting = result["accepted"] / result["last_reply_s"] * result["latency_s"]["mean"]
+    rate = result["accepted"] / result["last_reply_s"]
+    share = little.share(rate, result["latency_s"]["mean"], window)
     return failed(
         (
-            EMPTIEST * window <= waiting <= FULLEST * window,
-            f"rate times latency gives {waiting:.1f} unanswered requests, in a window of {window}",
+            EMPTIEST <= share <= little.MOST,
+            f"by Little's law, the latencies imply {share * window:.1f} unanswered requests, "
+            f"in a window of {window}",
         )
     )
 

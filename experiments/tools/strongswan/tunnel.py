@@ -22,7 +22,7 @@ _CONFIG = Path(__file__).with_name("swanctl.conf.j2")
 _NO_CIPHER = (
     r"ESP context: unsupported \w+ algorithm.*|netlink error: .*\((?:38|2)\)"
     r"|algorithm \w+ not supported by kernel|[A-Z_]+ \w+ (?:\(key size \d+\) )?not supported!"
-    r"|(?:DH group|key exchange method) \w+ not supported"
+    r"|(?:DH group|key exchange method) \w+ not supported|IPsec SA: .* not supported"
 )
 _TROUBLE = (
     r"\] (.*(?:unable|fail|error|not support|no acceptable|no matching|giving up|mismatch).*)"

@@ -1,9 +1,9 @@
 """The load of a tunnel's trial: pings, and a flow. `traffic.py` reads what they print."""
 
 from dataclasses import asdict, dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from experiments.tools import iperf3
 from experiments.tools import ping as pinging
@@ -60,17 +60,20 @@ class ShapedLoad(Load):
 
     @field_validator("packet_size")
     @classmethod
-    def _of_a_datagram(cls, size: int | None, info: ValidationInfo) -> int | None:
-        return size or (DATAGRAM_B if info.data.get("protocol") == "udp" else None)
-
-    @model_validator(mode="after")
-    def _possible(self) -> Self:
+    def _for_the_protocol(cls, size: int | None, info: ValidationInfo) -> int | None:
+        if info.data.get("protocol") == "udp":
+            return size or DATAGRAM_B
         low, high = _SEGMENT_B
-        if self.protocol == "tcp" and self.rate:
-            raise ValueError("TCP finds its own rate: a `rate` needs `protocol: udp`")
-        if self.protocol == "tcp" and not low <= (self.packet_size or low) <= high:
+        if size and not low <= size <= high:
             raise ValueError(f"TCP's `packet_size` must be from {low} to {high}")
-        return self
+        return size
+
+    @field_validator("rate")
+    @classmethod
+    def _of_udp(cls, rate: int | None, info: ValidationInfo) -> int | None:
+        if rate and info.data.get("protocol") != "udp":
+            raise ValueError("TCP finds its own rate: a `rate` needs `protocol: udp`")
+        return rate
 
 
 def ping(trial: Trial, point: Load, address: str) -> None:

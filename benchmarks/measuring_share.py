@@ -1,4 +1,9 @@
-"""The share of the measuring phase that is spent measuring: on the lab, over SSH, with evidence."""
+"""The share of the measuring phase that is spent measuring: over SSH, with daemons and evidence.
+
+    python -m benchmarks.measuring_share [lab | lab-arm] [REPETITIONS]
+
+Trials last 10 s. On lab-arm only the card's are run. Each daemon's first start is counted too.
+"""
 
 import csv
 import subprocess
@@ -6,20 +11,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-#: For each experiment: the target, and the sweep that it is stated for.
-CASES = {
-    "speed": (0.97, "{algorithm: sha256, size: [16, 1k, 16k], duration_s: 1, repetitions: 5}"),
-    "vpn": (0.95, "{cipher: [plaintext, aes-256-gcm], duration_s: 10, repetitions: 1}"),
-    "radius": (0.95, "{workload: sustained, rate: 2000, requests: 20000, repetitions: 2}"),
-    "https": (
-        0.95,
-        '{tls: "1.3", handshake: [resumed, full], size: 1k, duration_s: 10, repetitions: 1}',
-    ),
+TARGETS = {"lab": 0.97, "lab-arm": 0.90}
+#: Two points each, so that a trial can follow one with another configuration.
+SWEEPS = {
+    "speed": "algorithm: sha256, size: [16, 16k]",
+    "vpn": "cipher: [aes-256-cbc, aes-256-gcm]",
+    "radius": "workload: sustained, rate: [100, 200]",
+    "https": 'tls: "1.3", handshake: [resumed, full], size: 1k, connections: 4',
 }
 
 
-def run(folder: Path, sweeps: dict[str, str], *arguments: str) -> None:
-    """Run the workflow on the lab, into `folder/run`, with one block of points an experiment."""
+def run(
+    folder: Path, sweeps: dict[str, str], *arguments: str, config: tuple[str, ...] = ()
+) -> None:
+    """Run the workflow into `folder/run`, with one block of points an experiment."""
     (folder / "sweeps").mkdir()
     for name, block in sweeps.items():
         (folder / "sweeps" / f"{name}.yaml").write_text(f"quick: {{points: [{block}]}}")
@@ -32,23 +37,26 @@ def run(folder: Path, sweeps: dict[str, str], *arguments: str) -> None:
         *arguments,
         "--config",
         "results=run",
+        *config,
     ]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode or " 0 invalid, 0 failed, 0 unsupported" not in done.stdout:
         sys.exit(done.stdout + done.stderr)
 
 
-def main() -> None:
+def main(testbed: str = "lab", repetitions: str = "2") -> None:
+    sweeps = {
+        name: f"{{{block}, duration_s: 10, repetitions: {int(repetitions)}}}"
+        for name, block in SWEEPS.items()
+    }
+    config = (f"testbed={testbed}", *(["only=device=nic"] if testbed == "lab-arm" else []))
     with tempfile.TemporaryDirectory() as name:
-        run(Path(name), {name: block for name, (_, block) in CASES.items()}, "--until", "verdicts")
+        run(Path(name), sweeps, "--until", "verdicts", config=config)
         with Path(name, "run/tables/timing.csv").open() as file:
             rows = list(csv.DictReader(file))
     missed = False
     for row in rows:
-        share, target = (
-            float(row["measuring_s"]) / float(row["wall_s"]),
-            CASES[row["experiment"]][0],
-        )
+        share, target = float(row["measuring_s"]) / float(row["wall_s"]), TARGETS[testbed]
         missed |= share < target
         print(
             f"{row['experiment']}: {share:.1%} ({row['measuring_s']} s of {row['wall_s']} s in "
@@ -59,4 +67,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -72,6 +72,13 @@ def limits(
                 f"The card did not reach its limit on {each.workload}, so fewer may do. "
                 "checks.csv names what gave out first."
             )
+        workers = each.card.levels.get("workers")
+        cores = run.facts(each.card.experiment).get(each.card.device, {}).get("cores")
+        if workers and cores and int(workers) < cores:
+            yield (
+                f"For {each.workload}, the card used {workers} of its {cores} cores, and only that "
+                "is counted. With `workers: all` in the sweep, fewer cards may do."
+            )
         if each.card.placement != "split":
             yield (
                 f"For {each.workload}, the card ran the service itself, so nothing is counted for "

@@ -221,7 +221,9 @@ class Loop:
             self._history[cell.site].credit(own, facts, blank.series)
             return self._trial(own, repetition, step_of=cell)
 
-        found = search.run(cell.point.search[1], step)
+        found = search.run(
+            cell.point.search[1], step, self._plan.experiment.measuring_s(cell.point.settings)
+        )
         labels = found.knee.labels if found.knee else {}
         return replace(
             blank,

@@ -96,7 +96,7 @@ class _Measurer:
         return ""
 
 
-def run(search: Search, step: Callable[[int, int], Judged]) -> Conclusion:
+def run(search: Search, step: Callable[[int, int], Judged], step_s: float) -> Conclusion:
     """`step(number, load)` gives a trial's result. The same results lead to the same steps."""
     from MLRsearch import Config, MultipleLossRatioSearch, SearchGoal
 
@@ -133,10 +133,16 @@ def run(search: Search, step: Callable[[int, int], Judged]) -> Conclusion:
     elif all(each.limit or each.status != "ok" for each in failing):
         limit = f"above it, {measurer.misses(failing[-1])}"
     capacity = Row("capacity", round(float(found.relevant_lower_bound)), search.unit)
+    if limit:
+        capacity = Doubt("at-least", f"The capacity is at least this: {limit}.").marked(capacity)
+    elif (excess := search.latency_p99 / step_s) > search.resolution:
+        words = (
+            f"In steps of {step_s:g} s, a queue that only grows stays within the bound on latency "
+            f"up to {excess:.0%} above the true capacity. Raise duration_s."
+        )
+        capacity = Doubt("short-steps", words).marked(capacity)
     rows = (
-        Doubt("at-least", f"The capacity is at least this: {limit}.").marked(capacity)
-        if limit
-        else capacity,
+        capacity,
         Row("capacity_at_least", float(bool(limit)), "ratio"),
         Row("loss_bound", search.loss, "ratio"),
         Row("latency_bound", search.latency_p99, "s"),

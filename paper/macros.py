@@ -39,15 +39,19 @@ def entries(sources: Sources, origin: str) -> Iterator[Entry]:
     yield "run/valid", {"value": f"{sources.count('ok'):,}"}
     for device in sources.devices("server", "nic"):
         yield _key("label", device), {"value": sources.label(device)}
+    results = []
     for experiment in sources.run.experiments:
         for each in rows(sources.summary(experiment)):
-            levels = _levels(experiment, each)
-            key = _key(experiment, *_site(each), *levels, each["metric"])
-            yield key, {**_estimate(each["mean"], each, each["unit"]), "n": f"{each['n']:,}"}
+            fields = {**_estimate(each["mean"], each, each["unit"]), "n": f"{each['n']:,}"}
+            results.append((_keys(experiment, each, each), fields))
     for each in rows(sources.advice):
-        levels = _levels(each["experiment"], each["levels"])
-        key = _key("ratio", each["experiment"], *_site(each), *levels, each["metric"])
-        yield key, {**_estimate(each["ratio"], each, ""), "advice": each["advice"]}
+        fields = {**_estimate(each["ratio"], each, ""), "advice": each["advice"]}
+        results.append((_keys(each["experiment"], each, each["levels"], "ratio"), fields))
+    whole = {keys[0] for keys, _ in results}
+    meanings = Counter(key for keys, _ in results for key in keys[1:])
+    for keys, fields in results:
+        yield keys[0], fields
+        yield from ((key, fields) for key in keys[1:] if meanings[key] == 1 and key not in whole)
     for each in rows(sources.claims):
         unit = each["shown_unit"]
         fields = {"verdict": each["verdict"], "published": words.amount(each["published"], unit)}
@@ -66,11 +70,29 @@ def _site(each: Mapping[str, Any]) -> list[str]:
     return [each["device"], *["split"] * (each["placement"] == "split")]
 
 
-def _levels(experiment: str, point: Mapping[str, Any]) -> list[str]:
+def _keys(
+    experiment: str, row: Mapping[str, Any], point: Mapping[str, Any], kind: str = ""
+) -> list[str]:
+    """The whole key, then those that it had before its experiment gained factors or labels.
+
+    A shorter key is defined only while it means one result.
+    """
     description = describe(experiment)
-    return [
-        f"{name}={_plain(point.get(name))}" for name in (*description.factors, *description.labels)
+    levels = {name: _plain(point.get(name)) for name in (*description.factors, *description.labels)}
+    # With no earlier level, the factor was a parameter, and could have had any.
+    gained = {name: level for name, level in description.earlier.items() if name in levels}
+    as_then = all(at is None or _plain(at) == levels[name] for name, at in gained.items())
+    older = [name for name in description.factors if name not in gained]
+    choices = [list(levels)] + [
+        [*older, *description.labels[:count]]
+        for count in range(len(description.labels) + 1)
+        if as_then
     ]
+    keys = (
+        _key(kind, experiment, *_site(row), *(f"{n}={levels[n]}" for n in names), row["metric"])
+        for names in choices
+    )
+    return list(dict.fromkeys(keys))
 
 
 def _plain(level: Any) -> str:

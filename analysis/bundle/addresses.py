@@ -11,10 +11,11 @@ _MAC = "|".join(
         rf"{_START}{_HEX}{{2}}(?::{_HEX}{{2}}){{5,19}}(?!\w|\.\d)",
         # Windows, and switches of several makes. A UUID has longer groups on either side.
         rf"(?<![^\W_])(?<!{_HEX}{{4}}[-.])(?:{_HEX}{{2}}(?:-{_HEX}{{2}}){{5,7}}"
-        rf"|{_HEX}{{4}}(?P<mark>[-.:]){_HEX}{{4}}(?P=mark){_HEX}{{4}}(?!:))(?![^\W_]|[-.]{_HEX}{{4}}\b)",
+        rf"|{_HEX}{{4}}(?P<mark>[-.]){_HEX}{{4}}(?P=mark){_HEX}{{4}}(?!:))(?![^\W_]|[-.]{_HEX}{{4}}\b)",
         # These could be numbers, unless they have a letter.
         rf"(?<![^\W_])(?=[\d:. -]{{0,16}}[A-Fa-f])(?P<lettered>{_HEX}{{1,2}}(?::{_HEX}{{1,2}}){{5}}(?!:)"
         rf"|{_HEX}{{2}}(?:\.{_HEX}{{2}}){{5}}|{_HEX}{{6}}[-:]{_HEX}{{6}}|{_HEX}{{12}}"
+        rf"|(?<!{_HEX}{{4}}:)(?<!::){_HEX}{{4}}(?::{_HEX}{{4}}){{2}}(?!:)"
         rf"|(?<!\b{_HEX}{{2}} ){_HEX}{{2}}(?: {_HEX}{{2}}){{5}}(?! {_HEX}{{2}}\b))(?![^\W_])",
     ]
 )

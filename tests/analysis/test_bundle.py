@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from analysis import bundle
 from analysis.bundle import archive
-from analysis.bundle.addresses import Addresses
+from analysis.bundle.addresses import DOMAIN_NAME, Addresses
 from analysis.bundle.secrets import Secrets
 from analysis.run import Run
 from analysis.tables import cleaned
@@ -209,6 +209,7 @@ def test_what_counts_as_a_secret(text):
         "0.00-10.00 sec 12:30:45 0.627/0.781/0.875",
         "error:0A000126:SSL routines::unexpected eof",
         'secret = "<psk>"',
+        "+F:22:1234.5678.9012:100200300400 2026-12-26 09:30:00 elapsed 10 20 30 40 50 60 bytes",
         "::1 0.0.0.0 255.255.255.0 ff:ff:ff:ff:ff:ff",
         "Doing 2048 bits private rsa's for 10s; sudo: a password is required",
     ],
@@ -230,6 +231,54 @@ def test_what_only_looks_like_an_address_or_a_secret(text):
 )
 def test_addresses_as_tools_print_them(text, expected):
     assert Addresses().replace(text) == expected
+
+
+@pytest.mark.parametrize(
+    "mac",
+    [
+        *("0C-42-A1-5E-77-01", "0c:42:a1:5e:77:01", "c:42:a1:5e:77:1", "0c42.a15e.7701"),
+        *("0c42-a15e-7701", "0c42a1-5e7701", "0C42A15E7701", "0c 42 a1 5e 77 01"),
+        *("0c.42.a1.5e.77.01", "0c42:a15e:7701"),
+    ],
+)
+@pytest.mark.parametrize("around", ["{}", "link {}.", "eth0:{}, up", "MAC={}\n"])
+def test_one_mac_address_gets_one_replacement_in_every_form(mac, around):
+    addresses = Addresses()
+    first = addresses.replace("0c:42:a1:5e:77:01")
+    assert addresses.replace(around.format(mac)) == around.format(first)
+
+
+@pytest.mark.parametrize(
+    "name", ["uni-wren.de", "wren.ac.uk", "WREN.CLOUD", "gw.wren.dev", "wren.edu.py", "3wren.info"]
+)
+def test_domain_names_with_any_usual_ending(name):
+    assert DOMAIN_NAME.findall(f"see https://{name}/x, or {name}.") == [name, name]
+
+
+def test_files_are_no_domain_names():
+    text = (
+        "generator.py libssl.so libssl.so.3 remote.sh net.ipv4.ip_forward nginx.conf 0.5 ms x.is()"
+    )
+    assert DOMAIN_NAME.findall(text) == []
+
+
+def test_the_files_that_macos_leaves_are_passed_over(source, blind, tmp_path):
+    littered = shutil.copytree(source, tmp_path / "littered")
+    for path in list(littered.rglob("*")):
+        path.with_name(f"._{path.name}").write_bytes(b"\0\5\26\7Mac OS X")
+    made = bundle.make(littered, tmp_path / "b.tar.gz", anonymize=True, hide=("Bracken",))
+    assert contents(unpacked(made.path, tmp_path / "b")) == contents(blind)
+
+
+def test_only_a_bundle_is_replaced_by_one(source, tmp_path):
+    out = tmp_path / "thesis.tar.gz"
+    shutil.make_archive(str(tmp_path / "thesis"), "gztar", source)
+    before = out.read_bytes()
+    with pytest.raises(UserError, match="is no bundle"):
+        bundle.make(source, out)
+    assert out.read_bytes() == before
+    out.unlink()
+    assert bundle.make(source, out) == bundle.make(source, out)
 
 
 def test_each_damaged_missing_or_added_record_is_named(packed, tmp_path):

@@ -1,8 +1,10 @@
 """One account on one host: run commands, write private files, start and stop processes."""
 
 import itertools
+import re
 import secrets
 import shlex
+import textwrap
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -133,7 +135,11 @@ class Host:
         # A shell's own note is emptied and used again, which saves starting `rm`.
         note = handle or f"{control}/run.{shell.id}"
         forget = f"rm -f {note}" if handle else f"true >{note}"
-        script = f"{self._grouped(command, note)} & wait $!; set -- $?; {forget}; nb_return $1"
+        # The note stays while any of the group lives, so that `stop` can find what outlasts TERM.
+        script = (
+            f"{self._grouped(command, note)} & wait $!; set -- $?; "
+            f"nb_signal 0 {note} || {forget}; nb_return $1"
+        )
         try:
             step = self._execute(script, limit_s, what or _named(command), shell)
         except HostError:
@@ -298,11 +304,9 @@ class Host:
 
 
 def _named(command: str) -> str:
-    """Its last words. They are whole, since half a secret would escape being struck out."""
-    words = command.split()
-    while len(words) > 1 and len(" ".join(words)) > 160:
-        words = words[max(1, len(words) - 80) :]
-    return f"`{' '.join(words)}`"
+    """How it begins, without the variables that `command_at` sets, which may be secret."""
+    bare = re.sub(r"""\benv(?: '\w+=(?:[^']|'"'"')*'| \w+=\S*)+ """, "", command)
+    return f"`{textwrap.shorten(bare[:2000], 200, placeholder=' ...', break_on_hyphens=False)}`"
 
 
 def checked(step: Step, doing: str | None = None) -> Step:

@@ -1,8 +1,9 @@
 """ApacheBench: its report, and the file of percentiles that -e writes."""
 
 import re
+from collections.abc import Iterator
 
-from parsers import runs
+from parsers import laws, runs
 from parsers.text import lines as lines_of
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
 
@@ -19,6 +20,8 @@ _FIGURES = (
     ("body_bytes", rf"HTML transferred: ({COUNT}) bytes", "B"),
     ("request_rate", rf"Requests per second: ({NUMBER}) \[#/sec\] \(mean\)", "req/s"),
 )
+_ROUNDING_S = 0.0005
+_TIME_PER_REQUEST = rf"Time per request: ({NUMBER}) \[ms\] \(mean\)"
 _MILLISECONDS = (
     ("latency_mean", rf"Total: {COUNT} ({COUNT}) {NUMBER} {COUNT} {COUNT}"),
     *((f"latency_p{share}", rf"{share}% ({COUNT})") for share in (50, 95, 99)),
@@ -49,8 +52,28 @@ def _run(lines: runs.Lines) -> list[Value]:
 
     for metric, pattern in _MILLISECONDS:
         line, found = runs.need(lines, pattern, "the table of times")
+        if metric == "latency_mean" and not int(found[1]):
+            line, found = runs.need(lines, _TIME_PER_REQUEST, "the line 'Time per request'")
         values.append(Value(metric, scaled(found[1], "1e-3"), "s", line))
-    return values
+    values = laws.measured(values)
+    return laws.upheld(values, _objections(lines, laws.numbers(values)))
+
+
+def _objections(lines: runs.Lines, found: laws.Numbers) -> Iterator[laws.Objection]:
+    # It shows its progress in one of two ways, and says so when it comes to the end.
+    for going, ended in (
+        (r"Completed \d+ requests", r"Finished \d+ requests"),
+        (r".*\(be patient\)\.\.\..*", r".*\.\.done"),
+    ):
+        if runs.find(lines, going) and not runs.find(lines, ended):
+            yield ("duration", "request"), "ab was interrupted before its last request"
+    yield from laws.rate_of(found, "request_rate", found["requests"], _ROUNDING_S)
+    yield from laws.ordered(found, "latency_", 2 * _ROUNDING_S)
+    run_s = found.get("duration", 0) + 2 * _ROUNDING_S
+    yield from laws.within_run(
+        found, "latency_max", run_s, ("duration", "request_rate", "latency_")
+    )
+    yield from laws.in_flight(found, int(found["connections"]), _ROUNDING_S)
 
 
 def percentiles(text: str) -> list[float]:

@@ -67,6 +67,14 @@ def _tests(documents: list[_Document]) -> Iterator[list[Value]]:
         event = data.get("event")
         error = data.get("data") if event == "error" else data.get("error")
         if error is not None:
+            # Ctrl-C is how a server ends. Between two tests, it spoils neither.
+            if (
+                "server has terminated" in str(error)
+                and not started
+                and not data.get("intervals")
+                and '"test_start"' not in document.source
+            ):
+                continue
             cause = f"iperf3 did not finish: {str(error)[:200]}"
             raise ParseError(cause, document.line_of("error"))
         if event == "start":
@@ -100,32 +108,36 @@ def _test(start: Any, end: Any, document: _Document) -> list[Value]:
 def _totals(start: Any, end: Any, way: str, document: _Document) -> list[Value]:
     udp = start["test_start"]["protocol"] == "UDP"
     omitted = bool(start["test_start"].get("omit"))
+    by_size = start["test_start"].get("bytes") or start["test_start"].get("blocks")
+    asked_s = 0 if by_size else start["test_start"].get("duration", 0)
     server = "accepted_connection" in start
     sent_key, received_key = f"sum_sent{way}", f"sum_received{way}"
     if udp and received_key not in end:
-        return _old_udp(end[f"sum{way}"], document.line_of(f"sum{way}"), server, omitted)
+        return _old_udp(end[f"sum{way}"], document.line_of(f"sum{way}"), server, omitted, asked_s)
     sent = _side(end[sent_key], document.line_of(sent_key))
     received = _side(end[received_key], document.line_of(received_key))
     datagrams = _datagrams(end[received_key], received.line, omitted) if udp else None
     # The server prints before the two ends swap results, so the client's side is zero.
     if server and sent.size_bytes:
-        return values(sent, None, None, sent.line)
-    return values(None if server else sent, received, datagrams, received.line)
+        return values(sent, None, None, sent.line, asked_s, omitted)
+    return values(None if server else sent, received, datagrams, received.line, asked_s, omitted)
 
 
-def _old_udp(total: Any, line: int, server: bool, omitted: bool) -> list[Value]:
+def _old_udp(total: Any, line: int, server: bool, omitted: bool, asked_s: float) -> list[Value]:
     """Older versions, such as 3.9, have one total: the sender's rate with the receiver's loss."""
     if server:
         raise ParseError("this version's server gives no UDP totals; use the client's log", line)
     datagrams = _datagrams(total, line, omitted)
     if datagrams.packets and not datagrams.lost and not datagrams.jitter_s:
         raise ParseError("no jitter and no loss: the receiver reported no datagram", line)
-    return values(_side(total, line), None, datagrams, line)
+    return values(_side(total, line), None, datagrams, line, asked_s, omitted)
 
 
 def _side(total: Any, line: int) -> Side:
     seconds, size, rate = (_number(total, k, line) for k in ("seconds", "bytes", "bits_per_second"))
-    retransmits = int(_number(total, "retransmits", line)) if "retransmits" in total else None
+    # Where the system cannot count them, they are negative.
+    counted = total.get("retransmits", -1) >= 0
+    retransmits = int(_number(total, "retransmits", line)) if counted else None
     return Side(line, seconds, size, rate, retransmits)
 
 
@@ -137,5 +149,6 @@ def _datagrams(total: Any, line: int, omitted: bool) -> Datagrams:
 def _number(total: Any, key: str, line: int) -> float:
     number: float = total[key]
     if type(number) not in (int, float) or not 0 <= number < _LARGEST:
-        raise ParseError(f"'{key}' is {str(number)[:40]!r}, which is no measurement", line)
+        what = "negative" if type(number) in (int, float) and number < 0 else "no measurement"
+        raise ParseError(f"'{key}' is {str(number)[:40]!r}, which is {what}", line)
     return number

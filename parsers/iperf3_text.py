@@ -16,7 +16,7 @@ _ROW = re.compile(
     rf"\[ ?(?P<stream>\d+|SUM)\](?:\[(?P<role>[TR]X-[CS])\])? (?P<from>{NUMBER})-(?P<to>{NUMBER})"
     rf" sec (?P<size>{NUMBER}) (?P<size_unit>[KMGT]?)Bytes"
     rf" (?P<rate>{NUMBER}) (?P<rate_unit>[KMGT]?)(?P<per>bits|Bytes)/sec"
-    rf"(?: (?P<retransmits>{COUNT})"
+    rf"(?: (?P<retransmits>-?{COUNT})"
     rf"| (?P<jitter>{NUMBER}) ms (?P<lost>-?{COUNT}|Unknown)/(?P<packets>-?{COUNT})(?: \(\S+%\))?)?"
     r"(?: (?P<side>sender|receiver))?$"
 )
@@ -30,6 +30,10 @@ class _Test(NamedTuple):
     server: bool
     omitted: bool
     last_line: int
+    #: Only -V tells it.
+    asked_s: int
+    #: The rows before the totals.
+    intervals: list[Row]
 
 
 def extract(lines: runs.Lines) -> list[list[Value]]:
@@ -71,7 +75,14 @@ def _test(lines: runs.Lines) -> list[Value]:
     header = max((number for number, line in lines if _HEADER.search(line)), default=end)
     rows = [(n, row) for n, line in lines if n > header and (row := _ROW.search(line))]
     streams = sum(bool(_STREAM.search(line)) for _, line in lines)
-    test = _Test(server, any("(omitted)" in line for _, line in lines), end)
+    asked = runs.find(lines, rf".*Starting Test: .*, ({COUNT}) second test.*")
+    test = _Test(
+        server,
+        any("(omitted)" in line for _, line in lines),
+        end,
+        int(asked[1][1]) if asked else 0,
+        [(n, row) for n, line in lines if n < header and (row := _ROW.search(line))],
+    )
     if any(row["role"] for _, row in rows):
         forward = [(n, row) for n, row in rows if row["role"] not in _REVERSE]
         reverse = [(n, row) for n, row in rows if row["role"] in _REVERSE]
@@ -80,7 +91,7 @@ def _test(lines: runs.Lines) -> list[Value]:
 
 
 def _totals(rows: list[Row], streams: int, test: _Test) -> list[Value]:
-    server, omitted, end = test
+    server, omitted, end, asked_s, intervals = test
     summed = [(n, row) for n, row in rows if row["stream"] == "SUM"]
     if summed or streams > 1 or len({row["stream"] for _, row in rows}) > 1:
         rows = summed
@@ -88,6 +99,10 @@ def _totals(rows: list[Row], streams: int, test: _Test) -> list[Value]:
         next(((n, row) for n, row in rows if row["side"] == side), None)
         for side in ("sender", "receiver", None)
     )
+    # With no intervals before it, a row that names no side is an interval of a log that is cut off.
+    if server and intervals and unnamed and unnamed[1]["jitter"] and not sender and not receiver:
+        cause = "this version's server prints zero, or what it sent, as UDP totals"
+        raise ParseError(f"{cause}; use the client's log", unnamed[0])
     if server:
         # The server prints before the two ends swap results: the client's side is absent or zero.
         sender = sender if sender and scaled(sender[1]["size"]) else None
@@ -96,14 +111,16 @@ def _totals(rows: list[Row], streams: int, test: _Test) -> list[Value]:
             raise runs.cut_off("the server's row of totals", end)
     elif unnamed and unnamed[1]["jitter"] and not sender and not receiver:
         # 3.1 prints one row for UDP: the sender's rate with the receiver's loss.
-        return values(_side(unnamed), None, _datagrams(unnamed, omitted), end)
+        return values(_side(unnamed), None, _datagrams(unnamed, test), end, asked_s, omitted)
     elif not sender or not receiver:
         raise runs.cut_off("the sender's or the receiver's row of totals", end)
     return values(
         _side(sender) if sender else None,
         _side(receiver) if receiver else None,
-        _datagrams(receiver, omitted) if receiver and receiver[1]["jitter"] else None,
+        _datagrams(receiver, test) if receiver and receiver[1]["jitter"] else None,
         end,
+        asked_s,
+        omitted,
     )
 
 
@@ -115,11 +132,20 @@ def _side(found: Row) -> Side:
     bit_s = scaled(row["rate"], 1000**power if row["per"] == "bits" else 8 * 1024**power)
     if size and not bit_s:
         raise ParseError("the rate is rounded to zero; run iperf3 without -f, or with -J", line)
-    retransmits = int(row["retransmits"]) if row["retransmits"] else None
+    retransmits = int(row["retransmits"]) if (row["retransmits"] or "").isdecimal() else None
     return Side(line, duration_s, size, bit_s, retransmits)
 
 
-def _datagrams(found: Row, omitted: bool) -> Datagrams:
+def _datagrams(found: Row, test: _Test) -> Datagrams:
     line, row = found
     lost = None if row["lost"] == "Unknown" else int(row["lost"])
-    return Datagrams(line, int(row["packets"]), lost, scaled(row["jitter"], "1e-3"), omitted)
+    losses = [
+        int(each["lost"])
+        for _, each in test.intervals
+        if each.group("stream", "role") == row.group("stream", "role")
+        and each["lost"] not in (None, "Unknown")
+    ]
+    jitter_s = scaled(row["jitter"], "1e-3")
+    return Datagrams(
+        line, int(row["packets"]), lost, jitter_s, test.omitted, sum(losses) if losses else None
+    )

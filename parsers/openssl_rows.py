@@ -73,11 +73,11 @@ _PLAIN = [
         (EITHER, r"(?P<name>\S+)", 3),
     )
 ]
-_PLAIN_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ \d+\.\d{6}s")
+_PLAIN_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ -?\d+\.\d{6}s")
 # The look-ahead leaves out the report of `time -p`.
 _BYTES_ROW = re.compile(
     r"(?!real |user |sys )(?P<name>\w[\w()/.-]*(?: [a-z]\w*)?)"
-    r"(?P<rates>(?: (?:\d+\.\d{0,2}|inf|-?nan)k?)+)"
+    r"(?P<rates>(?: (?:-?\d+\.\d{0,2}|inf|-?nan)k?)+)"
 )
 # A row behind other text, such as a script's label, must not be passed over in silence.
 _ANY_ROW = re.compile(r"\+F\d*:\d|\d\.\d{4,6}s +\d|\d\.\d\dk\b(?![/\w])")
@@ -133,6 +133,8 @@ def refuse_if_row(line: int, text: str) -> None:
 
 
 def _unreadable(line: int, text: str) -> ParseError:
+    if re.search(r"[ :]-\d", text):
+        return ParseError("a rate is negative: openssl counts a failed operation as -1", line)
     if _INFINITE.search(text):
         return ParseError(_TOO_FAST, line)
     return runs.cut_off("this row of results", line)

@@ -5,22 +5,13 @@ import re
 from bisect import bisect
 from dataclasses import dataclass, field, replace
 
+from parsers import openssl_remarks, runs
 from parsers import openssl_rows as rows
-from parsers import runs
+from parsers.openssl_remarks import SUSPECT, Remark
 from parsers.openssl_rows import BYTES, EITHER, KEM, METRICS, SIGNATURE, Row
 from parsers.text import clean
 from parsers.text import lines as lines_of
 from parsers.values import ParseError, Value, join_runs
-
-_NOT_LOADED = re.compile(r"[Ii]nvalid engine|can't use that engine|unable to load provider")
-_FAILED = re.compile(
-    r"speed: |Failure in |Child (?:exited|terminated)|Unknown type '|Don't understand line"
-    r"|(?:ECD|EdD|FFDH|SM2|RSA|DSA).* failure"
-    r"|.*(?::error:[0-9A-F]{8}:| error!$|computations don't match"
-    r"| (?:sign|verify|encrypt|decrypt|setup|init|keygen) failure)"
-)
-# Too common in login banners to refuse a user's file for, but telling in openssl's own stderr.
-_SUSPECT = re.compile(r"(?i)\b(?:error|failed|failure|unable to|not supported|skipping)\b")
 
 _MEASURING = re.compile(r"\+DTP?:|Doing .{1,100}? for \d+s\b")
 _MEASURED = re.compile(r"\+R(15|18):\d+:([^:]+):")
@@ -60,34 +51,34 @@ class _Run:
 def problems(stderr: str) -> list[str]:
     """What openssl's standard error says against its results. It may exit 0 all the same."""
     found = [
-        f"{_cause(line) or 'openssl reported a failure'}: {line[:200]}"
+        f"{openssl_remarks.cause(line) or 'openssl reported a failure'}: {line[:200]}"
         for _, line in lines_of(stderr)
-        if _cause(line) or _SUSPECT.search(line)
+        if openssl_remarks.cause(line) or SUSPECT.search(line)
     ]
     return list(dict.fromkeys(found))
 
 
-def _cause(line: str) -> str | None:
-    if _NOT_LOADED.search(line):
-        return "the engine or provider did not load, so any result is that of software"
-    return "openssl speed failed" if _FAILED.match(line) else None
-
-
 def parse(text: str) -> list[Value]:
     lines = lines_of(text)
-    for number, line in lines:
-        if cause := _cause(line):
-            raise ParseError(f"{cause}: {line[:200]}", number)
-    calls = _calls(lines, clean(text).split("\n"))
+    remarks = list(openssl_remarks.remarks(lines))
+    try:
+        return _parse(lines, clean(text).split("\n"), remarks)
+    except ParseError:
+        for first in (each for each in remarks if each.failure):
+            raise ParseError(first.why, first.line) from None
+        raise
+
+
+def _parse(lines: runs.Lines, raw: list[str], remarks: list[Remark]) -> list[Value]:
+    calls = _calls(lines, raw)
     # Standard error, where it was kept, says how many results there must be.
     started = sum(len(_MEASURING.findall(line)) for _, line in lines)
     reported = sum(
-        len(row.rates) * (len(call.children) or 1)
+        sum(map(bool, row.rates)) * (len(call.children) or 1)
         for call in calls
         for row in call.results
-        if any(row.rates)
     )
-    if started > reported:
+    if started - sum(each.void for each in remarks) > reported:
         cause = f"the log is cut off: {started} measurements began, but {reported} have a result"
         raise ParseError(cause, lines[-1][0])
     if not calls:
@@ -99,7 +90,10 @@ def parse(text: str) -> list[Value]:
         for tag, name in _MEASURED.findall(line):
             names[bisect(ends, number)][KEM if tag == "15" else SIGNATURE, name.lower()] = None
     named = map(_named, results, names)
-    return join_runs([_values(call, found) for call, found in zip(calls, named, strict=True)])
+    made: list[list[Remark]] = [[] for _ in calls]
+    for remark in remarks:
+        made[bisect(ends, remark.line)].append(remark)
+    return join_runs(list(map(_values, calls, named, made)))
 
 
 def _calls(lines: runs.Lines, raw: list[str]) -> list[_Run]:
@@ -174,6 +168,8 @@ def _summed(call: _Run) -> list[Row]:
     summed = []
     for row, *parts in zip(call.results, *call.children.values(), strict=True):
         sums = [sum(rates) for rates in zip(*(part.rates for part in parts), strict=False)]
+        if not any(row.rates[len(sums) :]):  # With -mb, the sum has a column to spare.
+            row = replace(row, rates=row.rates[: len(sums)])
         # A table rounds to 10 B/s, and to 0.1 op/s.
         rounding = 10 if row.table == BYTES else 0.1
         if len(sums) != len(row.rates) or not all(
@@ -224,13 +220,20 @@ def _deduced(nameless: list[Row], results: list[Row]) -> dict[Row, tuple[str, st
     return known
 
 
-def _values(call: _Run, results: list[Row]) -> list[Value]:
+def _values(call: _Run, results: list[Row], remarks: list[Remark]) -> list[Value]:
     values = []
-    # Asked for everything, 1.1.1 lists the algorithms that its build lacks too, with zeros.
-    for row in [row for row in results if any(row.rates)] or results:
-        if not all(row.rates):
-            raise ParseError(f"{row.algorithm} has a rate of zero: it was not measured", row.line)
-        values += _throughputs(row, call.sizes) if row.table == BYTES else _rates(row)
+    for row in results:
+        # A zero was not measured, as for an algorithm that failed or that the build lacks.
+        if any(row.rates):
+            found = _throughputs(row, call.sizes) if row.table == BYTES else _rates(row)
+            values += [each for each in found if each.value]
+            if not all(row.rates):
+                why = "its other rates are zero, so some of its operations failed"
+                remarks = [*remarks, Remark(row.line, why, row.algorithm, about_one=True)]
+    if not values:
+        cause = "has a rate of zero: no operation succeeded, or it was not measured"
+        raise ParseError(f"{results[0].algorithm} {cause}", results[0].line)
+    values = openssl_remarks.applied(values, remarks, len(call.children) or 1)
     if call.children:
         values.append(Value("processes", len(call.children), "count", call.forked_line))
     return values

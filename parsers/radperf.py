@@ -1,8 +1,9 @@
 """radperf with -s."""
 
 import re
+from collections.abc import Iterator
 
-from parsers import runs
+from parsers import laws, runs
 from parsers.text import lines as lines_of
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
 
@@ -35,4 +36,16 @@ def _run(lines: runs.Lines) -> list[Value]:
     line, found = runs.need(lines, rf"Packets/s ?: ({NUMBER})", "'Packets/s'")
     values.append(Value("request_rate", scaled(found[1]), "req/s", line))
     runs.need(lines, rf"< ?100 ?s ?: {COUNT}", "the table of response times")
-    return values
+    values = laws.measured(values)
+    return laws.upheld(values, _objections(laws.numbers(values)))
+
+
+def _objections(found: laws.Numbers) -> Iterator[laws.Objection]:
+    settled = found["accepted"] + found["rejected"] + found["lost"]
+    if settled != found["sent"]:
+        yield ("",), f"{found['sent']} requests were sent, but the outcomes add up to {settled}"
+    # Its source is closed, so the rate may be that of the successes, replies or requests.
+    amounts = (found["accepted"], settled - found["lost"], found["sent"])
+    against = [list(laws.rate_of(found, "request_rate", each, 0.0005)) for each in amounts]
+    if all(against):
+        yield from against[0]

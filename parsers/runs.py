@@ -6,6 +6,8 @@ from parsers.values import ParseError
 
 Lines = list[tuple[int, str]]
 
+_IMPOSSIBLE = re.compile(r"(?<![a-z])-?(nan|inf)|(?<![\w-])-(?=\d)")
+
 
 def split(lines: Lines, start: re.Pattern[str], result: re.Pattern[str], tool: str) -> list[Lines]:
     """Cut the log before each `start` line, and before a `result` line that a run already has.
@@ -36,6 +38,11 @@ def find(lines: Lines, pattern: str) -> tuple[int, re.Match[str]] | None:
 def need(lines: Lines, pattern: str, what: str) -> tuple[int, re.Match[str]]:
     if found := find(lines, pattern):
         return found
+    for number, line in lines:
+        if (mended := _IMPOSSIBLE.sub(lambda m: "0" * bool(m[1]), line)) != line and re.fullmatch(
+            pattern, mended
+        ):
+            raise ParseError(f"a value is negative or not a number: {line[:120]}", number)
     raise cut_off(what, lines[-1][0])
 
 

@@ -18,6 +18,11 @@ class Value:
     unit: str
     line: int
     labels: Mapping[str, str | int] = field(default_factory=dict)
+    #: Why the rest of the log speaks against it. `cautions.attach` gives all the warnings.
+    warning: str = ""
+
+    def doubted(self, why: str) -> "Value":
+        return replace(self, warning=f"{self.warning}; {why}" if self.warning else why)
 
 
 class ParseError(ValueError):

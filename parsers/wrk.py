@@ -1,9 +1,9 @@
-"""wrk 4, with or without --latency."""
+"""wrk 4 and wrk2, with or without --latency."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from parsers import runs
+from parsers import laws, runs
 from parsers.text import lines as lines_of
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
 
@@ -19,6 +19,11 @@ _RESULT = re.compile(r"^Thread Stats")
 _FAILED = re.compile(r"^(?:unable to (?:connect|resolve|create)|invalid URL|Usage: wrk|PANIC:)")
 _SOCKET = rf"Socket errors: connect ({COUNT}), read ({COUNT}), write ({COUNT}), timeout ({COUNT})"
 _SOCKET_METRICS = ("connect_errors", "read_errors", "write_errors", "timeouts")
+_WRK2 = re.compile(
+    r"Thread calibration|HdrHistogram|^Req/Sec ?-?nan|^#\[Mean|Initialised \d+ threads"
+)
+_TIMED = ("duration", "request_rate", "transfer_rate")
+_FEW_ERRORS = 0.01
 
 
 def seconds(text: str) -> float:
@@ -64,7 +69,7 @@ def _run(lines: runs.Lines) -> list[Value]:
     if not int(total[1]):
         counts = ", ".join(f"{error.metric} {error.value}" for error in errors if error.value)
         raise ParseError(f"no request was completed ({counts or 'no error reported'})", line)
-    return [
+    values = [
         Value("requests", int(total[1]), "count", line),
         Value("duration", seconds(total[2]), "s", line),
         Value("bytes", size(total[3]), "B", line),
@@ -74,11 +79,39 @@ def _run(lines: runs.Lines) -> list[Value]:
         *errors,
         Value("error_ratio", errors[-1].value / int(total[1]), "ratio", errors[-1].line),
     ]
+    values = laws.measured(values)
+    return laws.upheld(values, _objections(lines, laws.numbers(values)))
+
+
+def _objections(lines: runs.Lines, found: laws.Numbers) -> Iterator[laws.Objection]:
+    duration_s = found.get("duration", 0)
+    if asked := re.search(rf"Running ({COUNT})([smh]) test @", lines[0][1]):
+        # It is rounded to whole minutes from 51 s on, and likewise to hours.
+        whole, unit_s = int(asked[1]), int(_SECONDS[asked[2]])
+        half = 0.5 * (unit_s > 1)
+        yield from laws.lasted(
+            duration_s,
+            max(whole - half, min(whole, 0.85) if half else whole) * unit_s,
+            (whole + half) * unit_s,
+            _TIMED,
+        )
+    yield from laws.rate_of(found, "request_rate", found["requests"])
+    yield from laws.rate_of(found, "transfer_rate", found["bytes"])
+    yield from laws.ordered(found, "latency_")
+    yield from laws.within_run(found, "latency_max", duration_s, (*_TIMED, "latency_"))
+    # wrk2 counts from when a request was due, so its requests may wait in any number.
+    paced = any(_WRK2.search(text) for _, text in lines)
+    if not paced and (load := runs.find(lines, rf"{COUNT} threads and ({COUNT}) connections")):
+        yield from laws.in_flight(found, int(load[1][1]))
+    if found["read_errors"] + found["write_errors"] > _FEW_ERRORS * found["requests"]:
+        yield _TIMED[1:], "connections broke, and their requests are not counted"
 
 
 def _latencies(lines: runs.Lines) -> list[Value]:
     # The columns touch when a figure fills its width.
     row = rf"Latency ?({_TIME}) ?({_TIME}) ?({_TIME}) ?\S+%"
+    if runs.find(lines, r"Latency ?-?nan.*"):  # wrk2, where the test ended in its calibration.
+        return []
     line, found = runs.need(lines, row, "the Latency row")
     if not seconds(found[3]):
         raise ParseError("no latency was recorded: every reply timed out; raise --timeout", line)

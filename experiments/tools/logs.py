@@ -4,6 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from experiments.reading import Doubt
 from parsers import Value, cautions
+from store.records import Row
+
+
+def marked(row: Row, value: Value) -> Row:
+    """The row, with the warning that `cautions.attach` gave the value from which it comes."""
+    why = str(value.labels.get("warning", ""))
+    return Doubt(cautions.CHECK, cautions.sentence(why)).marked(row) if why else row
 
 
 def doubts(values: Sequence[Value], metrics: Mapping[str, str] | None = None) -> tuple[Doubt, ...]:

@@ -214,7 +214,7 @@ def _fields(model: type[BaseModel], names: list[str]) -> list[str]:
     for name in names:
         if name in model.model_fields:
             model = _inner_model(model.model_fields[name].annotation) or model
-    return list(model.model_fields)
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _inner_model(annotation: object) -> type[BaseModel] | None:

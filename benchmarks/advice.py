@@ -1,6 +1,6 @@
 """How often the advice errs, and how often it decides: in simulation, and against a real twin.
 
-python -m benchmarks.advice [--runs 400] [--fit RUN]       seeded simulation
+python -m benchmarks.advice [--runs 200] [--fit RUN]       seeded simulation
 python -m benchmarks.advice --twins 5 [--sweeps DIR]       real runs on the lab, 7 minutes each
 """
 
@@ -10,7 +10,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -67,7 +69,7 @@ def harsher(noise: Noise) -> Noise:
     )
 
 
-def simulations(fitted_to: Path, runs: int) -> None:
+def simulations(fitted_to: Path, runs: int, jobs: int | None) -> None:
     points = simulated_lab.layout(Run(simulated_lab.EXAMPLE))
     fitted = simulated_lab.fit(Run(fitted_to))
     default = simulated_lab.fit(Run(simulated_lab.EXAMPLE))
@@ -79,8 +81,11 @@ def simulations(fitted_to: Path, runs: int) -> None:
             f"{noise.drift:.0%} drift over {noise.memory_s:.0f} s, {noise.outliers:.1%} outliers, "
             f"one side {noise.noisier:.1f} times noisier, points scatter by {noise.scatter:.2f}"
         )
-        for factor, budget in CASES:
-            found = simulate(points, noise, runs, factor, budget)
+        with ProcessPoolExecutor(jobs) as pool:
+            outcomes = list(
+                pool.map(partial(simulate, points, noise, runs), *zip(*CASES, strict=True))
+            )
+        for (factor, _), found in zip(CASES, outcomes, strict=True):
             decided = f"{found.decided:.1%} decided, {found.wrong_way} wrong; " * (factor > 1)
             print(
                 f"  factor {factor:3g}, at most {found.minutes:4.1f} min: {decided}false verdicts in "
@@ -120,7 +125,8 @@ def summed_up(run: Run) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--jobs", type=int, help="processes; by default one for each core")
     parser.add_argument("--fit", type=Path, default=simulated_lab.EXAMPLE, help="a run folder")
     parser.add_argument("--twins", type=int, default=0)
     parser.add_argument("--sweeps", type=Path, help="smaller sweeps for the real runs")
@@ -129,7 +135,7 @@ def main() -> None:
     if given.twins:
         twins(given.twins, given.keep or Path(tempfile.mkdtemp(prefix="twins-")), given.sweeps)
     else:
-        simulations(given.fit, given.runs)
+        simulations(given.fit, given.runs, given.jobs)
 
 
 if __name__ == "__main__":

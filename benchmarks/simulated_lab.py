@@ -30,6 +30,8 @@ EXAMPLE = Path(__file__).resolve().parents[1] / "data/example-run"
 SITES = (Site("host", "server", ("server",)), Site("nic", "twin", ("twin",)))
 #: An outlier is a trial that is slower by this many deviations.
 OUTLIER = 4.0
+#: One run is too short to show rarer ones, so this share is assumed where it shows fewer.
+FEWEST_OUTLIERS = 0.01
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ def fit(run: Run) -> Noise:
         deviations,
         drift,
         memory_s,
-        outliers=excess / OUTLIER**4,
+        outliers=max(excess / OUTLIER**4, FEWEST_OUTLIERS),
         noisier=math.sqrt(sides[1] / sides[0]),
         scatter=math.sqrt(math.log(max(spread, 1.0))) / 2,
     )
@@ -179,6 +181,7 @@ class Study:
             # The results of one trial have half of its noise in common.
             score = math.sqrt(noise.drift) * self._drift - outlier
             score += math.sqrt(1 - noise.drift) * side * scale * (shared + apart)
+            score /= math.sqrt(1 + noise.outliers * OUTLIER**2)
             log = gain + noise.deviations[result.experiment, result.metric] * score
             levels = {n: at for n, at in result.levels.items() if point.factors.get(n, at) != at}
             rows.append(Row(result.metric, math.exp(result.sign * log), "", levels))

@@ -84,7 +84,10 @@ def cautions(pairing: Pairing) -> Iterator[Caution]:
 def _origins(new: Side, base: Side) -> Iterator[str]:
     for side, other in ((new, base), (base, new)):
         if side.run.manifest.emulated:
-            yield f"{side.name} is an emulated testbed: it tells nothing about real cards."
+            yield (
+                f"{side.name} is an emulated testbed: it tells nothing about real cards. "
+                "It shows function, not speed."
+            )
         if side.run.manifest.imported and not other.run.manifest.imported:
             yield (
                 f"{side.name} was imported from logs, which other scripts made without nicbench's "

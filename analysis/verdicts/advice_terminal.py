@@ -51,7 +51,7 @@ def _footnotes(points: Sequence[Point]) -> Iterator[str]:
     if marks := answers.marks(points):
         yield " ".join(f"{mark} {meanings[mark]}" for mark in marks)
     if points[0]["emulated"] == "True":
-        yield "Emulated testbed: this tells nothing about real cards."
+        yield "Emulated testbed: this tells nothing about real cards. It shows function, not speed."
 
 
 def _site(point: Point) -> str:

@@ -49,7 +49,7 @@ class Cell:
     trial_s: float = 0.0
     #: Factors that the experiment has gained, and that say nothing new at this point.
     unsaid: frozenset[str] = frozenset()
-    #: Of a masked point, what became of the device's unmasked trials: a status, or "" if not tried.
+    #: Of a masked point, what became of the same point unmasked: a status, or "" if not tried.
     unmasked: str = ""
     #: The grade of the proof that its accelerator did the work.
     proof: str = ""
@@ -242,18 +242,26 @@ def _cells(
 
 
 def _unmasked(run: Run, experiment: str) -> Callable[[Mapping[str, Level]], str]:
-    """For a point, the most telling status of its device's unmasked trials.
+    """For a point, the most telling status of its trials without the mask.
 
-    A trial that is not valid may have no row for each result, so the whole device speaks.
+    A trial that is not valid may lack a row for some of its results. Then its device's speak.
     """
-    mask = describe(experiment).mask
-    if mask is None:
+    description = describe(experiment)
+    if (mask := description.mask) is None:
         return lambda _: ""
+    names = ["device", *(name for name in description.factors if name != mask.factor)]
     tidy = run.tidy(experiment)
     tidy = tidy[(tidy["variant"] == "") & ~tidy[mask.factor].isin([mask.level, ""])]
-    statuses = tidy.groupby("device")["status"].agg(set).to_dict()
-    order = ("invalid", "failed", "unsupported", "ok")
-    return lambda point: next((s for s in order if s in statuses.get(point["device"], ())), "")
+    statuses: dict[object, set[str]] = defaultdict(set)
+    for status, *levels in tuples(tidy, ["status", *names]):
+        statuses[levels[0]].add(status)
+        statuses[tuple(None if level == "" else level for level in levels)].add(status)
+
+    def status_of(point: Mapping[str, Level]) -> str:
+        found = statuses[tuple(map(point.get, names))] or statuses[point["device"]]
+        return next((s for s in ("invalid", "failed", "unsupported", "ok") if s in found), "")
+
+    return status_of
 
 
 def tuples(table: pd.DataFrame, names: Sequence[str]) -> Iterable[tuple[Any, ...]]:

@@ -23,8 +23,8 @@ def questions(controls: Sequence[Cell], cells: Sequence[Cell]) -> Iterator[Quest
             yield Question((cell,), (host,))
 
 
-def rows(rulings: Sequence[Ruling]) -> Iterator[dict[str, object]]:
-    """A row for each experiment and goal."""
+def rows(rulings: Sequence[Ruling], level: float) -> Iterator[dict[str, object]]:
+    """A row for each experiment and goal. `level` is the p-value that a NIC's verdict needs."""
     goals: dict[tuple[str, str], list[Ruling]] = defaultdict(list)
     for ruling in rulings:
         cell = ruling.question.cell
@@ -32,7 +32,7 @@ def rows(rulings: Sequence[Ruling]) -> Iterator[dict[str, object]]:
             goals[cell.experiment, cell.goal.name].append(ruling)
     for (experiment, goal), own in goals.items():
         ratios = [each.comparison.ratio for each in own]
-        least = [each.comparison.detectable(each.level) for each in own]
+        least = [each.comparison.detectable(min(level, each.level)) for each in own]
         gaps = [max(each.value, 1 / each.value) for each in ratios if each.value > 0]
         yield {
             **{"experiment": experiment, "goal": goal, "comparisons": len(own)},

@@ -11,6 +11,7 @@ from typing import Any
 
 from analysis.tables.words import brief
 from analysis.verdicts.cells import Cell, Cells, against_host
+from analysis.verdicts.fairness import SHORT
 from analysis.verdicts.findings import Finding
 from experiments import reading
 from experiments.registry import describe
@@ -23,8 +24,7 @@ SLACK = 1.25
 LINK_SLACK = 1.01
 #: A latency this close to the time-out shows that the distribution runs into it.
 NEAR_TIMEOUT = 0.95
-#: A served share below `SHORT` is short; two shares within `EQUAL` of each other are equal.
-SHORT = 0.98
+#: Two served shares within this of each other are equal.
 EQUAL = 0.02
 #: Shares of a core: above `BUSY` a generator has no reserve, and below `IDLE` a worker had one.
 BUSY = 0.9

@@ -111,7 +111,8 @@ def _advice(run: Run, results: Cells, flags: findings.Flags) -> dict[str, Rows]:
             _remark(row, f"{ruling.question.cell.called} is no longer in the inventory.")
         else:
             row |= settle.of(ruling)
-    checked = list(control.rows([ruled[question] for question in itself]))
+    level = min((ruled[question].level or 1 for question in asked), default=1)
+    checked = list(control.rows([ruled[question] for question in itself], level))
     return {"advice": points, "best": bests, "control": checked}
 
 

@@ -19,6 +19,8 @@ from store.records import Level, canonical, digest, point_key
 MAX_FAILURES = 2
 #: What the default run may add to each experiment. It keeps the whole run within 8 minutes.
 SPARE_S = 16.0
+#: Sides that seem equal take long to be shown so, and get a block only in one round of this many.
+_EQUALS_EVERY = 3
 #: About what a trial takes beside its measuring.
 _SETUP_S = 0.2
 
@@ -123,7 +125,7 @@ class Policy:
             yield from self._narrowing(_grouped(cells, _point))
 
     def _settling(self, workloads: list[list[Cell]]) -> Iterator[Block]:
-        """In each round, a block for every workload with an open comparison, the quickest first."""
+        """In rounds, a block for each workload with an open comparison, the nearest to a verdict first."""
         planned = min(self.least(cell) for cells in workloads for cell in cells)
         if planned < 2 or len({cell.site for cells in workloads for cell in cells}) < 2:
             return
@@ -131,24 +133,22 @@ class Policy:
         from nicbench.engine import open_questions
 
         left_s = math.inf if self.precision else self.spare_s - self._spent_s(workloads)
-        while able := [cells for cells in workloads if max(map(_tried, cells)) < self.cap]:
-            found = [
-                each
-                for each in open_questions.find(able, self.margin, planned)
-                if each.apart or self.precision
-            ]
-            found.sort(key=lambda e: (not e.apart, e.more_blocks * _time_s(able[e.workload])))
-            measured = False
-            for place in dict.fromkeys(each.workload for each in found):
-                cells = [cell for cell in able[place] if _useful(cell)]
-                whole = {cell.site for cell in cells if "variant" not in cell.point.factors}
-                paired = len(whole) > 1 and any(site.placement == "host" for site in whole)
-                if paired and _time_s(cells) <= left_s:
+        questions = open_questions.Questions(workloads, self.margin, planned, self.cap)
+        idle = False
+        for number in itertools.count(1):
+            whole = bool(self.precision) and (idle or number % _EQUALS_EVERY == 0)
+            measured = []
+            for place in questions.open(seeming_equal=whole):
+                cells = [cell for cell in workloads[place] if _useful(cell)]
+                able = _has_both_sides(cells) and max(map(_tried, cells)) < self.cap
+                if able and _time_s(cells) <= left_s:
                     left_s -= _time_s(cells)
-                    measured = True
+                    measured.append(place)
                     yield self._block(cells)
-            if not measured:
+            idle = not measured
+            if idle and (whole or not self.precision):
                 return
+            questions.review(measured)
 
     def _spent_s(self, workloads: list[list[Cell]]) -> float:
         """The spare time that earlier launches have used."""
@@ -214,6 +214,11 @@ def _time_s(cells: list[Cell]) -> float:
 def _useful(cell: Cell) -> bool:
     """A point that mostly fails its checks would swallow the time."""
     return cell.open and cell.tally.statuses["ok"] * 2 >= len(cell.done) > 0
+
+
+def _has_both_sides(cells: list[Cell]) -> bool:
+    placements = {cell.site.placement for cell in cells if "variant" not in cell.point.factors}
+    return "host" in placements and len(placements) > 1
 
 
 def _width(cells: list[Cell]) -> float:

@@ -1,4 +1,7 @@
+import cProfile
+import pstats
 import random
+from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -80,3 +83,63 @@ def test_invalid_trials_do_not_swallow_the_time(budgeted):
     assert (
         len(play(policy, cells(sizes=[16], sites=SITES[:1]), status="invalid")) == stopping.MINIMUM
     )
+
+
+def gaps(policy, waiting, factors, most=10_000):
+    """The card is `factors[size]` times as fast. Gives the trials beyond the planned ones."""
+    chance, order = random.Random(1), []
+    for cell, repetition in islice(policy.trials(waiting), most):
+        size = cell.point.factors["size"]
+        mean = factors[size] if cell.site.device == "card" else 1
+        row = Row("throughput", mean * chance.lognormvariate(0, 0.1), "B/s")
+        cell.done[repetition] = Judged("ok", "", (row,))
+        order += [(repetition, size, cell.site.device)] * (repetition > policy.least(cell))
+    return order
+
+
+FACTORS = {16: 30, 64: 1.4, 256: 1, 1024: 30, 2048: 30, 4096: 30}
+
+
+def test_spare_time_goes_in_pairs_to_what_seems_to_differ_and_is_spent_once():
+    policy, waiting = Policy(seed=1, spare_s=3), cells(FACTORS)
+    order = gaps(policy, waiting, FACTORS)
+    assert {size for _, size, _ in order} == {64}
+    assert [trial[0] for trial in order] == [4, 4]
+    assert gaps(policy, waiting, FACTORS) == gaps(Policy(seed=1), cells(FACTORS), FACTORS) == []
+
+
+def test_a_budget_settles_open_comparisons_before_it_narrows_intervals():
+    order = gaps(Policy(seed=1, precision=0.02, budgeted=True), cells(FACTORS), FACTORS, most=400)
+    sizes = [size for _, size, _ in order]
+    assert sizes[0] in (64, 256)
+    assert set(sizes) == set(FACTORS)
+    assert [trial[:2] for trial in order[::2]] == [trial[:2] for trial in order[1::2]]
+
+
+def test_a_control_is_measured_beside_its_point():
+    waiting = cells()
+    controls = [
+        replace(cell, point=replace(cell.point, marks={"variant": "control"}), done={})
+        for cell in waiting[:4]
+    ]
+    order = play(Policy(seed=3), waiting + controls)
+    assert all(len({trial[:2] for trial in order[at : at + 3]}) == 1 for at in range(0, 36, 3))
+
+
+@pytest.mark.parametrize("budgeted", [False, True])
+def test_the_work_between_two_trials_does_not_grow_with_the_records(budgeted):
+    def calls(records):
+        policy = Policy(seed=1, precision=0.02 if budgeted else None, budgeted=budgeted)
+        waiting = cells(sizes=[16, 64], repetitions=records + 100)
+        for cell in waiting:
+            rows = [Row("throughput", 1.0 + number % 3, "B/s") for number in range(records)]
+            cell.done = {number: Judged("ok", "", (row,)) for number, row in enumerate(rows, 1)}
+        profile = cProfile.Profile()
+        for number, (cell, repetition) in enumerate(islice(policy.trials(waiting), 40)):
+            cell.done[repetition] = cell.done[1]
+            if number == 4:
+                profile.enable()
+        profile.disable()
+        return pstats.Stats(profile).total_calls
+
+    assert calls(3000) < 1.2 * calls(150)

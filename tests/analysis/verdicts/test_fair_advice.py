@@ -1,0 +1,245 @@
+"""Best against best, the comparisons that cannot be won, and the kinds of not knowing."""
+
+import csv
+import io
+import shlex
+from dataclasses import replace
+
+import pytest
+from rich.console import Console
+
+from analysis.run import Run
+from analysis.verdicts import advice_terminal, findings, judgement
+from store.records import Launch, Record, Row, Source
+from tests.support.runs import MadeUp, around
+
+TUNNEL = {"cipher": "aes-256-gcm"}
+UNCLEAR = "no clear difference"
+
+
+def table(made, name="best", **options):
+    return list(judgement.judge(Run(made.path, **options))[name].itertuples())
+
+
+def pair(folder, card, server, record=None, **manifest):
+    made = MadeUp(folder, **manifest)
+    made.add("vpn", "server", TUNNEL, throughput=server)
+    made.add("vpn", "card", TUNNEL, record, throughput=card)
+    return made
+
+
+def test_drift_that_both_sides_share_hides_nothing_unless_they_share_no_blocks(tmp_path):
+    server, card = [100, 200, 140, 70], [151, 298, 212, 104]
+    (paired,) = table(pair(tmp_path / "a", card, server))
+    assert (paired.advice, paired.method, paired.blocks) == ("offload", "paired", 4)
+    assert 1.45 < paired.low < paired.ratio < paired.high < 1.55
+    later = pair(tmp_path / "b", card, server, {"launch": 2})
+    imported = pair(tmp_path / "c", card, server, imported={"study": "theirs"})
+    for (row,) in map(table, (later, imported)):
+        assert (row.advice, row.method) == (UNCLEAR, "unpaired")
+        assert "unpaired" in row.note
+
+
+def test_equivalence_follows_the_margin(tmp_path):
+    made = pair(tmp_path, around(100, 0.06), around(100, 0.001))
+    (wide,), (narrow,) = table(made, "advice"), table(made, "advice", margin=1.03)
+    assert (wide.advice, wide.equivalent, wide.settle) == (UNCLEAR, True, "")
+    assert (narrow.equivalent, narrow.margin) == (False, 1.03)
+    assert narrow.more_blocks > 0
+
+
+def test_an_open_row_gives_the_time_and_the_command(tmp_path):
+    made = pair(tmp_path, [120, 200, 150], [100, 101, 99])
+    config = {"effort": "quick", "sweep": [{"repetitions": 3}]}
+    made.folder.add_launch(Launch("vpn", 1, 1, False, "", config, {}, 0))
+    (row,) = table(made)
+    assert (row.advice, row.equivalent) == (UNCLEAR, False)
+    assert row.settle_s == row.more_blocks * 2 * 1.5
+    *command, budget = shlex.split(row.settle)
+    assert command[:4] == ["./run", "vpn", "--config", "effort=quick"]
+    assert "cipher=aes-256-gcm" in command[4]
+    assert row.settle_s < float(budget.removeprefix("budget=").removesuffix("s"))
+
+
+@pytest.mark.parametrize(
+    ("others", "card", "expected"),
+    [
+        (None, 140, UNCLEAR),
+        (None, 400, "offload"),
+        (around(100, 0.02, 10), 140, "offload"),
+        (around(100, 0.9, 10), 250, UNCLEAR),
+    ],
+)
+def test_a_single_run_must_be_beyond_the_noise_that_the_data_show(tmp_path, others, card, expected):
+    made = pair(tmp_path, [card], [100])
+    if others:
+        made.add("vpn", "server", {"cipher": "aes-256-cbc"}, throughput=others)
+    (row,) = table(made)
+    assert (row.advice, row.equivalent) == (expected, False)
+    assert "single run" in row.note
+
+
+def test_a_gap_that_would_do_alone_does_not_in_a_large_table(tmp_path):
+    made = pair(tmp_path, [120, 135, 150, 128], [100] * 4)
+    assert table(made)[0].advice == "offload"
+    for size in range(1, 30):
+        for device in ("server", "card"):
+            made.add("speed", device, {"algorithm": "sha256", "size": size}, throughput=around(9))
+    (row,) = (each for each in table(made) if each.experiment == "vpn")
+    assert (row.advice, row.low > 1) == (UNCLEAR, True)
+
+
+def test_each_side_is_taken_at_its_best_setting(tmp_path):
+    made = MadeUp(tmp_path)
+    shares = {"server": {"single": 0.9, "multi": 0.3}, "card": {"single": 0.4, "multi": 0.5}}
+    for device, own in shares.items():
+        for threading, share in own.items():
+            point = {"workload": "sustained", "rate": 9500, "threading": threading}
+            made.add("radius", device, point, throughput_ratio=around(share))
+    (row,) = table(made)
+    assert (row.advice, row.ratio) == ("keep on host", pytest.approx(0.5 / 0.9))
+    assert (row.nic_setting, row.host_setting) == ("threading=multi", "threading=single")
+    (alike,) = (each for each in table(made, "advice") if each.advice == "offload")
+    assert alike.best_advice == "keep on host"
+    assert "best setting" in alike.note
+
+
+def test_the_plain_path_decides_nothing_and_gives_the_tunnels_cost(tmp_path):
+    made = pair(tmp_path, around(50), around(100))
+    made.add("vpn", "server", {"cipher": "plaintext"}, throughput=around(400))
+    made.add("vpn", "card", {"cipher": "plaintext"}, throughput=around(1000))
+    (row,) = table(made)
+    assert (row.nic_cost, row.host_cost) == pytest.approx((0.05, 0.25))
+    assert row.nic_cost_low < 0.05 < row.nic_cost_high
+    (plain,) = (each for each in table(made, "advice") if each.label == "plaintext")
+    assert (plain.advice, plain.withheld, plain.ratio) == (UNCLEAR, "baseline", pytest.approx(2.5))
+
+
+@pytest.mark.parametrize(("loss", "expected"), [(0.0, "offload"), (0.3, UNCLEAR)])
+def test_a_side_that_drops_load_wins_neither_on_latency_nor_on_cpu(tmp_path, loss, expected):
+    made = MadeUp(tmp_path)
+    made.add("vpn", "server", TUNNEL, rtt=around(2), loss=0.0, cpu_load_server=around(1))
+    made.add("vpn", "card", TUNNEL, rtt=around(1), loss=loss, cpu_load_server=around(0.1))
+    (row,) = table(made)
+    assert (row.advice, row.cores_freed > 0) == (expected, not loss)
+    assert ("served only 70.0%" in row.note) == bool(loss)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "expected"), [("invalid", UNCLEAR), ("unsupported", "offload")]
+)
+def test_a_masked_host_stands_in_only_if_it_lacks_the_instructions(tmp_path, outcome, expected):
+    made = MadeUp(tmp_path)
+    point = {"algorithm": "aes-256-gcm", "size": 16, "instructions": "native"}
+    made.add("scaling", "card", point, throughput=around(500))
+    made.add("scaling", "server", point, {"outcome": outcome}, throughput=around(900))
+    made.add("scaling", "server", point | {"instructions": "masked"}, throughput=around(100))
+    assert [row.advice for name in ("advice", "best") for row in table(made, name)] == [
+        expected
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("card", "server", "expected"),
+    [(0, 0, "keep on host"), (0, 1, "keep on host"), (1, 0, UNCLEAR), (1, 1, UNCLEAR)],
+)
+def test_a_capacity_that_is_only_at_least_cannot_lose(tmp_path, card, server, expected):
+    made = MadeUp(tmp_path)
+    for device, capacity, bounded, load in (("card", 50, card, 0.1), ("server", 100, server, 1.0)):
+        found = {"capacity": around(capacity), "capacity_at_least": bounded, "rtt": 1}
+        made.add("vpn", device, TUNNEL, **found, cpu_load_server=load)
+    (row,) = table(made)
+    assert (row.goal, row.advice, row.cores_freed) == ("capacity", expected, pytest.approx(0.4))
+
+
+def test_the_control_shows_false_alarms_and_the_least_detectable_difference(tmp_path):
+    made = pair(tmp_path, around(100), around(100))
+    made.add("vpn", "server", TUNNEL | {"variant": "control"}, throughput=around(100, 0.1))
+    made.add("vpn", "server", {"cipher": "aes-256-cbc"}, rtt=around(1))
+    made.add("vpn", "server", {"cipher": "aes-256-cbc", "variant": "control"}, rtt=around(2))
+    rows = {row.goal: row for row in table(made, "control")}
+    assert [(rows[goal].false_alarms, rows[goal].missed) for goal in sorted(rows)] == [
+        (1, 1),
+        (0, 0),
+    ]
+    assert 1.1 < rows["throughput"].detectable < 1.5
+    assert [row.device for row in table(made)] == ["card"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "beside", "named", "weighty"),
+    [
+        ({"cores": 1}, {}, "the cores", False),
+        ({"cores": 16, "link_bit_s": 1e9}, {"throughput": 9.4e8}, "the link", True),
+        ({"cores": 16}, {"cpu_load_server": 0.3}, "the client", True),
+        ({}, {}, "Nothing that was recorded", True),
+    ],
+)
+def test_a_side_that_does_not_scale_is_named_with_its_limit(
+    tmp_path, facts, beside, named, weighty
+):
+    made = MadeUp(tmp_path, facts={"server": facts or {"cores": None}})
+    for workers in (1, 4, 10):
+        point = {"size": 1024, "workers": workers}
+        made.add("https", "server", point, request_rate=around(254 + workers), **beside)
+        made.add("https", "card", point, request_rate=around(100 * workers))
+    (warning,) = (row for row in table(made, "checks") if row.check == "no-scaling")
+    assert (warning.device, warning.touches) == ("server", {0: weighty})
+    assert named in warning.message
+    assert table(made)[0].flags == "no-scaling"
+
+
+@pytest.mark.parametrize(("card", "weighty"), [(200, False), (50, True)])
+def test_a_limit_of_the_client_matters_only_to_the_side_that_lost(tmp_path, card, weighty):
+    made = MadeUp(tmp_path)
+    made.add("https", "server", {"size": 1}, request_rate=around(100))
+    made.add("https", "card", {"size": 1}, request_rate=around(card), generator_load=1.0)
+    (warning,) = table(made, "checks")
+    assert (warning.advice_rows, warning.could_change) == (1, weighty)
+
+
+def test_a_readings_warning_and_the_grade_of_proof_reach_the_advice(tmp_path):
+    made = MadeUp(tmp_path)
+    point = {"algorithm": "rsa2048", "operation": "sign", "accelerator": "pka", "processes": 1}
+    made.add("speed", "server", point | {"accelerator": "none"}, rate=around(100))
+    for number, (value, proof) in enumerate(
+        [(300, "counted"), (301, "loaded"), (299, "counted")], 1
+    ):
+        row = Row("rate", value, "op/s", warning="It was cut off.", check="cut", proof=proof)
+        made.folder.add(
+            Record("speed", "nic", "card", point, number, source=Source("a", 1, (row,)))
+        )
+    (warning,), (row,) = table(made, "checks"), table(made)
+    assert (warning.check, warning.kind, warning.trial_count) == ("cut", "reading", 3)
+    assert (row.proof, row.flags) == ("loaded", "cut")
+    assert "pka is unproven" in row.note
+
+
+def test_a_former_nic_is_marked(tmp_path):
+    made = pair(tmp_path, around(50), around(100))
+    manifest = made.folder.manifest()
+    former = replace(manifest.devices["card"], retired=True)
+    made.folder.write_manifest(replace(manifest, devices={**manifest.devices, "card": former}))
+    judgement.write(made.run())
+    console = Console(file=io.StringIO(), width=200)
+    advice_terminal.show(tmp_path / "tables/advice.csv", console)
+    assert "no longer in the inventory" in console.file.getvalue()
+    assert table(made)[0].retired
+
+
+def test_a_warning_on_thousands_of_trials_fits_a_cell():
+    trials = [f"speed/{number:012}-l001-r001-a1" for number in range(5000)]
+    row = findings.Finding("busy-host", "speed", "card", "Busy.", (), trials).row()
+    assert len(row["trials"]) < 32_767 < csv.field_size_limit()
+    assert (row["trial_count"], row["trial_names"]) == (5000, trials)
+
+
+def test_a_gained_factor_is_named_only_where_it_is_not_as_it_was(tmp_path):
+    made = MadeUp(tmp_path)
+    for device in ("server", "card"):
+        made.add("vpn", device, TUNNEL, throughput=around(1))
+        made.add("vpn", device, TUNNEL | {"streams": 4}, throughput=around(1))
+    assert {row.workload for row in table(made, "advice")} == {
+        "cipher=aes-256-gcm offload=none",
+        "cipher=aes-256-gcm offload=none streams=4",
+    }

@@ -8,6 +8,7 @@ import yaml
 
 from analysis.bundle.archive import SUMS
 from analysis.run import Run, describe
+from analysis.tables.outcome import EMULATED
 from store.toolkit import toolkit
 
 _LIBRARIES = ("numpy", "pandas", "scipy")
@@ -59,7 +60,7 @@ def _write_yaml(path: Path, content: dict[str, object]) -> None:
 def _readme(run: Run, anonymized: bool) -> str:
     parts = ["# A nicbench run"]
     if run.manifest.emulated:
-        parts.append("**The testbed was emulated: these numbers tell nothing about real cards.**")
+        parts.append(f"**{EMULATED}**")
     if run.manifest.imported:
         parts.append("The records were imported from the logs of the study in `raw/manifest.json`.")
     if notice := run.unfinished:

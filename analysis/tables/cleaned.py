@@ -1,7 +1,9 @@
 """A run folder through which no secret passes, in or out. Files that hold one stay as they are."""
 
 import functools
+import re
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -101,12 +103,27 @@ def _cleaned(record: Record, secrets: Secrets) -> Record:
     if not secrets:
         return record
     values = {value for _, value in secrets.pairs}
-    least, most = _without(record, secrets, values), _without(record, secrets)
-    if most == least or result(most) == (true := result(least)):
+    # The tables show these whatever we do.
+    shown = {str(level) for level in (record.device, *record.factors.values())}
+    least, most = _without(record, secrets, values), _without(record, secrets, shown)
+    if most == least:
         return most
-    needed = {it for it in values if result(_without(record, secrets, values - {it})) != true}
-    chosen = _without(record, secrets, needed)
-    return chosen if result(chosen) == true else least
+
+    def meaning(copy: Record) -> tuple[str, str]:
+        return result(copy), secrets.text(_reason(copy))
+
+    if meaning(most) == (true := meaning(least)):
+        return most
+    needed = {it for it in values if meaning(_without(record, secrets, values - {it})) != true}
+    chosen = _without(record, secrets, needed | shown)
+    return chosen if meaning(chosen) == true else least
+
+
+def _reason(record: Record) -> str:
+    """Up to its first quotation, which may be cut at a length that a placeholder changes."""
+    with suppress(KeyError, ValueError, UserError):
+        return re.split("[:'\"`]", judge(record).reason)[0]
+    return ""
 
 
 def _without(record: Record, secrets: Secrets, spared: Collection[str] = ()) -> Record:

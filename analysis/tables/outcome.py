@@ -11,6 +11,10 @@ from store import tally
 from store.folder import RunFolder
 from store.records import STATUSES
 
+EMULATED = (
+    "The testbed was emulated: these numbers tell nothing about real cards. "
+    "It shows function, not speed."
+)
 _MOST_REASONS = 6
 _PARTS = ("report.html", "paper/paper.pdf", "figures", "tables")
 #: With the ending of the files that stand for each.
@@ -49,7 +53,7 @@ def read(folder: Path, experiments: Iterable[str], stamps: Stamps | None = None)
     if warnings := len(csvrows.read(folder / "tables" / "checks.csv")):
         lines.append(f"{warnings} warning(s) about the results are in tables/checks.csv.")
     if any(row["emulated"] == "True" for row in trials):
-        lines.append("The testbed was emulated: these numbers tell nothing about real cards.")
+        lines.append(EMULATED)
     run = RunFolder(folder)
     tallies = tally.of(run) if run.exists() else {}
     if cut := [name for name, it in tallies.items() if not it.ended]:

@@ -44,7 +44,10 @@ def front(sources: Sources, cases: Sequence[Case]) -> Front:
         notices.append(sources.run.unfinished)
     if manifest.emulated:
         origin.append("Emulated testbed: not a measurement of a real SmartNIC.")
-        notices.append(f"{origin[-1]} Nothing here tells how a real card performs.")
+        notices.append(
+            f"{origin[-1]} Nothing here tells how a real card performs. "
+            "It shows function, not speed."
+        )
     if manifest.imported is not None:
         cited = words.clipped(manifest.imported.get("citation", "imported logs")).rstrip(".")
         subtitle = f"A reanalysis of the published logs of {testbed}"

@@ -5,9 +5,11 @@ docs/experiments/messages.md gives each check's reason.
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
-from experiments.reading import Description, Gap, Goal, Mask, Reading, failed
+from experiments.reading import Description, Doubt, Gap, Goal, Mask, Reading, failed
+from experiments.tools import little
 from parsers import ParseError
 from store.records import Record, Row
 
@@ -59,6 +61,11 @@ LATE_S = {"p50": 0.002, "p99": 0.05}
 LATE_SHARE = 0.25
 #: The share of the messages that may go missing through no fault of the device.
 STRAY = 0.01
+#: The generator awaits the last replies for this long after the measured time.
+LAST_REPLY_S = 0.2
+#: The client's own time between a reply and the next message is in no round trip. On a fast path
+#: it is a third of the whole, so a loop is in doubt only below this share.
+LEAST_HELD = 0.25
 
 Report = Mapping[str, Any]
 
@@ -94,18 +101,35 @@ def _read(record: Record) -> Reading:
 
     sent, duration_s = load["send_delay"]["count"], float(record.parameters["duration_s"] or 0)
     rows = (Row("loss", 1 - load["latency"]["count"] / sent, "ratio"),)
-    if record.factors["workload"] == "latency":
-        return _latency(load, rows)
     served = Row("served_rate", load["served"] / duration_s, "req/s")
     if record.factors["workload"] == "offered":
         due = int(record.factors["rate"] or 0) * duration_s
         return _offered(load, responder, (*rows, served), due)
-    limit = _other_limit(load, responder, int(record.parameters["window"] or 0), served.value)
+    if record.factors["workload"] == "latency":
+        return _closed_loop(_latency(load, rows), load, 1, duration_s)
+    window = int(record.parameters["window"] or 0)
+    limit = _other_limit(load, responder, window, served.value)
     rest = (*rows, served, Row("unsaturated", float(bool(limit)), "ratio"))
     if limit:
         reason = f"the generator or the path was the limit: {limit}"
-        return Reading(rest, gaps=(Gap("saturation_rate", "req/s", "invalid", reason),))
-    return Reading((Row("saturation_rate", served.value, "req/s"), *rest))
+        reading = Reading(rest, gaps=(Gap("saturation_rate", "req/s", "invalid", reason),))
+    else:
+        reading = Reading((Row("saturation_rate", served.value, "req/s"), *rest))
+    return _closed_loop(reading, load, window, duration_s)
+
+
+def _closed_loop(reading: Reading, load: Report, window: int, duration_s: float) -> Reading:
+    """Little's law, from both sides."""
+    latency = load["latency"]
+    held = little.share(latency["count"] / duration_s, latency["mean"], window)
+    if held * duration_s / (duration_s + LAST_REPLY_S) > little.MOST:
+        said = f"the round trips would need {held * window:.1f} messages under way, not {window}"
+        return Reading(problems=(f"by Little's law, {said}",))
+    said = (
+        "By Little's law, the round trips cover little of this trial: the client was slow to send "
+        "the next message, or waited for lost ones."
+    )
+    return replace(reading, warnings=(Doubt(little.CHECK, said),) if held < LEAST_HELD else ())
 
 
 def _reply_problems(load: Report, tests_tags: bool) -> tuple[str, ...]:

@@ -43,9 +43,10 @@ class Accelerator(Model):
     """Without a counter, its use can at best be inferred."""
     root: bool = False
     """The program, or the counter, needs root."""
-    left_in_software: tuple[Line, ...] = ()
+    # These two decide whether a trial runs and shape no result, so they are in no record's digest.
+    left_in_software: tuple[Line, ...] = Field((), exclude=True)
     """Patterns of those `algorithms` that it takes and hands back to software: `unsupported`."""
-    works_in: tuple[Literal["speed", "servers"], ...] = ("speed", "servers")
+    works_in: tuple[Literal["speed", "servers"], ...] = Field(("speed", "servers"), exclude=True)
     """Whether `openssl speed` reaches the hardware, and whether a server that forks does."""
 
     @model_validator(mode="after")

@@ -4,13 +4,14 @@ notes: >-
   Not run on the card. A T6 runs no Linux, so give this profile to the host that holds it. It has
   ciphers and hashes and no public-key unit (chelsio.com/crypto-solution). OpenSSL's afalg engine
   hands AES-CBC to the kernel, and so to the chcr driver. The counters are from Linux's
-  cxgb4_debugfs.c; other users of the card move them too. The TLS modes are those of Novais
+  cxgb4_debugfs.c; other users of the card move them too. While chcr is loaded, the kernel also
+  gives it IPsec's ciphers unasked. Its count of IPsec packets covers only those sent. The TLS modes are those of Novais
   and Verdi's kTLS study. Inline needs the cxgb4 and t4_tom of Chelsio's Unified Wire driver, which
   spells the counters otherwise than Linux does; both spellings are read.
 accelerators:
   chcr:
     engine: afalg
-    algorithms: [aes-256-cbc]
+    algorithms: [aes-128-cbc, aes-192-cbc, aes-256-cbc]
     evidence:
       counter: |
         cat /sys/kernel/debug/cxgb4/*/crypto | awk '/^Cipher[ _][Oo]ps:/ { n += $NF; seen = 1 } END { if (seen) printf "%.0f\n", n }'

@@ -31,6 +31,11 @@ def load(**changes):
     return usual | {"right": 25_000, "served": 20_000, "fastest_s": 2e-5, "error": ""} | changes
 
 
+def lone(**changes):
+    """The same time, with one message under way."""
+    return load(latency=times(160), send_delay=times(160, 1e-6), served=160) | changes
+
+
 def responder(**changes):
     said = {"samples": 450, "aes": 0, "multiply": 0, "answered": 25_000, "unsent": 0}
     return '{"listening": true}\n' + json.dumps(said | {"span_s": 1, "idle_s": 0.01} | changes)
@@ -54,7 +59,7 @@ def values(result):
     ],
 )
 def test_the_responder_must_have_done_what_the_label_says(acceleration, seen, reason):
-    result = judge(record(load(), responder(**seen), acceleration=acceleration))
+    result = judge(record(lone(), responder(**seen), acceleration=acceleration))
     assert result.status == ("invalid" if reason else "ok")
     assert reason in result.reason
 
@@ -77,6 +82,23 @@ def test_a_rate_is_the_devices_only_if_it_was_saturated(report, ours, reason):
     assert (result.status, found["served_rate"], found["unsaturated"]) == ("ok", 1e5, bool(reason))
     assert found.get("saturation_rate") == (None if reason else 1e5)
     assert [reason in gap.reason for gap in result.gaps] == [True] * bool(reason)
+
+
+@pytest.mark.parametrize(
+    ("workload", "report", "status", "warned"),
+    [
+        ("latency", lone(), "ok", False),
+        ("latency", lone(latency=times(160, 3e-3)), "invalid", False),
+        ("latency", lone(latency=times(160, 2e-4)), "ok", True),
+        ("saturation", load(), "ok", False),
+        ("saturation", load(latency=times(mean=3e-3)), "invalid", False),
+        ("saturation", load(latency=times(mean=2e-4)), "ok", True),
+    ],
+)
+def test_a_closed_loop_obeys_littles_law(workload, report, status, warned):
+    result = judge(record(report, responder(), workload=workload))
+    assert (result.status, "Little's law" in result.reason) == (status, status == "invalid")
+    assert any("Little's law" in row.warning for row in result.rows) == warned
 
 
 def offered(**changes):
@@ -119,10 +141,10 @@ def test_only_the_latency_that_the_generator_made_is_withheld():
 
 @pytest.mark.parametrize(
     ("compute", "status"),
-    [(times(0, 0), "unsupported"), (times(10, 1e-6), "invalid"), (times(mean=1), "invalid")],
+    [(times(0, 0), "unsupported"), (times(10, 1e-6), "invalid"), (times(160, 1), "invalid")],
 )
 def test_no_split_without_believable_compute_times(compute, status):
-    result = judge(record(load(compute=compute)))
+    result = judge(record(lone(compute=compute)))
     assert {gap.metric: gap.status for gap in result.gaps} == dict.fromkeys(
         ["compute_time", "other_time"], status
     )

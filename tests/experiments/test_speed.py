@@ -3,7 +3,10 @@ from dataclasses import replace
 import pytest
 
 from experiments.registry import judge
-from tests.support.lab import SERVER_ONLY, measure
+from experiments.tools.openssl import looking
+from experiments.tools.openssl.accelerator_checks import looked
+from tests.support import conda
+from tests.support.lab import LAB, SERVER_ONLY, measure
 
 pytestmark = pytest.mark.lab
 
@@ -95,3 +98,83 @@ def test_a_tool_that_exits_0_with_no_result_is_invalid(tmp_path):
     hosts = SERVER_ONLY | {"server": {"programs": {"openssl": str(silent)}}}
     (trial,) = measure(tmp_path, "speed", {"algorithm": "sha256", "size": 16}, hosts)
     assert (trial.status, trial.values) == ("invalid", {})
+
+
+def test_the_evidence_is_whole_however_slowly_the_host_looks(tmp_path, monkeypatch):
+    """The look comes a second after the load would have ended."""
+    script = looking._script().replace("look() {", "look() {\n sleep 1")
+    monkeypatch.setattr(looking, "_script", lambda: script)
+    (trial,) = measure(tmp_path, "speed", {"algorithm": "sha256", "size": 16}, SERVER_ONLY)
+    assert (trial.status, trial.reason) == ("ok", "")
+    timed_s = float(trial.record.steps["speed"].stderr.split(":")[-1])
+    assert 1 <= timed_s < 1.9
+
+
+@pytest.fixture(scope="module")
+def unlike(tmp_path_factory):
+    """OpenSSL 3.5 on the card, and 1.1.1 on the server."""
+    blocks = [
+        {"algorithm": "SM4-CTR", "operation": "decrypt", "size": 64},
+        {"algorithm": ["id-aes192-gcm", "blake2b512", "hmac-sha256", "sha257"], "size": 64},
+        {"algorithm": ["x448", "secp256r1mlkem768", "ed449", "id-aes192-ccm"]},
+    ]
+    hosts = LAB | {
+        "server": {"programs": {"openssl": conda.openssl("1.1.1")}},
+        "nics": {"nic": {"profile": "emulated", "programs": {"openssl": conda.openssl("3.5")}}},
+    }
+    found = measure(tmp_path_factory.mktemp("unlike"), "speed", blocks, hosts)
+    return {(each.record.device, each.record.factors["algorithm"]): each for each in found}
+
+
+def operations(trial):
+    asked = trial.record.factors["operation"]
+    return [row.levels.get("operation", asked) for row in judge(trial.record).rows]
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "devices", "timed"),
+    [
+        ("sm4-ctr", ["server", "nic"], ["decrypt"]),
+        ("id-aes192-gcm", ["server", "nic"], ["encrypt"]),
+        ("blake2b512", ["server", "nic"], ["hash"]),
+        ("x448", ["server", "nic"], ["derive"]),
+        ("hmac-sha256", ["nic"], ["authenticate"]),
+        ("secp256r1mlkem768", ["nic"], ["keygen", "encapsulate", "decapsulate"]),
+    ],
+)
+def test_whatever_a_host_offers_is_measured_there(unlike, algorithm, devices, timed):
+    for device in ("server", "nic"):
+        trial = unlike[device, algorithm]
+        wanted = ("ok", timed) if device in devices else ("unsupported", [])
+        assert (trial.status, operations(trial)) == wanted, trial.reason
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "words"),
+    [
+        ("sha257", "Did you mean 'sha256'?"),
+        ("ed449", "Did you mean 'ed448'?"),
+        ("id-aes192-ccm", "takes a size"),
+    ],
+)
+def test_a_slip_is_named(unlike, algorithm, words):
+    for device in ("server", "nic"):
+        assert unlike[device, algorithm].status == "unsupported"
+        assert words in unlike[device, algorithm].reason
+
+
+def test_the_emulated_card_is_slow_with_a_new_openssl(tmp_path):
+    named = {"programs": {"openssl": conda.openssl("3.5")}}
+    unmasked = {"environment": {"OPENSSL_ia32cap": "~0:~0", "OPENSSL_armcap": "0xfd"}}
+    card = {"profile": "emulated"} | named
+    hosts = LAB | {"server": named, "nics": {"nic": card, "undone": card | unmasked}}
+    point = {"algorithm": "aes-256-gcm", "size": "16k"}
+    found = {each.record.device: each for each in measure(tmp_path, "speed", point, hosts)}
+
+    def per_cpu_tick(trial):
+        return trial.values["throughput"] / int(looked(trial.record)["ticks"][0])
+
+    assert (found["server"].status, found["nic"].status) == ("ok", "ok")
+    assert per_cpu_tick(found["nic"]) < per_cpu_tick(found["server"]) / 3
+    assert found["undone"].status == "invalid"
+    assert "still saw the CPU's crypto instructions" in found["undone"].reason

@@ -1,10 +1,14 @@
 """The shipped profiles, with their commands run on outputs written after the drivers' sources."""
 
+import re
 import subprocess
+from contextlib import nullcontext
 
 import pytest
 
 from analysis.tables.catalogue import catalogue
+from experiments.tools.openssl.accelerators import require_usable
+from experiments.trial import Unsupported
 from hosts.config import profile
 from nicbench.readiness import hostsettings
 from store.errors import UserError
@@ -22,7 +26,7 @@ def output(folder, script, tool, printed):
 def test_every_card_of_the_catalogue_has_a_profile_that_says_it_is_untried():
     assert {each.catalogue for each in SHIPPED.values()} - {None} == set(catalogue().cards)
     assert [name for name, each in SHIPPED.items() if each.run_on_hardware] == []
-    cards = [each for name, each in SHIPPED.items() if name not in ("generic", "emulated")]
+    cards = [each for name, each in SHIPPED.items() if name != "generic" and not each.emulated]
     assert all(each.notes.startswith("Not run on the") for each in cards)
 
 
@@ -54,8 +58,10 @@ def test_counters(tmp_path, name, accelerator, printed, number):
 
 def test_ipsec_counters(tmp_path):
     printed = "     ipsec_rx_bytes: 5\n     ipsec_rx_drop_bytes: 90\n     ipsec_tx_bytes: 7\n"
-    counter = SHIPPED["bluefield-3"].ipsec_offload["packet"].counter
+    counter = SHIPPED["bluefield-3"].ipsec_offload["crypto"].counter
     assert output(tmp_path, counter, "ethtool", printed) == "12"
+    ofed = "  ipsec_full_rx_bytes: 5\n  ipsec_full_rx_bytes_drop: 90\n  ipsec_full_tx_bytes: 7\n"
+    assert output(tmp_path, counter, "ethtool", ofed) == "12"
     assert output(tmp_path, counter, "ethtool", "     rx_bytes: 5\n") == ""
     counter = SHIPPED["chelsio-t6"].ipsec_offload["crypto"].counter
     assert output(tmp_path, counter, "cat", "Fallback:  1 \nIPSec PDU:         4\n") == "4"
@@ -70,10 +76,66 @@ def test_ipsec_counters(tmp_path):
         (None, None, "unknown"),
     ],
 )
-def test_a_bluefields_mode(tmp_path, model, engine, mode):
-    printed = f"  INTERNAL_CPU_MODEL  {model}\n  INTERNAL_CPU_OFFLOAD_ENGINE  {engine}\n"
+def test_a_bluefields_mode_is_the_current_one(tmp_path, model, engine, mode):
+    printed = (
+        "Configurations:  Default  Current  Next Boot\n"
+        f"*  INTERNAL_CPU_MODEL  EMBEDDED_CPU(1)  {model}  SEPARATED_HOST(0)\n"
+        f"   INTERNAL_CPU_OFFLOAD_ENGINE  ENABLED(0)  {engine}  DISABLED(1)\n"
+    )
     command = SHIPPED["bluefield-2"].checks["mode"].command
     assert output(tmp_path, command, "mstconfig", printed if model else "") == mode
+
+
+@pytest.mark.parametrize(
+    ("printed", "passes"),
+    [
+        ("Features : fp asimd evtstrm aes pmull sha1 sha2 crc32 cpuid", True),
+        ("Features : fp asimd evtstrm crc32 cpuid", False),
+    ],
+)
+def test_a_bluefield_without_crypto_is_noticed(tmp_path, printed, passes):
+    check = SHIPPED["bluefield-2"].checks["crypto"]
+    assert bool(re.search(check.expect, output(tmp_path, check.command, "grep", printed))) == passes
+
+
+@pytest.mark.parametrize(
+    ("bridges", "offload", "passes"),
+    [
+        ("", "", True),
+        ("ovsbr1", '"true"', True),
+        ("ovsbr1", '"false"', False),
+        ("ovsbr1", "", False),
+    ],
+)
+def test_a_switch_in_the_arm_cores_is_noticed(tmp_path, bridges, offload, passes):
+    stand_in = tmp_path / "ovs-vsctl"
+    stand_in.write_text(f"#!/bin/sh\n[ $2 = list-br ] && echo {bridges} || echo '{offload}'\n")
+    stand_in.chmod(0o755)
+    check = SHIPPED["bluefield-2"].checks["switch"]
+    said = subprocess.check_output(
+        ["/bin/sh", "-c", check.command], env={"PATH": tmp_path}, text=True
+    )
+    assert bool(re.search(check.expect, said)) == passes
+
+
+@pytest.mark.parametrize(
+    ("name", "accelerator", "algorithm", "use", "words"),
+    [
+        ("bluefield-2", "pka", "rsa2048", "servers", ""),
+        ("bluefield-2", "pka", "x25519", "speed", ""),
+        ("bluefield-2", "pka", "ecdhp521", "speed", "leaves ecdhp521 in software"),
+        ("bluefield-2", "pka-provider", "ecdsap256", "speed", "leaves `openssl speed` in software"),
+        ("intel-qat", "qat", "ecdhp256", "speed", ""),
+        ("intel-qat", "qat", "ecdsap256", "servers", "leaves ecdsap256 in software"),
+        ("intel-qat", "qat-provider", "rsa1024", "speed", "leaves rsa1024 in software"),
+        ("octeon-10", "cpt", "rsa2048", "speed", ""),
+        ("octeon-10", "cpt", "rsa2048", "servers", "a server that forks"),
+    ],
+)
+def test_what_an_engine_cannot_do_is_unsupported(name, accelerator, algorithm, use, words):
+    offered = SHIPPED[name].accelerators[accelerator]
+    with pytest.raises(Unsupported, match=words) if words else nullcontext():
+        require_usable(accelerator, offered, algorithm, use, {"versions": {"openssl": "3.0.2"}})
 
 
 def test_like_adds_to_a_shipped_profile_even_of_the_same_name(tmp_path):

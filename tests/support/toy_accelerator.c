@@ -1,7 +1,9 @@
 /* An OpenSSL engine (-DAS_ENGINE) that does RSA, or a provider that does SHA-256.
  *
  * Its "hardware" is the file $TOY_DEVICE, which grows by a byte for each operation.
- * TOY_MODE=broken refuses to load; TOY_MODE=idle loads and leaves all the work to OpenSSL.
+ * NICBENCH_TOY=broken refuses to load; NICBENCH_TOY=idle loads and leaves all the work to OpenSSL.
+ * NICBENCH_TOY=half leaves it every other signature. NICBENCH_TOY=asleep waits for each signature off the
+ * CPU, as for hardware; the signature is the one that it made first, which suits `openssl speed`.
  */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <fcntl.h>
@@ -16,7 +18,7 @@
 static int device = -1;
 
 static int in_mode(const char *name) {
-    const char *mode = getenv("TOY_MODE");
+    const char *mode = getenv("NICBENCH_TOY");
     return mode && !strcmp(mode, name);
 }
 
@@ -30,7 +32,17 @@ static int work(void) {
 #ifdef AS_ENGINE
 
 static int sign(int length, const unsigned char *from, unsigned char *to, RSA *key, int padding) {
-    return work() ? RSA_meth_get_priv_enc(RSA_PKCS1_OpenSSL())(length, from, to, key, padding) : -1;
+    static unsigned char made[512];
+    static int made_length, calls;
+    if (!(in_mode("half") && calls++ % 2) && !work())
+        return -1;
+    if (made_length <= 0 || !in_mode("asleep"))
+        made_length = RSA_meth_get_priv_enc(RSA_PKCS1_OpenSSL())(length, from, made, key, padding);
+    else
+        usleep(1000);
+    if (made_length > 0)
+        memcpy(to, made, made_length);
+    return made_length;
 }
 
 static int bind(ENGINE *engine, const char *id) {

@@ -93,7 +93,7 @@ def using(
         if name not in offered:
             raise Unsupported(unknown("accelerator", name, offered))
         accelerator = offered[name]
-        _require_usable(name, accelerator, algorithm, use, trial.facts[host.name])
+        require_usable(name, accelerator, algorithm, use, trial.facts[host.name])
         if use == "servers" and algorithm in ALGORITHMS:
             software.note(trial, host, ALGORITHMS[algorithm])
         try:
@@ -136,7 +136,7 @@ def _require_loaded(trial: Trial, name: str) -> None:
             raise Invalid(f"the accelerator {name} did not load ({complaint(said)})")
 
 
-def _require_usable(
+def require_usable(
     name: str, accelerator: Accelerator, algorithm: str, use: Use, facts: Facts
 ) -> None:
     version = facts["versions"].get("openssl")

@@ -29,8 +29,6 @@ class Algorithm:
     rates: tuple[str, ...] = ()
     #: The first OpenSSL whose `speed` has it.
     since: str = "1.1.1"
-    #: Other names that the output may give it, in lower case.
-    aliases: tuple[str, ...] = ()
 
 
 def _evp(kind: Kind, *names: str) -> dict[str, Algorithm]:

@@ -3,7 +3,6 @@
 import difflib
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 
 from experiments.tools.openssl.algorithms import ALGORITHMS, Algorithm, Kind, expected, of_kind
 from hosts.facts import once_a_connection, sections
@@ -48,8 +47,6 @@ def _listed(host: Host, variables: tuple[tuple[str, str], ...]) -> dict[str, Alg
         # "{ OID, name, alias } @ provider" from 3.0, after names that no provider may have, and
         # "alias => name" before.
         for line in said[kind].rpartition("Provided:")[2].splitlines():
-            names = re.findall(r"(?<![\w.-])[A-Za-z][\w./-]*", line.partition("@")[0])
-            aliases = tuple(name.lower() for name in names)
-            for name in names:
-                found.setdefault(name.lower(), replace(of_kind(kind, name), aliases=aliases))
+            for name in re.findall(r"(?<![\w.-])[A-Za-z][\w./-]*", line.partition("@")[0]):
+                found.setdefault(name.lower(), of_kind(kind, name))
     return found

@@ -28,7 +28,7 @@ class Work(Model):
 
     algorithm: str
     """Any that the device's OpenSSL offers."""
-    operation: str | None
+    operation: str | None = None
     """For a cipher, `encrypt` or `decrypt`. By default the first that the algorithm has."""
     size: Size | None = None
     """Bytes in a message. Not for public-key algorithms."""

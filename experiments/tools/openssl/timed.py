@@ -3,6 +3,7 @@
 import re
 
 from experiments.reading import Reading, failed
+from experiments.tools import logs
 from experiments.tools.openssl import accelerator_checks
 from experiments.tools.openssl.accelerator_checks import counter, gain, grade, growth, share
 from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, Algorithm
@@ -22,18 +23,19 @@ def read(record: Record) -> Reading:
     asked = record.evidence.get("algorithm")
     algorithm = Algorithm(**asked) if asked else ALGORITHMS[str(record.factors["algorithm"])]
     wanted = algorithm.rates or ("throughput",)
-    names = (algorithm.reported, *algorithm.aliases)
+    # A cipher or hash comes back under the first of its names, which only OpenSSL knows.
+    any_name = bool(asked) and not algorithm.rates
     rows = tuple(
         _graded(record, _row(record, algorithm, value), value.metric, wanted.index(value.metric))
         for value in values
         if value.metric in wanted
-        and value.labels.get("algorithm") in names
+        and (any_name or value.labels.get("algorithm") == algorithm.reported)
         and value.labels.get("size") == record.factors["size"]
     )
     whole = len(rows) == len(wanted) or problems
-    return Reading(
-        rows, problems + failed((whole, "the output is not of the algorithm and size asked"))
-    )
+    problems += failed((whole, "the output is not of the algorithm and size asked"))
+    named = {metric: "rate" if algorithm.rates else metric for metric in wanted}
+    return Reading(rows, problems, warnings=logs.doubts(values, named))
 
 
 def _row(record: Record, algorithm: Algorithm, value: Value) -> Row:

@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import yaml
 
+from experiments.registry import judge
 from tests.support import hosts, lab
 
 pytestmark = pytest.mark.lab
@@ -64,7 +65,7 @@ def accelerator(built, kind, mode="works", **evidence):
         "environment": {
             "OPENSSL_ENGINES": str(built),
             "OPENSSL_MODULES": str(built),
-            "TOY_MODE": mode,
+            "NICBENCH_TOY": mode,
         },
         "evidence": evidence or {"open_files": ["/run/toy"], "counter": USED},
     }
@@ -95,10 +96,46 @@ def test_only_an_accelerator_that_did_the_work_counts(built, machines, tmp_path,
     )
 
     assert (found["works"].status, found["works"].reason) == ("ok", "")
+    assert judge(found["works"].record).rows[0].proof == "counted"
     assert found["broken"].status == found["idle"].status == "invalid"
     assert "the accelerator broken did not load" in found["broken"].reason
     assert "shows no use: /run/toy was not open" in found["idle"].reason
     assert "shows no use: its counter went from" in found["idle"].reason
+
+
+@pytest.fixture(scope="module")
+def graded(built, machines, tmp_path_factory):
+    folder, opened = tmp_path_factory.mktemp("graded"), {"open_files": ["/run/toy"]}
+    offered = {
+        "counted": accelerator(built, "engine"),
+        "partly": accelerator(built, "engine", "half"),
+        "inferred": accelerator(built, "engine", "asleep", **opened),
+        "loaded": accelerator(built, "engine", **opened),
+        "declined": accelerator(built, "engine") | {"left_in_software": ["rsa4096"]},
+    }
+    hosts = with_profile(folder, machines[1], offered)
+    return folder, by_accelerator(lab.measure(folder, "speed", {"algorithm": "rsa4096"}, hosts))
+
+
+def test_each_operation_has_the_grade_of_its_proof(graded):
+    """The engine signs, and leaves verifying to OpenSSL."""
+    rows = {name: judge(result.record).rows for name, result in graded[1].items()}
+    assert {name: [row.proof for row in found] for name, found in rows.items()} == {
+        "none": ["", ""],
+        "counted": ["counted", "loaded"],
+        "partly": ["loaded", "loaded"],
+        "inferred": ["inferred", "loaded"],
+        "loaded": ["loaded", "loaded"],
+        "declined": [],
+    }
+    assert [row.check for row in rows["counted"]] == ["", "accelerator-share"]
+    assert "only part of this work" in rows["partly"][0].warning
+
+
+def test_what_an_engine_leaves_in_software_is_unsupported(graded):
+    declined = graded[1]["declined"]
+    assert declined.status == "unsupported"
+    assert declined.reason == "the accelerator declined leaves rsa4096 in software"
 
 
 @pytest.mark.parametrize("experiment", POINTS)

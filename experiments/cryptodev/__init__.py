@@ -1,0 +1,1 @@
+"""Symmetric cryptography through DPDK's crypto drivers, as vendors quote it."""

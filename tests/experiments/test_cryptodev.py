@@ -1,0 +1,131 @@
+"""DPDK's OpenSSL driver on the lab, also as a stand-in for a card's."""
+
+import re
+from dataclasses import replace
+
+import pytest
+import yaml
+
+from analysis.run import Run
+from experiments.registry import judge
+from experiments.tools.dpdk import perf
+from experiments.tools.dpdk.transforms import TRANSFORMS
+from figures.kit.build import build
+from figures.kit.style import Style
+from nicbench.engine import sweep
+from store.errors import UserError
+from tests.support import hosts, lab
+
+pytestmark = pytest.mark.lab
+
+BRIEF = {"size": 1504, "burst": 8, "duration_s": 0.05}
+GCM = BRIEF | {"algorithm": "aes-256-gcm"}
+DRIVERS = {
+    "stand-in": {
+        "driver": "crypto_openssl",
+        "arguments": ["--vdev", "crypto_openssl", "--no-huge"],
+    },
+    "unbound": {"driver": "crypto_cn10k", "pci": ["177d:a0f3"]},
+    "absent": {"driver": "crypto_none", "software": True},
+}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    hosts.require(perf.PERF.name)
+    folder = tmp_path_factory.mktemp("cryptodev")
+    (folder / "profiles").mkdir()
+    drivers = {name: driver | {"root": False} for name, driver in DRIVERS.items()}
+    (folder / "profiles/own.yaml").write_text(
+        yaml.safe_dump({"like": "generic", "cryptodevs": drivers})
+    )
+    others = ["aes-128-cbc", "aes-256-ctr", "hmac-sha1", "hmac-sha512"]
+    blocks = [GCM, BRIEF | {"algorithm": others, "accelerator": "none", "size": "16k"}]
+    lab.measure(folder, "cryptodev", blocks, lab.LAB | {"server": {"profile": "own"}})
+    return folder
+
+
+def trial(study, accelerator="none"):
+    wanted = {"algorithm": "aes-256-gcm", "accelerator": accelerator}
+    return next(
+        each
+        for each in lab.results(study, "cryptodev")
+        if each.record.device == "server" and wanted.items() <= each.record.factors.items()
+    )
+
+
+def test_software_is_right_and_labelled_in_both_placements(study):
+    found = [
+        each
+        for each in lab.results(study, "cryptodev")
+        if each.record.factors["accelerator"] == "none"
+    ]
+    assert [(each.status, each.reason, each.labels) for each in found] == [
+        ("ok", "", {"driver": "crypto_openssl (software)"})
+    ] * 10
+    values = trial(study).values
+    assert values["throughput"] == pytest.approx(values["operation_rate"] * 1504 * 8)
+    assert 0 < values["latency_min"] <= values["latency_mean"] <= values["latency_max"]
+    build(Run(study / "run"), "cryptodev", Style())
+    assert (study / "run/figures/cryptodev-aes-256-gcm-latency.pdf").stat().st_size
+
+
+def test_only_hardware_has_a_grade(study):
+    proofs = {
+        name: {row.proof for row in judge(trial(study, name).record).rows}
+        for name in ("none", "stand-in")
+    }
+    assert proofs == {"none": {""}, "stand-in": {"counted"}}
+    assert "--no-pci" in trial(study, "stand-in").record.steps["throughput"].command
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("unbound", "nicbench binds none"), ("absent", "No crypto devices")]
+)
+def test_a_driver_that_is_not_ready_is_unsupported(study, name, words):
+    assert trial(study, name).status == "unsupported"
+    assert words in trial(study, name).reason
+
+
+@pytest.mark.parametrize(
+    ("step", "old", "new", "reason"),
+    [
+        ("verify", r"0\n$", "3\n", "3 of 512 operations failed"),
+        ("throughput", r"0( +0 +\d+\.)", r"7\1", "the driver refused operations"),
+        ("throughput", "type: crypto_openssl", "type: crypto_null", "not of the driver"),
+        ("latency", "Burst size: 8", "Burst size: 9", "not of the driver, size and burst"),
+        ("latency", r"(dequeued\s+)\d+", r"\g<1>17", "17 of"),
+    ],
+)
+def test_each_check_can_fail(study, step, old, new, reason):
+    record = trial(study).record
+    spoilt = replace(record.steps[step], stdout=re.sub(old, new, record.steps[step].stdout))
+    judged = judge(replace(record, steps=record.steps | {step: spoilt}))
+    assert judged.status == "invalid"
+    assert reason in judged.reason
+
+
+def test_a_driver_with_wrong_results_is_not_timed(tmp_path, monkeypatch):
+    hosts.require(perf.PERF.name)
+    right = TRANSFORMS["aes-256-gcm"]
+    wrong = replace(right, answer=lambda plaintext: right.answer(plaintext) | {"digest": bytes(16)})
+    monkeypatch.setitem(TRANSFORMS, "aes-256-gcm", wrong)
+    (found,) = lab.measure(tmp_path, "cryptodev", GCM, lab.SERVER_ONLY)
+    assert (found.status, found.reason) == (
+        "invalid",
+        "512 of 512 operations failed or gave a wrong result",
+    )
+    assert "throughput" not in found.record.steps
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"algorithm": "aes-256-gmc"}, "Did you mean 'aes-256-gcm'"),
+        ({"algorithm": "aes-128-cbc", "size": 100}, "multiple of 16"),
+    ],
+)
+def test_a_point_that_makes_no_sense_is_refused(tmp_path, change, words):
+    lab.write_study(tmp_path, {"cryptodev": GCM | change})
+    with pytest.raises(UserError, match=words):
+        sweep.load("cryptodev", "smoke", tmp_path / "sweeps")

@@ -130,8 +130,8 @@ def run(search: Search, step: Callable[[int, int], Judged], step_s: float) -> Co
     limit = ""
     if not failing:
         limit = "the search went no higher; raise `high`"
-    elif all(each.limit or each.status != "ok" for each in failing):
-        limit = f"above it, {measurer.misses(failing[-1])}"
+    elif others := [each for each in failing if each.limit or each.status != "ok"]:
+        limit = f"above it, {measurer.misses(others[-1])}"
     capacity = Row("capacity", round(float(found.relevant_lower_bound)), search.unit)
     if limit:
         capacity = Doubt("at-least", f"The capacity is at least this: {limit}.").marked(capacity)

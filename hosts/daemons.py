@@ -10,9 +10,11 @@ from hosts.errors import HostError
 from hosts.host import TIMEOUT_S, Host
 
 _LOG_BYTES = 8000
-#: Between two looks at a condition on a fast host. Each starts `sleep`, at the daemon's cost.
+#: Between two looks at a condition. Each starts `sleep`, at the cost of the daemon that is awaited,
+#: so a slow host looks less often: by this much for each step of its pace.
 _POLL_S = 0.005
-_LONGEST_POLL_S = 0.2
+_POLL_STEP_S = 0.015
+_LONGEST_POLL_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ def wait(
 ) -> bool:
     """Until a shell condition holds. False if the process with the handle `unless_gone` ends first."""
     alive = f"nb_running {unless_gone} || exit; " if unless_gone else ""
-    nap = f"nb_nap {min(host.patience(_POLL_S), _LONGEST_POLL_S):.3f}"
+    nap = f"nb_nap {min(_POLL_S + _POLL_STEP_S * (host.pace - 1), _LONGEST_POLL_S):.3f}"
     script = f"until {condition}; do {alive}{nap}; done >/dev/null; echo held"
     return "held" in host.ask(script, timeout_s, what=what)
 

@@ -24,7 +24,15 @@ Kind = Literal["str", "int", "float"]
 
 #: Placeholders, keys of a sweep, and columns of the tables and of the figures' data.
 _NO_FACTOR = {
-    *("address", "client_address", "duration_s", "commands", "repetitions", "placements", "points"),
+    *(
+        "address",
+        "client_address",
+        "duration_s",
+        "definition",
+        "repetitions",
+        "placements",
+        "points",
+    ),
     *("like", "testbed", "placement", "device", "variant", "step", "repetition", "metric", "value"),
     *("unit", "status", "reason", "trial", "source", "emulated", "check", "warning", "proof", "n"),
     *("mean", "median", "sd", "low", "high", "p95", "p99", "average", "capped", "experiment"),

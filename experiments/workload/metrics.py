@@ -69,8 +69,14 @@ class Metric:
                 f"the output has {len(values)} values, from {min(values):g} to {max(values):g}. "
                 f"Narrow it, or add `take:` with one of {', '.join(_TAKES)}"
             )
-        value, check = _TAKES[self.take or "first"](values), "tool-output" if warning else ""
-        return Row(self.name, value, found[0][1], check=check, warning=warning)
+        value, check = _TAKES[self.take or "first"](values), cautions.CHECK if warning else ""
+        return Row(
+            self.name,
+            value,
+            found[0][1],
+            check=check,
+            warning=warning and cautions.sentence(warning),
+        )
 
     def _matched(self, pattern: str, output: str) -> list[tuple[float, str]]:
         found = []

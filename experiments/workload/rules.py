@@ -12,6 +12,7 @@ from experiments.workload import placeholders
 from experiments.workload.metrics import Metric
 from parsers import ParseError
 from store.records import Level, Record, Row
+from store.standing import DEFINITION
 
 TYPES: dict[str, type[str] | type[int] | type[float]] = {"str": str, "int": int, "float": float}
 #: The step whose output is read.
@@ -103,7 +104,7 @@ class Rules:
         }
 
     def read(self, record: Record) -> Reading:
-        if record.parameters.get("commands") != self.commands:
+        if record.parameters.get(DEFINITION) != self.commands:
             return Reading(problems=("it ran other commands than the workload has now",))
         step = record.steps[STEP]
         output = "\n".join(filter(None, [step.stdout, step.stderr])).replace("\r\n", "\n")

@@ -22,6 +22,7 @@ from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
+from store.standing import DEFINITION
 
 #: For a command that does a fixed amount of work, which may take any time.
 _UNTIMED_S = 600
@@ -44,11 +45,11 @@ class Workload:
             name: (Line if kind == "str" else TYPES[kind], ...) for name, kind in self.rules.factors
         }
         commands = Field(self.rules.commands, description="A digest of the workload's commands.")
+        fields[DEFINITION] = (Literal[self.rules.commands], commands)
         settings = create_model(
             "Settings",
             __base__=Model,
             duration_s=(Seconds, ...),
-            commands=(Literal[self.rules.commands], commands),
             **fields,
         )
         with_client = "client" in self._roles or self._uses("client_address")

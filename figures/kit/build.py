@@ -3,12 +3,15 @@
 import importlib
 import importlib.util
 import json
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from analysis.run import Run, describe
 from analysis.tables import csvfile
-from figures.kit import drawing, notes, plot, table, theme
+from figures.kit import chosen, drawing, further, latex, notes, plot, table, theme, usual
+from figures.kit.choice import Choice
 from figures.kit.items import Drawing, Item, Plot, Table
 from figures.kit.page import FORMATS, Drawn
 from figures.kit.style import Style
@@ -21,16 +24,20 @@ OVERVIEW = "overview"
 def build(run: Run, name: str, style: Style) -> Path:
     """Draw the items of an experiment, or of `overview`. Returns the path of their index."""
     style.check(run.devices("server", "nic"))
-    items = items_of(run, name, style)
+    with theme.theme(style, theme.numbers(run)):
+        return _build(run, name, items_of(run, name, style), style)
+
+
+def _build(run: Run, name: str, items: list[Item], style: Style) -> Path:
+    chosen.check(style, name, items, run.experiments)
     folder = run.path / "figures"
     index = folder / f"{name}.json"
     try:
         folder.mkdir(exist_ok=True)
         index.unlink(missing_ok=True)
         _clear(run, name, items)
-        with theme.theme(style):
-            pages = ((item, _draw(run, name, item, style)) for item in items)
-            entries = [_save(run, item, drawn) for item, drawn in pages if drawn]
+        pages = ((item, _draw(run, name, item, style)) for item in items)
+        entries = [_save(run, item, drawn, style) for item, drawn in pages if drawn]
         content = {"name": name, "emulated": run.manifest.emulated, "items": entries}
         index.write_text(json.dumps(content, indent=1) + "\n", encoding="ascii")
     except OSError as error:
@@ -39,15 +46,32 @@ def build(run: Run, name: str, style: Style) -> Path:
 
 
 def items_of(run: Run, name: str, style: Style) -> list[Item]:
-    if name != OVERVIEW:
-        describe(name)
-    if importlib.util.find_spec(f"figures.{name}") is None:
-        raise UserError(f"the experiment {name} has no figure module. Add figures/{name}.py.")
-    return list(importlib.import_module(f"figures.{name}").items(run, style))
+    """Those of its module, if it has one, and then plots of whatever they leave out."""
+    if name == OVERVIEW:
+        return _declared(run, name, style)
+    describe(name)
+    own = [
+        usual.held(run, name, item) if isinstance(item, Plot) else item
+        for item in _declared(run, name, style)
+    ]
+    return [*own, *further.plots(run, name, own)]
+
+
+def _declared(run: Run, name: str, style: Style) -> list[Item]:
+    """Ours lie in this package, and a study's beside its experiment's `read.py`."""
+    for package, module in (("figures", name), (f"experiments.{name}", "figures")):
+        is_package = hasattr(sys.modules.get(package), "__path__")
+        spec = importlib.util.find_spec(f"{package}.{module}") if is_package else None
+        if spec and spec.submodule_search_locations is None:
+            found = importlib.import_module(spec.name)
+            if not hasattr(found, "items"):
+                raise UserError(f"{spec.origin} must define items(run, style)")
+            return list(found.items(run, style))
+    return []
 
 
 def _files(item: Item) -> dict[str, str]:
-    files = {kind: f"figures/{item.name}.{kind}" for kind in (*FORMATS, "csv")}
+    files = {kind: f"figures/{item.name}.{kind}" for kind in (*FORMATS, "csv", "tex")}
     return files | ({"table": f"tables/{item.name}.csv"} if isinstance(item, Table) else {})
 
 
@@ -66,24 +90,30 @@ def _clear(run: Run, name: str, items: list[Item]) -> None:
 
 
 def _draw(run: Run, name: str, item: Item, style: Style) -> Drawn | None:
+    choice = chosen.of(style, name, item)
+    style = replace(style, width_in=choice.width_in or style.width_in)
     if isinstance(item, Plot):
-        return plot.draw(run, name, item, style)
+        wanted = item if choice == Choice() else chosen.applied(run, name, item, choice)
+        return plot.draw(run, name, wanted, style)
     origin = notes.origin(run, measured=name != OVERVIEW)
     if isinstance(item, Drawing):
         return drawing.draw(item, style, origin)
     return table.draw(item, style, origin)
 
 
-def _save(run: Run, item: Item, drawn: Drawn) -> dict[str, Any]:
+def _save(run: Run, item: Item, drawn: Drawn, style: Style) -> dict[str, Any]:
     files = _files(item)
     drawn.page.save(run.path / "figures", item.name)
     data = drawn.data.assign(emulated=run.manifest.emulated)
     csvfile.write(data, run.path / files["csv"])
+    caption = " ".join([item.caption, *(drawn.notes if style.small_print == "caption" else ())])
+    floating = latex.floating(item.name, caption, drawn.page.width_pt / 72)
+    (run.path / files["tex"]).write_text(floating, encoding="utf-8")
     entry = {
         "name": item.name,
         "kind": type(item).__name__.lower(),
         "paper_item": item.paper_item,
-        "caption": item.caption,
+        "caption": caption,
         "notes": list(drawn.notes),
         "empty": drawn.empty,
         "width_in": round(drawn.page.width_pt / 72, 3),

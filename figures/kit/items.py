@@ -1,4 +1,4 @@
-"""What a figure module declares. `figures/<experiment>.py` has `items(run, style)`."""
+"""What a figure module declares, in its `items(run, style)`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +9,14 @@ Words = Mapping[Any, str] | Callable[[Any], str]
 
 #: Each unit that an axis may show: the tables' unit, and how many of those make one.
 UNITS: dict[str, tuple[str, float]] = {
-    "GB/s": ("B/s", 1e9),
-    "MB/s": ("B/s", 1e6),
-    "Gbit/s": ("bit/s", 1e9),
-    "Mbit/s": ("bit/s", 1e6),
-    "ms": ("s", 1e-3),
-    "µs": ("s", 1e-6),
+    **{
+        prefix + base: (base, size)
+        for base in ("B/s", "bit/s", "B")
+        for prefix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1.0))
+    },
+    **{f"{prefix}s": ("s", 10.0 ** (-3 * at)) for at, prefix in enumerate(["", "m", "µ", "n"])},
     "kJ": ("J", 1e3),
+    "J": ("J", 1.0),
     "million/s": ("req/s", 1e6),
     "%": ("ratio", 0.01),
     "cores": ("ratio", 1.0),
@@ -29,6 +30,8 @@ class X:
     column: str
     label: str = ""
     log: bool = False
+    #: Points beyond these are left out. None leaves that end to the data.
+    limits: tuple[float | None, float | None] = (None, None)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,8 @@ class Y:
     #: One of `UNITS`. Without it, values keep the tables' unit, and the label should name it.
     unit: str = ""
     log: bool = False
+    #: In `unit`. A value beyond these is written out.
+    limits: tuple[float | None, float | None] = (None, None)
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -76,6 +81,10 @@ class Panel:
     caveat: Callable[[Mapping[str, float]], str] | None = None
     #: Columns whose level, within `where`, follows from the x axis. They part no series.
     implied: Sequence[str] = ()
+    #: A level line, in the tables' unit, that values should stay below.
+    bound: float | None = None
+    #: On lines: by device, the x at which to draw an upright mark in its colour.
+    knees: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -92,6 +101,8 @@ class Plot:
     notes: Sequence[str] = ()
     #: All panels get the same vertical scale.
     same_scale: bool = False
+    #: By column, the levels that `style.yaml` keeps. The notes count the points that it hides.
+    only: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Frame:
     signs: Callable[[Point], str]
 
     def shown(self, point: Point) -> bool:
-        return on_axis(point, self.y)
+        return on_axis(point, self.y, self.filled.panel.y.scale)
 
     def value(self, point: Point) -> float:
         return point.mean / self.filled.panel.y.scale
@@ -56,14 +56,18 @@ class Frame:
         self.axes.text(x, y, words, transform=self.axes.transAxes, **how)
 
 
-def on_axis(point: Point, y: Scale) -> bool:
-    return point.has_value and (point.mean > 0 or (not y.log and bool(y.ticks)))
+def on_axis(point: Point, y: Scale, scale: float | None = None) -> bool:
+    """With `scale`, a value beyond the axis's ends is not on it."""
+    within = scale is None or y.low <= point.mean / scale <= y.high
+    return point.has_value and within and (point.mean > 0 or (not y.log and bool(y.ticks)))
 
 
 def key(look: Look, kind: str) -> Artist:
     """A series' sample in the legend."""
     if kind == "bars":
-        return Patch(facecolor=look.fill, edgecolor=INK, hatch=look.hatch, linewidth=0.5)
+        return Patch(
+            facecolor=look.bar or look.fill, edgecolor=INK, hatch=look.hatch, linewidth=0.5
+        )
     return Line2D([], [], **_line(look))
 
 
@@ -146,7 +150,7 @@ def bars(frame: Frame) -> Iterator[Placed]:
         hue="series",
         order=range(len(levels)),
         hue_order=range(count),
-        palette=[series.look.fill for series in frame.filled.series],
+        palette=[series.look.bar or series.look.fill for series in frame.filled.series],
         **{"width": width * count, "dodge": True, "saturation": 1, "errorbar": None},
         **{"edgecolor": INK, "linewidth": 0.5, "legend": False, "ax": frame.axes},
     )
@@ -171,6 +175,28 @@ def _label_bar(frame: Frame, point: Point, x: float, flat: bool, size: float) ->
         y = frame.y.share(frame.value(point)) + gap
         how["bbox"] = {"facecolor": "white", "edgecolor": "none", "pad": 0.4}
     frame.write(x, y, words, **how)
+
+
+def guides(frame: Frame) -> None:
+    """The panel's bound, and each device's knee."""
+    panel = frame.filled.panel
+    how: dict[str, Any] = {"linewidth": 0.7, "transform": frame.axes.transAxes, "zorder": 1.5}
+    if panel.bound and frame.y.ticks:
+        y = frame.y.share(panel.bound / panel.y.scale)
+        if 0 <= y <= 1:
+            frame.axes.add_artist(Line2D([0, 1], [y, y], color=MUTED, dashes=(4, 2), **how))
+            frame.write(0.01, y + 1 / frame.height_pt, "bound", ha="left", color=MUTED)
+    colours = {
+        point.levels.get("device"): series.look.colour
+        for series in frame.filled.series
+        for point in series.points.values()
+    }
+    for device, knee in panel.knees.items():
+        if device in colours and frame.x.low <= knee <= frame.x.high:
+            x = frame.x.share(knee)
+            frame.axes.add_artist(
+                Line2D([x, x], [0, 1], color=colours[device], dashes=(1, 2), **how)
+            )
 
 
 def runs_off(point: Point, y: Scale, scale: float) -> tuple[bool, bool]:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from analysis.run import Run
+from analysis.tables import words
 from figures.kit import text
 from figures.kit.points import Point
 from figures.kit.series import Filled
@@ -52,10 +53,16 @@ def warnings(point: Point, points: Sequence[Point]) -> list[str]:
     alone = point.n == 1 and any(other.n > 1 for other in points)
     said = [
         point.caveat,
+        words.proof(point.proof, _accelerator(point)) if point.proof else "",
         "One run, so no interval." if alone else "",
         "Stopped short of the precision asked for." if point.capped else "",
     ]
     return [each for each in said if each]
+
+
+def _accelerator(point: Point) -> str:
+    named = (point.levels.get(column) for column in ("accelerator", "offload", "mode"))
+    return next((str(each) for each in named if each not in (None, "", "none")), "the accelerator")
 
 
 def marks(points: Sequence[Point]) -> dict[str, str]:

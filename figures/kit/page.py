@@ -35,6 +35,11 @@ class Page:
         # Whole pixels, so that a fraction of the page is the same place in every format.
         self.width_pt = round((width_pt or style.width_in * 72) * 4) / 4
         room = self.width_pt - 2 * MARGIN_PT
+        if style.small_print == "caption":
+            # A picture may travel without its caption, and must never pass for a real card's.
+            notes = [
+                note.partition(":")[0] for note in notes if note.startswith("Emulated testbed")
+            ]
         lines = [line for note in notes for line in text.wrap(text.plain(note), room, size)]
         self._floor_pt = MARGIN_PT + (len(lines) + 0.5 * bool(lines)) * size * text.LEADING
         self.height_pt = round((self._floor_pt + body_pt + MARGIN_PT) * 4) / 4

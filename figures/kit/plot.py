@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 
 from analysis.run import Run, describe
 from analysis.tables import tidy
-from figures.kit import layout, marks, notes, scales, text
+from figures.kit import chosen, layout, marks, notes, scales, text
 from figures.kit.items import Plot
 from figures.kit.page import MARGIN_PT, Drawn, Page
 from figures.kit.points import Point
@@ -49,12 +49,14 @@ def _notes(experiment: str, plot: Plot, panels: Sequence[Filled]) -> list[str]:
     method = notes.repetitions(points)
     for filled in panels:
         y, scale = scales.vertical(filled), filled.panel.y.scale
-        shown = [point for point in filled.points if marks.on_axis(point, y)]
+        shown = [point for point in filled.points if marks.on_axis(point, y, scale)]
         if any(any(marks.runs_off(point, y, scale)) for point in shown):
             method.append("Arrows: intervals that run off the axis.")
         if len(shown) < sum(point.has_value for point in filled.points):
-            method.append("A value with no place on the log axis is written out.")
-    method += notes.left_out(points)
+            method.append(f"A value with no place on the {'log ' * y.log}axis is written out.")
+        if filled.panel.kind == "bars" and not y.log and y.low > 0:
+            method.append("The axis does not start at zero.")
+    method += [*notes.left_out(points), *chosen.note(panels[0].hidden), *panels[0].held]
     method += [*notes.labels(panels, describe(experiment).labels), *plot.notes]
     return [
         *([" ".join(dict.fromkeys(method))] if method else []),
@@ -83,6 +85,7 @@ def _draw_panels(
         )
         placed = list((marks.bars if cell.filled.panel.kind == "bars" else marks.lines)(frame))
         marks.intervals(frame, placed)
+        marks.guides(frame)
         _dress(frame, cell)
         for each in placed:
             x, y = page.at(cell.left + each.x * cell.width, cell.bottom + each.y * cell.height)

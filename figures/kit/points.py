@@ -37,6 +37,8 @@ class Point:
     left_out: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     caveat: str = ""
     source: str = ""
+    #: How well it is shown that an accelerator did the work.
+    proof: str = ""
 
     @property
     def has_value(self) -> bool:
@@ -77,7 +79,7 @@ def select(run: Run, experiment: str, panel: Panel) -> list[Point]:
 
 def _gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list[Point]:
     keys = tidy.keys(experiment)
-    statistics = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped"]
+    statistics = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped", "proof"]
     summary: dict[Key, dict[str, dict[str, Any]]] = defaultdict(dict)
     for key, (metric, *values) in _keyed(
         matching(run.summary(experiment), panel.where), keys, ["metric", *statistics]

@@ -42,22 +42,38 @@ def vertical(filled: Filled) -> Scale:
         return Scale(0, 1, False, [], [])
     means = [point.mean / y.scale for point in points]
     ends = [end / y.scale for p in points for end in (p.low, p.high) if not math.isnan(end)]
-    least, most = min(means), max(means)
+    least, most = min(means), max([*means, (filled.panel.bound or -math.inf) / y.scale])
     bars = filled.panel.kind == "bars"
     if y.log:
         low = min([least, *(end for end in ends if end > least / 3)])
         high = min(max([most, *ends]), most * 3)
         low = 10 ** math.floor(math.log10(low / 1.5)) if bars else low / 1.4
         high = max(high * 1.4, low * 5) * (high / low) ** (0.24 if bars else 0)
-        ticks = _decades(low, high)
     else:
         low = min(0, least * 1.2)
         high = max(0, min(max([most, *ends]), most * 1.5)) * (1.24 if bars else 1.06) or 1
         if y.unit == "%" and 80 < high < 104:
             high = 104
-        found = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
-        ticks = [float(tick) for tick in found if low <= tick <= high]
+    low, high = _limited(low, high, y.limits, y.log)
+    ticks = _decades(low, high) if y.log else _even(low, high)
     return Scale(low, high, y.log, ticks, [text.tick(tick) for tick in ticks])
+
+
+def _limited(
+    low: float, high: float, limits: tuple[float | None, float | None], log: bool
+) -> tuple[float, float]:
+    """An end that is left to the data gives way to one that was chosen."""
+    first, last = (None if log and (end or 0) <= 0 else end for end in limits)
+    if first is not None:
+        low, high = first, high if high > first else first + (abs(first) or 1)
+    if last is not None:
+        low, high = low if low < last else last - (abs(last) / 2 or 1), last
+    return low, high
+
+
+def _even(low: float, high: float) -> list[float]:
+    found = MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high)
+    return [float(tick) for tick in found if low <= tick <= high]
 
 
 def _decades(low: float, high: float) -> list[float]:
@@ -65,7 +81,7 @@ def _decades(low: float, high: float) -> list[float]:
     steps = next(steps for widest, steps in _LOG_STEPS if high / low < widest)
     ticks = [step * 10.0**power for power in powers for step in steps]
     ticks = [tick for tick in ticks if low * 0.999 <= tick <= high]
-    return ticks[:: math.ceil(len(ticks) / 8)]
+    return ticks[:: math.ceil(len(ticks) / 8)] if ticks else _even(low, high)
 
 
 def horizontal(filled: Filled, room_pt: float, size_pt: float) -> Scale:
@@ -80,10 +96,11 @@ def horizontal(filled: Filled, room_pt: float, size_pt: float) -> Scale:
     log = filled.panel.x.log and first > 0
     if log:
         pad = (last / first) ** 0.06 if last > first else 2
-        axis = Scale(first / pad, last * pad, True, levels, [])
+        ends = first / pad, last * pad
     else:
         pad = (last - first) * 0.06 or 1
-        axis = Scale(first - pad, last + pad, False, levels, [])
+        ends = first - pad, last + pad
+    axis = Scale(*_limited(*ends, filled.panel.x.limits, log), log, levels, [])
     places = [axis.share(level) * room_pt for level in levels]
     words = [filled.word(level) for level in levels]
     stacked = [word.replace(" ", "\n", 1) for word in words]

@@ -8,6 +8,7 @@ from typing import Any
 
 from analysis.run import Run, describe
 from figures.kit import text, theme
+from figures.kit.chosen import is_shown
 from figures.kit.items import UNITS, Panel, Plot, Words
 from figures.kit.points import NOT_RECORDED, Key, Point, select
 from figures.kit.style import Style
@@ -33,6 +34,9 @@ class Filled:
     words: Mapping[str, Words]
     #: Other panels' points that the vertical scale must hold too.
     beside: Sequence[Point] = ()
+    #: Of the whole plot: how many values the style hides, and notes on levels that no legend names.
+    hidden: int = 0
+    held: Sequence[str] = ()
 
     @property
     def points(self) -> list[Point]:
@@ -50,8 +54,11 @@ class Filled:
 def fill(run: Run, experiment: str, plot: Plot, style: Style) -> list[Filled]:
     """The panels for which the run has a value, or a trial that gave none."""
     chosen = [(panel, select(run, experiment, panel)) for panel in plot.panels]
+    hidden = sum(p.has_value and not is_shown(plot, it, p) for it, found in chosen for p in found)
+    chosen = [(it, [p for p in found if is_shown(plot, it, p)]) for it, found in chosen]
     chosen = [(panel, _tried(panel, points)) for panel, points in chosen if _worth_showing(points)]
     columns = _parting(experiment, chosen)
+    held = _held(run, experiment, plot, chosen, columns)
     numbers = theme.numbers(run)
     devices = style.ordered(numbers)
 
@@ -79,7 +86,8 @@ def fill(run: Run, experiment: str, plot: Plot, style: Style) -> list[Filled]:
             label = _label(style.label(device), kind, columns, plot.words)
             look = theme.look(numbers[device], own.index(kind))
             series.append(Series(label, look, grouped[device, kind]))
-        filled.append(Filled(panel, series + _published(panel, published), plot.words))
+        series += _published(panel, published)
+        filled.append(Filled(panel, series, plot.words, hidden=hidden, held=held))
     if plot.same_scale:
         everything = [point for each in filled for point in each.points]
         return [replace(each, beside=everything) for each in filled]
@@ -126,10 +134,10 @@ def _parting(experiment: str, chosen: list[tuple[Panel, list[Point]]]) -> list[s
         free = [
             (panel, {point.levels[column] for point in points})
             for panel, points in chosen
-            if column not in (panel.x.column, *panel.implied)
+            if column != panel.x.column and not _follows_x(panel, points, column)
         ]
         # A lone level is named too, unless the panel fixes it: the caption cannot know it.
-        named = column in description.factors
+        named = column in description.factors and column not in description.earlier
         if any(len(seen) > 1 or (named and _open(panel, column)) for panel, seen in free):
             columns.append(column)
     for label in description.labels:
@@ -143,6 +151,37 @@ def _parting(experiment: str, chosen: list[tuple[Panel, list[Point]]]) -> list[s
         if any(len(seen) > 1 for seen in values.values()):
             columns.append(label)
     return columns
+
+
+def _follows_x(panel: Panel, points: list[Point], column: str) -> bool:
+    """The module says that it does, and a user's sweep has not made that untrue."""
+    if column not in panel.implied:
+        return False
+    pairs = {(point.levels[panel.x.column], point.levels[column]) for point in points}
+    return len(pairs) == len({x for x, _ in pairs})
+
+
+def _held(
+    run: Run,
+    experiment: str,
+    plot: Plot,
+    chosen: list[tuple[Panel, list[Point]]],
+    parting: list[str],
+) -> list[str]:
+    """A factor that the experiment has gained is named, in the notes, only where it is news."""
+    description = describe(experiment)
+    titles = " ".join(panel.title for panel, _ in chosen)
+    said = []
+    for column in (each for each in description.factors if each in description.earlier):
+        seen = {point.levels[column] for _, points in chosen for point in points}
+        if len(seen) != 1 or column in (*parting, *(panel.x.column for panel, _ in chosen)):
+            continue
+        level = seen.pop()
+        unusual = description.earlier[column] not in (None, level)
+        word = text.named_level(plot.words, column, level) if level not in _PLAIN else ""
+        if word not in titles and (unusual or run.summary(experiment)[column].nunique() > 1):
+            said.append(word)
+    return [f"With {text.plain(', '.join(said))}."] if said else []
 
 
 def _open(panel: Panel, column: str) -> bool:
@@ -164,8 +203,7 @@ def _label(device: str, kind: Key, columns: list[str], words: Mapping[str, Words
     parts = [text.level(words, "device", device), "split" if split else ""]
     for column, level in zip(columns, rest, strict=True):
         if level not in _PLAIN:
-            bare = column not in words and not isinstance(level, str)
-            parts.append(f"{column} {level}" if bare else text.level(words, column, level))
+            parts.append(text.named_level(words, column, level))
     return text.plain(", ".join(part for part in parts if part).replace(", + ", " + "))
 
 

@@ -1,14 +1,15 @@
 """Levels in words, and how much room words take."""
 
 import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import matplotlib as mpl
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
 from analysis.tables.words import counted, number, plain, size, tick
-from figures.kit.font import families
 from figures.kit.items import Words
 
 __all__ = ["counted", "number", "plain", "size", "tick"]
@@ -31,9 +32,16 @@ def level(words: Mapping[str, Words], column: str, value: Any) -> str:
     return wording.get(value, value if isinstance(value, str) else tick(value))
 
 
+def named_level(words: Mapping[str, Words], column: str, value: Any) -> str:
+    """For a legend or a title, where a bare number would not say of what."""
+    said = level(words, column, value)
+    is_bare = bool(re.fullmatch(r"[\d,.−]+[KMG]?|yes|no|true|false|on|off", said, re.I))
+    return f"{column.replace('_', ' ')} {said}" if is_bare else said
+
+
 @functools.cache
-def _em(char: str) -> float:
-    font = FontProperties(family=families(), size=1)
+def _em(families: tuple[str, ...], char: str) -> float:
+    font = FontProperties(family=list(families), size=1)
     pair, alone = (
         text_to_path.get_text_width_height_descent(sample, font, ismath=False)[0]
         for sample in (f"|{char}|", "||")
@@ -42,7 +50,9 @@ def _em(char: str) -> float:
 
 
 def width_pt(text: str, size_pt: float) -> float:
-    return size_pt * max(sum(map(_em, line)) for line in text.split("\n"))
+    """In the font of the theme."""
+    em = functools.partial(_em, tuple(mpl.rcParams["font.family"]))
+    return size_pt * max(sum(map(em, line)) for line in text.split("\n"))
 
 
 def wrap(text: str, room_pt: float, size_pt: float, *, cut: bool = True) -> list[str]:

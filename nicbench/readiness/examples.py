@@ -6,6 +6,8 @@ from pathlib import Path
 from store.errors import UserError, unknown
 
 FOLDER = Path(__file__).resolve().parents[1] / "examples"
+#: A `style.yaml` that is all comments.
+STYLE = FOLDER / "style.yaml"
 
 
 def known() -> dict[str, Path]:

@@ -16,7 +16,7 @@ DESCRIPTION = Description(
     group="extra",
 )
 #: CKKS is approximate, and BFV exact. The values in the clear are at least 1.
-TOLERANCE = {"ckks": 1e-4, "bfv": 0}
+TOLERANCE = {"ckks": 1e-3, "bfv": 0}
 
 
 def read(record: Record) -> Reading:

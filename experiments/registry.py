@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from experiments import sources
-from experiments.reading import Description, Judged, concluded
+from experiments.reading import Description, Judged, Reading, concluded
 from experiments.sources import Source
+from experiments.tools.energy import joules
 from experiments.workload import kept
 from parsers import ParseError
 from store.errors import UserError, unknown
@@ -129,7 +130,10 @@ def judge(record: Record) -> Judged:
     """A record's final status and rows. Output that cannot be read makes it invalid."""
     record = describe(record.experiment).upgraded(record)
     if record.source is not None:
-        return Judged(record.outcome, record.reason, record.source.rows, _noted_labels(record))
+        review = _source(record.experiment).review
+        seen = review(record) if review else Reading(record.source.rows)
+        labels = {**_noted_labels(record), **seen.labels}
+        return Judged(record.outcome, record.reason, seen.marked_rows, labels)
     if record.outcome != "ok":
         return Judged(record.outcome, record.reason, (), _noted_labels(record))
     read = concluded if "search" in record.evidence else _source(record.experiment).read
@@ -149,12 +153,13 @@ def judge(record: Record) -> Judged:
         for row in reading.rows
         if not math.isfinite(row.value)
     ]
+    metered, unmetered = joules.rows(record)
     return Judged(
         "invalid" if problems else "ok",
         "; ".join(problems),
-        reading.marked_rows + _cpu_rows(record),
+        reading.marked_rows + _cpu_rows(record) + metered,
         {**_noted_labels(record), **reading.labels},
-        () if problems else reading.gaps,
+        () if problems else reading.gaps + unmetered,
         limit=reading.limit,
     )
 

@@ -31,15 +31,19 @@ class Source:
     #: Only a workload has these: its sweep, and the `Rules` by which its records are read.
     efforts: Mapping[str, Any] | None = None
     rules: Any = None
+    #: Labels and marks what an import has read. A `read.py` may define it.
+    review: Callable[[Record], Reading] | None = None
 
 
 def in_python(folder: Path) -> Source:
+    description = declared(folder, "read", "DESCRIPTION")
     return Source(
-        declared(folder, "read", "DESCRIPTION"),
+        description,
         lambda record: declared(folder, "read", "read")(record),
         lambda: declared(folder, "measure", "EXPERIMENT"),
         folder,
         folder / "sweep.yaml",
+        review=getattr(sys.modules[f"experiments.{folder.name}.read"], "review", None),
     )
 
 

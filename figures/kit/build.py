@@ -10,7 +10,7 @@ from typing import Any
 
 from analysis.run import Run, describe
 from analysis.tables import csvfile
-from figures.kit import chosen, drawing, further, latex, notes, plot, table, theme, usual
+from figures.kit import chosen, drawing, further, latex, notes, plot, searches, table, theme, usual
 from figures.kit.choice import Choice
 from figures.kit.items import Drawing, Item, Plot, Table
 from figures.kit.page import FORMATS, Drawn
@@ -54,7 +54,7 @@ def items_of(run: Run, name: str, style: Style) -> list[Item]:
         usual.held(run, name, item) if isinstance(item, Plot) else item
         for item in _declared(run, name, style)
     ]
-    return [*own, *further.plots(run, name, own)]
+    return [*own, *further.plots(run, name, own), *searches.plots(run, name)]
 
 
 def _declared(run: Run, name: str, style: Style) -> list[Item]:

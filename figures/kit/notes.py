@@ -20,7 +20,7 @@ def origin(run: Run, *, measured: bool = True) -> list[str]:
     notes = []
     if manifest.emulated:
         notes.append(
-            "Emulated testbed: not a measurement of a real SmartNIC."
+            "Emulated testbed: not a measurement of a real SmartNIC. It shows function, not speed."
             if measured
             else "Background: nothing here was measured on this run's emulated testbed."
         )
@@ -50,7 +50,8 @@ def left_out(points: Sequence[Point]) -> list[str]:
 
 def warnings(point: Point, points: Sequence[Point]) -> list[str]:
     """What a reader must know about this point, and not about all of them."""
-    alone = point.n == 1 and any(other.n > 1 for other in points)
+    is_step = point.levels.get("variant") == "step"
+    alone = point.n == 1 and not is_step and any(other.n > 1 for other in points)
     said = [
         point.caveat,
         words.proof(point.proof, _accelerator(point)) if point.proof else "",

@@ -1,10 +1,10 @@
 """A server ends TLS; ab opens short connections to it, and in `mixed` wrk downloads beside them."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, ExitStack
 
 from experiments.definition import Experiment, Finding, Inspection, Needs
-from experiments.handshake import libraries, own
+from experiments.handshake import libraries, own, read
 from experiments.handshake.settings import POST_QUANTUM, SHORT_SIZE, Settings
 from experiments.tools.ab import ab
 from experiments.tools.nginx import nginx, placed
@@ -23,9 +23,17 @@ def measure(trial: Trial, point: Settings) -> None:
     if point.exchange == POST_QUANTUM:
         libraries.require_post_quantum(trial, is_own=is_own)
 
+    if point.tls == "1.3" and point.short_connections:
+        ab.require_tls13(trial.client)
+
     # One core of the client is left to its kernel's network stack.
     cores = max(1, (trial.facts["client"]["cores"] or 1) - 1)
-    with (own.serving if is_own else _nginx)(trial, point) as url:
+    with ExitStack() as stack:
+        if is_own:
+            url = stack.enter_context(own.serving(trial, point))
+        else:
+            server = stack.enter_context(_nginx(trial, point))
+            url, point = server.url, _lengthened(trial, server, point)
         if point.workload == "mixed":
             half = max(1, cores // 2)
             short = ab.Load(trial, point, url(SHORT_SIZE), half)
@@ -37,7 +45,7 @@ def measure(trial: Trial, point: Settings) -> None:
                 duration_s=point.duration_s,
                 timeout_s=point.timeout_s,
                 keep_alive=True,
-                threads=min(half, point.bulk_connections),
+                threads=wrk.most_threads(point.bulk_connections, half),
                 beside=short.script,
             )
         else:
@@ -48,24 +56,31 @@ def measure(trial: Trial, point: Settings) -> None:
         short.collect()
 
 
-@contextmanager
-def _nginx(trial: Trial, point: Settings) -> Iterator[Callable[[int], str]]:
-    """Gives a page's URL by its size. In `split`, the NIC gets the page from the server."""
+def _nginx(trial: Trial, point: Settings) -> AbstractContextManager[nginx.Server]:
     cores = trial.facts[trial.spec.name]["cores"]
     if cores and point.workers > cores:
         raise Unsupported(
             f"{trial.spec.name} has {cores} cores, too few for {point.workers} workers"
         )
     connections = point.short_connections + point.bulk_connections * (point.workload == "mixed")
-    with placed.serving(
+    return placed.serving(
         trial,
         point.connection,
         sizes=point.sizes,
         workers=point.workers,
         connections=connections,
         directives=nginx.LONG_KEEP_ALIVE,
-    ) as front:
-        yield front.url
+        keep=True,
+    )
+
+
+def _lengthened(trial: Trial, server: nginx.Server, point: Settings) -> Settings:
+    """Long enough for twice the handshakes that a valid trial needs."""
+    mixed = point.workload == "mixed"
+    needed = read.needed(point.short_connections + point.bulk_connections * mixed, point.workload)
+    each = 2 * needed / point.workers
+    duration_s = wrk.warmed(trial, server, point.connection, point.duration_s, each)
+    return point.model_copy(update={"duration_s": duration_s})
 
 
 def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:

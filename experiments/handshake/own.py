@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, model_validator
 
 from experiments.handshake.settings import Count, Exchange, Key, Settings, Version
 from experiments.tools.nginx import nginx
-from experiments.tools.openssl.tls import offering
+from experiments.tools.openssl.tls import Cipher, offering
 from experiments.trial import Daemon, Invalid, Trial, Unsupported
 from hosts import network
 from hosts.config.fields import Name, Seconds, matching
@@ -23,21 +23,31 @@ _PAGE = matching(r"/[\w./?=&-]*\{size\}[\w./?=&-]*", "write a path with {size}, 
 #: How long a server that was told to stop may go on answering.
 _LINGER_S = 3
 _PROBE_S = 5
+#: The factors whose levels a server may restrict, and is told.
+_TOLD = ("workers", "tls", "key", "exchange", "cipher")
 
 
 class Options(Model):
-    #: Shell commands. Without `stop`, `start` stays in the foreground.
     start: str | None = None
+    """A shell command, run for each trial. Without `stop`, it stays in the foreground."""
     stop: str | None = None
-    #: Where they run: by default on the device, or for an external one, on the server.
+    """A shell command, run after each trial, also if the controller dies."""
     run_on: Name | None = None
+    """Where both run: by default on the device, or for an external one, on the server."""
     start_timeout_s: Seconds = 60
+    """How long the server may take to answer, on a fast host."""
     page: Annotated[str, *_PAGE] = "/{size}"
-    #: The levels that it serves. A client cannot see the workers, so they must be stated.
+    """The path of a page of `{size}` bytes."""
     workers: Annotated[list[Count], _LISTED] = []
+    """The numbers of workers that it can run. A client cannot see them, so they must be stated."""
     tls: Annotated[list[Version], _LISTED] = []
+    """The versions that it speaks; by default, any."""
     key: Annotated[list[Key], _LISTED] = []
+    """The keys that it takes; by default, any."""
     exchange: Annotated[list[Exchange], _LISTED] = []
+    """The key exchanges that it has; by default, any."""
+    cipher: Annotated[list[Cipher], _LISTED] = []
+    """The ciphers that it has; by default, any."""
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -85,7 +95,7 @@ def _require_served(trial: Trial, point: Settings, options: Options) -> None:
         )
     if not options.start and not trial.spec.entry.external:
         raise Unsupported(f"the options of {name} have no `start`, and it is not `external`")
-    for factor in ("workers", "tls", "key", "exchange"):
+    for factor in _TOLD:
         served, level = getattr(options, factor), getattr(point, factor)
         if served and level not in served:
             raise Unsupported(f"the options of {name} do not list {factor} {level}")
@@ -103,7 +113,7 @@ def _started(trial: Trial, point: Settings, options: Options) -> Iterator[Daemon
         "PAGES": nginx.make_pages(host, point.sizes),
         "CERTIFICATE": certificate,
         "PRIVATE_KEY": private_key,
-        **{name.upper(): getattr(point, name) for name in ("workers", "tls", "key", "exchange")},
+        **{name.upper(): getattr(point, name) for name in _TOLD},
     }
     environment = {f"NICBENCH_{name}": str(value) for name, value in told.items()}
 
@@ -125,7 +135,7 @@ def _started(trial: Trial, point: Settings, options: Options) -> Iterator[Daemon
 def _wait_until_up(
     trial: Trial, point: Settings, endpoint: str, daemon: Daemon, limit_s: float
 ) -> None:
-    deadline = time.monotonic() + limit_s
+    deadline = time.monotonic() + daemon.host.patience(limit_s)
     while not _answers(trial, point, endpoint):
         if time.monotonic() > deadline or not daemon.host.ask(
             f"nb_running {daemon.handle} && echo up"
@@ -136,21 +146,26 @@ def _wait_until_up(
 
 def _wait_until_free(trial: Trial, point: Settings, endpoint: str) -> None:
     """Or the last trial's server would be measured under this trial's number of workers."""
-    deadline = time.monotonic() + _LINGER_S
+    deadline = time.monotonic() + _patience(trial, _LINGER_S)
     while _answers(trial, point, endpoint):
         if time.monotonic() > deadline:
             raise Invalid(f"something answers at {endpoint} before `start`. Does `stop` end it?")
         time.sleep(0.1)
 
 
+def _patience(trial: Trial, seconds: float) -> float:
+    """An external device's pace is unknown, so the client's stands in."""
+    return (trial.client if trial.spec.entry.external else trial.device).patience(seconds)
+
+
 def _answers(trial: Trial, point: Settings, endpoint: str) -> bool:
     """Whether something speaks there, even if only to refuse the handshake."""
-    client = trial.client
+    client, limit_s = trial.client, _patience(trial, _PROBE_S)
     command = client.command(
         OPENSSL, "s_client", "-brief", "-connect", endpoint,
         environment=offering(client, point.connection),
     )  # fmt: skip
     probe = trial.steps["probe"] = client.run(
-        f"timeout {_PROBE_S} {command} </dev/null", check=False
+        f"timeout {limit_s:.0f} {command} </dev/null", limit_s + 15, check=False, lasts_s=limit_s
     )
     return probe.exit_status in (0, 1) and "connect:errno" not in probe.stderr

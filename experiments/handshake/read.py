@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from experiments.reading import Description, Gap, Goal, Reading, SigningCeiling, failed
+from experiments.reading import Description, Doubt, Gap, Goal, Reading, SigningCeiling, failed
+from experiments.tools import little
 from experiments.tools.ab import opened
 from experiments.tools.ab.opened import Opened
 from experiments.tools.nginx import served
@@ -17,9 +18,14 @@ MIN_ROUNDS = 10
 #: With fewer requests, the 99th percentile is only the slowest.
 MIN_REQUESTS = 100
 #: The least share of the connections' time for which the request times must account.
-MIN_TIMED = 0.75
+MIN_TIMED = little.LEAST
 #: The most that a reply's headers may add to its page, in bytes.
 _HEADERS = 4096
+_STARVED = Doubt(
+    little.CHECK,
+    "By Little's law, some bulk connections were not being served for much of the trial.",
+    ("throughput",),
+)
 
 DESCRIPTION = Description(
     title="TLS handshakes",
@@ -34,7 +40,7 @@ DESCRIPTION = Description(
     ),
     factors={
         **dict.fromkeys(["workload", "tls", "key", "exchange"], str),
-        **{"workers": int, "connections": int, "accelerator": str},
+        **{"workers": int, "connections": int, "accelerator": str, "cipher": str},
     },
     goals=(
         Goal("throughput", "handshake_rate", {"workload": "rate"}),
@@ -47,27 +53,35 @@ DESCRIPTION = Description(
         **dict.fromkeys(["workload=rate", "workload=latency"], "handshakes"),
         **{"workload=mixed": "mixed load", "tls": "in TLS {}", "key": "with {} key"},
         **{"exchange": "by {} exchange", "workers=1": "on 1 worker", "workers": "on {} workers"},
+        "cipher": "with {}",
     },
     group="companion",
     position=10,
     settings=("workers", "accelerator"),
     cross_checks=(SigningCeiling(lambda point: point.get("key")),),
+    earlier={"cipher": "aes-256-gcm"},
 )
 
 
 def read(record: Record) -> Reading:
+    record = DESCRIPTION.upgraded(record)
     point: dict[str, Any] = {**record.factors, **record.parameters}
-    asked = {name: point[name] for name in ("tls", "key", "exchange")}
+    asked = {name: point[name] for name in ("tls", "key", "exchange", "cipher")}
     short = opened.processes(record)
     rows: list[Row] = []
     problems: list[str] = []
+    warnings = [doubt for each in short for doubt in each.warnings]
     #: Whole replies that the client counted, by the page's size.
     replies = {1: sum(each.said["requests"] for each in short)}
 
     for each in short:
-        problems += opened.problems(each, point["duration_s"])
+        problems += opened.problems(
+            each, record.evidence.get("lengthened_to_s", point["duration_s"])
+        )
         problems += opened.agreement_problems(each, **asked)
-    too_short = _length_problems(short, timed=point["workload"] == "latency")
+    too_short = _length_problems(short, point["workload"])
+    if not too_short and point["workload"] != "latency":
+        problems += [words for each in short for words in opened.timing_problems(each)]
     gaps: tuple[Gap, ...] = ()
     if short:
         load = max(each.cpu_s / each.said["duration"] for each in short)
@@ -80,7 +94,8 @@ def read(record: Record) -> Reading:
         problems += too_short
 
     if point["workload"] == "mixed":
-        bulk = fetched.read(record, point["timeout_s"])
+        bulk = fetched.read(record, point["timeout_s"], point["bulk_connections"])
+        warnings += [*bulk.warnings, *([_STARVED] if bulk.untimed else [])]
         replies[point["bulk_size"]] = bulk.replies
         rows += [row for row in bulk.rows if row.metric == "throughput"]
         problems += bulk.problems + _bulk_problems(
@@ -90,14 +105,23 @@ def read(record: Record) -> Reading:
         times = ab.percentiles(short[0].output)
         shares = {"latency_p50": 50, "latency_p99": 99, "latency_max": 100}
         rows += [Row(name, times[share], "s") for name, share in shares.items()]
-        problems += _timing_problems(short[0], times)
+        problems += opened.timing_problems(short[0], times)
 
+    signed = 0
     if record.evidence["software"] == "own":
         problems += opened.probe_problems(record.steps["probe"], **asked)
     else:
+        signed = served.signatures(record, served.tally(record))
         problems += _log_problems(record, point, replies) + accelerator_checks.problems(record)
         rows += _worker_load(record, point["workers"]) if point["workload"] == "rate" else []
-    return Reading(tuple(rows), tuple(dict.fromkeys(problems)), gaps=gaps)
+    said, doubted = tuple(dict.fromkeys(problems)), tuple(dict.fromkeys(warnings))
+    reading = Reading(tuple(rows), said, gaps=gaps, warnings=doubted)
+    return accelerator_checks.graded(record, reading, signed)
+
+
+def needed(connections: float, workload: str) -> float:
+    """The least number of handshakes in a valid trial."""
+    return max(MIN_ROUNDS * connections, MIN_REQUESTS * (workload == "latency"))
 
 
 def _rate(each: Opened) -> float:
@@ -109,26 +133,15 @@ def _worker_load(record: Record, workers: int) -> list[Row]:
     return [Row("worker_load", cpu["busy_s"] / cpu["window_s"] / workers, "ratio")] if cpu else []
 
 
-def _length_problems(short: Sequence[Opened], *, timed: bool) -> tuple[str, ...]:
+def _length_problems(short: Sequence[Opened], workload: str) -> tuple[str, ...]:
     requests, connections = (
         sum(each.said[n] for each in short) for n in ("requests", "connections")
     )
-    needed = max(MIN_ROUNDS * connections, MIN_REQUESTS * timed)
+    least = needed(connections, workload)
     words = (
-        f"the trial was too short: {requests:g} handshakes, of {needed:g} needed. Raise duration_s"
+        f"the trial was too short: {requests:g} handshakes, of {least:g} needed. Raise duration_s"
     )
-    return failed((requests >= needed, words))
-
-
-def _timing_problems(each: Opened, times: Sequence[float]) -> tuple[str, ...]:
-    """Little's law: connections that are never idle equal the rate times a request's whole time."""
-    at_most_mean_s = sum(times[1:]) / 100
-    timed = _rate(each) * at_most_mean_s / each.said["connections"]
-    words = (
-        f"the request times account for {timed:.0%} of the connections' time, so they leave out "
-        "the handshake or requests that never ended"
-    )
-    return failed((timed >= MIN_TIMED, words))
+    return failed((requests >= least, words))
 
 
 def _bulk_problems(bulk: fetched.Fetched, size: int, connections: int) -> tuple[str, ...]:
@@ -145,7 +158,12 @@ def _log_problems(
     for size, count in replies.items():
         ours = [kind for kind in kinds if kind.size == size or kind.size not in replies]
         problems += served.problems(
-            ours, replies=count, size=size, tls=point["tls"], curve=point["exchange"]
+            ours,
+            replies=count,
+            size=size,
+            tls=point["tls"],
+            curve=point["exchange"],
+            cipher=point["cipher"],
         )
     resumed = sum(kind.count for kind in kinds if kind.resumed)
     reused = sum(kind.count for kind in kinds if kind.size == 1 and not kind.opening)

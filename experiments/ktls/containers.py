@@ -58,6 +58,7 @@ def running(
     script = "\n".join(
         [
             f"folder={host.path()} nginx={shlex.quote(programs['nginx'])}",
+            f"most_tries={round(host.patience(1000))}",
             f'bare_podman() {{ {host.command(PODMAN)} "$@"; }}',
             _SCRIPT,
             *starts,
@@ -76,6 +77,7 @@ def running(
             f"until [ -e {folder}/listed ] || ! nb_running {daemon.handle}; do nb_nap 0.02; done; "
             f"cat {folder}/listed",
             _START_S + 3 * point.containers,
+            what="the containers to start",
         )
         if not listed:
             said = " ".join(host.ask(f"tail -n 3 {daemon.log}").split())[-300:]

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # The first process of the containers' own mount and PID namespaces. containers.py sets `folder`,
-# `nginx` and `bare_podman` before this text, and calls `start` and `stay` after it.
+# `nginx`, `most_tries` and `bare_podman` before this text, and calls `start` and `stay` after it.
 set -e
 trap exit TERM
 state=$folder/podman
@@ -31,25 +31,33 @@ export CONTAINERS_CONF="$state/containers.conf" HOME="$state"
 
 podman() {
     bare_podman --root "$state/storage" --runroot "$state/run" --tmpdir "$state/tmp" \
-        --network-config-dir "$state/network" --storage-driver vfs --events-backend none \
+        "$networks" "$state/network" --storage-driver vfs --events-backend none \
         --cgroup-manager cgroupfs --runtime crun --runtime-flag "root=$state/crun" "$@"
 }
 
-podman --version
+# Podman 3 has another name for this option.
+networks=--network-config-dir
+version=$(podman --version 2>/dev/null) || {
+    networks=--cni-config-dir
+    version=$(podman --version)
+}
+echo "$version"
+# Before 4.1, only the host's own namespace spares a container its mount of /dev/shm.
+case ${version##* } in [123].* | 4.0.*) ipc=host ;; *) ipc=none ;; esac
 
 start() {
     name=$1
     own=$folder/containers/$1
     shift
     rm -f "$own/nginx.pid"
-    podman run --detach --name "$name" --network host --cgroups disabled --ipc none --no-hosts \
+    podman run --detach --name "$name" --network host --cgroups disabled --ipc "$ipc" --no-hosts \
         --read-only --read-only-tmpfs=false --security-opt label=disable --log-driver k8s-file \
         --volume "$own:$own" "$@" >/dev/null
     # NGINX writes this file once it listens.
     tries=0
     until [ -s "$own/nginx.pid" ]; do
         tries=$((tries + 1))
-        [ $tries -lt 1000 ] || { podman logs "$name"; exit 1; }
+        [ $tries -lt "$most_tries" ] || { podman logs "$name"; exit 1; }
         sleep 0.01
     done
 }

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 
 from experiments.definition import Experiment, Finding, Inspection, Needs, Offer
-from experiments.ktls import containers, energy, modes
+from experiments.ktls import containers, modes
 from experiments.ktls.proof import KERNEL, USERSPACE
-from experiments.ktls.read import AES_BITS, CURVE
+from experiments.ktls.read import CURVE
 from experiments.ktls.settings import Options, Settings
+from experiments.tools.energy import demanded as energy
 from experiments.tools.nginx import nginx
 from experiments.tools.openssl.tls import Tls
 from experiments.tools.wrk import wrk
@@ -16,10 +17,13 @@ from hosts.config.inventory import HostSpec
 from hosts.facts import Facts
 from hosts.host import Host
 
+#: A trial lasts at least this many times as long as its opening handshakes.
+_OVER_OPENING = 10
+
 
 def measure(trial: Trial, point: Settings) -> None:
     options = trial.options(Options)
-    tls = Tls(point.tls, "rsa2048", CURVE, cipher_bits=AES_BITS)
+    tls = Tls(point.tls, "rsa2048", CURVE, cipher=point.cipher)
     directives = _directives(point, tls)
     with modes.entered(trial, point, options), ExitStack() as daemons:
         backends = (
@@ -37,14 +41,19 @@ def measure(trial: Trial, point: Settings) -> None:
             connections=point.connections,
             directives=directives,
         )
-        with serving as server, energy.metered(trial, options):
+        server = daemons.enter_context(serving)
+        handshakes = _OVER_OPENING * point.connections / point.workers
+        duration_s = wrk.warmed(trial, server, tls, point.duration_s, handshakes)
+        cores = trial.facts["client"]["cores"] or 1
+        with energy.metered(trial, options):
             wrk.load(
                 trial,
                 server.url(point.size),
                 tls,
                 connections=point.connections,
-                threads=_threads(point.connections, trial.facts["client"]["cores"] or 1),
-                duration_s=point.duration_s,
+                # One thread could not decrypt a fast link.
+                threads=point.threads or wrk.most_threads(point.connections, cores),
+                duration_s=duration_s,
                 timeout_s=point.timeout_s,
                 keep_alive=True,
             )
@@ -54,14 +63,10 @@ def _directives(point: Settings, tls: Tls) -> list[str]:
     directives = ["sendfile on", *nginx.LONG_KEEP_ALIVE]
     if point.mode != USERSPACE:
         directives.append("ssl_conf_command Options KTLS")
-    if point.tls == "1.3":
+    if point.tls == "1.3" and point.containers:
+        # wrk offers only this suite, but the balancer would offer the containers all.
         directives.append(f"ssl_conf_command Ciphersuites {tls.suite}")
     return directives
-
-
-def _threads(connections: int, cores: int) -> int:
-    """One thread could not decrypt a fast link. wrk drops connections that do not divide evenly."""
-    return max(count for count in range(1, cores + 1) if connections % count == 0)
 
 
 def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:

@@ -20,6 +20,7 @@ from store.errors import unknown
 ETHTOOL = Program("ethtool", apt=("ethtool",), dnf=("ethtool",))
 
 _STATISTICS = "/proc/net/tls_stat"
+_FEATURE = "tls-hw-tx-offload"
 _SHUTDOWN_S = 180
 
 
@@ -49,7 +50,7 @@ def kernel_obstacle(host: Host, facts: Facts, options: Options) -> str:
 def entered(trial: Trial, point: Settings, options: Options) -> Iterator[None]:
     """The host is as it was found afterwards, by a reboot if need be."""
     mode = _possible(trial, point, options)
-    switch = _Switch(trial, options)
+    switch = _Switch(trial, options, _modes(trial, point))
     on = switch.active()
     # User-space TLS passes the kernel's by, so only a card that takes over TCP would touch it.
     rivals = [
@@ -88,11 +89,36 @@ def _possible(trial: Trial, point: Settings, options: Options) -> TlsOffload | N
         raise Unsupported(f"the mode {point.mode} does not offload TLS {point.tls}")
     if mode and point.containers and not mode.containers:
         raise Unsupported(f"the mode {point.mode} does not work with containers")
-    if point.tls == "1.3" and not at_least(facts["versions"]["nginx"], 1, 19, 4):
-        raise Unsupported("choosing the cipher of TLS 1.3 needs NGINX 1.19.4")
+    if (
+        point.tls == "1.3"
+        and point.containers
+        and not at_least(facts["versions"]["nginx"], 1, 19, 4)
+    ):
+        raise Unsupported("choosing the containers' cipher in TLS 1.3 needs NGINX 1.19.4")
     if point.mode != USERSPACE and (obstacle := kernel_obstacle(trial.device, facts, options)):
         raise Unsupported(obstacle)
     return mode
+
+
+def _modes(trial: Trial, point: Settings) -> dict[str, TlsOffload]:
+    """The profile's. Beside software kTLS also the port's own offload, if the profile has none such:
+    an mlx5 port takes the kernel's sessions unasked."""
+    offered = trial.spec.profile.tls_offload
+    ethtool = trial.facts[trial.spec.name]["programs"].get(ETHTOOL.name)
+    known = any(each.sessions == "device" for each in offered.values())
+    if point.mode != KERNEL or known or not ethtool:
+        return offered
+    tool = shlex.quote(ethtool)
+    port = TlsOffload(
+        active=f"{tool} -k \"$INTERFACE\" | grep -q '^{_FEATURE}: on'",
+        enter=f'{tool} -K "$INTERFACE" {_FEATURE} on',
+        leave=f'{tool} -K "$INTERFACE" {_FEATURE} off',
+        sessions="device",
+        counter="",
+        counts="bytes",
+        versions=(),
+    )
+    return offered | {_FEATURE: port}
 
 
 def _has_ktls(host: Host) -> bool:
@@ -106,8 +132,8 @@ def _forbidden(change: str, option: str) -> str:
 
 
 class _Switch:
-    def __init__(self, trial: Trial, options: Options) -> None:
-        self.offered = trial.spec.profile.tls_offload
+    def __init__(self, trial: Trial, options: Options, offered: dict[str, TlsOffload]) -> None:
+        self.offered = offered
         self._trial = trial
         self._options = options
         interface = shlex.quote(trial.facts[trial.spec.name]["interface"])
@@ -176,11 +202,12 @@ class _Switch:
         raise HostError(f"rebooted to leave the mode {name}", host=self._trial.spec.name)
 
     def _await_reboot(self, old: Host) -> None:
-        deadline = time.monotonic() + _SHUTDOWN_S
+        limit_s = old.patience(_SHUTDOWN_S)
+        deadline = time.monotonic() + limit_s
         while old.connected:
             if time.monotonic() > deadline:
                 command = self._options.reboot_command
-                raise HostError(f"still up {_SHUTDOWN_S} s after `{command}`", host=old.name)
+                raise HostError(f"still up {limit_s:.0f} s after `{command}`", host=old.name)
             time.sleep(0.1)
         # A new claim removes the old one's files. If the host stays away, the next trial says so.
         with suppress(Unreachable):

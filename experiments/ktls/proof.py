@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from experiments.reading import failed
+from experiments.tools import grades
 from parsers import ParseError
 from store.records import Record
 
@@ -30,6 +31,8 @@ def problems(record: Record, *, front: int, back: int, received_bytes: float) ->
     if sessions == "software":
         words = f"software kTLS was not used: of {front + back} sessions, {counted}"
         hint = "" if software or device else ". Is NGINX's OpenSSL built with enable-ktls?"
+        if device:
+            hint = ". The port took the offload unasked: turn its tls-hw-tx-offload off"
         found += failed((software >= front + back and not device, words + hint))
     elif sessions == "device":
         # Sessions between the balancer and the containers never reach the card.
@@ -39,6 +42,16 @@ def problems(record: Record, *, front: int, back: int, received_bytes: float) ->
         found += failed((mode in on_before & on_after, f"the mode {mode} was not on throughout"))
         found += _card_problems(record, mode, offload, received_bytes)
     return found
+
+
+def grade(record: Record, received_bytes: float) -> str:
+    """Of a hardware mode. A count of records is only a bound, since they need not be full."""
+    offload = record.evidence["mode"]["offload"]
+    if not offload:
+        return ""
+    done = _growth(record, "card") or 0
+    handed_back = (_growth(record, "fallbacks") or 0) if offload["fallbacks"] else 0
+    return grades.grade((done - handed_back) * _BYTES_AT_MOST[offload["counts"]] / received_bytes)
 
 
 def _kernel(record: Record, when: str) -> tuple[set[str], dict[str, int]]:

@@ -1,7 +1,10 @@
 """What wrk measured, what it cost, and whether the logs and counters agree on what it was."""
 
-from experiments.ktls import joules, proof
+from dataclasses import replace
+
+from experiments.ktls import proof
 from experiments.reading import Description, Gap, Goal, Modes, Reading, failed
+from experiments.tools.energy import joules
 from experiments.tools.nginx import served
 from experiments.tools.openssl import accelerator_checks
 from experiments.tools.wrk import fetched
@@ -16,7 +19,7 @@ _ENERGY = {"energy": "J", "energy_per_gb": "J", "power": "W"}
 DESCRIPTION = Description(
     title="Kernel TLS",
     method=(
-        "NGINX serves one file with AES-128-GCM, and wrk downloads it over connections that stay "
+        "NGINX serves one file, by default with AES-128-GCM, and wrk downloads it over connections that stay "
         "open. Records are encrypted in user space, by the kernel, or in each hardware mode of "
         "the device; the kernel's and the card's counters prove which. With containers, NGINX "
         "passes the requests in turn to as many podman containers, each with its own NGINX in "
@@ -25,20 +28,25 @@ DESCRIPTION = Description(
     factors={
         **{"mode": str, "containers": int, "connections": int},
         **{"size": int, "tls": str, "workers": int},
+        **{"cipher": str, "threads": int},
     },
+    labels=(fetched.LABEL,),
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "throughput")),
     axis="connections",
     modes=Modes("mode", (proof.USERSPACE, proof.KERNEL)),
     group="companion",
     position=21,
     settings=("mode", "workers"),
+    phrases={"cipher": "with {}", "threads": "from {} threads of wrk"},
+    earlier={"cipher": f"aes-{AES_BITS}-gcm", "threads": None},
 )
 
 
 def read(record: Record) -> Reading:
+    record = DESCRIPTION.upgraded(record)
     point = {name: str(level) for name, level in {**record.factors, **record.parameters}.items()}
     connections, count = int(point["connections"]), int(point["containers"])
-    client = fetched.read(record, float(point["timeout_s"]))
+    client = fetched.read(record, float(point["timeout_s"]), connections)
     gigabytes = client.received_bytes / GIGABYTE
     rows = [*client.rows, fetched.request_time(connections, client.replies, client.duration_s)]
     cpu = record.evidence["cpu"]["server" if record.placement == "host" else "nic"]
@@ -58,13 +66,14 @@ def read(record: Record) -> Reading:
             size=int(point["size"]),
             tls=point["tls"],
             curve=CURVE,
-            cipher_bits=AES_BITS,
+            cipher=point["cipher"],
         )
 
     front, back = served.tally(record), served.tally(record, "containers") if count else []
     opened = _sessions(front)
     problems = (
         *client.problems,
+        *client.untimed,
         *as_asked(front),
         *failed((opened == connections, f"{opened} connections were served, not {connections}")),
         *proof.problems(
@@ -75,7 +84,13 @@ def read(record: Record) -> Reading:
     if count:
         problems += _container_problems(record, count)
         problems += tuple(f"in the containers, {each}" for each in as_asked(back))
-    return Reading(tuple(rows), problems, gaps=gaps)
+    graded = tuple(replace(row, proof=proof.grade(record, client.received_bytes)) for row in rows)
+    return Reading(graded, problems, {fetched.LABEL: client.kind}, gaps, client.warnings)
+
+
+def review(record: Record) -> Reading:
+    """An imported record."""
+    return fetched.reviewed(record)
 
 
 def _sessions(kinds: list[served.Served]) -> int:

@@ -8,6 +8,8 @@ MOST = 1.05
 #: Less than this, and the times leave something out. Requests that the end cuts off are some of it.
 LEAST = 0.75
 
+_SAID = "by Little's law, the request times account for {:.0%} of the connections' time, so they "
+
 
 def share(rate: float, mean_s: float, held: float) -> float:
     """How much of the time of the `held` connections, or threads, the requests' times account for."""
@@ -21,17 +23,16 @@ def problems(
 
     A loop that spends time outside the timed part has a lower `least`.
     """
-    high = share if at_most is None else at_most
-    said = (
-        "by Little's law, the request times account for {:.0%} of the connections' time, so they "
-    )
-    return failed(
-        (share <= MOST, said.format(share) + "include waiting that never happened"),
-        (
-            high >= least,
-            said.format(high) + "leave out the handshake or requests that never ended",
-        ),
-    )
+    return too_long(share) + too_short(share if at_most is None else at_most, least)
+
+
+def too_long(share: float) -> tuple[str, ...]:
+    return failed((share <= MOST, _SAID.format(share) + "include waiting that never happened"))
+
+
+def too_short(share: float, least: float = LEAST) -> tuple[str, ...]:
+    words = _SAID.format(share) + "leave out the handshake or requests that never ended"
+    return failed((share >= least, words))
 
 
 def inflated(share: float, *metrics: str) -> tuple[Doubt, ...]:

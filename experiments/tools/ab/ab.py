@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from experiments.tools.openssl.tls import Tls, offering
-from experiments.trial import Trial
+from experiments.trial import Trial, Unsupported
+from hosts.facts import once_a_connection
+from hosts.host import Host
 from hosts.programs import Program
 
 AB = Program("ab", ("-V",), ("apache2-utils",), ("httpd-tools",))
@@ -17,6 +19,20 @@ AB = Program("ab", ("-V",), ("apache2-utils",), ("httpd-tools",))
 _MOST_PER_S = 20_000
 #: A client may spend several times as much on a handshake as the server, but no more than this.
 _PROCESSES_PER_WORKER = 4
+
+
+def require_tls13(client: Host) -> None:
+    """An older ab would take `-f TLS1.3` for TLS 1.0, and goes no higher than 1.2 without it."""
+    if "TLS1.3" not in _usage(client):
+        raise Unsupported(
+            f"ab on {client.name} has no TLS 1.3, which came with Apache 2.4.54. Give the path of "
+            'a newer one under `programs`, or measure with tls: "1.2"'
+        )
+
+
+@once_a_connection
+def _usage(client: Host) -> str:
+    return client.ask(f"{client.command(AB, '-h')} 2>&1")
 
 
 class Asked(Protocol):

@@ -1,5 +1,6 @@
 """A private NGINX that serves pages or proxies them, and a tally of its log as proof of how."""
 
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,10 @@ from experiments.tools.openssl.certificate import self_signed
 from experiments.tools.openssl.tls import Tls
 from experiments.trial import Daemon, Trial, render
 from hosts import network
-from hosts.facts import at_least
+from hosts.facts import at_least, once_a_connection
 from hosts.host import Host
 from hosts.programs import Program
+from store.records import Step
 
 NGINX = Program("nginx", ("-v",), ("nginx",), ("nginx",))
 PORT = Port("https", "tcp", 18443)
@@ -24,13 +26,19 @@ LONG_KEEP_ALIVE = ("keepalive_requests 2000000000", "keepalive_timeout 1d")
 _CONFIG = Path(__file__).with_name("nginx.conf.j2")
 #: A line for each kind of request, with how many there were and when the first and the last
 #: began. Requests that were cut off when the load ended have no size. `served.py` reads it.
-_TALLY = """BEGIN { FS = "|" } {
+#: An earlier trial's last requests may be logged late, and are known by their tag.
+_TALLY = """BEGIN { FS = "|" } $12 == "" || $12 == "-" || $12 == tag {
     for (i = 7; i <= 11; i++) if ($i == "") $i = "-"
     split($11, offered, ":"); began = $1 - $2
     kind = ($4 == "OK" ? $3 : "-") " " $5 " " ($6 == 1) " " $7 " " $8 " " $9 " " $10 " " offered[1]
     if (!count[kind]++ || began < first[kind]) first[kind] = began
     if (began > last[kind]) last[kind] = began
 } END { for (kind in count) printf "%d %.3f %.3f %s\\n", count[kind], first[kind], last[kind], kind }"""
+#: Each process writes its buffer out, between two requests, and then lets go of the old file.
+_FLUSH = """mv access.log trial.log && read -r master <nginx.pid && kill -USR1 $master || exit
+held() { for fd in /proc/[0-9]*/fd/*; do [ $fd -ef trial.log ] && return; done; return 1; }
+while held; do nb_nap 0.005; done"""
+_TALLY_S = 300
 
 
 @dataclass(frozen=True)
@@ -39,15 +47,23 @@ class Server:
     #: address:port, as another server's `upstreams` takes it.
     endpoint: str
     daemon: Daemon
+    #: Marks this trial's requests in the log.
+    tag: str = ""
 
     def url(self, size: int) -> str:
-        return f"{self.scheme}://{self.endpoint}/{size}"
+        return f"{self.scheme}://{self.endpoint}/{size}" + (self.tag and f"?{self.tag}")
+
+    @property
+    def warming_url(self) -> str:
+        """It has no page, and is not logged."""
+        return f"{self.scheme}://{self.endpoint}/warm"
 
 
 def make_pages(host: Host, sizes: Sequence[int]) -> str:
     """Make pages of random bytes, each named by its size, once a run; gives their folder."""
     folder = host.path("pages")
-    if sizes:
+    lacking = "; ".join(f"[ -f {folder}/{size} ] || echo {size}" for size in sizes)
+    if sizes and host.ask(lacking):
         host.run(
             f"mkdir -p {folder} && cd {folder} && for size in {' '.join(map(str, sizes))}; do "
             "[ -f $size ] || { head -c $size /dev/urandom >part && mv part $size; } || exit; done",
@@ -70,11 +86,13 @@ def serving(
     host: Host | None = None,
     port: int | None = None,
     name: str = "nginx",
+    keep: bool = False,
 ) -> Iterator[Server]:
     """Serve pages of `sizes`, or pass requests to `upstreams` in turn, by default on the device.
 
     `connections` is how many the clients will hold at once. `directives` go into the `http` block.
-    Afterwards the step `<name>-requests` holds the tally of the log.
+    Afterwards the step `<name>-requests` holds the tally of the log. With `keep`, the same NGINX
+    serves the next trial that has the same configuration.
     """
     host = host or trial.device
     port = port or (PORT if tls else BACKEND_PORT).on(host.spec)
@@ -101,11 +119,15 @@ def serving(
         )
         trial.evidence[f"{name}.conf"] = config
         command = host.command(NGINX, *arguments, environment=environment)
-        with trial.serve(name, host, command, network.listening("tcp", port)) as daemon:
-            yield Server("https" if tls else "http", endpoint, daemon)
+        ready, tag = network.listening("tcp", port), _tag(trial) if keep else ""
+        with trial.serve(name, host, command, ready, keep=keep, config=config) as daemon:
+            yield Server("https" if tls else "http", endpoint, daemon, tag)
+            if keep:
+                _tally(trial, host, name, f"cd {host.path(name)} && {_FLUSH}", "trial.log")
             if setup:
                 setup.look(daemon.handle)
-        tally(trial, host, name, host.path(f"{name}/access.log"))
+        if not keep:
+            tally(trial, host, name, host.path(f"{name}/access.log"))
 
 
 def configure(
@@ -128,6 +150,7 @@ def configure(
     """Ready the private folder `name` for one NGINX. Gives its configuration and its arguments."""
     folder = host.path(name)
     version = trial.facts[host.name]["versions"]["nginx"]
+    host.ask(f"[ ! -f {folder}/access.log ] || true >{folder}/access.log")
     config = render(
         _CONFIG,
         folder=folder,
@@ -143,7 +166,7 @@ def configure(
         engine=engine,
         # Workers lose every variable that is not listed.
         variables=host.spec.environment | dict(environment or {}),
-        as_root=host.ask(f"rm -f {folder}/access.log; id -u").strip() == "0",
+        as_root=_is_root(host),
         logs_curve=at_least(version, 1, 21, 5),
         buffered_log=buffered_log,
     )
@@ -152,7 +175,22 @@ def configure(
 
 
 def tally(trial: Trial, host: Host, name: str, *logs: str) -> None:
-    trial.run(f"{name}-requests", host, f"awk '{_TALLY}' {' '.join(logs)}", timeout_s=300)
+    _tally(trial, host, name, "", *logs)
+
+
+def _tally(trial: Trial, host: Host, name: str, first: str, *logs: str) -> None:
+    script = f"{first}\nexec awk -v tag={_tag(trial)} '{_TALLY}' {' '.join(logs)}".lstrip()
+    said = host.ask(script, _TALLY_S, what=f"the tally of {name}'s log")
+    trial.steps[f"{name}-requests"] = Step(host.name, script, said)
+
+
+def _tag(trial: Trial) -> str:
+    return str(trial.evidence.setdefault("tag", f"t{secrets.token_hex(4)}"))
+
+
+@once_a_connection
+def _is_root(host: Host) -> bool:
+    return host.ask("exec id -u").strip() == "0"
 
 
 def key_files(host: Host, key: str) -> tuple[str, str]:

@@ -26,8 +26,12 @@ def serving(
     workers: int = 1,
     connections: int = 1,
     directives: Sequence[str] = (),
+    keep: bool = False,
 ) -> Iterator[nginx.Server]:
-    """Gives the server that the client talks to. `served.py` judges the logs afterwards."""
+    """Gives the server that the client talks to. `served.py` judges the logs afterwards.
+
+    `keep` is for a closed loop, which leaves the server no backlog for the next trial.
+    """
     with ExitStack() as stack:
         upstreams = []
         if trial.placement == "split":
@@ -52,6 +56,7 @@ def serving(
             workers=workers,
             connections=connections,
             directives=(*directives, *(_PROXYING if upstreams else ())),
+            keep=keep and not upstreams,
         ) as front:
             yield front
 

@@ -111,6 +111,12 @@ def cpu_per_request(record: Record, requests: float) -> tuple[Row, ...]:
     )
 
 
+def signatures(record: Record, kinds: list[Served]) -> int:
+    """The full handshakes that the server was seen to make, with those that warmed it up."""
+    full = sum(kind.count for kind in kinds if kind.opening and not kind.resumed)
+    return full + int(record.evidence.get("warm_ups", 0))
+
+
 def has_cipher(suite: str, cipher: str) -> bool:
     return _letters(cipher) in _letters(suite)
 

@@ -135,6 +135,9 @@ class Description:
     #: For each factor or parameter added since a release, the level that older records ran with.
     #: Where they have a parameter of that name, its value is taken.
     earlier: Mapping[str, Level] = field(default_factory=dict)
+    #: By label, the metrics that are another quantity under each of its values, and so are never
+    #: compared across them.
+    apart: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def upgraded(self, record: Record) -> Record:
         """The record with every factor and parameter that the experiment has today."""

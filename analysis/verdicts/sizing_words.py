@@ -66,6 +66,11 @@ def limits(
         yield "Extrapolated: one card was measured. Several are taken to share the load evenly."
     if chosen[1:]:
         yield "Extrapolated: each workload was measured alone. In a mix, their costs are taken to add up."
+    if ends := [each.workload for each in chosen if each.card.placement != "split"]:
+        yield (
+            f"For {words.listed(ends)}, the card ran the service itself, so nothing is counted for "
+            "an application that stays on the host."
+        )
     for each in chosen:
         if at_least(each.card):
             yield (
@@ -78,11 +83,6 @@ def limits(
             yield (
                 f"For {each.workload}, the card used {workers} of its {cores} cores, and only that "
                 "is counted. With `workers: all` in the sweep, fewer cards may do."
-            )
-        if each.card.placement != "split":
-            yield (
-                f"For {each.workload}, the card ran the service itself, so nothing is counted for "
-                "an application that stays on the host."
             )
         if each.card.sample.n < 2:
             yield f"One search of {each.workload} gives no interval."

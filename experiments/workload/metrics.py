@@ -24,6 +24,10 @@ _TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "min": min,
     "max": max,
 }
+#: Commas group thousands only in a word that has no others, as a line of CSV would.
+_PRINTED = re.compile(
+    r"((?<![^\s(])[1-9]\d{0,2}(,\d{3})+(?=(\.\d+)?[^\d,.]|$)|\d+)(\.\d+)?([eE][-+]\d+)?", re.ASCII
+)
 _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
 
 
@@ -87,11 +91,7 @@ class Metric:
             value, unit = in_base_units(_number(match[group]), printed)
             if unit != in_base_units(1, self.unit)[1]:
                 raise ParseError(f"{printed!r} cannot be converted to {self.unit}")
-            before, after = output[: match.start(group)][-2:], output[match.end(group) :][:3]
-            if re.search(r"\d\.?$|\d[eE]$|[eE][-+]$", before) or re.match(
-                r"\.?\d|[eE][-+]\d", after
-            ):
-                whole = f"{before}{match[group]}{after}".strip()
+            if whole := _around(output, *match.span(group)):
                 raise ParseError(f"`{pattern}` takes only a part of the number in {whole!r}")
             found.append((value, unit))
         if not found:
@@ -115,6 +115,16 @@ class Metric:
             given = ", ".join(dict.fromkeys(each.metric for each in values))
             raise ParseError(f"{self.parser} gave no such {wanted}. It gave {given or 'nothing'}")
         return found
+
+
+def _around(output: str, start: int, end: int) -> str:
+    """The longer number that this stretch is cut from, if any: `5` of `12.5`, `345` of `12,345`."""
+    offset = max(0, start - 40)
+    for found in _PRINTED.finditer(output[offset : end + 40]):
+        first, last = found.start() + offset, found.end() + offset
+        if first < end and start < last and (first < start or end < last):
+            return found[0]
+    return ""
 
 
 def _number(text: object) -> float:

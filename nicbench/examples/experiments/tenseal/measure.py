@@ -1,5 +1,6 @@
 """The device times one homomorphic operation with TenSEAL."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,8 +14,11 @@ from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
 
-#: An inventory names another with `programs: {tenseal-python: ~/venv/bin/python}`.
-PYTHON = Program("tenseal-python", apt=("python3",), dnf=("python3",), places=("python3",))
+#: nicbench's own where the host has it, as in the lab, or else its python3. An inventory names
+#: another with `programs: {tenseal-python: ~/venv/bin/python}`.
+PYTHON = Program(
+    "tenseal-python", apt=("python3",), dnf=("python3",), places=(sys.executable, "python3")
+)
 
 
 class Settings(Model):

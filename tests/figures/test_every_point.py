@@ -1,0 +1,136 @@
+"""No measured point is missing from the figures, and a style may choose among them."""
+
+import itertools
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+from pypdf import PdfReader
+
+from analysis.run import Run
+from experiments import registry
+from figures.kit.build import build, items_of
+from figures.kit.items import Plot
+from figures.kit.series import fill
+from figures.kit.style import Style
+from nicbench.engine import sweep
+from nicbench.readiness import examples, studyfolder
+from store.errors import UserError
+from tests.support.runs import MadeUp, around
+
+pytestmark = pytest.mark.slow
+WORKLOAD = """\
+factors: {size: [16, 256, 4096], cipher: [aes, chacha]}
+measure: {command: [echo]}
+metrics: {throughput: {json: a, unit: MB/s, better: higher}}
+"""
+
+
+def shown(run, experiment):
+    """The trial and the metric of each row that a plot or a table holds."""
+    items = items_of(run, experiment, Style())
+    plots = [item for item in items if isinstance(item, Plot)]
+    points = [p for it in plots for f in fill(run, experiment, it, Style()) for p in f.points]
+    found = {(trial, point.levels["metric"]) for point in points for trial in point.trials}
+    tabled = {trial for item in items for row in getattr(item, "trials", ()) for trial in row}
+    return found, tabled
+
+
+@pytest.mark.parametrize("experiment", registry.descriptions())
+def test_no_ok_row_of_a_goal_is_missing_whatever_levels_a_user_adds(tmp_path, experiment):
+    description, made = registry.describe(experiment), MadeUp(tmp_path)
+    points = sweep.load(experiment, "quick")
+    usual = [point.factors for point in points[:: max(1, len(points) // 2)]]
+    added = [
+        levels | {name: level + 3 if description.factors[name] is not str else "own"}
+        for levels in usual[:1]
+        for name, level in levels.items()
+        if level is not None
+    ]
+    for levels, device in itertools.product(usual + added, ("server", "card")):
+        goals = [g.metric for g in description.goals if g.where.items() <= levels.items()]
+        unit = {"throughput": "B/s"} if "algorithm" in levels and "operation" in levels else {}
+        made.add(experiment, device, levels, units=unit, **dict.fromkeys(goals or ["other"], 2.0))
+    run = made.run()
+    found, tabled = shown(run, experiment)
+    rows = run.tidy(experiment).query("status == 'ok'")
+    missing = [
+        row
+        for row in rows.itertuples()
+        if (row.trial, row.metric) not in found and row.trial not in tabled
+    ]
+    assert len(rows) >= 2
+    assert missing == []
+
+
+@pytest.fixture
+def own(tmp_path):
+    (tmp_path / "workloads").mkdir()
+    (tmp_path / "workloads" / "mine.yaml").write_text(WORKLOAD)
+    registry.add_study(tmp_path)
+    made = MadeUp(tmp_path / "run", emulated=True)
+    for size, cipher, device in itertools.product((16, 256, 4096), ("aes",), ("server", "card")):
+        levels = {"size": size, "cipher": cipher}
+        made.add("mine", device, levels, units={"throughput": "B/s"}, throughput=around(size * 1e6))
+    made.add(
+        "mine", "card", {"size": 16, "cipher": "chacha"}, {"outcome": "invalid", "reason": "no"}
+    )
+    return tmp_path
+
+
+def drawn(folder, style):
+    (folder / "style.yaml").write_text(style)
+    chosen = Style.from_config(json.loads(json.dumps(studyfolder.style(folder, {}))))
+    (item,) = json.loads(build(Run(folder / "run"), "mine", chosen).read_text())["items"]
+    page = PdfReader(folder / "run" / item["files"]["pdf"]).pages[0]
+    return item, page, pd.read_csv(folder / "run" / item["files"]["csv"])
+
+
+def test_the_default_figure_has_every_point_with_or_without_a_value(own):
+    item, page, data = drawn(own, examples.STYLE.read_text())
+    assert item["name"] == "mine-throughput"
+    assert data["status"].value_counts().to_dict() == {"ok": 6, "invalid": 1}
+    assert "Throughput (GB/s)" in page.extract_text()
+
+
+def test_a_camera_ready_style(own):
+    item, page, data = drawn(
+        own,
+        "preset: ieee\ngreyscale: yes\nsmall_print: caption\n"
+        "figures: {mine-throughput: {points: {size: [256, 4k]}, y: [0, 1], log: no}}",
+    )
+    assert float(page.mediabox.width) == pytest.approx(252 * 72 / 72.27, abs=0.13)
+    assert all("Serif" in font["/BaseFont"] for font in page["/Resources"]["/Font"].values())
+    assert np.ptp(imread(own / "run" / item["files"]["png"])[..., :3], axis=2).max() == 0
+    assert "95% intervals" in item["caption"]
+    assert "Not shown: 2 further measured points" in item["caption"]
+    assert "intervals" not in page.extract_text()
+    assert "Emulated testbed" in page.extract_text()
+    assert set(data["size"]) == {256, 4096}
+    assert "4.10" in page.extract_text().replace("4,096", ""), "a value off the axis is written out"
+
+
+def test_a_device_has_the_colour_that_the_style_gives(own):
+    item, _, _ = drawn(own, "colors: {card: '#ff00ff'}")
+    assert "#ff00ff" in (own / "run" / item["files"]["svg"]).read_text()
+
+
+@pytest.mark.parametrize(
+    ("style", "said"),
+    [
+        ("\npresett: ieee", "line 2: .*Did you mean 'preset'"),
+        ("\npreset: iee", "line 2: .*Did you mean 'ieee'"),
+        ("colours:\n  card: #ff00ff", "line 2: .*with its quotes"),
+        ("\nfont: No Such Font", "line 2: .*not installed"),
+        ("figures:\n  mine:\n    y: [5, 1]", "line 3: .*lower and upper"),
+        ("figures:\n  mien: {y: [0, 1]}", "line 2: .*Did you mean 'mine'"),
+        ("figures: {mine-througput: {y: [0, 1]}}", "Did you mean 'mine-throughput'"),
+        ("figures: {mine: {points: {size: 17}}}", "Choices: 16, 256, 4096"),
+        ("colours: {cart: red}", "Did you mean 'card'"),
+    ],
+)
+def test_a_mistake_in_the_style_is_named(own, style, said):
+    with pytest.raises(UserError, match=said):
+        drawn(own, style)

@@ -31,6 +31,8 @@ def origin(run: Run, *, measured: bool = True) -> list[str]:
 
 
 def repetitions(points: Sequence[Point]) -> list[str]:
+    if any(point.levels.get("variant") == "step" for point in points):
+        return ["Each mark is the mean of the steps at that load."]
     counts = sorted({point.n for point in points if point.status == "ok"})
     several = [count for count in counts if count > 1]
     if not several:

@@ -106,6 +106,8 @@ def _gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list
             if metric in found:
                 caveat = panel.caveat(means) if panel.caveat else ""
                 known = {"trials": valid[key, metric], "caveat": caveat, **found[metric]}
+                if named["variant"] == "step":  # Two trials at one load would bury the curve.
+                    known |= {"low": math.nan, "high": math.nan}
                 points.append(Point(named, "ok", left_out=lost, **known))
             else:
                 statuses = "/".join(sorted({status for status, _ in lost.values()}))

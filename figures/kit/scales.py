@@ -101,6 +101,8 @@ def horizontal(filled: Filled, room_pt: float, size_pt: float) -> Scale:
         pad = (last - first) * 0.06 or 1
         ends = first - pad, last + pad
     axis = Scale(*_limited(*ends, filled.panel.x.limits, log), log, levels, [])
+    if filled.panel.where.get("variant") == "step":  # A search's loads are no round numbers.
+        levels = (_decades if log else _even)(axis.low, axis.high)
     places = [axis.share(level) * room_pt for level in levels]
     words = [filled.word(level) for level in levels]
     stacked = [word.replace(" ", "\n", 1) for word in words]

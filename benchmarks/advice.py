@@ -51,7 +51,7 @@ def simulate(
         equivalent += [each.equivalent for each, truth in truths if not truth]
         decided += [each.decided for each, truth in truths if truth]
         for each, truth in truths:
-            wrong += each.decided and truth * each.comparison.gain.value < 0
+            wrong += bool(each.decided and truth * each.comparison.gain.value < 0)
             ratio = each.comparison.ratio
             covered.append(ratio.low <= math.exp(each.comparison.sign * truth) <= ratio.high)
         minutes.append(study.time_s / 60)

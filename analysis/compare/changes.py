@@ -73,9 +73,10 @@ def _identity(pairing: Pairing, new: Cell, old: Cell) -> dict[str, Any]:
         "baseline_n": old.sample.n,
         "baseline_mean": old.sample.mean,
         "goal": old.goal.name if old.goal else "",
+        "levels": new.said,
         **{
             name: getattr(new, name)
-            for name in ("device", "experiment", "placement", "point", "levels", "metric", "unit")
+            for name in ("device", "experiment", "placement", "point", "metric", "unit")
         },
     }
 

@@ -8,6 +8,7 @@ from typing import Any
 from analysis.compare.pairs import Pairing, Side
 from analysis.verdicts.cells import Cell
 from analysis.verdicts.crosschecks import whole_gcm
+from experiments.registry import describe
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def cautions(pairing: Pairing) -> Iterator[Caution]:
         for words in (
             *_settings(new, base, paired),
             *_gcm_versions(new, base, experiment, paired),
+            *_other_quantities(new, base, experiment),
             *_unpaired(new, base, experiment, paired),
         ):
             yield Caution(new.name, experiment, words)
@@ -113,10 +115,12 @@ def _settings(new: Side, base: Side, paired: Paired) -> Iterator[str]:
 
 
 def _settings_of(side: Side, cell: Cell) -> dict[str, str]:
-    settings = {**side.run.folder.record(cell.trials[-1]).parameters, **cell.labels}
+    settings = {**side.run.folder.record(cell.trials[-1]).parameters, **cell.levels, **cell.labels}
+    apart = describe(cell.experiment).apart
     return {
         name: f"{value:.12g}" if isinstance(value, float) else str(value)
         for name, value in settings.items()
+        if name not in apart
     }
 
 
@@ -135,6 +139,19 @@ def _gcm_versions(new: Side, base: Side, experiment: str, paired: Paired) -> Ite
             yield (
                 f"AES-GCM on {devices[0]} is not comparable: the benchmarks of OpenSSL {ours} "
                 f"({new.name}) and {theirs} ({base.name}) do different work."
+            )
+
+
+def _other_quantities(new: Side, base: Side, experiment: str) -> Iterator[str]:
+    for label, metrics in describe(experiment).apart.items():
+        ours, theirs = (
+            sorted({c.labels.get(label, "") for c in side.cells[experiment] if c.metric in metrics})
+            for side in (new, base)
+        )
+        if ours and theirs and ours != theirs:
+            yield (
+                f"Results whose {label} differ are other quantities, and are not compared: "
+                f"{', '.join(ours)} in {new.name}, and {', '.join(theirs)} in {base.name}."
             )
 
 

@@ -77,8 +77,10 @@ def _devices(base: Run, new: Run, chosen: Mapping[str, str]) -> Iterator[tuple[s
                 yield from ((name, other) for other in unclaimed)
 
 
-def _key(cell: Cell, device: str) -> tuple[object, ...]:
-    return device, cell.placement == "split", cell.metric, cell.unit, cell.without()
+def _key(cell: Cell, device: str, *, loose: bool = False) -> tuple[object, ...]:
+    """`loose` leaves out the gained factors that a run does not vary: those were parameters once."""
+    levels = cell.without(*(cell.unsaid if loose else ()))
+    return device, cell.placement == "split", cell.quantity, cell.unit, levels, loose
 
 
 def _cells(
@@ -87,10 +89,12 @@ def _cells(
     for experiment, results in new.cells.items():
         earlier = defaultdict(list)
         for cell in base.cells.get(experiment, ()):
-            earlier[_key(cell, cell.device)].append(cell)
+            for loose in (False, True):
+                earlier[_key(cell, cell.device, loose=loose)].append(cell)
         for device, other in devices:
             for cell in (each for each in results if each.device == device):
-                yield from ((cell, old) for old in cells.alike(cell, earlier[_key(cell, other)]))
+                same = earlier[_key(cell, other)] or earlier[_key(cell, other, loose=True)]
+                yield from ((cell, old) for old in cells.alike(cell, same))
 
 
 def _lost(

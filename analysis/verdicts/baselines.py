@@ -45,7 +45,7 @@ class Baselines:
     """Finds the cells that did the same work as another, with or without an accelerator."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
-        self._in_software = {(cell.metric, cell.work) for cell in cells if not cell.accelerator}
+        self._in_software = {(cell.quantity, cell.work) for cell in cells if not cell.accelerator}
         shapes = {tuple(dict(work)) for _, work in self._in_software}
         self._shapes = sorted(shapes, key=lambda shape: (-len(shape), shape))
         self._cells: dict[object, list[Cell]] = defaultdict(list)
@@ -75,8 +75,8 @@ class Baselines:
         """Without an accelerator's own settings, such as its queue depth: software has no level."""
         work = cell.work
         fewer = (tuple(item for item in work if item[0] in shape) for shape in self._shapes)
-        keys = ((cell.metric, levels) for levels in (fewer if cell.accelerator else ()))
-        return next((key for key in keys if key in self._in_software), (cell.metric, work))
+        keys = ((cell.quantity, levels) for levels in (fewer if cell.accelerator else ()))
+        return next((key for key in keys if key in self._in_software), (cell.quantity, work))
 
 
 def goals(cells: Sequence[Cell]) -> list[Cell]:

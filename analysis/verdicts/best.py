@@ -37,7 +37,7 @@ def workload(cell: Cell) -> tuple[tuple[str, Level], ...]:
 
 def key(cell: Cell) -> tuple[object, ...]:
     """Names the row that speaks for a cell."""
-    return cell.experiment, cell.placement, cell.device, cell.metric, workload(cell)
+    return cell.experiment, cell.placement, cell.device, cell.quantity, workload(cell)
 
 
 def questions(cells: Sequence[Cell]) -> Iterator[Question]:
@@ -120,7 +120,7 @@ def _costs(cells: Sequence[Cell], goals: Sequence[Cell]) -> dict[Cell, Estimate]
         plain = replace(cell, levels={**cell.levels, **describe(cell.experiment).baseline})
         if bases := sites.get(key(plain)):
             pools[key(cell)[:-1]][cell] = Question.of([cell], bases)
-    found = {}
+    found: dict[Cell, Estimate] = {}
     for pool in pools.values():
         sides = [(each.ours, each.theirs) for each in pool.values()]
         compared = comparisons.compare(sides, next(iter(pool)).sign)

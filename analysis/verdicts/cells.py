@@ -71,7 +71,18 @@ class Cell:
 
     @property
     def point(self) -> str:
-        return spell(dict(self.without(*self.unsaid)))
+        return spell(self.said)
+
+    @property
+    def said(self) -> dict[str, Level]:
+        """The levels by which a reader knows the point."""
+        return dict(self.without(*self.unsaid))
+
+    @property
+    def quantity(self) -> tuple[str, ...]:
+        """Its metric, with the labels under which that is another quantity. Only like ones meet."""
+        apart = describe(self.experiment).apart
+        return self.metric, *(self.labels.get(n, "") for n in apart if self.metric in apart[n])
 
     @property
     def on_host(self) -> bool:
@@ -170,10 +181,10 @@ def against_host(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Cell]]:
     hosts = defaultdict(list)
     for cell in cells:
         if cell.on_host:
-            hosts[cell.metric, cell.without()].append(cell)
+            hosts[cell.quantity, cell.without()].append(cell)
     for cell in cells:
         if cell.placement != "host":
-            for host in alike(cell, hosts[cell.metric, cell.without()]):
+            for host in alike(cell, hosts[cell.quantity, cell.without()]):
                 yield cell, host
 
 

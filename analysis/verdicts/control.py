@@ -17,9 +17,9 @@ COLUMNS: dict[str, type] = {
 
 
 def questions(controls: Sequence[Cell], cells: Sequence[Cell]) -> Iterator[Question]:
-    hosts = {(cell.metric, cell.without()): cell for cell in cells if cell.on_host}
+    hosts = {(cell.quantity, cell.without()): cell for cell in cells if cell.on_host}
     for cell in baselines.goals(controls):
-        if host := hosts.get((cell.metric, cell.without())):
+        if host := hosts.get((cell.quantity, cell.without())):
             yield Question((cell,), (host,))
 
 

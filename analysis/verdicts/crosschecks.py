@@ -223,7 +223,7 @@ def _labels(pairs: Pairs) -> Iterator[Finding]:
     touched: dict[tuple[str, str], list[Cell]] = defaultdict(list)
     for nic, host in pairs:
         for name, label in nic.labels.items():
-            if host.labels.get(name, label) != label:
+            if host.labels.get(name, label) != label and name not in describe(nic.experiment).apart:
                 message = (
                     f"{nic.called} ran with {name}={label} and {host.called} with "
                     f"{name}={host.labels[name]}, so more than the placement differs between them."

@@ -55,7 +55,7 @@ class Finding:
             "trials": " ".join(self.trials[:NAMED_TRIALS]),
             "trial_count": len(self.trials),
             "trial_names": self.trials,
-            "levels": self.cells[0].levels if self.point else {},
+            "levels": self.cells[0].said if self.point else {},
         }
 
 

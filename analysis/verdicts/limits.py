@@ -70,6 +70,8 @@ def _limit(cell: Cell, fewest: int, facts: Facts) -> tuple[str, bool]:
     client_cores = facts.get("client", {}).get("cores") or 0
     if 0 < BUSY * client_cores <= means.get("cpu_load_client", 0):
         return "It is likely the client, whose cores were all busy.", False
+    if means.get("cpu_load_client", 0) >= BUSY * int(cell.levels.get("threads") or 1):
+        return "It may be the client, whose load generator kept its threads busy.", False
     if cell.accelerator:
         return f"It is likely the accelerator {cell.accelerator}, which they share.", True
     if 0 < load < BUSY * fewest:

@@ -90,7 +90,7 @@ def _compared(
         pools[cell.experiment, _aim(cell), cell.placement, cell.device, cell.control].append(
             question
         )
-    found = {}
+    found: dict[Question, Comparison] = {}
     for pool in pools.values():
         cell = pool[0].cell
         compared = comparisons.compare(

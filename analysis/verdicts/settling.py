@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from analysis.run import Run
 from analysis.verdicts import best
 from analysis.verdicts.cells import Cell
-from analysis.verdicts.rulings import Ruling
+from analysis.verdicts.rulings import EQUIVALENT, Ruling
 from experiments.reading import CAPACITY
 
 #: Adaptive effort gives each point this many repetitions before it looks at any.
@@ -56,6 +56,7 @@ class Settling:
         settings = [
             f"effort={launch.config.get('effort')}",
             *([f"only={','.join(only)}"] if only else []),
+            *([f"margin={ruling.margin:g}"] if ruling.margin != EQUIVALENT else []),
             f"budget={_STEP_S * math.ceil(time_s * _RESERVE / _STEP_S)}s",
         ]
         command = shlex.join(["./run", cell.experiment, "--config", *settings])

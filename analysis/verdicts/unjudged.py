@@ -18,6 +18,7 @@ COLUMNS: dict[str, type] = {
     **{"level": float, "placement": str, "label": str, "aside": str},
 }
 NO_TRIAL, NOT_RECORDED = "no trial", "not recorded"
+UNLIKE = "measured in another way"
 
 
 def rows(run: Run, experiment: str, cells: Sequence[Cell]) -> Iterator[dict[str, object]]:
@@ -37,10 +38,11 @@ def rows(run: Run, experiment: str, cells: Sequence[Cell]) -> Iterator[dict[str,
         if _key(cell) not in compared:
             yield names.of(cell) | {"lacking": cell.device, "reason": reason}
         elif not compared[_key(cell)]:
+            unlike = any(_work(h) == _work(cell) and h.on_host and not h.accelerator for h in goals)
             same = (h for h in hosts if _work(h) == _work(cell) and not h.accelerator)
             yield names.of(cell) | {
                 "lacking": SERVER,
-                "reason": next(map(tried.get, same), NO_TRIAL),
+                "reason": UNLIKE if unlike else next(map(tried.get, same), NO_TRIAL),
             }
 
 

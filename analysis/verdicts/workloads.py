@@ -27,7 +27,8 @@ class Names:
         """The columns that name a point and its goal."""
         description = describe(cell.experiment)
         axis, aside = description.axis, description.aside
-        workload = {**dict(cell.without(axis, *cell.unsaid)), **cell.labels}
+        labels = {name: at for name, at in cell.labels.items() if name not in description.apart}
+        workload = {**dict(cell.without(axis, *cell.unsaid)), **labels}
         first = next(iter(workload), None)
         words = [
             phrase(cell.experiment, name, level)
@@ -38,7 +39,7 @@ class Names:
         return {
             **{name: getattr(cell, name) for name in ("device", "experiment", "placement")},
             "workload": spell(workload),
-            "levels": {**cell.levels, **cell.labels},
+            "levels": {**cell.said, **cell.labels},
             "label": " ".join(words) or cell.experiment,
             "goal": cell.goal.name if cell.goal else "",
             "aside": aside.phrase if aside and unusual else "",

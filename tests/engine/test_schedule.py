@@ -109,7 +109,8 @@ def test_spare_time_goes_in_pairs_to_what_seems_to_differ_and_is_spent_once():
 
 
 def test_a_budget_settles_open_comparisons_before_it_narrows_intervals():
-    order = gaps(Policy(seed=1, precision=0.02, budgeted=True), cells(FACTORS), FACTORS, most=400)
+    close = FACTORS | {64: 1.15}
+    order = gaps(Policy(seed=1, precision=0.02, budgeted=True), cells(close), close, most=400)
     sizes = [size for _, size, _ in order]
     assert sizes[0] in (64, 256)
     assert set(sizes) == set(FACTORS)

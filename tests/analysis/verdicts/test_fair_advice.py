@@ -10,6 +10,7 @@ from rich.console import Console
 
 from analysis.run import Run
 from analysis.verdicts import advice_terminal, findings, judgement
+from experiments.registry import describe
 from store.records import Launch, Record, Row, Source
 from tests.support.runs import MadeUp, around
 
@@ -243,3 +244,13 @@ def test_a_gained_factor_is_named_only_where_it_is_not_as_it_was(tmp_path):
         "cipher=aes-256-gcm offload=none",
         "cipher=aes-256-gcm offload=none streams=4",
     }
+
+
+def test_results_that_a_label_sets_apart_do_not_meet(tmp_path, monkeypatch):
+    monkeypatch.setitem(describe("vpn").apart, "esp", ("rtt",))
+    made = MadeUp(tmp_path)
+    for device, way in (("server", "kernel"), ("card", "userspace")):
+        made.add("vpn", device, TUNNEL, {"evidence": {"esp": way}}, rtt=1, throughput=around(9))
+    assert [(row.goal, row.flags) for row in table(made)] == [("throughput", "")]
+    (left,) = table(made, "unjudged")
+    assert (left.goal, left.reason) == ("latency", "measured in another way")

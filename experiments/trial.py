@@ -125,6 +125,11 @@ class Trial:
         )
         return checked(step) if check or step.exit_status > _KILLED else step
 
+    def look(self, name: str, host: Host, script: str) -> None:
+        """Record a script that only looks. It starts two programs fewer than `run`."""
+        started = time.time()
+        self.steps[name] = Step(host.name, script, host.ask(script), "", 0, started, time.time())
+
     def measure(
         self,
         name: str,
@@ -289,6 +294,10 @@ class Trial:
             finally:
                 if kept:
                     record(daemon)
+
+    def spare(self, host: Host, *names: str) -> None:
+        """Leave up what earlier trials have kept under these names, which is idle in this one."""
+        self._in_use |= {(host.name, name) for name in names}
 
     def _end_unused(self, *hosts: str) -> None:
         """What an earlier trial kept must not hold a port, or run beside this one's load."""

@@ -56,6 +56,13 @@ def test_a_kept_daemon_ends_before_a_trial_that_does_not_ask_for_it(new_trial, u
     assert not daemons.alive(first)
 
 
+def test_a_trial_can_spare_a_daemon_that_it_does_not_use(new_trial):
+    first, trial = served(new_trial(), keep=True), new_trial()
+    trial.spare(trial.device, "d")
+    trial.measure("m", trial.device, ":", 0)
+    assert daemons.alive(first)
+
+
 def test_a_daemon_is_not_kept_past_a_fault_or_where_nothing_keeps(new_trial, testbed):
     trial = new_trial()
     with pytest.raises(Invalid), trial.serve("d", trial.device, "sleep 600", ":", keep=True) as one:

@@ -28,6 +28,11 @@ metrics: {throughput: {json: a, unit: MB/s, better: higher}}
 """
 
 
+def is_closed(experiment, factor):
+    field = registry.load(experiment).settings.model_fields[factor]
+    return "Literal" in str(field.annotation)
+
+
 def shown(run, experiment):
     """The trial and the metric of each row that a plot or a table holds."""
     items = items_of(run, experiment, Style())
@@ -44,14 +49,15 @@ def test_no_ok_row_of_a_goal_is_missing_whatever_levels_a_user_adds(tmp_path, ex
     points = sweep.load(experiment, "quick")
     usual = [point.factors for point in points[:: max(1, len(points) // 2)]]
     added = [
-        levels | {name: level + 3 if description.factors[name] is not str else "own"}
+        levels | {name: "own" if isinstance(level, str) else level + 3}
         for levels in usual[:1]
         for name, level in levels.items()
-        if level is not None
+        if level is not None and not is_closed(experiment, name)
     ]
     for levels, device in itertools.product(usual + added, ("server", "card")):
         goals = [g.metric for g in description.goals if g.where.items() <= levels.items()]
         unit = {"throughput": "B/s"} if "algorithm" in levels and "operation" in levels else {}
+        goals += ["capacity_at_least"] * ("capacity" in goals)
         made.add(experiment, device, levels, units=unit, **dict.fromkeys(goals or ["other"], 2.0))
     run = made.run()
     found, tabled = shown(run, experiment)

@@ -1,18 +1,17 @@
 """How long the paper and the report take to build at paper effort, and how large they are.
 
-    python -m benchmarks.documents [RUN]
+    python -m benchmarks.documents
 
-The folder is temporary, and its numbers measure nothing. With RUN it holds copies of that run's
-records, whose output goes into the report. Without it, it holds made-up rows with no output.
+The folder is temporary, and its numbers measure nothing. It holds copies of the example run's
+records, whose output goes into the report.
 """
 
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 from analysis.run import Run
-from benchmarks.analysis import make_up, replicate
+from benchmarks.analysis import replicate
 from figures.kit.style import Style
 from paper import pdf, report
 from tests.support.documents import prepared
@@ -23,10 +22,7 @@ TARGET_S = 5
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="nicbench-synthetic-") as folder:
         path = Path(folder)
-        if sys.argv[1:]:
-            replicate(Path(sys.argv[1]), path, 1)
-        else:
-            make_up(path, 1)
+        replicate(path, 2700)
         run = prepared(path)
         print(f"{sum(map(run.folder.count, run.experiments)):,} records")
         for document in (pdf, report):

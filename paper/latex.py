@@ -1,10 +1,10 @@
 """The paper's tables in booktabs, its numbers as macros, and a document that uses them all."""
 
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from analysis.tables import words
+from figures.kit.latex import escape
 from paper import document, files, macros
 from paper.content import Content
 from paper.document import Cell, Row, Section, Table
@@ -13,44 +13,6 @@ HEADER = "% Written by nicbench. The next build replaces this file.\n"
 #: A float cannot break, so a table of more lines than this is continued in another.
 _LINES = 60
 _LETTERS_A_LINE = {False: 28, True: 62}
-_LONGEST_WORD = 24
-_SIGNS = {
-    **{char: f"\\{char}" for char in "#$%&_{}"},
-    **{char: f"{{{char}}}" for char in "[]*"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-    **{'"': r"\texttt{\char34}", "`": r"\texttt{\char18}", "\u00a0": "~"},
-    **{"–": "--", "—": "---", "’": "'", "“": "``", "”": "''", "…": r"\dots{}", "ß": r"\ss{}"},
-    **{"−": "$-$", "×": r"$\times$", "µ": r"$\mu$", "±": r"$\pm$", "∞": r"$\infty$"},
-    **{"†": r"$\dagger$", "‡": r"$\ddagger$", "●": r"$\bullet$", "◐": r"$\odot$", "○": r"$\circ$"},
-}
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
-
-
-def escape(text: str) -> str:
-    """ASCII that any engine sets as this text. A letter that it may lack becomes its code."""
-    return " ".join(map(_word, text.split(" ")))
-
-
-def _word(word: str) -> str:
-    # Doubled, these would become one ligature.
-    letters = [
-        _letter(char) + "{}" * (char == following and char in "-',")
-        for char, following in zip(word, word[1:] + " ", strict=False)
-    ]
-    return (r"\allowbreak{}" if len(word) > _LONGEST_WORD else "").join(letters)
-
-
-def _letter(char: str) -> str:
-    if char in _SIGNS:
-        return _SIGNS[char]
-    if char.isascii():
-        return char if char.isprintable() else " "
-    parts = unicodedata.normalize("NFD", char)
-    base, accent = parts[0], parts[1:]
-    if base.isascii() and base.isalpha() and accent in _ACCENTS:
-        return f"\\{_ACCENTS[accent]}{{{base}}}"
-    return f"{{[}}U+{ord(char):04X}{{]}}\\allowbreak{{}}"
 
 
 def write(content: Content, sections: Sequence[Section]) -> None:

@@ -1,5 +1,6 @@
 """Where each thing lives in a run folder."""
 
+import errno
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager
@@ -50,6 +51,11 @@ class RunFolder:
                 f"{self.path} is not a run folder, and a run would write over its "
                 f"{', '.join(taken)}. Name a new or empty folder for the results."
             )
+
+    def check_writable(self) -> None:
+        for path in (self.path, *(self.path / name for name in (*DERIVED, "logs"))):
+            if path.exists() and not os.access(path, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
 
     def manifest(self) -> Manifest:
         if not self.exists():

@@ -63,6 +63,7 @@ class Hooks:
     @plain_errors()
     def start(self) -> None:
         wiring = self._wiring
+        wiring.study.folder.check_writable()
         if wiring.study.asked or console.detaching():
             hold = ExitStack()
             hold.enter_context(locks.held(wiring.study.folder.path / locks.WORKFLOW))

@@ -30,7 +30,7 @@ from nicbench.engine.controller import Controller
 from nicbench.engine.progress import Progress, printable
 from nicbench.engine.study import Study
 from nicbench.readiness import studyfolder
-from store.errors import UserError, explained
+from store.errors import UserError, explained, unknown
 from store.records import digest
 
 Inputs = Callable[[object], Sequence[str]]
@@ -68,7 +68,7 @@ class Wiring:
         self._settings = studyfolder.style(self._own, config) | {"margin": self.study.margin}
         self._style = Style.from_config(self._settings)
         self.stamps = building.stamps(self.study.folder, self._settings)
-        self._dag, self._main = dag, main
+        self._dag, self.main = dag, main
         self._has_target = False
         self._checked: Study | None = None
 
@@ -106,6 +106,16 @@ class Wiring:
             return [file for job in jobs for file in self._outputs(*job)]
 
         return inputs
+
+    @plain_errors()
+    def misspelt(self, wildcards: Any) -> list[str]:
+        if wildcards.word in self._dag().targets:
+            raise UserError(unknown("target", wildcards.word, self._targets))
+        return [f"{wildcards.word}/is not made by any rule"]
+
+    @property
+    def _targets(self) -> list[str]:
+        return [*request.GROUPS, *self.known, "tables", "figures", *DOCUMENTS]
 
     def plan(self, experiment: str) -> Inputs:
         """The records tell whether work is left, and the time of one file tells Snakemake."""
@@ -210,8 +220,7 @@ class Wiring:
         """Snakemake calls input functions in no set order, so each first heeds the named targets."""
         dag = self._dag()
         named = dag.targets or ["all"] * (not dag.target_jobs)
-        ours = {*self.known, *request.GROUPS, *DOCUMENTS, "tables", "figures"}
-        wanted = ours & {*targets, *(named if self._main else ())}
+        wanted = set(self._targets) & {*targets, *(named if self.main else ())}
         self._has_target |= bool(wanted)
         groups = {request.GROUPS.get(target) for target in wanted}
         self._ask(

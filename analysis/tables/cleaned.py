@@ -26,7 +26,7 @@ class CleanFolder(RunFolder):
     def secrets(self) -> Secrets:
         found = [Secrets.among(given, public) for given, public in self._entries]
         found += [
-            Secrets.among(facts.get("environment", {}), self._public)
+            Secrets.among(facts.get("environment", {}), self.public)
             for facts in self._stored.all_facts()
         ]
         return Secrets.joined([self._given, *found])
@@ -50,7 +50,7 @@ class CleanFolder(RunFolder):
         ]
 
     @functools.cached_property
-    def _public(self) -> set[str]:
+    def public(self) -> set[str]:
         return {name for _, public in self._entries for name in public}
 
     def manifest(self) -> Manifest:
@@ -62,7 +62,7 @@ class CleanFolder(RunFolder):
     def record(self, trial: str) -> Record:
         record = super().record(trial)
         # An accelerator's variables stand in no inventory and no facts.
-        own = [Secrets.among(set_by(step.command), self._public) for step in record.steps.values()]
+        own = [Secrets.among(set_by(step.command), self.public) for step in record.steps.values()]
         return _cleaned(record, Secrets.joined([self.secrets, *own]))
 
     def add(self, record: Record, *, sync: bool = True) -> None:

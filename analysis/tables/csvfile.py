@@ -39,15 +39,17 @@ def _defused(cell: str) -> str:
 
 def read(path: Path, types: Mapping[str, type]) -> pd.DataFrame:
     """Columns that `types` does not name are text, so a device called `1.10` or `NA` survives."""
-    table = pd.read_csv(path, dtype="object", keep_default_na=False)
-    return pd.DataFrame(
-        {name: _column(table[name], types.get(name, str)) for name in table.columns}
-    )
+    columns = {}
+    for name, cells in pd.read_csv(path, dtype="object", na_filter=False).items():
+        # Most cells repeat, so each distinct one is converted once.
+        places, distinct = pd.factorize(cells.to_numpy())
+        columns[name] = _column(distinct.tolist(), types.get(str(name), str)).array.take(places)
+    return pd.DataFrame(columns)
 
 
-def _column(cells: pd.Series, kind: type) -> pd.Series:
+def _column(cells: list[str], kind: type) -> pd.Series:
     if kind is str:
-        return pd.Series([cell.removeprefix("'") for cell in cells.tolist()], dtype="str")
+        return pd.Series([cell.removeprefix("'") for cell in cells], dtype="str")
     if kind is bool:
-        return cells == "True"
-    return pd.Series(pd.to_numeric(cells), dtype=_PANDAS_TYPES[kind])
+        return pd.Series([cell == "True" for cell in cells], dtype="bool")
+    return pd.Series(pd.to_numeric(pd.Series(cells, dtype="object")), dtype=_PANDAS_TYPES[kind])

@@ -1,15 +1,16 @@
 """Records in, one row per number out."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+import itertools
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from analysis.tables import csvfile
-from experiments.reading import Judged
-from experiments.registry import describe, judge
+from analysis.tables import csvfile, readings
+from analysis.tables.readings import Readings
+from experiments.registry import describe
 from store.folder import RunFolder
-from store.records import Record, as_stored
 from store.standing import standings
 
 #: The types of the columns that are not text, in every table of an experiment.
@@ -50,31 +51,21 @@ class Tables:
 
 def build(folder: RunFolder, experiment: str, *, cached: bool = False) -> Tables:
     manifest = folder.manifest()
-    # Raw output is dropped as soon as it is read, so memory follows the rows and not the logs.
-    upgraded = describe(experiment).upgraded
-    judged = [
-        (upgraded(replace(record, steps={})), judge(record))
-        for record in folder.records(experiment)
-    ]
-    standing = standings([record for record, _ in judged], folder)
+    found = readings.read(folder, experiment, cached=cached)
+    records = found.records()
+    standing = standings(records, folder)
     shared = {"testbed": manifest.testbed, "emulated": manifest.emulated}
-
-    rows = [
-        row | shared
-        for record, result in judged
-        if standing[record.trial] == "current"
-        for row in _rows(record, result)
+    listed = [
+        {**vars(record), "trial": trial, "standing": standing[trial], **entry.shared, **shared}
+        for record, (trial, entry) in zip(records, found.entries.items(), strict=True)
     ]
+    trials = csvfile.typed(pd.DataFrame(listed, columns=TRIAL_COLUMNS), types())
+
     order = [*keys(experiment), "repetition", "metric"]
     columns = [*order, "value", "unit", "status", "reason", "trial", "source", "emulated"]
     columns += ["check", "warning", "proof"]
-    tidy = csvfile.typed(pd.DataFrame(rows, columns=columns), types(experiment))
-
-    listed = [
-        _trial(record, result) | shared | {"standing": standing[record.trial]}
-        for record, result in judged
-    ]
-    trials = csvfile.typed(pd.DataFrame(listed, columns=TRIAL_COLUMNS), types())
+    counting = [each for each in listed if each["standing"] == "current"]
+    tidy = _spread(counting, found, columns, types(experiment))
     return Tables(
         tidy.sort_values([*order, "trial"], ignore_index=True),
         trials.sort_values(["launch", "started", "trial"], ignore_index=True),
@@ -91,39 +82,27 @@ def by_concern(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(metric=table["metric"].where(valid, ""))
 
 
-def _rows(record: Record, result: Judged) -> Iterator[dict[str, object]]:
-    base = {
-        **_identity(record, result),
-        **record.factors,
-        **result.labels,
-        "source": f"{record.source.file}:{record.source.line}" if record.source else "",
-    }
-    if not result.rows:
-        yield base
-    for row in result.rows:
-        yield {**base, **row.levels, **vars(row)}
-    for gap in result.gaps:
-        yield base | asdict(gap)
-
-
-def _trial(record: Record, result: Judged) -> dict[str, object]:
-    copied = ("experiment", "attempt", "series", "launch", "started", "ended", "measuring_s")
-    levels = [
-        f"{name}={level}" for name, level in as_stored(record).factors.items() if level is not None
+def _spread(
+    trials: list[dict[str, Any]], found: Readings, columns: list[str], kinds: dict[str, type]
+) -> pd.DataFrame:
+    """A row for each number. What a row does not say itself, it takes from its trial."""
+    entries = [found.entries[each["trial"]] for each in trials]
+    own = [row for shape in found.shapes for row in shape]
+    starts = [0, *itertools.accumulate(map(len, found.shapes))]
+    of_trial = np.repeat(np.arange(len(entries)), [len(entry.values) for entry in entries])
+    of_row = np.array([at for it in entries for at in range(*starts[it.shape : it.shape + 2])], int)
+    # Each column is typed while it is short: the trials' cells, and under them the rows' own.
+    cells = [
+        {
+            **it,
+            **it["factors"],
+        }
+        for it in trials
     ]
-    return {
-        **_identity(record, result),
-        **{name: getattr(record, name) for name in copied},
-        "point": " ".join(levels),
-    }
-
-
-def _identity(record: Record, result: Judged) -> dict[str, object]:
-    return {
-        "trial": record.trial,
-        "placement": record.placement,
-        "device": record.device,
-        "repetition": record.repetition,
-        "status": result.status,
-        "reason": result.reason,
-    }
+    short = csvfile.typed(pd.DataFrame(cells + own, columns=columns), kinds)
+    table = {}
+    for name in columns:
+        says = np.array([name in row for row in own], bool)[of_row]
+        table[name] = short[name].array.take(np.where(says, len(trials) + of_row, of_trial))
+    values = np.array([value for entry in entries for value in entry.values], float)
+    return pd.DataFrame(table).assign(value=values)

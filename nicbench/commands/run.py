@@ -1,10 +1,13 @@
 """`nicbench run [--detach] [TARGETS] [--config KEY=VALUE ...]`."""
 
 import gc
+import io
 import json
 import re
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import redirect_stderr
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -40,6 +43,7 @@ def command(
     gc.disable()  # Imports leave no garbage to find. The workflow's start turns it on again.
     from snakemake.cli import main
 
+    _check(arguments)
     try:
         main([f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *arguments])
     finally:
@@ -47,6 +51,28 @@ def command(
         for thread in threading.enumerate():
             if isinstance(thread, threading.Timer):
                 thread.cancel()
+
+
+def _check(arguments: list[str]) -> None:
+    """Snakemake would answer these mistakes with its whole usage, or with a traceback."""
+    from snakemake.cli import get_argument_parser
+
+    from hosts.config import yamlfile
+
+    workdir = Path()
+    if any(each.startswith("-") and each != "--config" for each in arguments):
+        with redirect_stderr(io.StringIO()) as said:
+            try:
+                given = get_argument_parser().parse_args(arguments)
+            except SystemExit as exit:
+                if not exit.code:
+                    raise
+                problem = said.getvalue().rpartition(": error: ")[2].strip()
+                raise UserError(f"{problem}. See `nicbench run --help`.") from None
+        for path in given.configfile or ():
+            yamlfile.load(Path(path))
+        workdir = Path(given.directory or ".")
+    (workdir / ".snakemake").mkdir(parents=True, exist_ok=True)
 
 
 def as_typed(arguments: Sequence[str]) -> Iterator[str]:

@@ -82,12 +82,17 @@ def _statistics(sources: Sources) -> Paragraph:
         [
             f"A result is the mean of a point’s valid trials, with Student’s {words.CONFIDENCE} "
             f"interval if there are several.{harmonic * ('harmonic' in averages)} NIC/host is the "
-            "ratio of two means, with Welch’s interval on its logarithm. The advice is to "
-            "offload, or to keep the work on the host, where that interval excludes equality and "
-            f"the means differ by a factor of at least {MARGIN:g}. A single run has no interval: "
-            f"it must differ by a factor of {SINGLE_RUN_MARGIN:g}, and even then gives only a "
-            "direction. Otherwise there is no clear difference, which does not show that the "
-            "two are equal."
+            "geometric mean of the ratios within blocks, in which the placements ran side by side; "
+            "its interval is Student’s on the logarithm, with the variance moderated across an "
+            "experiment’s points (after Smyth, 2004). Results without blocks, such as imported "
+            "logs, get the ratio of means with Welch’s interval. The advice is to offload, or to "
+            "keep the work on the host, where the difference passes Holm’s test at 5% over a NIC’s "
+            "whole table, allowing for repeated looks and for picking each side’s best setting, "
+            f"and is a factor of at least {MARGIN:g}. A single run has no interval: it must differ "
+            f"by a factor of {SINGLE_RUN_MARGIN:g} and by more than the noise that the run shows, "
+            "and even then gives only a direction. Sides are called equivalent where two one-sided "
+            f"tests put them within a factor of {sources.run.margin:g}. Otherwise the comparison "
+            "is undecided."
         ],
         "Statistics.",
     )

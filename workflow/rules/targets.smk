@@ -37,3 +37,13 @@ for experiment in STUDY.known:
             experiment
         input:
             STUDY.target(experiment),
+
+
+if STUDY.main:
+
+    rule misspelt_target:
+        """Answers a word that is no target with the nearest one."""
+        input:
+            STUDY.misspelt,
+        output:
+            r"{word,[\w-]+}",

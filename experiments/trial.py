@@ -2,7 +2,6 @@
 
 import functools
 import re
-import secrets
 import time
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -20,13 +19,15 @@ from hosts.daemons import Kept
 from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import TIMEOUT_S, Host, checked
+from hosts.scrubbing import scrubbed as scrubbed
+from hosts.scrubbing import scrubbed_step as scrubbed_step
+from hosts.scrubbing import secret as secret
 from hosts.testbed import Testbed
 from store.errors import unknown
 from store.records import Step
 
 #: A shell reports death by a signal as 128 plus its number.
 _KILLED = 128
-_SECRETS: dict[str, str] = {}
 
 T = TypeVar("T")
 Placement = Literal["host", "nic", "split"]
@@ -326,22 +327,6 @@ def _require_alive(name: str, daemon: Daemon) -> None:
     if not daemons.alive(daemon):
         said = daemons.last_words(daemon)
         raise HostError(f"{name} died in the trial: {said}", host=daemon.host.name)
-
-
-def secret(name: str) -> str:
-    """A random secret that lasts for this run. `scrubbed` keeps it out of the records."""
-    return _SECRETS.setdefault(name, secrets.token_hex(16))
-
-
-def scrubbed(text: str) -> str:
-    for name, value in _SECRETS.items():
-        text = text.replace(value, f"<{name}>")
-    return text
-
-
-def scrubbed_step(step: Step) -> Step:
-    cleaned = {name: scrubbed(getattr(step, name)) for name in ("command", "stdout", "stderr")}
-    return replace(step, **cleaned)  # type: ignore[arg-type]
 
 
 def render(template: Path, **values: object) -> str:

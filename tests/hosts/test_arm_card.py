@@ -17,7 +17,7 @@ POINTS = {
         {"algorithm": "aes-256-gcm", "operation": "encrypt", "size": "16k"},
         {"algorithm": "rsa2048"},
     ],
-    "vpn": {"cipher": "aes-256-gcm"},
+    "vpn": {"cipher": "aes-256-gcm", "placements": ["nic", "split"]},
     "radius": {"workload": "batch", "requests": 200},
     "https": {"tls": "1.3", "handshake": "full", "size": "1k"},
 }
@@ -56,11 +56,11 @@ class TestOnTheCard:
         }
 
     def test_it_is_an_old_arm_system_whose_kernel_does_the_esp(self, ran):
-        (tunnel,) = lab.results(ran[0], "vpn")
+        tunnel, gateway = sorted(lab.results(ran[0], "vpn"), key=lambda each: each.record.placement)
         facts = RunFolder(ran[0] / "run").facts(tunnel.record.facts["nic"])
         assert (facts["architecture"], facts["cpu"]) == ("aarch64", "Arm Cortex-A72")
         assert facts["versions"]["charon"] == "5.9.1"
-        assert tunnel.labels["esp"] == "kernel"
+        assert (tunnel.labels["esp"], gateway.labels["esp"]) == ("kernel", "kernel")
 
     def test_the_run_says_that_it_was_emulated(self, ran):
         assert "shows function, not speed" in ran[1]

@@ -105,15 +105,18 @@ class Host:
                     raise Refused("this needs root. Add `sudo: true` to its entry.", host=self.name)
             return self._root
 
-    def ask(self, script: str, timeout_s: float = TIMEOUT_S, *, what: str = "") -> str:
+    def ask(
+        self, script: str, timeout_s: float = TIMEOUT_S, *, what: str = "", builtins: bool = False
+    ) -> str:
         """The output of a script that only looks. It may use the functions of remote.sh.
 
         `timeout_s` is the limit on a fast host, and `what` says what a time-out waited for.
+        With `builtins` the open shell runs it itself, which spares a slow host a process. It must
+        then not exit, or change anything but variables of its own.
         """
         limit_s = self.patience(timeout_s)
-        return self._execute(
-            f"(eval {shlex.quote(script)})", limit_s, what or _named(script)
-        ).stdout
+        sent = script if builtins else f"(eval {shlex.quote(script)})"
+        return self._execute(sent, limit_s, what or _named(script)).stdout
 
     def run(
         self,

@@ -53,7 +53,8 @@ def _in_english(lines: runs.Lines) -> runs.Lines:
                 f" +{count} {'duplicates' if _DUPLICATES.search(words) else 'errors'},"
                 for count, words in re.findall(r"\+(\d+)([^+]*)", found[3])
             )
-            line = f"{found[1]} packets transmitted, {found[2]} received,{extra} {found[4] or found[5]}% packet loss"
+            line = f"{found[1]} packets transmitted, {found[2]} received,{extra}"
+            line += f" {found[4] or found[5]}% packet loss"
             line += f", time {found[6]}ms" if found[6] else ""
         english.append((number, line))
     return english

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol, cast
 
+from analysis.importers import sheet
 from analysis.importers.logs import Study
 from analysis.importers.sources import candidates, opened
 from experiments.registry import descriptions
@@ -42,7 +43,13 @@ def importers() -> list[Importer]:
 
 
 def read(source: Path) -> Study:
-    """The study in a folder or a .zip. It may lie a level or two down, as in a download."""
+    """The logs of a sheet, or the study in a folder or a .zip, a level or two down at most."""
+    if source.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
+        raise UserError(f"{source} is a workbook. Save the sheet as CSV, and name that.")
+    if source.suffix.lower() in sheet.SUFFIXES and not source.is_dir():
+        if not source.is_file():
+            raise UserError(f"there is no file {source}")
+        return sheet.read(source)
     with opened(source) as root:
         for folders in candidates(root):
             found = [(each, at) for at in folders for each in importers() if each.recognises(at)]
@@ -57,7 +64,10 @@ def read(source: Path) -> Study:
                     raise UserError(f"{source} has the folders of a study, but no log in them.")
                 return study
     expected = "; or ".join(importer.EXPECTS for importer in importers())
-    raise UserError(f"{source} holds no logs that nicbench knows. It reads {expected}.")
+    raise UserError(
+        f"{source} holds no logs that nicbench knows. It reads {expected}. "
+        "List logs of your own in a .csv sheet."
+    )
 
 
 def import_logs(source: Path, results: Path) -> Outcome:

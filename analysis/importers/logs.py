@@ -19,6 +19,8 @@ class Study:
     records: Sequence[Record]
     #: Every set of facts to whose digest a record refers.
     facts: Sequence[Mapping[str, Any]] = ()
+    #: What the user should know of how the logs were read.
+    notes: Sequence[str] = ()
 
 
 class Log:

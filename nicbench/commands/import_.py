@@ -7,12 +7,25 @@ from typing import Annotated
 
 import typer
 
+from hosts.terminal import printable
+
+_MOST_NOTES = 20
+
 
 def command(
-    source: Annotated[Path, typer.Argument(help="A study's logs: a folder, or a .zip of one.")],
+    source: Annotated[
+        Path,
+        typer.Argument(
+            help="A .csv sheet that lists your logs, or a published study's: a folder, or a .zip of one."
+        ),
+    ],
     results: Annotated[Path, typer.Option(metavar="DIR", help="The run folder to make.")],
 ) -> None:
-    """Turn a published study's logs into a run folder."""
+    """Turn your own logs, or a published study's, into a run folder.
+
+    A sheet has the columns file, experiment, device and placement, and one for each factor that
+    the logs do not tell.
+    """
     from analysis.importers import import_logs
 
     outcome = import_logs(source, results)
@@ -24,5 +37,12 @@ def command(
         counts = Counter(record.outcome for record in own)
         others = "".join(f", {n} {status}" for status, n in counts.items() if status != "ok")
         devices = ", ".join(sorted({record.device for record in own}))
-        print(f"  {experiment:<8}{len(own):>6} trials on {devices}{others}")
+        print(f"  {experiment:<10}{len(own):>6} trials on {devices}{others}")
+    notes = outcome.study.notes
+    for note in notes[:_MOST_NOTES]:
+        print(f"  note: {printable(note)}")
+    if notes[_MOST_NOTES:]:
+        print(
+            f"  ... and {len(notes) - _MOST_NOTES} more notes; checks.csv will have every warning"
+        )
     print(f"Next: nicbench run tables figures --config {shlex.quote(f'results={results}')}")

@@ -6,12 +6,44 @@ from typing import Annotated
 
 import typer
 
+from store.errors import UserError
 
-def command(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path()) -> None:
-    """Write a study folder: an inventory and sweeps to edit. Overwrites nothing."""
-    from nicbench.readiness import scaffold
 
-    for path, written in scaffold.write(folder):
+def command(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    ansible: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Take the hosts from an Ansible inventory, INI or YAML."),
+    ] = None,
+    cloudlab: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Take the hosts from a CloudLab manifest.")
+    ] = None,
+    example: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Copy an example: http2 (a workload in YAML), tenseal (an experiment in Python), or all.",
+        ),
+    ] = None,
+) -> None:
+    """Write a study folder: an inventory, sweeps and a style to edit.
+
+    It overwrites nothing, and contacts nobody.
+    """
+    from nicbench.readiness import scaffold, sites
+
+    if ansible and cloudlab:
+        raise UserError("give --ansible or --cloudlab, not both")
+    site = (
+        sites.read_ansible(ansible)
+        if ansible
+        else sites.read_cloudlab(cloudlab)
+        if cloudlab
+        else None
+    )
+    for path, written in scaffold.write(folder, site, example or ()):
         typer.echo(f"{'wrote' if written else 'kept '} {path}")
+    if site:
+        typer.echo("\n  - ".join(["Left to fill in:", *site.todo]))
     enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))}; "
     typer.echo(f"Next: {enter}edit inventory.yaml; nicbench doctor; nicbench run")

@@ -11,8 +11,10 @@ import typer
 from parsers import ParseError, cautions, text
 from store.errors import UserError, unknown
 
-TOOLS = ("openssl-speed", "ping", "iperf3", "wrk", "ab", "radperf", "radclient")
-_ALIASES = {"openssl": "openssl-speed", "speed": "openssl-speed"}
+TOOLS = ("openssl-speed", "ping", "iperf3", "wrk", "ab", "radperf", "radclient", "dpdk-crypto-perf")
+_ALIASES = {"openssl": "openssl-speed", "speed": "openssl-speed"} | dict.fromkeys(
+    ["dpdk", "dpdk-test-crypto-perf", "cryptodev"], "dpdk-crypto-perf"
+)
 
 
 def command(

@@ -27,7 +27,7 @@ def sample(host: Host, *, shared_kernel: bool) -> Sample:
 
 
 def _machine_ticks(host: Host) -> int:
-    fields = host.ask('read -r line </proc/stat; echo "$line"').split()[1:8]
+    fields = host.ask('read -r nb_line </proc/stat; echo "$nb_line"', builtins=True).split()[1:8]
     user, nice, system, _idle, _iowait, interrupts, soft_interrupts = map(int, fields)
     return user + nice + system + interrupts + soft_interrupts
 

@@ -37,7 +37,7 @@ def wait(
 
 
 def alive(daemon: Daemon) -> bool:
-    return bool(daemon.host.ask(f"nb_running {daemon.handle} && echo yes"))
+    return bool(daemon.host.ask(f"nb_running {daemon.handle} && echo yes", builtins=True))
 
 
 def output(daemon: Daemon) -> str:

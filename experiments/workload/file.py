@@ -123,6 +123,8 @@ def _check_names(file: WorkloadFile, written: Written, levels: Mapping[str, list
             for name in placeholders.unknown_names(text, known):
                 hint = f". For the braces themselves, write {{{{{name}}}}}"
                 refuse(written, [*place, *inner], unknown("placeholder", name, known) + hint)
+    if file.serve and "host" not in file.measure.model_fields_set:
+        refuse(written, ["measure"], "say where the load comes from: `host: client` or `device`")
     for at, factor in enumerate(file.settings):
         if factor not in levels:
             refuse(written, ["settings", at], unknown("factor", factor, levels))

@@ -52,6 +52,7 @@ def judged(folder, metric, output, more=""):
         ("higher}\n", "higher}\nrequire: [{metric: rat, at_most: 1}]\n", 6, "Did you mean 'rate'"),
         ("higher}\n", "higher}\nbaseline: {size: 2}\n", 6, "Choices: 1, 16"),
         ("higher}\n", "higher}\nfiles: {a: {from: gone}}\n", 6, "cannot read"),
+        ("title: Counting", "serve: [{command: [a]}]", 3, "where the load comes from"),
         ("title: Counting", "format: 2", 1, "Upgrade nicbench"),
     ],
 )

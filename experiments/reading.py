@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from parsers import Value
 from store.records import Level, Record, Row, Status, Upgraded
@@ -149,7 +149,7 @@ class Description:
                 parameters.setdefault(name, level)
         if (factors, parameters) == (record.factors, record.parameters):
             return record
-        changed = {"factors": factors, "parameters": parameters, "stored": record}
+        changed: dict[str, Any] = {"factors": factors, "parameters": parameters, "stored": record}
         return Upgraded(**vars(record) | changed)
 
     def declared(self, kind: type[CheckT]) -> CheckT | None:

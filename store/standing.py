@@ -74,7 +74,7 @@ def _is_result(record: Record) -> bool:
 
 def _series(records: list[Record]) -> int:
     """The last that is whole, or failing that, the one that got furthest."""
-    results = defaultdict(list)
+    results: dict[int, list[Record]] = defaultdict(list)
     for record in records:
         results[record.series] += [record] * _is_result(record)
     whole = [

@@ -100,11 +100,11 @@ def _per_unit(host: Cell, card: Cell) -> Costs:
         watts = ratios.difference(power.sample, rest.sample)
         saved = _mapped(watts, lambda end: end / host.sample.mean)
     return Costs(
-        host_cores=cores and _positive(cores),
+        host_cores=_positive(cores) if cores else None,
         cores_freed=ratios.difference(cores, left) if cores and left else None,
         cards=_inverse(_positive(card.sample)),
         host_watts_saved=saved,
-        card_watts=(drawn := _over_capacity(card, "power_nic")) and _positive(drawn),
+        card_watts=_positive(drawn) if (drawn := _over_capacity(card, "power_nic")) else None,
     )
 
 

@@ -81,7 +81,7 @@ class Point:
         assert self.search
         given = self.settings.model_dump(exclude_unset=True) | {self.search[0]: load}
         settings = yamlfile.validate(type(self.settings), given)
-        marks = {"variant": "step", "step": number}
+        marks: dict[str, Level] = {"variant": "step", "step": number}
         return replace(self, settings=settings, search=None, marks=marks)
 
 

@@ -1,6 +1,6 @@
 """Figure 4, the CPU load of the tunnel, and the card as a gateway."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from analysis.run import Run, describe
 from figures.kit.cpu import cpu_load
@@ -37,25 +37,29 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "Figure 4b",
         WORDS,
     )
-    means = matching(run.summary("vpn"), {**_PUBLISHED, "metric": "throughput"})["mean"]
-    log = bool(means.max() > _WIDEST_LINEAR * means.min())
     yield Plot(
         "fig4c-vpn-throughput",
         "Throughput of one TCP flow, in plaintext and tunnelled with each 256-bit cipher.",
-        [Panel("bars", _CIPHER, Y("throughput", "TCP throughput", "Gbit/s", log=log), _PUBLISHED)],
+        [Panel("bars", _CIPHER, _throughput(run, _PUBLISHED), _PUBLISHED)],
         "Figure 4c",
         WORDS,
     )
     yield cpu_load("vpn-cpu", "by the VPN trial's traffic", "bars", _CIPHER, _PUBLISHED, WORDS)
     if ciphers := levels(run, "vpn", "cipher", placement="split", **_FLOW):
-        yield _gateway(ciphers)
+        yield _gateway(run, ciphers)
 
 
-def _gateway(ciphers: list[str]) -> Plot:
+def _throughput(run: Run, where: Mapping[str, object]) -> Y:
+    means = matching(run.summary("vpn"), {**where, "metric": "throughput"})["mean"]
+    log = bool(means.max() > _WIDEST_LINEAR * means.min())
+    return Y("throughput", "TCP throughput", "Gbit/s", log=log)
+
+
+def _gateway(run: Run, ciphers: list[str]) -> Plot:
     known = [name for name in CIPHERS if name in ciphers]
     where = {**_FLOW, "cipher": tuple(dict.fromkeys([*known, *ciphers]))}
     shown = {
-        "From the client to the application": Y("throughput", "TCP throughput", "Gbit/s", log=True),
+        "From the client to the application": _throughput(run, where),
         "The server's CPU": Y("cpu_per_gbit_server", "CPU seconds per gigabit"),
         "The NIC's CPU": Y("cpu_per_gbit_nic", "CPU seconds per gigabit"),
     }

@@ -3,7 +3,8 @@
 import re
 
 from experiments.reading import Description, Goal, Reading, failed
-from experiments.tools.tunnels import flow, traffic
+from experiments.tools import flow
+from experiments.tools.tunnels import traffic
 from store.records import Record
 
 DESCRIPTION = Description(

@@ -2,7 +2,7 @@
 
 import math
 
-from experiments.tools.tunnels.flow import Flow
+from experiments.tools.flow import Flow
 from experiments.trial import Invalid, Trial, Unsupported
 from hosts.programs import Program
 from store.records import Step

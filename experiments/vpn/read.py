@@ -1,8 +1,8 @@
 """What ping and iperf3 measured, and whether it went the way that the point names."""
 
 from experiments.reading import CipherCeiling, Description, Goal
+from experiments.tools import flow
 from experiments.tools.strongswan import proof, proposals
-from experiments.tools.tunnels import flow
 
 DESCRIPTION = Description(
     title="VPN tunnel",

@@ -188,10 +188,11 @@ def test_versions_from_2018_work(tmp_path):
     old = '[ "$1" = --version ] && echo Linux strongSwan 5.6.2 && exit'
     charon.write_text(f'#!/bin/sh\n{old}\nexec /usr/lib/ipsec/charon "$@"\n')
     charon.chmod(0o755)
+    iperf3 = 'case "$*" in --version) echo iperf 3.1.3; exit ;; *-timeout*) exit 1; esac'
     programs = {
         "charon": str(charon),
         **tunnels.wrapper(tmp_path, "swanctl", "unset SWANCTL_DIR")["programs"],
-        **tunnels.wrapper(tmp_path, "iperf3", 'case "$*" in *-timeout*) exit 1; esac')["programs"],
+        **tunnels.wrapper(tmp_path, "iperf3", iperf3)["programs"],
     }
     hosts = {"lab": True, "client": USERSPACE | {"programs": programs}}
     (trial,) = lab.measure(tmp_path, "vpn", GCM, hosts)

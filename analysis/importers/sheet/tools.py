@@ -4,9 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from experiments.tools import logs
+from experiments.tools import flow, logs
 from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, expected
-from experiments.tools.tunnels import flow
 from experiments.tools.wrk import fetched
 from parsers import (
     Value,

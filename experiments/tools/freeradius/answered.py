@@ -95,7 +95,7 @@ def _server_problems(record: Record) -> tuple[str, ...]:
     threads = record.steps["threads"].stdout.removeprefix("Threads:").strip()
     if not threads.isdecimal():
         return ("FreeRADIUS was gone when the load ended",)
-    threading = record.evidence.get("threading") or record.factors["threading"]
+    threading = record.factors.get("threading") or record.evidence["threading"]
     wrong = f"FreeRADIUS ran {threads} thread(s) in a `{threading}` trial"
     return failed(((threads == "1") == (threading == "single"), wrong))
 

@@ -10,7 +10,6 @@ from pathlib import Path, PurePosixPath
 from experiments.definition import Port
 from experiments.trial import Trial, render
 from hosts.programs import Program
-from store.records import Step
 
 FREERADIUS = Program("freeradius", ("-v",), ("freeradius",), ("freeradius",), places=("radiusd",))
 PORT = Port("radius", "udp", 18120)
@@ -69,8 +68,5 @@ def serving(trial: Trial, login: Login, threaded: bool) -> Iterator[int]:
         "freeradius", host, command, ready, keep=not threaded, config=config
     ) as daemon:
         yield port
-        script = (
-            f"read -r pid _ <{daemon.handle} && while read -r line; do "
-            'case $line in Threads:*) echo "$line" ;; esac; done </proc/$pid/status'
-        )
-        trial.steps["threads"] = Step(host.name, script, host.ask(script))
+        tasks = f'read -r pid _ <{daemon.handle} && set -- /proc/$pid/task/* && [ -d "$1" ]'
+        trial.look("threads", host, f"{tasks} && echo Threads: $#")

@@ -32,9 +32,12 @@ PLUGINS = ("openssl", "nonce", "kernel-netlink", "socket-default", "vici")
 #: Derives keys by way of openssl. Only some builds need it, and only those have it.
 _KDF_PLUGIN = "kdf"
 USERSPACE_PLUGIN = "kernel-libipsec"
+#: The name under which a loaded swanctl.conf is kept.
+CONNECTION = "connection"
 #: Tells our SAs from everyone else's.
 REQID = 0x6E6963
 
+_INSIDE = "inner address"
 #: Compiled into charon. The second is Fedora's.
 _PID_FILES = "/var/run/charon.pid /var/run/strongswan/charon.pid"
 _CONFIG = Path(__file__).with_name("strongswan.conf.j2")
@@ -117,10 +120,15 @@ def running(
     name, ready = f"{local.name}-charon", f"[ -S {local.folder}/charon.vici ]"
     key = (command, config, remote.selector)
     with (
-        trial.keeping("inner address", host, key, lambda: _inside(local, remote)),
+        trial.keeping(_INSIDE, host, key, lambda: _inside(local, remote)),
         trial.serve(name, host, command, ready, keep=True, config=config) as daemon,
     ):
         yield daemon
+
+
+def spare(trial: Trial, end: End) -> None:
+    """With no SA it does nothing, so it may stay up through a trial in plaintext."""
+    trial.spare(end.host, _INSIDE, f"{end.name}-charon", CONNECTION)
 
 
 @contextmanager

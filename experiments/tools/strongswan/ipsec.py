@@ -46,6 +46,8 @@ def carrying(
     if esp["client"] != esp["device"]:
         trial.evidence["client_esp"] = esp["client"]
     source, path = client.inner, Path(trial.device, device.inner)
+    if not split:
+        trial.spare(trial.device, *iperf3.SERVERS)
     with ExitStack() as stack:
         if not plain:
             stack.enter_context(
@@ -65,6 +67,8 @@ def carrying(
             stack.enter_context(gateway.from_client(trial))
         else:
             source, path = trial.client.address, Path(trial.device, trial.address)
+            for end in (client, device):
+                charon.spare(trial, end)
         watched = {}
         if split:
             arriving_by = _tun(device, client) if esp["device"] == "userspace" else None
@@ -103,4 +107,4 @@ def _look(trial: Trial, watched: Mapping[str, tuple[Host, str]], when: str) -> N
     for name, (host, address) in watched.items():
         script = f"""route=$(ip route get {address}) && echo "$route" &&
 set -- ${{route#* dev }} && ip -details -statistics link show dev "$1" && {policies.COMMAND}"""
-        trial.run(f"{name}-path-{when}", host, script)
+        trial.look(f"{name}-path-{when}", host, script)

@@ -24,13 +24,17 @@ _NO_CIPHER = (
     r"|algorithm \w+ not supported by kernel|[A-Z_]+ \w+ (?:\(key size \d+\) )?not supported!"
     r"|(?:DH group|key exchange method) \w+ not supported|IPsec SA: .* not supported"
 )
+#: Up to the last of these, a log tells of charon's start and of earlier trials.
+_EARLIER = r" vici connection|IKE_SA deleted"
 _TROUBLE = (
     r"\] (.*(?:unable|fail|error|not support|no acceptable|no matching|giving up|mismatch).*)"
 )
 #: The other lines of `ip xfrm state` hold the keys, which must not leave the host. The kernel wraps
 #: each of ESP's algorithms in a generator of IVs, and says which driver stands behind it.
-_KERNEL = f"""ip xfrm state list reqid {REQID} | grep -E '^src |offload parameters'
-exec grep -A4 -E '^name +: (seqiv|echainiv)' /proc/crypto"""
+_KERNEL = (
+    f"ip xfrm state list reqid {REQID} | sed -n -e '/^src /p' -e '/offload parameters/p' "
+    "-e '/^name *: seqiv/,/^refcnt/p' -e '/^name *: echainiv/,/^refcnt/p' - /proc/crypto"
+)
 
 
 def ends(trial: Trial) -> tuple[End, End]:
@@ -66,7 +70,7 @@ def up(
         local: End, remote: End, setup: accelerators.Setup, userspace: bool, offload: str
     ) -> Iterator[Daemon]:
         with charon.running(trial, local, remote, setup.environment, userspace=userspace) as daemon:
-            _configure(trial, local, remote, wanted | {"hw_offload": offload})
+            _configure(trial, local, remote, wanted | {"hw_offload": offload}, daemon)
             yield daemon
 
     def ask(step: str, *arguments: str) -> int:
@@ -90,13 +94,13 @@ def up(
         if look:
             on_device.look(daemons[-1].handle)
         if not userspace:
-            trial.run("device-xfrm", device.host, _KERNEL, check=False)
+            trial.look("device-xfrm", device.host, _KERNEL)
         if ask("terminate", "--ike", "nicbench"):
             checked(trial.steps["terminate"])
 
 
 def note_counters(trial: Trial, end: End, step: str) -> None:
-    trial.run(step, end.host, end.swanctl("--list-sas", "--raw"))
+    trial.look(step, end.host, end.swanctl("--list-sas", "--raw"))
 
 
 @contextmanager
@@ -120,23 +124,39 @@ def _side_by_side(*daemons: AbstractContextManager[Daemon]) -> Iterator[list[Dae
     leave(None)
 
 
-def _configure(trial: Trial, local: End, remote: End, wanted: dict[str, str]) -> None:
-    config = render(_CONFIG, local=local, remote=remote, reqid=REQID, key=secret("psk"), **wanted)
+def _configure(
+    trial: Trial, local: End, remote: End, wanted: dict[str, str], daemon: Daemon
+) -> None:
+    accepted = [wanted["proposal"]]
+    # The client offers one. Taking all the usual ones spares a slow device a new load each trial.
+    if local.name == "device" and accepted[0] in proposals.PROPOSALS.values():
+        accepted = list(proposals.PROPOSALS.values())
+    config = render(
+        _CONFIG, local=local, remote=remote, reqid=REQID, key=secret("psk"), esp=accepted, **wanted
+    )
     trial.evidence[f"{local.name} swanctl.conf"] = config
-    local.host.write("vpn/swanctl.conf", config)
-    command = local.swanctl("--load-all", "--noprompt")
-    step = trial.run(f"{local.name}-load", local.host, command, check=False)
-    if refused := re.search(r"invalid value for: (esp_)?proposals", step.stdout + step.stderr):
-        proposal = wanted["proposal" if refused[1] else "ike"]
-        raise Unsupported(f"{local.host.name}: strongSwan does not take the proposal {proposal}")
-    checked(step)
+
+    @contextmanager
+    def loaded() -> Iterator[None]:
+        local.host.write("vpn/swanctl.conf", config)
+        command = local.swanctl("--load-all", "--noprompt")
+        step = trial.run(f"{local.name}-load", local.host, command, check=False)
+        if refused := re.search(r"invalid value for: (esp_)?proposals", step.stdout + step.stderr):
+            proposal = wanted["proposal" if refused[1] else "ike"]
+            raise Unsupported(
+                f"{local.host.name}: strongSwan does not take the proposal {proposal}"
+            )
+        checked(step)
+        yield
+
+    with trial.keeping(charon.CONNECTION, local.host, (daemon.handle, config), loaded):
+        pass
 
 
 def _why_not(daemons: list[Daemon], cipher: str, hw_offload: str) -> Exception:
     """The client hears only NO_PROPOSAL_CHOSEN, so the cause is sought in the device's log first."""
-    # Before the connection was last loaded, a log tells of charon's start and of earlier trials.
     logs = {
-        daemon.host.name: running.output(daemon).rpartition(" vici connection")[2]
+        daemon.host.name: re.split(_EARLIER, running.output(daemon))[-1]
         for daemon in reversed(daemons)
     }
     said = [f"{host}: {line}" for host, log in logs.items() for line in re.findall(_TROUBLE, log)]

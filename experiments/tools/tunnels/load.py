@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from experiments.tools import iperf3
 from experiments.tools import ping as pinging
-from experiments.tools.tunnels.flow import DATAGRAM_B, FACTORS, Flow
+from experiments.tools.flow import DATAGRAM_B, FACTORS, Flow
 from experiments.trial import Trial
 from hosts.config.fields import Seconds, WholeSeconds
 from hosts.config.yamlfile import Model

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, replace
 
 from experiments.reading import Doubt, Gap, Reading, failed
+from experiments.tools.flow import DATAGRAM_B, Flow, datagrams
 from experiments.tools.logs import doubts
-from experiments.tools.tunnels.flow import DATAGRAM_B, Flow, datagrams
 from parsers import iperf3, ping
 from store.records import Record, Row
 

@@ -131,7 +131,10 @@ class Workload:
             load, host = self.file.measure, _host(trial, self.file.measure)
             untimed_s = None if self._uses("duration_s") else _UNTIMED_S + point.duration_s
             line = self._line(host, folder, load, values)
-            trial.measure(STEP, host, line, point.duration_s, timeout_s=load.timeout_s or untimed_s)
+            limit_s = load.timeout_s or untimed_s
+            step = trial.measure(STEP, host, line, point.duration_s, timeout_s=limit_s)
+            if untimed_s:
+                trial.measuring_s = step.ended - step.started
 
     def _values(self, trial: Trial, point: Any) -> dict[str, str]:
         if self._uses("address") and not trial.address:

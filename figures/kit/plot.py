@@ -38,7 +38,9 @@ def draw(run: Run, experiment: str, plot: Plot, style: Style) -> Drawn | None:
     else:
         page = Page(style, 5 * style.font_size_pt, said)
         middle = page.at(page.width_pt / 2, 2.5 * style.font_size_pt)
-        page.figure.text(*middle, "Not measured in this run", ha="center", color=MUTED)
+        narrowed = plot.only or any(panel.x.limits != (None, None) for panel in plot.panels)
+        why = "No point that the style chooses" if narrowed else "Not measured in this run"
+        page.figure.text(*middle, why, ha="center", color=MUTED)
     table = pd.DataFrame(rows, columns=[*tidy.keys(experiment), *_COLUMNS])
     empty = not any(point.status == "ok" for point in points)
     return Drawn(page, table, said, empty)

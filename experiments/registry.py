@@ -76,16 +76,19 @@ def keep(run: RunFolder, measuring: str = "") -> None:
             kept.add(run, name, source.rules)
 
 
-def fingerprint(run: RunFolder) -> str:
-    """Changes with the study's Python experiments, and with the rules that the run has kept."""
-    folders = [source.folder for source in _of_study.values() if source.folder]
+def fingerprint(run: RunFolder, experiment: str = "") -> str:
+    """Changes with a study's Python, and with the rules that the run has kept: one's, or all."""
+    folders = [
+        it.folder for name, it in _of_study.items() if it.folder and experiment in (name, "")
+    ]
     files = [
         (path.name, path.read_text("utf-8", "replace"))
         for each in folders
         for path in sorted(each.rglob("*"))
         if path.suffix in (".py", ".yaml")
     ]
-    return digest([files, {name: repr(rules) for name, rules in kept.latest(run).items()}])
+    rules = {name: repr(it) for name, it in kept.latest(run).items() if experiment in (name, "")}
+    return digest([files, rules])
 
 
 def descriptions() -> dict[str, Description]:

@@ -69,7 +69,7 @@ def carrying(
             source, path = trial.client.address, Path(trial.device, trial.address)
             for end in (client, device):
                 charon.spare(trial, end)
-        watched = {}
+        watched: dict[str, tuple[Host, str]] = {}
         if split:
             arriving_by = _tun(device, client) if esp["device"] == "userspace" else None
             way = gateway.to_server(trial, arriving_by or device.facts["interface"])

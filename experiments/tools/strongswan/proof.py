@@ -75,8 +75,9 @@ def plain(record: Record, traffic: Traffic) -> tuple[str, ...]:
 
 
 def _asked(record: Record) -> Mapping[str, Any]:
-    """A record that does not describe its tunnel has it in its factors."""
-    return record.evidence.get("tunnel") or record.factors
+    """What the trial asked of the tunnel. Where the point names that too, its label is what counts."""
+    named = {name: level for name, level in record.factors.items() if level}
+    return {**record.evidence.get("tunnel", {}), **named}
 
 
 def _children(record: Record) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:

@@ -60,6 +60,15 @@ class Run:
             "done, so the results may change."
         )
 
+    @property
+    def from_sheet(self) -> str:
+        """What a reader must be told of a user's own imported logs, or nothing."""
+        sheet = (self.manifest.imported or {}).get("sheet", "")[:100]
+        return sheet and (
+            f"The measurements were imported from the logs listed in {sheet}. nicbench did not "
+            "make them, and has no evidence that they measured what their labels say."
+        )
+
     def devices(self, *roles: str) -> list[str]:
         return [name for name, device in self.manifest.devices.items() if device.role in roles]
 

@@ -61,7 +61,9 @@ def _readme(run: Run, anonymized: bool) -> str:
     parts = ["# A nicbench run"]
     if run.manifest.emulated:
         parts.append(f"**{EMULATED}**")
-    if run.manifest.imported:
+    if run.from_sheet:
+        parts.append(run.from_sheet)
+    elif run.manifest.imported:
         parts.append("The records were imported from the logs of the study in `raw/manifest.json`.")
     if notice := run.unfinished:
         parts.append(f"**{notice}**")

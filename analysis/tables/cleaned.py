@@ -114,9 +114,10 @@ def _cleaned(record: Record, secrets: Secrets) -> Record:
 
     if meaning(most) == (true := meaning(least)):
         return most
-    needed = {it for it in values if meaning(_without(record, secrets, values - {it})) != true}
-    chosen = _without(record, secrets, needed | shown)
-    return chosen if meaning(chosen) == true else least
+    for value in sorted(values - shown):
+        if meaning(fewer := _without(record, secrets, values - {value})) == true:
+            least, values = fewer, values - {value}
+    return least
 
 
 def _reason(record: Record) -> str:

@@ -184,7 +184,7 @@ def _checksum(path: Path) -> str | None:
 
 def rules(folder: RunFolder, experiment: str) -> str:
     """A digest of what a study's own experiment is read by. Ours are read by `code`."""
-    return "" if registry.is_shipped(experiment) else registry.fingerprint(folder)
+    return "" if registry.is_shipped(experiment) else registry.fingerprint(folder, experiment)
 
 
 def code(*folders: str) -> str:

@@ -48,7 +48,11 @@ def front(sources: Sources, cases: Sequence[Case]) -> Front:
             f"{origin[-1]} Nothing here tells how a real card performs. "
             "It shows function, not speed."
         )
-    if manifest.imported is not None:
+    if sources.run.from_sheet:
+        subtitle = f"An analysis of imported logs of {testbed}"
+        origin.append("Data: imported logs.")
+        notices.append(sources.run.from_sheet)
+    elif manifest.imported is not None:
         cited = words.clipped(manifest.imported.get("citation", "imported logs")).rstrip(".")
         subtitle = f"A reanalysis of the published logs of {testbed}"
         origin.append(f"Data: {cited}.")
@@ -93,7 +97,7 @@ def _abstract(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
         + (f", comparing a host with {nics}" if nics else ", on one host")
         + (
             "."
-            if manifest.imported is None
+            if manifest.imported is None or sources.run.from_sheet
             else f". The authors of {sources.authors} made the measurements."
         )
     )

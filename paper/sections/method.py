@@ -34,11 +34,14 @@ def section(sources: Sources) -> Section:
 
 
 def _import(sources: Sources) -> Paragraph:
+    origin = sources.run.from_sheet or (
+        f"The measurements were made by the authors of {sources.authors}, whose publication "
+        "describes how."
+    )
     return Paragraph(
         [
-            f"The measurements were made by the authors of {sources.authors}, whose publication "
-            "describes how. nicbench read their logs, took each recorded run as one trial, and "
-            "computed everything here afresh. ",
+            f"{origin} nicbench read the logs, took each recorded run as one trial, and computed "
+            "everything here afresh. ",
             Ref("method"),
             " gives the settings that the logs cover.",
         ]

@@ -55,7 +55,9 @@ def section(sources: Sources, facts: Facts) -> Section:
     parts = [hosts[start : start + _ACROSS] for start in range(0, len(hosts), _ACROSS)]
     tables = [_table(sources, facts, part, place) for place, part in enumerate(parts)]
     origin = (
-        f"as far as the logs and the publication {sources.authors} give them"
+        "as far as the logs give them"
+        if sources.run.from_sheet
+        else f"as far as the logs and the publication {sources.authors} give them"
         if sources.manifest.imported is not None
         else "as each reported them during the run"
     )

@@ -1,0 +1,134 @@
+"""What is built knows what it was made from, and never passes for newer or more whole than it is."""
+
+import os
+import shutil
+from dataclasses import replace
+
+import pytest
+from pypdf import PdfReader
+
+from analysis.tables import csvrows, outcome
+from analysis.tables.stamps import Stamps
+from nicbench.engine import building
+from store.folder import RunFolder
+from tests.support import lab
+from tests.support.faults import HASH, SMOKE
+from tests.support.runs import MadeUp, around
+from tests.support.workflow import planned, rows
+
+pytestmark = pytest.mark.slow
+GCM = {"cipher": "aes-256-gcm"}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """Cut short: its launch has no finish."""
+    made = MadeUp(tmp_path_factory.mktemp("built") / "run")
+    for device in ("server", "card"):
+        made.add("vpn", device, GCM, rtt=[1e-3, 1.1e-3])
+    (launch,) = RunFolder(lab.ROOT / "data/example-run").launches("vpn")
+    made.folder.add_launch(
+        replace(launch, config={**launch.config, "trials": {"done": 0, "planned": 40}})
+    )
+    done = lab.nicbench(made.path.parent, "run", "paper", "report", "--config", "results=run")
+    assert done.returncode == 0, done.stdout
+    return made.path, done.stdout
+
+
+@pytest.fixture
+def run(built, tmp_path):
+    return shutil.copytree(built[0], tmp_path / "run")
+
+
+def old(run):
+    return Stamps(RunFolder(run)).out_of_date()
+
+
+def test_an_unfinished_run_says_so_at_the_top_of_both_documents(built):
+    run, said = built
+    page = " ".join(PdfReader(run / "paper/paper.pdf").pages[0].extract_text().split())
+    html = (run / "report.html").read_text()
+    for top in (page.partition("Abstract")[0], html.partition("<body")[2].partition("<main")[0]):
+        assert "This run is incomplete" in top
+        assert "4 of 40 in vpn" in top
+    assert "The run is unfinished. Trials done: vpn 4 of 40." in said
+
+
+def test_the_times_of_files_decide_nothing(run):
+    # Each output older than what it was made from.
+    for age, part in enumerate(("raw", "tables", "figures", "paper", "report.html")):
+        for path in [run / part, *(run / part).rglob("*")]:
+            os.utime(path, (1.5e9 - 1000 * age,) * 2)
+    assert planned(run, "paper", "report") == set()
+    assert old(run) == []
+
+
+def test_a_record_edited_in_place_is_named(run):
+    path = next(run.glob("raw/vpn/*"))
+    before = path.stat()
+    path.write_text(path.read_text().replace('"value": 0.001', '"value": 0.002'))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert {"tables/vpn.csv", "tables/advice.csv", "report.html"} <= set(old(run))
+    done = lab.nicbench(run.parent, "run", "tables", "--config", "results=run")
+    assert done.returncode == 1
+    assert f"{path.name} is damaged" in done.stdout
+
+
+def test_an_edited_table_is_built_again_also_when_asked_for_by_its_path(run):
+    table = run / "tables/vpn-summary.csv"
+    table.write_text(table.read_text().replace("0.00105", "0.00001"))
+    assert planned(run, table) == {"tables_vpn"}
+
+
+def test_after_one_more_record_the_documents_are_called_out_of_date(run):
+    folder = RunFolder(run)
+    folder.add(replace(next(folder.records("vpn")), repetition=3))
+    building.tables(run)
+    assert not [name for name in old(run) if name.startswith("tables/vpn")]
+    *_, results, warning = outcome.read(run, ["vpn"]).text.splitlines()
+    assert "report.html" not in results
+    assert warning.startswith("Out of date: report.html, paper/paper.pdf, the figures of vpn.")
+    assert planned(run, "paper", "report") == {"figures_vpn", "build_paper", "build_report"}
+
+
+def test_what_was_read_before_gives_the_tables_of_a_fresh_build(tmp_path):
+    run = tmp_path / "run"
+    shutil.copytree(lab.ROOT / "data/example-run/raw", run / "raw")
+    building.tables(run)
+    folder = RunFolder(run)
+    first, second = list(folder.records("https"))[:2]
+    folder.add(replace(first, launch=2, attempt=2, outcome="failed", reason="gone"))
+    (run / f"raw/{second.trial}.json").unlink()
+    (run / "logs/read/speed.json").write_text("{")
+    (run / "tables/speed.csv").unlink()
+    building.tables(run)
+
+    shutil.copytree(run / "raw", tmp_path / "fresh/raw")
+    fresh = building.tables(tmp_path / "fresh") or tmp_path / "fresh/tables"
+    assert "gone" in (run / "tables/https.csv").read_text()
+    for table in fresh.iterdir():
+        assert (run / "tables" / table.name).read_bytes() == table.read_bytes(), table.name
+
+
+def test_a_cell_of_any_size_is_read(tmp_path):
+    made = MadeUp(tmp_path)
+    made.add("vpn", "server", GCM, rtt=around(1e-3))
+    made.add("vpn", "card", GCM, {"outcome": "failed", "reason": "x" * 300_000})
+    building.tables(tmp_path)
+    (tmp_path / "tables/checks.csv").write_text(f"check,trials\nbusy-host,{'vpn/x ' * 100_000}\n")
+    assert len(csvrows.read(tmp_path / "tables/checks.csv")[0]["trials"]) == 600_000
+    assert "1 warning(s)" in outcome.read(tmp_path, ["vpn"]).text
+
+
+@pytest.mark.lab
+def test_a_host_found_changed_by_one_experiment_leaves_the_tables_of_the_others(tmp_path):
+    sweeps = {"speed": HASH, "radius": {"workload": "sustained", "rate": 100, "duration_s": 0.2}}
+    lab.measure(tmp_path, "speed", HASH)
+    building.tables(tmp_path / "run", {"margin": 1.25})
+    assert {row["device"] for row in rows(tmp_path / "run/tables/speed.csv")} == {"server", "nic"}
+
+    lab.write_study(tmp_path, sweeps, {"lab": True, "nics": {"nic": {"profile": "generic"}}})
+    done = lab.nicbench(tmp_path, "run", "radius", "--until", "verdicts", *SMOKE)
+    assert done.returncode == 0, done.stdout
+    assert {row["device"] for row in rows(tmp_path / "run/tables/speed.csv")} == {"server"}
+    assert old(tmp_path / "run") == []

@@ -11,8 +11,11 @@ from figures.kit.items import Box, Drawing, Item, Link, Panel, Plot, Words, X, Y
 from figures.kit.points import levels
 from figures.kit.style import Style
 
-_KEYS = {"rsa2048": "RSA 2048", "rsa4096": "RSA 4096", "ecdsap256": "ECDSA P-256"}
-_EXCHANGES = {"rsa": "RSA key transport", "prime256v1": "P-256", "secp384r1": "P-384"}
+_KEYS = {
+    **{f"rsa{bits}": f"RSA {bits}" for bits in (2048, 3072, 4096)},
+    **{"ecdsap256": "ECDSA P-256", "ecdsap384": "ECDSA P-384", "ed25519": "Ed25519"},
+}
+_EXCHANGES = {"rsa": "RSA key transport", "prime256v1": "P-256", "secp384r1": "P-384", "secp521r1": "P-521"}
 WORDS: dict[str, Words] = {
     "accelerator": lambda name: f"+ {name}",
     "software": {"nginx": "NGINX", "own": "the user's own server"},

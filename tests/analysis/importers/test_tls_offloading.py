@@ -165,6 +165,7 @@ class TestAuthorsData:
 
     def test_figures_2_to_9(self, run):
         items = json.loads(build(run, "ktls", Style.from_config({})).read_text())["items"]
-        assert [item["name"][:9] for item in items] == [f"ktls-fig{n}" for n in range(2, 10)]
+        named = {item["name"][:9] for item in items}
+        assert named == {*(f"ktls-fig{n}" for n in range(2, 10)), "ktls-bare", "ktls-cont"}
         assert not any(item["empty"] for item in items)
         assert "wrk adds samples" in " ".join(items[2]["notes"])

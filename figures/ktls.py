@@ -80,7 +80,12 @@ def _with_containers(run: Run, style: Style, quantity: _Quantity) -> Iterator[Pl
     containers = tuple(count for count in levels(run, "ktls", "containers") if count)
     where = _where(run, quantity, containers)
     for place, count in enumerate(levels(run, "ktls", "connections", **where)):
-        panel = _panel(quantity, X("containers", "Containers"), where | {"connections": count})
+        panel = _panel(
+            quantity,
+            X("containers", "Containers"),
+            where | {"connections": count},
+            _connections(count),
+        )
         during = f"behind a balancer with containers, over {_connections(count)}"
         plot = _plot(run, style, quantity, containers, [panel], during)
         if len(levels(run, "ktls", "device")) == 1:
@@ -100,7 +105,10 @@ def _plot(
     caption = f"{quantity.what} in each TLS mode, {during}."
     if quantity.figure:
         number = quantity.figure + (0 if containers == 0 else 4)
-        name, caption = f"fig{number}-{name}", f"{caption} It follows Figure {number} of the kTLS study."
+        name, caption = (
+            f"fig{number}-{name}",
+            f"{caption} It follows Figure {number} of the kTLS study.",
+        )
     notes = _notes(run, style, quantity, containers)
     return Plot(f"ktls-{name}", caption, panels, words=WORDS, notes=notes)
 
@@ -109,7 +117,9 @@ def _panel(quantity: _Quantity, x: X, where: dict[str, Any], title: str = "") ->
     def caveat(means: Mapping[str, float]) -> str:
         return inflated(means, where["connections"])
 
-    return Panel("bars", x, quantity.y, where, title, caveat=caveat if quantity is _LATENCY else None)
+    return Panel(
+        "bars", x, quantity.y, where, title, caveat=caveat if quantity is _LATENCY else None
+    )
 
 
 def _connections(count: int) -> str:

@@ -47,6 +47,7 @@ DESCRIPTION = Description(
         **{"connections": int, "threads": int, "key": str, "cipher": str, "curve": str},
     },
     labels=(fetched.LABEL,),
+    apart={fetched.LABEL: fetched.BY_KIND},
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "request_rate")),
     axis="size",
     aside=Aside("workers", 1, "with more workers"),

@@ -86,7 +86,7 @@ def running(
         yield list(endpoints.values())
     logs = [host.path(f"containers/{name}/access.log") for name in endpoints]
     nginx.tally(trial, host, "containers", *logs)
-    counts = f"for log in {' '.join(logs)}; do grep -c '|OK|200|' $log; done"
+    counts = f"for log in {' '.join(logs)}; do grep -v '|warm$' $log | grep -c '|OK|200|'; done"
     trial.run("containers-served", host, counts, check=False)
 
 

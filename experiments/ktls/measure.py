@@ -17,8 +17,8 @@ from hosts.config.inventory import HostSpec
 from hosts.facts import Facts
 from hosts.host import Host
 
-#: A trial lasts at least this many times as long as its opening handshakes.
-_OVER_OPENING = 10
+#: A trial lasts at least this many times as long as its connections' handshakes and first downloads.
+_OVER_OPENING = 5
 
 
 def measure(trial: Trial, point: Settings) -> None:
@@ -43,7 +43,7 @@ def measure(trial: Trial, point: Settings) -> None:
         )
         server = daemons.enter_context(serving)
         handshakes = _OVER_OPENING * point.connections / point.workers
-        duration_s = wrk.warmed(trial, server, tls, point.duration_s, handshakes)
+        duration_s = wrk.warmed(trial, server, tls, point.duration_s, handshakes, point.size)
         cores = trial.facts["client"]["cores"] or 1
         with energy.metered(trial, options):
             wrk.load(

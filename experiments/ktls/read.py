@@ -31,6 +31,7 @@ DESCRIPTION = Description(
         **{"cipher": str, "threads": int},
     },
     labels=(fetched.LABEL,),
+    apart={fetched.LABEL: fetched.BY_KIND},
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "throughput")),
     axis="connections",
     modes=Modes("mode", (proof.USERSPACE, proof.KERNEL)),

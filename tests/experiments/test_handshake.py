@@ -17,6 +17,7 @@ from hosts.facts import at_least
 from nicbench.engine import sweep
 from store.errors import UserError
 from tests.support import lab
+from tests.support.ktls import program
 from tests.support.records import judged_with
 from tests.support.runs import MadeUp
 
@@ -101,6 +102,8 @@ def test_a_run_gives_figures_claims_and_advice(study):
         ("rate", "ab-1", r"TLSv1.3,", "TLSv1.2,", "ab negotiated TLSv1.2"),
         ("rate", "ab-1", r"X25519 253", "ECDH prime256v1 256", "was prime256v1, not X25519"),
         ("latency", "ab-1", r"(?m)^(\d+),[\d.]+$", r"\1,0.010", "leave out the handshake"),
+        ("latency", "ab-1", r"(?m)^(\d+),[\d.]+$", r"\1,900.000", "never happened"),
+        ("rate", "ab-1", r"(?m)^(Total: +\d+) +\d+", r"\1 900", "never happened"),
         ("mixed", "nginx-requests", " 65536 200", " 100 200", "sent 100 bytes"),
     ],
 )
@@ -187,6 +190,19 @@ def test_other_keys_and_exchanges_and_what_cannot_run(tmp_path, monkeypatch):
     else:
         assert quantum.status == "unsupported"
         assert "needs OpenSSL 3.5 or later" in quantum.reason
+
+
+@on_lab
+def test_an_ab_without_tls_1_3_still_measures_1_2(tmp_path):
+    old = program(
+        tmp_path / "ab", 'if [ "$1" = -h ]; then ab -h 2>&1 | sed s/TLS1.3//; else exec ab "$@"; fi'
+    )
+    block = RATE | {"tls": ["1.2", "1.3"], "key": "ed25519", "cipher": "chacha20-poly1305"}
+    hosts = lab.SERVER_ONLY | {"client": {"programs": {"ab": old}}}
+    found = {r.record.factors["tls"]: r for r in lab.measure(tmp_path, "handshake", block, hosts)}
+    assert (found["1.2"].status, found["1.2"].reason) == ("ok", "")
+    assert found["1.3"].status == "unsupported"
+    assert "came with Apache 2.4.54" in found["1.3"].reason
 
 
 @pytest.mark.parametrize(

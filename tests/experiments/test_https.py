@@ -4,9 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from analysis.run import Run
 from experiments.tools.nginx import nginx, served
 from experiments.tools.openssl.tls import offering
 from experiments.tools.wrk import wrk
+from figures import https as figures
+from figures.kit.points import select
+from figures.kit.style import Style
+from nicbench.engine import sweep
+from store.errors import UserError
 from tests.support import lab
 from tests.support.records import judged_with
 
@@ -81,6 +87,8 @@ def test_each_level_is_measured_and_proven(valid, placement, tls, handshake):
     assert any(kind.resumed for kind in kinds) == (handshake == "resumed")
     assert (values["handshake_rate"] >= values["request_rate"]) == (handshake == "full")
     assert 0 < values["latency_p50"] <= values["latency_p99"] <= values["latency_max"]
+    assert result.labels == {"latencies": "measured"}
+    assert values["latency_mean"] <= values["request_time"]
     assert 1024 < values["throughput"] / 8 / values["request_rate"] < 2048
 
 
@@ -110,3 +118,73 @@ def test_a_log_that_disagrees_makes_it_invalid(valid, handshake, pattern, replac
     )
     assert judged.status == "invalid"
     assert reason in judged.reason
+
+
+@pytest.fixture(scope="module")
+def varied(tmp_path_factory):
+    """Other levels of every factor on the server, and the card as a gateway."""
+    blocks = [
+        FULL | {"size": 1, "key": "ed25519", "cipher": "chacha20-poly1305", "curve": "X448"},
+        FULL | {"size": 2, "key": "ecdsap384", "cipher": "aes-128-gcm", "tls": "1.2"},
+        FULL | {"size": 3, "key": "rsa2048", "connections": 4, "threads": 2},
+    ]
+    blocks = [block | {"placements": ["host"]} for block in blocks]
+    blocks.append(FULL | {"size": 5, "placements": ["host", "split"]})
+    folder = tmp_path_factory.mktemp("varied")
+    found = lab.measure(folder, "https", blocks)
+    return folder, {(r.record.placement, r.record.factors["size"]): r for r in found}
+
+
+@pytest.mark.parametrize(
+    ("size", "suite"), [(1, "TLS_CHACHA20_POLY1305_SHA256"), (2, "ECDHE-ECDSA-AES128-GCM-SHA256")]
+)
+def test_the_key_cipher_and_curve_are_factors(varied, size, suite):
+    result = varied[1]["host", size]
+    assert (result.status, result.reason) == ("ok", "")
+    assert {kind.cipher for kind in served.tally(result.record) if kind.size} == {suite}
+
+
+def test_threads_are_a_factor_and_must_share_the_connections(varied, tmp_path):
+    assert "2 threads and 4 connections" in varied[1]["host", 3].record.steps["wrk"].stdout
+    (tmp_path / "https.yaml").write_text("smoke: {threads: 3}")
+    with pytest.raises(UserError, match="3 threads cannot share 4 connections"):
+        sweep.load("https", "smoke", tmp_path)
+
+
+def test_a_kept_nginx_tallies_each_trial_alone(tmp_path):
+    found = lab.measure(tmp_path, "https", FULL | {"size": [3, 4], "workers": 2}, lab.SERVER_ONLY)
+    assert [each.record.evidence.get("kept") for each in found] == [None, ["nginx"]]
+    for each in found:
+        assert (each.status, each.reason) == ("ok", "")
+        assert {kind.size for kind in served.tally(each.record)} <= {
+            each.record.factors["size"],
+            None,
+        }
+
+
+def test_the_gateway_ends_tls_on_the_card_and_spares_the_server(varied):
+    folder, results = varied
+    host, split = results["host", 5], results["split", 5]
+    assert (split.status, split.reason) == ("ok", "")
+    assert [split.record.steps[name].host for name in ("nginx", "backend")] == ["nic", "server"]
+    assert "deny all" in split.record.evidence["backend.conf"]
+    server, nic = (split.values[f"cpu_per_request_{role}"] for role in ("server", "nic"))
+    assert server < min(nic, host.values["cpu_per_request_server"]) / 2
+    unseen = judged_with(split.record, "backend-requests", r"(?m)^\d+ ", "0 ")
+    assert "the server sent only 0" in unseen.reason
+
+    plots = {item.name: item for item in figures.items(Run(folder / "run"), Style())}
+    (drawn,) = {
+        p.levels["placement"]
+        for p in select(Run(folder / "run"), "https", plots["https-handshakes"].panels[0])
+    }
+    assert drawn == "host"
+    gateway = select(Run(folder / "run"), "https", plots["https-gateway"].panels[0])
+    assert {point.levels["placement"] for point in gateway if point.has_value} == {"host", "split"}
+
+
+def test_a_slow_device_gets_a_longer_trial(tmp_path, monkeypatch):
+    monkeypatch.setattr(wrk, "_once", lambda *_: 0.3)
+    (result,) = lab.measure(tmp_path, "https", FULL | {"size": 1}, lab.SERVER_ONLY)
+    assert (result.status, result.record.measuring_s) == ("ok", 2)
+    assert result.record.parameters["duration_s"] == 1

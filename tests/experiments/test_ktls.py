@@ -219,6 +219,21 @@ def test_a_meter_is_read_throughout_the_load(tmp_path):
 
 
 @as_root
+def test_podman_3_gets_the_options_that_it_knows(tmp_path):
+    """The stand-in refuses the newer options, and hands the rest to this machine's podman."""
+    script = """case "$*" in
+*--network-config-dir* | *"--ipc none"*) exit 125;;
+*--version) echo podman version 3.4.4; exit;;
+esac
+for each; do shift; set -- "$@" "$(echo "$each" | sed s/^--cni-config/--network-config/)"; done
+exec podman "$@"
+"""
+    hosts = {"lab": True, "server": {"programs": {"podman": program(tmp_path / "podman", script)}}}
+    (found,) = lab.measure(tmp_path, "ktls", POINT | {"containers": 1}, hosts)
+    assert (found.status, found.reason) == ("ok", "")
+
+
+@as_root
 def test_a_podman_that_cannot_run_is_unsupported_with_its_words(tmp_path):
     podman = program(tmp_path / "podman", "echo 'Error: no runtime' >&2; exit 125")
     hosts = {"lab": True, "server": {"programs": {"podman": podman}}}

@@ -4,7 +4,7 @@ import pytest
 
 from experiments.ktls import modes
 from tests.support import faults, lab
-from tests.support.ktls import POINT, switch, write_profile
+from tests.support.ktls import POINT, program, switch, write_profile
 
 pytestmark = pytest.mark.lab
 
@@ -59,6 +59,25 @@ def test_modes_are_switched_for_a_trial_and_put_back(tmp_path):
         "the mode wanted does not offload TLS 1.3",
         "the mode wanted does not work with containers",
     }
+
+
+def test_a_port_that_offloads_unasked_is_turned_off_for_software_ktls(tmp_path):
+    state = tmp_path / "state"
+    state.write_text("on\n")
+    script = f"""case $1 in
+    -k) echo "tls-hw-tx-offload: $(cat {state})";;
+    -K) echo $4 >>{state}.log; echo $4 >{state};;
+    esac"""
+    server = {"programs": {"ethtool": program(tmp_path / "ethtool", script)}}
+    point = POINT | {"mode": "software-ktls"}
+    (found,) = lab.measure(tmp_path / "a", "ktls", point, {"lab": True, "server": server})
+    assert found.status == "unsupported"
+    assert "turning the mode tls-hw-tx-offload off is not allowed" in found.reason
+
+    server["options"] = {"ktls": {"modules": True}}
+    (found,) = lab.measure(tmp_path / "b", "ktls", point, {"lab": True, "server": server})
+    assert "active" not in found.record.steps["kernel-after"].stdout
+    assert (tmp_path / "state.log").read_text().split() == ["off", "on"]
 
 
 def test_the_run_goes_on_after_each_reboot(tmp_path):

@@ -53,10 +53,9 @@ class Server:
     def url(self, size: int) -> str:
         return f"{self.scheme}://{self.endpoint}/{size}" + (self.tag and f"?{self.tag}")
 
-    @property
-    def warming_url(self) -> str:
-        """It has no page, and is not logged."""
-        return f"{self.scheme}://{self.endpoint}/warm"
+    def warming_url(self, size: int | None = None) -> str:
+        """Of a page, or of an empty reply. Neither enters the tally."""
+        return f"{self.scheme}://{self.endpoint}/{'warm' if size is None else f'{size}?warm'}"
 
 
 def make_pages(host: Host, sizes: Sequence[int]) -> str:

@@ -87,7 +87,8 @@ def reviewed(record: Record) -> Reading:
     if connections and rate and "latency_mean" in said:
         share = little.share(rate, said["latency_mean"], float(connections))
         warnings = little.inflated(share, *BY_KIND)
-    return Reading(rows, labels={LABEL: FILLED}, warnings=warnings)
+    by_wrk = said.keys() & {"request_rate", *BY_KIND}
+    return Reading(rows, labels={LABEL: FILLED} if by_wrk else {}, warnings=warnings)
 
 
 def request_time(connections: int, replies: float, duration_s: float) -> Row:

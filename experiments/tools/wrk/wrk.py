@@ -23,6 +23,8 @@ LONGEST_S = 60
 
 #: How long a lone request may take on a fast device.
 _ONCE_S = 3
+#: wrk holds the page of a lone request in its memory.
+_LARGEST_B = 16 << 20
 #: By daemon, the time of a full handshake. It may be kept for many trials.
 _HANDSHAKE_S: dict[str, float] = {}
 
@@ -69,27 +71,38 @@ def most_threads(connections: int, cores: int) -> int:
     return max(count for count in range(1, cores + 1) if connections % count == 0)
 
 
-def warmed(trial: Trial, server: Server, tls: Tls, duration_s: int, handshakes: float) -> int:
+def warmed(
+    trial: Trial,
+    server: Server,
+    tls: Tls,
+    duration_s: int,
+    handshakes: float,
+    size: int | None = None,
+) -> int:
     """Warm the server up, and give the trial's length: `duration_s`, or on a device that is too
-    slow for that, the time of so many full `handshakes`. A server's first takes many times longer."""
+    slow for that, the time of so many full `handshakes`. A server's first takes many times longer.
+
+    With `size`, each is followed by a download of that page.
+    """
     handle = server.daemon.handle
+    url = server.warming_url(size if size and size <= _LARGEST_B else None)
     if handle not in _HANDSHAKE_S:
-        _HANDSHAKE_S[handle] = _once(trial, server, tls)
+        _HANDSHAKE_S[handle] = _once(trial, server, tls, url)
     if _HANDSHAKE_S[handle] * handshakes > duration_s:
-        _HANDSHAKE_S[handle] = min(_HANDSHAKE_S[handle], _once(trial, server, tls))
+        _HANDSHAKE_S[handle] = min(_HANDSHAKE_S[handle], _once(trial, server, tls, url))
     needed_s = min(math.ceil(_HANDSHAKE_S[handle] * handshakes), LONGEST_S)
     if needed_s > duration_s:
         trial.evidence["lengthened_to_s"] = needed_s
     return max(duration_s, needed_s)
 
 
-def _once(trial: Trial, server: Server, tls: Tls) -> float:
+def _once(trial: Trial, server: Server, tls: Tls, url: str) -> float:
     """0 if nothing answers: the load itself then shows why."""
     client, limit_s = trial.client, math.ceil(server.daemon.host.patience(_ONCE_S))
     command = client.command(
         WRK,
         *("--threads", 1, "--connections", 1, "--duration", f"{limit_s}s"),
-        *("--script", _script(client, "once.lua"), server.warming_url),
+        *("--script", _script(client, "once.lua"), url),
         environment=offering(client, tls),
     )
     trial.evidence["warm_ups"] = trial.evidence.get("warm_ups", 0) + 1

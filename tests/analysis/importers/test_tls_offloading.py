@@ -169,3 +169,9 @@ class TestAuthorsData:
         assert named == {*(f"ktls-fig{n}" for n in range(2, 10)), "ktls-bare", "ktls-cont"}
         assert not any(item["empty"] for item in items)
         assert "wrk adds samples" in " ".join(items[2]["notes"])
+
+    def test_latencies_that_break_littles_law_are_marked(self, run):
+        rows = run.tidy("ktls").query("metric == 'latency_mean' and containers == 0")
+        assert set(rows["latencies"]) == {"wrk-filled"}
+        alone = rows[rows["connections"] == 1]
+        assert set(alone["mode"][alone["check"] == "littles-law"]) == {"inline"}

@@ -240,8 +240,6 @@ def test_on_arm_the_sources_compile_and_the_instructions_are_told_apart(tmp_path
     subprocess.run(
         [*compiler, "-march=armv8-a+crypto", "-static", *sources], cwd=tmp_path, check=True
     )
-    # Otherwise QEMU delivers a signal only between blocks of instructions.
-    emulator = {"QEMU_SINGLESTEP": "1", "QEMU_ONE_INSN_PER_TB": "1"}
     command = [shutil.which("qemu-aarch64"), tmp_path / "a.out"]
-    seen = [subprocess.check_output([*command, on], env=emulator, timeout=60) for on in "10"]
+    seen = [subprocess.check_output([*command, on], timeout=60) for on in "10"]
     assert seen == [b"450 1 1", b"450 0 0"]

@@ -10,12 +10,13 @@
 #include "support.h"
 #include "wire.h"
 
-enum kind { OTHER, AES, MULTIPLY, KINDS };
+/* Bits, for the kinds of instruction that were about to run. */
+enum { OTHER = 0, AES = 1, MULTIPLY = 2 };
 
 #if defined(__x86_64__)
 enum { SAMPLES_EACH = 150 };
 
-static enum kind interrupted(const ucontext_t *context) {
+static int interrupted(const ucontext_t *context) {
     const uint8_t *code = (const uint8_t *)context->uc_mcontext.gregs[REG_RIP];
     int map = 0, opcode = 0; /* Map 2 is 0F 38, and map 3 is 0F 3A. */
     if (code[0] == 0xc4) {   /* VEX */
@@ -38,29 +39,37 @@ static enum kind interrupted(const ucontext_t *context) {
 #elif defined(__aarch64__)
 enum { SAMPLES_EACH = 150 };
 
-static enum kind interrupted(const ucontext_t *context) {
-    uint32_t code = *(const uint32_t *)context->uc_mcontext.pc;
-    if ((code & 0xffffcc00) == 0x4e284800) /* AESE, AESD, AESMC, AESIMC */
-        return AES;
-    /* PMULL and PMULL2 on 64 bits. Those on 8 bits are plain NEON. */
-    return (code & 0xbfe0fc00) == 0x0ee0e000 ? MULTIPLY : OTHER;
+/* An emulator stops only where a run of instructions begins, so all up to the next branch count. */
+static int interrupted(const ucontext_t *context) {
+    int kinds = OTHER;
+    const uint32_t *code = (const uint32_t *)context->uc_mcontext.pc;
+    for (; (*code & 0x1c000000) != 0x14000000; code++) {
+        if ((*code & 0xffffcc00) == 0x4e284800) /* AESE, AESD, AESMC, AESIMC */
+            kinds |= AES;
+        /* PMULL and PMULL2 on 64 bits. Those on 8 bits are plain NEON. */
+        if ((*code & 0xbfe0fc00) == 0x0ee0e000)
+            kinds |= MULTIPLY;
+    }
+    return kinds;
 }
 #else
 enum { SAMPLES_EACH = 0 };
 
-static enum kind interrupted(const ucontext_t *context) {
+static int interrupted(const ucontext_t *context) {
     (void)context;
     return OTHER;
 }
 #endif
 
-static volatile sig_atomic_t in_cipher, rang, samples, seen[KINDS];
+static volatile sig_atomic_t in_cipher, rang, samples, aes, multiply;
 
 static void sample(int number, siginfo_t *about, void *context) {
     (void)number;
     (void)about;
     if (in_cipher) {
-        seen[interrupted(context)]++;
+        int kinds = interrupted(context);
+        aes += !!(kinds & AES);
+        multiply += !!(kinds & MULTIPLY);
         samples++;
     }
     rang = 1;
@@ -114,5 +123,5 @@ struct sightings watch_instructions(uint8_t algorithm) {
         message[AT_TYPE] = types[i];
         take_samples();
     }
-    return (struct sightings){samples, seen[AES], seen[MULTIPLY]};
+    return (struct sightings){samples, aes, multiply};
 }

@@ -1,47 +1,55 @@
 # shellcheck shell=sh
 # Shows what an OpenSSL program has loaded, in few processes and never beside a timed operation.
 
-# Prints the libraries, open files, names and CPU ticks of process $1 and its descendants, each
-# line after the mark $2.
+# Prints the libraries, names and CPU ticks of process $1 and its descendants, and with $2 their open
+# files, each line after the mark $3. Then it copies its input, without the spaces that lead a line.
 look() {
-    cat /proc/[0-9]*/stat 2>/dev/null | awk -v root="$1" -v mark="$2" '
+    # A kernel that lists a process's children saves reading of all the others.
+    parents=
+    [ -f "/proc/$1/task/$1/children" ] ||
+        parents=$(cat /proc/[0-9]*/stat 2>/dev/null | sed 's/ .*) . \([0-9]*\) .*/ \1/')
+    PARENTS=$parents awk -v root="$1" -v files="$2" -v mark="$3" '
         function say(line) { if (!said[line]++) print mark line }
-        {
-            pid = $1; name[pid] = $0; sub(/^[^(]*\(/, "", name[pid]); sub(/\) [^)]*$/, "", name[pid])
-            sub(/.*\) /, "")
-            if ($1 !~ /[ZX]/) { parent[pid] = $2; used[pid] = $12 + $13 }
-        }
-        END {
-            for (pid in parent) {
-                for (up = pid; up != root && (up in parent); ) up = parent[up]
-                if (up != root) continue
-                say("process " name[pid]); ticks += used[pid]; folders = folders " /proc/" pid "/fd"
-                maps = "/proc/" pid "/maps"
-                while ((more = (getline line <maps)) > 0) {
-                    if (!(at = index(line, "/"))) continue
-                    line = substr(line, at); sub(/ \(deleted\)$/, "", line)
-                    if (line ~ /\.so[.0-9]*$/) say("library " line)
-                    else if (line ~ /^\/dev\//) say("open " line)
-                }
-                close(maps)
-                if (more < 0 && !system("[ -d /proc/" pid " ]")) say("hidden " pid)
+        function visit(pid,    folder, line, name, field, more, at, children, child) {
+            folder = "/proc/" pid
+            if ((getline line <(folder "/stat")) <= 0) return
+            name = line; sub(/^[^(]*\(/, "", name); sub(/\) [^)]*$/, "", name)
+            sub(/.*\) /, "", line); split(line, field, " ")
+            if (field[1] ~ /[ZX]/) return
+            say("process " name); ticks += field[12] + field[13]; folders = folders " " folder "/fd"
+            while ((more = (getline line <(folder "/maps"))) > 0) {
+                if (!(at = index(line, "/"))) continue
+                line = substr(line, at); sub(/ \(deleted\)$/, "", line)
+                if (line ~ /\.so[.0-9]*$/) say("library " line)
+                else if (line ~ /^\/dev\//) say("open " line)
             }
-            if (!folders) exit
-            say("ticks " ticks)
-            list = "exec ls -l" folders " 2>/dev/null"
-            while ((list | getline line) > 0) if (sub(/.* -> \//, "open /", line)) say(line)
-        }'
+            if (more < 0) say("hidden " pid)
+            line = below[pid]; getline line <(folder "/task/" pid "/children")
+            close(folder "/stat"); close(folder "/maps"); close(folder "/task/" pid "/children")
+            split(line, children, " ")
+            for (child in children) visit(children[child])
+        }
+        BEGIN {
+            for (n = split(ENVIRON["PARENTS"], pair, " "); n > 1; n -= 2)
+                below[pair[n]] = below[pair[n]] " " pair[n - 1]
+            visit(root)
+            if (folders) say("ticks " ticks)
+            list = "exec ls -ln" folders " 2>/dev/null"
+            while (files && folders && (list | getline line) > 0) if (sub(/.* -> \//, "open /", line)) say(line)
+        }
+        { sub(/^ +/, ""); print }'
 }
 
 # Runs `openssl speed -mr`, and looks at it while it waits between its first timing and the rest.
-# Arguments: a path for a pipe, the number of processes, the seconds of a timing, a counter's
-# command or nothing, and the command line. The evidence joins its standard error, after "@@".
+# Arguments: a path for a pipe, the number of processes, the seconds of a timing, `look`'s second
+# argument, a counter's command or nothing, and the command line. The evidence joins its standard
+# error, after "@@".
 #
 # openssl says +DT there as a timing begins, and +R once it has read the clock at its end. In
 # between, the pipe is filled, so that openssl cannot get past its +R until we read on.
 held() {
-    pipe=$1 waiting=$2 seconds=$3 counter=$4
-    shift 4
+    pipe=$1 waiting=$2 seconds=$3 files=$4 counter=$5
+    shift 5
     [ -p "$pipe" ] || mkfifo "$pipe" || return
     "$@" 2>"$pipe" &
     program=$!
@@ -54,11 +62,10 @@ held() {
         while printf %4096s ''; do :; done >"$pipe" 3<&- &
         filler=$!
         sleep "$seconds"
-        look $program @@ >&2
-        [ -z "$counter" ] || printf '@@counter %.40s\n' "$(eval "$counter" 2>/dev/null)" >&2
         kill $filler
         wait $filler 2>/dev/null
-        sed 's/^ *//' <&3 >&2
+        [ -z "$counter" ] || printf '@@counter %.40s\n' "$(eval "$counter" 2>/dev/null)" >&2
+        look $program "$files" @@ <&3 >&2
     fi
     wait $program
 }

@@ -21,8 +21,16 @@ def _functions(host: Host) -> str:
     return f". {host.write('look.sh', _script())}"
 
 
+def _files(host: Host) -> str:
+    """Listing open files takes two more processes, and tells nothing unless the profile names some."""
+    offered = host.spec.profile.accelerators.values()
+    return "yes" if any(each.evidence.open_files for each in offered) else ""
+
+
 def at_daemon(trial: Trial, host: Host, handle: str) -> None:
-    script = f"{_functions(host)}; nb_identify {handle} && look $nb_pid ''"
+    script = (
+        f"{_functions(host)}; nb_identify {handle} && look $nb_pid '{_files(host)}' '' </dev/null"
+    )
     trial.steps["loaded"] = Step(host.name, script, host.ask(script, what="a look at the program"))
 
 
@@ -38,7 +46,9 @@ def held_speed(
     counter: str = "",
 ) -> Step:
     """Measure with `openssl speed` as the step `speed`. `each_s` is the length of one timing."""
-    arguments = shlex.join([host.path("speed.pipe"), str(processes), str(each_s), counter])
+    arguments = shlex.join(
+        [host.path("speed.pipe"), str(processes), str(each_s), _files(host), counter]
+    )
     script = f"{_functions(host)}; held {arguments} {command}"
     step = trial.measure(
         "speed", host, script, total_s, timeout_s=timeout_s, check=False, sample_cpu=False

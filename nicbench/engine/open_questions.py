@@ -5,14 +5,11 @@ import statistics
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from analysis.verdicts import comparisons
 from analysis.verdicts.ratios import Sample
 from experiments.registry import describe
-
-if TYPE_CHECKING:
-    from nicbench.engine.schedule import Cell
+from nicbench.engine.cell import Cell
 
 #: The table's size is not known until every experiment has run. A guess that is too large costs a
 #: block or so; one that is too small would stop at comparisons that the table then leaves open.
@@ -44,7 +41,7 @@ class Questions:
     """Each of `workloads` has the cells of all its settings and sites, and is known by its place."""
 
     def __init__(
-        self, workloads: Sequence[Sequence["Cell"]], margin: float, planned: int, cap: int
+        self, workloads: Sequence[Sequence[Cell]], margin: float, planned: int, cap: int
     ) -> None:
         self._workloads = workloads
         self._margin = margin
@@ -80,7 +77,7 @@ class Questions:
                     self._open[place] = min(rank, self._open.get(place, rank))
 
 
-def _sides(cells: Sequence["Cell"]) -> dict[_Key, list[_Side]]:
+def _sides(cells: Sequence[Cell]) -> dict[_Key, list[_Side]]:
     """By site, goal and result, each setting's values, the best first."""
     description = describe(cells[0].point.experiment)
     mask = description.mask

@@ -5,73 +5,21 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from experiments.reading import Judged
 from experiments.registry import describe
-from experiments.trial import Site
 from nicbench.engine import stopping
-from nicbench.engine.sweep import Point
-from nicbench.engine.tally import Tally
-from store.records import Level, canonical, digest, point_key
+from nicbench.engine.cell import MAX_FAILURES, Cell
+from store.records import Level, canonical, digest
 
-#: After this many failed trials a point is left for the next launch.
-MAX_FAILURES = 2
+__all__ = ["MAX_FAILURES", "SPARE_S", "Block", "Cell", "Policy"]
+
 #: What the default run may add to each experiment. It keeps the whole run within 8 minutes.
 SPARE_S = 16.0
 #: Sides that seem equal take long to be shown so, and get a block only in one round of this many.
 _EQUALS_EVERY = 3
 #: About what a trial takes beside its measuring.
 _SETUP_S = 0.2
-
-
-@dataclass
-class Cell:
-    """One point at one site, and the repetitions of it that count."""
-
-    site: Site
-    point: Point
-    measuring_s: float
-    conditions: str = ""
-    done: dict[int, Judged] = field(default_factory=dict)
-    failed: set[int] = field(default_factory=set)
-    #: Nothing more of it can be measured in this launch.
-    closed: bool = False
-    _tally: Tally | None = field(default=None, init=False, repr=False, compare=False)
-
-    @property
-    def key(self) -> str:
-        return point_key(self.site.placement, self.site.device, self.point.factors)
-
-    def __str__(self) -> str:
-        levels = [
-            f"{name}={level}" for name, level in self.point.factors.items() if level is not None
-        ]
-        where = (
-            f"{self.site.device} (split)" if self.site.placement == "split" else self.site.device
-        )
-        return " ".join([where, *levels])
-
-    @property
-    def tally(self) -> Tally:
-        if self._tally is None or self._tally.done is not self.done:
-            self._tally = Tally(describe(self.point.experiment), self.done)
-        self._tally.catch_up()
-        return self._tally
-
-    @property
-    def open(self) -> bool:
-        unsupported = self.tally.statuses["unsupported"]
-        return not (self.closed or unsupported or len(self.failed) >= MAX_FAILURES)
-
-    @property
-    def next_repetition(self) -> int:
-        numbers = itertools.count(self.tally.gapless)
-        return next(each for each in numbers if each not in self.done and each not in self.failed)
-
-    def series(self) -> list[list[float]]:
-        """The valid values so far of each of the experiment's goals, in the order measured."""
-        return [list(sums.values) for sums in self.tally.sums.values()]
 
 
 #: Trials of one repetition number, to be measured side by side.

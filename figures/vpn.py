@@ -20,8 +20,8 @@ WORDS: dict[str, Words] = {
     },
 }
 _CIPHER = X("cipher")
-#: One TCP flow from the client, as in the published study.
-_FLOW = dict(describe("vpn").earlier)
+#: One TCP flow from the client, as in the published study. An imported log may not tell its IKE.
+_FLOW = {**describe("vpn").earlier, "ike": (describe("vpn").earlier["ike"], "")}
 _PUBLISHED = {**_FLOW, "cipher": tuple(CIPHERS), "placement": ("host", "nic")}
 #: Where plaintext is this many times faster than a tunnel, a linear axis hides the tunnels' bars.
 _WIDEST_LINEAR = 15

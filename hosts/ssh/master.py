@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from hosts.ssh.passwords import has_terminal
 from hosts.ssh.route import Route, literal
 from hosts.ssh.session import Session
 
@@ -142,8 +143,10 @@ class Master:
 
 
 def _own_askpass() -> bool:
-    """Whether the user has told ssh to put its questions to a program."""
-    return os.environ.get("SSH_ASKPASS_REQUIRE") in ("force", "prefer")
+    """Whether the user's own ssh would put its questions to a program that they have named."""
+    if required := os.environ.get("SSH_ASKPASS_REQUIRE"):
+        return required in ("force", "prefer")
+    return {"SSH_ASKPASS", "DISPLAY"} <= os.environ.keys() and not has_terminal()
 
 
 def _end(process: subprocess.Popen[bytes]) -> None:

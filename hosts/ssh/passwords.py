@@ -42,7 +42,7 @@ class Passwords:
         """
         with self._terminal:
             earlier, given = self._logins.pop(host, {}), {}
-            attended = attended and _has_terminal()
+            attended = attended and has_terminal()
 
             def answer(question: str) -> str | None:
                 reply = earlier.pop(question, None)
@@ -57,7 +57,7 @@ class Passwords:
             self._logins[host] = given
 
 
-def _has_terminal() -> bool:
+def has_terminal() -> bool:
     """One that we may read: a job in the background would be stopped for trying."""
     try:
         with open("/dev/tty", "rb", buffering=0) as terminal:  # noqa: PTH123

@@ -37,7 +37,7 @@ class Session:
 
     def fileno(self) -> int:
         """Readable when there is output of either kind."""
-        return int(self._output.fileno())  # type: ignore[attr-defined]
+        return self._output.fileno()
 
     def sendall(self, data: bytes) -> None:
         self._in.sendall(data)

@@ -31,8 +31,9 @@ def machines(tmp_path_factory):
 
 @pytest.fixture
 def site(machines, tmp_path_factory, monkeypatch):
-    monkeypatch.delenv("SSH_ASKPASS_REQUIRE", raising=False)
-    monkeypatch.setattr("hosts.ssh.passwords._has_terminal", lambda: False)
+    for name in ("SSH_ASKPASS", "SSH_ASKPASS_REQUIRE"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("hosts.ssh.passwords.has_terminal", lambda: False)
     made = hosts.Site(machines, tmp_path_factory.mktemp("s"))
     with ExitStack() as made.stack:
         yield made

@@ -15,7 +15,8 @@ from store.records import Level
 
 MAX_ROWS = 10_000
 REQUIRED = ("file", "experiment", "device", "placement")
-_FOR_PEOPLE = ("note", "notes", "comment", "comments")
+_FOR_PEOPLE = ("note", "notes", "comment", "comments", "remark", "remarks", "date")
+_EMPTY = ("-", "n/a", "#n/a", "na", "nan", "null")
 _PLACEMENTS = ("host", "nic", "split")
 #: Their levels are OpenSSL's names, which have capitals. All others are in lower case.
 _CASED = ("curve", "exchange", "suite")
@@ -74,8 +75,8 @@ def _check_heading(place: str, names: list[str]) -> None:
     for name in filter(None, names):
         # Passed over, a misspelt factor would pool the logs that it was to keep apart.
         if name not in known:
-            raise UserError(f"{place}: {unknown('column', name, known)}")
-        if names.count(name) > 1:
+            raise UserError(f"{place}: {unknown('column', name, known)}. Any other must be `notes`")
+        if names.count(name) > 1 and name not in _FOR_PEOPLE:
             raise UserError(f"{place}: the column {name!r} stands twice")
     if missing := [name for name in REQUIRED if name not in names]:
         raise UserError(f"{place}: there is no column {missing[0]!r}")
@@ -96,6 +97,7 @@ def entry(cells: list[tuple[str, str]]) -> Entry:
         raise UserError(
             f"{device[:60]!r} cannot name a device: use up to 40 letters, digits, '.', '_' or '-'"
         )
+    given = {name: cell for name, cell in given.items() if cell.lower() not in _EMPTY}
     for name in given.keys() - kinds.keys():
         raise UserError(f"{experiment} has no factor {name}; leave that cell empty")
     levels = {name: _level(name, cell, kinds[name]) for name, cell in given.items()}
@@ -107,7 +109,9 @@ def _level(name: str, cell: str, kind: type) -> Level:
         if not re.fullmatch(r"[\w .,()+/:-]{1,60}", cell):
             raise UserError(f"cannot read {cell[:60]!r} as {name}")
         if name == "tls":  # A spreadsheet takes 1.3 for a number.
-            return re.sub(r"(?i)^(?:tls ?v?)?(\d)[.,](\d)0*$", r"\1.\2", cell)
+            if version := re.fullmatch(r"(?i)(?:tls ?v?)?1[.,]([0-3])0*(?:e\+00)?", cell):
+                return f"1.{version[1]}"
+            raise UserError(f"cannot read {cell!r} as tls: write 1.2 or 1.3")
         return cell if name in _CASED else cell.lower()
     # The levels are whole, so three digits after a mark are thousands.
     plain = re.sub(r"(?<=\d)[ ,.'’](?=\d{3}(?!\d))", "", cell.lower()).replace(",", ".")

@@ -201,15 +201,15 @@ def _wrk(run: Run) -> Iterator[Trial]:
 
 def _ab(run: Run) -> Iterator[Trial]:
     found = {value.metric: value for value in run.values}
-    rate, usual = "request_rate", {}
+    rate, unit, usual = "request_rate", "req/s", {}
     if run.experiment == "handshake":
         if run.number(r"Keep-Alive requests: *(\d{1,20})"):
             raise UserError("ab kept its connections (-k), so its rate is not that of handshakes")
-        rate, usual = "handshake_rate", {"workload": "rate"}
+        rate, unit, usual = "handshake_rate", "op/s", {"workload": "rate"}
     times = ("latency_mean", "latency_p50", "latency_p99", "latency_max")
     tls = re.search(r"SSL/TLS Protocol: *TLSv(\d\.\d)", run.text)
     yield Trial(
-        _rows(found, *times, **{rate: "request_rate"}),
+        [*_rows(found, *times), _row(rate, found["request_rate"], unit=unit)],
         found["request_rate"].line,
         {"connections": int(found["connections"].value), "tls": tls and tls[1]},
         usual | {"size": run.number(r"Document Length: *(\d{1,12})")},

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from analysis.importers.logs import Log
 from analysis.importers.smartnic_crypto.names import DEVICE, named
-from parsers import Value, iperf3, ping
+from experiments.tools.logs import marked
+from parsers import Value, cautions, iperf3, ping
 from store.records import Level, Record, Row
 
 FOLDER = "cases/ipsec/result/data"
@@ -57,7 +58,7 @@ def records(source: Path) -> Iterator[Record]:
 
 def _runs(log: Log, device: str, factors: dict[str, Level], traffic: str) -> Iterator[Record]:
     with log.blamed():
-        values = (ping if traffic == "ping" else iperf3).parse(log.text)
+        values = cautions.attach((ping if traffic == "ping" else iperf3).parse(log.text))
     runs: dict[object, dict[str, Value]] = {}
     for value in values:
         runs.setdefault(value.labels.get("run"), {})[value.metric] = value
@@ -76,7 +77,7 @@ def _runs(log: Log, device: str, factors: dict[str, Level], traffic: str) -> Ite
             "vpn",
             device,
             factors,
-            [Row(wanted[value.metric], value.value, value.unit) for value in kept],
+            [marked(Row(wanted[value.metric], value.value, value.unit), value) for value in kept],
             line=kept[0].line if kept else ended,
             shown=log.excerpt(first, last),
             evidence={"esp": "none" if factors["cipher"] == "plaintext" else "kernel"},

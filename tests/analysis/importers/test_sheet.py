@@ -108,6 +108,7 @@ def test_logs_of_one_point_and_runs_of_one_log_are_its_repetitions(folder):
     [
         (SHEET.replace(",", ";").replace("\n", "\r\n"), "utf-8-sig"),
         (SHEET.replace(",", "\t"), "utf-16"),
+        (SHEET.replace("host,,", "host,N/A,"), "utf-8"),
         (
             f"My logs,,\n\n{SHEET.replace(HEAD, HEAD.title() + ',,,')},,,,\n".replace(
                 ",,,logs", ",,,\nlogs"

@@ -15,7 +15,12 @@ _KEYS = {
     **{f"rsa{bits}": f"RSA {bits}" for bits in (2048, 3072, 4096)},
     **{"ecdsap256": "ECDSA P-256", "ecdsap384": "ECDSA P-384", "ed25519": "Ed25519"},
 }
-_EXCHANGES = {"rsa": "RSA key transport", "prime256v1": "P-256", "secp384r1": "P-384", "secp521r1": "P-521"}
+_EXCHANGES = {
+    "rsa": "RSA key transport",
+    "prime256v1": "P-256",
+    "secp384r1": "P-384",
+    "secp521r1": "P-521",
+}
 WORDS: dict[str, Words] = {
     "accelerator": lambda name: f"+ {name}",
     "software": {"nginx": "NGINX", "own": "the user's own server"},
@@ -72,6 +77,8 @@ def _kinds(run: Run, workload: str, along: str) -> list[tuple[str, dict[str, Any
             for kind in kinds
             for level in levels(run, "handshake", column, **kind)
         ]
+    # An imported log may not tell its kind. The further plots draw those.
+    kinds = [kind for kind in kinds if all(kind.values()) and kind["key"] in _KEYS]
     kinds.sort(key=lambda kind: (kind["tls"], list(_KEYS).index(kind["key"])))
     return [(_title(kind), kind) for kind in kinds]
 

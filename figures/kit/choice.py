@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from store.errors import UserError, unknown
 
 Limits = tuple[float | None, float | None]
-_KEYS = ("points", "x", "y", "log", "figure_width")
+_KEYS = ("points", "x", "y", "log", "x_label", "y_label", "figure_width")
 
 
 class Refused(UserError):
@@ -27,6 +27,9 @@ class Choice:
     y: Limits = (None, None)
     log: bool | None = None
     width_in: float | None = None
+    x_label: str = ""
+    #: The unit follows it.
+    y_label: str = ""
 
 
 def parse(name: str, given: object, width_in: float | None) -> Choice:
@@ -45,7 +48,14 @@ def parse(name: str, given: object, width_in: float | None) -> Choice:
     x, y = (_limits(entry.get(axis, [None, None]), [*path, axis]) for axis in "xy")
     if log and any(end is not None and end <= 0 for end in y):
         raise Refused([*path, "y"], "y: a log axis must lie above 0")
-    return Choice(points, x, y, log, width_in)
+    labels = [_label(entry.get(key, ""), [*path, key]) for key in ("x_label", "y_label")]
+    return Choice(points, x, y, log, width_in, *labels)
+
+
+def _label(given: object, path: Sequence[str]) -> str:
+    if not isinstance(given, str) or not given.isprintable() or len(given) > 60:
+        raise Refused(path, f"{path[-1]}: give one line of up to 60 characters")
+    return given
 
 
 def mapping(given: object, path: Sequence[str], example: str) -> dict[str, object]:

@@ -63,8 +63,9 @@ def _is(level: Any, written: str) -> bool:
 def _with_axes(panel: Panel, choice: Choice) -> Panel:
     log = panel.y.log if choice.log is None else choice.log
     positive = all(end is None or end > 0 for end in choice.y)
-    y = replace(panel.y, log=log and positive, limits=choice.y)
-    return replace(panel, x=replace(panel.x, limits=choice.x), y=y)
+    x = replace(panel.x, label=choice.x_label or panel.x.label, limits=choice.x)
+    y = replace(panel.y, label=choice.y_label or panel.y.label, limits=choice.y)
+    return replace(panel, x=x, y=replace(y, log=log and positive))
 
 
 def is_shown(plot: Plot, panel: Panel, point: Point) -> bool:

@@ -19,7 +19,7 @@ SETTINGS = {
     "colours": "The devices' colours, such as 'server=#0173b2,bf2=orange'",
     "greyscale": "true: greys, told apart by dashes, markers and hatches",
     "small_print": "image or caption. Default: image",
-    "figures": "By figure or experiment: its points, x and y limits, log, and figure_width",
+    "figures": "By figure or experiment: its points, x and y limits and labels, log, and figure_width",
 }
 #: The column and the text block of IEEEtran, acmart's sigconf and USENIX's template.
 _COLUMNS = {"ieee": ("252pt", "516pt"), "acm": ("241.1pt", "506.2pt"), "usenix": ("3.33in", "7in")}

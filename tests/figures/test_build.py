@@ -96,7 +96,8 @@ def test_a_build_removes_its_own_stale_files_and_no_others(tmp_path):
     (folder / "https.json").unlink()
     with (folder / ".https.files").open("a") as ledger:
         ledger.write("raw/manifest.json\nfigures/../raw/manifest.json\n")
-    made.add("https", "card", {"tls": "1.3", "handshake": "resumed", "size": 1024}, {"series": 2})
+    shutil.rmtree(tmp_path / "raw" / "https")
+    made.add("https", "card", {"tls": "1.3", "handshake": "resumed", "size": 1024})
     assert "https-handshakes" not in built(made.run(), "https")
     assert not list(folder.glob("https-handshakes*"))
     assert (folder / "https-mine.pdf").exists()

@@ -47,7 +47,15 @@ def shown(run, experiment):
 def test_no_ok_row_of_a_goal_is_missing_whatever_levels_a_user_adds(tmp_path, experiment):
     description, made = registry.describe(experiment), MadeUp(tmp_path)
     points = sweep.load(experiment, "quick")
-    usual = [point.factors for point in points[:: max(1, len(points) // 2)]]
+    numeric = {name for name, kind in description.factors.items() if kind is not str}
+    # A device turns a word such as `all` into a number.
+    usual = [
+        {
+            name: 2 if name in numeric and isinstance(it, str) else it
+            for name, it in p.factors.items()
+        }
+        for p in points[:: max(1, len(points) // 2)]
+    ]
     added = [
         levels | {name: "own" if isinstance(level, str) else level + 3}
         for levels in usual[:1]
@@ -57,6 +65,7 @@ def test_no_ok_row_of_a_goal_is_missing_whatever_levels_a_user_adds(tmp_path, ex
     for levels, device in itertools.product(usual + added, ("server", "card")):
         goals = [g.metric for g in description.goals if g.where.items() <= levels.items()]
         unit = {"throughput": "B/s"} if "algorithm" in levels and "operation" in levels else {}
+        unit["capacity"] = "bit/s"
         goals += ["capacity_at_least"] * ("capacity" in goals)
         made.add(experiment, device, levels, units=unit, **dict.fromkeys(goals or ["other"], 2.0))
     run = made.run()
@@ -105,7 +114,7 @@ def test_a_camera_ready_style(own):
     item, page, data = drawn(
         own,
         "preset: ieee\ngreyscale: yes\nsmall_print: caption\n"
-        "figures: {mine-throughput: {points: {size: [256, 4k]}, y: [0, 1], log: no}}",
+        "figures: {mine-throughput: {points: {size: [256, 4k]}, y: [0, 1], log: no, x_label: Bytes}}",
     )
     assert float(page.mediabox.width) == pytest.approx(252 * 72 / 72.27, abs=0.13)
     assert all("Serif" in font["/BaseFont"] for font in page["/Resources"]["/Font"].values())
@@ -114,6 +123,7 @@ def test_a_camera_ready_style(own):
     assert "Not shown: 2 further measured points" in item["caption"]
     assert "intervals" not in page.extract_text()
     assert "Emulated testbed" in page.extract_text()
+    assert "Bytes" in page.extract_text()
     assert set(data["size"]) == {256, 4096}
     assert "4.10" in page.extract_text().replace("4,096", ""), "a value off the axis is written out"
 

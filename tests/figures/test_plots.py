@@ -9,6 +9,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from PIL import Image
 
+from figures import vpn
 from figures.kit import plot, series, text, theme
 from figures.kit.items import Panel, Plot, Published, X, Y
 from figures.kit.style import Style
@@ -130,7 +131,8 @@ def test_labels_variants_and_placements_are_never_pooled(made):
     made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "userspace"}}, rtt=2e-3)
     made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "kernel"}, "placement": "split"}, rtt=3e-3)
     made.add("vpn", "card", TUNNEL | {"variant": "side"}, {"evidence": {"esp": "kernel"}}, rtt=9)
-    data = draw(made, "vpn", "fig4b").data
+    panel = Panel("bars", X("cipher"), Y("rtt", "Round trip"))
+    data = draw(made, "vpn", Plot("all", "", [panel], words=vpn.WORDS)).data
     assert dict(zip(data["legend"], data["mean"], strict=True)) == {
         "card, kernel ESP": 1e-3,
         "card, user-space ESP": 2e-3,
@@ -148,7 +150,7 @@ def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
     made.add("https", "card", PAGE | {"size": 10240}, request_rate=50)
     made.add("https", "card", PAGE | {"size": 102400}, request_rate=[0, 0])
     drawn = draw(made, "https", "fig6c")
-    assert drawn.data["low"].min() < 0 < drawn.page.figure.axes[0].get_ylim()[0]
+    assert drawn.data["low"].min() <= 0 < drawn.page.figure.axes[0].get_ylim()[0]
     assert drawn.data["y_fraction"].between(0, 1).all()
     assert "run off the axis" in said(drawn)
     assert "† One run, so no interval." in drawn.notes

@@ -50,7 +50,8 @@ class Settings(Model):
 
 def measure(trial: Trial, point: Settings) -> None:
     login = freeradius.Login(secret("radius-secret"), "nicbench", secret("radius-password"))
-    with freeradius.serving(trial, login, threaded=point.threading == "multi") as port:
+    window = point.window if point.workload == "batch" else 0
+    with freeradius.serving(trial, login, point.threading == "multi", window) as port:
         load.send(
             trial,
             port,

@@ -114,7 +114,7 @@ def test_loss_at_a_server_that_cannot_keep_up_is_a_result(tmp_path, monkeypatch)
 
 def test_threads_in_a_single_threaded_trial_are_caught(tmp_path, monkeypatch):
     serving = freeradius.serving
-    monkeypatch.setattr(freeradius, "serving", lambda *given, threaded: serving(*given, True))
+    monkeypatch.setattr(freeradius, "serving", lambda trial, login, *_: serving(trial, login, True))
     [result] = measure(tmp_path, BATCH)
     assert result.status == "invalid"
     assert "thread(s) in a `single` trial" in result.reason

@@ -15,6 +15,8 @@ FREERADIUS = Program("freeradius", ("-v",), ("freeradius",), ("freeradius",), pl
 PORT = Port("radius", "udp", 18120)
 READY = "Ready to process requests"
 
+#: A driver may charge a socket a whole page for each packet, so that the usual buffer holds under 64.
+_PACKET_B = 4096
 _CONFIG = Path(__file__).with_name("radiusd.conf.j2")
 
 
@@ -26,7 +28,7 @@ class Login:
 
 
 def files(
-    address: str, port: int, login: Login, workers: int = 0, prefix: str = "/usr"
+    address: str, port: int, login: Login, workers: int = 0, prefix: str = "/usr", window: int = 0
 ) -> dict[str, str]:
     """The configuration folder, by file name. `prefix` is where FreeRADIUS is installed."""
     prefixes = dict.fromkeys(
@@ -43,19 +45,23 @@ def files(
         secret=login.secret,
         workers=workers,
         libraries=libraries,
+        buffer_b=window and max(window, 64) * _PACKET_B,
     )
     return {"radiusd.conf": config, "users": f"{login.user} SHA2-Password := 0x{hashed}\n"}
 
 
 @contextmanager
-def serving(trial: Trial, login: Login, threaded: bool) -> Iterator[int]:
-    """Gives the port. Afterwards the step `threads` holds the kernel's count of them."""
+def serving(trial: Trial, login: Login, threaded: bool, window: int = 0) -> Iterator[int]:
+    """Gives the port. Afterwards the step `threads` holds the kernel's count of them.
+
+    `window` is how many requests of a closed loop its socket must have room for.
+    """
     host, port = trial.device, PORT.on(trial.spec)
     facts = trial.facts[host.name]
     trial.evidence["threading"] = "multi" if threaded else "single"
     workers = (facts["cores"] or 1) if threaded else 0
     prefix = PurePosixPath(facts["programs"][FREERADIUS.name]).parent.parent
-    config = files(host.address, port, login, workers, str(prefix))
+    config = files(host.address, port, login, workers, str(prefix), window)
     for name, text in config.items():
         host.write(f"raddb/{name}", text)
         trial.evidence[name] = text

@@ -7,3 +7,8 @@
 - why: A latency of wrk's that breaks Little's law gets a warning.
   tables: [checks.csv]
   rows: {check: littles-law}
+- why: >
+    The released study varies the connections and the curve, which are now factors. Its advice names
+    them, since they tell its workloads apart.
+  tables: [advice.csv]
+  rows: {experiment: https, device: slow}

@@ -12,3 +12,6 @@
     them, since they tell its workloads apart.
   tables: [advice.csv]
   rows: {experiment: https, device: slow}
+- why: The same, for its other card.
+  tables: [advice.csv]
+  rows: {experiment: https, device: twin}

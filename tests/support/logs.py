@@ -10,7 +10,9 @@ LOGS = sorted(FIXTURES.glob("*.txt"))
 
 
 def parser_of(name):
-    tool = name.split("-")[0].replace("openssl", "openssl_speed")
+    tool = (
+        name.split("-")[0].replace("openssl", "openssl_speed").replace("dpdk", "dpdk_crypto_perf")
+    )
     return importlib.import_module(f"parsers.{tool}").parse
 
 

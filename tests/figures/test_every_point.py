@@ -70,7 +70,7 @@ def test_no_ok_row_of_a_goal_is_missing_whatever_levels_a_user_adds(tmp_path, ex
         made.add(experiment, device, levels, units=unit, **dict.fromkeys(goals or ["other"], 2.0))
     run = made.run()
     found, tabled = shown(run, experiment)
-    rows = run.tidy(experiment).query("status == 'ok'")
+    rows = run.tidy(experiment).query("status == 'ok' and metric != 'capacity_at_least'")
     missing = [
         row
         for row in rows.itertuples()

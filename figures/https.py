@@ -10,11 +10,10 @@ from figures.kit import text
 from figures.kit.cpu import cpu_load
 from figures.kit.drawing import setup
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.latencies import LATENCIES, inflated
 from figures.kit.points import levels, matching
 from figures.kit.style import Style
 
-#: The kinds of latency that a trial with wrk can have.
-LATENCIES = {"measured": "the time of each request", "wrk-filled": "wrk's own statistics"}
 WORDS: dict[str, Words] = {
     "latencies": LATENCIES,
     "connections": lambda count: text.counted(count, "connection"),
@@ -30,8 +29,6 @@ _RATE = Y("request_rate", "Requests/s", log=True)
 #: In the original study the device is the end of the connection.
 _ENDS = {"placement": ("host", "nic")}
 _PAPER = {"handshake": "resumed", "workers": 1, **_ENDS}
-#: More in flight than this many times the connections is no rounding.
-_IMPOSSIBLE = 1.05
 _RESUMED = "Sessions are resumed."
 
 
@@ -77,18 +74,14 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     yield from _gateway(run)
 
 
-def inflated(means: Mapping[str, float], connections: float) -> str:
-    """The mark of a mean latency that breaks Little's law."""
-    if means.get("latency_mean", 0) * means.get("request_rate", 0) > _IMPOSSIBLE * connections:
-        return "Too high by Little's law: wrk adds samples that never happened."
-    return ""
-
-
 def _gateway(run: Run) -> Iterator[Plot]:
     """A row of panels for each kind of connection that went through the card to the server."""
     columns = ["tls", "handshake", "workers"]
     tried = matching(run.tidy("https"), {"placement": "split"})[columns].drop_duplicates()
-    ys = (Y("cpu_per_request_server", "Server's CPU a request", "µs"), Y("request_rate", "Requests/s"))
+    ys = (
+        Y("cpu_per_request_server", "Server's CPU a request", "µs"),
+        Y("request_rate", "Requests/s"),
+    )
     for number, kind in enumerate(tried.to_dict("records"), start=1):
         where: dict[str, Any] = {str(column): level for column, level in kind.items()}
         sizes = tuple(levels(run, "https", "size", placement="split", **where))

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from analysis.run import Run
-from figures.https import LATENCIES, inflated
 from figures.kit import text
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.latencies import LATENCIES, inflated
 from figures.kit.points import levels
 from figures.kit.style import Style
 

@@ -140,6 +140,8 @@ class Hooks:
     def succeed(self) -> None:
         wiring, folder = self._wiring, Path(self._wiring.folder)
         advice = folder / "tables/advice.csv"
+        if wiring.pending and not self._controller:  # Other processes have added records.
+            wiring.catch_up([])
         if wiring.study.asked and wiring.stamps.holds("verdicts"):
             advice_terminal.show(advice)
         result = outcome.read(folder, wiring.experiments, wiring.stamps)

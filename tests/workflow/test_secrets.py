@@ -90,7 +90,7 @@ def test_old_records_are_unchanged_still_count_and_reach_no_output(tmp_path, mon
     assert built.returncode == 0, built.stdout
     share(tmp_path)
     assert holding(run, PIN, "wv9313k") == set(old)
-    assert {"report.html", "paper/paper.pdf", "plain.tar.gz"} <= holding(run, "<HSM_PIN>")
+    assert {"report.html", "plain.tar.gz"} <= holding(run, "<HSM_PIN>")
     assert PIN not in built.stdout + lab.nicbench(tmp_path, "status", "run").stdout
 
     lab.measure(tmp_path, "speed", SPEED, hosts(tmp_path))

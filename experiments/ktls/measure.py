@@ -37,6 +37,7 @@ def measure(trial: Trial, point: Settings) -> None:
             sizes=[] if backends else [point.size],
             upstreams=backends,
             upstream_tls=True,
+            accept_all=True,
             workers=point.workers,
             connections=point.connections,
             directives=directives,

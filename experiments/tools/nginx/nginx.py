@@ -86,12 +86,14 @@ def serving(
     port: int | None = None,
     name: str = "nginx",
     keep: bool = False,
+    accept_all: bool = False,
 ) -> Iterator[Server]:
     """Serve pages of `sizes`, or pass requests to `upstreams` in turn, by default on the device.
 
     `connections` is how many the clients will hold at once. `directives` go into the `http` block.
     Afterwards the step `<name>-requests` holds the tally of the log. With `keep`, the same NGINX
-    serves the next trial that has the same configuration.
+    serves the next trial that has the same configuration. `accept_all` is for lasting connections: a
+    busy worker otherwise takes in one more only after it has served all that it has.
     """
     host = host or trial.device
     port = port or (PORT if tls else BACKEND_PORT).on(host.spec)
@@ -114,6 +116,7 @@ def serving(
             connections=connections,
             directives=directives,
             engine=setup.engine if setup else None,
+            accept_all=accept_all,
             environment=environment,
         )
         trial.evidence[f"{name}.conf"] = config
@@ -145,6 +148,7 @@ def configure(
     engine: str | None = None,
     environment: Mapping[str, str] | None = None,
     buffered_log: bool = True,
+    accept_all: bool = False,
 ) -> tuple[str, list[str]]:
     """Ready the private folder `name` for one NGINX. Gives its configuration and its arguments."""
     folder = host.path(name)
@@ -168,6 +172,7 @@ def configure(
         as_root=_is_root(host),
         logs_curve=at_least(version, 1, 21, 5),
         buffered_log=buffered_log,
+        accept_all=accept_all,
     )
     arguments = ["-p", folder, "-c", host.write(f"{name}/nginx.conf", config)]
     return config, arguments + (["-e", "stderr"] if at_least(version, 1, 19, 5) else [])

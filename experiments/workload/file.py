@@ -165,7 +165,8 @@ def _rules(
     return Rules(
         title=file.title or name,
         method=file.method or " ".join(method),
-        commands=digest([ran, files, kinds]),
+        # Twelve hexadecimal digits would pass for a MAC address, which a blind bundle replaces.
+        commands=digest([ran, files, kinds], 10),
         factors=tuple((str(factor), kind) for factor, kind in kinds.items()),
         metrics=tuple(
             Metric(key, **it.model_dump(by_alias=True)) for key, it in file.metrics.items()

@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from analysis.bundle.addresses import Addresses
 from experiments import registry
 from experiments.workload import placeholders
 from experiments.workload.units import in_base_units
@@ -73,6 +74,12 @@ def test_it_has_every_effort_and_takes_the_users_sweep(tmp_path):
     assert repetitions == [1, 3, 10, 10]
     (tmp_path / "count.yaml").write_text("quick: {size: [2, 4, 8]}")
     assert [p.factors["size"] for p in sweep.load("count", "quick", tmp_path)] == [2, 4, 8]
+
+
+def test_a_blind_bundle_leaves_the_digest_of_the_commands_alone(tmp_path):
+    study(tmp_path, PLAIN)
+    definition = sweep.load("count", "quick")[0].parameters["definition"]
+    assert Addresses().replace(definition) == definition
 
 
 def test_a_search_reaches_the_sweep(tmp_path):

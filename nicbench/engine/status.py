@@ -70,7 +70,9 @@ def read(folder: RunFolder) -> Status:
     holders = list(_holders(folder).values())
     noted = _noted(folder)
     tallies = tally.of(folder) if folder.exists() or not (holders or noted) else {}
-    state, message = ("running", "") if holders else _ending(noted, tallies)
+    state, message = _ending(noted, tallies)
+    if holders:
+        state, message = "running", ""
     live = noted if holders and noted.get("state") == "running" else {}
     planned = {name: each.planned for name, each in tallies.items()}
     if (now := live.get("experiment")) in tallies and live.get("planned"):

@@ -7,7 +7,7 @@ its page, so neither a slow handshake nor a late start can hide. No session is e
 h2load can open connections at a rate too, but its log times only the requests on them.
 """
 
-# ruff: noqa: UP006, UP007, UP035, UP037, UP045
+# ruff: noqa: UP037
 
 import argparse
 import errno

@@ -28,6 +28,11 @@ def write(content: Content, sections: Sequence[Section]) -> None:
         files.write(folder / name, (HEADER + "".join(f"{line}\n" for line in lines)).encode())
 
 
+def table(shown: Table, content: Content) -> str:
+    """Its floats, which need only booktabs and tabularx."""
+    return "".join(f"{line}\n" for line in _floats(shown, content))
+
+
 def _example(tables: Sequence[Table]) -> Iterator[str]:
     yield r"\documentclass[twocolumn]{article}"
     yield r"\usepackage[margin=0.75in]{geometry}"

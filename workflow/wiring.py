@@ -167,7 +167,10 @@ class Wiring:
             self._settle([experiment])
             measured = f"{self.folder}/logs/{experiment}.measured"
             wanted = experiment in self.study.asked or not self._has_target
-            if experiment in self.pending or (wanted and Path(measured).exists()):
+            if experiment in self.pending:
+                # `news` names it too, and Snakemake heeds only the first mention of a file.
+                return [measured]
+            if wanted and Path(measured).exists():
                 return [ancient(measured)]
             return [ancient(str(self.study.folder.raw / experiment))]
 

@@ -9,6 +9,7 @@ paper:
       rate: {search: {low: 10, high: 50k, latency_p99: 100ms, unit: op/s, resolution: 2%}}
     - workload: radius
       workers: [1, all]
+      timeout_s: 0.5  # So that one process has ports enough for the highest rate.
       rate: {search: {low: 100, high: 200k, latency_p99: 20ms, unit: req/s, resolution: 2%}}
     - workload: vpn
       placements: [host, nic, split]

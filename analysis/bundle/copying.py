@@ -83,7 +83,7 @@ class Copier:
         if copy == record or result(copy) == result(record):
             return copy
         if self._blind:
-            # A user called `max` must not take the word out of ping's `min/avg/max`.
+            # A user called `receiver` must not take the word out of iperf3's last line.
             words, text = self._blind.words, canonical(asdict(record)).lower()
             needed = {
                 word

@@ -16,7 +16,7 @@ from analysis.tables import cleaned
 from analysis.verdicts import judgement
 from experiments.reading import Judged
 from nicbench.commands import main
-from parsers import ParseError, ping
+from parsers import ParseError, iperf3, ping
 from store.errors import UserError
 from store.records import Finish, Launch, Row, Step
 from tests.support import authors_tree
@@ -153,26 +153,29 @@ def test_a_blind_run_keeps_its_results_and_its_links(source, blind):
     assert re.search(r"\[(.*)\]", card["ssh"])[1] + "/64" in step.stdout
 
 
-def read_as_ping(record):
-    try:
-        values = ping.parse(record.steps["ping"].stdout)
-    except (KeyError, ParseError):
-        return Judged("invalid", "unreadable")
-    return Judged("ok", "", tuple(Row(each.metric, each.value, each.unit) for each in values))
+def read_by(parser):
+    def judge(record):
+        try:
+            values = parser.parse(record.steps["ping"].stdout)
+        except (KeyError, ParseError):
+            return Judged("invalid", "unreadable")
+        return Judged("ok", "", tuple(Row(each.metric, each.value, each.unit) for each in values))
+
+    return judge
 
 
 def test_a_user_whose_name_a_tool_prints_does_not_spoil_the_output(tmp_path, monkeypatch):
-    monkeypatch.setattr(cleaned, "judge", read_as_ping)
-    output = "max@osprey:/home/max$ ping\n" + authors_tree.ping("0.400")
-    run = measured(tmp_path / "run", {"server": {"ssh": "max@osprey"}}, output)
+    monkeypatch.setattr(cleaned, "judge", read_by(iperf3))
+    output = "receiver@osprey:/home/receiver$ iperf3\n" + authors_tree.iperf3(400)
+    run = measured(tmp_path / "run", {"server": {"ssh": "receiver@osprey"}}, output)
     made = bundle.make(run.path, tmp_path / "b.tar.gz", anonymize=True)
-    assert made.spared == ("max",)
+    assert made.spared == ("receiver",)
     text = str(contents(unpacked(made.path, tmp_path / "b"), "raw/**/*"))
-    assert set(re.findall(r".{4}\bmax\b", text)) == {"avg/max"}
+    assert set(re.findall(r"\S+ *\breceiver\b", text)) == {f"Mbits/sec{' ' * 18}receiver"}
 
 
 def test_a_bundle_is_refused_rather_than_change_a_result(tmp_path, monkeypatch):
-    monkeypatch.setattr(cleaned, "judge", read_as_ping)
+    monkeypatch.setattr(cleaned, "judge", read_by(ping))
     cut_key = KEY.partition("\n")[0] + "\n"
     run = measured(tmp_path / "run", output=cut_key + authors_tree.ping("0.400"))
     with pytest.raises(UserError, match=r"raw/vpn/.*json holds something private"):

@@ -2,8 +2,9 @@
 
 from analysis.run import Run
 from figures.kit.style import Style
+from paper import picture
 from paper.cases import cases
-from paper.sections import advice, claims, front, method, results, testbed, threats
+from paper.sections import answer, claims, front, method, results, testbed, threats
 from paper.sources import Sources
 
 
@@ -14,7 +15,7 @@ class Content:
         facts = testbed.gather(sources)
         self.front = front.front(sources, self.cases)
         self.introduction = front.introduction(sources)
-        self.advice = advice.section(sources, self.cases)
+        self.advice = answer.section(sources, picture.write(sources, self.front.origin))
         self.background = results.background(sources)
         self.testbed = testbed.section(sources, facts)
         self.method = method.section(sources)

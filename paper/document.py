@@ -10,6 +10,10 @@ class Ref:
     """Stands for a figure's or table's number, which each document gives out in its own order."""
 
     name: str
+    #: Said in place of the number.
+    text: str = ""
+    #: The row of that table which a screen goes to.
+    anchor: str = ""
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,8 @@ class Paragraph:
     lead: str = ""
     #: It goes on like this in the paper, to walk through figures that the report has side by side.
     tour: Sequence[str | Ref] = ()
+    #: A part of the answer. Its value is the advice that it states, for its colour.
+    tone: str = ""
     kind: str = field(default="paragraph", init=False)
 
 
@@ -29,6 +35,8 @@ class Cell:
     detail: str = ""
     #: The advice or verdict that the cell states, for its colour.
     tone: str = ""
+    #: Where a screen can go from here.
+    links: Sequence[Ref] = ()
 
 
 @dataclass(frozen=True)
@@ -39,10 +47,18 @@ class Row:
     #: What only the report has room for.
     note: str = ""
     trials: Sequence[str] = ()
+    #: What a `Ref` calls it.
+    anchor: str = ""
 
 
-def row(*cells: str | Cell, group: str = "", note: str = "", trials: Sequence[str] = ()) -> Row:
-    return Row([Cell(c) if isinstance(c, str) else c for c in cells], group, note, trials)
+def row(
+    *cells: str | Cell,
+    group: str = "",
+    note: str = "",
+    trials: Sequence[str] = (),
+    anchor: str = "",
+) -> Row:
+    return Row([Cell(c) if isinstance(c, str) else c for c in cells], group, note, trials, anchor)
 
 
 @dataclass(frozen=True)
@@ -73,6 +89,8 @@ class Figure:
     notes: Sequence[str] = ()
     #: The paper moves it to the appendix.
     further: bool = False
+    #: The folder of the run that has its files.
+    folder: str = "figures"
     kind: str = field(default="figure", init=False)
 
 

@@ -1,5 +1,6 @@
 """Reading the templates, and writing what is built from them."""
 
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,7 +23,7 @@ def explained() -> Iterator[None]:
 
 def write(path: Path, content: bytes) -> Path:
     """A viewer that has the file open never sees half of it."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         partial.write_bytes(content)

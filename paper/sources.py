@@ -9,7 +9,7 @@ import pandas as pd
 
 from analysis.run import Run, describe
 from analysis.tables import csvfile, tidy, words
-from analysis.verdicts import judgement
+from analysis.verdicts import judgement, naming, statements
 from analysis.verdicts.claims import model
 from figures.kit.style import Style
 from store.errors import UserError
@@ -18,13 +18,7 @@ Rows = list[dict[str, Any]]
 
 
 def rows(table: pd.DataFrame) -> Rows:
-    """With None for an empty level. An empty float stays NaN."""
-    # Several times as fast as to_dict, which a tidy table's tens of thousands of rows need.
-    columns = [
-        [None if cell is pd.NA else cell for cell in column.tolist()] for _, column in table.items()
-    ]
-    names = list(map(str, table.columns))
-    return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    return csvfile.records(table)
 
 
 class Sources:
@@ -34,6 +28,8 @@ class Sources:
         judged = judgement.judge(run, self.label)
         self.advice, self.unjudged = judged["advice"], judged["unjudged"]
         self.claims, self.checks, self.timing = judged["claims"], judged["checks"], judged["timing"]
+        self.best, self.control = judged["best"], judged["control"]
+        self.answers = statements.answers(run, rows(self.best), self.label)
 
     def label(self, device: str, placement: str = "") -> str:
         name = words.clipped(self.style.label(device))
@@ -43,7 +39,7 @@ class Sources:
         return self.style.ordered(self.run.devices(*roles))
 
     def title(self, experiment: str) -> str:
-        return describe(experiment).title
+        return naming.title(self.run, experiment)
 
     def topic(self, experiment: str) -> str:
         """Its title, for the middle of a sentence."""

@@ -170,6 +170,8 @@ class Device:
     retired: bool = False
     #: What it was when last seen; see `standing.identity`.
     identity: Mapping[str, Any] = field(default_factory=dict)
+    #: The product, as a profile of the user's own names it.
+    title: str = ""
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,8 @@ from typing import Any, NoReturn
 
 from snakemake.logging import logger
 
-from analysis.tables import outcome
+from analysis.tables import closing, outcome
 from analysis.tables.stamps import Job, Stamps
-from analysis.verdicts import advice_terminal
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
@@ -139,11 +138,10 @@ class Hooks:
     @plain_errors()
     def succeed(self) -> None:
         wiring, folder = self._wiring, Path(self._wiring.folder)
-        advice = folder / "tables/advice.csv"
         if wiring.pending and not self._controller:  # Other processes have added records.
             wiring.catch_up([])
         if wiring.study.asked and wiring.stamps.holds("verdicts"):
-            advice_terminal.show(advice)
+            print(printable("\n".join(closing.lines(folder / "tables"))), end="\n\n")
         result = outcome.read(folder, wiring.experiments, wiring.stamps)
         print(printable(result.text), flush=True)
         failed = any(result.failed[name] for name in wiring.pending)

@@ -10,7 +10,7 @@ def _in(module: str, names: str) -> dict[str, str]:
 
 
 MODULES = {
-    **_moved("analysis", "analysis.verdicts", "advice advice_terminal answers cells claims"),
+    **_moved("analysis", "analysis.verdicts", "advice answers cells claims"),
     **_moved(
         "analysis",
         "analysis.verdicts",
@@ -58,7 +58,8 @@ NAMES = {
     "analysis.capacity": {"Capacity": "analysis.verdicts.host_cores:HostCores"}
     | {"capacities": "analysis.verdicts.host_cores:count"},
     "analysis.verdicts": _in("analysis.verdicts.judgement", "COLUMNS build write path table"),
-    "analysis.words": _in("_released.retired", "levels spelt"),
+    "analysis.words": _in("_released.retired", "levels spelt")
+    | _in("_released.factoring", "factored"),
     "experiments.definition": _in("experiments.registry", "load"),
     "experiments.reading": _in("experiments.registry", "FOLDER descriptions describe judge"),
     "experiments.hostchecks": _in(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -53,3 +54,13 @@ def _column(cells: list[str], kind: type) -> pd.Series:
     if kind is bool:
         return pd.Series([cell == "True" for cell in cells], dtype="bool")
     return pd.Series(pd.to_numeric(pd.Series(cells, dtype="object")), dtype=_PANDAS_TYPES[kind])
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """With None for an empty level. An empty float stays NaN."""
+    # Several times as fast as to_dict, which a tidy table's tens of thousands of rows need.
+    columns = [
+        [None if cell is pd.NA else cell for cell in column.tolist()] for _, column in table.items()
+    ]
+    names = list(map(str, table.columns))
+    return [dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True)]

@@ -18,7 +18,7 @@ from store.folder import RunFolder
 from store.records import digest
 
 ROOT = Path(__file__).resolve().parents[2]
-VERDICTS = ("advice", "best", "control", "unjudged", "claims", "checks", "timing")
+VERDICTS = ("answer", "advice", "best", "control", "unjudged", "claims", "checks", "timing")
 DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
 OVERVIEW = "overview"
 _SOURCES = {".py", ".yaml", ".typ", ".j2", ".html", ".css", ".js", ".tex"}

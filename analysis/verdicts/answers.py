@@ -121,6 +121,15 @@ def marks(points: Sequence[Point]) -> str:
     return "*" * bool(single_runs(points)) + "†" * any(point["flags"] for point in points)
 
 
+def caveats(points: Sequence[Point]) -> str:
+    """The same in words."""
+    due = {
+        "single run": single_runs(points),
+        "has a warning": any(point["flags"] for point in points),
+    }
+    return ", ".join(caveat for caveat, holds in due.items() if holds)
+
+
 def effect(answer: str) -> str:
     """An `accelerator_effect` as a verb."""
     return f"makes {answer}" if answer == UNCLEAR else answer

@@ -20,6 +20,7 @@ from analysis.verdicts import (
     rulings,
     settling,
     stability,
+    statements,
     timing,
     unjudged,
 )
@@ -36,6 +37,7 @@ COLUMNS: dict[str, dict[str, type]] = {
     for name, columns in {
         "claims": verdict.COLUMNS,
         "checks": findings.COLUMNS,
+        "answer": statements.COLUMNS,
         "advice": advice.COLUMNS,
         "best": best.COLUMNS,
         "control": control.COLUMNS,
@@ -67,6 +69,8 @@ def judge(run: Run, label: Callable[[str], str] = str) -> dict[str, pd.DataFrame
         "timing": [timing.row(run, experiment) for experiment in results],
     }
     emulated = run.manifest.emulated
+    bests = _frame(rows["best"], COLUMNS["best"], emulated)
+    rows["answer"] = list(statements.table(run, csvfile.records(bests), label))
     return {name: _frame(rows[name], types, emulated) for name, types in COLUMNS.items()}
 
 

@@ -223,7 +223,10 @@ class Study:
             }
             identity = {**(devices[name].identity if name in devices else {}), **said}
             emulated = spec.profile.emulated or inventory.file.lab
-            devices[name] = Device(spec.role, spec.entry.profile, emulated, identity=identity)
+            title = spec.profile.title * (spec.entry.profile != "generic")
+            devices[name] = Device(
+                spec.role, spec.entry.profile, emulated, identity=identity, title=title
+            )
         sweeps = {name: self.plan(name).sweep for name in measuring}
         return replace(
             earlier,

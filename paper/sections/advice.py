@@ -1,4 +1,4 @@
-"""The advice: a table that answers the question, and each experiment's detail."""
+"""Each experiment's detail: host and NIC at equal settings, point by point."""
 
 import itertools
 import math
@@ -7,74 +7,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from analysis.tables import words
-from analysis.verdicts import answers
+from analysis.verdicts import answers, statements
 from analysis.verdicts.answers import KEEP, OFFLOAD, Point, Span
-from paper.cases import DEPENDS, Case
+from paper.cases import Case
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
-from paper.sections import unjudged
+from paper.sections import answer, doubts, unjudged
 from paper.sources import Sources
-
-#: The first table names the exceptions to an answer if they fit in this many letters.
-_LONGEST_LIST = 170
 
 
 def why_none(sources: Sources) -> str:
-    if not sources.run.devices("nic"):
-        return "The testbed has no NIC, so there is nothing to compare and no advice."
-    return "No workload has valid trials on both the host and a NIC, so there is no advice."
+    return answer.why_none(sources)
 
 
 def section(sources: Sources, found: Sequence[Case]) -> Section:
-    if not found:
-        return Section("advice", "Offload or not", [Paragraph([why_none(sources)])])
-    body = [
-        row(
-            Cell(sources.title(case.experiment), case.goal),
-            Cell(
-                case.answer + answers.marks(case.points),
-                "where it is clear" * case.partly,
-                case.answer,
-            ),
-            words.capital(_where(case)),
-            answers.ratios(case.points),
-            group="" if place else f"On {subject}",
-        )
-        for subject, own in itertools.groupby(found, lambda case: case.subject)
-        for place, case in enumerate(own)
-    ]
-    columns = ["Workload and goal", "Advice", "Where", "NIC/host"]
-    caption = "Whether to offload, by workload and goal."
-    table = Table("advice", caption, columns, "llpr", body, _notes(found), wide=True)
-    text = " gives the advice for each workload and goal."
-    if any(case.answer == DEPENDS for case in found):
-        text += " “Depends” means that offloading wins at some points and the host at others."
-    if any(case.aside for case in found):
-        text += (
-            " Host and NIC are compared at the same setting, which need not be the best for either."
-        )
-    text += " Each experiment’s section has the detail."
-    text += unjudged.total(sources)
-    compared = {point["device"] for case in found for point in case.points}
-    if lacking := [sources.label(nic) for nic in sources.devices("nic") if nic not in compared]:
-        text += f" No point has valid trials on both the host and {' or '.join(lacking)}."
-    return Section("advice", "Offload or not", [table, Paragraph([Ref("advice"), text])])
-
-
-def _where(case: Case) -> str:
-    """The tally, and the points at which the rarer of the two clear answers holds."""
-    counts = case.counts
-    text = f"{answers.tally(case.points)}."
-    clear = [advice for advice in (OFFLOAD, KEEP) if counts[advice]]
-    if len(counts) == 1 or not clear:
-        return text
-    rarer = min(clear, key=counts.__getitem__)
-    places: dict[str, list[str]] = {}
-    for line in case.lines:
-        if spans := [span for span in line.spans if span.advice == rarer]:
-            levels = " and ".join(span.levels for span in spans if span.levels)
-            places.setdefault(f" at {levels}" * bool(levels), []).extend(line.workloads)
-    named = "; ".join(words.factored(workloads) + at for at, workloads in places.items())
-    return f"{text} {words.capital(rarer)}: {named}." if len(named) <= _LONGEST_LIST else text
+    return answer.section(sources)
 
 
 def _notes(found: Sequence[Case]) -> list[str]:
@@ -93,11 +39,11 @@ def _notes(found: Sequence[Case]) -> list[str]:
         ),
         (
             bool(answers.single_runs(points)),
-            "*\u00a0Rests on a single run: a direction, with no claim of significance.",
+            "A single run gives a direction, with no claim of significance.",
         ),
         (
             bool(flags),
-            f"†\u00a0Rests on results that a check flagged: {', '.join(flags)}.",
+            f"The warnings are: {words.listed(words.lower(doubts.cause(f)) for f in flags)}.",
         ),
     ]
     return [note for due, note in notes if due]
@@ -119,13 +65,17 @@ def detail(sources: Sources, experiment: str, found: Sequence[Case]) -> list[Blo
         )
     table = Table(
         name,
-        f"Advice for {sources.topic(experiment)}.",
+        f"{sources.title(experiment)}: host and NIC at equal settings.",
         ["Workload", "Advice", "NIC/host"],
         "plr",
         [each for case in own for each in _rows(case)],
         _notes(own),
     )
-    return [Paragraph([sentences, " ", Ref(name), " has the detail."], "Advice."), table, *lacking]
+    return [
+        Paragraph([sentences, " ", Ref(name), " has the detail."], "At equal settings."),
+        table,
+        *lacking,
+    ]
 
 
 def _sentences(case: Case) -> Iterator[str]:
@@ -140,7 +90,7 @@ def _sentences(case: Case) -> Iterator[str]:
     if flips and not case.aside:
         first = next(iter(flips.values()))
         alike = [label for label, point in flips.items() if point["flips"] == first["flips"]]
-        yield f"For {words.factored(alike)} the advice turns {', then '.join(_turns(first))}."
+        yield f"For {statements.some(alike)} the advice turns {', then '.join(_turns(first))}."
         if others := len(flips) - len(alike):
             yield f"It also turns for {words.counted(others, 'other workload')}."
     # On a host, the advice is itself the accelerator's effect.
@@ -175,7 +125,7 @@ def _rows(case: Case) -> Iterator[Row]:
     """A workload whose answer changes along the axis has a row for each stretch of it."""
     for place, line in enumerate(case.lines):
         group = "" if place else f"{words.capital(case.goal)} on {case.subject}"
-        name = words.factored(line.workloads)
+        name = "; ".join(line.workloads)
         if line.spans[1:]:
             yield row(Cell(name, line.accelerator), "", "", group=group)
             yield from (row(Cell("", _about(s.levels, s)), *_answer(s)) for s in line.spans)
@@ -189,7 +139,7 @@ def _about(first: str, span: Span) -> str:
 
 
 def _answer(span: Span) -> tuple[Cell, str]:
-    advice = Cell(span.advice + answers.marks(span.points), tone=span.advice)
+    advice = Cell(span.advice, answers.caveats(span.points), span.advice)
     return advice, answers.ratios(span.points)
 
 
@@ -221,7 +171,7 @@ def _point(point: dict[str, Any], group: str) -> Row:
     ]
     return row(
         Cell(point["label"], "; ".join(where)),
-        Cell(point["advice"] + answers.marks([point]), tone=point["advice"]),
+        Cell(point["advice"], answers.caveats([point]), point["advice"]),
         answers.ratios([point]),
         *means,
         group=group,

@@ -8,6 +8,7 @@ from analysis.tables import words
 from analysis.verdicts import answers
 from analysis.verdicts.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
+from paper.sections import doubts
 from paper.sources import Rows, Sources, rows
 
 _VERBS = {
@@ -75,7 +76,7 @@ def _row(claim: dict[str, Any]) -> Row:
         Cell(words.typeset(claim["statement"]), words.typeset(words.capital(claim["quantity"]))),
         Cell(*claim["bounds"]),
         Cell(words.amount(value, unit), words.interval(value, claim["low"], claim["high"], unit)),
-        Cell(claim["verdict"] + answers.marks([claim]), tone=claim["verdict"]),
+        Cell(claim["verdict"], answers.caveats([claim]), claim["verdict"]),
         note=words.typeset(f"{claim['note']} {claim['reason']}".strip()),
     )
 
@@ -87,6 +88,7 @@ def _notes(claims: Rows) -> list[str]:
         f"as agreement, and under a measured one its {words.CONFIDENCE} interval. "
         "A claim about several points shows the one that decides it. "
         "A claim of several parts shows its first, and its verdict covers all.",
-        *["*\u00a0Rests on a single run: no claim of significance."] * single,
-        *[f"†\u00a0Rests on results that a check flagged: {', '.join(flags)}."] * bool(flags),
+        *["A single run makes no claim of significance."] * single,
+        *[f"The warnings are: {', '.join(words.lower(doubts.cause(f)) for f in flags)}."]
+        * bool(flags),
     ]

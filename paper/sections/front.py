@@ -5,21 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from analysis.tables import words
-from analysis.verdicts import answers
-from analysis.verdicts.answers import KEEP, OFFLOAD, UNCLEAR
-from paper.cases import DEPENDS, Case
+from analysis.verdicts.statements import figure
+from paper.cases import Case
 from paper.document import Paragraph, Section
-from paper.sections import advice, claims, unjudged
+from paper.sections import answer, claims
 from paper.sources import Sources
-
-_ANSWERS = {
-    (OFFLOAD, False): "offloading wins",
-    (OFFLOAD, True): "offloading wins, where the difference is clear,",
-    (KEEP, False): "the host wins",
-    (KEEP, True): "the host wins, where the difference is clear,",
-    (DEPENDS, False): "the answer depends on the workload",
-    (UNCLEAR, False): "there is no clear difference",
-}
 
 
 @dataclass(frozen=True)
@@ -32,6 +22,8 @@ class Front:
     abstract: str
     #: The same in a few words, for each page and for each table that may be copied out.
     origin: str
+    #: The abstract, with its figures apart.
+    parts: Sequence[str] = ()
 
 
 def front(sources: Sources, cases: Sequence[Case]) -> Front:
@@ -65,8 +57,9 @@ def front(sources: Sources, cases: Sequence[Case]) -> Front:
         subtitle,
         _byline(sources),
         notices,
-        " ".join(_abstract(sources, cases)),
+        "".join(parts := list(_abstract(sources))),
         " ".join(origin),
+        parts,
     )
 
 
@@ -85,54 +78,17 @@ def _byline(sources: Sources) -> str:
     return words.clipped(f"Measured with {made}" + f", {' to '.join(days)}" * bool(days))
 
 
-def _abstract(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
-    manifest = sources.manifest
-    nics = words.listed(map(sources.label, sources.devices("nic")))
-    total, valid = sources.count(), sources.count("ok")
-    trials = words.counted(total, "trial") + f" ({valid:,} valid)" * (valid < total)
-    verb = "reports" if manifest.imported is None else "reanalyses"
-    yield "Should a security workload run on the host or on a SmartNIC?"
-    yield (
-        f"This study {verb} {trials} in {words.counted(len(sources.run.experiments), 'experiment')}"
-        + (f", comparing a host with {nics}" if nics else ", on one host")
-        + (
-            "."
-            if manifest.imported is None or sources.run.from_sheet
-            else f". The authors of {sources.authors} made the measurements."
-        )
-    )
-    if manifest.emulated:
-        yield "The testbed is emulated, so no result carries over to a real card."
-    if not cases:
-        yield advice.why_none(sources)
-    for subject in dict.fromkeys(case.subject for case in cases):
-        own = [case for case in cases if case.subject == subject]
-        yield f"On {subject}, {'; '.join(_answers(sources, own))}."
-    if any(case.points[0]["placement"] == "host" for case in cases):
-        yield "On a host, offloading means using the mode named in place of software."
-    if single := sum(answers.single_runs(case.points) for case in cases):
-        total = sum(len(case.points) for case in cases)
-        share = (
-            "every comparison" if single == total else f"{single:,} of the {total:,} comparisons"
-        )
-        yield f"A single run is behind {share}, and gives only a direction."
-    if lacking := unjudged.total(sources):
-        yield lacking.strip()
-    for group in claims.groups(sources):
-        yield claims.tally(sources, *group)
-    if kinds := words.listed(sorted(set(sources.checks["check"]))):
-        warnings = words.counted(len(sources.checks), "warning")
-        yield f"Checks of the data raised {warnings} ({kinds})."
-
-
-def _answers(sources: Sources, cases: Sequence[Case]) -> Iterator[str]:
-    for (answer, partly), verb in _ANSWERS.items():
-        goals: dict[str, list[str]] = {}
-        for case in cases:
-            if (case.answer, case.partly) == (answer, partly):
-                goals.setdefault(sources.topic(case.experiment), []).append(case.goal)
-        if named := [f"{topic} ({', '.join(own)})" for topic, own in goals.items()]:
-            yield f"{verb} for {' and '.join(filter(None, [', '.join(named[:-1]), named[-1]]))}"
+def _abstract(sources: Sources) -> Iterator[str]:
+    yield "Should a security workload run on the host or on a SmartNIC? "
+    yield from answer.sentences(sources)
+    yield " The study has "
+    yield figure(f"{sources.count():,}", "run", "trials")
+    yield " trials, " if sources.count() != 1 else " trial, "
+    yield figure(f"{sources.count('ok'):,}", "run", "valid")
+    yield " of them valid."
+    if sources.manifest.imported is not None:
+        yield f" The authors of {sources.authors} made the measurements."
+    yield from (f" {claims.tally(sources, *group)}" for group in claims.groups(sources))
 
 
 def introduction(sources: Sources) -> Section:

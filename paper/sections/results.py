@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from analysis.tables import words
+from analysis.verdicts import naming
+from analysis.verdicts.statements import figure
 from figures.kit.build import OVERVIEW
 from figures.kit.style import Style
 from paper.cases import Case
@@ -45,7 +47,9 @@ def section(sources: Sources, experiment: str, cases: Sequence[Case]) -> Section
         parts += [" Further results run from ", further[0], " to ", further[-1], "."]
     elif further:
         parts += [" Further results are in ", *_joined(further), "."]
-    opening = Paragraph([_trials(sources, experiment)], tour=parts)
+    opening = Paragraph(
+        [*_trials(sources, experiment), _unmeasured(sources, experiment)], tour=parts
+    )
     blocks = [opening, *shown, *advice.detail(sources, experiment, cases)]
     return Section(f"results-{experiment}", sources.title(experiment), blocks)
 
@@ -57,15 +61,21 @@ def _joined(refs: Sequence[Ref]) -> list[str | Ref]:
     return parts[1:]
 
 
-def _trials(sources: Sources, experiment: str) -> str:
+def _trials(sources: Sources, experiment: str) -> list[str]:
     total, valid = (sources.count(*only, experiments=[experiment]) for only in ((), ("ok",)))
-    trials = words.counted(total, "trial")
+    parts = ["This experiment has ", figure(f"{total:,}", experiment, "trials")]
+    trials = "trial" + "s" * (total != 1)
     if not valid:
-        return f"This experiment has {trials} and no valid one, so it gives no result."
-    share = f"{trials}, {valid:,} of them valid"
+        return [*parts, f" {trials} and no valid one, so it gives no result."]
+    share = [f" {trials}, ", figure(f"{valid:,}", experiment, "valid"), " of them valid."]
     side = sources.side_runs(experiment)
     aside = f" Side runs, which no figure shows, account for {side:,}." * bool(side)
-    return f"This experiment has {words.counted(total, 'valid trial') if valid == total else share}.{aside}"
+    return [*parts, *([f" valid {trials}."] if valid == total else share), aside]
+
+
+def _unmeasured(sources: Sources, experiment: str) -> str:
+    levels = words.listed(naming.unmeasured(sources.run, experiment))
+    return f" No device has a valid trial with {levels}, so no result covers that." * bool(levels)
 
 
 def _reading(sources: Sources, experiment: str, item: dict[str, Any]) -> list[str | Ref]:
@@ -75,24 +85,25 @@ def _reading(sources: Sources, experiment: str, item: dict[str, Any]) -> list[st
         return [" ", ref, " has no valid measurement to show."]
     if item["kind"] == "drawing":
         return [" ", ref, f" shows the {words.lower(subject).removeprefix('the ')}."]
-    ranges = _ranges(sources, experiment, item["name"]) if item["kind"] == "plot" else ""
-    return [" ", ref, f" shows {words.lower(subject)}.{ranges}"]
+    ranges = _ranges(sources, experiment, item["name"]) if item["kind"] == "plot" else []
+    return [" ", ref, f" shows {words.lower(subject)}.", *ranges]
 
 
-def _ranges(sources: Sources, experiment: str, name: str) -> str:
+def _ranges(sources: Sources, experiment: str, name: str) -> list[str]:
     """The range of each series, for a plot of one metric."""
     points = sources.shown(name, experiment)
     points = points[points["status"] == "ok"]
     series = dict.fromkeys(points["legend"])
     if points["metric"].nunique() != 1 or points["panel"].nunique() != 1 or len(series) > _SERIES:
-        return ""
+        return []
     unit = points["unit"].iloc[0]
-    ranges = [
-        f"{words.span(points[points['legend'] == each]['mean'], unit)} for {each}"
-        for each in series
-    ]
+    parts = []
+    for place, each in enumerate(series, 1):
+        before = " The values are " if place == 1 else " and " if place == len(series) else ", "
+        span = words.span(points[points["legend"] == each]["mean"], unit)
+        parts += [before, figure(span, "range", name, each), f" for {each}"]
     warned = " Some carry a warning in the figure." * bool((points["caveat"] != "").any())
-    return f" The values are {words.listed(ranges)}.{warned}"
+    return [*parts, f".{warned}"]
 
 
 def _block(sources: Sources, item: dict[str, Any], experiment: str, *, further: bool) -> Block:

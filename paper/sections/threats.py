@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from analysis.run import describe
 from analysis.tables import words
 from paper.cases import Case
 from paper.document import Paragraph, Section
-from paper.sections import testbed
-from paper.sources import Sources, rows
+from paper.sections import doubts, testbed
+from paper.sources import Sources
 
 #: What a threat is called, and its text. One without text does not apply to the run.
 Threat = tuple[str, str]
@@ -19,7 +18,6 @@ LEFT_OUT = ("invalid", "failed", "unsupported")
 def section(sources: Sources, cases: Sequence[Case], facts: testbed.Facts) -> Section:
     threats = [
         *_origin(sources),
-        *_checks(sources),
         ("Single runs", _single(sources)),
         ("Trials left out", " ".join(_left_out(sources))),
         ("Precision", _capped(sources)),
@@ -30,11 +28,11 @@ def section(sources: Sources, cases: Sequence[Case], facts: testbed.Facts) -> Se
         (
             "Scope",
             "An interval describes how repetitions vary on this testbed, not how devices of one "
-            "model vary. Each holds for its own comparison, with no correction for their number.",
+            "model vary. Each holds for its own comparison; the verdicts hold for a card’s whole table.",
         ),
     ]
     blocks = [Paragraph([text], f"{name}.") for name, text in threats if text]
-    return Section("threats", "Threats to validity", blocks)
+    return Section("threats", "Threats to validity", [*doubts.blocks(sources), *blocks])
 
 
 def _origin(sources: Sources) -> Iterator[Threat]:
@@ -54,27 +52,6 @@ def _origin(sources: Sources) -> Iterator[Threat]:
             "checks its own trials. Settings and devices are taken as the source labels them, "
             "and the order in which the trials ran may be unknown.",
         )
-
-
-def _checks(sources: Sources) -> Iterator[Threat]:
-    if sources.checks.empty and sources.count("ok"):
-        yield "Checks", "No cross-check or stability test flagged a result."
-    for check in dict.fromkeys(sources.checks["check"]):
-        found = rows(sources.checks[sources.checks["check"] == check])
-        where = Counter(sources.topic(each["experiment"]) for each in found)
-        counts = [f"{words.counted(n, 'finding')} for {title}" for title, n in where.items()]
-        first = min(found, key=_is_aside)
-        point = words.clipped(words.point(first["levels"]))
-        place = sources.label(first["device"]) + f" ({point})" * bool(point)
-        example = f"For example, on {place}" if len(found) > 1 else f"On {place}"
-        message = words.clipped(first["message"], 500)
-        yield f"Check “{check}”", f"{words.listed(counts)}. {example}: {message}"
-
-
-def _is_aside(finding: dict[str, Any]) -> bool:
-    """The example should be one of the study's own points."""
-    aside = describe(finding["experiment"]).aside
-    return aside is not None and finding["levels"].get(aside.factor, aside.usual) != aside.usual
 
 
 def _shares(sources: Sources, column: str, value: object) -> str:
@@ -120,7 +97,7 @@ def _left_out(sources: Sources) -> Iterator[str]:
     if replaced:
         yield f"Later measurements replaced {words.counted(replaced, 'earlier trial')}."
     if side := sum(map(sources.side_runs, sources.run.experiments)):
-        yield f"Side runs ({words.counted(side, 'trial')}) are in the CSV tables only."
+        yield f"Side runs, controls and steps of searches ({words.counted(side, 'trial')}) enter no advice."
 
 
 def _labels(sources: Sources) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from analysis.tables import words
+from analysis.verdicts import statements
 from paper.document import Cell, Paragraph, Table, row
 from paper.sources import Rows, Sources, rows
 
@@ -28,7 +29,7 @@ def paragraphs(sources: Sources, experiment: str) -> list[Paragraph]:
         groups[site, sources.label(each["lacking"])].append(each)
     sentences = []
     for (site, lacking), own in groups.items():
-        workloads = words.factored(list(dict.fromkeys(each["label"] for each in own)))
+        workloads = statements.some([each["label"] for each in own])
         reason, *others = dict.fromkeys(each["reason"] for each in own)
         why = "for example, " * bool(others) + words.clipped(reason, 160).rstrip(".")
         sentences.append(

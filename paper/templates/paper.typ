@@ -36,7 +36,8 @@
   if it.lead != "" { strong(it.lead) + " " }
   for part in it.parts + it.tour {
     if type(part) == str { part } else {
-      link(label(part.name), data.numbers.at(part.name).replace(" ", "\u{a0}"))
+      let number = data.numbers.at(part.name).replace(" ", "\u{a0}")
+      link(label(part.name), if part.text == "" { number } else { part.text })
     }
   }
 })
@@ -51,7 +52,7 @@
   let wide = it.width_in * 1in > column + 1pt
   let fit = calc.min(1, full / (it.width_in * 1in), 8in / (it.height_in * 1in))
   let body = block(breakable: false, width: 100%, above: 1.1em, below: 1.1em, {
-    let file = "/figures/" + it.name + ".pdf"
+    let file = "/" + it.folder + "/" + it.name + ".pdf"
     align(center, image(file, width: fit * it.width_in * 1in, alt: it.caption))
     v(-0.3em)
     caption(it)

@@ -3,6 +3,7 @@ import math
 import re
 
 import pytest
+from analysis.words import factored
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -52,7 +53,7 @@ def test_an_interval_is_on_the_scale_of_its_value():
     ],
 )
 def test_workloads_share_their_common_words(names, said):
-    assert words.factored(names) == said
+    assert factored(names) == said
 
 
 NAME = st.lists(st.sampled_from(["a", "bb", "n=1", "n=2"]), min_size=1, max_size=3).map(" ".join)
@@ -60,7 +61,7 @@ NAME = st.lists(st.sampled_from(["a", "bb", "n=1", "n=2"]), min_size=1, max_size
 
 @given(st.lists(NAME, min_size=1, max_size=8, unique=True))
 def test_shared_words_name_no_workload_more_and_none_less(names):
-    said = words.factored(names)
+    said = factored(names)
     expanded = []
     for group in said.split("; "):
         choices = [piece.split(", ") for piece in re.split(r"[{}]", group)]

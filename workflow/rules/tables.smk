@@ -28,6 +28,7 @@ rule verdicts:
         ),
         news=STUDY.news("verdicts"),
     output:
+        answer=STUDY.reported(f"{RUN}/tables/answer.csv", "Verdicts"),
         advice=STUDY.reported(f"{RUN}/tables/advice.csv", "Verdicts"),
         best=STUDY.reported(f"{RUN}/tables/best.csv", "Verdicts"),
         control=STUDY.reported(f"{RUN}/tables/control.csv", "Verdicts"),

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from analysis.verdicts import advice_terminal, judgement
+from analysis import advice_terminal
+from analysis.verdicts import judgement
 from tests.support.runs import MadeUp, around
 
 TUNNEL = {"cipher": "aes-256-gcm"}

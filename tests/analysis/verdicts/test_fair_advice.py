@@ -8,8 +8,9 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
+from analysis import advice_terminal
 from analysis.run import Run
-from analysis.verdicts import advice_terminal, findings, judgement
+from analysis.verdicts import findings, judgement
 from experiments.registry import describe
 from store.records import Launch, Record, Row, Source
 from tests.support.runs import MadeUp, around

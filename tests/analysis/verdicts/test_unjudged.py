@@ -1,6 +1,7 @@
 """A point that one side has no valid trial for is named, with the side and the reason."""
 
-from analysis.verdicts import advice_terminal, judgement
+from analysis import advice_terminal
+from analysis.verdicts import judgement
 from tests.support.runs import MadeUp, around
 
 GCM, CBC = {"cipher": "aes-256-gcm"}, {"cipher": "aes-256-cbc"}

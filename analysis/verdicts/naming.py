@@ -1,0 +1,87 @@
+"""What a reader is told that a card, an experiment and a workload are called."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from analysis.run import Run, describe
+from analysis.tables import names, words
+from analysis.verdicts.cells import SOFTWARE
+from analysis.verdicts.workloads import phrase
+
+_PROFILES = Path(__file__).resolve().parents[2] / "hosts" / "profiles"
+
+
+def product(run: Run, name: str) -> str:
+    """Its profile's title, or failing that its processor. Empty if the run knows neither."""
+    device = run.manifest.devices[name]
+    shipped = {path.stem: path for path in _PROFILES.glob("*.yaml") if path.stem != "generic"}
+    if device.title or device.profile in shipped:
+        return words.clipped(
+            device.title or yaml.safe_load(shipped[device.profile].read_bytes())["title"], 80
+        )
+    processors = (run.facts(each).get(name, {}).get("cpu") for each in run.experiments)
+    return words.clipped(next(filter(None, processors), ""), 80)
+
+
+def title(run: Run, experiment: str) -> str:
+    """An experiment on modes is named after the one that it is about, which may not have run."""
+    description = describe(experiment)
+    if modes := description.modes:
+        summary = run.summary(experiment)
+        if set(summary[summary["n"] > 0][modes.factor]) == {modes.software[0]}:
+            return f"{words.capital(modes.software[0])} mode only ({description.title} was not measured)"
+    return description.title
+
+
+def unmeasured(run: Run, experiment: str) -> list[str]:
+    """The levels that were tried, and that have no valid trial on any device."""
+    tidy = run.tidy(experiment).query("variant == ''")
+    valid = tidy[tidy["status"] == "ok"]
+    return [
+        words.point({name: level})
+        for name, kind in describe(experiment).factors.items()
+        if kind is str and name != "operation" and len(valid)
+        for level in sorted(set(tidy[name]) - set(valid[name]) - {"", SOFTWARE})
+    ]
+
+
+def workloads(rows: Sequence[Mapping[str, Any]]) -> list[str]:
+    """For each row of one experiment, the levels that tell it from the others, in words."""
+    description = describe(rows[0]["experiment"])
+    own = [
+        {
+            name: at
+            for name, at in row["levels"].items()
+            if name in description.factors and name != row["axis"]
+        }
+        for row in rows
+    ]
+    seen = defaultdict(set)
+    for name, level in (item for levels in own for item in levels.items()):
+        seen[name].add(level)
+    return [
+        " ".join(
+            filter(
+                None,
+                (
+                    _word(rows[0]["experiment"], name, level)
+                    for place, (name, level) in enumerate(levels.items())
+                    if (not place or len(seen[name]) > 1 or name == "operation")
+                    and level != SOFTWARE
+                ),
+            )
+        )
+        for levels in own
+    ]
+
+
+def _word(experiment: str, name: str, level: Any) -> str:
+    known = names.OPERATIONS if name == "operation" else names.NAMES
+    phrases = describe(experiment).phrases
+    if name in phrases or f"{name}={level}" in phrases or isinstance(level, str):
+        return phrase(experiment, name, known.get(level, level))
+    return f"at {words.point({name: level})}"

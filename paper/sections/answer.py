@@ -1,0 +1,188 @@
+"""The answer: what to offload and what to keep, in sentences, in one picture and in a table."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from analysis.tables import words
+from analysis.verdicts import answers, statements
+from analysis.verdicts.answers import OFFLOAD
+from analysis.verdicts.statements import LEADS, OPEN, Answer, Statement
+from paper.document import Block, Cell, Figure, Paragraph, Ref, Row, Section, Table, row
+from paper.sections import doubts, unjudged
+from paper.sources import Sources, rows
+
+PICTURE = "ratios"
+_CAPTION = (
+    f"Every comparison, with its {words.CONFIDENCE} interval and each side at its best setting. The "
+    "marks on one line are the sizes or loads, from the smallest down. Within the grey band, "
+    "two sides count as equivalent."
+)
+
+
+def why_none(sources: Sources) -> str:
+    if not sources.run.devices("nic"):
+        return "The testbed has no NIC, so there is nothing to compare and no advice."
+    return "No workload has valid trials on both the host and a NIC, so there is no advice."
+
+
+def section(sources: Sources, picture_in: tuple[float, float] | None = None) -> Section:
+    blocks: list[Block] = [Paragraph([" ".join(statements.context(sources.run, sources.label))])]
+    # With more cards, each has less of the first screen.
+    most = 3 if len(sources.answers) == 1 else 2
+    for answer in sources.answers:
+        blocks += _answer(sources, answer, most)
+    closing = " ".join(_closing(sources))
+    blocks += [Paragraph([closing])] * bool(closing)
+    if sources.answers and picture_in:
+        blocks.append(Figure(PICTURE, _CAPTION, *picture_in, folder="paper"))
+    if sources.answers:
+        blocks += [_table(sources), *_settling(sources), *_control(sources)]
+    return Section("advice", "Offload or not", blocks)
+
+
+def sentences(sources: Sources, most: int = 2) -> Iterator[str]:
+    """For the abstract. Figures stay parts of their own."""
+    yield " ".join(statements.context(sources.run, sources.label))
+    for answer in sources.answers:
+        yield f" On {answer.subject}, the advice is as follows."
+        for kind, lead in LEADS.items():
+            if found := answer.of(kind):
+                yield f" {lead}:"
+                for each in found[:most]:
+                    yield from (" ", *each.parts)
+                    yield " A warning could change this." * bool(each.doubts)
+                yield f" There are {len(found) - most} more such findings." * (
+                    len(found) > most + 1
+                )
+                yield " There is one more such finding." * (len(found) == most + 1)
+        yield from (f" {each}" for each in answer.rest())
+    yield from (f" {each}" for each in _closing(sources))
+
+
+def _answer(sources: Sources, answer: Answer, most: int) -> Iterator[Paragraph]:
+    on = f" ({answer.subject})" if sources.answers[1:] or answer.rows[0]["retired"] else ""
+    if not answer.of(OFFLOAD) and not answer.of(statements.DEPENDS):
+        yield Paragraph(
+            ["Nothing was shown to gain from offloading."], f"Offload{on}", tone=OFFLOAD
+        )
+    for kind, lead in LEADS.items():
+        found = answer.of(kind)
+        for place, each in enumerate(found[:most]):
+            parts: list[str | Ref] = [*each.parts]
+            if refs := doubts.links(sources, each.doubts):
+                parts += [" A warning could change this: ", refs[0], "."]
+            if place == most - 1 and found[most:]:
+                parts += [
+                    " ",
+                    Ref(
+                        "advice",
+                        f"{len(found) - most} more are in the table",
+                        doubts.anchor(found[most]),
+                    ),
+                    ".",
+                ]
+            yield Paragraph(parts, "" if place else lead + on, tone=kind)
+    if rest := " ".join(answer.rest()):
+        yield Paragraph([rest], f"No verdict{on}", tone=OPEN)
+
+
+def _closing(sources: Sources) -> Iterator[str]:
+    if not sources.answers:
+        yield why_none(sources)
+    compared = {each["device"] for answer in sources.answers for each in answer.rows}
+    if sources.answers and (idle := [n for n in sources.devices("nic") if n not in compared]):
+        yield f"No point has valid trials on both the host and {words.listed(map(sources.label, idle))}."
+    if lacking := unjudged.total(sources):
+        yield lacking.strip()
+
+
+def _table(sources: Sources) -> Table:
+    body = [
+        each
+        for answer in sources.answers
+        for place, statement in enumerate(s for kind in LEADS for s in answer.of(kind))
+        for each in _rows(sources, statement, "" if place else f"On {answer.subject}")
+    ]
+    notes = [
+        "Each side is at its best setting. NIC/host is the card’s result over the host’s: one "
+        f"comparison’s with its {words.CONFIDENCE} interval, or the range of several."
+    ]
+    columns = ["Workload and goal", "Advice", "Where", "NIC/host"]
+    empty = [row("No comparison has a verdict.", "", "", "")]
+    return Table(
+        "advice",
+        "Every verdict, the weightiest first.",
+        columns,
+        "plpr",
+        body or empty,
+        notes,
+        wide=True,
+    )
+
+
+def _rows(sources: Sources, statement: Statement, group: str) -> Iterator[Row]:
+    named = words.listed(filter(None, dict.fromkeys(statement.workloads)))
+    for place, stretch in enumerate(statement.stretches):
+        touching = {at for each in stretch.rows for at in each["warnings"]}
+        could = any(any(each["warnings"].values()) for each in stretch.rows)
+        caveats = [
+            "A single run." * bool(answers.single_runs(stretch.rows)),
+            f"A warning could {'' if could else 'not '}change this." * bool(touching),
+            *_costs(stretch.rows),
+        ]
+        said = ", ".join(filter(None, [stretch.where, "".join(statements.gain(stretch))]))
+        yield row(
+            Cell(
+                "" if place else f"{statement.topic}, {stretch.rows[0]['goal']}",
+                "" if place else named,
+            ),
+            Cell(stretch.kind, tone=stretch.kind),
+            Cell(
+                words.capital(said) + ".",
+                " ".join(filter(None, caveats)),
+                links=doubts.links(sources, touching),
+            ),
+            answers.ratios(stretch.rows),
+            group="" if place else group,
+            anchor="" if place else doubts.anchor(statement),
+        )
+
+
+def _costs(found: Sequence[statements.Row]) -> Iterator[str]:
+    """Such as the tunnel over the plain path."""
+    card, host = (words.span(each[f"{side}_cost"] for each in found) for side in ("nic", "host"))
+    if words.MISSING not in (card, host):
+        yield f"Over the same path with no security work: {card} times on the card, {host} on the host."
+
+
+def _settling(sources: Sources) -> Iterator[Paragraph]:
+    left = [each for answer in sources.answers for each in answer.having(OPEN)]
+    if timed := sorted(
+        (each for each in left if each["settle"]), key=lambda each: each["settle_s"]
+    ):
+        total_s = sum(each["settle_s"] for each in timed)
+        text = (
+            f"If they stay as they look, {len(timed):,} of them would be settled in about "
+            f"{words.duration(total_s)} more. tables/best.csv has the command for each. The quickest "
+            f"takes {words.duration(timed[0]['settle_s'])}: {timed[0]['settle']}"
+        )
+        yield Paragraph([text], "The undecided.")
+
+
+def _control(sources: Sources) -> Iterator[Paragraph]:
+    if found := rows(sources.control):
+        count, alarms = (
+            sum(each[name] for each in found) for name in ("comparisons", "false_alarms")
+        )
+        least = words.listed(
+            f"{words.number(each['detectable'])} for {sources.topic(each['experiment'])} ({each['goal']})"
+            for each in found
+            if math.isfinite(each["detectable"])
+        )
+        text = (
+            f"The server was also measured against itself, in {words.counted(count, 'comparison')}. "
+            f"That gave {words.counted(alarms, 'false alarm')}."
+            + f" The smallest factor that this testbed detects is {least}."
+            * bool(least)
+        )
+        yield Paragraph([text], "The control.")

@@ -17,6 +17,7 @@ from store.records import Record, canonical, digest
 _KEPT = (
     *("experiment", "placement", "device", "factors", "repetition", "outcome", "facts"),
     *("conditions", "series", "launch", "attempt", "started", "ended", "measuring_s", "planned"),
+    "parameters",
 )
 
 

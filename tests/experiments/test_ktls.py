@@ -195,8 +195,9 @@ def test_rapl_counts_each_zone_once_and_across_its_wrap(tmp_path):
         }.items():
             (tmp_path / zone / file).write_text(f"{text}\n")
         later.append(f"echo {after} >{tmp_path / zone}/energy_uj")
-    # The counters move while wrk runs. The tree is linked, as its path must be short.
-    wrk = program(tmp_path / "wrk", f'[ "$1" = -v ] || {{ {"; ".join(later)}; }}\nexec wrk "$@"')
+    # The counters move during the load, not the warm-up. The tree is linked, as its path must be short.
+    moves = f'case "$*" in -v | *once.lua*) ;; *) {"; ".join(later)} ;; esac'
+    wrk = program(tmp_path / "wrk", f'{moves}\nexec wrk "$@"')
     prepare = {"server": f"ln -s {tmp_path} /run/powercap"}
     with lab.machines(tmp_path, (), prepare) as (_, hosts):
         hosts["client"]["programs"] = {"wrk": wrk}

@@ -176,6 +176,6 @@ def test_a_sheet_gives_figures_advice_and_the_warnings_of_its_logs(tmp_path):
     built = lab.nicbench(tmp_path, "run", "tables", "figures", "--config", "results=run")
     assert built.returncode == 0, built.stdout
     [advice] = csv.DictReader((tmp_path / "run/tables/advice.csv").read_text().splitlines())
-    assert advice["advice"] == "host"
+    assert advice["advice"] == "keep on host"
     assert "per CPU second" in (tmp_path / "run/tables/checks.csv").read_text()
     assert list((tmp_path / "run/figures").glob("*sha256*.pdf"))

@@ -1,4 +1,4 @@
-"""The paper's tables in booktabs, its numbers as macros, and a document that uses them all."""
+"""The paper's tables in booktabs, its numbers as macros, and the documents that use them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from figures.kit.latex import escape
 from paper import document, files, macros
 from paper.content import Content
 from paper.document import Cell, Row, Section, Table
+from paper.latex_draft import Draft
 
 HEADER = "% Written by nicbench. The next build replaces this file.\n"
 #: A float cannot break, so a table of more lines than this is continued in another.
@@ -15,17 +16,21 @@ _LINES = 60
 _LETTERS_A_LINE = {False: 28, True: 62}
 
 
-def write(content: Content, sections: Sequence[Section]) -> None:
+def write(content: Content, sections: Sequence[Section], appendix: Sequence[Section] = ()) -> None:
     folder = content.sources.run.path / "paper"
-    tables = [block for block in document.blocks(sections) if isinstance(block, Table)]
+    tables = [each for each in document.blocks([*sections, *appendix]) if isinstance(each, Table)]
+    draft = Draft(content, sections, appendix, dict(macros.totals(content.sources)))
     texts = {f"tables/{each.name}.tex": _floats(each, content) for each in tables}
-    texts["numbers.tex"] = macros.definitions(content.sources, escape, content.front.origin)
+    texts["numbers.tex"] = macros.definitions(
+        content.sources, escape, content.front.origin, draft.definitions()
+    )
     texts["example.tex"] = _example(tables)
     for old in (folder / "tables").glob("*.tex"):
         if old.read_bytes().startswith(HEADER.encode()):
             old.unlink()
     for name, lines in texts.items():
         files.write(folder / name, (HEADER + "".join(f"{line}\n" for line in lines)).encode())
+    draft.write(folder)
 
 
 def table(shown: Table, content: Content) -> str:
@@ -51,7 +56,8 @@ def _floats(table: Table, content: Content) -> Iterator[str]:
     begin, end = rf"\begin{{tabular}}{{@{{}}{columns}@{{}}}}", r"\end{tabular}"
     if "p" in table.align:
         begin, end = rf"\begin{{tabularx}}{{\linewidth}}{{@{{}}{columns}@{{}}}}", r"\end{tabularx}"
-    for place, rows in enumerate(_parts(table)):
+    notes = " ".join(_notes(table, content))
+    for place, rows in enumerate(_parts(table, notes)):
         yield rf"\begin{{{kind}}}[tp]"
         yield r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"
         if place:
@@ -70,8 +76,8 @@ def _floats(table: Table, content: Content) -> Iterator[str]:
                 yield r"\addlinespace" * bool(index) + rf"{span}{{\emph{{{escape(row.group)}}}}} \\"
             yield " & ".join(map(_cell, row.cells, table.align)) + r" \\"
         yield from (r"\bottomrule", end)
-        if notes := escape(" ".join(_notes(table, content))):
-            yield rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {notes}}}"
+        if notes:
+            yield rf"\par\smallskip\parbox{{\linewidth}}{{\scriptsize {escape(notes)}}}"
         yield rf"\end{{{kind}}}"
 
 
@@ -85,15 +91,15 @@ def _notes(table: Table, content: Content) -> Iterator[str]:
         yield words.typeset(content.front.origin)
 
 
-def _parts(table: Table) -> list[list[Row]]:
+def _parts(table: Table, notes: str) -> list[list[Row]]:
     parts: list[list[Row]] = [[]]
     room = _LETTERS_A_LINE[table.wide] // max(1, table.align.count("p") - 1)
-    lines = 0
+    lines, most = 0, _LINES - len(notes) // (2 * _LETTERS_A_LINE[table.wide])
     for row in table.rows:
         height = bool(row.group) + max(
             1 + len(cell.text) // room + bool(cell.detail) for cell in row.cells
         )
-        if parts[-1] and lines + height > _LINES:
+        if parts[-1] and lines + height > most:
             parts.append([])
             lines = 0
         parts[-1].append(row)

@@ -24,7 +24,7 @@ def build(run: Run, style: Style) -> Path:
         content = Content(run, style)
         body, appendix = _order(content)
         path = files.write(run.path / "paper" / "paper.pdf", _typeset(content, body, appendix))
-        latex.write(content, body)
+        latex.write(content, body, appendix)
     return path
 
 

@@ -1,0 +1,119 @@
+"""The LaTeX paper: it compiles, and what its user writes survives a rerun with the new numbers."""
+
+import re
+import shutil
+
+import pytest
+
+from analysis.verdicts.statements import figure
+from figures.kit.style import Style
+from paper import pdf
+from paper.document import Ref
+from paper.latex_prose import Prose
+from tests.paper.test_pdf import Printed, pdflatex
+from tests.support.documents import GCM, HTML, JINJA, KERNEL, LATEX, TYPST, prepared
+from tests.support.runs import MadeUp, around
+
+MINE = "These words are my own."
+CHANGED = "findings have changed since sections/advice.tex was edited"
+
+
+def compiled(folder):
+    for _ in range(2):
+        done = pdflatex(folder, "main.tex")
+        assert done.returncode == 0, done.stdout[-2000:]
+    assert not re.search("undefined|multiply|too large", done.stdout), done.stdout
+    return Printed(folder / "main.pdf")
+
+
+def set_as(*parts, subject=""):
+    prose = Prose({"a": "A", "b": "B"}, ["study"], {})
+    return list(prose.lines("results", parts, subject)), prose.numbers
+
+
+def test_results_become_macros_and_names_stay_words():
+    lines, numbers = set_as(
+        "SHA-256 under TLS 1.3 and 3.0.19 gives 1,200\u00a0op/s [1], or 25% (0.5–0.7) [9]. It is 2."
+    )
+    assert list(numbers.values()) == ["1,200~op/s", r"25\%", "0.5--0.7", "2"]
+    assert [re.sub(r"\\nicbench\{.*?\}", "N", line) for line in lines] == [
+        r"SHA-256 under TLS 1.3 and 3.0.19 gives N \cite{study:study}, or N (N) {[}9{]}.",
+        "It is N.",
+    ]
+
+
+def test_a_key_outlasts_its_number_but_not_its_words():
+    def keys(subject, amount, words, lead="Offload"):
+        parts = f"{subject} has ", figure(amount, "gain"), f" {words}. That frees 2 cores."
+        return set(set_as(*parts, subject=lead)[1])
+
+    first = keys("VPN", "25%", "more")
+    assert len(first) == 2 and first == keys("VPN", "40%", "more")
+    assert not first & keys("VPN", "25%", "less")
+    assert not first & keys("HTTPS", "25%", "more")
+    assert not first & keys("VPN", "25%", "more", lead="Keep")
+
+
+def test_like_sentences_keep_their_own_numbers():
+    both = set_as(Ref("a"), " has 1. ", Ref("b"), " has 2. ", Ref("b"), " has 3.")[1]
+    assert list(both.values()) == ["1", "2", "3"]
+    assert set_as(Ref("b"), " has 2.")[1].items() <= both.items()
+
+
+@pytest.mark.slow
+def test_the_whole_paper_compiles_and_hostile_text_stays_text(hostile, tmp_path):
+    pdf.build(hostile, Style())
+    printed = compiled(shutil.copytree(hostile.path, tmp_path / "a copy") / "paper")
+    for text in (
+        *("Abstract", "Testbed", "Method", "Threats to validity", "References", "400 µs for card"),
+        *("input{absent} 100%", "#panic(", "img src=x", JINJA.strip("{} "), "[U+7F51]"),
+    ):
+        assert text in printed, text
+    assert all("notameasurementofarealSmartNIC" in page for page in printed.pages)
+    assert "havechangedsince" not in "".join(printed.pages)
+    sources = "".join(path.read_text() for path in (hostile.path / "paper").rglob("*.tex"))
+    assert not any(text in sources for text in (HTML, LATEX, TYPST))
+
+
+def study(path, card_bps):
+    """Measure afresh, and build into the same paper/."""
+    shutil.rmtree(path / "raw", ignore_errors=True)
+    shutil.rmtree(path / "tables", ignore_errors=True)
+    made = MadeUp(path.with_name(f"records-{card_bps:.0f}"))
+    for device, bps in (("server", 1e9), ("card", card_bps)):
+        made.add("vpn", device, GCM, {"evidence": KERNEL}, throughput=around(bps))
+    shutil.copytree(made.path / "raw", path / "raw")
+    pdf.build(prepared(path), Style())
+    return path / "paper"
+
+
+@pytest.mark.slow
+def test_the_users_text_stays_and_follows_each_rerun(tmp_path):
+    paper = study(tmp_path / "run", 1.5e9)
+    advice, main, method = (
+        paper / f"{n}.tex" for n in ("sections/advice", "main", "sections/method")
+    )
+    advice.write_text(f"{advice.read_text()}\n{MINE}\n")
+    main.write_text(main.read_text().replace(r"\author{}", r"\author{A. Writer}"))
+    spare = shutil.copy(method, method.with_name("spare.tex"))
+    results = paper / "sections/results-vpn.tex"
+    results.write_bytes(results.read_bytes().replace(b"\n", b"\r\n"))
+    mine = {path: path.read_bytes() for path in (advice, main, spare)}
+    advice_text = advice.read_text()
+    assert "50" not in re.sub(r"\\nicbench\w*(\{.*?\})+|^%.*", "", advice_text)
+
+    study(tmp_path / "run", 1.7e9)
+    printed = compiled(paper)
+    assert MINE in printed and "A. Writer" in printed and CHANGED not in printed
+    assert "70% more throughput" in printed and "50% more" not in printed
+
+    study(tmp_path / "run", 0.6e9)
+    assert {path: path.read_bytes() for path in mine} == mine
+    assert results.read_bytes() == (paper / "fresh/sections/results-vpn.tex").read_bytes()
+    assert "This run has no value for gain/card" in pdflatex(paper, "main.tex").stdout
+
+    # Words with no number in them are out of date too.
+    advice.write_text(re.sub(r"\\nicbench\{.*?\}", "much", advice_text))
+    assert CHANGED in compiled(paper)
+    shutil.copy(paper / "fresh/sections/advice.tex", advice)
+    assert CHANGED not in compiled(paper)

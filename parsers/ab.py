@@ -1,4 +1,13 @@
-"""ApacheBench: its report, and the file of percentiles that -e writes."""
+"""ApacheBench: its report, and the file of percentiles that -e writes.
+
+Metrics: `requests`, `failed`, `error_replies`, `connections`, `duration`, `bytes`, `body_bytes`,
+`request_rate`, `latency_mean`, `latency_p50`, `_p95`, `_p99` and `latency_max`. The times include
+the handshake, and ab rounds them to whole milliseconds; a mean of 0 comes from `Time per request`.
+
+ab counts a failed handshake as a complete request and exits with 0; version 2.4.72 does so for a
+refused connection too. Such a log is refused, as is one without the table of times (`-d`, or a
+single request). Failed requests and error replies bring a `warning`.
+"""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,22 @@
-"""iperf3 from 3.1 on: text, -J and --json-stream, from the client or the server."""
+"""iperf3 from 3.1 on: text, -J and --json-stream, from the client or the server.
+
+3.1 onward: text, `-J` and `--json-stream`; TCP and UDP; `-P`, `-R`, `-O`, `-f`, `-T` and `--bidir`.
+Values are the totals over all streams. A server's log gives only the server's side.
+
+- `throughput`, `received_bytes`: The receiver's figures.
+- `sent_throughput`, `sent_bytes`, `retransmits`: The sender's figures.
+- `duration`: The receiver's, or else the sender's.
+- `loss`, `jitter`, `packets`, `lost_packets`: UDP, as the receiver counted them.
+
+- A client's text must end with `iperf Done.`: an interrupted test prints totals too.
+- UDP has no `throughput` where iperf3 gives only the sent rate, as in 3.1's text and 3.9's JSON.
+- If no datagram arrived, iperf3 prints 0% loss; `loss` is then 1. The JSON of 3.9 shows this only
+  as zero jitter, and is refused.
+- 3.1's server prints zero for its UDP totals, and is refused.
+- With `-u -O`, 3.12 adds the omitted seconds' losses to the test's. `loss`, `packets` and
+  `lost_packets` are absent if the loss is over 1.1 times what the bytes imply, or cannot be
+  checked.
+"""
 
 import re
 

@@ -1,6 +1,22 @@
 """What must hold between the numbers of one run, whichever tool printed them.
 
 Each law gives the reasons against a run's values, each with the metrics that it touches.
+
+The laws, and the tools that are held to each:
+
+- The run lasted from 0.9 times to 1.25 times (plus 2 s) what was asked, and was not interrupted:
+  wrk, iperf3, ab.
+- Rate times duration is the count, within 5%: wrk, iperf3, ab, radperf.
+- Percentiles rise; the mean lies between least and greatest; no time is longer than the run: wrk,
+  ab, ping, iperf3.
+- Rate times mean latency is at most 1.1 times the connections (Little's law): wrk, ab.
+- Loss agrees with the counts, the intervals and (within 4% of what was sent) the bytes; no counter
+  is at its limit: ping, iperf3, radperf.
+- No request failed, timed out or was duplicated, and every connection opened: all but openssl.
+- It reports no failure and no fall-back to software, and divides by at least 0.8 of the time asked:
+  openssl.
+- One process does under 100 GB/s and 10 million public-key operations a second, and not millions of
+  calls a second at every size: openssl.
 """
 
 import itertools

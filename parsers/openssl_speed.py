@@ -1,4 +1,33 @@
-"""`openssl speed` from 1.1.1 to 4.0: tables, -mr and -multi, with or without standard error."""
+"""`openssl speed` from 1.1.1 to 4.0: tables, -mr and -multi, with or without standard error.
+
+OpenSSL 1.1.1 to 4.0: tables, `-mr` and `-multi`.
+
+- `throughput`: Ciphers, hashes, MACs and `rand`, for each size.
+- `sign`, `verify`: RSA, DSA, ECDSA, EdDSA, SM2, ML-DSA and other signatures.
+- `encrypt`, `decrypt`: RSA, from 3.2 on.
+- `derive`: ECDH and FFDH.
+- `keygen`, `encapsulate`, `decapsulate`: ML-KEM and other KEMs; signatures in the post-quantum
+  table have `keygen` too.
+- `kem_*`, `signature_*`: RSA and DSA, which 3.2 and later time a second time in those tables. The
+  plain names are the ones comparable with older versions.
+- `processes`: `-multi`. The rates are the sums, checked against each process's report.
+
+`algorithm` is the command-line name in lower case, whatever the version prints: `rsa2048`,
+`ecdsap256`, `ecdhx25519`, `ed25519`, `ml-kem-768`, `aes-256-gcm`, `cmac(aes-128-cbc)`.
+
+Where a table rounds a rate to 0.0, as for making a large RSA key, it comes from the time column.
+
+Save both streams (`2>&1`). Standard output alone is read, but:
+
+- It does not show that an engine failed to load. openssl then exits 0 with software's figures.
+- Nothing marks its end, so a cut exactly between two rows, or between the second and third rate of
+  an RSA `-mr` row, goes unnoticed. With standard error, each measurement begun must have a result.
+- `-mr` leaves KEMs and signatures unnamed there. They get their index, as in `kem#13`. A lone `+F9`
+  row is refused: it is a KEM in 3.x and a signature in 4.0.
+
+Without `-elapsed`, openssl divides by CPU time, which overstates an accelerator. Only standard
+error shows that. The output does not record `-decrypt`.
+"""
 
 import math
 import re

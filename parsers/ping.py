@@ -1,4 +1,11 @@
-"""ping from iputils, BusyBox and inetutils, in any language."""
+"""ping from iputils, BusyBox and inetutils, in any language.
+
+iputils, BusyBox and inetutils, in any language, with a decimal point or comma.
+
+Metrics: `transmitted`, `received`, `duplicates`, `errors`, `loss`, `rtt_min`, `rtt_mean`, `rtt_max`
+and, except from BusyBox, `rtt_sd`. `loss` comes from the counts, since some versions truncate the
+percentage. The times are absent if nothing came back or the payload was too small to be timed.
+"""
 
 import itertools
 import re

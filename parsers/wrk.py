@@ -1,4 +1,12 @@
-"""wrk 4 and wrk2, with or without --latency."""
+"""wrk 4 and wrk2, with or without --latency.
+
+Metrics: `requests`, `duration`, `bytes`, `request_rate`, `transfer_rate`, `latency_mean`,
+`latency_sd`, `latency_max`, `connect_errors`, `read_errors`, `write_errors`, `timeouts`,
+`error_replies` and `error_ratio`. `--latency` adds `latency_p50`, `_p75`, `_p90` and `_p99`.
+
+wrk leaves timed-out replies out of its latencies and counts error replies in its rates, so those
+values get a `warning`. A run with no completed request, or with only time-outs, is refused.
+"""
 
 import re
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""A run as one archive for artifact evaluation. docs/sharing.md says what it holds."""
+"""A run as one archive for artifact evaluation. docs/publishing.md says what it holds."""
 
 import shutil
 import tempfile

@@ -1,4 +1,18 @@
-"""Names and addresses replaced for blind review. One name always gets one replacement."""
+"""Names and addresses replaced for blind review. One name always gets one replacement.
+
+- Names of cards and of the testbed: `nic1`, `testbed1`. Trials are renamed to match.
+- Hosts and domains from the inventory, the facts and this machine; any name with a usual ending,
+  but `.sh`, `.py`, `.so` and `.md`: `host1`, `domain1`.
+- Users from the same places, from `user@host` and from home paths: `user1`, `/home/user1`.
+- Paths of keys and SSH files, and working folders: `/path1`, `/folder1`.
+- IP and MAC addresses; labelled serial numbers and GUIDs: `240.0.0.1`, `100::1`,
+  `02:00:00:00:00:01`, `serial1`.
+- Each `--hide WORD`: `name1`.
+
+Every changed record is read again, and must give the same status and numbers. A name that a tool's
+output needs, such as a user `receiver` in iperf3's last line, is left as a bare word in those records,
+and the command says so. If a result would still change, no bundle is written.
+"""
 
 import functools
 import getpass

@@ -1,4 +1,15 @@
-"""Runs side by side, each against the first. docs/sharing.md gives the method."""
+"""Runs side by side, each against the first. docs/publishing.md gives the method.
+
+A device meets the device of the same name. A card without a namesake meets each card of the
+baseline that has none either, or failing that all of them. Results meet where all their factors
+agree, so one card's `pka` does not meet another's `qat`. The metrics are each experiment's latency
+and throughput goals, from valid trials only.
+
+There is a warning when a run is emulated, when only one is imported, when a parameter (such as a
+trial's length) or a label (such as kernel against user-space ESP) differs, when the two OpenSSL
+versions' AES-GCM benchmarks do different work, and when results have no counterpart. A warning does
+not change the exit status.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields

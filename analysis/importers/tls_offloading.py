@@ -1,4 +1,16 @@
-"""The data of Novais and Verdi's kTLS study. docs/experiments/ktls.md gives their units."""
+"""The data of Novais and Verdi's kTLS study.
+
+- `throughput_latency/`: A trial a row. Times are µs, and `bytes_in_mb` is bytes.
+- `cpu/`: `cpu_time_nginx`: the growth of user and system time. The paper takes the counters for ns;
+  they are read as µs, which puts user-space TLS at 0.84 of the core that it was pinned to.
+- `power/`: `energy_nginx`: µW, summed over processes, times the step of 15 s. `power_nginx` is its
+  mean from the first to the last sample with any power.
+
+CPU time and energy are single runs, and NGINX's share alone. The files do not say how many bytes
+were sent, so nothing is given per gigabyte, and claims compare the totals. `cpu_series_time` and
+`energy_series_time` are their lengths. With 100 containers the CPU series are half as long as the
+others, and the power series of user-space TLS with 5 containers is about half as long as its peers.
+"""
 
 import csv
 import itertools

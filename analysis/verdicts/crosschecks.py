@@ -1,6 +1,10 @@
 """Results that cannot be what they seem, found by holding them against each other.
 
-docs/claims.md gives each check's reason. A check that lacks its other half stays silent.
+docs/statistics.md gives each check's reason. A check that lacks its other half stays silent.
+
+The AES-GCM benchmark changed in OpenSSL 3.0.16 and 3.4.1 (openssl/openssl#28063, #27513). The same
+change went to the other branches (#25823). `gcm-version` reads version numbers, so it misses a
+distribution's backport.
 """
 
 import re

@@ -1,4 +1,12 @@
-"""How many of the host's cores a whole card equals. docs/experiments/scaling.md gives the method."""
+"""How many of the host's cores a whole card equals.
+
+N = the card's best mean over cores, instructions, accelerators and jobs / the mean of one software
+process on the host, with its instructions
+
+For RSA it is the signing rate. The best of *k* noisy means overshoots, so the interval's lower end
+is the greatest of the *k* lower ends at confidence 1 - 0.05/*k* (Bonferroni). Its upper end is the
+greatest of the ordinary upper ends. Each is a ratio's interval.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

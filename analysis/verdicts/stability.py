@@ -1,6 +1,22 @@
 """Warnings of drift, outliers and a busy host. No trial is ever dropped because of one.
 
-A warning needs both significance and size; docs/statistics.md gives the tests.
+A warning needs both significance and size.
+
+Drift and outliers are sought in the goal metrics, on the logarithm. For each warning: its test, its
+least size, and what it needs.
+
+- `drift` of a device: t test on the slopes of all its points over their repetitions; 5% from first
+  to last; 5 points with 2 repetitions.
+- `drift` of a point: t test on its least-squares slope, unless the whole device drifts; 5% from
+  first to last; 5 repetitions.
+- `outlier`: The values farthest from the median, in turn, against the rest (after Rosner); at most
+  one in five, and ten; 10% from the median; 5 repetitions.
+- `busy-host`: CPU use before a launch's first trial; Half a core.
+
+Each of the three tests is set to a 1% chance of any false alarm in a whole experiment (Bonferroni).
+A seeded simulation in `tests/analysis/verdicts/test_stability.py` requires that at least 95% of
+steady experiments, with log-normal noise of up to 10%, get no warning at all. The price is that
+with five repetitions only gross faults show. Real noise has heavier tails, and gives more outliers.
 """
 
 import math

@@ -22,6 +22,7 @@ class Settings(Model):
     workload: Literal["rate", "latency", "mixed"]
     """`rate` keeps every worker busy, `latency` times `connections`, `mixed` adds bulk downloads."""
     tls: Version = "1.3"
+    """The TLS version."""
     key: Key = "rsa2048"
     """The certificate's key."""
     exchange: Exchange = "X25519"

@@ -22,6 +22,7 @@ _ROUNDS = 2 / MAX_WARM_UP
 
 class Settings(Model):
     tls: Version
+    """The TLS version."""
     handshake: Literal["resumed", "full"]
     """`resumed` has session tickets, as in the original study. `full` has none."""
     size: Size

@@ -21,6 +21,7 @@ class Settings(Model):
     size: Size = 1 << 20
     """The file's bytes."""
     tls: Version = "1.2"
+    """The TLS version."""
     workers: Annotated[int, Field(ge=1, le=256)] = 1
     """Those of the NGINX that faces the client."""
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
@@ -44,6 +45,7 @@ class Options(Model):
     reboot: bool = False
     """Whether the host may be rebooted, to leave a mode that nothing else leaves."""
     reboot_command: Line = "reboot"
+    """Run as root."""
     meter: Meter | None = None
     """Used in place of RAPL."""
     powercap: PlainPath = "/sys/class/powercap"

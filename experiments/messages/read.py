@@ -1,6 +1,6 @@
 """A message trial's numbers, and the checks that they are the responder's and of the right work.
 
-docs/experiments/messages.md gives each check's reason.
+The package's docstring gives each check's reason.
 """
 
 import json

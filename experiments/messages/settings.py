@@ -21,17 +21,23 @@ MessageSize = Annotated[int, BeforeValidator(size_bytes), Field(ge=41, le=8972)]
 
 class Settings(Model):
     workload: Literal["saturation", "offered", "latency"]
+    """`saturation` keeps `window` under way, `offered` sends at `rate`, `latency` one at a time."""
     primitive: Primitive
+    """What the responder does to each message."""
     algorithm: Algorithm = "none"
-    #: `all` stands for those that the device has.
+    """`none` is for `forward`."""
     acceleration: Literal["all", "none", "aes-instructions"] = "all"
+    """For AES: with the CPU's instructions, or with them hidden."""
     size: MessageSize
-    #: Messages a second, for the workload `offered`.
+    """The UDP payload, with its 40 B header. One beyond the MTU is `unsupported`."""
     rate: Annotated[int, Field(ge=1, le=100_000_000)] | None = None
+    """Messages a second, for `offered`."""
     duration_s: Annotated[Seconds, Field(ge=0.01)] = 1
+    """The measured time."""
     warmup_s: Annotated[Seconds, Field(le=3600)] = 0.05
-    #: The messages under way in saturation. Many more overflow the responder's queue.
+    """The load before it."""
     window: Annotated[int, Field(ge=2, le=65_536)] = 128
+    """Messages under way. Many more overflow the responder's queue, which shows as `loss`."""
 
     @model_validator(mode="before")
     @classmethod

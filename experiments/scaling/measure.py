@@ -31,11 +31,12 @@ def _or_all(least: int, most: int) -> WrapValidator:
 
 
 class Settings(speed.Work):
-    #: Whether AES may use the CPU's instructions. Left out, it runs as the device is, unproven.
     instructions: Literal["native", "masked"] | None = None
+    """For AES: whether OpenSSL sees the CPU's crypto instructions. Without it, as the device is."""
     processes: Annotated[int | Literal["all"], _or_all(1, 1024)] = "all"
-    #: For each process. 0 is synchronous; software has no level.
+    """`all` is 1, 2, 4 and so on, up to the number of cores. More than that is `unsupported`."""
     async_jobs: Annotated[int | Literal["all"] | None, _or_all(0, 4096)] = "all"
+    """Jobs in flight in each process; 0 is synchronous. `all` is 0 and the profile's."""
 
     @model_validator(mode="after")
     def _fits_hardware(self) -> Self:

@@ -12,6 +12,7 @@ from hosts.programs import OPENSSL
 
 class Settings(speed.Work):
     processes: Annotated[int, Field(ge=1, le=1024)] = 1
+    """The rates of this many processes are added."""
 
 
 def measure(trial: Trial, point: Settings) -> None:

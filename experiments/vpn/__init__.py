@@ -1,1 +1,27 @@
-"""An IPsec tunnel from the client to the device: strongSwan, ping and iperf3."""
+"""An IPsec tunnel from the client to the device: strongSwan, ping and iperf3.
+
+These make a trial `invalid`:
+
+- No ping was answered, one was answered twice, or fewer were sent than asked. There is no round
+  trip, or it is another host's. Partial loss is a result.
+- iperf3 reports another flow, or one under 90% of its time, or over 110% and 2 s (more on a slow
+  host). The label would be wrong, or it was cut off or stalled.
+- A child SA is not `INSTALLED`, or was replaced. IKE stays `ESTABLISHED` when its child fails.
+- The negotiated cipher, key size, integrity or ESN is not the proposal's. The label would be wrong.
+- Either end's SA counted less than arrived. Traffic went beside the tunnel.
+- With no offload, an accelerator encrypted: an OpenSSL module in charon, or its driver in
+  `/proc/crypto`. It would not be software. A driver that nicbench does not know gets a warning.
+- The device's two SAs are not both in the asked offload mode, `none` included. One direction can be
+  offloaded alone.
+- The profile's offload counter did not grow. The card shows no use.
+- Where traffic is plain: an IPsec policy covers it, a route moved or led into a tunnel, or an
+  interface counted less than the flow. It was encrypted, or went another way.
+- Gateway: the server's route to the client is not by the card. It would not have crossed the card.
+
+The key is made for each run, and only root can read it. Keys in `ip xfrm state` are filtered out on
+the host. iperf3 listens on one address. charon cannot, but drops what is not for the data
+interface.
+
+Under Debian's and Ubuntu's AppArmor profiles, and before strongSwan 5.7.2, charon and swanctl find
+our files at their usual paths, in a private mount namespace. SELinux has not been tried.
+"""

@@ -27,7 +27,9 @@ class Evidence(Model):
 
 class Accelerator(Model):
     engine: Name | None = None
+    """Its name, if it is an OpenSSL engine. Engines end with OpenSSL 3.x."""
     provider: Name | None = None
+    """Its name, if it is a provider, from OpenSSL 3.0. Give this or `engine`."""
     library: Line | None = None
     """The file that OpenSSL loads, if the engine's or provider's own is a link to it."""
     by_default: bool = True
@@ -35,6 +37,7 @@ class Accelerator(Model):
     options: tuple[Line, ...] = ()
     """More arguments for `openssl speed`."""
     environment: dict[Variable, Line] = {}
+    """Variables for the programs that use it."""
     async_jobs: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = ()
     """The numbers of asynchronous jobs that are worth a sweep."""
     algorithms: tuple[Line, ...]
@@ -61,6 +64,7 @@ class Accelerator(Model):
 
 class IpsecOffload(Model):
     ciphers: tuple[Name, ...]
+    """The ciphers that it offloads."""
     counter: str | None = None
     """Prints one number that grows with offloaded traffic. `$INTERFACE` is the data interface."""
     counts: Literal["bytes", "packets"] | None = None
@@ -81,6 +85,7 @@ class TlsOffload(Model):
     counter: str
     """Prints one number: how much the card has encrypted."""
     counts: Literal["bytes", "records"]
+    """What the counter counts. A record holds at most 16 KiB."""
     fallbacks: str | None = None
     """Prints one number: how much of that the driver has handed back to the CPU."""
     root: bool = False
@@ -95,6 +100,7 @@ class HardwareRandom(Model):
     """A hardware random generator that can be read as a character device."""
 
     device: PlainPath = "/dev/hwrng"
+    """The character device to read."""
     source: str = "cat /sys/class/misc/hw_random/rng_current"
     """A shell command that names the generator behind the device, as Linux may have several."""
     names: tuple[Line, ...]
@@ -130,11 +136,15 @@ class Check(Model):
     """Something `doctor` looks at, such as the card's mode. The command must change nothing."""
 
     command: str
+    """A shell command that changes nothing."""
     expect: Annotated[str, AfterValidator(_pattern)]
     """A regular expression that the output must hold."""
     problem: Line
+    """What to say if it does not."""
     fix: Line
+    """What to do then."""
     root: bool = False
+    """The command needs root."""
     blocks: bool = True
     """False for a warning."""
     recorded: bool = False
@@ -143,19 +153,25 @@ class Check(Model):
 
 class Profile(Model):
     title: Line
+    """The product's name."""
     run_on_hardware: bool
     """Whether nicbench has been run with this profile on the real device."""
     notes: str = ""
+    """Where its facts come from."""
     catalogue: Name | None = None
     """The card's row in `data/cards.yaml`."""
     emulated: bool = False
+    """Marks every result as emulated."""
     environment: dict[Variable, Line] = {}
+    """Variables for the measured programs. The inventory's come on top."""
     masked_instructions: tuple[Name, ...] = ()
     """CPU flags that `environment` hides from OpenSSL."""
     management_interfaces: tuple[Line, ...] = ()
     """Patterns of interfaces that must not carry test traffic."""
     accelerators: dict[Name, Accelerator] = {}
+    """OpenSSL engines and providers, by name."""
     ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
+    """By strongSwan's `hw_offload` mode, `crypto` or `packet`."""
     tls_offload: dict[Name, TlsOffload] = {}
     """The hardware modes of kernel TLS."""
     hardware_random: HardwareRandom | None = None
@@ -163,6 +179,7 @@ class Profile(Model):
     facts: dict[Name, str] = {}
     """Shell commands whose output is recorded. It must not vary from run to run."""
     checks: dict[Name, Check] = {}
+    """Readiness checks, by name."""
     cryptodevs: dict[Name, Cryptodev] = {}
     """The DPDK drivers that `cryptodev` measures beside OpenSSL's."""
 

@@ -10,7 +10,7 @@ from store.errors import UserError
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The study folder.")] = Path(),
     ansible: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Take the hosts from an Ansible inventory, INI or YAML."),

@@ -25,8 +25,10 @@ _YAML = re.compile(r"""\[.*]|\{.*}|"[^"]*"|'[^']*'|""", re.S)
 
 def command(
     context: typer.Context,
-    detach: Annotated[bool, typer.Option("--detach")] = False,
-    help: Annotated[bool, typer.Option("--help")] = False,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Return once the run has started.")
+    ] = False,
+    help: Annotated[bool, typer.Option("--help", help="List the targets and settings.")] = False,
 ) -> None:
     """Run the workflow from any folder: measure, then build tables, figures, paper and report."""
     if help:

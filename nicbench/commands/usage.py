@@ -19,7 +19,7 @@ def text() -> str:
     building = {
         "tables": "Tidy tables, summaries, advice, claims and checks",
         "figures": "Every figure, as PDF, SVG and PNG with its data",
-        "paper": "paper/paper.pdf, with tables and numbers for LaTeX",
+        "paper": "paper/paper.pdf, and the same paper in LaTeX (paper/main.tex)",
         "report": "report.html",
     }
     settings = {name: str(field.description) for name, field in Request.model_fields.items()}

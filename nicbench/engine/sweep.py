@@ -40,7 +40,7 @@ _NO_TEXT = b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
 Layer = dict[str, Any]
 
 
-class _Frame(Model):
+class Frame(Model):
     """What a block says beside the experiment's own settings."""
 
     repetitions: Annotated[int, Field(ge=1, le=1000)] = 1
@@ -258,7 +258,7 @@ def _points(experiment: str, blocks: list[_Block]) -> list[Point]:
 def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Block, Point]]:
     declared = registry.load(experiment)
     model, possible = declared.settings, (*declared.placements, *declared.on_request)
-    keys = [*model.model_fields, *_Frame.model_fields]
+    keys = [*model.model_fields, *Frame.model_fields]
     used: set[tuple[str, str]] = set()
     misfits: dict[tuple[str, str], Mismatch] = {}
     for block in blocks:
@@ -267,7 +267,7 @@ def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Bloc
         for levels in itertools.product(*(_levels(block, key) for key in block)):
             chosen = dict(zip(block, levels, strict=True))
             changes = [(key, str(chosen[key])) for key in sorted(block.changed)]
-            frame = {key: chosen.pop(key) for key in block if key in _Frame.model_fields}
+            frame = {key: chosen.pop(key) for key in block if key in Frame.model_fields}
             search = _search(experiment, chosen)
             try:
                 if search:
@@ -280,7 +280,7 @@ def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Bloc
                 misfits = dict.fromkeys(changes, error) | misfits
                 continue
             used.update(changes)
-            said = yamlfile.validate(_Frame, frame)
+            said = yamlfile.validate(Frame, frame)
             for placement in said.placements:
                 if placement not in possible:
                     refuse(

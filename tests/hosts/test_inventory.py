@@ -1,7 +1,6 @@
 """Inventories as people write them, and their mistakes. Nothing here makes a connection."""
 
 import json
-import re
 import shlex
 import subprocess
 
@@ -11,12 +10,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hosts.config import inventory, profile, schema
+from hosts.config import inventory, schema
 from hosts.host import Host
-from nicbench.engine import sweep
 from nicbench.readiness import hostsettings
 from store.errors import UserError
-from tests.support.lab import ROOT
 
 GOOD = """\
 format: 1
@@ -180,24 +177,3 @@ def test_shipped_inventories_load_and_name_no_real_host():
         assert schema_errors(path.read_text()) == []
         for entry in [] if shipped.file.lab else [host.entry for host in shipped.hosts.values()]:
             assert entry.ssh.endswith(".example") and entry.address.startswith("192.0.2.")
-
-
-def test_the_docs_list_every_key_and_their_examples_load(tmp_path):
-    reference = (ROOT / "docs/inventory.md").read_text()
-    models = (inventory.InventoryFile, inventory.HostEntry, profile.Profile, profile.Accelerator)
-    assert [key for m in models for key in m.model_fields if f"`{key}`" not in reference] == []
-    assert [name for name in profile.known(tmp_path) if f"`{name}`" not in reference] == []
-
-    pages = reference + (ROOT / "docs/add-a-nic.md").read_text()
-    examples = re.findall(r"```yaml\n# (\S+\.yaml)\n(.*?)```", pages, re.S)
-    assert {name.split("/")[0] for name, _ in examples} == {"inventory.yaml", "profiles", "sweeps"}
-    for name, text in examples:
-        (path := tmp_path / name).parent.mkdir(exist_ok=True)
-        path.write_text(text)
-        if name == "inventory.yaml":
-            assert hostsettings.load(str(path)).hosts and schema_errors(text) == []
-        elif name.startswith("profiles"):
-            assert profile.read(path).title
-        else:
-            for effort in yaml.safe_load(text):
-                assert sweep.load(path.stem, effort, path.parent)

@@ -1,4 +1,4 @@
-"""A second responder, written from docs/experiments/messages.md. It shares no code with the first.
+"""A second responder, written from docs/messages.md. It shares no code with the first.
 
 As a script it plays an external device: messages_reference.py ADDRESS PORT KEY_FILE
 """

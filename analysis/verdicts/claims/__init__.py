@@ -1,1 +1,1 @@
-"""Published claims as data, and their verdicts on a run. docs/claims.md gives the format."""
+"""Published claims as data, and their verdicts on a run. docs/reference.md gives the format."""

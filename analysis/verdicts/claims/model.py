@@ -20,7 +20,9 @@ Level = str | int | float
 
 
 class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
 
 class Other(_Strict):
@@ -37,24 +39,39 @@ class Part(_Strict):
     """One number that a claim gives or bounds."""
 
     quantity: str
+    """The number, in words."""
     experiment: str
+    """The experiment that measures it."""
     metric: str
-    #: Stands in where a run has no result for `metric`, as an import may not.
+    """One of that experiment's metrics."""
     or_metric: str | None = None
+    """For a ratio: stands in where a run has no result for `metric`, as an import may not."""
     unit: str = "ratio"
+    """The metric's unit, for a value or a difference. A percentage is a fraction."""
     statistic: Literal["mean", "p95", "p99"] = "mean"
+    """Over repetitions. `p95` needs 20 of them, and `p99` 100."""
     where: Selection = {}
+    """Levels that both sides share: one, a list, or `{not: LEVEL}`. One left out is every level."""
     of: Selection = {}
+    """This side's own levels. Each side needs one `placement`."""
     against: Selection | None = None
+    """The other side's. Without it, the claim is about the value itself."""
     compare: Literal["ratio", "increase", "reduction", "difference"] = "ratio"
+    """`increase` is the ratio less 1, and `reduction` 1 less the ratio."""
     take: Literal["every", "min", "max"] = "every"
+    """Whether it must hold in every case, or for the extreme one."""
     about: float | None = None
+    """The published value. Give this, `above` or `below`."""
     above: float | None = None
+    """A strict lower bound."""
     below: float | None = None
-    #: Widens what is accepted. A `margin` is by how much a bound must be cleared.
+    """A strict upper bound."""
     tolerance: float = Field(0, ge=0)
+    """Widens what is accepted."""
     margin: float = Field(0, ge=0)
+    """By how much a bound must be cleared."""
     reason: str = ""
+    """Why there is a `tolerance` or a `margin`."""
 
     @property
     def published(self) -> float:
@@ -111,13 +128,15 @@ def _check_levels(experiment: str, side: Selection) -> None:
 
 class Claim(_Strict):
     id: str = Field(coerce_numbers_to_str=True)
+    """Unique over all files."""
     statement: str
-    #: Added to the note on every run.
+    """The claim, in one sentence."""
     remark: str = ""
-    #: Added to the note where the study's own data give another result.
+    """Added to the note on every run."""
     on_own_data: str = ""
-    #: The first gives the row its numbers. All must hold for the claim to hold.
+    """Added to the note where the study's own data give another result."""
     parts: list[Part] = Field(min_length=1)
+    """All must hold; the first gives the row its numbers. Keys beside `statement` hold for each."""
 
     @model_validator(mode="before")
     @classmethod
@@ -138,10 +157,12 @@ class Claim(_Strict):
 
 
 class Study(_Strict):
-    #: The name that an import of this study's data has in its manifest.
     study: str
+    """The name that an import of this study's data has in its manifest."""
     citation: str
+    """Its authors and title."""
     claims: list[Claim]
+    """Its statements."""
 
 
 def load(paths: Iterable[Path], *, skip_absent: bool = False) -> list[Study]:

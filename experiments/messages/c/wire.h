@@ -1,4 +1,4 @@
-/* The wire format. docs/experiments/messages.md specifies it. */
+/* The wire format. docs/messages.md specifies it. */
 #ifndef WIRE_H
 #define WIRE_H
 

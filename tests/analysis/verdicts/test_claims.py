@@ -167,10 +167,3 @@ def test_a_faulty_claim_is_refused_with_its_file(tmp_path, change, words):
 def test_an_id_is_used_once(tmp_path):
     with pytest.raises(UserError, match="claim x1 is in"):
         model.load([written(tmp_path, *[CLAIM | {"below": 1}] * 2)])
-
-
-def test_the_manuals_example_is_a_valid_claim(tmp_path):
-    manual = (model.ROOT / "docs" / "claims.md").read_text()
-    (tmp_path / "example.yaml").write_text(manual.split("```yaml")[1].split("```")[0])
-    (study,) = model.load([tmp_path / "example.yaml"])
-    assert study.claims[0].parts[0].accepted == pytest.approx((1.2, 1.3))

@@ -1,0 +1,207 @@
+"""Writes reference.md from the commands' help and the models' docstrings.
+
+Run it from the root of the clone: `python -m docs.reference`.
+"""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from analysis.verdicts.claims import model as claims
+from experiments import registry
+from experiments.definition import Needs
+from experiments.tools.openssl.speed import Work
+from experiments.tools.tunnels.load import ShapedLoad
+from experiments.workload import model as workload
+from figures.kit import style
+from hosts.config import inventory, meter, profile
+from nicbench.commands.main import build
+from nicbench.engine.request import Request
+from nicbench.engine.search import Search
+from nicbench.engine.sweep import Frame
+
+PAGE = Path(__file__).with_suffix(".md")
+#: By page section: each model, under the heading that says where its keys stand.
+FILES: dict[str, dict[str, type[BaseModel]]] = {
+    "Inventories": {
+        "The inventory file": inventory.InventoryFile,
+        "A host": inventory.HostEntry,
+        "A meter": meter.Meter,
+    },
+    "Profiles": {
+        "The profile file": profile.Profile,
+        "An accelerator": profile.Accelerator,
+        "An accelerator's evidence": profile.Evidence,
+        "An IPsec offload": profile.IpsecOffload,
+        "A TLS offload": profile.TlsOffload,
+        "A hardware random generator": profile.HardwareRandom,
+        "A cryptodev": profile.Cryptodev,
+        "A check": profile.Check,
+    },
+    "Workloads": {
+        "The workload file": workload.WorkloadFile,
+        "A command": workload.Command,
+        "Under prepare and measure": workload.Timed,
+        "Under serve": workload.Service,
+        "Under ready": workload.Ready,
+        "A metric": workload.MetricEntry,
+        "A requirement": workload.RequireEntry,
+        "A program": workload.ProgramEntry,
+    },
+    "Claims": {"The claims file": claims.Study, "A claim": claims.Claim, "A part": claims.Part},
+    "Sweeps": {
+        "Any block": Frame,
+        "A search": Search,
+        "An OpenSSL benchmark": Work,
+        "A flow through a tunnel": ShapedLoad,
+    },
+}
+_HEADINGS = {model: heading for models in FILES.values() for heading, model in models.items()}
+
+
+def text() -> str:
+    parts = [
+        "# Reference",
+        "Generated from the code by `python -m docs.reference`.",
+        " · ".join(map(_link, ["Commands", "Settings", *FILES])),
+        "## Commands",
+        *_commands(),
+        "## Settings",
+        "Give them to `nicbench run` as `--config KEY=VALUE ...`, or in a `--configfile`.",
+        _table(["Key", "Meaning"], ((f"`{k}`", _meaning(v)) for k, v in _fields(Request))),
+        "These can also stand in `style.yaml`.",
+        _table(["Key", "Meaning"], ((f"`{k}`", v) for k, v in style.SETTINGS.items())),
+    ]
+    for section, models in FILES.items():
+        parts.append(f"## {section}")
+        if section == "Profiles":
+            parts.append(_shipped_profiles())
+        for heading, model in models.items():
+            parts += [f"### {heading}", *_keys(model)]
+    return "\n\n".join([*parts, *_experiments()]) + "\n"
+
+
+def _commands() -> Iterator[str]:
+    group: Any = typer.main.get_command(build())
+    for name, command in group.commands.items():
+        yield f"### nicbench {name}"
+        yield command.help
+        rows = [(f"`{_usage(each)}`", _help(each)) for each in command.params if each.help]
+        yield _table(["Argument", "Meaning"], rows)
+
+
+def _usage(parameter: Any) -> str:
+    if parameter.param_type_name == "argument":
+        return str(parameter.metavar or parameter.name.upper())
+    return (
+        f"{', '.join(parameter.opts + parameter.secondary_opts)} {parameter.metavar or ''}".strip()
+    )
+
+
+def _help(parameter: Any) -> str:
+    default = "" if parameter.default in (None, False) else f" Default: `{parameter.default}`."
+    return " ".join(parameter.help.split()) + default
+
+
+def _shipped_profiles() -> str:
+    rows = []
+    for path in sorted(profile.FOLDER.glob("*.yaml")):
+        it = profile.read(path)
+        offers = [it.accelerators, it.ipsec_offload, it.tls_offload, it.cryptodevs]
+        rows.append([f"`{path.stem}`", it.title, *map(_code, offers)])
+    return _table(["Shipped", "Device", "Accelerators", "IPsec", "TLS", "DPDK"], rows)
+
+
+def _experiments() -> Iterator[str]:
+    for name, description in registry.descriptions().items():
+        experiment = registry.load(name)
+        yield f"### {name}"
+        yield f"The device needs {_needs(experiment.device)}."
+        if experiment.client:
+            yield f"The client needs {_needs(experiment.client)}."
+        yield f"Factors: {_code(description.factors)}."
+        yield from _keys(experiment.settings)
+        if experiment.options.model_fields:
+            yield f"Under a host's `options.{name}`:"
+            yield from _keys(experiment.options)
+
+
+def _needs(needs: Needs) -> str:
+    names = [f"`{program.name}`" for program in needs.programs]
+    names += [f"`{program.name}` (for some points)" for program in needs.optional]
+    names += [f"port `{it.name}` ({it.protocol} {it.default})" for it in needs.ports]
+    return ", ".join(names + ["root"] * needs.root) or "nothing"
+
+
+def _keys(model: type[BaseModel]) -> Iterator[str]:
+    """Keys that a model inherits from one on this page are given there alone."""
+    base = next((each for each in model.__mro__[1:] if each in _HEADINGS), None)
+    if base:
+        yield f"Takes the keys of {_link(_HEADINGS[base])}."
+    inherited = dict(_fields(base)) if base else {}
+    rows = [
+        (f"`{key}`", _default(field), _meaning(field))
+        for key, field in _fields(model)
+        if key not in inherited
+    ]
+    if rows:
+        yield _table(["Key", "Default", "Meaning"], rows)
+
+
+def _fields(model: type[BaseModel]) -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in model.model_fields.items():
+        if not field.description:
+            raise ValueError(f"{model.__module__}.{model.__name__}.{name} needs a docstring")
+        yield field.alias or name, field
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "Required"
+    default = field.get_default(call_default_factory=True)
+    if isinstance(default, BaseModel) or default in (None, "", (), [], {}):
+        return ""
+    return f"`{default if isinstance(default, str) else json.dumps(default)}`"
+
+
+def _meaning(field: FieldInfo) -> str:
+    words = " ".join(str(field.description).split())
+    choices = _choices(field.annotation)
+    unsaid = any(str(choice) not in words for choice in choices)
+    return f"{words} One of {_code(choices)}." if unsaid else words
+
+
+def _choices(annotation: object) -> tuple[object, ...]:
+    """The values of a `Literal`, also of an optional one."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return arguments
+    if origin is Annotated or arguments[1:] == (type(None),):
+        return _choices(arguments[0])
+    return ()
+
+
+def _code(names: Iterable[object]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _link(heading: str) -> str:
+    return f"[{heading}](#{heading.lower().replace(' ', '-')})"
+
+
+def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [head, ["---"] * len(head), *rows]
+    cells = (
+        [cell.replace("|", r"\|").replace("/<", r"/\<").replace("-<", r"-\<") for cell in line]
+        for line in lines
+    )
+    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(text(), encoding="utf-8")

@@ -1,0 +1,167 @@
+"""The manual is held to the product: its commands run, its files load, and its links lead somewhere."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+from snakemake.cli import get_argument_parser
+
+from analysis.verdicts.claims import model as claims
+from docs import reference
+from experiments import registry
+from experiments.workload import file as workload
+from figures.kit import style
+from hosts.config import profile
+from nicbench.commands.main import build
+from nicbench.engine import request, sweep
+from nicbench.readiness import hostsettings
+from tests.support.lab import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+#: What a page's commands must leave behind, beyond an exit status of 0.
+LEAVES = {
+    "add-a-nic.md": ["study/inventory.yaml", "study/style.yaml", "study/sweeps/speed.yaml"],
+    "lab.md": ["results/lab-smoke/tables/speed.csv"],
+    "publishing.md": [
+        "data/example-run/report.html",
+        "data/example-run/paper/paper.pdf",
+        "data/example-run/paper/numbers.tex",
+        "submission.tar.gz",
+    ],
+    "reproducing.md": ["results/mine/tables/speed.csv"],
+    "run-folder.md": ["sha256.pdf"],
+    "workloads.md": [
+        "results/lab-smoke/figures/http2-throughput.pdf",
+        "study/experiments/tenseal/read.py",
+    ],
+}
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```$", page.read_text(), re.S | re.M)
+
+
+def is_run(language, text):
+    return language in ("sh", "python") and not text.startswith("# Needs")
+
+
+def each(language):
+    return [
+        pytest.param(text, id=f"{page.stem}-{place}")
+        for page in PAGES
+        for place, (kind, text) in enumerate(blocks(page))
+        if kind == language
+    ]
+
+
+def written(text, folder):
+    """A YAML block names its file in its first line."""
+    path = folder / re.match(r"# (\S+\.yaml)\n", text)[1]
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def parse(words):
+    if words[0] == "./run":
+        words = ["nicbench", "run", *words[1:]]
+    assert words[0] == "nicbench"
+    context = typer.main.get_command(build()).commands[words[1]].make_context(words[1], words[2:])
+    if words[1] == "run":
+        given = get_argument_parser().parse_args(context.args)
+        known = {*request.GROUPS, *registry.descriptions(), "tables", "figures", "paper", "report"}
+        assert set(given.targets or ()) <= known
+        request.parse(dict(each.split("=", 1) for each in given.config or ()), style.SETTINGS)
+
+
+def test_the_reference_is_current():
+    assert reference.PAGE.read_text() == reference.text(), "run `python -m docs.reference`"
+
+
+def test_the_readme_gives_the_test_command_of_ci():
+    command = (ROOT / ".ci/run").read_text().split("exec ")[1].strip()
+    assert f"\n    {command} " in PAGES[0].read_text()
+
+
+def test_the_readme_leads_to_every_page():
+    reached = {*re.findall(r"\(docs/([\w-]+\.md)", PAGES[0].read_text())}
+    for name in set(reached):
+        reached |= {*re.findall(r"\(([\w-]+\.md)", (ROOT / "docs" / name).read_text())}
+    assert reached == {page.name for page in PAGES[1:]}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", it).replace(" ", "-") for it in headings]
+
+
+@pytest.mark.parametrize("text", [it for it in each("sh") if not is_run("sh", *it.values)])
+def test_commands_that_need_hardware_or_minutes_are_parsed_and_not_run(text):
+    commands = [words for line in text.splitlines() if (words := shlex.split(line, comments=True))]
+    assert commands
+    for words in commands:
+        parse(words)
+
+
+@pytest.mark.parametrize("wrong", ["doctor --tri", "run sped", "run --config efort=smoke"])
+def test_the_parsers_would_catch_a_mistake(wrong):
+    with pytest.raises(Exception, match=r"tri|sped|efort"):
+        parse(["nicbench", *wrong.split()])
+
+
+@pytest.mark.parametrize("text", each("yaml"))
+def test_files_load(text, tmp_path):
+    path, content = written(text, tmp_path), yaml.safe_load(text)
+    loaders = {
+        "inventory.yaml": lambda: hostsettings.load(str(path)).hosts,
+        "profiles": lambda: profile.read(path).title,
+        "sweeps": lambda: all(sweep.load(path.stem, effort, path.parent) for effort in content),
+        "workloads": lambda: workload.load(path, path.stem),
+        "claims.yaml": lambda: claims.load([path])[0].claims,
+        "style.yaml": lambda: (
+            set(content) <= set(style.SETTINGS) and style.Style.from_config(content)
+        ),
+    }
+    assert loaders[path.relative_to(tmp_path).parts[0]]()
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize(
+    "page",
+    [it for it in PAGES if any(is_run(*each) for each in blocks(it))],
+    ids=lambda it: it.stem,
+)
+def test_commands_run_as_a_reader_types_them(page, tmp_path):
+    shutil.copytree(ROOT / "data/example-run/raw", tmp_path / "data/example-run/raw")
+    # The real ./run would first install what the tests have already.
+    (tmp_path / "run").write_text('#!/bin/sh\nexec nicbench run "$@"\n')
+    (tmp_path / "run").chmod(0o755)
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    for language, text in blocks(page):
+        # No inventory is written, so no command can reach for an example's hosts.
+        if text.startswith("# workloads/"):
+            written(text, tmp_path)
+        elif language == "csv":
+            (tmp_path / "sheet.csv").write_text(text)
+        elif is_run(language, text):
+            done = subprocess.run(
+                ["sh", "-ec", text] if language == "sh" else [sys.executable, "-c", text],
+                cwd=tmp_path,
+                env=os.environ | {"PATH": path},
+                capture_output=True,
+                text=True,
+            )
+            assert done.returncode == 0, text + done.stdout + done.stderr
+    assert [name for name in LEAVES[page.name] if not (tmp_path / name).exists()] == []

@@ -1,5 +1,6 @@
 """The picture of all ratios and its data, as `paper/ratios.*`. Both documents show it."""
 
+from analysis.tables import csvfile
 from analysis.verdicts import judgement
 from figures.kit import ratios
 from paper import files
@@ -15,7 +16,7 @@ def write(sources: Sources, origin: str) -> tuple[float, float] | None:
             stale.unlink(missing_ok=True)
         return None
     drawn, height_in = ratios.draw(sources.answers, sources.style, origin, ("pdf", "svg", "png"))
-    drawn["csv"] = sources.best[list(judgement.COLUMNS["best"])].to_csv(index=False).encode()
+    drawn["csv"] = csvfile.encoded(sources.best[list(judgement.COLUMNS["best"])])
     for kind, content in drawn.items():
         files.write(folder / f"{PICTURE}.{kind}", content)
     return ratios.WIDTH_IN, height_in

@@ -23,6 +23,11 @@ def typed(table: pd.DataFrame, types: Mapping[str, type]) -> pd.DataFrame:
 
 
 def write(table: pd.DataFrame, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encoded(table))
+
+
+def encoded(table: pd.DataFrame) -> bytes:
     safe = table.copy()
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
@@ -30,8 +35,7 @@ def write(table: pd.DataFrame, path: Path) -> None:
             cells = {cell: _defused(cell) for cell in column.unique() if isinstance(cell, str)}
             if any(cell != defused for cell, defused in cells.items()):
                 safe[name] = [cells.get(cell, cell) for cell in column]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    safe.to_csv(path, index=False, lineterminator="\n", float_format=FLOATS)
+    return safe.to_csv(index=False, lineterminator="\n", float_format=FLOATS).encode()
 
 
 def _defused(cell: str) -> str:

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from analysis.verdicts import advice, baselines, columns, comparisons
 from analysis.verdicts.baselines import Question
-from analysis.verdicts.cells import ACCELERATORS, SOFTWARE, Cell, spell
+from analysis.verdicts.cells import ACCELERATORS, Cell, spell
 from analysis.verdicts.findings import Flags
 from analysis.verdicts.ratios import Estimate
 from analysis.verdicts.rulings import Rulings
-from analysis.verdicts.workloads import Names, phrase
+from analysis.verdicts.workloads import Names
 from experiments.registry import describe
 from store.records import Level
 
@@ -69,7 +69,6 @@ def rows(
             row |= {
                 f"{side}_setting": spell(_setting(tried[0])),
                 f"{side}_levels": _setting(tried[0]),
-                f"{side}_words": _in_words(tried[0]),
                 f"{side}_tried": len(tried),
             }
             if tried[0] in costs:
@@ -93,15 +92,6 @@ def _bare(cell: Cell) -> Cell:
 
 def _setting(cell: Cell) -> dict[str, Level]:
     return dict(cell.without(*dict(workload(cell)), *cell.unsaid))
-
-
-def _in_words(cell: Cell) -> str:
-    mask = describe(cell.experiment).mask
-    return " ".join(
-        phrase(cell.experiment, name, level)
-        for name, level in _setting(cell).items()
-        if level != SOFTWARE or (mask and name == mask.factor)
-    )
 
 
 def _picked(question: Question) -> list[str]:

@@ -17,6 +17,7 @@ from analysis.verdicts import (
     doubts,
     findings,
     limits,
+    naming,
     rulings,
     settling,
     stability,
@@ -56,7 +57,7 @@ def judge(run: Run, label: Callable[[str], str] = str) -> dict[str, pd.DataFrame
 
     `label` gives the name by which a warning calls a host. In `advice` and `best`, `warnings` maps
     the place of each row of `checks` that touches a row to whether it could change its answer. In
-    `checks`, `touches` maps places in `best` likewise.
+    `checks`, `touches` maps places in `best` likewise. `causes` in `best` names those that could.
     """
     results = cells.load(run, label)
     found = _findings(run, results, label)
@@ -129,6 +130,9 @@ def _checks(found: Sequence[Finding], bests: Rows) -> Rows:
     for place, row in enumerate(bests):
         for at, weighty in row["warnings"].items():
             touched[at][place] = weighty
+        row["causes"] = {
+            naming.cause(found[at].check) for at, could in row["warnings"].items() if could
+        }
     return [
         finding.row() | {"touches": own, "advice_rows": len(own), "could_change": sum(own.values())}
         for finding, own in zip(found, touched, strict=True)

@@ -1,4 +1,4 @@
-"""What a reader is told that a card, an experiment and a workload are called."""
+"""What a reader is told that a card, an experiment, a workload and a warning are called."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -13,6 +13,32 @@ from analysis.verdicts.cells import SOFTWARE
 from analysis.verdicts.workloads import phrase
 
 _PROFILES = Path(__file__).resolve().parents[2] / "hosts" / "profiles"
+_CAUSES = {
+    "signing-rate": "More connections than the device can sign for",
+    "link-rate": "More traffic than the link carries",
+    "cipher-speed": "More traffic than the cipher can encrypt",
+    "timeout": "Slow replies were cut off",
+    "client-limit": "The client may have been the limit",
+    "equal-shortfall": "Both sides fell short alike",
+    "gcm-version": "The two sides timed different work",
+    "unlike-setup": "The two sides were set up differently",
+    "no-scaling": "More workers did not help one side",
+    "accelerator-share": "An accelerator did only part of the work",
+    "offload": "The card counted only part of the traffic",
+    "software": "The VPN’s software may distort the result",
+    "limit": "The generator or the link was the limit",
+    "pacing": "The load came in bursts",
+    "drift": "Results drifted during the run",
+    "outlier": "Some repetitions lie far from the others",
+    "busy-host": "Other work was running",
+    "at-least": "A capacity is only a lower bound",
+    "short-steps": "A search’s steps were short",
+}
+
+
+def cause(check: str) -> str:
+    """What a check doubts."""
+    return _CAUSES.get(check, words.capital(words.clipped(check, 60).replace("-", " ")))
 
 
 def product(run: Run, name: str) -> str:
@@ -85,3 +111,12 @@ def _word(experiment: str, name: str, level: Any) -> str:
     if name in phrases or f"{name}={level}" in phrases or isinstance(level, str):
         return phrase(experiment, name, known.get(level, level))
     return f"at {words.point({name: level})}"
+
+
+def setting(experiment: str, levels: Mapping[str, Any]) -> str:
+    """Such as `pka, workers 16`. A level that asks for nothing, such as one process, is left out."""
+    return ", ".join(
+        phrase(experiment, name, level) if isinstance(level, str) else words.point({name: level})
+        for name, level in levels.items()
+        if level not in (SOFTWARE, 1)
+    )

@@ -84,6 +84,12 @@ class Statement:
         return {at for row in self.rows for at, weighty in row["warnings"].items() if weighty}
 
     @property
+    def warning(self) -> str:
+        """A sentence to append, or nothing."""
+        causes = sorted({words.lower(cause) for row in self.rows for cause in row["causes"]})
+        return f" A warning could change this: {'; '.join(causes)}." * bool(causes)
+
+    @property
     def parts(self) -> list[str]:
         parts = [self.subject]
         for place, stretch in enumerate(self.stretches):
@@ -243,7 +249,10 @@ def _statements(rows: Sequence[Row]) -> list[Statement]:
         )
         for group in alike.values()
     ]
-    return sorted(statements, key=lambda each: -each.weight)
+    # Each experiment's weightiest comes before any one's second, so that a short list has them all.
+    turns: defaultdict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
+    statements.sort(key=lambda each: (bool(each.doubts), -each.weight))
+    return sorted(statements, key=lambda each: next(turns[each.topic, each.kind]))
 
 
 def _stretches(series: Sequence[Row]) -> list[Stretch]:
@@ -272,11 +281,19 @@ def _where(run: Sequence[Row], series: Sequence[Row]) -> str:
 def _limits(statement: Statement) -> Iterator[str]:
     rows = statement.rows
     modes = describe(rows[0]["experiment"]).modes
-    for side, called in (("nic", "The card"), ("host", "The host")):
-        chosen = {row[f"{side}_words"] for row in rows if row[f"{side}_tried"] > 1 or modes} - {""}
-        if rows[0]["placement"] != "host" and chosen:
-            best = f"its best setting ({chosen.pop()})" if len(chosen) == 1 else "its best settings"
-            yield f"{called} is at {best}."
+    chosen = {
+        called: {
+            naming.setting(row["experiment"], row[f"{side}_levels"])
+            for row in rows
+            if row["placement"] != "host" and (row[f"{side}_tried"] > 1 or modes)
+        }
+        for side, called in (("nic", "The card"), ("host", "The host"))
+    }
+    if any(len(each) > 1 for each in chosen.values()):
+        yield "Each side is at its best setting."
+    else:
+        for called, each in chosen.items():
+            yield from (f"{called} is at its best setting ({best})." for best in each if best)
     freed = [row["cores_freed"] for row in rows if row["cores_freed_low"] > 0]
     if freed and statement.kind == OFFLOAD:
         yield f"That frees {words.cores(freed)} host cores."
@@ -294,12 +311,8 @@ def table(run: Run, best: Sequence[Row], label: Label = str) -> Iterator[dict[st
     for answer in answers(run, best, label):
         for kind in LEADS:
             for each in answer.of(kind):
-                doubt = " A warning could change this." * bool(each.doubts)
-                yield {
-                    "subject": answer.subject,
-                    "advice": kind,
-                    "sentence": "".join(each.parts) + doubt,
-                }
+                sentence = "".join(each.parts) + each.warning
+                yield {"subject": answer.subject, "advice": kind, "sentence": sentence}
         yield from ({"subject": answer.subject, "sentence": each} for each in answer.rest())
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import Transform, blended_transform_factory
 
@@ -69,12 +70,13 @@ def draw(
                 )
         for y, (name, rows) in enumerate(lines):
             place = (0.01 + 0.015 * bool(rows), y)
-            size, weight = 6.3, "normal" if rows else "bold"
+            if not rows:
+                band = Rectangle((0, y - 0.45), 1, 0.9, color="#dde3ea", transform=_across(figure))
+                figure.add_artist(band)
             figure.text(
                 *place,
                 words.clipped(name, 62),
-                size=size,
-                weight=weight,
+                size=6.3,
                 va="center",
                 transform=_across(figure),
             )

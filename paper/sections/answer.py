@@ -40,21 +40,16 @@ def section(sources: Sources, picture_in: tuple[float, float] | None = None) -> 
     return Section("advice", "Offload or not", blocks)
 
 
-def sentences(sources: Sources, most: int = 2) -> Iterator[str]:
-    """For the abstract. Figures stay parts of their own."""
+def sentences(sources: Sources) -> Iterator[str]:
+    """For the abstract: the first finding of each kind. Figures stay parts of their own."""
     yield " ".join(statements.context(sources.run, sources.label))
     for answer in sources.answers:
-        yield f" On {answer.subject}, the advice is as follows."
-        for kind, lead in LEADS.items():
-            if found := answer.of(kind):
-                yield f" {lead}:"
-                for each in found[:most]:
-                    yield from (" ", *each.parts)
-                    yield " A warning could change this." * bool(each.doubts)
-                yield f" There are {len(found) - most} more such findings." * (
-                    len(found) > most + 1
-                )
-                yield " There is one more such finding." * (len(found) == most + 1)
+        firsts = {lead: found[0] for kind, lead in LEADS.items() if (found := answer.of(kind))}
+        total = len(answer.statements)
+        which = f"the chief of {total} findings" if total > len(firsts) else "the results"
+        yield f" On {answer.subject}, {which} are these."
+        for lead, first in firsts.items():
+            yield from (f" {lead}: ", *first.parts, first.warning)
         yield from (f" {each}" for each in answer.rest())
     yield from (f" {each}" for each in _closing(sources))
 
@@ -63,14 +58,15 @@ def _answer(sources: Sources, answer: Answer, most: int) -> Iterator[Paragraph]:
     on = f" ({answer.subject})" if sources.answers[1:] or answer.rows[0]["retired"] else ""
     if not answer.of(OFFLOAD) and not answer.of(statements.DEPENDS):
         yield Paragraph(
-            ["Nothing was shown to gain from offloading."], f"Offload{on}", tone=OFFLOAD
+            ["Nothing was shown to gain from offloading."], f"Offload{on}:", tone=OFFLOAD
         )
     for kind, lead in LEADS.items():
         found = answer.of(kind)
         for place, each in enumerate(found[:most]):
             parts: list[str | Ref] = [*each.parts]
             if refs := doubts.links(sources, each.doubts):
-                parts += [" A warning could change this: ", refs[0], "."]
+                linked = [part for ref in refs for part in ("; ", ref)][1:]
+                parts += [" A warning could change this: ", *linked, "."]
             if place == most - 1 and found[most:]:
                 parts += [
                     " ",
@@ -81,9 +77,9 @@ def _answer(sources: Sources, answer: Answer, most: int) -> Iterator[Paragraph]:
                     ),
                     ".",
                 ]
-            yield Paragraph(parts, "" if place else lead + on, tone=kind)
+            yield Paragraph(parts, "" if place else f"{lead}{on}:", tone=kind)
     if rest := " ".join(answer.rest()):
-        yield Paragraph([rest], f"No verdict{on}", tone=OPEN)
+        yield Paragraph([rest], f"No verdict{on}:", tone=OPEN)
 
 
 def _closing(sources: Sources) -> Iterator[str]:
@@ -127,7 +123,7 @@ def _rows(sources: Sources, statement: Statement, group: str) -> Iterator[Row]:
         could = any(any(each["warnings"].values()) for each in stretch.rows)
         caveats = [
             "A single run." * bool(answers.single_runs(stretch.rows)),
-            f"A warning could {'' if could else 'not '}change this." * bool(touching),
+            f"{'A' if could else 'No'} warning on it could change this." * bool(touching),
             *_costs(stretch.rows),
         ]
         said = ", ".join(filter(None, [stretch.where, "".join(statements.gain(stretch))]))

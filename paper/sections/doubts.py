@@ -7,30 +7,12 @@ from typing import Any
 from analysis.run import describe
 from analysis.tables import words
 from analysis.verdicts import statements
+from analysis.verdicts.naming import cause
 from analysis.verdicts.statements import Statement
 from paper.document import Block, Cell, Paragraph, Ref, Table, row
 from paper.sources import Rows, Sources, rows
 
 NAME = "doubts"
-_CAUSES = {
-    "signing-rate": "More connections than the device can sign for",
-    "link-rate": "More traffic than the link carries",
-    "cipher-speed": "More traffic than the cipher can encrypt",
-    "timeout": "Slow replies were cut off",
-    "client-limit": "The client may have been the limit",
-    "equal-shortfall": "Both sides fell short alike",
-    "gcm-version": "The two sides timed different work",
-    "unlike-setup": "The two sides were set up differently",
-    "drift": "Results drifted during the run",
-    "outlier": "Some repetitions lie far from the others",
-    "busy-host": "Other work was running",
-    "at-least": "A capacity is only a lower bound",
-    "short-steps": "A search’s steps were short",
-}
-
-
-def cause(check: str) -> str:
-    return _CAUSES.get(check, words.capital(words.clipped(check, 60).replace("-", " ")))
 
 
 def by_cause(sources: Sources) -> dict[str, Rows]:

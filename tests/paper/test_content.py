@@ -55,43 +55,31 @@ def tunnel(path, server, card, **manifest):
 
 
 @pytest.mark.parametrize(
-    ("card", "answer", "ratio"),
+    ("card", "answer"),
     [
-        (4e-4, "offloading wins", "0.500"),
-        (16e-4, "the host wins", "2.00"),
-        (8e-4, "there is no clear", "1.00"),
+        (4e-4, "Offload: VPN tunnel, AES-256-GCM: the card has 50% less latency."),
+        (16e-4, "Keep on the host: VPN tunnel, AES-256-GCM: the host has 50% less latency."),
+        (8e-4, "The two are equivalent, within a factor of 1.25, in 1 of 1 comparison"),
     ],
 )
-def test_the_words_follow_the_data(tmp_path, card, answer, ratio):
+def test_the_words_follow_the_data(tmp_path, card, answer):
     told = Told(tunnel(tmp_path, around(8e-4), around(card)))
-    assert f"On card, {answer}" in told.front.abstract
-    assert f"{ratio} [" in told.advice
-    everything = (told.front.abstract + told.detail("vpn")).lower()
-    assert [each in everything for each in ("offloading wins", "the host wins", "no clear")].count(
-        True
-    ) == 1
-    assert "single run" not in everything
-    assert "mulat" not in told.front.abstract + told.threats and not told.front.notices
+    abstract = told.front.abstract
+    assert answer in abstract
+    assert sum(each in abstract for each in ("Offload:", "Keep on the host:", "equivalent")) == 1
+    assert "single run" not in (abstract + told.detail("vpn")).lower()
+    assert "real hardware, and the run is complete" in abstract
+    assert "mulat" not in abstract + told.threats and not told.front.notices
 
 
 def test_a_single_run_is_called_one_everywhere(tmp_path):
-    told = Told(tunnel(tmp_path, 8e-4, 4e-4))
-    assert "A single run is behind every comparison" in told.front.abstract
-    assert "offload*" in told.advice and "0.500 [" not in told.advice
+    told = Told(tunnel(tmp_path, 8e-4, 1e-4))
+    assert "This rests on a single run" in told.front.abstract
+    assert "A single run." in told.advice and "0.125 [" not in told.advice
+    assert "offload single run" in told.detail("vpn")
     assert "only one valid trial at 2 of 2 points" in told.threats
     assert (
         "low" not in dict(macros.entries(told.sources, ""))["ratio/vpn/card/cipher=aes-256-gcm/rtt"]
-    )
-
-
-def test_an_unclear_point_qualifies_the_answer(tmp_path):
-    made = tunnel(tmp_path, around(8e-4), around(4e-4))
-    for device in ("server", "card"):
-        made.add("vpn", device, CBC, rtt=around(8e-4))
-    told = Told(made)
-    assert "offloading wins, where the difference is clear," in told.front.abstract
-    assert (
-        "Offloading wins at 1 of 2 points" in told.advice and "Offload: aes-256-gcm." in told.advice
     )
 
 
@@ -111,7 +99,8 @@ def test_a_hosts_own_modes_are_judged_apart(tmp_path):
     for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
         made.add("vpn", "server", {**GCM, "offload": mode}, rtt=around(rtt))
     told = Told(made)
-    assert "offloading means using the mode named" in told.front.abstract
+    assert "On server with crypto, against its software" in told.front.abstract
+    assert "crypto has 50% less latency" in told.front.abstract
     answers = [(case.subject, case.answer) for case in told.cases]
     assert answers == [("server with crypto", "offload"), ("server with packet", "keep on host")]
 
@@ -177,16 +166,17 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
         "For sha256 hash the advice turns from “keep on host” to “offload” between size 256 B and 1 KiB"
         in speed
     )
-    assert re.search(r"rsa4096\} \{?sign[^.]*pka helps", speed)
+    assert re.search(r"rsa4096 sign[^.]*pka helps", speed)
     assert "18 hold and 2 differ" in told.front.abstract
-    assert "Check “timeout”" in told.threats and "40 invalid trials" in told.threats
-    assert "on mellanox (workload sustained, rate 500, threading single)" in told.threats
+    assert "Slow replies were cut off" in told.threats and "40 invalid trials" in told.threats
+    assert "on mellanox: workload sustained, rate 500, threading single" in told.threats
     answers = {case.goal: case.answer for case in told.cases if case.experiment == "https"}
     assert (answers["throughput"], answers["throughput with more workers"]) == (
         "keep on host",
         "depends",
     )
-    assert "need not be the best for either" in told.advice
+    assert "Each side is at its best setting" in told.advice
+    assert not set("{}†*") & set(told.front.abstract + told.advice + speed + told.claims)
     keys = [key for key, _ in macros.entries(told.sources, "")]
     assert len(keys) == len(set(keys))
 

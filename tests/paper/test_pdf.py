@@ -50,12 +50,13 @@ def test_it_holds_the_whole_study(hostile, paper):
     ):
         assert text in paper, text
     drawn = [path for path in (hostile.path / "figures").glob("*.pdf") if "table" not in path.name]
+    drawn.append(hostile.path / "paper/ratios.pdf")
     assert f"Figure {len(drawn)}." in paper and f"Figure {len(drawn) + 1}." not in paper
 
 
 def test_emulation_is_in_the_title_block_abstract_threats_and_every_page(paper):
     assert squeezed("on the emulated testbed") in paper.pages[0]
-    assert squeezed("The testbed is emulated, so no result carries over") in paper.pages[0]
+    assert squeezed("The testbed was emulated, so it shows function, not speed") in paper.pages[0]
     assert "Emulation. The testbed is emulated." in paper
     assert all(squeezed("not a measurement of a real SmartNIC") in page for page in paper.pages)
 
@@ -107,14 +108,15 @@ def test_a_server_alone_in_another_style_with_an_experiment_that_never_worked(tm
         "no daemon",
     ):
         assert text in printed and text in page, text
-    assert "wins" not in printed and "mulated" not in printed
+    assert "the card has" not in printed and "wins" not in printed and "mulated" not in printed
 
 
 def test_a_wide_table_taller_than_a_page_loses_no_row(hostile, tmp_path, monkeypatch):
     other = copy(hostile, tmp_path)
     content = Content(other, Style())
     rows = [row(Cell(f"Load {n}!", "latency"), "offload", "Everywhere.", "0.5") for n in range(90)]
-    table, *rest = content.advice.blocks
+    table = next(each for each in content.advice.blocks if each.kind == "table")
+    rest = [each for each in content.advice.blocks if each is not table]
     content.advice = replace(content.advice, blocks=[replace(table, rows=rows), *rest])
     monkeypatch.setattr(pdf, "Content", lambda run, style: content)
     pages = Printed(pdf.build(other, Style())).pages

@@ -1,0 +1,112 @@
+"""The sentences of the answer: what they say, in what order, and that all three places share them."""
+
+import pytest
+
+from analysis.tables import closing, words
+from figures.kit.style import Style
+from paper import picture
+from paper.document import Paragraph, Ref, Table
+from paper.sections import answer, doubts, front
+from paper.sources import Sources
+from tests.support.documents import CBC, GCM, prepared
+from tests.support.runs import MadeUp, around
+
+pytestmark = pytest.mark.slow
+
+HASH = {"algorithm": "sha256", "operation": "hash", "accelerator": "none", "processes": 1}
+
+
+def read(made):
+    return Sources(prepared(made.path, figures=False), Style())
+
+
+def text(sources):
+    paragraphs = [each for each in answer.section(sources).blocks if isinstance(each, Paragraph)]
+    return " ".join(
+        "".join(part.text if isinstance(part, Ref) else part for part in each.parts)
+        for each in paragraphs
+    )
+
+
+def hashed(path, ratios):
+    made = MadeUp(path)
+    for size, ratio in ratios.items():
+        made.add("speed", "server", {**HASH, "size": size}, throughput=around(1e9))
+        made.add("speed", "card", {**HASH, "size": size}, throughput=around(ratio * 1e9))
+    return made
+
+
+def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
+    sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
+    sentence = (
+        "Cryptographic primitives, SHA-256 hashing: offload up to size 256 B, where the card has 1.5 to "
+        "3.0 times the throughput; keep on the host from size 1 KiB up, where the host has 2.0 to 4.0 "
+        "times the throughput."
+    )
+    terminal = "\n".join(closing.lines(tmp_path / "tables"))
+    for place in (terminal, text(sources), front.front(sources, []).abstract):
+        assert sentence in words.plain(place)
+
+
+def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
+    said = words.plain(text(read(hashed(tmp_path, {64: 3, 256: 1, 1024: 3}))))
+    assert (
+        "hashing at size 64 B: the card has 3.0 times the throughput; at size 1 KiB, the card"
+        in said
+    )
+    assert "equivalent, within a factor of 1.25, in 1 of 3 comparisons" in said
+
+
+def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):
+    made = hashed(tmp_path, {64: 1.5})
+    for point, ratio in ((GCM, 9), (CBC, 3)):
+        made.add("vpn", "server", point, throughput=around(1e8))
+        made.add("vpn", "card", point, throughput=around(ratio * 1e8))
+    (found,) = read(made).answers
+    assert [each.workloads for each in found.statements] == [
+        ["AES-256-GCM"],
+        ["SHA-256 hashing"],
+        ["AES-256-CBC"],
+    ]
+
+
+def test_a_level_that_ran_nowhere_is_in_no_finding_or_heading(tmp_path):
+    made = MadeUp(tmp_path)
+    for device, rate in (("server", 4e9), ("card", 1e9)):
+        point = {"containers": 0, "connections": 1}
+        made.add("ktls", device, {**point, "mode": "userspace"}, throughput=around(rate))
+        lacking = {"outcome": "unsupported", "reason": "no tls module"}
+        made.add("ktls", device, {**point, "mode": "software-ktls"}, lacking)
+    sources = read(made)
+    assert sources.title("ktls") == "Userspace mode only (Kernel TLS was not measured)"
+    for place in (text(sources), "\n".join(closing.lines(tmp_path / "tables"))):
+        assert "the host has 4.0 times the throughput" in place
+        assert (
+            place.lower().count("kernel tls")
+            == place.lower().count("kernel tls was not measured")
+            > 0
+        )
+
+
+def test_a_warning_and_the_advice_that_it_touches_lead_to_each_other(tmp_path):
+    made = MadeUp(tmp_path)
+    made.add("vpn", "server", GCM, throughput=around(1e8, n=8))
+    made.add("vpn", "card", GCM, throughput=[*around(4e8, n=7), 8e8])
+    sources = read(made)
+    advice, warnings = (
+        next(each for each in blocks if isinstance(each, Table)).rows
+        for blocks in (answer.section(sources).blocks, doubts.blocks(sources))
+    )
+    assert warnings[0].cells[0].text == "Some repetitions lie far from the others"
+    assert "It touches 1 comparison (VPN tunnel)" in warnings[0].cells[2].text
+    assert [link.anchor for link in warnings[0].cells[2].links] == [advice[0].anchor]
+    assert [link.anchor for link in advice[0].cells[2].links] == [warnings[0].anchor]
+
+
+def test_the_picture_comes_with_its_data_and_goes_with_the_last_comparison(tmp_path):
+    sources = read(hashed(tmp_path, {64: 3, 1024: 0.5}))
+    assert picture.write(sources, "")
+    assert (tmp_path / "paper/ratios.csv").read_text() == (tmp_path / "tables/best.csv").read_text()
+    sources.answers = []
+    assert picture.write(sources, "") is None
+    assert not list((tmp_path / "paper").iterdir())

@@ -17,6 +17,7 @@ from paper.sources import Rows, Sources, rows
 _PART = 400_000
 #: Of a longer output, the report keeps the start and the end.
 LONGEST_OUTPUT = 200_000
+_PARTLY = "valid, but without a usable value of this metric"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Spot:
     label: str
     #: The number of its entry in the index.
     entry: int
+    #: It has no value, so a cross or a word stands in its place.
+    is_mark: bool = False
 
 
 def pack(content: object) -> str:
@@ -64,8 +67,16 @@ class Evidence:
 
     def _add(self, title: str, text: str, values: dict[str, str]) -> int:
         trials = [[name, value or self._trials[name]["status"]] for name, value in values.items()]
-        self._entries.append({"title": title, "text": text, "trials": trials})
+        reasons = [self._reason(name, value) for name, value in values.items()]
+        self._entries.append({"title": title, "text": text, "trials": trials, "reasons": reasons})
         return len(self._entries) - 1
+
+    def _reason(self, trial: str, value: str) -> str:
+        """Why a trial was left out, or nothing."""
+        listed = self._trials[trial]
+        if listed["status"] == "ok":
+            return _PARTLY * (value == "left out")
+        return ": ".join(filter(None, [listed["status"], words.clipped(listed["reason"])]))
 
     def spots(self, figure: Figure) -> list[Spot]:
         if not figure.experiment:
@@ -89,8 +100,10 @@ class Evidence:
             # A valid trial is left out where it could not give this one metric.
             for name in point["left_out"].split():
                 values[name] = "left out" if self._trials[name]["status"] == "ok" else ""
-            entry = self._add(label, " ".join(_about(point, names)), values)
-            spots.append(Spot(point["x_fraction"], point["y_fraction"], label, entry))
+            about = _about(point, names, all_listed="left out" not in values.values())
+            entry = self._add(label, " ".join(about), values)
+            is_mark = point["status"] not in ("ok", "published")
+            spots.append(Spot(point["x_fraction"], point["y_fraction"], label, entry, is_mark))
         return spots
 
     def _own(self, trial: str, point: dict[str, Any], names: list[str]) -> str:
@@ -178,7 +191,7 @@ def _value(point: dict[str, Any]) -> str:
     return words.estimate(point["mean"], point["low"], point["high"], point["unit"])
 
 
-def _about(point: dict[str, Any], names: list[str]) -> Iterator[str]:
+def _about(point: dict[str, Any], names: list[str], all_listed: bool) -> Iterator[str]:
     if point["status"] == "published":
         yield words.sentence(
             f"A published value, with no trial in this run. Source: {point['source']}"
@@ -192,5 +205,6 @@ def _about(point: dict[str, Any], names: list[str]) -> Iterator[str]:
     if point["caveat"]:
         yield point["caveat"]
     if left_out := point["left_out"].split():
-        reason = f" ({words.clipped(point['reason'])})" if point["reason"] else ""
-        yield f"Left out: {words.counted(len(left_out), 'trial')}{reason}."
+        reason = words.clipped(point["reason"])
+        unlisted = f" ({reason})" * bool(reason and not all_listed)
+        yield f"Left out: {words.counted(len(left_out), 'trial')}{unlisted}."

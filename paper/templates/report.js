@@ -8,10 +8,11 @@ const REACH = 18;
 // Unpacking takes a moment, in which the reader may have asked for something else.
 let latest = 0;
 
+const decoded = (base64) => Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
+
 function unpack(holder) {
   if (!unpacked.has(holder)) {
-    const bytes = Uint8Array.from(atob(holder.textContent), (char) => char.charCodeAt(0));
-    const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+    const stream = new Blob([decoded(holder.textContent)]).stream().pipeThrough(new DecompressionStream("deflate"));
     unpacked.set(holder, new Response(stream).json());
   }
   return unpacked.get(holder);
@@ -64,10 +65,25 @@ async function showTrial() {
   if (asked === latest) byId("record").replaceChildren(...describe(records[trial]));
 }
 
+// Each reason for which trials were left out, with the way to the first of them.
+function reasons(entry) {
+  return [...new Set(entry.reasons)].filter(Boolean).map((reason) => {
+    const count = entry.reasons.filter((each) => each === reason).length;
+    const item = element("li", `${count > 1 ? `${count} trials` : "One trial"}, ${visible(reason)} `);
+    const button = item.appendChild(element("button", "Show"));
+    button.addEventListener("click", () => {
+      byId("trial").selectedIndex = entry.reasons.indexOf(reason);
+      showTrial().catch(explain);
+    });
+    return item;
+  });
+}
+
 async function showEntry(number) {
   const entry = (await unpack(byId("index"))).entries[number];
   byId("title").textContent = entry.title;
   byId("about").textContent = entry.text;
+  byId("reasons").replaceChildren(...reasons(entry));
   const count = entry.trials.length;
   const options = entry.trials.map(
     ([trial, value], place) => new Option(`${place + 1} of ${count}: ${value}`, trial),
@@ -97,7 +113,7 @@ function open(button) {
   showEntry(button.dataset.entry).catch(explain);
 }
 
-// The nearest point, or else the top of the bar that was clicked.
+// The nearest point, or else the top of the bar, or the word in an empty slot, that was clicked.
 function aimedAt(event) {
   const places = spotsOf(event.target).map((spot) => {
     const box = spot.getBoundingClientRect();
@@ -106,13 +122,33 @@ function aimedAt(event) {
     return { spot, across, below, distance: Math.hypot(across, below) };
   });
   const near = places.filter((place) => place.distance <= REACH / 2);
-  const above = places.filter((place) => place.across <= REACH && place.below > -REACH);
+  const up = (place) => (place.spot.matches(".mark") ? 4 * REACH : REACH);
+  const above = places.filter((place) => place.across <= REACH && place.below > -up(place));
   near.sort((a, b) => a.distance - b.distance);
   above.sort((a, b) => Math.round(a.across - b.across) || a.distance - b.distance);
   return (near[0] ?? above[0])?.spot;
 }
 
+async function save(button) {
+  const name = button.dataset.file;
+  const text = (await unpack(button.parentNode.querySelector("script")))[name];
+  const href = URL.createObjectURL(new Blob([name.endsWith(".pdf") ? decoded(text) : text]));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+}
+
+// A link may lead to a table that is still closed.
+function reveal(name) {
+  const folded = byId(name)?.closest("details");
+  if (folded) folded.open = true;
+}
+
 document.addEventListener("click", (event) => {
+  if (event.target.matches("a")) reveal(event.target.hash.slice(1));
+  if (event.target.matches("[data-file]")) {
+    save(event.target).catch((error) => {
+      event.target.parentNode.after(element("p", `This browser could not save it (${error}).`, "notice"));
+    });
+  }
   const pointed = event.detail > 0 && event.target.closest(".plot");
   const button = pointed ? aimedAt(event) : event.target.closest("[data-entry]");
   if (button) open(button);

@@ -1,0 +1,53 @@
+"""The files that a reader can take out of the report, packed into the page itself."""
+
+import base64
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from analysis.tables import csvfile
+from paper import latex
+from paper.content import Content
+from paper.document import Figure, Table
+from paper.evidence import pack
+
+_CALLED = {"pdf": "PDF", "svg": "SVG", "csv": "CSV", "tex": "LaTeX"}
+
+
+@dataclass(frozen=True)
+class Download:
+    #: By file name, what its button says.
+    buttons: Mapping[str, str]
+    packed: str
+
+
+def of(content: Content, item: Figure | Table) -> Download:
+    if isinstance(item, Figure):
+        folder = content.sources.run.path / item.folder
+        files = {end: (folder / f"{item.name}.{end}").read_bytes() for end in ("pdf", "svg", "csv")}
+    else:
+        files = {
+            "csv": _csv(item, content.front.origin),
+            "tex": latex.table(item, content).encode(),
+        }
+    texts = {f"{item.name}.{end}": _text(end, data) for end, data in files.items()}
+    return Download({f"{item.name}.{end}": _CALLED[end] for end in files}, pack(texts))
+
+
+def _text(end: str, data: bytes) -> str:
+    """Text packs far better as it is."""
+    return (base64.b64encode(data) if end == "pdf" else data).decode()
+
+
+def _csv(table: Table, origin: str) -> bytes:
+    """Each row stands alone: it repeats its heading, and says where its numbers are from."""
+    names = ["Group", *(f"{name}{end}" for name in table.columns for end in ("", " (detail)"))]
+    body, group, first = [], "", ""
+    for row in table.rows:
+        group, first = row.group or group, row.cells[0].text or first
+        cells = [text for cell in row.cells for text in (cell.text, cell.detail)]
+        body.append([group, first, *cells[1:], row.note, origin])
+    frame = pd.DataFrame(body, columns=[*names, "Note", "Origin"], dtype="object")
+    kept = frame.columns.isin(table.columns) | (frame != "").any().to_numpy()
+    return csvfile.encoded(frame.loc[:, kept])

@@ -131,7 +131,7 @@ def test_latency_and_compute_time_are_what_the_responder_took(program):
 
     with standing_in(slow) as port:
         load = generate(program, port, timed=1, seconds=0.5)
-    values = {row.metric: row.value for row in judge(record(load)).rows}
+    values = {row.metric: row.value for row in judge(record(load, duration_s=0.5)).rows}
     assert values["compute_time"] == pytest.approx(1.234567e-3, rel=1e-5)
     assert load["compute"]["p50"] == load["compute"]["p99"] == pytest.approx(1.234567e-3, rel=0.004)
     assert values["other_time"] == pytest.approx(values["latency_mean"] - values["compute_time"])

@@ -4,6 +4,7 @@ Run it from the root of the clone: `python -m docs.reference`.
 """
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -121,9 +122,9 @@ def _experiments() -> Iterator[str]:
     for name, description in registry.descriptions().items():
         experiment = registry.load(name)
         yield f"### {name}"
-        yield f"The device needs {_needs(experiment.device)}."
+        yield f"The device {_needs(experiment.device)}."
         if experiment.client:
-            yield f"The client needs {_needs(experiment.client)}."
+            yield f"The client {_needs(experiment.client)}."
         yield f"Factors: {_code(description.factors)}."
         yield from _keys(experiment.settings)
         if experiment.options.model_fields:
@@ -133,9 +134,12 @@ def _experiments() -> Iterator[str]:
 
 def _needs(needs: Needs) -> str:
     names = [f"`{program.name}`" for program in needs.programs]
-    names += [f"`{program.name}` (for some points)" for program in needs.optional]
     names += [f"port `{it.name}` ({it.protocol} {it.default})" for it in needs.ports]
-    return ", ".join(names + ["root"] * needs.root) or "nothing"
+    always = ", ".join(names + ["root"] * needs.root)
+    sometimes = _code(program.name for program in needs.optional)
+    return ", and ".join(
+        f"{verb} {what}" for verb, what in (("needs", always), ("may need", sometimes)) if what
+    )
 
 
 def _keys(model: type[BaseModel]) -> Iterator[str]:
@@ -196,10 +200,7 @@ def _link(heading: str) -> str:
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [head, ["---"] * len(head), *rows]
-    cells = (
-        [cell.replace("|", r"\|").replace("/<", r"/\<").replace("-<", r"-\<") for cell in line]
-        for line in lines
-    )
+    cells = ([re.sub(r"[|<]", r"\\\g<0>", cell) for cell in line] for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 

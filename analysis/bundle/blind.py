@@ -10,8 +10,8 @@
 - Each `--hide WORD`: `name1`.
 
 Every changed record is read again, and must give the same status and numbers. A name that a tool's
-output needs, such as a user `receiver` in iperf3's last line, is left as a bare word in those records,
-and the command says so. If a result would still change, no bundle is written.
+output needs, such as a user `receiver` in iperf3's last line, is left as a bare word in those
+records, and the command says so. If a result would still change, no bundle is written.
 """
 
 import functools

@@ -1,4 +1,4 @@
-# The claims of the main study, in our words. docs/statistics.md gives the format.
+# The claims of the main study, in our words. docs/reference.md gives the format.
 study: smartnic-crypto
 citation: >-
   J. Zhao, M. Neves and I. Haque, "On the (dis)Advantages of Programmable NICs for Network

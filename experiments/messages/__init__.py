@@ -29,13 +29,14 @@ One metric is `invalid` if:
 - `compute_time`, `other_time`: some replies lack a compute time, or its mean exceeds the round
   trip. The field does not hold what it should.
 
-Before it listens, the responder runs the cipher and
+The use of AES instructions is observed. Before it listens, the responder runs the cipher and
 interrupts itself 450 times with a timer, at delays spread over a call. It decodes the instruction
 at each stop, and on Arm those up to the next branch. `aes-instructions` needs stops on both AES and
 carry-less multiplication (AES-NI or VAES and PCLMULQDQ; AESE and PMULL), and `none` allows none.
 This needs no help from OpenSSL, so it also catches a mask that was ignored, or one that the
 inventory sets unannounced. AES is `unsupported` on CPUs other than x86-64 and 64-bit Arm.
 
+Limits:
 - The generator sends batches of up to 32, by UDP segmentation offload where the kernel has it. Late
   messages at a set rate leave together. The responder sends each reply as a packet of its own.
 - ChaCha10 is plain C, as libcrypto has none. On long messages libcrypto's vectorised ChaCha20 can
@@ -48,8 +49,7 @@ For a host with no compiler, build in `c/` elsewhere, and name the program in it
 `messages-responder` or `messages-generator`:
 
     cc -O3 -o responder responder.c instructions.c primitives.c chacha10.c support.c -lcrypto
-    cc -O3 -o generator generator.c channel.c pool.c histogram.c primitives.c chacha10.c \\
-        support.c -lcrypto
+    cc -O3 -o generator generator.c channel.c pool.c histogram.c primitives.c chacha10.c support.c -lcrypto
 
 To build against another OpenSSL, set `CPATH`, `LIBRARY_PATH` and `LD_LIBRARY_PATH` under the host's
 `environment`. On Arm, the generator has only been compiled.

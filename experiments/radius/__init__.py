@@ -22,9 +22,9 @@ Loss under a sustained load is a result. These make a trial `invalid`:
 For the last four, raise `processes` or free the client. A server that dies makes the attempt
 `failed`, and it is tried again.
 
-radperf, if the client's `programs` names it, is started as follows.
+radperf, if the client's `programs` names it, is started as:
 
-radperf -s -f FILE -c REQUESTS {-p WINDOW | -n RATE} ADDRESS:PORT auth SECRET
+    radperf -s -f FILE -c REQUESTS {-p WINDOW | -n RATE} ADDRESS:PORT auth SECRET
 
 radperf is closed source. This path is tested only with a stand-in that takes those arguments and
 drives the real server, never with radperf itself. It gives no latency percentiles, and ignores

@@ -1,4 +1,4 @@
-# SmartTLS's Section 2.1 and Tables 1 and 2, in our words. docs/statistics.md gives the format.
+# SmartTLS's Section 2.1 and Tables 1 and 2, in our words. docs/reference.md gives the format.
 study: smarttls
 citation: >-
   D. Kim, S. Lee and K. Park, "A Case for SmartNIC-accelerated Private Communication", APNet 2020

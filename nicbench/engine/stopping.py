@@ -6,17 +6,8 @@ therefore set by a pilot: here the first half of the values, taken at the upper 
 its standard deviation. The second half has almost no say in when to stop, and so corrects a lucky
 pilot. docs/statistics.md gives the coverage.
 
-A point with n values stops when both of these are within the precision:
-
-1. the interval of all n values; 2. the interval that n values would have if their standard
-deviation were the upper 95% confidence limit of that of the pilot, which is the first ⌈n/2⌉
-values.
-
-The second is nearly always the wider. The later half of the values therefore has almost no say in
-when to stop, and it corrects a lucky pilot. The price is about 1.7 times the repetitions that would
-do if the noise were known to be 5%.
-
-Under a budget, points are ranked by the wider of the two.
+A point stops when both its own interval and the one with the pilot's deviation are within the
+precision. Under a budget, points are ranked by the wider of the two.
 """
 
 import functools

@@ -32,7 +32,8 @@ LEAVES = {
     "publishing.md": [
         "data/example-run/report.html",
         "data/example-run/paper/paper.pdf",
-        "data/example-run/paper/numbers.tex",
+        "data/example-run/paper/main.tex",
+        "data/example-run/tables/answer.csv",
         "submission.tar.gz",
     ],
     "reproducing.md": ["results/mine/tables/speed.csv"],

@@ -1,7 +1,8 @@
 """What a reader is told that a card, an experiment, a workload and a warning are called."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ def product(run: Run, name: str) -> str:
             device.title or yaml.safe_load(shipped[device.profile].read_bytes())["title"], 80
         )
     processors = (run.facts(each).get(name, {}).get("cpu") for each in run.experiments)
-    return words.clipped(next(filter(None, processors), ""), 80)
+    processor = words.clipped(next(filter(None, processors), ""), 80)
+    return "emulated" if device.emulated and device.role == "nic" else processor
 
 
 def title(run: Run, experiment: str) -> str:
@@ -70,55 +72,58 @@ def unmeasured(run: Run, experiment: str) -> list[str]:
     tidy = run.tidy(experiment).query("variant == ''")
     valid = tidy[tidy["status"] == "ok"]
     return [
-        words.point({name: level})
+        words.point({name: at})
         for name, kind in describe(experiment).factors.items()
         if kind is str and name != "operation" and len(valid)
-        for level in sorted(set(tidy[name]) - set(valid[name]) - {"", SOFTWARE})
+        for at in sorted(set(tidy[name]) - set(valid[name]) - {"", SOFTWARE})
     ]
 
 
 def workloads(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    """For each row of one experiment, the levels that tell it from the others, in words."""
-    description = describe(rows[0]["experiment"])
+    """For each row of one experiment, in words: its first level, those that tell it from the others,
+    and those that the experiment has a phrase of their own for, such as resumed sessions."""
+    experiment = rows[0]["experiment"]
+    description = describe(experiment)
+    factors = description.factors
     own = [
-        {
-            name: at
-            for name, at in row["levels"].items()
-            if name in description.factors and name != row["axis"]
-        }
+        {name: at for name, at in row["levels"].items() if name in factors and name != row["axis"]}
         for row in rows
     ]
     seen = defaultdict(set)
-    for name, level in (item for levels in own for item in levels.items()):
-        seen[name].add(level)
-    return [
-        " ".join(
-            filter(
-                None,
-                (
-                    _word(rows[0]["experiment"], name, level)
-                    for place, (name, level) in enumerate(levels.items())
-                    if (not place or len(seen[name]) > 1 or name == "operation")
-                    and level != SOFTWARE
-                ),
-            )
-        )
-        for levels in own
-    ]
+    for name, at in (item for levels in own for item in levels.items()):
+        seen[name].add(at)
+
+    def said(levels: Mapping[str, Any]) -> Iterator[str]:
+        for place, (name, at) in enumerate(levels.items()):
+            telling = len(seen[name]) > 1 or f"{name}={at}" in description.phrases
+            if (not place or telling or name == "operation") and at != SOFTWARE:
+                yield _word(experiment, name, at)
+
+    return [" ".join(filter(None, said(levels))) for levels in own]
 
 
-def _word(experiment: str, name: str, level: Any) -> str:
+def _word(experiment: str, name: str, at: Any) -> str:
     known = names.OPERATIONS if name == "operation" else names.NAMES
     phrases = describe(experiment).phrases
-    if name in phrases or f"{name}={level}" in phrases or isinstance(level, str):
-        return phrase(experiment, name, known.get(level, level))
-    return f"at {words.point({name: level})}"
+    if name in phrases or f"{name}={at}" in phrases or isinstance(at, str):
+        return phrase(experiment, name, known.get(at, at))
+    return f"with {level(name, at)}"
+
+
+def level(name: str, at: float) -> str:
+    """Such as `1 KiB`, `8 connections` or `a rate of 1,500`."""
+    said, called = words.level(name, at), words.setting(name)
+    if name == "size":
+        return said
+    if called.endswith("s"):
+        return f"{said} {called}" if at != 1 else f"one {re.sub('(?<=ss)es$|s$', '', called)}"
+    return f"a {called} of {said}"
 
 
 def setting(experiment: str, levels: Mapping[str, Any]) -> str:
-    """Such as `pka, workers 16`. A level that asks for nothing, such as one process, is left out."""
+    """Such as `pka, 16 workers`. A level that asks for nothing, such as one process, is left out."""
     return ", ".join(
-        phrase(experiment, name, level) if isinstance(level, str) else words.point({name: level})
-        for name, level in levels.items()
-        if level not in (SOFTWARE, 1)
+        phrase(experiment, name, at) if isinstance(at, str) else level(name, at)
+        for name, at in levels.items()
+        if at not in (SOFTWARE, 1)
     )

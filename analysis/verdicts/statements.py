@@ -16,6 +16,7 @@ DEPENDS, EQUAL, OPEN = "depends", "equivalent", "undecided"
 LEADS = {OFFLOAD: "Offload", DEPENDS: "It depends", KEEP: "Keep on the host"}
 #: A sentence names this many workloads, and counts the others.
 _NAMED = 3
+_PLACEMENTS = ("nic", "split", "host")
 
 #: A row of `best`, with its `place` there, and its workload's `name`.
 Row = Mapping[str, Any]
@@ -152,7 +153,7 @@ def context(run: Run, label: Label = str) -> list[str]:
 
     def called(name: str) -> str:
         known = naming.product(run, name)
-        return f"{label(name)} ({known})" if known else label(name)
+        return f"“{label(name)}” ({known})" if known else f"“{label(name)}”"
 
     cards = words.listed(map(called, run.devices("nic")))
     host = called("server") if "server" in manifest.devices else ""
@@ -171,7 +172,7 @@ def context(run: Run, label: Label = str) -> list[str]:
 
 
 def answers(run: Run, best: Sequence[Row], label: Label = str) -> list[Answer]:
-    """The cards in the inventory's order, then the host's own accelerators."""
+    """The cards in the inventory's order, then as gateways, then the host's own accelerators."""
     named: list[Row] = []
     for experiment, group in itertools.groupby(enumerate(best), lambda each: each[1]["experiment"]):
         places, own = zip(*group, strict=True)
@@ -179,7 +180,7 @@ def answers(run: Run, best: Sequence[Row], label: Label = str) -> list[Answer]:
         for place, row, name in zip(places, own, naming.workloads(own), strict=True):
             named.append({**row, "place": place, "name": name, "topic": topic})
     order = run.devices("nic", "server")
-    named.sort(key=lambda r: (r["placement"] == "host", order.index(r["device"]), r["placement"]))
+    named.sort(key=lambda row: (_PLACEMENTS.index(row["placement"]), order.index(row["device"])))
     subjects = defaultdict(list)
     for row in named:
         subjects[_subject(row, label)].append(row)
@@ -220,7 +221,7 @@ def _subject(row: Row, label: Label) -> str:
     name = label(row["device"])
     if row["placement"] == "host":
         return f"{name} with {words.clipped(row['accelerator'])}, against its software"
-    gateway = " as a gateway to the host" * (row["placement"] == "split")
+    gateway = " as a gateway" * (row["placement"] == "split")
     return name + gateway + ", which is no longer in the inventory" * bool(row["retired"])
 
 
@@ -251,7 +252,9 @@ def _statements(rows: Sequence[Row]) -> list[Statement]:
     ]
     # Each experiment's weightiest comes before any one's second, so that a short list has them all.
     turns: defaultdict[tuple[str, str], Iterator[int]] = defaultdict(itertools.count)
-    statements.sort(key=lambda each: (bool(each.doubts), -each.weight))
+    statements.sort(
+        key=lambda each: (bool(each.doubts), each.rows[0]["basis"] == "single run", -each.weight)
+    )
     return sorted(statements, key=lambda each: next(turns[each.topic, each.kind]))
 
 
@@ -269,13 +272,13 @@ def _where(run: Sequence[Row], series: Sequence[Row]) -> str:
     axis = run[0]["axis"]
     if not axis or (len(run) == len(series) and series[1:]):
         return ""
-    name = words.setting(axis)
-    low, high = (words.level(axis, each["level"]) for each in (run[0], run[-1]))
-    if low == high:
-        return f"at {name} {low}"
+    first, last = run[0]["level"], run[-1]["level"]
+    if first == last:
+        return f"at {naming.level(axis, first)}"
     if run[0] is series[0]:
-        return f"up to {name} {high}"
-    return f"from {name} {low} {'up' if run[-1] is series[-1] else f'to {high}'}"
+        return f"up to {naming.level(axis, last)}"
+    end = "up" if run[-1] is series[-1] else f"to {naming.level(axis, last)}"
+    return f"from {naming.level(axis, first)} {end}"
 
 
 def _limits(statement: Statement) -> Iterator[str]:
@@ -289,9 +292,10 @@ def _limits(statement: Statement) -> Iterator[str]:
         }
         for side, called in (("nic", "The card"), ("host", "The host"))
     }
-    if any(len(each) > 1 for each in chosen.values()):
+    card, host = chosen.values()
+    if len(card) > 1 or len(host) > 1:
         yield "Each side is at its best setting."
-    else:
+    elif card != host:
         for called, each in chosen.items():
             yield from (f"{called} is at its best setting ({best})." for best in each if best)
     freed = [row["cores_freed"] for row in rows if row["cores_freed_low"] > 0]
@@ -300,6 +304,8 @@ def _limits(statement: Statement) -> Iterator[str]:
     for proof, accelerator in sorted({(row["proof"], row["accelerator"]) for row in rows})[:1]:
         if proof and accelerator:
             yield words.proof(proof, accelerator)
+    if any(all(row["equivalent"] for row in each.rows) for each in statement.stretches):
+        yield f"A gain within a factor of {rows[0]['margin']:g} counts as small."
     if any(row["basis"] == "single run" for row in rows):
         yield "This rests on a single run."
 

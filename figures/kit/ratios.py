@@ -19,7 +19,7 @@ from figures.kit import theme
 from figures.kit.style import Style
 
 WIDTH_IN = 6.9
-_LINE_IN, _MARGINS_IN, _LABELS_IN = 0.135, 1.0, 3.1
+_LINE_IN, _MARGINS_IN, _LABELS_IN = 0.135, 1.1, 3.1
 #: By verdict: its words, colour, marker and fill. The shapes tell them apart in greyscale too.
 _LOOKS = {
     OFFLOAD: ("Offload", "#00794d", ">", True),
@@ -87,6 +87,7 @@ def draw(
             [*(f"{each:g}×" for each in ticks), "equal", *(f"{each:g}×" for each in ticks)],
             size=6.5,
         )
+        axes.tick_params("x", top=True, labeltop=True, labelsize=6.5)
         axes.xaxis.set_minor_locator(NullLocator())
         axes.set_yticks([y for y, (_, rows) in enumerate(lines) if rows], [])
         axes.tick_params("y", length=0)

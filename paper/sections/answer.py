@@ -14,7 +14,7 @@ from paper.sources import Sources, rows
 PICTURE = "ratios"
 _CAPTION = (
     f"Every comparison, with its {words.CONFIDENCE} interval and each side at its best setting. The "
-    "marks on one line are the sizes or loads, from the smallest down. Within the grey band, "
+    "marks on one line are the sizes or loads, the smallest on top. Within the grey band, "
     "two sides count as equivalent."
 )
 
@@ -26,9 +26,12 @@ def why_none(sources: Sources) -> str:
 
 
 def section(sources: Sources, picture_in: tuple[float, float] | None = None) -> Section:
-    blocks: list[Block] = [Paragraph([" ".join(statements.context(sources.run, sources.label))])]
+    opening: list[str | Ref] = [" ".join(statements.context(sources.run, sources.label))]
+    if unused := sources.count() - sources.count("ok"):
+        opening += [f" Of its {sources.count():,} trials, {unused:,} gave no valid result."]
+    blocks: list[Block] = [Paragraph(opening)]
     # With more cards, each has less of the first screen.
-    most = 3 if len(sources.answers) == 1 else 2
+    most = {1: 3, 2: 2}.get(len(sources.answers), 1)
     for answer in sources.answers:
         blocks += _answer(sources, answer, most)
     closing = " ".join(_closing(sources))
@@ -56,10 +59,6 @@ def sentences(sources: Sources) -> Iterator[str]:
 
 def _answer(sources: Sources, answer: Answer, most: int) -> Iterator[Paragraph]:
     on = f" ({answer.subject})" if sources.answers[1:] or answer.rows[0]["retired"] else ""
-    if not answer.of(OFFLOAD) and not answer.of(statements.DEPENDS):
-        yield Paragraph(
-            ["Nothing was shown to gain from offloading."], f"Offload{on}:", tone=OFFLOAD
-        )
     for kind, lead in LEADS.items():
         found = answer.of(kind)
         for place, each in enumerate(found[:most]):
@@ -72,14 +71,17 @@ def _answer(sources: Sources, answer: Answer, most: int) -> Iterator[Paragraph]:
                     " ",
                     Ref(
                         "advice",
-                        f"{len(found) - most} more are in the table",
+                        f"The table has {len(found) - most} more",
                         doubts.anchor(found[most]),
                     ),
                     ".",
                 ]
             yield Paragraph(parts, "" if place else f"{lead}{on}:", tone=kind)
-    if rest := " ".join(answer.rest()):
-        yield Paragraph([rest], f"No verdict{on}:", tone=OPEN)
+    gains = answer.of(OFFLOAD) or answer.of(statements.DEPENDS)
+    rest = ["Nothing was shown to gain from offloading."] * (not gains) + list(answer.rest())
+    if rest:
+        lead = "The rest" if answer.statements else "No winner"
+        yield Paragraph([" ".join(rest)], f"{lead}{on}:", tone=OPEN)
 
 
 def _closing(sources: Sources) -> Iterator[str]:

@@ -94,13 +94,11 @@ def _touched(sources: Sources, found: Rows) -> Cell:
         return Cell("It touches no advice.")
     own = [row for answer in sources.answers for row in answer.rows if row["place"] in touched]
     topics = statements.some([words.lower(row["topic"]) for row in own])
-    verdict = (
-        f"It could change {len(changed):,} of them."
-        if changed
-        else "It could not change their advice."
-    )
+    verdict = f"It could change {len(changed):,} of them."
+    if len(changed) in (0, len(touched)):
+        verdict = f"It {'could' if changed else 'is too small to'} change the advice."
     refs = [
-        Ref("advice", each.subject, anchor(each))
+        Ref("advice", f"{each.subject} ({each.rows[0]['goal']})", anchor(each))
         for answer in sources.answers
         for each in answer.statements
         if any(row["place"] in touched for row in each.rows)

@@ -39,8 +39,8 @@ def hashed(path, ratios):
 def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
     sentence = (
-        "Cryptographic primitives, SHA-256 hashing: offload up to size 256 B, where the card has 1.5 to "
-        "3.0 times the throughput; keep on the host from size 1 KiB up, where the host has 2.0 to 4.0 "
+        "Cryptographic primitives, SHA-256 hashing: offload up to 256 B, where the card has 1.5 to "
+        "3.0 times the throughput; keep on the host from 1 KiB up, where the host has 2.0 to 4.0 "
         "times the throughput."
     )
     terminal = "\n".join(closing.lines(tmp_path / "tables"))
@@ -50,10 +50,7 @@ def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(t
 
 def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     said = words.plain(text(read(hashed(tmp_path, {64: 3, 256: 1, 1024: 3}))))
-    assert (
-        "hashing at size 64 B: the card has 3.0 times the throughput; at size 1 KiB, the card"
-        in said
-    )
+    assert "hashing at 64 B: the card has 3.0 times the throughput; at 1 KiB, the card" in said
     assert "equivalent, within a factor of 1.25, in 1 of 3 comparisons" in said
 
 

@@ -96,7 +96,9 @@ def test_only_an_accelerator_that_did_the_work_counts(built, machines, tmp_path,
     )
 
     assert (found["works"].status, found["works"].reason) == ("ok", "")
-    assert judge(found["works"].record).rows[0].proof == "counted"
+    # In handshakes the provider counts many hashes for each signature, which proves none of them.
+    proof = "loaded" if (experiment, kind) == ("https", "provider") else "counted"
+    assert judge(found["works"].record).rows[0].proof == proof
     assert found["broken"].status == found["idle"].status == "invalid"
     assert "the accelerator broken did not load" in found["broken"].reason
     assert "shows no use: /run/toy was not open" in found["idle"].reason

@@ -70,6 +70,8 @@ class Wiring:
         self.stamps = building.stamps(self.study.folder, self._settings)
         self._dag, self.main = dag, main
         self._has_target = False
+        self._signals = Path(".snakemake/nicbench", digest(str(self.study.folder.path.resolve())))
+        self._make_signals()
         self._checked: Study | None = None
 
     @property
@@ -139,25 +141,33 @@ class Wiring:
         def inputs(_: object) -> list[str]:
             own = [name] if kind in ("tables", "figures") and name != OVERVIEW else []
             self._settle(own or self._main_study())
-            if name == OVERVIEW:  # It needs the manifest, which is written when measuring starts.
-                awaited = [] if self.study.earlier else self.pending[-1:]
-            else:
-                awaited = [each for each in self.pending if each in own or not own]
-            news = [f"{self.folder}/logs/{each}.measured" for each in awaited]
-            if news or self.stamps.holds(kind, name):
-                return news
-            return [self._signal(f"{kind}-{name}.stale", raised=True)]
+            awaited = name != OVERVIEW and any(each in own or not own for each in self.pending)
+            # Always the same file: by default, Snakemake reruns a job whose set of inputs changes.
+            news = [
+                self._signal(f"{kind}-{name}.stale", awaited or not self.stamps.holds(kind, name))
+            ]
+            if name == OVERVIEW and not self.study.earlier:
+                # It needs the manifest, which is written when measuring starts.
+                news += [f"{self.folder}/logs/{each}.measured" for each in self.pending[-1:]]
+            return news
 
         return inputs
 
+    def _make_signals(self) -> None:
+        """All at once: Snakemake lists a folder once, and takes a later file to be missing."""
+        jobs = [(kind, name) for kind in ("tables", "figures") for name in self.known]
+        jobs += [("figures", OVERVIEW), *((kind, "") for kind in ("verdicts", *DOCUMENTS))]
+        names = [f"{kind}-{name}.stale" for kind, name in jobs]
+        self._signals.mkdir(parents=True, exist_ok=True)
+        for name in [*names, *(f"{each}.work-left" for each in self.known)]:
+            (self._signals / name).open("a").close()
+
     def _signal(self, name: str, raised: bool) -> str:
         """A file that is newer than any output, or else older."""
-        path = Path(".snakemake/nicbench", digest(str(self.study.folder.path.resolve())), name)
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self._signals / name
         if raised:
             path.write_text(str(time.time_ns()))
         else:
-            path.touch()
             os.utime(path, (0, 0))
         return str(path)
 
@@ -168,7 +178,6 @@ class Wiring:
             measured = f"{self.folder}/logs/{experiment}.measured"
             wanted = experiment in self.study.asked or not self._has_target
             if experiment in self.pending:
-                # `news` names it too, and Snakemake heeds only the first mention of a file.
                 return [measured]
             if wanted and Path(measured).exists():
                 return [ancient(measured)]
@@ -181,7 +190,7 @@ class Wiring:
         def inputs(_: object) -> list[str]:
             self._settle(self._main_study())
             files = expand(f"{self.folder}/{pattern}", experiment=self.experiments, **more)
-            return list(ancient(files))
+            return list(files if self.pending else ancient(files))
 
         return inputs
 

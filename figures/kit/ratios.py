@@ -3,8 +3,10 @@
 import io
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -20,16 +22,21 @@ from figures.kit.style import Style
 
 WIDTH_IN = 6.9
 _LINE_IN, _MARGINS_IN, _LABELS_IN = 0.135, 1.1, 3.1
-#: By verdict: its words, colour, marker and fill. The shapes tell them apart in greyscale too.
+#: By verdict: its words, colour and marker. The shapes tell them apart in greyscale too.
 _LOOKS = {
-    OFFLOAD: ("Offload", "#00794d", ">", True),
-    KEEP: ("Keep on the host", "#0064a0", "<", True),
-    EQUAL: ("Equivalent", "#555555", "o", True),
-    OPEN: ("Undecided", "#888888", "o", False),
+    OFFLOAD: ("Offload", "#00794d", ">"),
+    KEEP: ("Keep on the host", "#0064a0", "<"),
+    EQUAL: ("Equivalent", "#555555", "o"),
+    OPEN: ("Undecided", "#888888", "x"),
 }
+#: A ratio beyond this is drawn at the edge.
+_FARTHEST = 1000
 _TICKS = (1.5, 2, 4, 10, 30, 100, 1000)
 #: Without these, each file would hold the time at which it was made.
 _UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
+
+
+Lines = Sequence[tuple[str, Sequence[Row]]]
 
 
 def draw(
@@ -38,82 +45,70 @@ def draw(
     """The picture in each format, and its height in inches."""
     lines = _lines(answers)
     height = _LINE_IN * len(lines) + _MARGINS_IN
-    shown = [abs(math.log(_gain(row)[0])) for _, rows in lines for row in rows]
-    reach = min(1000, max(2.2, math.exp(max(shown, default=0) * 1.15)))
     with theme.theme(style):
         figure = Figure(figsize=(WIDTH_IN, height))
         left = _LABELS_IN / WIDTH_IN
         axes = figure.add_axes((left, 0.62 / height, 0.98 - left, 1 - _MARGINS_IN / height))
-        axes.set(xscale="log", xlim=(1 / reach, reach), ylim=(len(lines) - 0.4, -0.6))
-        margin = answers[0].rows[0]["margin"]
-        axes.axvspan(1 / margin, margin, color="#eeeeee", linewidth=0)
-        axes.axvline(1, color=theme.INK, linewidth=0.6)
-        for kind, (_, colour, marker, filled) in _LOOKS.items():
-            found = [
-                (y + 0.6 * ((at + 0.5) / len(rows) - 0.5), *_gain(row))
-                for y, (_, rows) in enumerate(lines)
-                for at, row in enumerate(rows)
-                if kind_of(row) == kind
-            ]
-            if found:
-                ys, values, lows, highs = zip(*found, strict=True)
-                axes.hlines(ys, lows, highs, color=colour, linewidth=0.6)
-                fill = colour if filled else "white"
-                axes.plot(
-                    values,
-                    ys,
-                    marker,
-                    color=colour,
-                    markerfacecolor=fill,
-                    markersize=3.2,
-                    markeredgewidth=0.6,
-                )
-        for y, (name, rows) in enumerate(lines):
-            place = (0.01 + 0.015 * bool(rows), y)
-            if not rows:
-                band = Rectangle((0, y - 0.45), 1, 0.9, color="#dde3ea", transform=_across(figure))
-                figure.add_artist(band)
-            figure.text(
-                *place,
-                words.clipped(name, 62),
-                size=6.3,
-                va="center",
-                transform=_across(figure),
-            )
-        ticks = [each for each in _TICKS if each <= reach and (each > 1.5 or reach < 6)]
-        ticks = ticks[1::2] if reach > 100 else ticks
-        axes.set_xticks(
-            [*(1 / each for each in ticks), 1, *ticks],
-            [*(f"{each:g}×" for each in ticks), "equal", *(f"{each:g}×" for each in ticks)],
-            size=6.5,
-        )
-        axes.tick_params("x", top=True, labeltop=True, labelsize=6.5)
-        axes.xaxis.set_minor_locator(NullLocator())
-        axes.set_yticks([y for y, (_, rows) in enumerate(lines) if rows], [])
-        axes.tick_params("y", length=0)
-        axes.spines["left"].set_visible(False)
-        axes.set_xlabel("← the host is better        offloading is better →", size=7)
-        keys = [
-            Line2D(
-                [],
-                [],
-                color=colour,
-                marker=marker,
-                markerfacecolor=colour if filled else "white",
-                label=name,
-                linewidth=0.6,
-            )
-            for name, colour, marker, filled in _LOOKS.values()
-        ]
-        figure.legend(handles=keys, loc="upper right", ncols=len(keys), fontsize=6.5)
-        figure.text(
-            0.01, 0.04 / height, words.clipped(origin, 150), size=6, color=theme.MUTED, va="bottom"
-        )
+        _scale(axes, lines, answers[0].rows[0]["margin"])
+        _marks(axes, lines)
+        _labels(figure, lines)
+        origin = words.clipped(origin, 150)
+        figure.text(0.01, 0.04 / height, origin, size=6, color=theme.MUTED, va="bottom")
         files = {}
         for kind in formats:
             figure.savefig(out := io.BytesIO(), format=kind, dpi=200, metadata=_UNDATED[kind])
             files[kind] = out.getvalue()
     return files, height
+
+
+def _scale(axes: Axes, lines: Lines, margin: float) -> None:
+    shown = [abs(math.log(_gain(row)[0])) for _, rows in lines for row in rows]
+    reach = max(2.2, math.exp(max(shown, default=0) * 1.15))
+    axes.set(xscale="log", xlim=(1 / reach, reach), ylim=(len(lines) - 0.4, -0.6))
+    axes.axvspan(1 / margin, margin, color="#eeeeee", linewidth=0)
+    axes.axvline(1, color=theme.INK, linewidth=0.6)
+    ticks = [each for each in _TICKS if each <= reach and (each > 1.5 or reach < 6)]
+    ticks = ticks[1::2] if reach > 100 else ticks
+    named = [f"{each:g}×" + "+" * (each == _FARTHEST) for each in ticks]
+    axes.set_xticks([*(1 / each for each in ticks), 1, *ticks], [*named, "equal", *named])
+    axes.tick_params("x", top=True, labeltop=True, labelsize=6.5)
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_yticks([y for y, (_, rows) in enumerate(lines) if rows], [])
+    axes.tick_params("y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.set_xlabel("← the host is better        offloading is better →", size=7)
+
+
+def _marks(axes: Axes, lines: Lines) -> None:
+    alike = defaultdict(list)
+    for y, (_, rows) in enumerate(lines):
+        for at, row in enumerate(rows):
+            weak = bool(row["causes"]) or row["basis"] == "single run"
+            alike[kind_of(row), weak].append(
+                (y + 0.6 * ((at + 0.5) / len(rows) - 0.5), *_gain(row))
+            )
+    for (kind, weak), found in alike.items():
+        _, colour, marker = _LOOKS[kind]
+        ys, values, lows, highs = zip(*found, strict=True)
+        axes.hlines(ys, lows, highs, color=colour, linewidth=0.6)
+        fill = "white" if weak else colour
+        axes.plot(values, ys, marker, color=colour, mfc=fill, markersize=3.4, mew=0.6)
+
+
+def _labels(figure: Figure, lines: Lines) -> None:
+    across = _across(figure)
+    for y, (name, rows) in enumerate(lines):
+        if not rows:
+            figure.add_artist(Rectangle((0, y - 0.45), 1, 0.9, color="#dde3ea", transform=across))
+        x = 0.01 + 0.015 * bool(rows)
+        figure.text(x, y, words.clipped(name, 62), size=6.3, va="center", transform=across)
+    hollow = ("Hollow: a single run, or in doubt", "#555555", ">")
+    keys = [
+        Line2D([], [], color=colour, marker=marker, label=name, linewidth=0, mew=0.6)
+        for name, colour, marker in (*_LOOKS.values(), hollow)
+    ]
+    keys[-1].set_markerfacecolor("white")
+    figure.legend(handles=keys, loc="upper right", ncols=len(keys), fontsize=6.5)
 
 
 def _across(figure: Figure) -> Transform:
@@ -125,7 +120,7 @@ def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Row]]]:
     """A heading has no rows."""
     lines: list[tuple[str, list[Row]]] = []
     for answer in answers:
-        drawn = [row for row in answer.rows if 0 < row["ratio"] < math.inf]
+        drawn = [row for row in answer.rows if row["ratio"] >= 0]
         for topic, own in itertools.groupby(drawn, lambda row: row["topic"]):
             lines.append((f"{topic}, on {answer.subject}", []))
             series: dict[tuple[str, ...], list[Row]] = {}
@@ -139,6 +134,8 @@ def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Row]]]:
 
 def _gain(row: Row) -> tuple[float, float, float]:
     """The ratio and its limits, turned so that more favours offloading."""
-    ratio, low, high = row["ratio"], max(row["low"], 1e-9), min(row["high"], 1e9)
+    ratio, low, high = (
+        min(max(row[end], 1 / _FARTHEST), _FARTHEST) for end in ("ratio", "low", "high")
+    )
     goal = next((g for g in describe(row["experiment"]).goals if g.metric == row["metric"]), None)
     return (1 / ratio, 1 / high, 1 / low) if goal and goal.sign < 0 else (ratio, low, high)

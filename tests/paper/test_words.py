@@ -3,10 +3,10 @@ import math
 import re
 
 import pytest
-from analysis.words import factored
 from hypothesis import given
 from hypothesis import strategies as st
 
+from _released.factoring import factored
 from analysis.tables import words
 from paper import latex
 

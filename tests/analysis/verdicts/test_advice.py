@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from analysis import advice_terminal
+from _released import advice_terminal
 from analysis.verdicts import judgement
 from tests.support.runs import MadeUp, around
 

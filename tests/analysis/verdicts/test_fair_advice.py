@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 from rich.console import Console
 
-from analysis import advice_terminal
+from _released import advice_terminal
 from analysis.run import Run
 from analysis.verdicts import findings, judgement
 from experiments.registry import describe

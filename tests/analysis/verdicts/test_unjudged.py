@@ -1,6 +1,6 @@
 """A point that one side has no valid trial for is named, with the side and the reason."""
 
-from analysis import advice_terminal
+from _released import advice_terminal
 from analysis.verdicts import judgement
 from tests.support.runs import MadeUp, around
 

@@ -12,7 +12,7 @@ from paper import document, files
 from paper.content import Content
 from paper.document import Figure, Paragraph, Section, Table
 from paper.latex_prose import Prose
-from store.records import digest
+from paper.macros import digest
 
 _HEADER = "% Edit freely: nicbench replaces this file only while it has the checksum "
 #: Has each file as it would be written now.

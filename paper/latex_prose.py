@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from figures.kit.latex import escape
 from paper import macros
 from paper.document import Ref
-from store.records import digest
+from paper.macros import digest
 
 _AMOUNT = r"\d+(?:,\d{3})*(?:\.\d+)?"
 #: Digits within a name, such as SHA-256, 3.0.19 or TLS 1.3, are words. A unit goes with its number.

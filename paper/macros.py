@@ -1,5 +1,6 @@
 """`numbers.tex`: every result under a key, so that a LaTeX paper types none of them."""
 
+import hashlib
 import math
 import re
 from collections import Counter
@@ -105,7 +106,10 @@ def _keys(
     levels = {name: _plain(point.get(name)) for name in (*description.factors, *description.labels)}
     # With no earlier level, the factor was a parameter, and could have had any.
     gained = {name: level for name, level in description.earlier.items() if name in levels}
-    as_then = all(at is None or _plain(at) == levels[name] for name, at in gained.items())
+    # Advice leaves out a factor that has its earlier level throughout.
+    as_then = all(
+        at is None or _plain(at) == _plain(point.get(name, at)) for name, at in gained.items()
+    )
     older = [name for name in description.factors if name not in gained]
     choices = [list(levels)] + [
         [*older, *description.labels[:count]]
@@ -129,6 +133,10 @@ def key(*parts: str) -> str:
     """Empty levels and `none` are left out. An unsafe character becomes `+`, its code and `+`."""
     kept = [part for part in parts if part and not part.endswith(("=", "=none"))]
     return "/".join(_UNSAFE.sub(lambda found: f"+{ord(found[0]):x}+", part) for part in kept)
+
+
+def digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def _estimate(value: float, ends: Mapping[str, Any], unit: str) -> dict[str, str]:

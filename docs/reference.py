@@ -200,7 +200,7 @@ def _link(heading: str) -> str:
 
 def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [head, ["---"] * len(head), *rows]
-    cells = ([re.sub(r"[|<]", r"\\\g<0>", cell) for cell in line] for line in lines)
+    cells = ([re.sub(r"\||(?<=[/-])<", r"\\\g<0>", cell) for cell in line] for line in lines)
     return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 
 

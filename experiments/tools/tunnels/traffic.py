@@ -110,7 +110,7 @@ def _lasted(record: Record, asked: Flow, duration_s: float) -> tuple[str, ...]:
 
 def _cpu_costs(record: Record, flow_bytes: int) -> tuple[Row, ...]:
     return tuple(
-        Row(f"cpu_per_gbit_{role}", sample["busy_s"] / (8e-9 * flow_bytes), "s/Gbit")
+        Row(f"cpu_per_gbit_{role}", sample["busy_s"] / (8e-9 * flow_bytes), "s")
         for role, sample in record.evidence.get("cpu", {}).items()
         if role != "client" and flow_bytes
     )

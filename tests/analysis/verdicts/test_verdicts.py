@@ -21,7 +21,9 @@ def test_an_empty_run_has_every_table_with_the_contracts_columns(tmp_path, nics,
     claims = tables.pop("claims")
     assert list(claims["claim"]) == MAIN
     assert set(zip(claims["verdict"], claims["device"], strict=True)) == {("not measured", device)}
-    assert all(table.empty and "emulated" in table for table in tables.values())
+    assert all("emulated" in table for table in tables.values())
+    assert not any(tables.pop("answer")["advice"].fillna("")), "it only says what the testbed was"
+    assert all(table.empty for table in tables.values())
 
 
 def test_a_server_alone_and_stored_tables_give_the_same_bytes(tmp_path):

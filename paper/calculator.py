@@ -1,7 +1,6 @@
 """What the report's calculator needs to answer as `nicbench size` does, for any load."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import astuple, fields
 from typing import Any
 
@@ -21,8 +20,11 @@ def offered(sources: Sources) -> dict[str, Any] | None:
         "inputs": [_input(each) for each in workloads.values()],
         "headroom": sizing.HEADROOM,
         "notice": sizing_words.EMULATED * run.manifest.emulated,
+        "several": sizing_words.SEVERAL,
+        "mixed": sizing_words.MIXED,
         "cards": [
-            _card(run, sources.label(card), list(own.values())) for card, own in offers.items()
+            {"label": sources.label(card), "offers": [_offer(run, each) for each in own.values()]}
+            for card, own in offers.items()
         ],
     }
 
@@ -33,33 +35,14 @@ def _input(offer: Offer) -> dict[str, Any]:
     return {"workload": offer.workload, "unit": unit, "scale": scale, "example": f"{example:.12g}"}
 
 
-def _card(run: Run, label: str, offers: Sequence[Offer]) -> dict[str, Any]:
-    """A note that only some loads call for is what such a load adds to those of no load."""
-
-    def notes(chosen: Sequence[Offer], load: float = 0, cards: float = 0) -> list[str]:
-        names = [each.workload for each in chosen]
-        costs = sizing.total(chosen, {c.workload: cards * c.card.sample.mean for c in chosen})
-        return list(sizing_words.limits(run, chosen, dict.fromkeys(names, load), costs))
-
-    def added(one: Offer, **how: float) -> list[str]:
-        return [each for each in notes([one], **how) if each not in always[one.workload]]
-
-    always = {each.workload: notes([each]) for each in offers}
+def _offer(run: Run, offer: Offer) -> dict[str, Any]:
     return {
-        "label": label,
-        "several": added(offers[0], cards=100),
-        "mixed": [each for each in notes(offers[:1] * 2) if each not in notes(offers[:1])],
-        "offers": [
-            {
-                "workload": each.workload,
-                "costs": {cost.name: _ends(each.per_unit, cost.name) for cost in fields(Costs)},
-                "at_least": bool(sizing.at_least(each.card)),
-                "host_capacity": each.host.sample.mean,
-                "beyond": added(each, load=math.inf),
-                "notes": [sizing_words.basis(each), *always[each.workload]],
-            }
-            for each in offers
-        ],
+        "workload": offer.workload,
+        "costs": {cost.name: _ends(offer.per_unit, cost.name) for cost in fields(Costs)},
+        "at_least": bool(sizing.at_least(offer.card)),
+        "host_capacity": offer.host.sample.mean,
+        "beyond": sizing_words.beyond(offer),
+        "notes": [sizing_words.basis(offer), *sizing_words.at_any_load(run, offer)],
     }
 
 

@@ -12,6 +12,8 @@ from experiments.reading import SigningCeiling
 from experiments.registry import describe
 
 EMULATED = "This testbed is emulated, so the answer is about no real card."
+SEVERAL = "Extrapolated: one card was measured. Several are taken to share the load evenly."
+MIXED = "Extrapolated: each workload was measured alone. In a mix, their costs are taken to add up."
 #: Two counts of the cores that a card equals agree if they are within this factor.
 _AGREE = 1.25
 
@@ -56,37 +58,43 @@ def limits(
     run: Run, chosen: Sequence[Offer], loads: Mapping[str, float], costs: Costs
 ) -> Iterator[str]:
     """What was not measured as such, and how the answer stands to the other counts of cores."""
-    beyond = [each.workload for each in chosen if loads[each.workload] > each.host.sample.mean]
-    if beyond:
-        yield (
-            f"Extrapolated: the {words.listed(beyond)} load is more than the host was seen to "
-            "carry. More cores than were measured are taken to add capacity in proportion."
-        )
+    yield from (beyond(each) for each in chosen if loads[each.workload] > each.host.sample.mean)
     if costs.cards and costs.cards.value > 1:
-        yield "Extrapolated: one card was measured. Several are taken to share the load evenly."
+        yield SEVERAL
     if chosen[1:]:
-        yield "Extrapolated: each workload was measured alone. In a mix, their costs are taken to add up."
-    if ends := [each.workload for each in chosen if each.card.placement != "split"]:
+        yield MIXED
+    for each in chosen:
+        yield from at_any_load(run, each)
+
+
+def beyond(offer: Offer) -> str:
+    return (
+        f"Extrapolated: the {offer.workload} load is more than the host was seen to "
+        "carry. More cores than were measured are taken to add capacity in proportion."
+    )
+
+
+def at_any_load(run: Run, offer: Offer) -> Iterator[str]:
+    if offer.card.placement != "split":
         yield (
-            f"For {words.listed(ends)}, the card ran the service itself, so nothing is counted for "
+            f"For {offer.workload}, the card ran the service itself, so nothing is counted for "
             "an application that stays on the host."
         )
-    for each in chosen:
-        if at_least(each.card):
-            yield (
-                f"The card did not reach its limit on {each.workload}, so fewer may do. "
-                "checks.csv names what gave out first."
-            )
-        workers = each.card.levels.get("workers")
-        cores = run.facts(each.card.experiment).get(each.card.device, {}).get("cores")
-        if workers and cores and int(workers) < cores:
-            yield (
-                f"For {each.workload}, the card used {workers} of its {cores} cores, and only that "
-                "is counted. With `workers: all` in the sweep, fewer cards may do."
-            )
-        if each.card.sample.n < 2:
-            yield f"One search of {each.workload} gives no interval."
-        yield from _against_core_count(run, each)
+    if at_least(offer.card):
+        yield (
+            f"The card did not reach its limit on {offer.workload}, so fewer may do. "
+            "checks.csv names what gave out first."
+        )
+    workers = offer.card.levels.get("workers")
+    cores = run.facts(offer.card.experiment).get(offer.card.device, {}).get("cores")
+    if workers and cores and int(workers) < cores:
+        yield (
+            f"For {offer.workload}, the card used {workers} of its {cores} cores, and only that "
+            "is counted. With `workers: all` in the sweep, fewer cards may do."
+        )
+    if offer.card.sample.n < 2:
+        yield f"One search of {offer.workload} gives no interval."
+    yield from _against_core_count(run, offer)
 
 
 def _against_core_count(run: Run, offer: Offer) -> Iterator[str]:

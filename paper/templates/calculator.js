@@ -48,11 +48,11 @@ function sized(card, loads, headroom) {
   }
   const costs = total(chosen, loads, headroom);
   const notes = [
-    ...chosen.flatMap((offer) => (loads.get(offer.workload) > offer.host_capacity ? offer.beyond : [])),
-    ...(costs.cards[0] > 1 ? card.several : []),
-    ...(chosen.length > 1 ? card.mixed : []),
+    ...chosen.map((offer) => loads.get(offer.workload) > offer.host_capacity && offer.beyond),
+    costs.cards[0] > 1 && sizing.several,
+    chosen.length > 1 && sizing.mixed,
     ...chosen.flatMap((offer) => offer.notes),
-  ];
+  ].filter(Boolean);
   const list = element("ul", "", "notes");
   list.append(...notes.map((note) => element("li", note)));
   return [element("p", sentences(card, chosen, costs, headroom).join(" "), "sized"), list];

@@ -136,8 +136,12 @@ async function save(button) {
   Object.assign(document.createElement("a"), { href, download: name }).click();
 }
 
+// A jump lands in the right place only once every section has its true height.
+const layOut = () => document.querySelector("main").classList.add("whole");
+
 // A link may lead to a table that is still closed.
 function reveal(name) {
+  layOut();
   const folded = byId(name)?.closest("details");
   if (folded) folded.open = true;
 }
@@ -163,9 +167,11 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 document.addEventListener("focusin", ({ target }) => {
+  if (target.matches(":focus-visible")) layOut();
   for (const spot of spotsOf(target)) spot.tabIndex = spot === target ? 0 : -1;
 });
 
+if (location.hash) reveal(location.hash.slice(1));
 byId("close").addEventListener("click", () => dialog.close());
 byId("point").addEventListener("change", ({ target }) => showEntry(target.value).catch(explain));
 byId("trial").addEventListener("change", () => showTrial().catch(explain));

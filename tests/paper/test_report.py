@@ -1,30 +1,30 @@
 """The report in Chromium, offline."""
 
+import csv
+import io
 import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from analysis.run import Run
+from analysis.verdicts import sizing, sizing_words
 from figures.kit.style import Style
 from paper import evidence, report
-from tests.support.documents import HTML, JINJA, LATEX, TYPST, command
+from tests.support.browser import QUIET, chromium
+from tests.support.documents import HTML, JINJA, LATEX, TYPST, command, prepared
+from tests.support.runs import MadeUp, around
 
 pytestmark = pytest.mark.slow
 
-QUIET = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 PATIENCE_MS = 60_000
+_POWER = {"power_server": around(100, n=10), "power_nic": around(22, n=10)}
 THROUGHPUT = "#item-fig4c-vpn-throughput"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    found = next(
-        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
-    )
+    found = chromium()
     if not found:
         pytest.skip("Chromium is not on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
@@ -44,19 +44,41 @@ def alone(hostile, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="module")
+def sized(tmp_path_factory):
+    """The report of made-up capacities. The spare has one search, which is only a lower bound."""
+    made = MadeUp(tmp_path_factory.mktemp("sized") / "run", ("card", "spare"))
+    for workload, unit, device, capacity, cores, watts in (
+        ("radius", "req/s", "server", around(8000), 0.9, {"power_server": around(140)}),
+        ("radius", "req/s", "card", [*around(1700, n=9), 2400], 0.01, _POWER),
+        ("radius", "req/s", "spare", [9000], 0.02, {}),
+        ("vpn", "bit/s", "server", around(2e9, 0.1), 1.5, {}),
+        ("vpn", "bit/s", "card", around(5e8, 0.2), 0.25, {}),
+    ):
+        units = {"capacity": unit, "latency_bound": "s", **dict.fromkeys(_POWER, "W")}
+        bounds = {
+            "loss_bound": 0.01,
+            "latency_bound": 0.02,
+            "capacity_at_least": int(device == "spare"),
+        }
+        values = {"capacity": capacity, "cpu_load_server": cores, **bounds, **watts}
+        made.add("capacity", device, {"workload": workload}, units=units, **values)
+    return report.build(prepared(made.path), Style())
+
+
 @pytest.fixture
 def visit(browser, alone):
     """Opens the page, and fails the test on any error or request that the page makes."""
     contexts, trouble = [], []
 
-    def opened(**options):
+    def opened(path=alone, **options):
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda each: each.url == alone.as_uri() or trouble.append(each.url))
-        page.goto(alone.as_uri())
+        page.on("request", lambda each: each.url == path.as_uri() or trouble.append(each.url))
+        page.goto(path.as_uri())
         return page
 
     yield opened
@@ -76,16 +98,21 @@ def spot(page, device, cipher):
 
 
 def test_the_answer_comes_first(visit):
-    page = visit()
-    titles = page.locator("main h2").all_inner_texts()
-    assert titles[:4] == ["Offload or not", "VPN tunnel", "Published claims", "Testbed"]
-    expect(page.locator("#item-advice [data-tone]").first).to_be_in_viewport()
-    assert page.locator("#item-advice [data-tone]").all_inner_texts()[:2] == [
-        "offload",
-        "keep on host",
-    ]
-    expect(page.locator("header .notice")).to_contain_text("Emulated")
-    claim = page.locator("#item-claims tr", has_text="round trip through the VPN").inner_text()
+    page = visit(viewport={"width": 1280, "height": 800})
+    titles = page.locator("main h2").all_text_contents()
+    assert titles[:4] == ["Offload or not", "VPN tunnel", "Published claims", "Warnings"]
+    opening = page.locator("#advice > p").first
+    for said in ("card", "spare", "emulated", "is incomplete"):
+        expect(opening).to_contain_text(said)
+    for said in (opening, *page.locator(".verdict").all()):
+        expect(said).to_be_in_viewport(ratio=1)
+    for tone, goal in (("offload", "less latency"), ("keep on host", "the throughput")):
+        verdict = page.locator(".verdict", has=page.locator(f'[data-tone="{tone}"]')).first
+        expect(verdict).to_contain_text(goal)
+    assert page.text_content("main").count(opening.text_content()) == 1
+    expect(page.locator("header .notice")).to_contain_text(["This run is incomplete", "Emulated"])
+    assert not page.locator("#sizing").count()
+    claim = page.locator("#item-claims tr", has_text="round trip through the VPN").text_content()
     assert "about 52%" in claim and "50.0%" in claim and "holds" in claim
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
 
@@ -128,7 +155,7 @@ def test_a_point_lies_on_its_bar(visit):
 
 def test_the_keyboard_alone_gets_there_and_back(visit):
     page = visit()
-    for _ in range(40):
+    for _ in range(60):
         page.keyboard.press("Tab")
         if page.locator(f"{THROUGHPUT} .spot:focus").count():
             break
@@ -149,14 +176,117 @@ def test_the_keyboard_alone_gets_there_and_back(visit):
 
 def test_every_trial_left_out_is_listed_with_its_output(visit):
     page = visit()
-    assert page.locator("#trials summary").all_inner_texts() == [
+    assert page.locator("#trials summary").all_text_contents() == [
         f"VPN tunnel: 1 {status} trial" for status in ("invalid", "failed", "unsupported")
     ]
     page.locator("#item-failed-vpn summary").click()
     expect(page.locator("#item-failed-vpn")).to_contain_text(LATEX)
-    page.locator("#item-failed-vpn button").click()
+    page.locator("#item-failed-vpn td button").click()
     expect(page.locator("pre.stderr")).to_have_text("unable to connect")
     expect(page.locator("#record")).to_contain_text("exit status 1")
+
+
+def test_the_mark_of_a_trial_left_out_leads_to_its_reason(visit):
+    page = visit()
+    x, y = centre(spot(page, "spare", "chacha"))
+    page.mouse.click(x, y - 25)
+    expect(page.locator("#reasons")).to_contain_text("One trial, unsupported: no such cipher")
+    page.keyboard.press("Escape")
+    page.mouse.click(*centre(spot(page, "card", "aes-256-cbc")))
+    expect(page.locator("#reasons")).to_contain_text(f"failed: {LATEX}")
+    page.locator("#reasons button").click()
+    expect(page.locator("pre.stderr")).to_have_text("unable to connect")
+
+
+def test_every_link_leads_to_one_place(visit, sized):
+    for page in (visit(), visit(sized)):
+        names = page.locator("[id]").evaluate_all("all => all.map(each => '#' + each.id)")
+        links = page.locator("a").evaluate_all("all => all.map(each => each.getAttribute('href'))")
+        assert len(names) == len(set(names))
+        assert links and set(links) <= set(names)
+
+
+def test_advice_and_its_doubts_lead_to_each_other(visit, sized):
+    page = visit(sized)
+    advice = page.locator("#item-advice tr[id]:has(a)").first
+    advice.locator("a").first.click()
+    cause = page.locator(f"#{page.locator('#item-doubts tr:target').get_attribute('id')}")
+    expect(cause).to_be_in_viewport()
+    cause.locator("a").first.click()
+    listed = page.locator("#warnings details[open]")
+    expect(listed.locator("summary")).to_contain_text(cause.inner_text().splitlines()[0])
+    back = f'a[href="#{advice.get_attribute("id")}"]'
+    expect(cause.locator(back)).to_have_count(1)
+    listed.locator(back).first.click()
+    expect(advice).to_be_in_viewport()
+
+
+def saved(page, item, called):
+    with page.expect_download() as download:
+        page.locator(f"{item} .downloads button", has_text=called).press("Enter")
+    return download.value.suggested_filename, download.value.path().read_bytes()
+
+
+def test_the_page_alone_gives_each_figure_and_table(visit, hostile):
+    page = visit()
+    for end in ("pdf", "svg", "csv"):
+        name, content = saved(page, THROUGHPUT, end.upper())
+        assert name == f"fig4c-vpn-throughput.{end}"
+        assert content == (hostile.path / "figures" / name).read_bytes()
+    assert saved(page, "#item-ratios", "PDF")[1].startswith(b"%PDF")
+    page.locator("#item-failed-vpn summary").click()
+    (row,) = csv.DictReader(io.StringIO(saved(page, "#item-failed-vpn", "CSV")[1].decode()))
+    assert (row["Device"], row["Reason"]) == ("card", LATEX)
+    assert "Emulated" in row["Origin"]
+    name, content = saved(page, "#item-failed-vpn", "LaTeX")
+    assert name == "failed-vpn.tex" and rb"\toprule" in content and rb"\input{" not in content
+    offered = page.locator("figure, .folded").evaluate_all(
+        """all => all.map(each => [each.querySelector("img, table").tagName,
+          ...[...each.querySelectorAll("[data-file]")].map(it => it.textContent)].join())"""
+    )
+    assert set(offered) == {"IMG,PDF,SVG,CSV", "TABLE,CSV,LaTeX"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "headroom"),
+    [
+        ({"radius": 7}, 20),
+        ({"radius": 16_000}, 50),
+        ({"vpn": 2.5}, 0),
+        ({"radius": 1e7, "vpn": 40}, 35),
+    ],
+)
+def test_the_calculator_answers_as_the_command_does(visit, sized, typed, headroom):
+    page, run = visit(sized), Run(sized.parent, stored=True)
+    for name in ("radius", "vpn"):
+        page.get_by_label(f"{name}, in").fill(str(typed.get(name, "")))
+    page.get_by_label("Headroom").fill(str(headroom))
+    loads = {name: load * (1e9 if name == "vpn" else 1) for name, load in typed.items()}
+    sentences, notes = [], []
+    for card, own in sizing.offers(run).items():
+        if set(loads) <= set(own):
+            chosen = [own[name] for name in loads]
+            costs = sizing.total(chosen, loads, headroom / 100)
+            sentences.append(" ".join(sizing_words.answer(card, chosen, costs, headroom / 100)))
+            notes += map(sizing_words.basis, chosen)
+            notes += sizing_words.limits(run, chosen, loads, costs)
+    assert len(sentences) == (1 if "vpn" in typed else 2)
+    assert page.locator(".sized").all_text_contents() == sentences
+    assert sorted(page.locator("#sizes li").all_text_contents()) == sorted(notes)
+    assert ("spare has no capacity for vpn" in page.text_content("#sizes")) == ("vpn" in typed)
+
+
+def test_the_calculator_refuses_what_it_cannot_use(visit, sized):
+    page = visit(sized)
+    expect(page.locator(".sized")).to_have_count(2)
+    for label, typed, said in (
+        ("radius, in", "", "Type a load"),
+        ("Headroom", "100", "below 100%"),
+        ("radius, in", "-5", "radius: the load must be"),
+    ):
+        page.get_by_label(label).fill(typed)
+        expect(page.locator("#sizes")).to_contain_text(said)
+        assert not page.locator(".sized").count()
 
 
 def test_hostile_text_stays_text_even_without_the_security_policy(visit):
@@ -170,6 +300,8 @@ def test_hostile_text_stays_text_even_without_the_security_policy(visit):
 
 def test_it_reads_on_a_phone(visit):
     page = visit(viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True)
+    page.locator("nav a", has_text="Trials left out").tap()
+    expect(page.locator("#trials h2")).to_be_in_viewport()
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     scrolled = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.parentNode.id)"

@@ -108,7 +108,7 @@ class Prose:
                 yield from self._split(f"{text}{part.text} (")
                 yield part
                 text = ")"
-            elif isinstance(part, Ref) or getattr(part, "key", ()):
+            elif isinstance(part, Ref) or getattr(part, "key", None):
                 yield from self._split(text)
                 named = macros.key(*(each.replace(" ", "-") for each in getattr(part, "key", ())))
                 yield part if isinstance(part, Ref) else _Number(part, named)

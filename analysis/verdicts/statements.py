@@ -72,7 +72,9 @@ class Statement:
     def weight(self) -> float:
         """What matters most comes first: a capacity, then a whole service, then the larger gain."""
         first = self.rows[0]
-        whole = 100 * (first["goal"] == "capacity") + 10 * (not math.isnan(first["cores_freed"]))
+        whole: int = 100 * (first["goal"] == "capacity") + 10 * (
+            not math.isnan(first["cores_freed"])
+        )
         return whole + min(9, math.log(max(stretch.factors[-1] for stretch in self.stretches)))
 
     @property
@@ -221,7 +223,7 @@ def _subject(row: Row, label: Label) -> str:
     name = label(row["device"])
     if row["placement"] == "host":
         return f"{name} with {words.clipped(row['accelerator'])}, against its software"
-    gateway = " as a gateway" * (row["placement"] == "split")
+    gateway = " as a gateway" if row["placement"] == "split" else ""
     return name + gateway + ", which is no longer in the inventory" * bool(row["retired"])
 
 
@@ -319,7 +321,8 @@ def table(run: Run, best: Sequence[Row], label: Label = str) -> Iterator[dict[st
             for each in answer.of(kind):
                 sentence = "".join(each.parts) + each.warning
                 yield {"subject": answer.subject, "advice": kind, "sentence": sentence}
-        yield from ({"subject": answer.subject, "sentence": each} for each in answer.rest())
+        for sentence in answer.rest():
+            yield {"subject": answer.subject, "sentence": sentence}
 
 
 COLUMNS: dict[str, type] = dict.fromkeys(["subject", "advice", "sentence"], str)

@@ -9,9 +9,10 @@ from typing import Any
 from analysis.tables import words
 from analysis.verdicts import answers, statements
 from analysis.verdicts.answers import KEEP, OFFLOAD, Point, Span
+from analysis.verdicts.naming import cause
 from paper.cases import Case
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
-from paper.sections import answer, doubts, unjudged
+from paper.sections import answer, unjudged
 from paper.sources import Sources
 
 
@@ -43,7 +44,7 @@ def _notes(found: Sequence[Case]) -> list[str]:
         ),
         (
             bool(flags),
-            f"The warnings are: {words.listed(words.lower(doubts.cause(f)) for f in flags)}.",
+            f"The warnings are: {words.listed(words.lower(cause(f)) for f in flags)}.",
         ),
     ]
     return [note for due, note in notes if due]

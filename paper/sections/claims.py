@@ -7,8 +7,8 @@ from typing import Any
 from analysis.tables import words
 from analysis.verdicts import answers
 from analysis.verdicts.claims.verdict import DIFFERS, HOLDS, INCONCLUSIVE, NOT_MEASURED
+from analysis.verdicts.naming import cause
 from paper.document import Block, Cell, Paragraph, Ref, Row, Section, Table, row
-from paper.sections import doubts
 from paper.sources import Rows, Sources, rows
 
 _VERBS = {
@@ -89,6 +89,5 @@ def _notes(claims: Rows) -> list[str]:
         "A claim about several points shows the one that decides it. "
         "A claim of several parts shows its first, and its verdict covers all.",
         *["A single run makes no claim of significance."] * single,
-        *[f"The warnings are: {', '.join(words.lower(doubts.cause(f)) for f in flags)}."]
-        * bool(flags),
+        *[f"The warnings are: {', '.join(words.lower(cause(f)) for f in flags)}."] * bool(flags),
     ]

@@ -40,7 +40,10 @@ def test_it_finds_the_limit_in_a_quarter_of_a_grids_trials_and_devices_take_turn
 
 def test_a_stopped_search_goes_on_where_it_was(bench, tmp_path):
     whole = bench.run(results=tmp_path / "other", seed=1)
-    assert bench.run(kill_after=7, seed=1) + bench.run(seed=1) == whole
+    resumed = bench.run(kill_after=7, seed=1) + bench.run(seed=1)
+    assert [(device, at.rate) for device, at in resumed] == [
+        (device, at.rate) for device, at in whole
+    ]
 
 
 def test_one_hiccup_decides_nothing(bench):

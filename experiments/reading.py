@@ -41,6 +41,8 @@ class Modes:
     #: The levels that need no hardware, plainest first. Each is held against those before it, and
     #: any other level against the best of them.
     software: tuple[str, ...]
+    #: The experiment's title for a run in which only the plainest level has valid trials.
+    plain_title: str = ""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def title(run: Run, experiment: str) -> str:
     if modes := description.modes:
         summary = run.summary(experiment)
         if set(summary[summary["n"] > 0][modes.factor]) == {modes.software[0]}:
-            return f"{words.capital(modes.software[0])} mode only ({description.title} was not measured)"
+            return modes.plain_title or f"{description.title}, {modes.software[0]} only"
     return description.title
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from analysis.tables import closing, words
+from analysis.verdicts import naming
 from figures.kit.style import Style
 from paper import picture
 from paper.document import Paragraph, Ref, Table
@@ -75,14 +76,11 @@ def test_a_level_that_ran_nowhere_is_in_no_finding_or_heading(tmp_path):
         lacking = {"outcome": "unsupported", "reason": "no tls module"}
         made.add("ktls", device, {**point, "mode": "software-ktls"}, lacking)
     sources = read(made)
-    assert sources.title("ktls") == "Userspace mode only (Kernel TLS was not measured)"
+    assert sources.title("ktls") == "TLS in user space"
+    assert naming.unmeasured(sources.run, "ktls") == ["mode software-ktls"]
     for place in (text(sources), "\n".join(closing.lines(tmp_path / "tables"))):
         assert "the host has 4.0 times the throughput" in place
-        assert (
-            place.lower().count("kernel tls")
-            == place.lower().count("kernel tls was not measured")
-            > 0
-        )
+        assert "TLS in user space" in place and "kernel" not in place.lower()
 
 
 def test_a_warning_and_the_advice_that_it_touches_lead_to_each_other(tmp_path):

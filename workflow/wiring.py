@@ -185,6 +185,17 @@ class Wiring:
 
         return inputs
 
+    def table(self, experiment: str, ending: str = "") -> Callable[[object], str]:
+        """Downstream of a job that runs, Snakemake heeds no signal, only an input that is not ancient."""
+
+        @plain_errors()
+        def file(_: object) -> str:
+            self._settle([experiment])
+            path = f"{self.folder}/tables/{experiment}{ending}.csv"
+            return path if experiment in self.pending else ancient(path)
+
+        return file
+
     def each(self, pattern: str, **more: list[str]) -> Inputs:
         @plain_errors()
         def inputs(_: object) -> list[str]:

@@ -5,9 +5,9 @@ for experiment in STUDY.known:
         name:
             f"figures_{experiment}"
         input:
-            tidy=ancient(f"{RUN}/tables/{experiment}.csv"),
-            summary=ancient(f"{RUN}/tables/{experiment}-summary.csv"),
-            trials=ancient(f"{RUN}/tables/{experiment}-trials.csv"),
+            tidy=STUDY.table(experiment),
+            summary=STUDY.table(experiment, "-summary"),
+            trials=STUDY.table(experiment, "-trials"),
             news=STUDY.news("figures", experiment),
         output:
             listing=f"{RUN}/figures/{experiment}.json",

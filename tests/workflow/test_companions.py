@@ -5,7 +5,8 @@ import json
 import pytest
 from pypdf import PdfReader
 
-from experiments.registry import descriptions
+from analysis.run import Run
+from analysis.verdicts import naming
 from tests.support.workflow import planned, rows, snakemake
 
 pytestmark = pytest.mark.lab
@@ -26,7 +27,8 @@ def test_each_has_results_figures_claims_and_a_section(results, name):
     assert any(item["kind"] == "plot" and not item["empty"] for item in items)
     assert name in {row["experiment"] for row in rows(results / "tables/claims.csv")}
     text = "".join(page.extract_text() for page in PdfReader(results / "paper/paper.pdf").pages)
-    assert "".join(descriptions()[name].title.split()).lower() in "".join(text.split()).lower()
+    title = naming.title(Run(results, stored=True), name)
+    assert "".join(title.split()).lower() in "".join(text.split()).lower()
 
 
 def test_all_measures_only_the_main_study_and_keeps_them_in_the_paper(results):

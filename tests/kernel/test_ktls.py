@@ -35,7 +35,7 @@ def test_software_ktls_carries_every_session(trials):
     trial = trials["software-ktls", 0]
     assert (trial.status, trial.reason) == ("ok", "")
     assert trial.values["throughput"] > 0
-    assert sessions(trial) == 2
+    assert sessions(trial) == 2 + trial.record.evidence["warm_ups"]
 
 
 def test_a_container_uses_it_too_with_tls_1_3(trials):
@@ -59,7 +59,8 @@ def test_a_silent_fall_back_to_user_space_is_invalid(unused):
 def test_a_silent_fall_back_from_the_device_is_invalid(trials):
     trial = trials["boastful", 0]
     assert trial.status == "invalid"
-    assert "the kernel counted 2 in software and 0 on the device" in trial.reason
+    counted = 2 + trial.record.evidence["warm_ups"]
+    assert f"the kernel counted {counted} in software and 0 on the device" in trial.reason
 
 
 def test_the_module_is_loaded_only_where_allowed_and_removed_again(studied, unused):

@@ -19,6 +19,8 @@ def problems(record: Record, *, front: int, back: int, received_bytes: float) ->
     """`front` and `back` are how many TLS sessions served the client, and the balancer."""
     mode, asked = str(record.factors["mode"]), record.evidence["mode"]
     offload = asked["offload"]
+    # The kernel counts each warm-up's session too, which must not stand in for one of the load's.
+    front += int(record.evidence.get("warm_ups", 0))
     (on_before, before), (on_after, after) = (_kernel(record, at) for at in ("before", "after"))
     software, device = (after.get(n, 0) - before.get(n, 0) for n in ("TlsTxSw", "TlsTxDevice"))
     counted = f"the kernel counted {software} in software and {device} on the device"

@@ -155,9 +155,16 @@ def test_counters_prove_the_mode(folder, mode, asked, after, counters, reason):
     for name, share in counters.items():
         grown = "" if share is None else str(1000 + round(share * received))
         said |= {f"{name}-before": "1000", f"{name}-after": grown}
-    judged = altered(record, said, {"mode": asked}, mode=mode)
+    judged = altered(record, said, {"mode": asked, "warm_ups": 0}, mode=mode)
     assert judged.status == ("invalid" if reason else "ok")
     assert reason in judged.reason
+
+
+@pytest.mark.parametrize(("counted", "status"), [(2, "invalid"), (3, "ok")])
+def test_a_warm_ups_session_does_not_stand_in_for_one_of_the_load(folder, counted, status):
+    said = {"kernel-before": "TlsTxSw 0", "kernel-after": f"TlsTxSw {counted}"}
+    evidence = {"mode": SOFTWARE, "warm_ups": 1}
+    assert altered(trial(folder).record, said, evidence, mode="software-ktls").status == status
 
 
 def test_joules_per_gigabyte(folder):

@@ -53,7 +53,8 @@ def test_neither_software_mode_passes_for_the_other(trials):
 def test_a_silent_fall_back_to_user_space_is_invalid(unused):
     trial = unused["server"]
     assert trial.status == "invalid"
-    assert "software kTLS was not used: of 2 sessions, the kernel counted 0" in trial.reason
+    opened = 2 + trial.record.evidence["warm_ups"]
+    assert f"software kTLS was not used: of {opened} sessions, the kernel counted 0" in trial.reason
 
 
 def test_a_silent_fall_back_from_the_device_is_invalid(trials):

@@ -75,6 +75,10 @@ def beyond(offer: Offer) -> str:
 
 
 def at_any_load(run: Run, offer: Offer) -> Iterator[str]:
+    yield (
+        f"The cost of {offer.workload} is that at capacity. A light load can take twice the cores "
+        "that this gives, or more."
+    )
     if offer.card.placement != "split":
         yield (
             f"For {offer.workload}, the card ran the service itself, so nothing is counted for "

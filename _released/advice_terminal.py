@@ -48,8 +48,8 @@ def _footnotes(points: Sequence[Point]) -> Iterator[str]:
     if any(point["placement"] == "host" for point in points):
         yield "For the server, NIC/host is an accelerator or mode over the best software there."
     meanings = {"*": "Single run: a direction, not significance.", "†": "Flagged in checks.csv."}
-    if marks := answers.marks(points):
-        yield " ".join(f"{mark} {meanings[mark]}" for mark in marks)
+    if marked := marks(points):
+        yield " ".join(f"{mark} {meanings[mark]}" for mark in marked)
     if points[0]["emulated"] == "True":
         yield "Emulated testbed: this tells nothing about real cards. It shows function, not speed."
 
@@ -80,7 +80,7 @@ def _device(points: Sequence[Point]) -> Iterator[Text]:
         if own[0]["aside"] and own[0]["experiment"] in studied:
             counts = Counter(point["advice"] for point in own)
             said = f"offload at {counts[OFFLOAD]} and keep on host at {counts[KEEP]} of {len(own)}"
-            asides.append(_text(f"{aim}: {said}{answers.marks(own)}"))
+            asides.append(_text(f"{aim}: {said}{marks(own)}"))
         else:
             yield from _goal(aim, answers.condense(own))
     yield from asides
@@ -95,7 +95,7 @@ def _goal(aim: str, lines: Sequence[Line]) -> Iterator[Text]:
     width = max(len(answers.ratios(span.points)) for _, span in rows)
     for line, span in rows:
         about = ["" if alone else _some(line.workloads), span.levels, line.accelerator, span.freed]
-        advice = (span.advice + answers.marks(span.points)).ljust(_ADVICE_WIDTH)
+        advice = (span.advice + marks(span.points)).ljust(_ADVICE_WIDTH)
         ratio = words.plain(answers.ratios(span.points)).ljust(width)
         rest = f"  {ratio}  {words.plain(', '.join(filter(None, about)))}".rstrip()
         yield Text.assemble("  ", (advice, _COLOURS.get(span.advice, "")), rest)
@@ -121,3 +121,8 @@ def _some(names: Sequence[str]) -> str:
 
 def _text(text: str, style: str = "") -> Text:
     return Text(words.plain(text), style=style)
+
+
+def marks(points: Sequence[Point]) -> str:
+    """`*` for a single run, and `†` for a result that a check flagged. Claims have them too."""
+    return "*" * bool(answers.single_runs(points)) + "†" * any(point["flags"] for point in points)

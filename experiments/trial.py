@@ -1,15 +1,10 @@
 """What `measure.py` works with: the hosts of one trial, and a log of all that ran on them."""
 
-import functools
-import re
 import time
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, Literal, TypeVar
-
-import jinja2
 
 from hosts import cpu, daemons, energy
 from hosts.config import yamlfile
@@ -327,26 +322,3 @@ def _require_alive(name: str, daemon: Daemon) -> None:
     if not daemons.alive(daemon):
         said = daemons.last_words(daemon)
         raise HostError(f"{name} died in the trial: {said}", host=daemon.host.name)
-
-
-def render(template: Path, **values: object) -> str:
-    """Fill a daemon's Jinja template. A value that could end a directive or a string is refused."""
-    return _template(template).render(values)
-
-
-@functools.cache
-def _template(path: Path) -> jinja2.Template:
-    environment = jinja2.Environment(
-        undefined=jinja2.StrictUndefined,
-        finalize=_plain,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    return environment.from_string(path.read_text())
-
-
-def _plain(value: object) -> object:
-    if not re.fullmatch(r"[\w./:@+=,\[\] -]*", str(value), re.ASCII):
-        raise Invalid(f"{str(value)[:60]!r} cannot go into a daemon's configuration")
-    return value

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 from analysis.tables import words
 from analysis.verdicts import answers
-from analysis.verdicts.answers import KEEP, OFFLOAD, UNCLEAR, Line, Point
+from analysis.verdicts.answers import DEPENDS, KEEP, OFFLOAD, UNCLEAR, Line, Point
 from paper.sources import Rows, Sources, rows
-
-DEPENDS = "depends"
 
 
 @dataclass(frozen=True)

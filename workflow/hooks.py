@@ -17,8 +17,9 @@ from typing import Any, NoReturn
 
 from snakemake.logging import logger
 
-from analysis.tables import closing, outcome
+from analysis.tables import outcome
 from analysis.tables.stamps import Job, Stamps
+from analysis.verdicts import closing
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped

@@ -55,6 +55,7 @@ MODULES = {
 }
 
 NAMES = {
+    "analysis.answers": _in("_released.advice_terminal", "marks"),
     "analysis.capacity": {"Capacity": "analysis.verdicts.host_cores:HostCores"}
     | {"capacities": "analysis.verdicts.host_cores:count"},
     "analysis.verdicts": _in("analysis.verdicts.judgement", "COLUMNS build write path table"),
@@ -70,6 +71,7 @@ NAMES = {
     "experiments.radius.read": _in(
         "experiments.tools.freeradius.answered", "parse LATE_S BURST_LOSS AWAITED BUSY"
     ),
+    "experiments.trial": _in("experiments.tools.templates", "render"),
     "experiments.vpn.load": _in("experiments.tools.ping", "PING")
     | _in("experiments.tools.iperf3", "IPERF3 PORT"),
     "figures.speed": _in("figures.kit.names", "NAMES") | {"WORDS": "figures.kit.names:TIMED"},

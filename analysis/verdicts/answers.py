@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 from analysis.tables import words
 
 OFFLOAD, KEEP, UNCLEAR = "offload", "keep on host", "no clear difference"
+DEPENDS = "depends"
+LEADS = {OFFLOAD: "Offload", DEPENDS: "It depends", KEEP: "Keep on the host"}
 _COUNTED = {
     OFFLOAD: "offloading wins",
     KEEP: "the host wins",
@@ -116,13 +118,8 @@ def flags(points: Iterable[Point]) -> list[str]:
     return sorted({flag for point in points for flag in point["flags"].split()})
 
 
-def marks(points: Sequence[Point]) -> str:
-    """`*` for a single run, and `†` for a result that a check flagged. Claims have them too."""
-    return "*" * bool(single_runs(points)) + "†" * any(point["flags"] for point in points)
-
-
 def caveats(points: Sequence[Point]) -> str:
-    """The same in words."""
+    """What weakens these points' answer. Claims have the same."""
     due = {
         "single run": single_runs(points),
         "has a warning": any(point["flags"] for point in points),

@@ -70,9 +70,9 @@ def judge(run: Run, label: Callable[[str], str] = str) -> dict[str, pd.DataFrame
         "timing": [timing.row(run, experiment) for experiment in results],
     }
     emulated = run.manifest.emulated
-    bests = _frame(rows["best"], COLUMNS["best"], emulated)
-    rows["answer"] = list(statements.table(run, csvfile.records(bests), label))
-    return {name: _frame(rows[name], types, emulated) for name, types in COLUMNS.items()}
+    tables = {name: _frame(own, COLUMNS[name], emulated) for name, own in rows.items()}
+    said = list(statements.table(run, csvfile.records(tables["best"]), label))
+    return tables | {"answer": _frame(said, COLUMNS["answer"], emulated)}
 
 
 def _findings(run: Run, results: Cells, label: Callable[[str], str]) -> list[Finding]:

@@ -10,10 +10,9 @@ from typing import Any
 from analysis.run import Run, describe
 from analysis.tables import words
 from analysis.verdicts import naming
-from analysis.verdicts.answers import KEEP, OFFLOAD
+from analysis.verdicts.answers import DEPENDS, KEEP, LEADS, OFFLOAD
 
-DEPENDS, EQUAL, OPEN = "depends", "equivalent", "undecided"
-LEADS = {OFFLOAD: "Offload", DEPENDS: "It depends", KEEP: "Keep on the host"}
+EQUAL, OPEN = "equivalent", "undecided"
 #: A sentence names this many workloads, and counts the others.
 _NAMED = 3
 _PLACEMENTS = ("nic", "split", "host")

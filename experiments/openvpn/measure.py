@@ -8,8 +8,9 @@ from typing import Literal
 from experiments.definition import Experiment, Inspection, Needs, Port
 from experiments.tools import iperf3, ping
 from experiments.tools.openssl.certificate import self_signed
+from experiments.tools.templates import render
 from experiments.tools.tunnels import inner, load
-from experiments.trial import Daemon, Trial, Unsupported, render
+from experiments.trial import Daemon, Trial, Unsupported
 from hosts.facts import Facts, at_least
 from hosts.host import Host
 from hosts.programs import Program

@@ -2,38 +2,29 @@
 
 import json
 import math
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 
 from experiments.reading import Judged
 from experiments.registry import judge
-from experiments.trial import Invalid, Site, Trial, Unsupported, scrubbed, scrubbed_step
-from hosts import cpu
-from hosts.daemons import Kept
-from hosts.errors import HostError, Unreachable
-from hosts.facts import Facts
-from hosts.host import Host
-from hosts.testbed import Testbed, at_once
+from experiments.trial import Invalid, Trial, Unsupported, scrubbed, scrubbed_step
+from hosts.errors import HostError
+from hosts.testbed import Testbed
 from nicbench.engine import search
 from nicbench.engine.causes import ENOUGH, Causes
-from nicbench.engine.history import History
 from nicbench.engine.plan import Plan, levels
 from nicbench.engine.progress import Progress
 from nicbench.engine.schedule import Cell
-from nicbench.readiness import examination
-from nicbench.readiness.examination import Readiness
-from store import standing
+from nicbench.engine.sites import Sites
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Finish, Launch, Record, Status
 
 MAX_ATTEMPTS = 3
-_MANIFEST = threading.Lock()
 
 
 class Stopped(UserError):
@@ -49,14 +40,9 @@ class Loop:
         self._plan = plan
         self._launch = launch
         self._progress = progress
-        self._cells: dict[Site, list[Cell]] = {}
-        self._ready: dict[Site, Readiness] = {}
-        #: The connections over which each site was examined. A new one may lead to a changed host.
-        self._examined: dict[Site, list[Host | None]] = {}
+        self._sites = Sites(testbed, folder, plan, launch, progress)
         self._background: dict[str, float] = {}
-        self._history: dict[Site, History] = {}
         self._causes = Causes()
-        self._kept = Kept()
         self._turned_away: dict[str, Status] = {}
         #: By point and repetition. After a host has changed, one comes round again in a launch.
         self._attempts: Counter[tuple[str, int]] = Counter()
@@ -64,14 +50,14 @@ class Loop:
 
     def run(self, budget_s: float = math.inf, later_s: float = 0) -> Finish:
         """`later_s` is the time that other experiments will take after this one."""
-        self._examine(self._plan.sites)
-        self._background = self._background_load()
+        self._sites.examine(self._plan.sites)
+        self._background = self._sites.background_load()
         lanes, policy = self._lanes(), self._plan.policy
         cells = [cell for lane in lanes for cell in lane]
         self._begin(cells)
         deadline = time.monotonic() + budget_s
         with ExitStack() as stack, ThreadPoolExecutor(max(1, len(lanes))) as pool:
-            stack.callback(self._kept.end)
+            stack.callback(self._sites.kept.end)
 
             def work(shares: Iterable[Iterable[tuple[Cell, int]]]) -> None:
                 list(pool.map(lambda own: self._work(own, lanes, deadline, later_s), shares))
@@ -118,7 +104,7 @@ class Loop:
     def _lanes(self) -> list[list[Cell]]:
         """Cells that may not be measured at the same time share a lane."""
         lanes: dict[str, list[Cell]] = {}
-        for site, cells in self._cells.items():
+        for site, cells in self._sites.cells.items():
             machine = "" if self._plan.experiment.client else self._testbed.machine(site.device)
             lanes.setdefault(machine, []).extend(cells)
         return list(lanes.values())
@@ -138,7 +124,7 @@ class Loop:
                 left_s = max(self._plan.left(each)[1] for each in lanes)
                 if policy.budgeted:
                     left_s = deadline - time.monotonic()
-                if not self._ready[cell.site].obstacle:
+                if not self._sites.ready[cell.site].obstacle:
                     self._progress.trial(
                         f"{self._plan.name} repetition {repetition}: {cell}",
                         left_s + later_s,
@@ -153,11 +139,11 @@ class Loop:
         """A step of a search is made for, and blamed on, the point that is searched."""
         point = step_of or cell
         for _ in range(MAX_ATTEMPTS):
-            if self._refresh(cell.site) and step_of:
+            if self._sites.refresh(cell.site) and step_of:
                 return Judged("failed", f"{cell.site.device} was lost in the middle of the search")
             if repetition in cell.done:
                 return cell.done[repetition]
-            if obstacle := self._ready[cell.site].obstacle:
+            if obstacle := self._sites.ready[cell.site].obstacle:
                 host, finding = obstacle
                 outcome: Status = "failed" if finding.effect == "failed" else "unsupported"
                 return self._turn_away(point, repetition, outcome, f"{host}: {finding}")
@@ -169,7 +155,7 @@ class Loop:
             self._keep(record)
             result = judge(record)
             if result.status != "ok":
-                self._kept.end(cell.site.hosts)
+                self._sites.kept.end(cell.site.hosts)
             if result.status != "ok" and not step_of:
                 self._progress.say(f"  {result.status}: {self._plan.name} {cell}: {result.reason}")
             if result.status != "failed":
@@ -192,7 +178,7 @@ class Loop:
         shared = self._causes.failed(levels(cell), reason)
         touched = [
             each
-            for each in self._cells[cell.site]
+            for each in self._sites.cells[cell.site]
             if shared
             and each.open
             and shared.items() <= levels(each).items()
@@ -211,14 +197,14 @@ class Loop:
     def _search(self, cell: Cell, repetition: int) -> Record:
         """The steps are trials of their own, so a search that was stopped finds them again."""
         assert cell.point.search
-        blank, facts = self._blank(cell, repetition, cell), self._ready[cell.site].facts
+        blank, facts = self._blank(cell, repetition, cell), self._sites.ready[cell.site].facts
 
         def step(number: int, load: int) -> Judged:
             if self._failure:
                 raise Stopped("stopped")
             point = cell.point.step(number, load)
             own = Cell(cell.site, point, point.measuring_s)
-            self._history[cell.site].credit(own, facts, blank.series)
+            self._sites.history[cell.site].credit(own, facts, blank.series)
             return self._trial(own, repetition, step_of=cell)
 
         found = search.run(
@@ -236,8 +222,8 @@ class Loop:
         )
 
     def _attempt(self, cell: Cell, repetition: int, point: Cell) -> Record:
-        facts = self._ready[cell.site].facts
-        trial = Trial(self._testbed, self._plan.name, cell.site, facts, self._kept)
+        facts = self._sites.ready[cell.site].facts
+        trial = Trial(self._testbed, self._plan.name, cell.site, facts, self._sites.kept)
         blank = self._blank(cell, repetition, point)
         outcome: Status = "ok"
         reason = ""
@@ -265,13 +251,13 @@ class Loop:
         """One record says why the point cannot run. It has no conditions, so it is not final."""
         cell.closed = True
         self._turned_away[cell.key] = outcome
-        said = self._history[cell.site].standing(cell.key)
+        said = self._sites.history[cell.site].standing(cell.key)
         if not any((record.repetition, record.reason) == (repetition, reason) for record in said):
             self._keep(replace(self._blank(cell, repetition, cell), outcome=outcome, reason=reason))
         return Judged(outcome, reason)
 
     def _blank(self, cell: Cell, repetition: int, point: Cell) -> Record:
-        facts = self._ready[cell.site].facts
+        facts = self._sites.ready[cell.site].facts
         self._attempts[cell.key, repetition] += 1
         return Record(
             experiment=self._plan.name,
@@ -281,7 +267,7 @@ class Loop:
             repetition=repetition,
             parameters=cell.point.parameters,
             facts={host: self._folder.add_facts(found) for host, found in facts.items() if found},
-            series=self._history[cell.site].series(point.key),
+            series=self._sites.history[cell.site].series(point.key),
             launch=self._launch.number,
             attempt=self._attempts[cell.key, repetition],
             planned=self._plan.policy.least(cell) if cell is point else 0,
@@ -293,72 +279,3 @@ class Loop:
         if self._testbed.closing.is_set():
             raise Stopped("stopped")
         self._folder.add(record)
-
-    def _refresh(self, site: Site) -> bool:
-        """Wait for hosts that went away, and look at them again if they are back or given up."""
-        for name in site.hosts:
-            with suppress(Unreachable):
-                self._testbed.host(name)
-        if changed := self._examined[site] != [
-            self._testbed.connected(name) for name in site.hosts
-        ]:
-            self._examine([site])
-        return changed
-
-    def _examine(self, sites: list[Site]) -> None:
-        hosts = {name for site in sites for name in site.hosts}
-        self._kept.end(hosts)  # Or the checks would find our own ports in use.
-        at_once(self._claim, hosts)
-        examined = examination.examine(self._testbed, self._plan.name, sites)
-        self._note_identities({host: f for it in examined.values() for host, f in it.facts.items()})
-        history = History(self._folder, self._plan, self._launch)
-        told = set()
-        for site, ready in examined.items():
-            self._history[site] = history
-            self._ready[site] = ready
-            self._examined[site] = [self._testbed.connected(name) for name in site.hosts]
-            for host, finding in ready.findings:
-                if (host, finding) not in told:
-                    self._progress.say(f"  {finding.effect}: {self._plan.name}: {host}: {finding}")
-                    told.add((host, finding))
-            if site not in self._cells:
-                self._cells[site] = self._plan.cells(site, ready.facts.get(site.device, {}))
-            outdated = []
-            for cell in self._cells[site]:
-                cell.closed = False
-                if not history.credit(cell, None if ready.obstacle else ready.facts):
-                    outdated.append(cell)
-            if outdated:
-                self._progress.say(
-                    f"  {self._plan.name} on {site.device}: facts or parameters have changed for "
-                    f"{len(outdated)} point(s). They are measured anew; the old records stay, unused."
-                )
-
-    def _note_identities(self, facts: Mapping[str, Facts]) -> None:
-        """So that the other experiments' records of a device that was swapped stop counting too."""
-        with _MANIFEST:
-            manifest = self._folder.manifest()
-            seen = {
-                host: replace(manifest.devices[host], identity=standing.identity(found))
-                for host, found in facts.items()
-                if found
-            }
-            self._folder.write_manifest(replace(manifest, devices={**manifest.devices, **seen}))
-
-    def _claim(self, name: str) -> None:
-        """Before the checks, which would otherwise trip over what a dead launch left."""
-        with suppress(HostError):
-            host = self._testbed.host(name)
-            host.claim()
-            if examination.needs(self._plan.experiment, host.spec).root:
-                host.root.claim()
-
-    def _background_load(self) -> dict[str, float]:
-        def load(name: str) -> dict[str, float]:
-            host = self._testbed.connected(name)
-            with suppress(HostError):
-                return {name: cpu.background_load(host)} if host else {}
-            return {}
-
-        names = sorted({name for site in self._plan.sites for name in site.hosts})
-        return {name: busy for found in at_once(load, names) for name, busy in found.items()}

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from analysis.tables import words
 from analysis.verdicts import answers, statements
-from analysis.verdicts.answers import OFFLOAD
-from analysis.verdicts.statements import LEADS, OPEN, Answer, Statement
+from analysis.verdicts.answers import DEPENDS, LEADS, OFFLOAD
+from analysis.verdicts.statements import OPEN, Answer, Statement
 from paper.document import Block, Cell, Figure, Paragraph, Ref, Row, Section, Table, row
 from paper.sections import doubts, unjudged
 from paper.sources import Sources, rows
@@ -77,7 +77,7 @@ def _answer(sources: Sources, answer: Answer, most: int) -> Iterator[Paragraph]:
                     ".",
                 ]
             yield Paragraph(parts, "" if place else f"{lead}{on}:", tone=kind)
-    gains = answer.of(OFFLOAD) or answer.of(statements.DEPENDS)
+    gains = answer.of(OFFLOAD) or answer.of(DEPENDS)
     rest = ["Nothing was shown to gain from offloading."] * (not gains) + list(answer.rest())
     if rest:
         lead = "The rest" if answer.statements else "No winner"

@@ -2,8 +2,8 @@
 
 import pytest
 
-from analysis.tables import closing, words
-from analysis.verdicts import naming
+from analysis.tables import words
+from analysis.verdicts import closing, naming
 from figures.kit.style import Style
 from paper import picture
 from paper.document import Paragraph, Ref, Table

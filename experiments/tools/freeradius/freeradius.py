@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from experiments.definition import Port
-from experiments.trial import Trial, render
+from experiments.tools.templates import render
+from experiments.trial import Trial
 from hosts.programs import Program
 
 FREERADIUS = Program("freeradius", ("-v",), ("freeradius",), ("freeradius",), places=("radiusd",))

@@ -10,7 +10,8 @@ from experiments.definition import Port
 from experiments.tools.openssl import accelerators
 from experiments.tools.openssl.certificate import self_signed
 from experiments.tools.openssl.tls import Tls
-from experiments.trial import Daemon, Trial, render
+from experiments.tools.templates import render
+from experiments.trial import Daemon, Trial
 from hosts import network
 from hosts.facts import at_least, once_a_connection
 from hosts.host import Host

@@ -15,7 +15,8 @@ from experiments.definition import Offer
 from experiments.tools.openssl import looking, mask, software
 from experiments.tools.openssl.algorithms import ALGORITHMS
 from experiments.tools.openssl.loading import complaint, unusable_accelerators
-from experiments.trial import Invalid, Trial, Unsupported, render
+from experiments.tools.templates import render
+from experiments.trial import Invalid, Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.config.profile import Accelerator, Profile
 from hosts.config.yamlfile import Model

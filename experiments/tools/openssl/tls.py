@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from experiments.trial import render
+from experiments.tools.templates import render
 from hosts.host import Host
 
 _CLIENT_CONFIG = Path(__file__).with_name("client.cnf.j2")

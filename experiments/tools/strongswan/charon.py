@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from experiments.definition import Port
+from experiments.tools.templates import render
 from experiments.tools.tunnels import inner
-from experiments.trial import Daemon, Trial, render
+from experiments.trial import Daemon, Trial
 from hosts.facts import Facts, at_least
 from hosts.host import Host
 from hosts.programs import Program

@@ -10,8 +10,9 @@ from pathlib import Path
 from experiments.tools.openssl import accelerators
 from experiments.tools.strongswan import charon, proposals
 from experiments.tools.strongswan.charon import REQID, End
+from experiments.tools.templates import render
 from experiments.tools.tunnels import inner
-from experiments.trial import Daemon, Invalid, Trial, Unsupported, render, secret
+from experiments.trial import Daemon, Invalid, Trial, Unsupported, secret
 from hosts import daemons as running
 from hosts.errors import HostError
 from hosts.host import checked

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from analysis.tables import csvrows, words
+from analysis.verdicts.answers import LEADS
 
 #: How many sentences each kind of advice gets for one card.
 MOST = 4
-_LEADS = {"offload": "Offload:", "depends": "It depends:", "keep on host": "Keep on the host:"}
 
 
 def lines(tables: Path) -> Iterator[str]:
@@ -22,7 +22,7 @@ def lines(tables: Path) -> Iterator[str]:
             if not kind:
                 yield from (indent + each for each in sentences)
                 continue
-            yield f"  {_LEADS[kind]}"
+            yield f"  {LEADS[kind]}:"
             yield from (f"    {each}" for each in sentences[:MOST])
             yield from [f"    And {len(sentences) - MOST} more."] * (len(sentences) > MOST)
     if not any(row["subject"] for row in rows):

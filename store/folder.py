@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -81,7 +81,15 @@ class RunFolder:
     def experiments(self) -> list[str]:
         """The experiments that have records here."""
         folders = set(_listed(self.raw, "")) - _NOT_EXPERIMENTS
-        return sorted(name for name in folders if self.count(name))
+        return sorted(name for name in folders if self._has_records(name))
+
+    def _has_records(self, experiment: str) -> bool:
+        with (
+            suppress(FileNotFoundError, NotADirectoryError),
+            os.scandir(self.raw / experiment) as it,
+        ):
+            return any(_shown(each.name, ".json") for each in it)
+        return False
 
     def launched(self) -> set[str]:
         """The experiments whose loop has been started here, with or without a record."""
@@ -157,9 +165,14 @@ class RunFolder:
 
 
 def _listed(folder: Path, ending: str) -> list[str]:
-    """Names without their ending. Hidden files are half written, or another system's litter."""
+    """Names without their ending."""
     try:
         names = os.listdir(folder)  # noqa: PTH208 (several times as fast)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return [name.removesuffix(ending) for name in names if name.endswith(ending) and name[0] != "."]
+    return [name.removesuffix(ending) for name in names if _shown(name, ending)]
+
+
+def _shown(name: str, ending: str) -> bool:
+    """Hidden files are half written, or another system's litter."""
+    return name.endswith(ending) and name[0] != "."

@@ -72,13 +72,13 @@ def read(folder: RunFolder, experiment: str, *, cached: bool = False) -> Reading
             entries = {trial: Entry(*entry) for trial, entry in kept["entries"].items()}
             earlier = Readings(entries, kept["shapes"])
 
-    found = Readings(shapes=earlier.shapes)
+    found, fresh = Readings(shapes=earlier.shapes), 0
     places = {canonical(shape): place for place, shape in enumerate(found.shapes)}
     names = folder.checksums(experiment) if cached else dict.fromkeys(folder.names(experiment), "")
     for name, checksum in names.items():
         entry = earlier.entries.get(trial := f"{experiment}/{name}")
         if entry is None or entry.checksum != checksum:
-            record = folder.record(trial)
+            record, fresh = folder.record(trial), fresh + 1
             result = judge(record)
             shape = list(_rows(result))
             values = [row.pop("value", None) for row in shape]
@@ -88,7 +88,8 @@ def read(folder: RunFolder, experiment: str, *, cached: bool = False) -> Reading
             fields = [getattr(today, name) for name in _KEPT]
             entry = Entry(checksum, fields, today.point, _shared(record, result), place, values)
         found.entries[trial] = entry
-    if cached:
+    # A few new records are read again sooner than all are written.
+    if cached and fresh > len(names) // 100:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps({"key": key, **vars(found)}, separators=(",", ":")))
     return found

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.run import Run
@@ -196,7 +197,7 @@ def unsaid(run: Run, experiment: str) -> Callable[[Mapping[str, Level]], frozens
     """For a point's levels, the gained factors that are at their earlier level, or their only one."""
     description, tidy = describe(experiment), run.tidy(experiment)
     gained = {name: at for name, at in description.earlier.items() if name in description.factors}
-    only = {name for name in gained if len(set(tidy[name].dropna()) - {""}) < 2}
+    only = {name for name in gained if len(set(tidy[name].drop_duplicates().dropna()) - {""}) < 2}
     return lambda levels: frozenset(
         name
         for name, at in gained.items()
@@ -209,16 +210,7 @@ def _cells(
 ) -> Iterator[Cell]:
     description = describe(experiment)
     names = ["placement", "device", *description.factors, *description.labels]
-    tidy = run.tidy(experiment)
-    tidy = tidy[(tidy["status"] == "ok") & (tidy["variant"] == variant)]
-    times = run.trials(experiment)[["trial", "launch", "started", "ended"]]
-    tidy = tidy.merge(times, on="trial").sort_values(["launch", "started", "repetition"])
-    tidy = tidy.assign(spent=tidy["ended"] - tidy["started"])
-    repeated = defaultdict(list)
-    each = ["value", "trial", "launch", "repetition", "spent"]
-    for row in tuples(tidy, [*names, "metric", "unit", *each]):
-        repeated[row[: -len(each)]].append(row[-len(each) :])
-
+    repeated = _repetitions(run, experiment, variant, [*names, "metric", "unit"])
     summary = run.summary(experiment)
     summary = summary[(summary["variant"] == variant) & (summary["n"] > 0)]
     silent, fates = unsaid(run, experiment), _unmasked(run, experiment)
@@ -227,7 +219,7 @@ def _cells(
         *point, metric, unit, n, mean, sd, average, proof = row
         named = {name: at for name, at in zip(names, point, strict=True) if at not in (None, "")}
         levels = {name: named[name] for name in description.factors if name in named}
-        values, trials, launches, repetitions, spent = zip(*repeated[row[:-5]], strict=True)
+        values, trials, blocks, spent = repeated[row[:-5]]
         beside = points[tuple(point)]
         beside[metric] = Cell(
             experiment,
@@ -238,11 +230,11 @@ def _cells(
             metric,
             unit or "",
             Sample(n, mean, math.nan if sd is None else sd, average == "harmonic"),
-            list(values),
-            list(trials),
+            values,
+            trials,
             beside,
             label,
-            blocks=() if run.manifest.imported else list(zip(launches, repetitions, strict=True)),
+            blocks=() if run.manifest.imported else blocks,
             trial_s=sum(spent) / len(spent),
             unsaid=silent(levels),
             unmasked=fates(named),
@@ -250,6 +242,32 @@ def _cells(
             control=variant == CONTROL,
         )
         yield beside[metric]
+
+
+def _repetitions(
+    run: Run, experiment: str, variant: str, keys: list[str]
+) -> dict[tuple[Any, ...], list[list[Any]]]:
+    """By `keys`, the valid values in the order measured, with their trials, blocks and times."""
+    tidy, trials = run.tidy(experiment), run.trials(experiment)
+    tidy = tidy.loc[
+        (tidy["status"] == "ok") & (tidy["variant"] == variant), [*keys, "value", "trial"]
+    ]
+    # What a trial's rows share is made once for the trial.
+    of_trial = pd.Index(trials["trial"]).get_indexer(pd.Index(tidy["trial"]))
+    blocks = pd.Series(tuples(trials, ["launch", "repetition"]), dtype="object")
+    shared = [each.to_numpy() for each in (trials["trial"], blocks)]
+    shared.append((trials["ended"] - trials["started"]).to_numpy())
+    groups = tidy.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
+    when = [trials[name].to_numpy(float)[of_trial] for name in ("repetition", "started", "launch")]
+    order = np.lexsort([*when, groups])
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+    values = tidy["value"].to_numpy()
+    return {
+        key: [values[rows].tolist(), *(each[of_trial[rows]].tolist() for each in shared)]
+        for key, rows in zip(
+            tuples(tidy.iloc[order[starts]], keys), np.split(order, starts)[1:], strict=True
+        )
+    }
 
 
 def _unmasked(run: Run, experiment: str) -> Callable[[Mapping[str, Level]], str]:

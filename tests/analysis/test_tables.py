@@ -95,6 +95,23 @@ def test_facts_are_those_of_the_hosts_that_took_part(tmp_path):
     assert made.run().facts("vpn") == {"card": {"cpu": "card"}, "client": {"cpu": "client"}}
 
 
+@pytest.mark.parametrize("rows", [0, 3, 120_000])
+def test_a_table_is_written_as_pandas_writes_it(rows):
+    cells = {
+        "text": pd.array(['a,"b"', "", None], "str"),
+        'odd,"name"': pd.array([1, 1.0, True], "object"),
+        "gaps": pd.array(["x,y", None, float("nan")], "object"),
+        "whole": pd.array([10**15, None, -1], "Int64"),
+        "value": [-0.0, float("nan"), 1 / 3],
+        "edge": [float("inf"), 0.0, 1e22],
+        "flag": [True, False, True],
+    }
+    whole = pd.DataFrame(cells).iloc[[at % 3 for at in range(rows)]]
+    for table in (whole, whole[["text"]]):
+        theirs = table.to_csv(index=False, lineterminator="\n", float_format=csvfile.FLOATS)
+        assert csvfile.encoded(table) == theirs.encode()
+
+
 def test_text_is_never_a_formula_and_comes_back(tmp_path):
     texts = ["=1+1", "-x", "@a", "'quoted", 'a,"b"', ""]
     csvfile.write(pd.DataFrame({"text": [*texts, "two\nlines"], "value": -1.0}), tmp_path / "t.csv")

@@ -1,11 +1,13 @@
 """The numbers that a run gives for one part of a claim."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.verdicts import ratios
 from analysis.verdicts.cells import Cell, alike, spell
@@ -103,19 +105,25 @@ def estimate(part: Part, case: Case, confidence: float) -> Estimate:
 
 
 def _of_percentiles(part: Part, case: Case, confidence: float) -> Estimate:
-    """A bootstrap with a fixed seed, so that the table is the same each time."""
+    found = _resampled(part.statistic, part.compare, case)
+    if too_few(part, case):
+        return Estimate(float(found[0]))
+    low, high = np.quantile(found[1:], [(1 - confidence) / 2, (1 + confidence) / 2])
+    return Estimate(float(found[0]), float(low), float(high))
+
+
+@functools.lru_cache(maxsize=64)
+def _resampled(statistic: str, compare: str, case: Case) -> NDArray[np.float64]:
+    """The value, and then a bootstrap with a fixed seed, so that the table is the same each time."""
     generator = np.random.default_rng(0)
     sides = []
     for cell in case:
         drawn = generator.choice(cell.values, (_RESAMPLES, len(cell.values)))
         rows = np.vstack([cell.values, drawn])
-        sides.append(np.quantile(rows, PERCENTILES[part.statistic][0], axis=1))
+        sides.append(np.quantile(rows, PERCENTILES[statistic][0], axis=1))
     found = sides[0]
-    if len(case) == 2 and part.compare == "difference":
+    if len(case) == 2 and compare == "difference":
         found = found - sides[1]
     elif len(case) == 2:
         found = found / np.where(sides[1] > 0, sides[1], np.nan)
-    if too_few(part, case):
-        return Estimate(float(found[0]))
-    low, high = np.quantile(found[1:], [(1 - confidence) / 2, (1 + confidence) / 2])
-    return Estimate(float(found[0]), float(low), float(high))
+    return np.asarray(found)

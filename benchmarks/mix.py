@@ -26,7 +26,7 @@ from nicbench.readiness import examination
 from store.records import Record
 
 #: Of each workload's capacity on the host.
-SHARE = 0.3
+SHARE = 0.4
 DURATION_S, RUNS = 4, 3
 SITE = Site("host", "server", ("client", "server"))
 

@@ -39,6 +39,9 @@ def _offer(run: Run, offer: Offer) -> dict[str, Any]:
     return {
         "workload": offer.workload,
         "costs": {cost.name: _ends(offer.per_unit, cost.name) for cost in fields(Costs)},
+        "light": {cost.name: _ends(offer.light, cost.name) for cost in fields(Costs)},
+        "light_load": sizing.light_load(offer.host),
+        "below": sizing_words.below(offer),
         "at_least": bool(sizing.at_least(offer.card)),
         "host_capacity": offer.host.sample.mean,
         "beyond": sizing_words.beyond(offer),

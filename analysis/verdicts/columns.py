@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 
 from analysis.tables import words
-from analysis.verdicts import fairness, ratios
+from analysis.verdicts import fairness, ratios, sizing
 from analysis.verdicts.answers import KEEP, OFFLOAD
 from analysis.verdicts.cells import Cell
 from analysis.verdicts.comparisons import UNPAIRED
 from analysis.verdicts.findings import Finding, Flags, caveats
-from analysis.verdicts.ratios import Estimate, Sample
+from analysis.verdicts.ratios import Estimate
 from analysis.verdicts.rulings import Ruling
 from experiments.reading import CAPACITY
 from experiments.tools import grades
@@ -76,8 +76,7 @@ def _cores_freed(cell: Cell, host: Cell) -> tuple[Estimate, str]:
     before, after = (each.beside["cpu_load_server"].sample for each in (host, cell))
     if cell.metric == CAPACITY.metric and host.sample.mean > 0:
         # What the host would spend on the load that the card carries.
-        scale = cell.sample.mean / host.sample.mean
-        before = Sample(before.n, before.mean * scale, before.sd * scale)
+        before = sizing.busy(host, cell.sample.mean)
     freed = ratios.difference(before, after)
     thrifty = cell if freed.value > 0 else host
     if fairness.served(thrifty) < fairness.SHORT:

@@ -1,6 +1,7 @@
 """From a load to host cores and cards. docs/sizing.md gives the rule.
 
-Every cost is taken to be in proportion to the load, and the costs of several loads to add up.
+The host's cores are interpolated between a light load and its capacity. Beyond those two, and for
+every other cost, a cost is taken to be in proportion to the load. Those of several loads add up.
 """
 
 import math
@@ -39,8 +40,9 @@ class Offer:
     #: The capacities found. `card` is the gateway's, where that was measured.
     host: Cell
     card: Cell
-    #: For one unit of load, with no headroom.
+    #: For one unit of load, with no headroom: at the host's capacity, and at its light load.
     per_unit: Costs
+    light: Costs
 
 
 def offers(run: Run) -> dict[str, dict[str, Offer]]:
@@ -55,7 +57,7 @@ def offers(run: Run) -> dict[str, dict[str, Offer]]:
     for card in run.devices("nic"):
         for workload, own in found.items():
             if not run.manifest.devices[card].retired and (pair := _sides(own, card)):
-                result[card][workload] = Offer(workload, *pair, _per_unit(*pair))
+                result[card][workload] = Offer(workload, *pair, *_per_unit(*pair))
     return dict(result)
 
 
@@ -63,7 +65,14 @@ def total(chosen: Sequence[Offer], loads: Mapping[str, float], headroom: float =
     """The limits of the intervals add up too, which errs on the wide side."""
     sums = {}
     for name in (each.name for each in fields(Costs)):
-        parts = [(getattr(each.per_unit, name), loads[each.workload]) for each in chosen]
+        parts = [
+            (getattr(costs, name), load)
+            for each in chosen
+            for costs, load in zip(
+                (each.light, each.per_unit), _divided(each.host, loads[each.workload]), strict=True
+            )
+            if load
+        ]
         scale = 1 / (1 - headroom) if name in ("cards", "card_watts") else 1
         ends = (
             scale * sum(getattr(part, end) * load for part, load in parts)
@@ -71,6 +80,21 @@ def total(chosen: Sequence[Offer], loads: Mapping[str, float], headroom: float =
         )
         sums[name] = Estimate(*ends) if all(part for part, _ in parts) else None
     return Costs(**sums)
+
+
+def light_load(host: Cell) -> float:
+    """The lightest load whose cost is known: the capacity itself, unless every search has a lighter."""
+    light = host.beside.get("light_load")
+    return (light if light and light.sample.n == host.sample.n else host).sample.mean
+
+
+def busy(host: Cell, load: float) -> Sample:
+    """The host's busy cores at a load, by the rule of `total`."""
+    parts = list(zip(_cores(host), _divided(host, load), strict=True))
+    mean, sd = (
+        sum(getattr(it, name) * part for it, part in parts if it) for name in ("mean", "sd")
+    )
+    return Sample(host.sample.n, mean, sd)
 
 
 def at_least(cell: Cell) -> bool:
@@ -91,8 +115,28 @@ def _sides(found: Sequence[Cell], card: str) -> tuple[Cell, Cell] | None:
     return min(pairs, key=lambda p: (p[1].placement != "split", p[1].sample.mean), default=None)
 
 
-def _per_unit(host: Cell, card: Cell) -> Costs:
-    cores, left = (_over_capacity(each, "cpu_load_server") for each in (host, card))
+def _divided(host: Cell, load: float) -> tuple[float, float]:
+    """The parts of a load that cost as at the light load, and as at capacity."""
+    light, full = light_load(host), host.sample.mean
+    part = 0 if load >= full else load if load <= light else light * (full - load) / (full - light)
+    return part, load - part
+
+
+def _cores(host: Cell) -> tuple[Sample | None, Sample | None]:
+    """For one unit of load: at the light load, and at capacity."""
+    full = _over(host, "cpu_load_server")
+    if light_load(host) == host.sample.mean:
+        return full, full
+    return _over(host.beside["light_load"], "cpu_load_server_light"), full
+
+
+def _per_unit(host: Cell, card: Cell) -> tuple[Costs, Costs]:
+    light, full = _cores(host)
+    return _costs(host, card, full), _costs(host, card, light)
+
+
+def _costs(host: Cell, card: Cell, cores: Sample | None) -> Costs:
+    left = _over(card, "cpu_load_server")
     power, rest = (each.beside.get("power_server") for each in (host, card))
     saved = None
     if power and rest:
@@ -104,19 +148,17 @@ def _per_unit(host: Cell, card: Cell) -> Costs:
         cores_freed=ratios.difference(cores, left) if cores and left else None,
         cards=_inverse(_positive(card.sample)),
         host_watts_saved=saved,
-        card_watts=_positive(drawn) if (drawn := _over_capacity(card, "power_nic")) else None,
+        card_watts=_positive(drawn) if (drawn := _over(card, "power_nic")) else None,
     )
 
 
-def _over_capacity(cell: Cell, metric: str) -> Sample | None:
-    """A cost at the knee, for one unit of that load."""
+def _over(cell: Cell, metric: str) -> Sample | None:
+    """A cost beside the load that `cell` holds, for one unit of that load."""
     if metric not in cell.beside:
         return None
-    capacities = dict(zip(cell.trials, cell.values, strict=True))
+    loads = dict(zip(cell.trials, cell.values, strict=True))
     cost = cell.beside[metric]
-    each = [
-        value / capacities[trial] for trial, value in zip(cost.trials, cost.values, strict=True)
-    ]
+    each = [value / loads[trial] for trial, value in zip(cost.trials, cost.values, strict=True)]
     return Sample(
         len(each), statistics.fmean(each), statistics.stdev(each) if each[1:] else math.nan
     )

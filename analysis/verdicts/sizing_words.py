@@ -7,7 +7,7 @@ from analysis.run import Run
 from analysis.tables import words
 from analysis.verdicts import host_cores
 from analysis.verdicts.ratios import Estimate
-from analysis.verdicts.sizing import Costs, Offer, at_least
+from analysis.verdicts.sizing import Costs, Offer, at_least, busy, light_load
 from experiments.reading import SigningCeiling
 from experiments.registry import describe
 
@@ -59,6 +59,7 @@ def limits(
 ) -> Iterator[str]:
     """What was not measured as such, and how the answer stands to the other counts of cores."""
     yield from (beyond(each) for each in chosen if loads[each.workload] > each.host.sample.mean)
+    yield from (below(each) for each in chosen if loads[each.workload] < light_load(each.host))
     if costs.cards and costs.cards.value > 1:
         yield SEVERAL
     if chosen[1:]:
@@ -74,11 +75,15 @@ def beyond(offer: Offer) -> str:
     )
 
 
-def at_any_load(run: Run, offer: Offer) -> Iterator[str]:
-    yield (
-        f"The cost of {offer.workload} is that at capacity. A light load can take twice the cores "
-        "that this gives, or more."
+def below(offer: Offer) -> str:
+    least = words.amount(light_load(offer.host), offer.host.unit)
+    return (
+        f"Extrapolated: the host's cost of {offer.workload} was measured down to {least}. "
+        "A lighter load can take more cores than this gives."
     )
+
+
+def at_any_load(run: Run, offer: Offer) -> Iterator[str]:
     if offer.card.placement != "split":
         yield (
             f"For {offer.workload}, the card ran the service itself, so nothing is counted for "
@@ -107,8 +112,7 @@ def _against_core_count(run: Run, offer: Offer) -> Iterator[str]:
     for count in host_cores.count(run) if key and offer.per_unit.host_cores else ():
         best = count.best
         if count.cores and (best.device, best.levels.get("algorithm")) == (offer.card.device, key):
-            assert offer.per_unit.host_cores
-            ours = offer.per_unit.host_cores.value * offer.card.sample.mean
+            ours = busy(offer.host, offer.card.sample.mean).mean
             agrees = 1 / _AGREE <= ours / count.cores.value <= _AGREE
             why = (
                 "It times signatures alone, flat out and at the card's best number of cores. This "

@@ -22,7 +22,7 @@ _MOST_PANELS = 6
 _MOST_SERIES = 6
 _CPU = {"cpu_load_server": "The server's CPU", "cpu_load_nic": "The NIC's CPU"}
 #: What the trial loop and a search add to any experiment's own numbers.
-_ADDED = re.compile(r"cpu_(time|load)_.*|capacity_at_least|loss_bound|latency_bound")
+_ADDED = re.compile(r"cpu_(time|load)_.*|capacity_at_least|loss_bound|latency_bound|light_load")
 
 
 def plots(run: Run, experiment: str, own: Sequence[Item]) -> Iterator[Plot]:

@@ -1,7 +1,7 @@
 """The highest load that keeps loss and latency within bounds. docs/sizing.md gives the method."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Self
 
@@ -18,6 +18,8 @@ Load = Annotated[float, BeforeValidator(load), Field(ge=1)]
 _AS_IF_LOST = 0.2
 #: What the step at the knee shows of the cost of that load.
 _COSTS = ("cpu_load_", "power_", "latency_p")
+#: A last step offers this share of the capacity. There a request costs more, as each wakes the server.
+_LIGHT = 0.25
 
 
 class Search(Model):
@@ -45,7 +47,7 @@ class Search(Model):
     @property
     def steps(self) -> int:
         """About how many trials it takes."""
-        return round(math.log2(math.log(self.high / self.low) / self.resolution)) + 6
+        return round(math.log2(math.log(self.high / self.low) / self.resolution)) + 7
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,15 @@ class _Measurer:
         whole = 10**9
         return MeasurementResult(intended_duration, intended_load, whole, math.ceil(lost * whole))
 
+    def lightly(self, capacity: float) -> Iterator[Row]:
+        """What a light load costs the server, unless that load is below the search's range."""
+        if (offered := round(_LIGHT * capacity)) >= self._search.low:
+            self.measure(1, offered)
+            _, step = self.steps.pop()
+            if not self.misses(step) and (cores := _values(step).get("cpu_load_server")):
+                yield Row("light_load", offered, self._search.unit)
+                yield Row("cpu_load_server_light", cores, "ratio")
+
     def misses(self, step: Judged) -> str:
         """Why the step is no proof that the device carries its load."""
         values = _values(step)
@@ -116,6 +127,7 @@ def run(search: Search, step: Callable[[int, int], Judged], step_s: float) -> Co
     measurer = _Measurer(search, step)
     try:
         found = MultipleLossRatioSearch(config).search(measurer, debug=lambda _: None)[goal]
+        light = list(measurer.lightly(float(found.relevant_lower_bound or 0)))
     except _Ended as ended:
         return Conclusion(ended.step.status, ended.step.reason)
     lower, upper = (
@@ -147,6 +159,7 @@ def run(search: Search, step: Callable[[int, int], Judged], step_s: float) -> Co
         Row("loss_bound", search.loss, "ratio"),
         Row("latency_bound", search.latency_p99, "s"),
         *(replace(row, levels={}) for row in knee.rows if row.metric.startswith(_COSTS)),
+        *light,
     )
     return Conclusion("ok", rows=rows, knee=knee)
 

@@ -15,11 +15,19 @@ function amount([value, low, high], unit) {
   return `${number(value)} ${unit}${ends}`;
 }
 
+function divided({ light_load: light, host_capacity: full }, load) {
+  const part = load >= full ? 0 : load <= light ? load : (light * (full - load)) / (full - light);
+  return [part, load - part];
+}
+
 function total(chosen, loads, headroom) {
   const cost = (name) => {
     if (!chosen.every((offer) => offer.costs[name])) return null;
     const scale = ["cards", "card_watts"].includes(name) ? 1 / (1 - headroom) : 1;
-    const part = (offer, end) => (offer.costs[name][end] ?? NaN) * loads.get(offer.workload);
+    const part = (offer, end) => {
+      const [light, full] = divided(offer, loads.get(offer.workload));
+      return (offer.light[name][end] ?? NaN) * light + (offer.costs[name][end] ?? NaN) * full;
+    };
     return [0, 1, 2].map((end) => scale * chosen.reduce((sum, each) => sum + part(each, end), 0));
   };
   return Object.fromEntries(Object.keys(chosen[0].costs).map((name) => [name, cost(name)]));
@@ -49,6 +57,7 @@ function sized(card, loads, headroom) {
   const costs = total(chosen, loads, headroom);
   const notes = [
     ...chosen.map((offer) => loads.get(offer.workload) > offer.host_capacity && offer.beyond),
+    ...chosen.map((offer) => loads.get(offer.workload) < offer.light_load && offer.below),
     costs.cards[0] > 1 && sizing.several,
     chosen.length > 1 && sizing.mixed,
     ...chosen.flatMap((offer) => offer.notes),

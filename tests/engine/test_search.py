@@ -6,9 +6,9 @@ import math
 import pytest
 
 from analysis.run import Run
-from analysis.verdicts import judgement
+from analysis.verdicts import judgement, sizing, sizing_words
 from store.errors import UserError
-from tests.support.hostless import LIMIT, Bench
+from tests.support.hostless import LIMIT, Bench, busy
 from tests.support.lab import nicbench
 
 SEARCH = {"low": 100, "high": "50k", "latency_p99": "20ms", "unit": "req/s"}
@@ -96,15 +96,35 @@ def test_a_mistake_in_a_search_is_refused_with_its_line(bench, search, words):
         bench.run()
 
 
+def test_a_part_load_costs_what_was_measured_and_not_its_share_of_the_capacitys_cost(bench):
+    bench.run()
+    run = Run(bench.results)
+    offer = sizing.offers(run)["zeta"]["toy"]
+
+    def sized(load):
+        costs = sizing.total([offer], {"toy": load})
+        notes = " ".join(sizing_words.limits(run, [offer], {"toy": load}, costs))
+        return costs, "A lighter load can take more" in notes
+
+    for load in (2000, 4000, 7000):
+        costs, extrapolated = sized(load)
+        assert (costs.host_cores.value, extrapolated) == (pytest.approx(busy(load)), False)
+    costs, extrapolated = sized(offer.card.sample.mean)
+    assert extrapolated
+    advice = judgement.table(run, "advice").query("goal == 'capacity'")
+    assert list(advice["cores_freed"]) == pytest.approx([costs.cores_freed.value])
+
+
 @pytest.mark.slow
 def test_size_gives_cores_and_cards_in_proportion_to_the_load(bench):
     bench.run()
-    capacity = found(bench)["zeta"][0]
+    capacity, full = found(bench)["zeta"][0], found(bench)["server"][0]
+    cores = 16_000 * busy(full) / full
     done = nicbench(bench.folder, "size", "run", "toy=16k/s", "--headroom", "50%", "--json")
     answer = json.loads(done.stdout)["cards"]["zeta"]
-    assert answer["host_cores"]["value"] == pytest.approx(2)
+    assert answer["host_cores"]["value"] == pytest.approx(cores)
     assert answer["cards"]["value"] == pytest.approx(2 * 16_000 / capacity)
-    assert answer["cores_freed"]["value"] == pytest.approx(2 - 0.01 * 16_000 / capacity)
+    assert answer["cores_freed"]["value"] == pytest.approx(cores - 0.01 * 16_000 / capacity)
     assert answer["card_watts"] is None
 
     said = nicbench(bench.folder, "size", "run", "toy=16000").stdout

@@ -19,6 +19,7 @@ pytestmark = pytest.mark.slow
 
 PATIENCE_MS = 60_000
 _POWER = {"power_server": around(100, n=10), "power_nic": around(22, n=10)}
+_LIGHT = {"light_load": around(2000), "cpu_load_server_light": around(0.4)}
 THROUGHPUT = "#item-fig4c-vpn-throughput"
 
 
@@ -49,7 +50,7 @@ def sized(tmp_path_factory):
     """The report of made-up capacities. The spare has one search, which is only a lower bound."""
     made = MadeUp(tmp_path_factory.mktemp("sized") / "run", ("card", "spare"))
     for workload, unit, device, capacity, cores, watts in (
-        ("radius", "req/s", "server", around(8000), 0.9, {"power_server": around(140)}),
+        ("radius", "req/s", "server", around(8000), 0.9, {"power_server": around(140), **_LIGHT}),
         ("radius", "req/s", "card", [*around(1700, n=9), 2400], 0.01, _POWER),
         ("radius", "req/s", "spare", [9000], 0.02, {}),
         ("vpn", "bit/s", "server", around(2e9, 0.1), 1.5, {}),
@@ -251,6 +252,7 @@ def test_the_page_alone_gives_each_figure_and_table(visit, hostile):
     ("typed", "headroom"),
     [
         ({"radius": 7}, 20),
+        ({"radius": 3500}, 20),
         ({"radius": 16_000}, 50),
         ({"vpn": 2.5}, 0),
         ({"radius": 1e7, "vpn": 40}, 35),

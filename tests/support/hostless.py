@@ -63,7 +63,12 @@ def measure(trial, point):
     if point.rate:
         said["loss"] = max(0, 1 - limit / point.rate)
         said["latency_p99"] = 4.6 / (limit - point.rate) if point.rate < limit else 1
-        said["cpu_load_server"] = min(1, point.rate / limit) if trial.placement == "host" else 0.01
+        said["cpu_load_server"] = busy(point.rate, limit) if trial.placement == "host" else 0.01
+
+
+def busy(rate, limit=LIMIT["generic"]):
+    """The host's cores. A light load costs more for each request."""
+    return min(1, 0.2 + 0.8 * rate / limit)
 
 
 def failing(when):

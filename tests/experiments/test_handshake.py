@@ -173,7 +173,9 @@ def test_other_keys_and_exchanges_and_what_cannot_run(tmp_path, monkeypatch):
     shared = by_exchange["X25519"]
     logged = sum(kind.count for kind in served.tally(shared.record))
     assert "ab-2" in shared.record.steps
-    assert shared.values["handshake_rate"] == pytest.approx(logged, rel=0.25)
+    assert shared.values["handshake_rate"] == pytest.approx(
+        logged / shared.record.measuring_s, rel=0.25
+    )
 
     assert by_exchange["prime256v1"].status == "unsupported"
     assert "too few for 256 workers" in by_exchange["prime256v1"].reason

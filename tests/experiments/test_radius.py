@@ -1,5 +1,6 @@
 """The experiment on the lab, with the real FreeRADIUS: as it should go, and each way it can fail."""
 
+import json
 import shlex
 import sys
 from contextlib import contextmanager
@@ -91,7 +92,7 @@ def test_a_dead_server_fails_the_trial(tmp_path, monkeypatch):
     [result] = measure(tmp_path, SUSTAINED | {"timeout_s": 0.1})
     assert result.status == "failed"
     assert "freeradius died" in result.reason
-    assert "ECONNREFUSED" in result.record.steps["load"].stdout
+    assert json.loads(result.record.steps["load"].stdout)["lost"] == 100
 
 
 def test_loss_at_a_server_that_cannot_keep_up_is_a_result(tmp_path, monkeypatch):

@@ -16,6 +16,9 @@ from store.records import Row, Status
 Load = Annotated[float, BeforeValidator(load), Field(ge=1)]
 #: A step that is only too slow loses nothing. The search is told this, so that it steps down.
 _AS_IF_LOST = 0.2
+#: The next load is what got through. Far above its capacity a server answers next to nothing in time,
+#: so the search is told of no greater loss than this, or it would climb back from the bottom.
+_MOST_LOST = 0.9
 #: What the step at the knee shows of the cost of that load.
 _COSTS = ("cpu_load_", "power_", "latency_p")
 #: A last step offers this share of the capacity. There a request costs more, as each wakes the server.
@@ -80,7 +83,7 @@ class _Measurer:
         lost = 0.0
         if self.misses(result):
             loss = _values(result).get("loss", 0)
-            lost = min(loss, 0.99) if loss > self._search.loss else _AS_IF_LOST
+            lost = min(loss, _MOST_LOST) if loss > self._search.loss else _AS_IF_LOST
         whole = 10**9
         return MeasurementResult(intended_duration, intended_load, whole, math.ceil(lost * whole))
 

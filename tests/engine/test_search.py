@@ -2,12 +2,15 @@
 
 import json
 import math
+from types import SimpleNamespace
 
 import pytest
 
 from analysis.run import Run
 from analysis.verdicts import judgement, sizing, sizing_words
+from nicbench.engine import search
 from store.errors import UserError
+from store.records import Row
 from tests.support.hostless import LIMIT, Bench, busy
 from tests.support.lab import nicbench
 
@@ -36,6 +39,20 @@ def test_it_finds_the_limit_in_a_quarter_of_a_grids_trials_and_devices_take_turn
     assert {device for device, _ in begun[: len(begun) // 2]} == {"server", "zeta"}
     advice = judgement.table(Run(bench.results), "advice").query("goal == 'capacity'")
     assert list(advice["ratio"]) == pytest.approx([TRUE["zeta"] / TRUE["server"]], rel=0.05)
+
+
+def test_a_server_that_collapses_under_overload_is_not_searched_from_the_bottom():
+    offered = []
+
+    def step(_, load):
+        offered.append(load)
+        rows = (Row("loss", 0.999 * (load > 1500), "ratio"), Row("latency_p99", 0.001, "s"))
+        return SimpleNamespace(status="ok", limit="", rows=rows)
+
+    bounds = search.Search.model_validate(SEARCH | {"low": 10, "high": "10k"})
+    capacity = search.run(bounds, step, 1).rows[0].value
+    assert 1425 <= capacity <= 1500
+    assert offered[:2] == [10_000, pytest.approx(1000, rel=0.05)]
 
 
 def test_a_stopped_search_goes_on_where_it_was(bench, tmp_path):
@@ -82,7 +99,7 @@ def test_a_device_that_misses_the_bounds_at_the_lowest_load_has_no_capacity(benc
 
 
 @pytest.mark.parametrize(
-    ("search", "words"),
+    ("given", "words"),
     [
         (SEARCH | {"high": 100}, "must lie well above"),
         (SEARCH | {"los": "1%"}, "Did you mean 'loss'"),
@@ -90,8 +107,8 @@ def test_a_device_that_misses_the_bounds_at_the_lowest_load_has_no_capacity(benc
         (SEARCH | {"low": "many"}, "write it like 2000/s"),
     ],
 )
-def test_a_mistake_in_a_search_is_refused_with_its_line(bench, search, words):
-    bench.sweep(rate={"search": search})
+def test_a_mistake_in_a_search_is_refused_with_its_line(bench, given, words):
+    bench.sweep(rate={"search": given})
     with pytest.raises(UserError, match=rf"toy\.yaml, line \d+: .*{words}"):
         bench.run()
 

@@ -2,6 +2,7 @@
 
 import difflib
 import errno
+import re
 from collections.abc import Iterable
 
 _FIXES = {
@@ -14,6 +15,8 @@ _FIXES = {
     errno.EROFS: "Copy it to where you can write.",
     errno.ENOSPC: "Make room, and give the same command again.",
 }
+#: The command, and numbers, names of files and ids, which differ from trial to trial.
+_VARYING = re.compile(r"`[^`]*`|(?<!\S)\S*[\d/]\S*")
 
 
 class UserError(Exception):
@@ -34,3 +37,8 @@ def explained(error: Exception) -> str:
         return str(error)
     place = f"{error.filename}: " if error.filename else ""
     return f"{place}{error.strerror}. {_FIXES.get(error.errno or 0, '')}".strip()
+
+
+def gist(reason: str) -> str:
+    """The same for all trials that ended for one cause. It is a key, and not for reading."""
+    return _VARYING.sub("", reason)

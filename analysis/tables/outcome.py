@@ -1,13 +1,14 @@
 """How a run's trials ended, in a few lines for the terminal. Light: it imports no pandas."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.tables import csvrows
 from analysis.tables.stamps import Stamps
 from store import tally
+from store.errors import gist
 from store.folder import RunFolder
 from store.records import STATUSES
 
@@ -41,15 +42,8 @@ def read(folder: Path, experiments: Iterable[str], stamps: Stamps | None = None)
         if row["standing"] == "current"
     ]
     counts = Counter(row["status"] for row in trials)
-    reasons = Counter(
-        f"{row['status']} in {row['experiment']} on {row['device']}: {row['reason']}"
-        for row in trials
-        if row["status"] != "ok"
-    )
     lines = [f"Trials: {', '.join(f'{counts[status]} {status}' for status in STATUSES)}"]
-    lines += [f"  {count} {reason}" for reason, count in reasons.most_common(_MOST_REASONS)]
-    if len(reasons) > _MOST_REASONS:
-        lines.append("  The other reasons are in tables/*-trials.csv.")
+    lines += _reasons(trials)
     if warnings := len(csvrows.read(folder / "tables" / "checks.csv")):
         lines.append(f"{warnings} warning(s) about the results are in tables/checks.csv.")
     if any(row["emulated"] == "True" for row in trials):
@@ -66,6 +60,18 @@ def read(folder: Path, experiments: Iterable[str], stamps: Stamps | None = None)
     return Outcome(
         "\n".join(lines), Counter(row["experiment"] for row in trials if row["status"] == "failed")
     )
+
+
+def _reasons(trials: Iterable[Mapping[str, str]]) -> Iterator[str]:
+    causes = defaultdict(list)
+    for row in trials:
+        if row["status"] != "ok":
+            where = f"{row['status']} in {row['experiment']} on {row['device']}"
+            causes[where, gist(row["reason"])].append(row["reason"])
+    for (where, _), reasons in sorted(causes.items(), key=lambda it: -len(it[1]))[:_MOST_REASONS]:
+        yield f"  {len(reasons)} {where}{', such as' * (len(set(reasons)) > 1)}: {reasons[0]}"
+    if len(causes) > _MOST_REASONS:
+        yield "  The other reasons are in tables/*-trials.csv."
 
 
 def out_of_date(files: Sequence[str]) -> str:

@@ -1,16 +1,14 @@
 """When trials keep failing for one cause: which points it touches, so that a run can skip them."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from store.errors import gist
 from store.records import Level
 
 Levels = Mapping[str, Level]
 #: A cause is given up on when this many trials have ended with it.
 ENOUGH = 3
-#: The command, and numbers, names of files and ids, which differ from trial to trial.
-_VARYING = re.compile(r"`[^`]*`|\S*[\d/]\S*")
 
 
 class Causes:
@@ -40,4 +38,4 @@ class Causes:
 
     @staticmethod
     def _cause(levels: Levels, reason: str) -> tuple[Level, str]:
-        return levels["device"], _VARYING.sub("", reason)
+        return levels["device"], gist(reason)

@@ -120,6 +120,17 @@ def test_a_cell_of_any_size_is_read(tmp_path):
     assert "1 warning(s)" in outcome.read(tmp_path, ["vpn"]).text
 
 
+def test_reasons_that_differ_only_in_their_numbers_are_counted_together(tmp_path):
+    made = MadeUp(tmp_path)
+    for reason in ("no room", "left 3.5 ms late", "left 104 ms late"):
+        made.add("vpn", "card", GCM, {"outcome": "failed", "reason": reason})
+    building.tables(tmp_path)
+    assert outcome.read(tmp_path, ["vpn"]).text.splitlines()[1:3] == [
+        "  2 failed in vpn on card, such as: left 3.5 ms late",
+        "  1 failed in vpn on card: no room",
+    ]
+
+
 @pytest.mark.lab
 def test_a_host_found_changed_by_one_experiment_leaves_the_tables_of_the_others(tmp_path):
     sweeps = {"speed": HASH, "radius": {"workload": "sustained", "rate": 100, "duration_s": 0.2}}

@@ -120,6 +120,12 @@ def level(name: str, at: float) -> str:
     return f"a {called} of {said}"
 
 
+def on_axis(experiment: str, name: str, at: float) -> str:
+    """With the unit, where the experiment's phrase for the factor puts one after the number."""
+    own = describe(experiment).phrases.get(name, "")
+    return own.format(words.level(name, at)) if own.startswith("{}") else level(name, at)
+
+
 def setting(experiment: str, levels: Mapping[str, Any]) -> str:
     """Such as `pka, 16 workers`. A level that asks for nothing, such as one process, is left out."""
     return ", ".join(

@@ -273,13 +273,15 @@ def _where(run: Sequence[Row], series: Sequence[Row]) -> str:
     axis = run[0]["axis"]
     if not axis or (len(run) == len(series) and series[1:]):
         return ""
-    first, last = run[0]["level"], run[-1]["level"]
+    first, last = (
+        naming.on_axis(row["experiment"], axis, row["level"]) for row in (run[0], run[-1])
+    )
     if first == last:
-        return f"at {naming.level(axis, first)}"
+        return f"at {first}"
     if run[0] is series[0]:
-        return f"up to {naming.level(axis, last)}"
-    end = "up" if run[-1] is series[-1] else f"to {naming.level(axis, last)}"
-    return f"from {naming.level(axis, first)} {end}"
+        return f"up to {last}"
+    end = "up" if run[-1] is series[-1] else f"to {last}"
+    return f"from {first} {end}"
 
 
 def _limits(statement: Statement) -> Iterator[str]:

@@ -21,6 +21,7 @@ DESCRIPTION = Description(
     phrases={
         "workload=batch": "batches",
         "workload=sustained": "sustained load",
+        "rate": "{} requests a second",
         "threading=single": "with one thread",
         "threading=multi": "with many threads",
     },

@@ -55,6 +55,15 @@ def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     assert "equivalent, within a factor of 1.25, in 1 of 3 comparisons" in said
 
 
+def test_a_rate_is_said_with_its_unit(tmp_path):
+    made = MadeUp(tmp_path)
+    for rate, share in ((500, 1), (9500, 0.25)):
+        point = {"workload": "sustained", "rate": rate}
+        made.add("radius", "server", point, throughput_ratio=around(0.9))
+        made.add("radius", "card", point, throughput_ratio=around(0.9 * share))
+    assert "at 9,500 requests a second: the host has 4.0 times" in text(read(made))
+
+
 def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):
     made = hashed(tmp_path, {64: 1.5})
     for point, ratio in ((GCM, 9), (CBC, 3)):

@@ -3,6 +3,7 @@
 import csv
 import io
 import shlex
+import statistics
 from dataclasses import replace
 
 import pytest
@@ -151,7 +152,9 @@ def test_a_capacity_that_is_only_at_least_cannot_lose(tmp_path, card, server, ex
         found = {"capacity": around(capacity), "capacity_at_least": bounded, "rtt": 1}
         made.add("vpn", device, TUNNEL, **found, cpu_load_server=load)
     (row,) = table(made)
-    assert (row.goal, row.advice, row.cores_freed) == ("capacity", expected, pytest.approx(0.4))
+    assert (row.goal, row.advice) == ("capacity", expected)
+    host_cores_a_unit = statistics.fmean(1.0 / capacity for capacity in around(100))
+    assert row.cores_freed == pytest.approx(50 * host_cores_a_unit - 0.1)
 
 
 def test_the_control_shows_false_alarms_and_the_least_detectable_difference(tmp_path):

@@ -13,7 +13,10 @@ from experiments.registry import describe
 
 EMULATED = "This testbed is emulated, so the answer is about no real card."
 SEVERAL = "Extrapolated: one card was measured. Several are taken to share the load evenly."
-MIXED = "Extrapolated: each workload was measured alone. In a mix, their costs are taken to add up."
+MIXED = (
+    "Extrapolated: each workload was measured alone. In a mix, their costs are taken to add up, "
+    "and their bounds on latency may not hold."
+)
 #: Two counts of the cores that a card equals agree if they are within this factor.
 _AGREE = 1.25
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +16,10 @@ EQUAL, OPEN = "equivalent", "undecided"
 #: A sentence names this many workloads, and counts the others.
 _NAMED = 3
 _PLACEMENTS = ("nic", "split", "host")
+#: Rows that agree in these differ only in their level on the axis.
+_SERIES = ("device", "placement", "experiment", "goal", "metric", "workload")
 
-#: A row of `best`, with its `place` there, and its workload's `name`.
+#: A row of `best`, with its `place` there, its workload's `name`, and its answer's `subject`.
 Row = Mapping[str, Any]
 Label = Callable[[str], str]
 
@@ -179,13 +181,18 @@ def answers(run: Run, best: Sequence[Row], label: Label = str) -> list[Answer]:
         places, own = zip(*group, strict=True)
         topic = naming.title(run, experiment)
         for place, row, name in zip(places, own, naming.workloads(own), strict=True):
-            named.append({**row, "place": place, "name": name, "topic": topic})
+            subject = _subject(row, label)
+            named.append({**row, "place": place, "name": name, "topic": topic, "subject": subject})
     order = run.devices("nic", "server")
     named.sort(key=lambda row: (_PLACEMENTS.index(row["placement"]), order.index(row["device"])))
-    subjects = defaultdict(list)
+    subjects, series = defaultdict(list), defaultdict(list)
     for row in named:
-        subjects[_subject(row, label)].append(row)
-    return [Answer(subject, _statements(own), own) for subject, own in subjects.items()]
+        subjects[row["subject"]].append(row)
+        series[tuple(row[column] for column in _SERIES)].append(row)
+    return [
+        Answer(subject, _statements(_stretches(each, subject) for each in series.values()), own)
+        for subject, own in subjects.items()
+    ]
 
 
 def gain(stretch: Stretch) -> list[str]:
@@ -230,16 +237,13 @@ def _topics(rows: Sequence[Row]) -> list[str]:
     return [words.lower(row["topic"]) for row in rows]
 
 
-def _statements(rows: Sequence[Row]) -> list[Statement]:
-    series = defaultdict(list)
-    for row in rows:
-        series[row["experiment"], row["goal"], row["metric"], row["workload"]].append(row)
+def _statements(series: Iterable[list[Stretch]]) -> list[Statement]:
     alike: dict[object, list[list[Stretch]]] = defaultdict(list)
-    for (experiment, goal, *_), own in series.items():
-        if found := _stretches(own):
-            # Gains that are far apart get sentences of their own.
-            shape = tuple((s.kind, s.where, min(s.factors[-1], 4) // 2) for s in found)
-            alike[experiment, goal, shape].append(found)
+    for found in filter(None, series):
+        first = found[0].rows[0]
+        # Gains that are far apart get sentences of their own.
+        shape = tuple((s.kind, s.where, min(s.factors[-1], 4) // 2) for s in found)
+        alike[first["experiment"], first["goal"], shape].append(found)
     statements = [
         Statement(
             group[0][0].rows[0]["topic"],
@@ -259,12 +263,13 @@ def _statements(rows: Sequence[Row]) -> list[Statement]:
     return sorted(statements, key=lambda each: next(turns[each.topic, each.kind]))
 
 
-def _stretches(series: Sequence[Row]) -> list[Stretch]:
+def _stretches(series: Sequence[Row], subject: str) -> list[Stretch]:
+    """The host's best accelerator may change along the axis, so a subject may have only a part."""
     ordered = sorted(series, key=lambda row: 0 if math.isnan(row["level"]) else row["level"])
     found = []
-    for kind, group in itertools.groupby(ordered, kind_of):
+    for (of, kind), group in itertools.groupby(ordered, lambda row: (row["subject"], kind_of(row))):
         run = list(group)
-        if kind in (OFFLOAD, KEEP):
+        if of == subject and kind in (OFFLOAD, KEEP):
             found.append(Stretch(kind, _where(run, ordered), run))
     return found
 

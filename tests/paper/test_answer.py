@@ -92,6 +92,24 @@ def test_a_level_that_ran_nowhere_is_in_no_finding_or_heading(tmp_path):
         assert "TLS in user space" in place and "kernel" not in place.lower()
 
 
+def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tmp_path):
+    made = MadeUp(tmp_path, ())
+    rates = {"userspace": (2, 2, 2, 2), "software-ktls": (3, 3, 3, 5), "inline": (1, 8, 8, 1)}
+    for mode, own in rates.items():
+        for connections, rate in zip((1, 8, 16, 32), own, strict=True):
+            point = {"mode": mode, "containers": 0, "connections": connections}
+            made.add("ktls", "server", point, throughput=around(rate * 1e9))
+    assert {
+        found.rows[0]["accelerator"]: [
+            stretch.where for each in found.statements for stretch in each.stretches
+        ]
+        for found in read(made).answers
+    } == {
+        "software-ktls": ["at one connection", "at 32 connections"],
+        "inline": ["from 8 connections to 16 connections"],
+    }
+
+
 def test_a_warning_and_the_advice_that_it_touches_lead_to_each_other(tmp_path):
     made = MadeUp(tmp_path)
     made.add("vpn", "server", GCM, throughput=around(1e8, n=8))

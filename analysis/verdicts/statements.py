@@ -189,8 +189,9 @@ def answers(run: Run, best: Sequence[Row], label: Label = str) -> list[Answer]:
     for row in named:
         subjects[row["subject"]].append(row)
         series[tuple(row[column] for column in _SERIES)].append(row)
+    found = [_stretches(each) for each in series.values()]
     return [
-        Answer(subject, _statements(_stretches(each, subject) for each in series.values()), own)
+        Answer(subject, _statements(each[subject] for each in found if subject in each), own)
         for subject, own in subjects.items()
     ]
 
@@ -239,7 +240,7 @@ def _topics(rows: Sequence[Row]) -> list[str]:
 
 def _statements(series: Iterable[list[Stretch]]) -> list[Statement]:
     alike: dict[object, list[list[Stretch]]] = defaultdict(list)
-    for found in filter(None, series):
+    for found in series:
         first = found[0].rows[0]
         # Gains that are far apart get sentences of their own.
         shape = tuple((s.kind, s.where, min(s.factors[-1], 4) // 2) for s in found)
@@ -263,14 +264,14 @@ def _statements(series: Iterable[list[Stretch]]) -> list[Statement]:
     return sorted(statements, key=lambda each: next(turns[each.topic, each.kind]))
 
 
-def _stretches(series: Sequence[Row], subject: str) -> list[Stretch]:
-    """The host's best accelerator may change along the axis, so a subject may have only a part."""
+def _stretches(series: Sequence[Row]) -> dict[str, list[Stretch]]:
+    """By subject, since the host's best accelerator may change along the axis."""
     ordered = sorted(series, key=lambda row: 0 if math.isnan(row["level"]) else row["level"])
-    found = []
+    found = defaultdict(list)
     for (of, kind), group in itertools.groupby(ordered, lambda row: (row["subject"], kind_of(row))):
         run = list(group)
-        if of == subject and kind in (OFFLOAD, KEEP):
-            found.append(Stretch(kind, _where(run, ordered), run))
+        if kind in (OFFLOAD, KEEP):
+            found[of].append(Stretch(kind, _where(run, ordered), run))
     return found
 
 

@@ -1,3 +1,1 @@
 """From records to tidy tables, statistics, claims and advice."""
-
-import _released  # noqa: F401

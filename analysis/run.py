@@ -12,8 +12,8 @@ from analysis.tables.summary import summarise
 from experiments import registry
 from experiments.reading import Description
 from experiments.registry import describe, descriptions
-from store import tally
 from store.folder import RunFolder
+from store.ledger import Ledger
 from store.records import Launch, Manifest
 
 __all__ = ["Description", "Manifest", "Run", "describe"]
@@ -44,7 +44,7 @@ class Run:
     @functools.cached_property
     def unfinished(self) -> str:
         """What a reader must be told of a run that was cut short or has failed trials, or nothing."""
-        tallies = tally.of(self.folder)
+        tallies = Ledger(self.folder).progress()
         lacking = {name: it for name, it in tallies.items() if not it.complete}
         if not lacking:
             return ""

@@ -1,3 +1,1 @@
 """A folder per experiment, the tools that they drive, and what one is written against."""
-
-import _released  # noqa: F401

@@ -1,12 +1,12 @@
 """The pure half of an experiment: how it describes itself, and how a record becomes rows."""
 
-import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Protocol, TypeVar
+from dataclasses import dataclass, field
+from typing import Literal, Protocol, TypeVar
 
 from parsers import Value
-from store.records import Level, Record, Row, Status, Upgraded
+from store.caveat import Caveat
+from store.records import Level, Record, Row, Status
 
 CheckT = TypeVar("CheckT")
 
@@ -141,19 +141,6 @@ class Description:
     #: compared across them.
     apart: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
-    def upgraded(self, record: Record) -> Record:
-        """The record with every factor and parameter that the experiment has today."""
-        factors, parameters = dict(record.factors), dict(record.parameters)
-        for name, level in self.earlier.items():
-            if name in self.factors:
-                factors.setdefault(name, parameters.pop(name, level))
-            else:
-                parameters.setdefault(name, level)
-        if (factors, parameters) == (record.factors, record.parameters):
-            return record
-        changed: dict[str, Any] = {"factors": factors, "parameters": parameters, "stored": record}
-        return Upgraded(**vars(record) | changed)
-
     def declared(self, kind: type[CheckT]) -> CheckT | None:
         return next((each for each in self.cross_checks if isinstance(each, kind)), None)
 
@@ -168,22 +155,8 @@ class Gap:
     reason: str
 
 
-@dataclass(frozen=True)
-class Doubt:
-    """A reason for care with numbers that still stand. It reaches the checks and the report."""
-
-    #: The name under which doubts of this kind are grouped.
-    check: str
-    message: str
-    #: Those that it touches; with none, all.
-    metrics: tuple[str, ...] = ()
-
-    def marked(self, row: Row) -> Row:
-        if self.metrics and row.metric not in self.metrics:
-            return row
-        return replace(
-            row, check=row.check or self.check, warning=f"{row.warning} {self.message}".strip()
-        )
+#: The name under which the manual shows a `Caveat` to the author of a `read.py`.
+Doubt = Caveat
 
 
 @dataclass(frozen=True)
@@ -193,16 +166,17 @@ class Reading:
     problems: tuple[str, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
-    warnings: tuple[Doubt, ...] = ()
+    warnings: tuple[Caveat, ...] = ()
     #: What gave out before the device did, such as `the load generator`. A search needs to know.
     limit: str = ""
 
     @property
     def marked_rows(self) -> tuple[Row, ...]:
-        return tuple(
-            functools.reduce(lambda row, it: it.marked(row), self.warnings, each)
-            for each in self.rows
-        )
+        """The rows, each with the caveats that touch it in `warning`, and the first one's id."""
+        rows = self.rows
+        for caveat in self.warnings:
+            rows = tuple(map(caveat.marked, rows))
+        return rows
 
 
 class Reader(Protocol):

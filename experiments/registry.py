@@ -16,6 +16,7 @@ from parsers import ParseError
 from store.errors import UserError, unknown
 from store.folder import RunFolder
 from store.records import Record, Row, digest
+from store.upgrade import upgrade_record
 
 if TYPE_CHECKING:
     from experiments.definition import Experiment
@@ -129,9 +130,15 @@ def load(name: str) -> "Experiment[Any]":
     return _source(name).load()  # type: ignore[no-any-return]
 
 
+def upgraded(record: Record) -> Record:
+    """Return the record with all that its experiment's records have today."""
+    description = describe(record.experiment)
+    return upgrade_record(record, description.factors, description.earlier)
+
+
 def judge(record: Record) -> Judged:
     """A record's final status and rows. Output that cannot be read makes it invalid."""
-    record = describe(record.experiment).upgraded(record)
+    record = upgraded(record)
     if record.source is not None:
         review = _source(record.experiment).review
         seen = review(record) if review else Reading(record.source.rows)

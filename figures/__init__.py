@@ -1,3 +1,1 @@
 """Table in, figure out: a module per experiment, one theme."""
-
-import _released  # noqa: F401

@@ -16,7 +16,6 @@ Folder = str | PathLike[str]
 __version__ = "0.2.0"
 
 add_to_path()
-import _released  # noqa: E402, F401
 
 
 class Results:

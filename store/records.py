@@ -105,21 +105,6 @@ class Record:
         )
 
 
-@dataclass(frozen=True)
-class Upgraded(Record):
-    """A record of an earlier release, with the factors that were added since. It keeps its name."""
-
-    stored: Record = field(kw_only=True)
-
-    @property
-    def trial(self) -> str:
-        return self.stored.trial
-
-
-def as_stored(record: Record) -> Record:
-    return record.stored if isinstance(record, Upgraded) else record
-
-
 def point_key(placement: str, device: str, factors: Mapping[str, Level]) -> str:
     # Empty levels are left out so that a later release can add a factor.
     levels = {name: level for name, level in factors.items() if level is not None}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from analysis.tables import csvrows
 from analysis.tables.stamps import Stamps
-from store import tally
 from store.errors import gist
 from store.folder import RunFolder
+from store.ledger import Ledger
 from store.records import STATUSES
 
 EMULATED = (
@@ -49,7 +49,7 @@ def read(folder: Path, experiments: Iterable[str], stamps: Stamps | None = None)
     if any(row["emulated"] == "True" for row in trials):
         lines.append(EMULATED)
     run = RunFolder(folder)
-    tallies = tally.of(run) if run.exists() else {}
+    tallies = Ledger(run).progress() if run.exists() else {}
     if cut := [name for name, it in tallies.items() if not it.ended]:
         counts_of = (f"{name} {tallies[name].done:,} of {tallies[name].planned:,}" for name in cut)
         lines.append(f"The run is unfinished. Trials done: {', '.join(counts_of)}.")

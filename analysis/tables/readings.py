@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from analysis.tables import stamps
 from analysis.tables.cleaned import CleanFolder
 from experiments.reading import Judged
-from experiments.registry import describe, judge
+from experiments.registry import judge, upgraded
 from store.folder import RunFolder
 from store.records import Record, canonical, digest
 
@@ -84,7 +84,7 @@ def read(folder: RunFolder, experiment: str, *, cached: bool = False) -> Reading
             values = [row.pop("value", None) for row in shape]
             if (place := places.setdefault(canonical(shape), len(places))) == len(found.shapes):
                 found.shapes.append(shape)
-            today = describe(experiment).upgraded(record)
+            today = upgraded(record)
             fields = [getattr(today, name) for name in _KEPT]
             entry = Entry(checksum, fields, today.point, _shared(record, result), place, values)
         found.entries[trial] = entry

@@ -47,7 +47,6 @@ def summarise(
     table["average"] = inverted.map({True: "harmonic", False: "arithmetic"}).astype("str")
     table["capped"] = groups["capped"].any()
     table["emulated"] = groups["emulated"].any()
-    # A table of the first release has no such column.
-    graded = "proof" in valid and (valid["proof"] != "").any()
+    graded = (valid["proof"] != "").any()
     table["proof"] = groups["proof"].agg(grades.weakest) if graded else ""
     return table.reset_index()

@@ -11,7 +11,7 @@ from analysis.tables import csvfile, readings
 from analysis.tables.readings import Readings
 from experiments.registry import describe
 from store.folder import RunFolder
-from store.standing import standings
+from store.ledger import Ledger
 
 #: The types of the columns that are not text, in every table of an experiment.
 _NUMBERS: dict[str, type] = {
@@ -53,7 +53,7 @@ def build(folder: RunFolder, experiment: str, *, cached: bool = False) -> Tables
     manifest = folder.manifest()
     found = readings.read(folder, experiment, cached=cached)
     records = found.records()
-    standing = standings(records, folder)
+    standing = Ledger(folder).standings(records)
     shared = {"testbed": manifest.testbed, "emulated": manifest.emulated}
     listed = [
         {**vars(record), "trial": trial, "standing": standing[trial], **entry.shared, **shared}

@@ -64,7 +64,6 @@ DESCRIPTION = Description(
 
 
 def read(record: Record) -> Reading:
-    record = DESCRIPTION.upgraded(record)
     point: dict[str, Any] = {**record.factors, **record.parameters}
     asked = {name: point[name] for name in ("tls", "key", "exchange", "cipher")}
     short = opened.processes(record)

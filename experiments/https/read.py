@@ -76,7 +76,6 @@ DESCRIPTION = Description(
 
 
 def read(record: Record) -> Reading:
-    record = DESCRIPTION.upgraded(record)
     point = {name: str(level) for name, level in {**record.factors, **record.parameters}.items()}
     connections, size = int(point["connections"]), int(point["size"])
     client = fetched.read(record, float(point["timeout_s"]), connections, LEAST_TIMED)

@@ -44,7 +44,6 @@ DESCRIPTION = Description(
 
 
 def read(record: Record) -> Reading:
-    record = DESCRIPTION.upgraded(record)
     point = {name: str(level) for name, level in {**record.factors, **record.parameters}.items()}
     connections, count = int(point["connections"]), int(point["containers"])
     client = fetched.read(record, float(point["timeout_s"]), connections)

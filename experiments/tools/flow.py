@@ -43,8 +43,7 @@ class Flow:
 
     @classmethod
     def of(cls, record: Record) -> "Flow":
-        """A record that does not describe its flow had one TCP flow from the client."""
-        return cls(**record.evidence.get("flow") or {"duration_s": record.parameters["duration_s"]})
+        return cls(**record.evidence["flow"])
 
     def problems(self, report: str) -> tuple[str, ...]:
         """Where iperf3's own account of the test is not this flow."""

@@ -5,13 +5,14 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from experiments.registry import describe, judge
+from experiments.registry import judge, upgraded
 from hosts.facts import Facts
 from nicbench.engine.plan import Plan
 from nicbench.engine.schedule import Cell
 from store import standing
 from store.folder import RunFolder
-from store.records import Launch, Record, as_stored
+from store.records import Launch, Record
+from store.upgrade import as_stored
 
 
 class History:
@@ -20,7 +21,6 @@ class History:
     def __init__(self, folder: RunFolder, plan: Plan, launch: Launch) -> None:
         self._folder, self._plan, self._launch = folder, plan, launch
         self._facts = functools.cache(folder.facts)
-        upgraded = describe(plan.name).upgraded
         records = [
             upgraded(replace(record, steps={}, evidence={})) for record in folder.records(plan.name)
         ]

@@ -102,6 +102,6 @@ def test_enough_implies_the_precision(values, precision):
 
 
 def test_importing_it_loads_no_numerical_library():
-    code = "import sys, experiments.stopping; print({'numpy', 'scipy'} & set(sys.modules))"
+    code = "import sys, nicbench.engine.stopping; print({'numpy', 'scipy'} & set(sys.modules))"
     root = Path(stopping.__file__).parents[2]
     assert subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True) == "set()\n"

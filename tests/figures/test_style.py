@@ -51,5 +51,7 @@ def test_two_devices_cannot_share_a_label():
 
 
 def test_the_style_loads_nothing_heavy():
-    code = "import sys, figures.style; print({'matplotlib', 'pandas', 'numpy'} & set(sys.modules))"
+    code = (
+        "import sys, figures.kit.style; print({'matplotlib', 'pandas', 'numpy'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -1,12 +1,9 @@
-import itertools
 import math
-import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from _released.factoring import factored
 from analysis.tables import words
 from paper import latex
 
@@ -38,35 +35,6 @@ def test_an_interval_is_on_the_scale_of_its_value():
         "1.04]",
     ]
     assert words.estimate(2, math.nan, math.nan) == "2.00"
-
-
-@pytest.mark.parametrize(
-    ("names", "said"),
-    [
-        (["sha256 hash"], "sha256 hash"),
-        (["cbc", "gcm"], "cbc, gcm"),
-        (["gcm", "gcm inline"], "gcm; gcm inline"),
-        (["cbc in", "cbc out", "gcm in", "gcm out"], "{cbc, gcm} {in, out}"),
-        (["rsa sign pka", "dsa sign pka", "rsa verify"], "{rsa, dsa} sign pka; rsa verify"),
-        ([f"tls=1.3 workers={n}" for n in (1, 2, 3, 4)], "tls=1.3 workers={1 to 4}"),
-        ([f"workers={n}" for n in (1, 2, 4, 5)], "workers={1, 2, 4, 5}"),
-    ],
-)
-def test_workloads_share_their_common_words(names, said):
-    assert factored(names) == said
-
-
-NAME = st.lists(st.sampled_from(["a", "bb", "n=1", "n=2"]), min_size=1, max_size=3).map(" ".join)
-
-
-@given(st.lists(NAME, min_size=1, max_size=8, unique=True))
-def test_shared_words_name_no_workload_more_and_none_less(names):
-    said = factored(names)
-    expanded = []
-    for group in said.split("; "):
-        choices = [piece.split(", ") for piece in re.split(r"[{}]", group)]
-        expanded += map("".join, itertools.product(*choices))
-    assert sorted(expanded) == sorted(names)
 
 
 @given(st.text())

@@ -11,9 +11,10 @@ import psutil
 import pytest
 
 from nicbench.engine import status
-from store import locks, tally
+from store import locks
 from store.errors import UserError
 from store.folder import RunFolder
+from store.ledger import Ledger
 from store.records import Finish, Launch
 from tests.support.faults import HASH, SMOKE, each_once, left_on, repetitions, stored, wait_for
 from tests.support.lab import ROOT, SERVER_ONLY, command, machines, nicbench, write_study
@@ -165,7 +166,13 @@ def test_a_narrowed_launch_does_not_finish_a_run_that_was_cut_short(tmp_path):
     launch(made.folder, 2, only={"device": ["card"]})
     made.add("vpn", "card", {"cipher": "plaintext"}, {"launch": 2}, rtt=[1.0] * 3)
     made.folder.add_finish(Finish("vpn", 2, 0.0, left=0))
-    assert tally.of(made.folder) == {"vpn": tally.Tally(5, 300, ended=False)}
+    (progress,) = Ledger(made.folder).progress().values()
+    assert (progress.done, progress.planned, progress.ended, progress.failures) == (
+        5,
+        300,
+        False,
+        {},
+    )
 
 
 def test_an_experiment_that_was_yet_to_begin_leaves_the_run_unfinished(tmp_path):

@@ -135,7 +135,7 @@ def test_without_some_experiments_all_else_still_runs(tmp_path):
     for name in ("speed", "https", "vpn", "scaling"):
         shutil.rmtree(copy / "experiments" / name)
         (copy / "figures" / f"{name}.py").unlink()
-    shutil.unpack_archive(ROOT / "tests/released/study-run.tar.gz", tmp_path / "run")
+    shutil.unpack_archive(ROOT / "tests/format_1/study-run.tar.gz", tmp_path / "run")
     snakemake(tmp_path / "run", "paper", "report", cwd=copy)
     left = {"radius", "modern", "messages", "handshake", "ktls", "openvpn"}
     assert {row["experiment"] for row in rows(tmp_path / "run/tables/advice.csv")} == left

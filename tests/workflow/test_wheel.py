@@ -56,7 +56,6 @@ def test_it_holds_the_whole_tree_under_one_name(wheel):
     names = set(zipfile.ZipFile(wheel).namelist())
     assert {name.split("/")[0] for name in names if ".dist-info/" not in name} == {"nicbench"}
     folders = [
-        "_released",
         "analysis",
         "data",
         "experiments",

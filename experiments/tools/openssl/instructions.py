@@ -45,6 +45,7 @@ def _vector_gcm(record: Record) -> bool:
     found = re.search(r"ia32cap=0x\w+:(0x[0-9a-f]+)(:0x)?", record.steps["cpuinfo"].stdout)
     if not found or not str(record.factors.get("algorithm", "gcm")).endswith("gcm"):
         return False
-    # Older records name no version, but from 3.5 there are more than two words.
-    recent = found[2] or not record.evidence.get("openssl", "3.0.").startswith("3.0.")
+    # Where the version is unknown, a third word shows that it is 3.5 or later.
+    version = record.evidence["openssl"]
+    recent = found[2] or (version and not version.startswith("3.0."))
     return bool(recent) and int(found[1], 16) & _VECTOR == _VECTOR

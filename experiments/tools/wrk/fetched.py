@@ -9,7 +9,7 @@ from parsers import ParseError, wrk
 from store.records import Record, Row
 
 #: The label that says what `latency_*` are: the measured times, or wrk's own figures, with the
-#: samples that it adds. The first release, and other people's logs, have only the second kind.
+#: samples that it adds. Imported logs have only the second kind.
 LABEL, MEASURED, FILLED = "latencies", "measured", "wrk-filled"
 #: The metrics that are not the same quantity under those two.
 BY_KIND = ("latency_mean", "latency_p50", "latency_p99")
@@ -50,7 +50,7 @@ def read(
             f"{said['timeouts']:g} requests timed out, and wrk leaves them out of its latency",
         ),
     )
-    kind, times_us, rows = record.evidence.get(LABEL, FILLED), filled_us, []
+    kind, times_us, rows = record.evidence[LABEL], filled_us, []
     if kind == MEASURED:
         samples, *times_us = _line(step.stderr, "measured", 4)
         rows += _times("wrk_filled_", filled_us)

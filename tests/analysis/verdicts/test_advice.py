@@ -1,12 +1,5 @@
-import io
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
-from rich.console import Console
 
-from _released import advice_terminal
 from analysis.verdicts import judgement
 from tests.support.runs import MadeUp, around
 
@@ -16,13 +9,6 @@ SIGN = {"algorithm": "rsa2048", "operation": "sign"}
 
 def advice(made):
     return list(judgement.table(made.run(), "advice").itertuples())
-
-
-def shown(made):
-    judgement.write(made.run())
-    console = Console(file=io.StringIO(), width=200)
-    advice_terminal.show(made.path / "tables" / "advice.csv", console)
-    return console.file.getvalue()
 
 
 def sweep(folder, card, **manifest):
@@ -122,7 +108,6 @@ def test_each_placement_is_compared_with_the_host_and_frees_its_cpu(tmp_path):
     assert (nic.advice, split.advice) == ("keep on host", "offload")
     assert (nic.cores_freed, split.cores_freed) == pytest.approx((0.9, 0.6))
     assert nic.cores_freed_low < 0.9 < nic.cores_freed_high
-    assert "frees 0.60 host cores" in shown(made).split("Advice for card (split)")[1]
 
 
 def test_advice_on_a_flagged_result_says_so(tmp_path):
@@ -130,68 +115,8 @@ def test_advice_on_a_flagged_result_says_so(tmp_path):
     made.add("https", "server", {"size": 1}, latency_mean=0.3, request_rate=9, timeouts=4)
     made.add("https", "card", {"size": 1}, latency_mean=0.1, request_rate=9, timeouts=0)
     assert {row.goal: row.flags for row in advice(made)} == {"latency": "timeout", "throughput": ""}
-    assert "offload*†" in shown(made)
 
 
-def test_the_terminal_shows_spans_and_says_what_was_emulated(tmp_path):
+def test_each_row_says_what_was_emulated(tmp_path):
     made = sweep(tmp_path, {16: 50, 64: 60, 256: 150}, emulated=True)
-    text = " ".join(shown(made).split())
-    assert "sha256 keep on host 0.500 to 0.600 size 16 B to 64 B offload 1.50 [" in text
-    assert "nothing about real cards" in text
     assert all("nothing about real cards" in row.note for row in advice(made))
-
-
-def test_freed_cores_stand_beside_the_levels_that_free_them(tmp_path):
-    made = MadeUp(tmp_path)
-    for size, rate, load in ((1024, 20, 1.0), (2048, 500, 0.25)):
-        made.add("https", "server", {"size": size}, request_rate=100, cpu_load_server=load)
-        made.add("https", "card", {"size": size}, request_rate=rate, cpu_load_server=0)
-    text = shown(made)
-    assert "size 1 KiB, offloading frees 1.00 host cores" in text
-    assert "size 2 KiB, offloading frees 0.25 host cores" in text
-
-
-def test_a_sweep_beside_the_studys_own_points_gets_one_line_after_them(tmp_path):
-    made = MadeUp(tmp_path)
-    for threading, rate, share in (("multi", 500, 1), ("multi", 900, 1), ("single", 500, 0.2)):
-        point = {"workload": "sustained", "threading": threading, "rate": rate}
-        made.add("radius", "server", point, throughput_ratio=around(0.5))
-        made.add("radius", "card", point, throughput_ratio=around(share))
-    _, heading, own, aside, *_ = shown(made).splitlines()
-    assert heading == "radius, throughput: sustained load with one thread"
-    assert own.split()[:4] == ["keep", "on", "host", "0.400"]
-    assert aside == "radius, throughput with many threads: offload at 2 and keep on host at 0 of 2"
-
-
-def test_the_terminal_keeps_text_as_text_and_counts_what_it_leaves_out(tmp_path):
-    made = MadeUp(tmp_path, nics=["[/red]"])
-    for name in range(8):
-        for size, mean in ((name + 1, 20), (99, 500)):
-            point = {"algorithm": f"a[/b]{name}", "size": size}
-            made.add("speed", "server", point, throughput=100)
-            made.add("speed", "[/red]", point, throughput=mean)
-    text = " ".join(shown(made).split())
-    assert "Advice for [/red]" in text
-    assert "a[/b]0" in text
-    assert "and 4 more, 4 with a case for offload" in text
-
-
-def test_a_terminal_that_knows_only_ascii_gets_the_advice(tmp_path):
-    made = MadeUp(tmp_path)
-    made.add("https", "server", {"size": 1}, latency_mean=0.3, timeouts=4)
-    made.add("https", "card", {"size": 1}, latency_mean=0.1)
-    judgement.write(made.run())
-    terminal = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
-    advice_terminal.show(made.path / "tables" / "advice.csv", Console(file=terminal))
-    assert b"offload*?" in terminal.buffer.getvalue()
-
-
-def test_the_terminal_says_when_there_is_no_advice(tmp_path):
-    assert shown(MadeUp(tmp_path)).startswith("No advice")
-
-
-def test_the_terminal_table_loads_no_pandas():
-    code = "import sys, analysis.advice_terminal; sys.exit('pandas' in sys.modules)"
-    assert (
-        subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3]).returncode == 0
-    )

@@ -1,15 +1,12 @@
 """Best against best, the comparisons that cannot be won, and the kinds of not knowing."""
 
 import csv
-import io
 import shlex
 import statistics
 from dataclasses import replace
 
 import pytest
-from rich.console import Console
 
-from _released import advice_terminal
 from analysis.run import Run
 from analysis.verdicts import findings, judgement
 from experiments.registry import describe
@@ -225,10 +222,6 @@ def test_a_former_nic_is_marked(tmp_path):
     manifest = made.folder.manifest()
     former = replace(manifest.devices["card"], retired=True)
     made.folder.write_manifest(replace(manifest, devices={**manifest.devices, "card": former}))
-    judgement.write(made.run())
-    console = Console(file=io.StringIO(), width=200)
-    advice_terminal.show(tmp_path / "tables/advice.csv", console)
-    assert "no longer in the inventory" in console.file.getvalue()
     assert table(made)[0].retired
 
 

@@ -1,6 +1,5 @@
 """A point that one side has no valid trial for is named, with the side and the reason."""
 
-from _released import advice_terminal
 from analysis.verdicts import judgement
 from tests.support.runs import MadeUp, around
 
@@ -35,7 +34,7 @@ def test_each_way_to_lack_a_side(tmp_path):
     ]
 
 
-def test_an_accelerator_without_a_result_is_named_and_a_point_with_one_is_not(tmp_path, capsys):
+def test_an_accelerator_without_a_result_is_named_and_a_point_with_one_is_not(tmp_path):
     made = MadeUp(tmp_path)
     for device in ("server", "card"):
         made.add("speed", device, SIGN, rate=around(100))
@@ -46,6 +45,3 @@ def test_an_accelerator_without_a_result_is_named_and_a_point_with_one_is_not(tm
     assert unjudged(made) == [
         ("card", "rsa2048 pka", "throughput", "card", "unsupported: needs root")
     ]
-    judgement.write(made.run())
-    advice_terminal.show(judgement.path(made.run(), "advice"))
-    assert "Not judged, as one side has no valid trial: 1 in speed" in capsys.readouterr().out

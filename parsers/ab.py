@@ -6,89 +6,97 @@ the handshake, and ab rounds them to whole milliseconds; a mean of 0 comes from 
 
 ab counts a failed handshake as a complete request and exits with 0; version 2.4.72 does so for a
 refused connection too. Such a log is refused, as is one without the table of times (`-d`, or a
-single request). Failed requests and error replies bring a `warning`.
+single request). Failed requests and error replies put a caveat on the rate.
 """
 
 import re
 from collections.abc import Iterator
 
-from parsers import laws, runs
-from parsers.text import lines as lines_of
+from parsers import checks, logs
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from store.caveat import Caveat
 
 _START = re.compile(r"This is ApacheBench")
 _RESULT = re.compile(r"^Server Hostname:")
-# ab counts a failed handshake as a complete request, and exits with 0.
 _FAILED = re.compile(r"SSL handshake failed|apr_\w+.*: .* \(\d+\)$|^ab: |^Test aborted")
-_FIGURES = (
-    ("requests", rf"Complete requests: ({COUNT})", "count"),
-    ("failed", rf"Failed requests: ({COUNT})", "count"),
-    ("connections", rf"Concurrency Level: ({COUNT})", "count"),
-    ("duration", rf"Time taken for tests: ({NUMBER}) seconds", "s"),
-    ("bytes", rf"Total transferred: ({COUNT}) bytes", "B"),
-    ("body_bytes", rf"HTML transferred: ({COUNT}) bytes", "B"),
-    ("request_rate", rf"Requests per second: ({NUMBER}) \[#/sec\] \(mean\)", "req/s"),
+#: Each total's metric, its label in the report, the rest of its line, and its unit.
+_TOTALS = (
+    ("requests", "Complete requests", f"({COUNT})", "count"),
+    ("failed", "Failed requests", f"({COUNT})", "count"),
+    ("connections", "Concurrency Level", f"({COUNT})", "count"),
+    ("duration", "Time taken for tests", f"({NUMBER}) seconds", "s"),
+    ("bytes", "Total transferred", f"({COUNT}) bytes", "B"),
+    ("body_bytes", "HTML transferred", f"({COUNT}) bytes", "B"),
+    ("request_rate", "Requests per second", rf"({NUMBER}) \[#/sec\] \(mean\)", "req/s"),
+)
+_TIME_PER_REQUEST = rf"Time per request: ({NUMBER}) \[ms\] \(mean\)"
+_LATENCIES_MS = {
+    "latency_mean": rf"Total: {COUNT} ({COUNT}) {NUMBER} {COUNT} {COUNT}",
+    "latency_p50": rf"50% ({COUNT})",
+    "latency_p95": rf"95% ({COUNT})",
+    "latency_p99": rf"99% ({COUNT})",
+    "latency_max": rf"100% ({COUNT}) \(longest request\)",
+}
+#: ab shows its progress in one of two ways, and says so when it comes to the end.
+_PROGRESS_AND_END = (
+    (r"Completed \d+ requests", r"Finished \d+ requests"),
+    (r".*\(be patient\)\.\.\..*", r".*\.\.done"),
 )
 _ROUNDING_S = 0.0005
-_TIME_PER_REQUEST = rf"Time per request: ({NUMBER}) \[ms\] \(mean\)"
-_MILLISECONDS = (
-    ("latency_mean", rf"Total: {COUNT} ({COUNT}) {NUMBER} {COUNT} {COUNT}"),
-    *((f"latency_p{share}", rf"{share}% ({COUNT})") for share in (50, 95, 99)),
-    ("latency_max", rf"100% ({COUNT}) \(longest request\)"),
-)
 
 
 def parse(text: str) -> list[Value]:
-    lines = lines_of(text)
-    runs.refuse_on(lines, _FAILED, "ab failed")
-    return join_runs([_run(run) for run in runs.split(lines, _START, _RESULT, "ab")])
+    """Return the values of each run of ab in the log."""
+    lines = logs.numbered_lines(text)
+    logs.refuse_on(lines, _FAILED, "ab failed")
+    return join_runs([_parse_run(run) for run in logs.split_runs(lines, _START, _RESULT, "ab")])
 
 
-def _run(lines: runs.Lines) -> list[Value]:
+def percentiles(text: str) -> list[float]:
+    """Return the request times in seconds at 0% to 100%, from the unrounded file of -e."""
+    rows = [
+        row
+        for _, line in logs.numbered_lines(text)
+        if (row := re.fullmatch(r"(\d{1,3}),(\d{1,12}\.\d{3})", line))
+    ]
+    if [int(row[1]) for row in rows] != list(range(101)):
+        raise ParseError("ab's percentiles are not those from 0 to 100")
+    return [scaled(row[2], "1e-3") for row in rows]
+
+
+def _parse_run(lines: logs.Lines) -> list[Value]:
     values = []
-    for metric, pattern, unit in _FIGURES:
-        line, found = runs.need(lines, pattern, f"the line '{pattern.partition(':')[0]}'")
-        value = int(found[1]) if unit in ("count", "B") else scaled(found[1])
+    for metric, label, pattern, unit in _TOTALS:
+        line, match = logs.require(lines, f"{label}: {pattern}", f"the line '{label}'")
+        value = int(match[1]) if unit in ("count", "B") else scaled(match[1])
         if metric == "bytes" and not value:
             raise ParseError("no reply was received, whatever ab counted as complete", line)
         values.append(Value(metric, value, unit, line))
 
     line, errors = values[0].line, 0
-    if printed := [each for each in lines if each[1].startswith("Non-2xx")]:
-        line, found = runs.need(printed, rf"Non-2xx responses: ({COUNT})", "the line 'Non-2xx'")
-        errors = int(found[1])
+    if printed := [(number, text) for number, text in lines if text.startswith("Non-2xx")]:
+        line, match = logs.require(printed, rf"Non-2xx responses: ({COUNT})", "the line 'Non-2xx'")
+        errors = int(match[1])
     values.append(Value("error_replies", errors, "count", line))
 
-    for metric, pattern in _MILLISECONDS:
-        line, found = runs.need(lines, pattern, "the table of times")
-        if metric == "latency_mean" and not int(found[1]):
-            line, found = runs.need(lines, _TIME_PER_REQUEST, "the line 'Time per request'")
-        values.append(Value(metric, scaled(found[1], "1e-3"), "s", line))
-    values = laws.measured(values)
-    return laws.upheld(values, _objections(lines, laws.numbers(values)))
+    for metric, pattern in _LATENCIES_MS.items():
+        line, match = logs.require(lines, pattern, "the table of times")
+        if metric == "latency_mean" and not int(match[1]):
+            line, match = logs.require(lines, _TIME_PER_REQUEST, "the line 'Time per request'")
+        values.append(Value(metric, scaled(match[1], "1e-3"), "s", line))
+    values = checks.without_zero_times(values)
+    return checks.checked(values, lambda numbers: _caveats(numbers, lines))
 
 
-def _objections(lines: runs.Lines, found: laws.Numbers) -> Iterator[laws.Objection]:
-    # It shows its progress in one of two ways, and says so when it comes to the end.
-    for going, ended in (
-        (r"Completed \d+ requests", r"Finished \d+ requests"),
-        (r".*\(be patient\)\.\.\..*", r".*\.\.done"),
-    ):
-        if runs.find(lines, going) and not runs.find(lines, ended):
-            yield ("duration", "request"), "ab was interrupted before its last request"
-    yield from laws.rate_of(found, "request_rate", found["requests"], _ROUNDING_S)
-    yield from laws.ordered(found, "latency_", 2 * _ROUNDING_S)
-    run_s = found.get("duration", 0) + 2 * _ROUNDING_S
-    yield from laws.within_run(
-        found, "latency_max", run_s, ("duration", "request_rate", "latency_")
-    )
-    yield from laws.in_flight(found, int(found["connections"]), _ROUNDING_S)
-
-
-def percentiles(text: str) -> list[float]:
-    """The request times in seconds at 0% to 100%. The report rounds them to milliseconds."""
-    rows = [re.fullmatch(r"(\d{1,3}),(\d{1,12}\.\d{3})", line) for _, line in lines_of(text)]
-    found = [row for row in rows if row]
-    if [int(row[1]) for row in found] != list(range(101)):
-        raise ParseError("ab's percentiles are not those from 0 to 100")
-    return [scaled(row[2], "1e-3") for row in found]
+def _caveats(numbers: checks.Numbers, lines: logs.Lines) -> Iterator[Caveat]:
+    for progress, end in _PROGRESS_AND_END:
+        if logs.find(lines, progress) and not logs.find(lines, end):
+            reason = "ab was interrupted before its last request"
+            yield checks.caveat(reason, "duration", "requests", "request_rate")
+    yield from checks.rate(numbers, "request_rate", numbers["requests"], _ROUNDING_S)
+    yield from checks.order(numbers, "latency_", 2 * _ROUNDING_S)
+    run_s = numbers.get("duration", 0) + 2 * _ROUNDING_S
+    timed = checks.metrics_with(numbers, "duration", "request_rate", "latency_")
+    yield from checks.within_run(numbers, "latency_max", run_s, timed)
+    yield from checks.in_flight(numbers, int(numbers["connections"]), _ROUNDING_S)
+    yield from checks.failures(numbers)

@@ -1,6 +1,4 @@
-"""ping from iputils, BusyBox and inetutils, in any language.
-
-iputils, BusyBox and inetutils, in any language, with a decimal point or comma.
+"""ping from iputils, BusyBox and inetutils, in any language, with a decimal point or comma.
 
 Metrics: `transmitted`, `received`, `duplicates`, `errors`, `loss`, `rtt_min`, `rtt_mean`, `rtt_max`
 and, except from BusyBox, `rtt_sd`. `loss` comes from the counts, since some versions truncate the
@@ -9,112 +7,139 @@ percentage. The times are absent if nothing came back or the payload was too sma
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from parsers import laws, runs
-from parsers.text import lines as lines_of
+from parsers import checks, logs
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from store.caveat import Caveat
 
 _START = re.compile(r"^PING \S+ ?\(|PING6?[ (].{1,400}bytes")
-_COUNTS = re.compile(
-    rf"^({COUNT}) packets transmitted, ({COUNT}) (?:packets )?received,"
-    rf"((?: \+?{COUNT} [a-z]+,)*)(?: (-?{NUMBER})% packet loss| -- somebody)?"
+_RESULT = re.compile(r"\d packets transmitted")
+_FAILED = re.compile(r"^(?:\S*/)?ping6?: ")
+_HEADING = re.compile(r"--- .* ---")
+_ENGLISH_COUNTS = (
+    rf"(?P<sent>{COUNT}) packets transmitted, (?P<received>{COUNT}) (?:packets )?received,"
+    rf"(?P<extra>(?: \+?{COUNT} [a-z]+,)*)(?: (?P<loss>-?{NUMBER})% packet loss)?.*"
 )
-_COUNTS_START = re.compile(r"\d packets transmitted")
+# Translations keep the order of the numbers: sent, received, each +N, the loss, and the time.
+_TRANSLATED_COUNTS = re.compile(
+    rf"\D*(?P<sent>{COUNT})\D+(?P<received>{COUNT})(?!\d)"
+    rf"(?P<extra>(?:[^\d+]*\+{COUNT}(?!\d))*[^\d+]*?)"
+    rf"(?:(?P<loss>{NUMBER}) ?%|% ?(?P<loss_after>{NUMBER}))(?:\D+(?P<time>{COUNT}))?.*"
+)
+_DUPLICATES = re.compile(r"(?i)d[uo]u?[bp]|дубл|重[复複]|중복|kopy|kaksois")
 _RTT = (
     r"[^=/]+(?:/[^=/]+){2,3} ?= ?"
     rf"((?:{NUMBER}/){{2,3}}{NUMBER})(?:/-?nan)? ?(?:ms\b|[^\x00-\x7f]).*"
 )
-_HEADING = re.compile(r"--- .* ---")
-# Translations keep the order of the numbers: sent, received, each +N, the loss, and the time.
-_TRANSLATED = re.compile(
-    rf"\D*({COUNT})\D+({COUNT})(?!\d)((?:[^\d+]*\+{COUNT}(?!\d))*[^\d+]*?)"
-    rf"(?:({NUMBER}) ?%|% ?({NUMBER}))(?:\D+({COUNT}))?.*"
-)
-_DUPLICATES = re.compile(r"(?i)d[uo]u?[bp]|дубл|重[复複]|중복|kopy|kaksois")
+_RTT_METRICS = ("rtt_min", "rtt_mean", "rtt_max", "rtt_sd")
+_PAYLOAD = re.compile(rf"({COUNT})(?:\({COUNT}\) | data bytes)")
 #: How long ping may wait for the last reply, unless -W says otherwise.
 _LINGER_S = 10
-_PAYLOAD = re.compile(rf"({COUNT})(?:\({COUNT}\) | data bytes)")
-_FAILED = re.compile(r"^(?:\S*/)?ping6?: ")
-# A smaller payload has no room for the time of sending, so ping times nothing.
+#: A smaller payload has no room for the time of sending, so ping times nothing.
 _TIMESTAMP_BYTES = 16
 
 
+@dataclass(frozen=True)
+class _Counts:
+    """The line in which ping counts its packets."""
+
+    line: int
+    sent: int
+    received: int
+    #: Further counts by their English names, such as `duplicates`.
+    extra: Mapping[str, int]
+    #: As it is printed, or None where it is no plain number, as in `1e-05%`.
+    loss_percent: str | None
+    time_ms: str | None
+    #: False where the line stops short of the loss.
+    complete: bool = True
+
+
 def parse(text: str) -> list[Value]:
-    lines = _in_english(lines_of(text))
-    if not any(_COUNTS_START.search(line) for _, line in lines):
-        runs.refuse_on(lines, _FAILED, "ping failed")
-    return join_runs([_run(run) for run in runs.split(lines, _START, _COUNTS_START, "ping")])
+    """Return the values of each run of ping in the log."""
+    lines = logs.numbered_lines(text)
+    translated = {counts.line: counts for counts in _translated_counts(lines)}
+    if not translated and not any(_RESULT.search(line) for _, line in lines):
+        logs.refuse_on(lines, _FAILED, "ping failed")
+    runs = logs.split_runs(lines, _START, _RESULT, "ping", translated)
+    return join_runs([_parse_run(run, translated) for run in runs])
 
 
-def _in_english(lines: runs.Lines) -> runs.Lines:
-    english = lines[:1]
-    for (_, before), (number, line) in itertools.pairwise(lines):
-        known = _COUNTS.match(line)
-        if (
-            _HEADING.fullmatch(before)
-            and not (known and known[4])
-            and (found := _TRANSLATED.fullmatch(line))
-        ):
-            extra = "".join(
-                f" +{count} {'duplicates' if _DUPLICATES.search(words) else 'errors'},"
-                for count, words in re.findall(r"\+(\d+)([^+]*)", found[3])
-            )
-            line = f"{found[1]} packets transmitted, {found[2]} received,{extra}"
-            line += f" {found[4] or found[5]}% packet loss"
-            line += f", time {found[6]}ms" if found[6] else ""
-        english.append((number, line))
-    return english
+def _translated_counts(lines: logs.Lines) -> Iterator[_Counts]:
+    """Yield the counts under each heading of statistics that are not wholly in English."""
+    for (_, previous), (number, line) in itertools.pairwise(lines):
+        if not _HEADING.fullmatch(previous):
+            continue
+        english = re.fullmatch(_ENGLISH_COUNTS, line)
+        if english and english["loss"]:
+            continue
+        if match := _TRANSLATED_COUNTS.fullmatch(line):
+            extra = {
+                "duplicates" if _DUPLICATES.search(words) else "errors": int(count)
+                for count, words in re.findall(r"\+(\d+)([^+]*)", match["extra"])
+            }
+            sent, received = int(match["sent"]), int(match["received"])
+            loss_percent = match["loss"] or match["loss_after"]
+            yield _Counts(number, sent, received, extra, loss_percent, match["time"])
 
 
-def _run(lines: runs.Lines) -> list[Value]:
-    line, counts = runs.need(lines, _COUNTS.pattern + ".*", "the count of packets")
-    values = laws.measured(_values(lines, line, counts))
-    return laws.upheld(values, _objections(lines, counts, laws.numbers(values)))
+def _english_counts(lines: logs.Lines) -> _Counts:
+    line, match = logs.require(lines, _ENGLISH_COUNTS, "the count of packets")
+    extra = {name: int(count) for count, name in re.findall(r"(\d+) ([a-z]+)", match["extra"])}
+    time = re.search(rf"time ({COUNT})ms", match[0])
+    time_ms = time[1] if time else None
+    sent, received = int(match["sent"]), int(match["received"])
+    return _Counts(line, sent, received, extra, match["loss"], time_ms, "packet loss" in match[0])
 
 
-def _objections(
-    lines: runs.Lines, counts: re.Match[str], found: laws.Numbers
-) -> Iterator[laws.Objection]:
-    if counts[4] and abs(scaled(counts[4]) - 100 * found["loss"]) > 1:
-        yield ("loss", "received", "transmitted"), f"the counts contradict its {counts[4]}% loss"
-    yield from laws.ordered(found, "rtt_")
-    if timed := re.search(rf"time ({COUNT})ms", counts[0]):
-        yield from laws.within_run(found, "rtt_max", int(timed[1]) / 1000 + _LINGER_S, ("rtt_",))
-    if any("time of day goes back" in line for _, line in lines):
-        yield ("rtt_",), "the clock jumped while ping ran"
-
-
-def _values(lines: runs.Lines, line: int, counts: re.Match[str]) -> list[Value]:
-    sent, received = int(counts[1]), int(counts[2])
+def _parse_run(lines: logs.Lines, translated: Mapping[int, _Counts]) -> list[Value]:
+    own = [translated[number] for number, _ in lines if number in translated]
+    counts = own[0] if own else _english_counts(lines)
+    line, sent, received = counts.line, counts.sent, counts.received
     if not sent:
         raise ParseError("ping sent no packet", line)
     if received > sent:
         raise ParseError(f"{received} replies to {sent} packets: the loss is unknown", line)
-    if "packet loss" not in counts[0]:
-        raise runs.cut_off("the count of packets", line)
-    extra = {name: int(count) for count, name in re.findall(r"(\d+) ([a-z]+)", counts[3])}
+    if not counts.complete:
+        raise logs.cut_off("the count of packets", line)
     values = [
         Value("transmitted", sent, "count", line),
         Value("received", received, "count", line),
-        Value("duplicates", extra.get("duplicates", 0), "count", line),
-        Value("errors", extra.get("errors", 0), "count", line),
-        # Not the printed percentage, which BusyBox and inetutils truncate.
+        Value("duplicates", counts.extra.get("duplicates", 0), "count", line),
+        Value("errors", counts.extra.get("errors", 0), "count", line),
         Value("loss", (sent - received) / sent, "ratio", line),
     ]
-    if not received:
-        return values
-    after = [(number, text) for number, text in lines if number > line]
-    if not (runs.find(after, _RTT) or _timed(lines)):
-        return values
-    line, found = runs.need(after or lines[-1:], _RTT, "the line of round-trip times")
-    times = zip(("rtt_min", "rtt_mean", "rtt_max", "rtt_sd"), found[1].split("/"), strict=False)
-    return values + [Value(name, scaled(ms, "1e-3"), "s", line) for name, ms in times]
+    if received:
+        values += checks.without_zero_times(_round_trips(lines, line))
+    return checks.checked(values, lambda numbers: _caveats(numbers, lines, counts))
 
 
-def _timed(lines: runs.Lines) -> bool:
-    """Whether ping timed the replies, and so owes a line of round-trip times."""
+def _round_trips(lines: logs.Lines, counts_line: int) -> list[Value]:
+    rest = [(number, line) for number, line in lines if number > counts_line]
+    if not logs.find(rest, _RTT) and not _replies_were_timed(lines):
+        return []
+    line, match = logs.require(rest or lines[-1:], _RTT, "the line of round-trip times")
+    times_ms = zip(_RTT_METRICS, match[1].split("/"), strict=False)
+    return [Value(metric, scaled(ms, "1e-3"), "s", line) for metric, ms in times_ms]
+
+
+def _replies_were_timed(lines: logs.Lines) -> bool:
     if replies := [line for _, line in lines if " bytes from " in line]:
         return any("time" in line for line in replies)
     payload = _PAYLOAD.search(lines[0][1])
     return not payload or int(payload[1]) >= _TIMESTAMP_BYTES
+
+
+def _caveats(numbers: checks.Numbers, lines: logs.Lines, counts: _Counts) -> Iterator[Caveat]:
+    if counts.loss_percent and abs(scaled(counts.loss_percent) - 100 * numbers["loss"]) > 1:
+        reason = f"the counts contradict its {counts.loss_percent}% loss"
+        yield checks.caveat(reason, "loss", "received", "transmitted")
+    yield from checks.order(numbers, "rtt_")
+    if counts.time_ms:
+        run_s = int(counts.time_ms) / 1000 + _LINGER_S
+        yield from checks.within_run(numbers, "rtt_max", run_s, _RTT_METRICS)
+    if any("time of day goes back" in line for _, line in lines):
+        yield checks.caveat("the clock jumped while ping ran", *_RTT_METRICS)
+    yield from checks.failures(numbers)

@@ -1,51 +1,59 @@
-"""radperf with -s."""
+"""radperf with -s.
+
+Metrics: `sent`, `retransmits`, `accepted`, `rejected`, `lost`, `duration` and `request_rate`.
+"""
 
 import re
 from collections.abc import Iterator
 
-from parsers import laws, runs
-from parsers.text import lines as lines_of
+from parsers import checks, logs
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from store.caveat import Caveat
 
 _START = re.compile(r"Total sent ?:")
 _RESULT = re.compile(r"^Total succeeded")
-_COUNTS = {
+_COUNT_LABELS = {
     "sent": "Total sent",
     "retransmits": "Total retransmits",
     "accepted": "Total succeeded",
     "rejected": "Total failed",
     "lost": "Total no reply",
 }
+_ROUNDING_S = 0.0005
 
 
 def parse(text: str) -> list[Value]:
-    return join_runs(
-        [_run(run) for run in runs.split(lines_of(text), _START, _RESULT, "radperf -s")]
-    )
+    """Return the values of each run of radperf in the log."""
+    runs = logs.split_runs(logs.numbered_lines(text), _START, _RESULT, "radperf -s")
+    return join_runs([_parse_run(run) for run in runs])
 
 
-def _run(lines: runs.Lines) -> list[Value]:
+def _parse_run(lines: logs.Lines) -> list[Value]:
     values = []
-    for metric, name in _COUNTS.items():
-        line, found = runs.need(lines, rf"{name} ?: ({COUNT})", f"'{name}'")
-        values.append(Value(metric, int(found[1]), "count", line))
+    for metric, label in _COUNT_LABELS.items():
+        line, match = logs.require(lines, rf"{label} ?: ({COUNT})", f"'{label}'")
+        values.append(Value(metric, int(match[1]), "count", line))
     if not values[0].value:
         raise ParseError("radperf sent no request", values[0].line)
-    line, found = runs.need(lines, rf"Total time \(s\) ?: ({NUMBER})", "'Total time'")
-    values.append(Value("duration", scaled(found[1]), "s", line))
-    line, found = runs.need(lines, rf"Packets/s ?: ({NUMBER})", "'Packets/s'")
-    values.append(Value("request_rate", scaled(found[1]), "req/s", line))
-    runs.need(lines, rf"< ?100 ?s ?: {COUNT}", "the table of response times")
-    values = laws.measured(values)
-    return laws.upheld(values, _objections(laws.numbers(values)))
+    line, match = logs.require(lines, rf"Total time \(s\) ?: ({NUMBER})", "'Total time'")
+    values.append(Value("duration", scaled(match[1]), "s", line))
+    line, match = logs.require(lines, rf"Packets/s ?: ({NUMBER})", "'Packets/s'")
+    values.append(Value("request_rate", scaled(match[1]), "req/s", line))
+    logs.require(lines, rf"< ?100 ?s ?: {COUNT}", "the table of response times")
+    return checks.checked(checks.without_zero_times(values), _caveats)
 
 
-def _objections(found: laws.Numbers) -> Iterator[laws.Objection]:
-    settled = found["accepted"] + found["rejected"] + found["lost"]
-    if settled != found["sent"]:
-        yield ("",), f"{found['sent']} requests were sent, but the outcomes add up to {settled}"
+def _caveats(numbers: checks.Numbers) -> Iterator[Caveat]:
+    sent, replies = numbers["sent"], numbers["accepted"] + numbers["rejected"]
+    outcomes = replies + numbers["lost"]
+    if outcomes != sent:
+        reason = f"{sent} requests were sent, but the outcomes add up to {outcomes}"
+        yield checks.caveat(reason, *numbers)
     # Its source is closed, so the rate may be that of the successes, replies or requests.
-    amounts = (found["accepted"], settled - found["lost"], found["sent"])
-    against = [list(laws.rate_of(found, "request_rate", each, 0.0005)) for each in amounts]
-    if all(against):
-        yield from against[0]
+    mismatches = [
+        list(checks.rate(numbers, "request_rate", amount, _ROUNDING_S))
+        for amount in (numbers["accepted"], replies, sent)
+    ]
+    if all(mismatches):
+        yield from mismatches[0]
+    yield from checks.failures(numbers)

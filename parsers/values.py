@@ -1,12 +1,18 @@
-"""What every parser returns, and how it refuses."""
+"""The values that every parser returns, their caveats, and the error with which it refuses a log."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+
+from store.caveat import Caveat
+from store.records import Row
 
 # Some locales print a decimal comma. None of the tools groups thousands.
 NUMBER = r"[0-9]{1,20}(?:[.,][0-9]{1,20})?"
 COUNT = r"[0-9]{1,20}"
+
+#: The id of every caveat that a parser raises.
+CHECK = "doubtful-log"
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,17 @@ class Value:
     unit: str
     line: int
     labels: Mapping[str, str | int] = field(default_factory=dict)
-    #: Why the rest of the log speaks against it. `cautions.attach` gives all the warnings.
-    warning: str = ""
+    #: What the rest of the log says against this number. Each message is a clause.
+    caveats: tuple[Caveat, ...] = ()
 
-    def doubted(self, why: str) -> "Value":
-        return replace(self, warning=f"{self.warning}; {why}" if self.warning else why)
+    @property
+    def warning(self) -> str:
+        """The messages of all its caveats on one line, or an empty string."""
+        return "; ".join(caveat.message for caveat in self.caveats)
+
+    def marked(self, row: Row) -> Row:
+        """Return a row that derives from this value, with the value's caveats in its `warning`."""
+        return _table_caveat(self.warning).marked(row) if self.caveats else row
 
 
 class ParseError(ValueError):
@@ -35,22 +47,47 @@ class ParseError(ValueError):
         self.line = line
         self.file = file
 
-    def within(self, file: object) -> "ParseError":
-        """The same error, naming the file that the text came from."""
+    def in_file(self, file: object) -> "ParseError":
+        """Return the same error, naming the file that the text came from."""
         return ParseError(self.cause, self.line, str(file))
 
 
+def log_caveats(values: Iterable[Value], row_metrics: Mapping[str, str]) -> tuple[Caveat, ...]:
+    """Return the caveats of a log's values, for the rows that an experiment makes of them.
+
+    `row_metrics` maps the parser's name for a metric to the row's. Other metrics are left out.
+    """
+    touched: dict[str, list[str]] = {}
+    for value in values:
+        if value.caveats and value.metric in row_metrics:
+            touched.setdefault(value.warning, []).append(row_metrics[value.metric])
+    return tuple(_table_caveat(warning, metrics) for warning, metrics in touched.items())
+
+
+def _table_caveat(warning: str, metrics: Iterable[str] = ()) -> Caveat:
+    return Caveat(CHECK, f"The tool's log is in doubt: {warning}.", tuple(dict.fromkeys(metrics)))
+
+
 def scaled(number: str, factor: int | str = 1) -> float:
-    """A printed number times its unit's factor, in decimal, so that 0.093 ms is 9.3e-05 s."""
+    """Return a printed number times a factor, in decimal, so that 0.093 ms is 9.3e-05 s."""
     return float(Decimal(number.replace(",", ".")) * Decimal(factor))
 
 
 def labelled(values: Sequence[Value], **labels: str | int) -> list[Value]:
+    """Return the values with these labels added."""
     return [replace(value, labels={**value.labels, **labels}) for value in values]
 
 
+def grouped(values: Iterable[Value], *labels: str) -> list[list[Value]]:
+    """Group the values that agree in these labels, in the order in which they first appear."""
+    groups: dict[object, list[Value]] = {}
+    for value in values:
+        groups.setdefault(tuple(map(value.labels.get, labels)), []).append(value)
+    return list(groups.values())
+
+
 def join_runs(runs: Sequence[Sequence[Value]]) -> list[Value]:
-    """Every run's values; where a log holds several runs, each value says which is its own."""
+    """Return the values of all the runs in a log. With several runs, each gets the label `run`."""
     if len(runs) == 1:
         return list(runs[0])
     return [value for number, run in enumerate(runs, 1) for value in labelled(run, run=number)]

@@ -1,23 +1,56 @@
 """A run as one archive for artifact evaluation. docs/publishing.md says what it holds."""
 
+import platform
 import shutil
 import tempfile
 from dataclasses import dataclass, replace
+from importlib import metadata
 from pathlib import Path
 
-from analysis.bundle import archive, notes
-from analysis.bundle.blind import Blind
-from analysis.bundle.copying import Copier
-from analysis.run import Run
+import yaml
+
+from analysis.bundle import archive
+from analysis.bundle.anonymizer import Anonymizer
+from analysis.bundle.copier import Copier
+from analysis.run import Run, describe
 from analysis.tables import csvrows
+from analysis.tables.outcome import EMULATED
 from analysis.verdicts import judgement
 from store import files
 from store.errors import UserError
 from store.folder import RunFolder
+from store.toolkit import toolkit
+
+_LIBRARIES = ("numpy", "pandas", "scipy")
+_INSTRUCTIONS = f"""
+| Path | What it holds |
+|---|---|
+| `raw/` | Every trial's commands, output and evidence, and each host's facts |
+| `tables/` | What follows from `raw/`; a row's `trial` column names its record |
+| `config/` | The inventory, seed and sweep of each measured experiment |
+| `versions.yaml` | The versions of nicbench, its libraries, and the measured programs |
+| `{archive.SUMS}` | A checksum for every other file |
+
+## Check it
+
+Install the nicbench that `versions.yaml` names under `tables`. None of this contacts a host.
+
+    sha256sum --check --quiet {archive.SUMS}
+    nicbench bundle --verify .
+
+The second command names each damaged, missing or added record. It then makes the tables again
+from the records, and names each one that differs by a byte.
+
+## Make the tables, figures, paper and report
+
+    nicbench run tables figures paper report --config results=.
+"""
 
 
 @dataclass(frozen=True)
-class Made:
+class Bundle:
+    """An archive that has been written, with the counts of its records and removed secrets."""
+
     path: Path
     records: int
     secrets: int
@@ -25,7 +58,7 @@ class Made:
     spared: tuple[str, ...]
 
 
-def make(source: Path, out: Path, *, anonymize: bool = False, hide: tuple[str, ...] = ()) -> Made:
+def make(source: Path, out: Path, *, anonymize: bool = False, hide: tuple[str, ...] = ()) -> Bundle:
     """Write the archive, whole or not at all. The same run always gives the same bytes."""
     folder = Run(source).folder
     if not folder.experiments():
@@ -34,39 +67,39 @@ def make(source: Path, out: Path, *, anonymize: bool = False, hide: tuple[str, .
         raise UserError(f"cannot write {out}: give --out a name that ends in .tar.gz, outside raw/")
     if out.exists() and not archive.is_bundle(out):
         raise UserError(f"{out} exists, and is no bundle. Move it, or give --out another name.")
-    copier = Copier(folder, Blind(folder, hide) if anonymize else None)
+    copier = Copier(folder, Anonymizer(folder, hide) if anonymize else None)
     with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
         staging = Path(name)
         records = copier.copy_to(RunFolder(staging))
         _keep_margin(source, RunFolder(staging))
-        notes.write(_with_tables(staging), anonymized=anonymize)
+        _write_notes(_with_tables(staging), anonymized=anonymize)
         archive.write_checksums(staging)
         archive.pack(staging, out)
-    return Made(out, records, len(copier.secrets.found), tuple(sorted(copier.spared)))
+    return Bundle(out, records, len(copier.secrets.found), tuple(sorted(copier.spared)))
 
 
 def verify(source: Path) -> list[str]:
-    """What is wrong with an archive, or with a folder unpacked from one."""
+    """Return what is wrong with an archive, or with a folder unpacked from one."""
     with archive.opened(source) as root:
-        if problems := archive.check(root):
+        if problems := archive.problems(root):
             return problems
         with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
-            again = Path(name)
-            shutil.copytree(root / "raw", again / "raw")
+            rebuilt = Path(name)
+            shutil.copytree(root / "raw", rebuilt / "raw")
             try:
-                _with_tables(again)
+                _with_tables(rebuilt)
             except files.Damaged as error:
-                return [f"{error.path.relative_to(again)} is damaged"]
-            listed = archive.checksums(root)
+                return [f"{error.path.relative_to(rebuilt)} is damaged"]
+            listed = archive.read_checksums(root)
             return [
                 f"{table} does not follow from the records with this nicbench; see versions.yaml"
                 for table, checksum in listed.items()
-                if table.startswith("tables/") and archive.checksum(again / table) != checksum
+                if table.startswith("tables/") and archive.checksum(rebuilt / table) != checksum
             ]
 
 
 def _with_tables(path: Path) -> Run:
-    """As the workflow makes them."""
+    """Write a run's tables as the workflow does, and return the run."""
     run = Run(path)
     for experiment in run.experiments:
         run.write_tables(experiment)
@@ -76,9 +109,51 @@ def _with_tables(path: Path) -> Run:
 
 
 def _keep_margin(source: Path, copy: RunFolder) -> None:
-    """The advice may have been built with another than the run was measured with."""
+    """Put the advice's margin into the copy's manifest, if the run was measured with another."""
     manifest = copy.manifest()
     for row in csvrows.read(source / "tables" / "advice.csv")[:1]:
         if row.get("margin") and float(row["margin"]) != Run(copy.path).margin:
             config = {**manifest.config, "margin": float(row["margin"])}
             copy.write_manifest(replace(manifest, config=config))
+
+
+def _write_notes(run: Run, *, anonymized: bool) -> None:
+    """Write what a bundle says about itself: its configuration, versions and README."""
+    measured = {}
+    for experiment in run.experiments:
+        hosts = {host: facts.get("versions", {}) for host, facts in run.facts(experiment).items()}
+        launch = run.launch(experiment)
+        recorder = launch.toolkit if launch else run.manifest.toolkit
+        measured[experiment] = {"nicbench": dict(recorder), "hosts": hosts}
+        if launch:
+            _write_yaml(run.path / "config" / f"{experiment}.yaml", dict(launch.config))
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    tables = {"nicbench": dict(toolkit()), "python": platform.python_version(), **libraries}
+    _write_yaml(run.path / "versions.yaml", {"tables": tables, "records": measured})
+    (run.path / "README.md").write_text(_readme(run, anonymized), encoding="utf-8")
+
+
+def _write_yaml(path: Path, content: dict[str, object]) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(yaml.safe_dump(content, sort_keys=False), encoding="utf-8")
+
+
+def _readme(run: Run, anonymized: bool) -> str:
+    parts = ["# A nicbench run"]
+    if run.manifest.emulated:
+        parts.append(f"**{EMULATED}**")
+    if run.from_sheet:
+        parts.append(run.from_sheet)
+    elif run.manifest.imported:
+        parts.append("The records were imported from the logs of the study in `raw/manifest.json`.")
+    if notice := run.unfinished:
+        parts.append(f"**{notice}**")
+    if anonymized:
+        parts.append("Names and addresses are replaced for blind review. No result is altered.")
+    parts.append(
+        "\n".join(
+            f"- {describe(name).title} (`{name}`): {len(run.trials(name)):,} trials"
+            for name in run.experiments
+        )
+    )
+    return "\n\n".join(parts) + "\n" + _INSTRUCTIONS

@@ -33,6 +33,7 @@ def _is_inside(name: str) -> bool:
 
 
 def checksum(path: Path) -> str | None:
+    """Return a file's SHA-256, or None if there is no such file."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -40,34 +41,38 @@ def checksum(path: Path) -> str | None:
 
 
 def write_checksums(root: Path) -> None:
+    """List every file under `root`, as `sha256sum` does."""
     lines = [f"{checksum(root / name)}  {name}\n" for name in _files(root)]
     (root / SUMS).write_text("".join(lines), encoding="utf-8")
 
 
-def checksums(root: Path) -> dict[str, str]:
+def read_checksums(root: Path) -> dict[str, str]:
+    """Return the listed checksum of each file."""
     listed = {}
     lines = (root / SUMS).read_text(encoding="utf-8-sig", errors="replace").splitlines()
     for number, line in enumerate(lines, 1):
-        found = _SUM.fullmatch(line)
-        if not found or not _is_inside(found[2]):
+        match = _SUM.fullmatch(line)
+        if not match or not _is_inside(match[2]):
             raise UserError(f"{SUMS}, line {number}: not a checksum and a file of the bundle")
-        listed[found[2]] = found[1]
+        listed[match[2]] = match[1]
     return listed
 
 
-def check(root: Path) -> list[str]:
-    listed = checksums(root)
-    problems = [
+def problems(root: Path) -> list[str]:
+    """Name each file that is missing or damaged, and each record that has been added."""
+    listed = read_checksums(root)
+    changed = [
         f"{name} is {'missing' if actual is None else 'damaged'}"
         for name, expected in listed.items()
         if (actual := checksum(root / name)) != expected
     ]
     # Figures and a paper may be made beside the records, but one record more would alter a mean.
     added = [name for name in _files(root, "raw") if name not in listed]
-    return problems + [f"{name} is not part of the bundle" for name in added]
+    return changed + [f"{name} is not part of the bundle" for name in added]
 
 
 def is_bundle(path: Path) -> bool:
+    """Tell whether a file is an archive that `pack` wrote, and so may be replaced."""
     try:
         with tarfile.open(path, "r:gz") as tar:
             return (first := tar.next()) is not None and first.name.startswith(f"{ROOT}/")
@@ -76,6 +81,7 @@ def is_bundle(path: Path) -> bool:
 
 
 def pack(root: Path, out: Path) -> None:
+    """Write the files under `root` as a .tar.gz, whole or not at all."""
     out.parent.mkdir(parents=True, exist_ok=True)
     partial = out.with_name(f".{out.name}.partial")
     try:
@@ -97,7 +103,7 @@ def pack(root: Path, out: Path) -> None:
 
 @contextmanager
 def opened(source: Path) -> Iterator[Path]:
-    """The folder that holds the checksums, unpacked for the while if need be."""
+    """Give a bundle's top folder. An archive is unpacked into a temporary one."""
     with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
         folder = source if source.is_dir() else _unpack(source, Path(name))
         root = next((each for each in (folder, folder / ROOT) if (each / SUMS).is_file()), None)

@@ -12,7 +12,6 @@ were sent, so nothing is given per gigabyte, and claims compare the totals. `cpu
 others, and the power series of user-space TLS with 5 containers is about half as long as its peers.
 """
 
-import csv
 import itertools
 import re
 from collections import defaultdict
@@ -21,18 +20,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from analysis.importers.logs import Log, Study, repeated
+from analysis.importers.study import (
+    Log,
+    Study,
+    published_manifest,
+    published_testbed,
+    with_repetitions,
+)
 from experiments.tools.wrk.fetched import request_time
-from store.records import Device, Level, Manifest, Record, Row, digest
+from store.records import Device, Level, Record, Row, digest
 
 EXPECTS = (
     "the datasets.zip of github.com/dcomp-leris/tls-offloading-research "
     "(with baremetal/ or containerized/)"
 )
 
-_PRINTED = Path(__file__).resolve().parents[2] / "data" / "testbeds" / "tls-offloading.yaml"
 _MODES = {
     "noktls": "userspace",
     "swktls": "software-ktls",
@@ -49,23 +51,23 @@ _FILES = [
     rf"baremetal/(?P<kind>cpu|power)/{_MODE}",
     rf"containerized/(?P<kind>cpu|power)/{_MODE}-(?P<containers>{_COUNT})",
 ]
-_WRK = ("requests", "duration", "bytes_in_mb", "latency_mean", "latency_max")
-_NUMBER = re.compile(r"\d{1,20}(\.\d+)?([eE]\+?\d{1,2})?")
+_WRK_COLUMNS = ("requests", "duration", "bytes_in_mb", "latency_mean", "latency_max")
+_NUMBER = r"\d{1,20}(\.\d+)?([eE]\+?\d{1,2})?"
 _OBJECT_BYTES = 1 << 20
 #: No time in seconds since the epoch is this large, and none in milliseconds this small.
 _MILLISECONDS = 1e11
 
-Line = tuple[int, list[float]]
-
 
 def recognises(source: Path) -> bool:
+    """Tell whether the folder holds this study's files."""
     return any(_files(source))
 
 
 def read(source: Path) -> Study:
-    printed = yaml.safe_load(_PRINTED.read_text(encoding="utf-8"))
-    digests = {host: digest(facts) for host, facts in printed["hosts"].items()}
-    readers = {"throughput_latency": _runs, "cpu": _cpu, "power": _power}
+    """Read the study in a folder that `recognises` accepts."""
+    testbed = published_testbed("tls-offloading")
+    digests = {host: digest(facts) for host, facts in testbed["hosts"].items()}
+    readers = {"throughput_latency": _wrk_records, "cpu": _cpu_records, "power": _power_records}
     records: list[Record] = []
     for path, name in _files(source):
         factors: dict[str, Level] = {
@@ -75,52 +77,34 @@ def read(source: Path) -> Study:
             "connections": int(name.get("connections", 1)),
         }
         records += readers[name["kind"]](Log(source, path), factors)
-    manifest = Manifest(
-        testbed=printed["study"],
-        devices={"client": Device("client"), "server": Device("server", "chelsio-t6")},
-        imported={key: printed[key] for key in ("study", "citation", "source")},
-    )
+    devices = {"client": Device("client"), "server": Device("server", "chelsio-t6")}
+    manifest = published_manifest(testbed, devices)
     placed = (replace(record, placement="host", facts=digests) for record in records)
-    return Study(manifest, repeated(placed), list(printed["hosts"].values()))
+    return Study(manifest, with_repetitions(placed), list(testbed["hosts"].values()))
 
 
 def _files(source: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     for folder in ("baremetal", "containerized"):
         for path in sorted((source / folder).rglob("*.csv")):
             name = path.relative_to(source).as_posix().removesuffix(".csv")
-            for found in filter(None, (re.fullmatch(pattern, name) for pattern in _FILES)):
-                yield path, found.groupdict()
+            for pattern in _FILES:
+                if match := re.fullmatch(pattern, name):
+                    yield path, match.groupdict()
 
 
-def _table(log: Log, wanted: Sequence[str], *, headed: bool = True) -> list[Line]:
-    """The numbers under the wanted headings, or in that many columns."""
-    numbered = log.numbered()
-    # A spreadsheet saves with semicolons where the comma is the decimal mark.
-    separator = next((mark for mark in ";\t" if mark in numbered[0][1]), ",")
-    rows = [
-        (line, [cell.strip() for cell in next(csv.reader([text[:10_000]], delimiter=separator))])
-        for line, text in numbered
-    ]
-    top, names = rows.pop(0) if headed else (1, list(wanted))
-    if missing := [name for name in wanted if name not in names]:
-        raise log.error(f"the heading has no column {missing[0]!r}", top)
-    table = []
-    for line, cells in (row for row in rows if any(row[1])):
-        if len(cells) != len(names):
-            raise log.error(f"expected {len(names)} cells, found {len(cells)}", line)
-        chosen = [cells[names.index(name)].replace(",", ".") for name in wanted]
-        for name, cell in zip(wanted, chosen, strict=True):
-            if not _NUMBER.fullmatch(cell):
-                raise log.error(f"cannot read {cell[:40]!r} as {name!r}", line)
-        table.append((line, [float(cell) for cell in chosen]))
+def _numbers(
+    log: Log, columns: Sequence[str], *, has_heading: bool = True
+) -> list[tuple[int, list[float]]]:
+    """Return each row's line, and its numbers in these columns."""
+    table = log.table(dict.fromkeys(columns, _NUMBER), has_heading=has_heading)
     if not table:
-        raise log.error("the table has no rows", top)
-    return table
+        raise log.error("the table has no rows", log.numbered_lines()[0][0])
+    return [(line, [float(cell) for cell in row.values()]) for line, row in table]
 
 
-def _runs(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
-    top = log.numbered()[0][0]
-    for line, (requests, duration_us, received, mean_us, max_us) in _table(log, _WRK):
+def _wrk_records(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
+    """Yield a record for each row, which is one run of wrk."""
+    for line, (requests, duration_us, received, mean_us, max_us) in _numbers(log, _WRK_COLUMNS):
         duration_s = duration_us / 1e6
         # Whatever its heading says, the column holds bytes. This also finds a changed unit or file.
         if not (requests and duration_s and 1 <= received / requests / _OBJECT_BYTES < 1.1):
@@ -138,15 +122,15 @@ def _runs(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
             factors | {"size": _OBJECT_BYTES},
             rows,
             line=line,
-            shown=log.excerpt(top, top) + log.excerpt(line, line),
+            excerpt=log.row_excerpt(line),
             parameters={"duration_s": round(duration_s)},
             measuring_s=round(duration_s),
         )
 
 
-def _cpu(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
-    """The counters were running before the first line, so only their growth counts."""
-    table = _table(log, ("time", "user time", "system time"), headed=False)
+def _cpu_records(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
+    """Yield the CPU time. The counters ran before the first line, so only their growth counts."""
+    table = _numbers(log, ("time", "user time", "system time"), has_heading=False)
     for (_, earlier), (line, later) in itertools.pairwise(table):
         if any(after < before for before, after in zip(earlier, later, strict=True)):
             raise log.error("the time or a counter goes back (is the file cut off?)", line)
@@ -157,12 +141,12 @@ def _cpu(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
         Row("cpu_time_nginx", (sum(after_us) - sum(before_us)) / 1e6, "s"),
         Row("cpu_series_time", end_s - start_s, "s"),
     ]
-    yield _series(log, factors | {"log": "cpu"}, rows, line, end_s - start_s)
+    yield _series_record(log, factors | {"log": "cpu"}, rows, line, end_s - start_s)
 
 
-def _power(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
-    """With containers, a file holds one series after another, one for each process."""
-    table = _table(log, ("Time", "Data"))
+def _power_records(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
+    """Yield the energy. With containers, a file holds a series for each process, in a row."""
+    table = _numbers(log, ("Time", "Data"))
     watts: dict[float, float] = defaultdict(float)
     for _, (time, microwatts) in table:
         watts[time / 1000 if time > _MILLISECONDS else time] += microwatts / 1e6
@@ -178,14 +162,21 @@ def _power(log: Log, factors: dict[str, Level]) -> Iterator[Record]:
         Row("power_nginx", joules / length_s, "W"),
         Row("energy_series_time", length_s, "s"),
     ]
-    yield _series(log, factors | {"log": "power"}, rows, line, length_s)
+    yield _series_record(log, factors | {"log": "power"}, rows, line, length_s)
 
 
-def _series(
+def _series_record(
     log: Log, factors: dict[str, Level], rows: list[Row], line: int, length_s: float
 ) -> Record:
-    """The factor `log` is no column: it keeps the two files of one point apart."""
-    shown = log.excerpt(1, line)
+    """Return the record of a whole file. The factor `log` keeps one point's two files apart."""
+    excerpt = log.excerpt(1, line)
     return log.record(
-        "ktls", "server", factors, rows, line=line, shown=shown, host="server", measuring_s=length_s
+        "ktls",
+        "server",
+        factors,
+        rows,
+        line=line,
+        excerpt=excerpt,
+        host="server",
+        measuring_s=length_s,
     )

@@ -1,60 +1,52 @@
-"""Finds a study's `workloads/<name>.yaml`, checks each, and makes an ordinary experiment of it."""
+"""The loading of a study's `workloads/<name>.yaml`: each is checked and becomes an experiment."""
 
 import functools
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from experiments.sources import Source, check_name
 from experiments.workload import placeholders
-from experiments.workload.metrics import Metric
-from experiments.workload.model import FORMAT, WorkloadFile
-from experiments.workload.rules import TYPES, Requirement, Rules
-from experiments.workload.running import Workload
-from experiments.workload.units import in_base_units
+from experiments.workload.metrics import Metric, in_base_units
+from experiments.workload.model import FORMAT, RequireEntry, WorkloadFile
+from experiments.workload.rules import TYPES, LevelType, Requirement, Rules
+from experiments.workload.runner import Workload
 from hosts.config import yamlfile
 from hosts.config.yamlfile import Model, refuse
 from store.errors import UserError, unknown
 from store.records import digest
 
+#: A file's content before it is validated. Its texts know their lines, which `refuse` names.
 Written = Mapping[str, Any]
-Kind = Literal["str", "int", "float"]
 
 #: Placeholders, keys of a sweep, and columns of the tables and of the figures' data.
-_NO_FACTOR = {
-    *(
-        "address",
-        "client_address",
-        "duration_s",
-        "definition",
-        "repetitions",
-        "placements",
-        "points",
-    ),
-    *("like", "testbed", "placement", "device", "variant", "step", "repetition", "metric", "value"),
-    *("unit", "status", "reason", "trial", "source", "emulated", "check", "warning", "proof", "n"),
-    *("mean", "median", "sd", "low", "high", "p95", "p99", "average", "capped", "experiment"),
-    *("time", "panel", "legend", "caveat", "trials", "left_out", "x_fraction", "y_fraction"),
-}
-_NO_METRIC = re.compile(
+_RESERVED_FACTOR = re.compile(
+    r"address|client_address|duration_s|definition|repetitions|placements|points|like|testbed"
+    r"|placement|device|variant|step|repetition|metric|value|unit|status|reason|trial|source"
+    r"|emulated|check|warning|proof|n|mean|median|sd|low|high|p95|p99|average|capped|experiment"
+    r"|time|panel|legend|caveat|trials|left_out|x_fraction|y_fraction"
+)
+_RESERVED_METRIC = re.compile(
     r"(cpu_time|cpu_load|power|energy)_(server|client|nic)|capacity(_at_least)?"
 )
 _PAPER_REPETITIONS = 10
 
 
 def of_study(study: Path, known: Collection[str]) -> dict[str, Source]:
-    found: dict[str, Source] = {}
+    """Return a study's workloads by name. None may have one of the `known` names."""
+    workloads: dict[str, Source] = {}
     for path in sorted((study / "workloads").glob("[!.]*")):
         # Notepad adds the .txt, and Windows hides it.
-        if named := re.fullmatch(r"(.*)\.ya?ml(\.txt)?", path.name.lower()):
-            check_name(path, named[1], [*known, *found])
-            found[named[1]] = load(path, named[1])
-    return found
+        if match := re.fullmatch(r"(.*)\.ya?ml(\.txt)?", path.name.lower()):
+            check_name(path, match[1], [*known, *workloads])
+            workloads[match[1]] = load(path, match[1])
+    return workloads
 
 
 def load(path: Path, name: str) -> Source:
+    """Return the experiment in one file. A mistake there is reported with its line."""
     written = yamlfile.load(path)
     if not written:
         raise UserError(f"{path}, line 1: it is empty. A workload needs `measure` and `metrics`")
@@ -62,8 +54,9 @@ def load(path: Path, name: str) -> Source:
         refuse(written, ["format"], f"this nicbench reads up to format {FORMAT}. Upgrade nicbench")
     file = yamlfile.validate(WorkloadFile, written)
     levels = {factor: _levels(written, factor) for factor in file.factors}
-    files = {each: _content(path, written, each) for each in file.files}
-    _check_names(file, written, levels)
+    files = {each: _file_text(path, written, each) for each in file.files}
+    _check_commands(file, written, levels)
+    _check_references(file, written, levels)
     rules = _rules(name, file, levels, files)
     workload = Workload(name, file, rules, files, levels)
     return replace(
@@ -75,9 +68,9 @@ def load(path: Path, name: str) -> Source:
 
 
 def _levels(written: Written, factor: str) -> list[str]:
-    """As they were written. A search has none."""
+    """Return a factor's levels as they were written. A search has none."""
     given, where = written["factors"][factor], ["factors", factor]
-    if factor in _NO_FACTOR or hasattr(Model, factor) or factor.startswith("model_"):
+    if _RESERVED_FACTOR.fullmatch(factor) or hasattr(Model, factor) or factor.startswith("model_"):
         refuse(written, where, f"{factor!r} means something else here. Rename this factor")
     if isinstance(given, dict) and "search" in given:
         return []
@@ -89,15 +82,15 @@ def _levels(written: Written, factor: str) -> list[str]:
     return levels
 
 
-def _kind(levels: list[str]) -> Kind:
-    """`007` and `1.10` are names: as numbers they would reach the tables changed."""
+def _level_type(levels: list[str]) -> LevelType:
+    """Return the levels' type. `007` and `1.10` are text: as numbers they would be changed."""
     if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", each, re.ASCII) for each in levels):
         return "int"
     decimal = r"-?(0|[1-9]\d{0,14})(\.0|\.\d{0,8}[1-9])?"
     return "float" if all(re.fullmatch(decimal, each, re.ASCII) for each in levels) else "str"
 
 
-def _content(path: Path, written: Written, name: str) -> str:
+def _file_text(path: Path, written: Written, name: str) -> str:
     given, where = written["files"][name], ["files", name]
     if isinstance(given, str):
         return str(given)
@@ -114,17 +107,26 @@ def _content(path: Path, written: Written, name: str) -> str:
         refuse(written, where, f"{source} is no UTF-8 text. Let a `prepare` command make it")
 
 
-def _check_names(file: WorkloadFile, written: Written, levels: Mapping[str, list[str]]) -> None:
+def _check_commands(file: WorkloadFile, written: Written, levels: Mapping[str, list[str]]) -> None:
     known = dict.fromkeys([*levels, "duration_s", "address", "client_address", *file.listening])
     for place, command in file.commands:
-        texts = {("command", at): each for at, each in enumerate(command.command)}
-        texts |= {("environment", at): each for at, each in command.environment.items()}  # type: ignore[misc]
+        texts: dict[tuple[str, int | str], str] = {}
+        for index, argument in enumerate(command.command):
+            texts["command", index] = argument
+        for variable, value in command.environment.items():
+            texts["environment", variable] = value
         for inner, text in texts.items():
             for name in placeholders.unknown_names(text, known):
                 hint = f". For the braces themselves, write {{{{{name}}}}}"
                 refuse(written, [*place, *inner], unknown("placeholder", name, known) + hint)
     if file.serve and "host" not in file.measure.model_fields_set:
         refuse(written, ["measure"], "say where the load comes from: `host: client` or `device`")
+
+
+def _check_references(
+    file: WorkloadFile, written: Written, levels: Mapping[str, list[str]]
+) -> None:
+    """Refuse a factor, level or metric that the file names but does not define, or may not."""
     for at, factor in enumerate(file.settings):
         if factor not in levels:
             refuse(written, ["settings", at], unknown("factor", factor, levels))
@@ -136,10 +138,10 @@ def _check_names(file: WorkloadFile, written: Written, levels: Mapping[str, list
     for at, each in enumerate(file.require):
         if each.metric and each.metric not in file.metrics:
             refuse(written, ["require", at, "metric"], unknown("metric", each.metric, file.metrics))
-    for name in filter(_NO_METRIC.fullmatch, file.metrics):
+    for name in filter(_RESERVED_METRIC.fullmatch, file.metrics):
         refuse(written, ["metrics", name], f"nicbench gives {name} itself. Rename this metric")
-    for factor in (name for name, given in levels.items() if not given):
-        if not {"loss", "latency_p99"} <= file.metrics.keys():
+    for factor, given in levels.items():
+        if not given and not {"loss", "latency_p99"} <= file.metrics.keys():
             refuse(written, ["factors", factor], "a search needs the metrics loss and latency_p99")
 
 
@@ -149,50 +151,59 @@ def _rules(
     levels: Mapping[str, list[str]],
     files: Mapping[str, str],
 ) -> Rules:
-    kinds = {factor: _kind(given) for factor, given in levels.items()}
-    ran = [
-        [place[0], each.model_dump(include={"host", "command", "environment", "root"})]
-        for place, each in file.commands
+    types = {factor: _level_type(given) for factor, given in levels.items()}
+    commands = [
+        [place[0], command.model_dump(include={"host", "command", "environment", "root"})]
+        for place, command in file.commands
     ]
-    numeric = [f for f in levels if kinds[f] != "str" and levels[f][1:] and f not in file.settings]
-    on = {"client": "The client", "device": "The device"}
-    doing = [("serves with", each) for each in file.serve] + [("runs", file.measure)]
-    method = (f"{on[it.host]} {does} {Path(it.command[0]).name}." for does, it in doing)
-
-    def bound(metric: str | None, value: float | None) -> float | None:
-        return None if value is None else in_base_units(value, file.metrics[str(metric)].unit)[0]
-
+    axes = [
+        factor
+        for factor, given in levels.items()
+        if types[factor] != "str" and len(given) > 1 and factor not in file.settings
+    ]
     return Rules(
         title=file.title or name,
-        method=file.method or " ".join(method),
+        method=file.method or _default_method(file),
         # Twelve hexadecimal digits would pass for a MAC address, which a blind bundle replaces.
-        commands=digest([ran, files, kinds], 10),
-        factors=tuple((str(factor), kind) for factor, kind in kinds.items()),
+        commands=digest([commands, files, types], 10),
+        factors=tuple((str(factor), kind) for factor, kind in types.items()),
         metrics=tuple(
-            Metric(key, **it.model_dump(by_alias=True)) for key, it in file.metrics.items()
+            Metric(key, **entry.model_dump(by_alias=True)) for key, entry in file.metrics.items()
         ),
-        require=tuple(
-            Requirement(
-                **it.model_dump(exclude={"at_least", "at_most"}),
-                at_least=bound(it.metric, it.at_least),
-                at_most=bound(it.metric, it.at_most),
-            )
-            for it in file.require
-        ),
-        axis=max(numeric, key=lambda factor: len(levels[factor]), default=None),
+        require=tuple(_requirement(entry, file) for entry in file.require),
+        axis=max(axes, key=lambda factor: len(levels[factor]), default=None),
         settings=file.settings,
-        baseline={factor: TYPES[kinds[factor]](at) for factor, at in file.baseline.items()},
+        baseline={factor: TYPES[types[factor]](level) for factor, level in file.baseline.items()},
         decimals=tuple(
             f"{factor}={level}"
             for factor, given in levels.items()
             for level in given
-            if kinds[factor] == "float" and level.endswith(".0")
+            if types[factor] == "float" and level.endswith(".0")
         ),
     )
 
 
+def _default_method(file: WorkloadFile) -> str:
+    sentences = [
+        f"The {service.host} serves with {Path(service.command[0]).name}." for service in file.serve
+    ]
+    sentences.append(f"The {file.measure.host} runs {Path(file.measure.command[0]).name}.")
+    return " ".join(sentences)
+
+
+def _requirement(entry: RequireEntry, file: WorkloadFile) -> Requirement:
+    """Return the requirement with its bounds in base units."""
+    unit = file.metrics[entry.metric].unit if entry.metric else ""
+    at_least, at_most = (
+        None if bound is None else in_base_units(bound, unit)[0]
+        for bound in (entry.at_least, entry.at_most)
+    )
+    return Requirement(entry.reason, entry.pattern, entry.absent, entry.metric, at_least, at_most)
+
+
 def _efforts(file: WorkloadFile, written: Written) -> dict[str, Any]:
-    """As a `sweep.yaml` has them, with the file's own keys, which know their lines."""
+    """Return the efforts as a `sweep.yaml` would give them."""
+    # The file's own keys come first, because they know their lines.
     own = {key: value for key, value in written.items() if key in ("repetitions", "duration_s")}
     quick = own | {"repetitions": file.repetitions, "duration_s": f"{file.duration_s:f}"}
     quick |= written.get("factors") or {}

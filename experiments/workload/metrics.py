@@ -1,18 +1,19 @@
-"""One number from a tool's output: by a pattern, a path in JSON, or one of our parsers."""
+"""A workload's metric: one number from a tool's output, in base units.
 
-import functools
-import importlib
+It is found by a pattern, by a path in JSON, or by one of our parsers.
+"""
+
 import json
 import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from decimal import Decimal
 from typing import Any, Literal
 
+import parsers
 from experiments.workload import placeholders
-from experiments.workload.units import in_base_units
-from parsers import ParseError, Value, cautions
+from parsers import ParseError, Value
 from store.records import Row
 
 Take = Literal["first", "last", "mean", "sum", "min", "max"]
@@ -25,24 +26,60 @@ _TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "max": max,
 }
 #: Commas group thousands only in a word that has no others, as a line of CSV would.
-_PRINTED = re.compile(
+_PRINTED_NUMBER = re.compile(
     r"((?<![^\s(])[1-9]\d{0,2}(,\d{3})+(?=(\.\d+)?[^\d,.]|$)|\d+)(\.\d+)?([eE][-+]\d+)?", re.ASCII
 )
 _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
+#: A key in a path. Only `.`, brackets and `"` are special, so `a.99` and `a.p(95)` work, which
+#: JSONPath would refuse.
+_PATH_KEY = re.compile(r"""(?<=")[^"]+(?="(?:[].[]|$))|[^]."[]+""")
+
+#: The spellings of each unit of time, by its size in seconds.
+_TIME_UNITS = {
+    "1e-9": "ns nsec nanoseconds",
+    "1e-6": "us \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s usec usecs microseconds",
+    "1e-3": "ms msec msecs milliseconds",
+    "1": "s sec secs second seconds",
+    "60": "min minute minutes",
+    "3600": "h hour hours",
+}
+#: The spellings of each base unit that takes a prefix.
+_AMOUNT_UNITS = {
+    "B": "B byte bytes Byte Bytes",
+    "bit": "b bit bits",
+    "op": "op ops operations",
+    "req": "req reqs requests",
+    "packet": "packet packets pkt",
+    "J": "J",
+    "W": "W",
+    "Hz": "Hz",
+}
+_ABBREVIATIONS = {"bps": "bit/s", "Bps": "B/s", "pps": "packet/s", "rps": "req/s"}
 
 
-@functools.cache
-def parsers() -> list[str]:
-    """The tools whose output we read, as `nicbench parse` calls them."""
-    modules = sorted(Path(cautions.__file__).parent.glob("*.py"))
-    own = [path.stem for path in modules if "\ndef parse(" in path.read_text("utf-8")]
-    return [
-        name.replace("_", "-") for name in own if name.partition("_")[0] not in set(own) - {name}
-    ]
+def _known_units() -> dict[str, tuple[Decimal, str]]:
+    """Return each spelling of a unit, with its size in a base unit and that base unit."""
+    units = dict.fromkeys(("%", "percent"), (Decimal("0.01"), "ratio"))
+    for seconds, spellings in _TIME_UNITS.items():
+        units |= dict.fromkeys(spellings.split(), (Decimal(seconds), "s"))
+    prefixes = {"": 1, "k": 1000, "ki": 1024}
+    for power, prefix in enumerate("KMGT", start=1):
+        prefixes |= {prefix: 1000**power, f"{prefix}i": 1024**power}
+    for base, spellings in _AMOUNT_UNITS.items():
+        for prefix, size in prefixes.items():
+            units |= {prefix + spelling: (Decimal(size), base) for spelling in spellings.split()}
+    for prefix, fraction in (("m", "1e-3"), ("u", "1e-6"), ("\N{MICRO SIGN}", "1e-6")):
+        units |= {prefix + base: (Decimal(fraction), base) for base in ("J", "W")}
+    return units
+
+
+_UNITS = _known_units()
 
 
 @dataclass(frozen=True)
 class Metric:
+    """How one number is found. Exactly one of `pattern`, `json` and `parser` is given."""
+
     name: str
     #: As the tool prints it.
     unit: str = ""
@@ -56,74 +93,83 @@ class Metric:
     take: Take | None = None
 
     def read(self, stdout: str, output: str, levels: Mapping[str, str]) -> Row:
-        """`output` has stderr too."""
-        warning = ""
+        """Return the metric's row, or raise `ParseError`. `output` is `stdout` and standard error."""
+        if self.parser is not None:
+            values = self._parsed(self.parser, output, levels)
+            row = Row(self.name, self._take([value.value for value in values]), values[0].unit)
+            return values[0].marked(row)
         if self.pattern is not None:
-            found = self._matched(placeholders.in_pattern(self.pattern, levels), output)
-        elif self.json is not None:
-            path = placeholders.in_text(self.json, levels)
-            found = [in_base_units(_number(each), self.unit) for each in _at(path, stdout)]
+            numbers = self._matched(placeholders.in_pattern(self.pattern, levels), output)
         else:
-            parsed = self._parsed(output, levels)
-            found = [(each.value, each.unit) for each in parsed]
-            warning = str(parsed[0].labels.get("warning", ""))
-        values = [value for value, _ in found]
-        if self.take is None and len(set(values)) > 1:
+            selected = _select(placeholders.in_text(self.json or "", levels), stdout)
+            numbers = [in_base_units(_number(item), self.unit)[0] for item in selected]
+        return Row(self.name, self._take(numbers), self._base_unit)
+
+    @property
+    def _base_unit(self) -> str:
+        return in_base_units(1, self.unit)[1]
+
+    def _take(self, numbers: Sequence[float]) -> float:
+        if self.take is None and len(set(numbers)) > 1:
             raise ParseError(
-                f"the output has {len(values)} values, from {min(values):g} to {max(values):g}. "
+                f"the output has {len(numbers)} values, from {min(numbers):g} to {max(numbers):g}. "
                 f"Narrow it, or add `take:` with one of {', '.join(_TAKES)}"
             )
-        value, check = _TAKES[self.take or "first"](values), cautions.CHECK if warning else ""
-        return Row(
-            self.name,
-            value,
-            found[0][1],
-            check=check,
-            warning=warning and cautions.sentence(warning),
-        )
+        return _TAKES[self.take or "first"](numbers)
 
-    def _matched(self, pattern: str, output: str) -> list[tuple[float, str]]:
-        found = []
+    def _matched(self, pattern: str, output: str) -> list[float]:
+        numbers = []
         for match in re.finditer(pattern, output, re.M):
             named = match.groupdict()
             group = "value" if "value" in named else 1
-            printed = named.get("unit") or self.unit
-            value, unit = in_base_units(_number(match[group]), printed)
-            if unit != in_base_units(1, self.unit)[1]:
-                raise ParseError(f"{printed!r} cannot be converted to {self.unit}")
-            if whole := _around(output, *match.span(group)):
+            printed_unit = named.get("unit") or self.unit
+            number, unit = in_base_units(_number(match[group]), printed_unit)
+            if unit != self._base_unit:
+                raise ParseError(f"{printed_unit!r} cannot be converted to {self.unit}")
+            if whole := _longer_number(output, *match.span(group)):
                 raise ParseError(f"`{pattern}` takes only a part of the number in {whole!r}")
-            found.append((value, unit))
-        if not found:
+            numbers.append(number)
+        if not numbers:
             raise ParseError(f"the pattern `{pattern}` found nothing in the output")
-        return found
+        return numbers
 
-    def _parsed(self, output: str, levels: Mapping[str, str]) -> list[Value]:
-        if self.parser is None or self.parser not in parsers():
-            raise ParseError(f"this nicbench has no parser {self.parser!r}")
-        module = importlib.import_module(f"parsers.{self.parser.replace('-', '_')}")
-        values = cautions.attach(module.parse(output))
-        where = {name: placeholders.in_text(it, levels) for name, it in self.where.items()}
-        wanted = self.metric or self.name
-        found = [
-            each
-            for each in values
-            if each.metric == wanted
-            and all(str(each.labels.get(name)) == level for name, level in where.items())
+    def _parsed(self, tool: str, output: str, levels: Mapping[str, str]) -> list[Value]:
+        values = parsers.parse(tool, output)
+        labels = {name: placeholders.in_text(text, levels) for name, text in self.where.items()}
+        metric = self.metric or self.name
+        chosen = [
+            value
+            for value in values
+            if value.metric == metric
+            and all(str(value.labels.get(name)) == label for name, label in labels.items())
         ]
-        if not found:
-            given = ", ".join(dict.fromkeys(each.metric for each in values))
-            raise ParseError(f"{self.parser} gave no such {wanted}. It gave {given or 'nothing'}")
-        return found
+        if not chosen:
+            given = ", ".join(dict.fromkeys(value.metric for value in values))
+            raise ParseError(f"{tool} gave no such {metric}. It gave {given or 'nothing'}")
+        return chosen
 
 
-def _around(output: str, start: int, end: int) -> str:
-    """The longer number that this stretch is cut from, if any: `5` of `12.5`, `345` of `12,345`."""
+def in_base_units(value: float, unit: str) -> tuple[float, str]:
+    """Return a value in base units, and their name. An unknown unit stays as it is.
+
+    `k`, `M` and `G` are powers of 1,000, and `Ki`, `Mi` and `Gi` of 1,024.
+    """
+    written = re.sub(r"[bBpr]ps$", lambda match: _ABBREVIATIONS[match[0]], unit.strip())
+    numerator, slash, denominator = (part.strip() for part in written.partition("/"))
+    size, base = _UNITS.get(numerator, (Decimal(1), numerator))
+    if slash:
+        per_size, per_base = _UNITS.get(denominator, (Decimal(1), denominator))
+        size, base = size / per_size, f"{base}/{per_base}"
+    return float(Decimal(repr(value)) * size), base or "count"
+
+
+def _longer_number(output: str, start: int, end: int) -> str:
+    """Return the longer number that a stretch is cut from, if any, such as `12.5` around `5`."""
     offset = max(0, start - 40)
-    for found in _PRINTED.finditer(output[offset : end + 40]):
-        first, last = found.start() + offset, found.end() + offset
+    for match in _PRINTED_NUMBER.finditer(output[offset : end + 40]):
+        first, last = match.start() + offset, match.end() + offset
         if first < end and start < last and (first < start or end < last):
-            return found[0]
+            return match[0]
     return ""
 
 
@@ -133,27 +179,29 @@ def _number(text: object) -> float:
     return float(str(text).replace(",", ""))
 
 
-def _at(path: str, stdout: str) -> list[Any]:
-    """What a path such as `results[0].mean` leads to, in each JSON document. `*` takes all."""
-    found = _documents(stdout)
-    for key in re.findall(r"""(?<=")[^"]+(?="(?:[].[]|$))|[^]."[]+""", path.removeprefix("$")):
-        found = [inner for each in found for inner in _under(each, key)]
-        if not found:
+def _select(path: str, stdout: str) -> list[Any]:
+    """Return what a path such as `results[0].mean` leads to in each JSON document. `*` takes all."""
+    items = _json_documents(stdout)
+    for key in _PATH_KEY.findall(path.removeprefix("$")):
+        items = [child for item in items for child in _children(item, key)]
+        if not items:
             raise ParseError(f"the JSON output has no {key!r} on the path {path}")
-    return found
+    return items
 
 
-def _under(content: Any, key: str) -> list[Any]:
-    if isinstance(content, list):
-        content = {str(at): content[at] for at in range(-len(content) * (key != "*"), len(content))}
-    if not isinstance(content, dict):
+def _children(item: Any, key: str) -> list[Any]:
+    if isinstance(item, dict):
+        return [child for name, child in item.items() if key in (name, "*")]
+    if not isinstance(item, list):
         return []
-    return [value for name, value in content.items() if key in (name, "*")]
+    if key == "*":
+        return item
+    return [item[index] for index in range(-len(item), len(item)) if str(index) == key]
 
 
-def _documents(stdout: str) -> list[Any]:
-    """Tools print a banner before their JSON, or a document on each line."""
-    found, end = [], 0
+def _json_documents(stdout: str) -> list[Any]:
+    """Return the JSON in the output. Tools print a banner before it, or a document on each line."""
+    documents, end = [], 0
     for start in re.finditer(r"^[ \t]*(?=[{\[])", stdout, re.M):
         if start.end() >= end:
             try:
@@ -162,7 +210,7 @@ def _documents(stdout: str) -> list[Any]:
                 # What stands inside a document that is cut off is no document.
                 end = error.pos
             else:
-                found.append(document)
-    if not found:
+                documents.append(document)
+    if not documents:
         raise ParseError("the output holds no JSON")
-    return found
+    return documents

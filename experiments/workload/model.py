@@ -8,12 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from experiments.workload import metrics
 from hosts.config.fields import Line, Name, Port, Seconds, Variable, matching
 from hosts.config.yamlfile import Model
+from parsers import TOOLS
 from store.errors import unknown
 
 FORMAT = 1
 
 
-def _compiles(pattern: str) -> str:
+def _check_pattern(pattern: str) -> str:
     try:
         re.compile(pattern)
     except (re.error, OverflowError, RecursionError) as error:
@@ -23,7 +24,7 @@ def _compiles(pattern: str) -> str:
     return str(pattern)
 
 
-def _captures(pattern: str) -> str:
+def _check_group(pattern: str) -> str:
     compiled = re.compile(pattern)
     if "value" not in compiled.groupindex and (
         not compiled.groups or compiled.groupindex.get("unit") == 1
@@ -32,19 +33,19 @@ def _captures(pattern: str) -> str:
     return pattern
 
 
-def _parser(name: str) -> str:
-    if (usual := name.lower().replace("_", "-")) not in metrics.parsers():
-        raise ValueError(unknown("parser", name, metrics.parsers()))
+def _parser_name(name: str) -> str:
+    if (usual := name.lower().replace("_", "-")) not in TOOLS:
+        raise ValueError(unknown("parser", name, sorted(TOOLS)))
     return usual
 
 
-def _command(given: object) -> object:
+def _check_command(given: object) -> object:
     if isinstance(given, str):
         raise ValueError("write it as a list with an item for each argument, such as [gzip, -9]")
-    if isinstance(given, list) and not (given and given[0]):
-        raise ValueError("it must start with a program")
-    for item in given if isinstance(given, list) else ():
-        if isinstance(item, dict):
+    if isinstance(given, list):
+        if not given or not given[0]:
+            raise ValueError("it must start with a program")
+        if any(isinstance(item, dict) for item in given):
             raise ValueError('put an argument in quotes if it has braces or ": ", as in "{size}"')
     return given
 
@@ -56,7 +57,7 @@ def _one_line(text: str) -> str:
 Identifier = Annotated[
     str, *matching(r"[a-z][a-z0-9_]{0,39}", "use up to 40 small letters, digits and '_'")
 ]
-Pattern = Annotated[str, AfterValidator(_compiles)]
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
 Prose = Annotated[str, AfterValidator(_one_line)]
 Argument = Annotated[str, *matching(r"[^\x00]*", "an argument cannot hold a zero byte")]
 Package = Annotated[str, *matching(r"[A-Za-z0-9][\w.+-]*", "this is no package's name")]
@@ -68,7 +69,7 @@ Packages = Annotated[
 class Command(Model):
     host: Literal["client", "device"] = "device"
     """Where it runs. `device` is the server, then each card."""
-    command: Annotated[tuple[Argument, ...], BeforeValidator(_command)]
+    command: Annotated[tuple[Argument, ...], BeforeValidator(_check_command)]
     """The program and its arguments. No shell reads them."""
     environment: dict[Variable, Line] = {}
     """Variables for it, beside those of the inventory."""
@@ -96,11 +97,11 @@ class Timed(Command):
 
 
 class MetricEntry(Model):
-    pattern: Annotated[Pattern, AfterValidator(_captures)] | None = None
+    pattern: Annotated[Pattern, AfterValidator(_check_group)] | None = None
     """A regular expression. Its first group is the number; `(?P<unit>…)` is a unit that varies."""
     path: Line | None = Field(None, alias="json")
     """A path in the JSON that the tool prints, such as `results[0].mean`."""
-    parser: Annotated[str, AfterValidator(_parser)] | None = None
+    parser: Annotated[str, AfterValidator(_parser_name)] | None = None
     """One of the tools that `nicbench parse` reads."""
     metric: Line | None = None
     """The parser's name for the number. Default: this metric's name."""
@@ -192,7 +193,7 @@ class WorkloadFile(Model):
 
     @property
     def commands(self) -> list[tuple[tuple[str | int, ...], Command]]:
-        """In the order in which they run, each with its place in the file."""
+        """All commands in the order in which they run, each with its place in the file."""
         return [
             *((("prepare", at), each) for at, each in enumerate(self.prepare)),
             *((("serve", at), each) for at, each in enumerate(self.serve)),
@@ -201,6 +202,9 @@ class WorkloadFile(Model):
 
     @property
     def listening(self) -> dict[str, Service]:
-        """By the placeholder for their port: `port`, `port2`, …"""
-        found = [each for each in self.serve if each.ready.port]
-        return {f"port{at + 1 if at else ''}": each for at, each in enumerate(found)}
+        """The services that have a port, by its placeholder: `port`, `port2` and so on."""
+        services = [service for service in self.serve if service.ready.port]
+        return {
+            "port" if number == 1 else f"port{number}": service
+            for number, service in enumerate(services, 1)
+        }

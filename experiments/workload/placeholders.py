@@ -1,4 +1,4 @@
-"""`{name}` in a command, a file or a pattern."""
+"""The filling in of `{name}` in a workload's commands, files and patterns."""
 
 import re
 from collections.abc import Mapping
@@ -9,39 +9,47 @@ _IN_COMMAND = re.compile(r"\{\{(?P<kept>(?:[^{}]|\{\w+\})*)\}\}|" + _NAME, re.AS
 
 
 def unknown_names(argument: str, known: Mapping[str, object]) -> list[str]:
-    """`${HOME}` is the shell's, and `%{time_total}` curl's."""
+    """Return an argument's placeholders that are not `known`.
+
+    `${HOME}` is the shell's and `%{time_total}` is curl's, so neither counts.
+    """
     return [
-        found["name"]
-        for found in _IN_COMMAND.finditer(argument)
-        if found["name"] and found["name"] not in known
-        if not argument[: found.start()].endswith(("$", "%"))
+        match["name"]
+        for match in _IN_COMMAND.finditer(argument)
+        if match["name"] and match["name"] not in known
+        if not argument[: match.start()].endswith(("$", "%"))
     ]
 
 
 def in_command(argument: str, values: Mapping[str, str]) -> str:
-    def filled(found: re.Match[str]) -> str:
-        return _value(found, values) if found["name"] else f"{{{in_text(found['kept'], values)}}}"
+    """Fill in one argument of a command, in which `{{x}}` stands for `{x}`."""
+
+    def filled(match: re.Match[str]) -> str:
+        if match["name"]:
+            return _value(match, values)
+        return "{" + in_text(match["kept"], values) + "}"
 
     return _IN_COMMAND.sub(filled, argument)
 
 
 def in_text(text: str, values: Mapping[str, str]) -> str:
-    """All other braces stay. A value is never looked into for further names."""
-    return re.sub(_NAME, lambda found: _value(found, values), text)
+    """Fill in a text. All other braces stay, and a value is never searched for further names."""
+    return re.sub(_NAME, lambda match: _value(match, values), text)
 
 
 def in_pattern(pattern: str, values: Mapping[str, str]) -> str:
+    """Fill in a regular expression, so that each value matches only itself."""
     return in_text(pattern, {name: re.escape(value) for name, value in values.items()})
 
 
-def _value(found: re.Match[str], values: Mapping[str, str]) -> str:
-    value = values.get(found["name"], found[0])
-    before, after = found.string[: found.start()], found.string[found.end() :]
+def _value(match: re.Match[str], values: Mapping[str, str]) -> str:
+    value = values.get(match["name"], match[0])
+    before, after = match.string[: match.start()], match.string[match.end() :]
     in_url = before.endswith("//") or after.startswith(":")
-    ipv6 = found["name"] in ("address", "client_address") and ":" in value
+    ipv6 = match["name"] in ("address", "client_address") and ":" in value
     return f"[{value}]" if ipv6 and in_url else value
 
 
-def spelled(level: object) -> str:
-    """Tools that take a whole number refuse `2.0`."""
+def as_text(level: object) -> str:
+    """Return a level as a command gets it: `2` for 2.0, which many tools would refuse."""
     return str(level).removesuffix(".0") if isinstance(level, float) else str(level)

@@ -1,19 +1,28 @@
-"""The pure half of a workload: what it is, and how its output becomes rows. All of it is data."""
+"""The rules of a workload: what it is, and how its output becomes rows. All of it is data.
+
+A run stores its workloads' rules, so that it alone is enough to rebuild their tables. The fields of
+`Rules`, `Requirement` and `Metric` are the keys of that file. Like a record, the file is never
+changed: a correction gets the next number, and the last one holds.
+"""
 
 import importlib
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from experiments.reading import Description, Goal, Reading
-from experiments.sources import Source
+from experiments.sources import Source, check_name
 from experiments.workload import placeholders
 from experiments.workload.metrics import Metric
 from parsers import ParseError
+from store import files
+from store.folder import RunFolder
 from store.records import Level, Record, Row
 from store.standing import DEFINITION
 
+LevelType = Literal["str", "int", "float"]
 TYPES: dict[str, type[str] | type[int] | type[float]] = {"str": str, "int": int, "float": float}
 #: The step whose output is read.
 STEP = "measure"
@@ -21,6 +30,8 @@ STEP = "measure"
 
 @dataclass(frozen=True)
 class Requirement:
+    """Something that must hold for a trial to be valid."""
+
     reason: str = ""
     pattern: str | None = None
     absent: str | None = None
@@ -29,29 +40,40 @@ class Requirement:
     at_least: float | None = None
     at_most: float | None = None
 
-    def broken(self, output: str, values: Mapping[str, float], levels: Mapping[str, str]) -> str:
-        """Why the trial is invalid, or nothing."""
-        problem = ""
-        if pattern := placeholders.in_pattern(self.pattern or self.absent or "", levels):
-            found = bool(re.search(pattern, output, re.M))
-            if found != bool(self.pattern):
-                problem = f"the output {'has' if found else 'lacks'} `{pattern}`"
-        if (value := values.get(self.metric or "")) is not None:
-            if self.at_least is not None and value < self.at_least:
-                problem = f"{self.metric} is {value:g}, below {self.at_least:g}"
-            if self.at_most is not None and value > self.at_most:
-                problem = f"{self.metric} is {value:g}, above {self.at_most:g}"
-        return problem and (self.reason or problem)
+    def problem(self, output: str, values: Mapping[str, float], levels: Mapping[str, str]) -> str:
+        """Return why the trial is invalid, or an empty string if the requirement holds."""
+        problem = self._output_problem(output, levels) or self._range_problem(values)
+        return self.reason if problem and self.reason else problem
+
+    def _output_problem(self, output: str, levels: Mapping[str, str]) -> str:
+        pattern = placeholders.in_pattern(self.pattern or self.absent or "", levels)
+        if self.pattern and not re.search(pattern, output, re.M):
+            return f"the output lacks `{pattern}`"
+        if self.absent and re.search(pattern, output, re.M):
+            return f"the output has `{pattern}`"
+        return ""
+
+    def _range_problem(self, values: Mapping[str, float]) -> str:
+        if self.metric is None or self.metric not in values:
+            return ""
+        value = values[self.metric]
+        if self.at_most is not None and value > self.at_most:
+            return f"{self.metric} is {value:g}, above {self.at_most:g}"
+        if self.at_least is not None and value < self.at_least:
+            return f"{self.metric} is {value:g}, below {self.at_least:g}"
+        return ""
 
 
 @dataclass(frozen=True)
 class Rules:
+    """All that is needed to describe a workload and to read its records."""
+
     title: str
     method: str
     #: A digest of all that is run. Records with another do not count.
     commands: str
     #: Each name with its key in `TYPES`. Pairs, since the stored form sorts a mapping.
-    factors: tuple[tuple[str, Literal["str", "int", "float"]], ...]
+    factors: tuple[tuple[str, LevelType], ...]
     metrics: tuple[Metric, ...]
     require: tuple[Requirement, ...] = ()
     axis: str | None = None
@@ -62,6 +84,7 @@ class Rules:
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
+        """Return the rules in a stored file's content."""
         typed = {
             "factors": tuple((name, kind) for name, kind in content["factors"]),
             "metrics": tuple(Metric(**each) for each in content["metrics"]),
@@ -72,12 +95,12 @@ class Rules:
         return cls(**{**content, **typed})
 
     def reworded(self, scrub: Callable[[str], str]) -> Self:
-        """With its prose changed, and nothing that bears on a result."""
+        """Return the rules with `scrub` applied to their prose, and to nothing that bears on a result."""
         require = tuple(replace(each, reason=scrub(each.reason)) for each in self.require)
         return replace(self, title=scrub(self.title), method=scrub(self.method), require=require)
 
     def source(self) -> Source:
-        """Enough to read records. Only the workload's own file makes it measure."""
+        """Return the workload as an experiment that reads records. Only its file can measure."""
         description = Description(
             title=self.title,
             method=self.method,
@@ -93,22 +116,23 @@ class Rules:
             settings=self.settings,
             baseline=self.baseline,
         )
-        return Source(description, self.read, _without_commands, rules=self)
+        return Source(description, self.read, _records_only, rules=self)
 
-    def spelled(self, levels: Mapping[str, Level]) -> dict[str, str]:
-        """The factors' levels, as commands and patterns get them."""
+    def level_texts(self, levels: Mapping[str, Level]) -> dict[str, str]:
+        """Return the factors' levels as the text that commands and patterns get."""
         return {
-            name: str(level) if f"{name}={level}" in self.decimals else placeholders.spelled(level)
+            name: str(level) if f"{name}={level}" in self.decimals else placeholders.as_text(level)
             for name, level in levels.items()
             if name in dict(self.factors)
         }
 
     def read(self, record: Record) -> Reading:
+        """Return a row for each metric, and the problems that make the trial invalid."""
         if record.parameters.get(DEFINITION) != self.commands:
             return Reading(problems=("it ran other commands than the workload has now",))
         step = record.steps[STEP]
         output = "\n".join(filter(None, [step.stdout, step.stderr])).replace("\r\n", "\n")
-        levels = self.spelled(record.factors)
+        levels = self.level_texts(record.factors)
         rows: list[Row] = []
         unread = []
         for metric in self.metrics:
@@ -117,9 +141,37 @@ class Rules:
             except ParseError as error:
                 unread.append(f"{metric.name}: {error}")
         values = {row.metric: row.value for row in rows}
-        broken = filter(None, (each.broken(output, values, levels) for each in self.require))
+        broken = filter(None, (each.problem(output, values, levels) for each in self.require))
         return Reading(tuple(rows), (*broken, *unread))
 
 
-def _without_commands() -> Any:
-    return importlib.import_module("experiments.workload.running").RECORDS_ONLY
+def _records_only() -> Any:
+    # By name, since analysis imports this module and must not come to import hosts.
+    return importlib.import_module("experiments.workload.runner").RECORDS_ONLY
+
+
+def stored_rules(run: RunFolder) -> dict[str, Rules]:
+    """Return the latest rules of each workload in a run, by name."""
+    paths = {path.name.partition(".")[0]: path for path in _rules_files(run)}
+    for name, path in paths.items():
+        check_name(path, name, ())
+    return {name: _read_rules(path) for name, path in paths.items()}
+
+
+def store_rules(run: RunFolder, name: str, rules: Rules) -> None:
+    """Add a workload's rules to a run, unless they are its latest already."""
+    earlier = _rules_files(run, name)
+    if not earlier or _read_rules(earlier[-1]) != rules:
+        number = int(earlier[-1].name.split(".")[2]) + 1 if earlier else 1
+        files.write(run.raw / f"{name}.workload.{number:04}.json", asdict(rules))
+
+
+def _rules_files(run: RunFolder, name: str = "[!.]*") -> list[Path]:
+    return sorted(run.raw.glob(f"{name}.workload.[0-9][0-9][0-9][0-9].json"))
+
+
+def _read_rules(path: Path) -> Rules:
+    try:
+        return Rules.from_json(files.read(path))
+    except (KeyError, TypeError) as error:
+        raise files.Damaged(path, f"it holds no workload's rules ({error})") from None

@@ -53,11 +53,13 @@ def command(
         raise UserError("--hide takes a word with a letter in it: numbers are never replaced.")
     anonymize = anonymize or bool(words)
     out = out or folder / ("bundle-blind.tar.gz" if anonymize else "bundle.tar.gz")
-    made = bundle.make(folder, out, anonymize=anonymize, hide=words)
-    print(f"Wrote {made.path}: {made.records:,} records, {out.stat().st_size / 1e6:.2f} MB.")
-    if made.secrets:
-        print(f"Values that looked like secrets, and were taken out: {made.secrets}.")
-    if made.spared:
-        print(f"Left in some records, whose results depend on the word: {', '.join(made.spared)}.")
+    written = bundle.make(folder, out, anonymize=anonymize, hide=words)
+    print(f"Wrote {written.path}: {written.records:,} records, {out.stat().st_size / 1e6:.2f} MB.")
+    if written.secrets:
+        print(f"Values that looked like secrets, and were taken out: {written.secrets}.")
+    if written.spared:
+        print(
+            f"Left in some records, whose results depend on the word: {', '.join(written.spared)}."
+        )
     if anonymize:
         print("Search it for names that nicbench cannot know, and add them with --hide WORD.")

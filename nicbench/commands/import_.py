@@ -9,7 +9,7 @@ import typer
 
 from hosts.terminal import printable
 
-_MOST_NOTES = 20
+_MAX_NOTES = 20
 
 
 def command(
@@ -28,9 +28,9 @@ def command(
     """
     from analysis.importers import import_logs
 
-    outcome = import_logs(source, results)
-    records = outcome.study.records
-    done = "Imported into" if outcome.written else "Nothing to do: these logs are in"
+    imported = import_logs(source, results)
+    records = imported.study.records
+    done = "Imported into" if imported.written else "Nothing to do: these logs are in"
     print(f"{done} {results}:")
     for experiment in dict.fromkeys(record.experiment for record in records):
         own = [record for record in records if record.experiment == experiment]
@@ -38,11 +38,9 @@ def command(
         others = "".join(f", {n} {status}" for status, n in counts.items() if status != "ok")
         devices = ", ".join(sorted({record.device for record in own}))
         print(f"  {experiment:<10}{len(own):>6} trials on {devices}{others}")
-    notes = outcome.study.notes
-    for note in notes[:_MOST_NOTES]:
+    notes = imported.study.notes
+    for note in notes[:_MAX_NOTES]:
         print(f"  note: {printable(note)}")
-    if notes[_MOST_NOTES:]:
-        print(
-            f"  ... and {len(notes) - _MOST_NOTES} more notes; checks.csv will have every warning"
-        )
+    if len(notes) > _MAX_NOTES:
+        print(f"  ... and {len(notes) - _MAX_NOTES} more notes; checks.csv will have every warning")
     print(f"Next: nicbench run tables figures --config {shlex.quote(f'results={results}')}")

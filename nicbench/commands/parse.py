@@ -1,6 +1,5 @@
 """`nicbench parse`: a tool's log as numbers in base units."""
 
-import importlib
 import json
 import sys
 from pathlib import Path
@@ -8,13 +7,17 @@ from typing import Annotated
 
 import typer
 
-from parsers import ParseError, cautions, text
+import parsers
+from parsers import TOOLS, ParseError, Value, logs
 from store.errors import UserError, unknown
 
-TOOLS = ("openssl-speed", "ping", "iperf3", "wrk", "ab", "radperf", "radclient", "dpdk-crypto-perf")
-_ALIASES = {"openssl": "openssl-speed", "speed": "openssl-speed"} | dict.fromkeys(
-    ["dpdk", "dpdk-test-crypto-perf", "cryptodev"], "dpdk-crypto-perf"
-)
+_ALIASES = {
+    "openssl": "openssl-speed",
+    "speed": "openssl-speed",
+    "dpdk": "dpdk-crypto-perf",
+    "dpdk-test-crypto-perf": "dpdk-crypto-perf",
+    "cryptodev": "dpdk-crypto-perf",
+}
 
 
 def command(
@@ -26,18 +29,17 @@ def command(
     name = _ALIASES.get(name, name)
     if name not in TOOLS:
         raise UserError(unknown("tool", tool, TOOLS))
-    parser = importlib.import_module(f"parsers.{name.replace('-', '_')}")
     try:
-        values = parser.parse(text.read("/dev/stdin" if str(file) == "-" else file))
+        values = parsers.parse(name, logs.read("/dev/stdin" if str(file) == "-" else file))
     except ParseError as error:
-        raise error.within(file) from None
-    warned = cautions.attach(values)
-    for warning in dict.fromkeys(v.labels["warning"] for v in warned if "warning" in v.labels):
+        raise error.in_file(file) from None
+    for warning in dict.fromkeys(value.warning for value in values if value.caveats):
         print(f"nicbench: {file}: warning: {warning}", file=sys.stderr)
-    rows = (
-        json.dumps(
-            {"metric": v.metric, "value": v.value, "unit": v.unit, **v.labels, "line": v.line}
-        )
-        for v in warned
-    )
-    print("[\n  " + ",\n  ".join(rows) + "\n]")
+    print("[\n  " + ",\n  ".join(map(_as_json, values)) + "\n]")
+
+
+def _as_json(value: Value) -> str:
+    fields = {"metric": value.metric, "value": value.value, "unit": value.unit, **value.labels}
+    if value.caveats:
+        fields["warning"] = value.warning
+    return json.dumps({**fields, "line": value.line})

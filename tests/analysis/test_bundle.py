@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 
 from analysis import bundle
 from analysis.bundle import archive
-from analysis.bundle.addresses import DOMAIN_NAME, Addresses
-from analysis.bundle.secrets import Secrets
+from analysis.bundle.anonymizer import DOMAIN_NAME, Addresses
+from analysis.bundle.copier import SecretScrubber
 from analysis.run import Run
 from analysis.tables import cleaned
 from analysis.verdicts import judgement
@@ -199,7 +199,7 @@ def test_a_bundle_is_refused_rather_than_change_a_result(tmp_path, monkeypatch):
     ],
 )
 def test_what_counts_as_a_secret(text):
-    assert not re.search("hunter2|abcdef", Secrets().text(text))
+    assert not re.search("hunter2|abcdef", SecretScrubber().scrub_text(text))
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,7 @@ def test_what_counts_as_a_secret(text):
     ],
 )
 def test_what_only_looks_like_an_address_or_a_secret(text):
-    assert Secrets().text(Addresses().replace(text)) == text
+    assert SecretScrubber().scrub_text(Addresses().replace(text)) == text
 
 
 @pytest.mark.parametrize(

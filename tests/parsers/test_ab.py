@@ -1,6 +1,6 @@
 import pytest
 
-from parsers import ParseError, ab, cautions
+from parsers import ParseError, ab
 from tests.support.logs import log
 
 PERCENTILES = "Percentage served,Time in ms\n" + "".join(f"{n},{n}.250\n" for n in range(101))
@@ -19,5 +19,5 @@ def test_percentiles_that_are_cut_or_doubled_are_refused(text):
 
 def test_a_rate_of_failed_requests_gets_a_warning():
     text = log("ab-2.4-tls").replace("Failed requests:        0", "Failed requests:        3")
-    warned = {v.metric for v in cautions.attach(ab.parse(text)) if "warning" in v.labels}
+    warned = {v.metric for v in ab.parse(text) if v.caveats}
     assert warned == {"request_rate"}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from parsers import ParseError, text
+from parsers import ParseError, logs
 from parsers.dpdk_crypto_perf import parse
 
 FIXTURES = Path(__file__).with_name("fixtures") / "dpdk"
@@ -86,5 +86,5 @@ def test_what_cannot_be_trusted_is_refused(said, cause):
 @pytest.mark.parametrize("name", ["throughput", "throughput-csv", "latency"])
 def test_a_log_as_people_save_it_gives_the_same(name):
     saved = f"me@card:~$ ./run\n{log(name)}me@card:~$ ".replace("\n", "\r\n").encode("utf-16")
-    assert values(text.decode(saved)) == values(log(name))
+    assert values(logs.text_of(saved)) == values(log(name))
     assert values(log(name) * 2, run=2) == values(log(name))

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from parsers import ParseError, text
+from parsers import ParseError, logs
 from tests.support.logs import LOGS, outcome, parser_of
 
 each_log = pytest.mark.parametrize("path", LOGS, ids=lambda path: path.stem)
@@ -48,12 +48,12 @@ def test_log_gives_the_result_beside_it(path):
     parse = parser_of(path.name)
     if "refused" in expected:
         with pytest.raises(ParseError, match=re.escape(expected["refused"])) as refusal:
-            parse(text.read(path))
+            parse(logs.read(path))
         assert refusal.value.line == expected["line"]
     else:
         assert expected == [
             {"metric": v.metric, "value": v.value, "unit": v.unit, **v.labels, "line": v.line}
-            for v in parse(text.read(path))
+            for v in parse(logs.read(path))
         ]
 
 
@@ -61,7 +61,15 @@ def test_log_gives_the_result_beside_it(path):
 def test_the_way_a_log_was_saved_changes_nothing(form):
     for path in LOGS:
         parse, log = parser_of(path.name), path.read_text()
-        assert outcome(parse, text.decode(SAVED[form](log))) == outcome(parse, log), path.name
+        assert outcome(parse, logs.text_of(SAVED[form](log))) == outcome(parse, log), path.name
+
+
+@pytest.mark.parametrize("padding", ["", "\n"], ids=["odd or even", "even or odd"])
+def test_a_run_that_powershell_appended_hides_no_earlier_run(padding):
+    for path in LOGS:
+        parse, log = parser_of(path.name), path.read_text()
+        saved = (log + padding).encode() + log.encode("utf-16")
+        assert outcome(parse, logs.text_of(saved)) == outcome(parse, log + padding + log), path.name
 
 
 @each_log

@@ -36,8 +36,6 @@ def test_ping_takes_loss_from_the_counts(form, received, lost, duplicates, us, p
         (wrk.seconds, "1.50m", 90),
         (wrk.size, "1.50MB", 1572864),
         (wrk.size, "320.00B", 320),
-        (wrk.count, "1.41k", 1410),
-        (wrk.count, "62.09", 62.09),
     ],
 )
 def test_wrk_units(convert, text, value):

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from nicbench.commands.parse import TOOLS, command
-from parsers import ParseError, text
+from nicbench.commands.parse import command
+from parsers import TOOLS, ParseError, logs
 from store.errors import UserError
 from tests.support.logs import FIXTURES, LOGS, log, outcome, parser_of
 
@@ -52,15 +52,15 @@ def test_another_tools_log_is_refused(tool):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [(gzip.compress(b"PING", mtime=0), "unpack it"), (b"\n" * (text.MAX_LINES + 1), "lines")],
+    [(gzip.compress(b"PING", mtime=0), "unpack it"), (b"\n" * (logs.MAX_LINES + 1), "lines")],
     ids=["compressed", "long"],
 )
 def test_unreadable_files(tmp_path, content, cause):
     (tmp_path / "log").write_bytes(content)
     with pytest.raises(ParseError, match=f"log: .*{cause}"):
-        text.read(tmp_path / "log")
+        logs.read(tmp_path / "log")
 
 
 def test_an_endless_file_is_refused():
     with pytest.raises(ParseError, match="limit of 16 MiB"):
-        text.read("/dev/zero")
+        logs.read("/dev/zero")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from parsers import ParseError, iperf3, ping, text
+from parsers import ParseError, iperf3, logs, ping
 from tests.support.logs import by_metric, outcome, parser_of
 
 OUR_NAMES = {
@@ -30,7 +30,7 @@ def cases(shared):
     folder = shared / "tool-output"
     expected = json.loads((folder / "expected.json").read_text())
     assert expected
-    return [(name, text.read(folder / name), case) for name, case in expected.items()]
+    return [(name, logs.read(folder / name), case) for name, case in expected.items()]
 
 
 def test_every_sample_gives_its_values_or_is_refused_with_a_line(cases):
@@ -62,7 +62,7 @@ def test_the_authors_ping_and_iperf3_logs(shared):
     paths = list((shared / "published/smartnic-crypto/cases/ipsec/result/data").glob("*/*.txt"))
     assert paths
     for path in paths:
-        log = text.read(path)
+        log = logs.read(path)
         if "ping" in path.name:
             times = [float(ms) / 1000 for ms in re.findall(r"time=(\S+)", log)]
             mean = by_metric(ping.parse(log))["rtt_mean"]

@@ -4,10 +4,10 @@ import textwrap
 
 import pytest
 
-from analysis.bundle.addresses import Addresses
+from analysis.bundle.anonymizer import Addresses
 from experiments import registry
 from experiments.workload import placeholders
-from experiments.workload.units import in_base_units
+from experiments.workload.metrics import in_base_units
 from nicbench.engine import sweep
 from store.errors import UserError
 from store.records import Record, Step
@@ -103,6 +103,7 @@ def test_levels_that_only_look_like_numbers_stay_as_written(tmp_path):
         (r"{pattern: '^{size}: (\d+)'}", "1: 5\n16: 7\n", 7, "count"),
         (r"{pattern: '(\d+) ops', take: last}", "1 ops\n2 ops", 2, "count"),
         ("{json: 'runs[-1].mean', unit: MB/s}", '[warn]\n{"runs": [{}, {"mean": 2}]}', 2e6, "B/s"),
+        ("{json: 'runs.0.p(95).50'}", '{"runs": [{"p(95)": {"50": 4}}]}', 4, "count"),
         ("{json: '*.n', take: sum}", '{"a": {"n": 2}, "b": {"n": "3"}}', 5, "count"),
         (
             "{parser: openssl-speed, metric: throughput, where: {size: '{size}'}}",

@@ -1,10 +1,12 @@
-"""What each tool's log gives to an experiment: the levels that it tells, and the table's rows."""
+"""What each tool's log gives to an experiment: the levels that it shows, and the table's rows."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from experiments.tools import flow, logs
+from analysis.importers.sheet.table import Entry
+from analysis.importers.study import ToolRun
+from experiments.tools import flow
 from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, expected
 from experiments.tools.wrk import fetched
 from parsers import (
@@ -18,280 +20,275 @@ from parsers import (
     radperf,
     wrk,
 )
+from parsers.values import grouped
 from store.errors import UserError
 from store.records import Level, Row
 
 Levels = Mapping[str, Level]
 
-#: For the algorithms that only openssl's own tables name.
-_OPERATIONS = {r"md|rmd|whirlpool": "hash", r"\wmac|ghash": "authenticate", "rand": "generate"}
+#: The operation of an algorithm that only openssl's own tables name, by how its name begins.
+_OTHER_OPERATIONS = {
+    r"md|rmd|whirlpool": "hash",
+    r"\wmac|ghash": "authenticate",
+    "rand": "generate",
+}
+_LATENCIES = ("latency_mean", "latency_p50", "latency_p99", "latency_max")
 
 
 @dataclass(frozen=True)
-class Run:
-    """One run of a tool, with the part of the log that it wrote and what the sheet says of it."""
+class LoggedTrial:
+    """One trial as a log shows it, before the sheet's levels are added."""
 
-    values: Sequence[Value]
-    text: str
-    experiment: str
-    given: Levels
-
-    def number(self, pattern: str) -> int | None:
-        found = re.search(pattern, self.text)
-        return int(found[1]) if found else None
-
-
-@dataclass(frozen=True)
-class Trial:
     rows: Sequence[Row]
     line: int
     #: What the log says. The sheet must not say otherwise.
-    told: Levels = field(default_factory=dict)
+    levels: Levels = field(default_factory=dict)
     #: What holds unless the sheet says otherwise.
-    usual: Levels = field(default_factory=dict)
+    defaults: Levels = field(default_factory=dict)
     #: What is no factor, and so must be the same in all logs that are compared.
-    same: Levels = field(default_factory=dict)
-    #: Why it is invalid.
+    conditions: Levels = field(default_factory=dict)
+    #: Why the trial is invalid, if it is.
     problem: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Tool:
+    """A tool whose logs can be imported, and the experiments that take them."""
+
     name: str
     experiments: tuple[str, ...]
-    #: Found in its logs, and in no other's that those experiments read.
-    sign: str
+    #: A pattern found in its logs, and in no other's that those experiments read.
+    signature: str
     parse: Callable[[str], list[Value]]
-    trials: Callable[[Run], Iterable[Trial]]
+    trials: Callable[[ToolRun, Entry], Iterable[LoggedTrial]]
 
 
-def _grouped(values: Iterable[Value], *labels: str) -> Iterable[list[Value]]:
-    groups: dict[object, list[Value]] = {}
-    for value in values:
-        groups.setdefault(tuple(map(value.labels.get, labels)), []).append(value)
-    return groups.values()
+def _by_metric(values: Iterable[Value]) -> dict[str, Value]:
+    return {value.metric: value for value in values}
 
 
-def _row(
-    name: str,
-    value: Value,
-    number: float | None = None,
-    unit: str = "",
-    levels: Levels | None = None,
-) -> Row:
-    """It keeps the warning of the value from which it comes."""
-    return logs.marked(
-        Row(name, value.value if number is None else number, unit or value.unit, levels or {}),
-        value,
-    )
+def _rows(values: Mapping[str, Value], *metrics: str) -> list[Row]:
+    """Return a row, with its caveats, for each of these metrics that the log has."""
+    present = [values[metric] for metric in metrics if metric in values]
+    return [value.marked(Row(value.metric, value.value, value.unit)) for value in present]
 
 
-def _rows(found: Mapping[str, Value], *names: str, **renamed: str) -> list[Row]:
-    wanted = {name: name for name in names} | renamed
-    return [_row(name, found[metric]) for name, metric in wanted.items() if metric in found]
-
-
-def _speed(run: Run) -> Iterator[Trial]:
-    told: dict[str, Level] = {
-        "processes": next((int(v.value) for v in run.values if v.metric == "processes"), 1)
-    }
-    if engine := re.search(r'(?i)engine "([\w.-]+)" set', run.text):
-        if run.given.get("accelerator") == "none":
-            raise UserError(
-                f"the sheet says accelerator none, but the log has the engine {engine[1]}"
-            )
-        accelerator = engine[1].lower()
-    else:
-        accelerator = "none"
-    # From 3.2 on, RSA and DSA are timed a second time, under names with an underscore.
-    rates = [v for v in run.values if "algorithm" in v.labels and "_" not in v.metric]
-    for group in _grouped(rates, "algorithm", "size"):
-        first, usual = group[0], {"accelerator": accelerator}
-        name = str(first.labels["algorithm"])
-        name = next((key for key, a in ALGORITHMS.items() if name == a.reported), name)
-        known = expected(name)
-        point = told | {"algorithm": name, "size": first.labels.get("size")}
-        if "#" in name:
-            point["algorithm"], usual["algorithm"] = None, name
-        if first.metric == "throughput":
-            other = next(
-                (it for sign, it in _OPERATIONS.items() if re.match(sign, name)), "encrypt"
-            )
-            usual["operation"] = OPERATIONS[known.kind][0] if known else other
-            rows = [_row("throughput", first)]
-        else:
-            asked = [v for v in group if run.given.get("operation") in (None, v.metric)]
-            rows = [_row("rate", v, levels={"operation": v.metric}) for v in asked]
-            if not rows:
-                raise UserError(f"the log has no {run.given['operation']} rate of {name}")
-        yield Trial(rows, first.line, point, usual)
-
-
-def _ping(run: Run) -> Iterator[Trial]:
-    found = {value.metric: value for value in run.values}
-    # No column: `log` keeps a point's pings and its flows apart.
-    yield Trial(
-        _rows(found, "loss", rtt="rtt_mean"),
-        found.get("rtt_mean", found["loss"]).line,
-        {"log": "ping"},
-        flow.ONE_TCP_FLOW,
-        problem="" if found["received"].value else "nothing arrived",
-    )
-
-
-def _iperf3(run: Run) -> Iterator[Trial]:
-    ways = list(_grouped(run.values, "direction"))
-    for values in ways:
-        found = {value.metric: value for value in values}
-        udp = re.search(r'Datagrams|"protocol":\s*"UDP"', run.text)
-        served = "Accepted connection" in run.text and "Connecting to" not in run.text
-        reverse = re.search(r'Reverse mode|"reverse":\s*1', run.text) or (
-            served and "throughput" not in found
-        )
-        if ways[1:]:
-            reverse = values[0].labels["direction"] == "reverse"
-        sockets = len(
-            set(re.findall(r"\[ *\d+\] local", run.text.partition("Server output")[0]))
-        ) // len(ways)
-        told: dict[str, Level] = {
-            **{"log": "flow", "packet_size": None, "rate": None},
-            "protocol": "udp" if udp else "tcp",
-            "direction": "download" if reverse else "upload",
-            "streams": run.number(r'"num_streams":\s*(\d{1,4})') or sockets or None,
-        }
-        names = (
-            ("throughput", "sent_throughput", "loss")
-            if udp or "throughput" not in found
-            else ("throughput",)
-        )
-        lost = "loss" in found and found["loss"].value == 1
-        yield Trial(
-            _rows(found, *names),
-            found["duration"].line,
-            told,
-            {"variant": "bidir"} if ways[1:] else {},
-            problem="nothing arrived" if lost else "",
-        )
+def _integer(pattern: str, run: ToolRun) -> int | None:
+    match = re.search(pattern, run.text)
+    return int(match[1]) if match else None
 
 
 def _mostly_errors(errors: float, requests: float) -> str:
     return f"{errors:g} of {requests:g} requests failed" if errors > requests / 2 else ""
 
 
-def _wrk(run: Run) -> Iterator[Trial]:
-    found = {value.metric: value for value in run.values}
-    times = ("latency_mean", "latency_p50", "latency_p99", "latency_max")
-    transfer = found["transfer_rate"]
-    yield Trial(
-        [
-            *_rows(found, *times, "request_rate", "timeouts"),
-            _row("throughput", transfer, 8 * transfer.value, "bit/s"),
-        ],
-        found["request_rate"].line,
-        {
-            "connections": run.number(r"and (\d{1,9}) connections"),
-            "threads": run.number(r"(\d{1,9}) threads and"),
+def _openssl_trials(run: ToolRun, entry: Entry) -> Iterator[LoggedTrial]:
+    processes = next((int(value.value) for value in run.values if value.metric == "processes"), 1)
+    engine = re.search(r'(?i)engine "([\w.-]+)" set', run.text)
+    if engine and entry.levels.get("accelerator") == "none":
+        raise UserError(f"the sheet says accelerator none, but the log has the engine {engine[1]}")
+    # From 3.2 on, RSA and DSA are timed a second time, under names with an underscore.
+    rates = [
+        value for value in run.values if "algorithm" in value.labels and "_" not in value.metric
+    ]
+    for values in grouped(rates, "algorithm", "size"):
+        first = values[0]
+        reported = str(first.labels["algorithm"])
+        name = next(
+            (key for key, each in ALGORITHMS.items() if each.reported == reported), reported
+        )
+        levels: dict[str, Level] = {
+            "processes": processes,
+            "algorithm": name,
+            "size": first.labels.get("size"),
+        }
+        defaults = {"accelerator": engine[1].lower() if engine else "none"}
+        if "#" in name:  # The log has only its index, so the sheet may name it.
+            levels["algorithm"], defaults["algorithm"] = None, name
+        if first.metric == "throughput":
+            defaults["operation"] = _throughput_operation(name)
+            rows = _rows(_by_metric([first]), "throughput")
+        else:
+            operation = entry.levels.get("operation")
+            rows = [
+                value.marked(Row("rate", value.value, value.unit, {"operation": value.metric}))
+                for value in values
+                if operation in (None, value.metric)
+            ]
+            if not rows:
+                raise UserError(f"the log has no {operation} rate of {name}")
+        yield LoggedTrial(rows, first.line, levels, defaults)
+
+
+def _throughput_operation(algorithm: str) -> str:
+    if known := expected(algorithm):
+        return OPERATIONS[known.kind][0]
+    for pattern, operation in _OTHER_OPERATIONS.items():
+        if re.match(pattern, algorithm):
+            return operation
+    return "encrypt"
+
+
+def _ping_trials(run: ToolRun, _: Entry) -> Iterator[LoggedTrial]:
+    values = _by_metric(run.values)
+    rows = _rows(values, "loss")
+    if rtt := values.get("rtt_mean"):
+        rows.append(rtt.marked(Row("rtt", rtt.value, rtt.unit)))
+    yield LoggedTrial(
+        rows,
+        (rtt or values["loss"]).line,
+        levels={"log": "ping"},  # It is no column: it keeps a point's pings and flows apart.
+        defaults=flow.ONE_TCP_FLOW,
+        problem="" if values["received"].value else "nothing arrived",
+    )
+
+
+def _iperf3_trials(run: ToolRun, _: Entry) -> Iterator[LoggedTrial]:
+    directions = grouped(run.values, "direction")
+    bidirectional = len(directions) > 1
+    udp = re.search(r'Datagrams|"protocol":\s*"UDP"', run.text)
+    reverse_mode = re.search(r'Reverse mode|"reverse":\s*1', run.text)
+    from_server = "Accepted connection" in run.text and "Connecting to" not in run.text
+    sockets = set(re.findall(r"\[ *\d+\] local", run.text.partition("Server output")[0]))
+    streams = _integer(r'"num_streams":\s*(\d{1,4})', run) or len(sockets) // len(directions)
+    for direction in directions:
+        values = _by_metric(direction)
+        sender_only = "throughput" not in values
+        if bidirectional:
+            download = direction[0].labels["direction"] == "reverse"
+        else:
+            download = bool(reverse_mode) or (from_server and sender_only)
+        rows = _rows(values, "throughput")
+        if udp or sender_only:
+            rows += _rows(values, "sent_throughput", "loss")
+        all_lost = "loss" in values and values["loss"].value == 1
+        yield LoggedTrial(
+            rows,
+            values["duration"].line,
+            levels={
+                "log": "flow",
+                "packet_size": None,
+                "rate": None,
+                "protocol": "udp" if udp else "tcp",
+                "direction": "download" if download else "upload",
+                "streams": streams or None,
+            },
+            defaults={"variant": "bidir"} if bidirectional else {},
+            problem="nothing arrived" if all_lost else "",
+        )
+
+
+def _wrk_trials(run: ToolRun, _: Entry) -> Iterator[LoggedTrial]:
+    values = _by_metric(run.values)
+    transfer = values["transfer_rate"]
+    throughput = transfer.marked(Row("throughput", 8 * transfer.value, "bit/s"))
+    yield LoggedTrial(
+        [*_rows(values, *_LATENCIES, "request_rate", "timeouts"), throughput],
+        values["request_rate"].line,
+        levels={
+            "connections": _integer(r"and (\d{1,9}) connections", run),
+            "threads": _integer(r"(\d{1,9}) threads and", run),
         },
-        same={"load generator": "wrk"},
-        problem=_mostly_errors(found["error_replies"].value, found["requests"].value),
+        conditions={"load generator": "wrk"},
+        problem=_mostly_errors(values["error_replies"].value, values["requests"].value),
         labels={fetched.LABEL: fetched.FILLED},
     )
 
 
-def _ab(run: Run) -> Iterator[Trial]:
-    found = {value.metric: value for value in run.values}
-    rate, unit, usual = "request_rate", "req/s", {}
-    if run.experiment == "handshake":
-        if run.number(r"Keep-Alive requests: *(\d{1,20})"):
+def _ab_trials(run: ToolRun, entry: Entry) -> Iterator[LoggedTrial]:
+    values = _by_metric(run.values)
+    rate = values["request_rate"]
+    rows = _rows(values, *_LATENCIES)
+    defaults: dict[str, Level] = {"size": _integer(r"Document Length: *(\d{1,12})", run)}
+    if entry.experiment == "handshake":
+        if _integer(r"Keep-Alive requests: *(\d{1,20})", run):
             raise UserError("ab kept its connections (-k), so its rate is not that of handshakes")
-        rate, unit, usual = "handshake_rate", "op/s", {"workload": "rate"}
-    times = ("latency_mean", "latency_p50", "latency_p99", "latency_max")
+        rows.append(rate.marked(Row("handshake_rate", rate.value, "op/s")))
+        defaults["workload"] = "rate"
+    else:
+        rows += _rows(values, "request_rate")
     tls = re.search(r"SSL/TLS Protocol: *TLSv(\d\.\d)", run.text)
-    yield Trial(
-        [*_rows(found, *times), _row(rate, found["request_rate"], unit=unit)],
-        found["request_rate"].line,
-        {"connections": int(found["connections"].value), "tls": tls and tls[1]},
-        usual | {"size": run.number(r"Document Length: *(\d{1,12})")},
-        # Its times include the handshake, and wrk's do not.
-        {"load generator": "ab"},
-        _mostly_errors(
-            max(found[name].value for name in ("failed", "error_replies")), found["requests"].value
-        ),
+    errors = max(values["failed"].value, values["error_replies"].value)
+    yield LoggedTrial(
+        rows,
+        rate.line,
+        levels={"connections": int(values["connections"].value), "tls": tls[1] if tls else None},
+        defaults=defaults,
+        conditions={"load generator": "ab"},  # Its times include the handshake, and wrk's do not.
+        problem=_mostly_errors(errors, values["requests"].value),
     )
 
 
-def _radius(run: Run) -> Iterator[Trial]:
-    found = {value.metric: value for value in run.values}
-    sent, accepted, rate = found["sent"].value, found["accepted"], run.given.get("rate")
-    workload = run.given.get("workload") or ("sustained" if rate else "batch")
-    if workload != ("sustained" if rate else "batch"):
+def _radius_trials(run: ToolRun, entry: Entry) -> Iterator[LoggedTrial]:
+    values = _by_metric(run.values)
+    sent, accepted, lost = values["sent"].value, values["accepted"], values["lost"]
+    offered_rate = entry.levels.get("rate")
+    workload = "sustained" if offered_rate else "batch"
+    if entry.levels.get("workload", workload) != workload:
         raise UserError("the workload is `batch` with no rate, or `sustained` with one")
-    rows = [
-        *_rows(found, "sent", "accepted", "rejected", "lost"),
-        _row("loss", found["lost"], found["lost"].value / sent, "ratio"),
-    ]
-    same = {}
-    if "duration" in found:  # radclient gives no time.
-        served, shown = accepted.value / found["duration"].value, found["request_rate"]
-        rows.append(_row("served_rate", shown, served))
-        if isinstance(rate, int):
-            rows.append(_row("throughput_ratio", shown, served / rate, "ratio"))
+    rows = _rows(values, "sent", "accepted", "rejected", "lost")
+    rows.append(lost.marked(Row("loss", lost.value / sent, "ratio")))
+    conditions = {}
+    if "duration" in values:  # radclient gives no time.
+        duration_s, rate = values["duration"].value, values["request_rate"]
+        served_rate = accepted.value / duration_s
+        rows.append(rate.marked(Row("served_rate", served_rate, rate.unit)))
+        if isinstance(offered_rate, int):
+            rows.append(rate.marked(Row("throughput_ratio", served_rate / offered_rate, "ratio")))
         else:
-            rows.append(_row("batch_time", shown, found["duration"].value, "s"))
-            same["size of a batch"] = int(sent)
-    problem = (
-        _mostly_errors(found["rejected"].value, sent)
-        if accepted.value
-        else "no request was accepted"
-    )
-    yield Trial(
-        rows, accepted.line, usual={"workload": workload, "rate": None}, same=same, problem=problem
+            rows.append(rate.marked(Row("batch_time", duration_s, "s")))
+            conditions["size of a batch"] = int(sent)
+    problem = _mostly_errors(values["rejected"].value, sent)
+    if not accepted.value:
+        problem = "no request was accepted"
+    defaults = {"workload": workload, "rate": None}
+    yield LoggedTrial(
+        rows, accepted.line, defaults=defaults, conditions=conditions, problem=problem
     )
 
 
-def _dpdk(run: Run) -> Iterator[Trial]:
-    for values in _grouped(run.values, "algorithm", "size", "burst", "cores"):
-        found, labels = {value.metric: value for value in values}, values[0].labels
+def _dpdk_trials(run: ToolRun, _: Entry) -> Iterator[LoggedTrial]:
+    for point in grouped(run.values, "algorithm", "size", "burst", "cores"):
+        values, first, labels = _by_metric(point), point[0], point[0].labels
         cores = labels.get("cores", 1)  # A digest has figures for several numbers of them.
         driver = str(labels.get("driver", "crypto_openssl")).removeprefix("crypto_")
-        yield Trial(
-            _rows(found, "throughput", "operation_rate", "latency_mean", "latency_p99"),
-            values[0].line,
-            {"size": labels.get("size"), "burst": labels.get("burst"), "log": values[0].metric},
-            {
+        yield LoggedTrial(
+            _rows(values, "throughput", "operation_rate", "latency_mean", "latency_p99"),
+            first.line,
+            levels={"size": labels.get("size"), "burst": labels.get("burst"), "log": first.metric},
+            defaults={
                 # DPDK's names leave out the key's size, which the sheet may add.
                 "algorithm": str(labels.get("algorithm", "")).lower() or None,
                 "accelerator": "none" if driver == "openssl" else driver,
                 "variant": f"{cores}-cores" if cores != 1 else None,
             },
-            {"number of cores": int(found["cores"].value)} if "cores" in found else {},
+            conditions={"number of cores": int(values["cores"].value)} if "cores" in values else {},
         )
 
 
 _TUNNELS = ("vpn", "openvpn")
+_RADCLIENT = r"Packet summary|radclient|Sent Access"
 TOOLS = (
-    Tool("openssl speed", ("speed", "scaling", "modern"), "", openssl_speed.parse, _speed),
-    Tool("iperf3", _TUNNELS, r'\[ ?ID\]|iperf3:|"test_start"', iperf3.parse, _iperf3),
-    Tool("ping", _TUNNELS, r"PING|packets transmitted|ping: ", ping.parse, _ping),
-    Tool("wrk", ("https", "ktls"), r"Thread Stats|Running \S+ test @", wrk.parse, _wrk),
-    Tool("ab", ("https", "handshake"), r"ApacheBench|Concurrency Level", ab.parse, _ab),
-    Tool("radperf", ("radius",), r"Total sent", radperf.parse, _radius),
-    Tool(
-        "radclient", ("radius",), r"Packet summary|radclient|Sent Access", radclient.parse, _radius
-    ),
-    Tool(dpdk_crypto_perf.TOOL, ("cryptodev",), "", dpdk_crypto_perf.parse, _dpdk),
+    Tool("openssl speed", ("speed", "scaling", "modern"), "", openssl_speed.parse, _openssl_trials),
+    Tool("iperf3", _TUNNELS, r'\[ ?ID\]|iperf3:|"test_start"', iperf3.parse, _iperf3_trials),
+    Tool("ping", _TUNNELS, r"PING|packets transmitted|ping: ", ping.parse, _ping_trials),
+    Tool("wrk", ("https", "ktls"), r"Thread Stats|Running \S+ test @", wrk.parse, _wrk_trials),
+    Tool("ab", ("https", "handshake"), r"ApacheBench|Concurrency Level", ab.parse, _ab_trials),
+    Tool("radperf", ("radius",), r"Total sent", radperf.parse, _radius_trials),
+    Tool("radclient", ("radius",), _RADCLIENT, radclient.parse, _radius_trials),
+    Tool(dpdk_crypto_perf.TOOL, ("cryptodev",), "", dpdk_crypto_perf.parse, _dpdk_trials),
 )
 
 
-def wrote(text: str, experiment: str) -> list[Tool]:
-    """Those of the experiment's tools whose output is in the text."""
-    own = [tool for tool in TOOLS if experiment in tool.experiments]
-    if not own:
+def recognise(text: str, experiment: str) -> list[Tool]:
+    """Return those of the experiment's tools whose output is in the text. There must be one."""
+    candidates = [tool for tool in TOOLS if experiment in tool.experiments]
+    if not candidates:
         known = dict.fromkeys(name for tool in TOOLS for name in tool.experiments)
         raise UserError(f"logs can be imported into {', '.join(known)}, but not into {experiment}")
-    if found := [tool for tool in own if re.search(tool.sign, text)]:
-        return found
-    raise UserError(
-        f"it is no log of {' or '.join(tool.name for tool in own)}, as {experiment} needs"
-    )
+    recognised = [tool for tool in candidates if re.search(tool.signature, text)]
+    if not recognised:
+        names = " or ".join(tool.name for tool in candidates)
+        raise UserError(f"it is no log of {names}, as {experiment} needs")
+    return recognised

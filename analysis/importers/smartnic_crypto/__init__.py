@@ -33,31 +33,50 @@ programs' versions are the paper's, kept in `data/testbeds/smartnic-crypto.yaml`
 for a device whose version file shows another kernel than the paper's.
 """
 
+import functools
+import re
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Literal
 
-from analysis.importers.logs import Study, repeated
 from analysis.importers.smartnic_crypto import https, radius, speed, vpn
-from analysis.importers.smartnic_crypto.testbed import Testbed
-from store.records import digest
+from analysis.importers.study import (
+    Log,
+    Study,
+    published_manifest,
+    published_testbed,
+    with_repetitions,
+)
+from store.records import Device, Manifest, digest
 
 EXPECTS = "a clone of github.com/PINetDalhousie/smarNIC-crypto (with basic/results/ or cases/)"
 _EXPERIMENTS = (speed, vpn, radius, https)
+_VERSION_LINES = {
+    "openssl": re.compile(r"^OpenSSL (\S+)", re.M),
+    "os": re.compile(r"^Description:[ \t]*(\S.*)", re.M),
+    "hostname": re.compile(r"^Linux (\S+) ", re.M),
+    "kernel": re.compile(r"^Linux \S+ (\S+) ", re.M),
+    "architecture": re.compile(r"^Linux .* (\S+) GNU/Linux", re.M),
+}
+_ROLES = ("client", "server", "nic")
 
 
 def recognises(source: Path) -> bool:
+    """Tell whether the folder holds this study's files."""
     return any((source / module.FOLDER).is_dir() for module in _EXPERIMENTS)
 
 
 def read(source: Path) -> Study:
-    testbed = Testbed(source)
-    found = [record for module in _EXPERIMENTS for record in module.records(source)]
-    names = {name: testbed.device(name) for name in {record.device for record in found}}
-    hosts = {*names.values(), *(record.steps["log"].host for record in found)}
+    """Read the study in a folder that `recognises` accepts."""
+    testbed = _Hosts(source)
+    as_logged = [record for module in _EXPERIMENTS for record in module.records(source)]
+    names = {name: testbed.usual_name(name) for name in {record.device for record in as_logged}}
+    hosts = {*names.values(), *(record.steps["log"].host for record in as_logged)}
     facts = {host: testbed.facts(host) for host in sorted(hosts)}
     digests = {host: digest(each) for host, each in facts.items()}
     records = []
-    for record in found:
+    for record in as_logged:
         device = names[record.device]
         took_part = sorted({device, record.steps["log"].host})
         records.append(
@@ -68,4 +87,60 @@ def read(source: Path) -> Study:
                 facts={host: digests[host] for host in took_part},
             )
         )
-    return Study(testbed.manifest(hosts), repeated(records), list(facts.values()))
+    return Study(testbed.manifest(hosts), with_repetitions(records), list(facts.values()))
+
+
+class _Hosts:
+    """What the paper and the version files say of the machines behind the logs."""
+
+    def __init__(self, source: Path) -> None:
+        self._source = source
+        self._paper = published_testbed("smartnic-crypto")
+        self._logged_facts = functools.cache(self._read_version_file)
+
+    def usual_name(self, name: str) -> str:
+        """Return the one name of a device that the logs call by several."""
+        card = self._paper["card"]
+        if name not in card["called"]:
+            return name
+        cards = [device for device in speed.devices(self._source) if self.role(device) == "nic"]
+        if name in cards:
+            return name
+        return cards[0] if len(cards) == 1 else str(card["name"])
+
+    def role(self, name: str) -> Literal["client", "server", "nic"]:
+        if name == "client":
+            return "client"
+        # The repository also holds a rented x86 machine, which must not pass for a card.
+        is_host = name == "server" or self._logged_facts(name).get("architecture") == "x86_64"
+        return "server" if is_host else "nic"
+
+    def facts(self, name: str) -> dict[str, Any]:
+        """Return the logged facts, with the paper's unless the kernel shows another machine."""
+        logged = dict(self._logged_facts(name))
+        published = self._paper["hosts"].get(name, {})
+        if "kernel" in logged and not logged["kernel"].startswith(published.get("kernel", "")):
+            published = {}
+        versions = dict(published.get("versions", {}))
+        if "openssl" in logged:
+            versions["openssl"] = logged.pop("openssl")
+        return {**published, **logged, "versions": versions}
+
+    def manifest(self, hosts: Iterable[str]) -> Manifest:
+        """Return the run's manifest. Within each role, the paper's own device comes first."""
+        main = ("server", self._paper["card"]["name"])
+        ordered = sorted(
+            hosts, key=lambda name: (_ROLES.index(self.role(name)), name not in main, name)
+        )
+        devices = {
+            name: Device(self.role(name), self.facts(name).get("profile", "generic"))
+            for name in ordered
+        }
+        return published_manifest(self._paper, devices)
+
+    def _read_version_file(self, name: str) -> dict[str, str]:
+        """Return the facts in the file's last entry. Each run of the authors' script adds one."""
+        path = self._source / speed.FOLDER / f"{name}_version"
+        text = Log(self._source, path).text if path.is_file() else ""
+        entries = {fact: pattern.findall(text) for fact, pattern in _VERSION_LINES.items()}
+        return {fact: values[-1].strip() for fact, values in entries.items() if values}

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from analysis.importers.logs import Log
-from analysis.importers.smartnic_crypto.names import DEVICE, named
+from analysis.importers.study import DEVICE, Log, matching_files
 from store.records import Level, Record, Row
 
 FOLDER = "cases/radius/result"
@@ -21,7 +20,7 @@ _BATCHES = {"thousand": (1000, ""), "one": (1, "one-request")}
 
 @dataclass(frozen=True)
 class _Sweep:
-    """`threading` and `generator` are empty where the log's name does not give them."""
+    """What a log's name says of its runs. A field is empty where the name does not give it."""
 
     threading: str
     generator: str
@@ -39,43 +38,46 @@ _SWEEPS = {
 
 
 @dataclass(frozen=True)
-class _Timed:
-    """One run, with the numbers of the heading above it."""
+class _TimedRun:
+    """One run of the load generator."""
 
+    #: The rate, or the requests in flight, and the number of requests.
     heading: tuple[int, int] | None
     real_s: float
+    #: The generator's first error message, which means that it ended early.
     complaint: str
     line: int
-    shown: str
+    excerpt: str
 
 
 def records(source: Path) -> Iterator[Record]:
+    """Yield a record for each timed run of the load generator in the repository."""
     batches = rf"auth_time_single_(?P<count>{'|'.join(_BATCHES)})_count_{DEVICE}\.txt"
-    for path, name in named(source / FOLDER / "latency" / "raw", batches):
+    for path, name in matching_files(source / FOLDER / "latency" / "raw", batches):
         log = Log(source, path)
         count, variant = _BATCHES[name["count"]]
-        for run in _runs(log):
+        for run in _timed_runs(log):
             yield _record(log, name["device"], run, _Sweep("single", "radperf", variant), count)
 
     pattern = rf"(?P<sweep>{'|'.join(_SWEEPS)})_{DEVICE}\.txt"
-    found = list(named(source / FOLDER / "throughput", pattern))
-    devices = {name["device"] for _, name in found}
-    for path, name in found:
+    files = list(matching_files(source / FOLDER / "throughput", pattern))
+    devices = {name["device"] for _, name in files}
+    for path, name in files:
         device, sweep = name["device"], _SWEEPS[name["sweep"]]
         # `nic2` beside `nic` is the same device again, but `bf2` is a device of its own.
-        again = re.fullmatch(r"(.+?)(\d)", device)
-        if again and again[1] in devices:
-            device = again[1]
-            sweep = _with_variant(sweep, f"sweep-{again[2]}")
-        yield from _swept(Log(source, path), device, sweep, name["sweep"] == "radperf")
+        numbered = re.fullmatch(r"(.+?)(\d)", device)
+        if numbered and numbered[1] in devices:
+            device = numbered[1]
+            sweep = _with_variant(sweep, f"sweep-{numbered[2]}")
+        yield from _sweep_records(Log(source, path), device, sweep, name["sweep"] == "radperf")
 
 
 def _with_variant(sweep: _Sweep, more: str) -> _Sweep:
-    return _Sweep(sweep.threading, sweep.generator, f"{sweep.variant}-{more}".lstrip("-"))
+    return replace(sweep, variant=f"{sweep.variant}-{more}" if sweep.variant else more)
 
 
-def _swept(log: Log, device: str, sweep: _Sweep, by_parallel: bool) -> Iterator[Record]:
-    for run in _runs(log):
+def _sweep_records(log: Log, device: str, sweep: _Sweep, by_parallel: bool) -> Iterator[Record]:
+    for run in _timed_runs(log):
         if run.heading is None:
             raise log.error("this run has no 'requests: N count: N' line above it", run.line)
         level, count = run.heading
@@ -86,16 +88,16 @@ def _swept(log: Log, device: str, sweep: _Sweep, by_parallel: bool) -> Iterator[
             yield _record(log, device, run, sweep, count, rate=level)
 
 
-def _runs(log: Log) -> Iterator[_Timed]:
+def _timed_runs(log: Log) -> Iterator[_TimedRun]:
     heading = None
     complaint = ""
-    first = 0
-    lines = iter(log.numbered())
+    first = 0  # The first line of a run whose times are still to come.
+    lines = iter(log.numbered_lines())
     for line, content in lines:
-        if found := _HEADING.fullmatch(content):
+        if match := _HEADING.fullmatch(content):
             if first:
                 raise log.error("no times follow this line", first)
-            heading, first = (int(found[1]), int(found[2])), line
+            heading, first = (int(match[1]), int(match[2])), line
         elif _COMPLAINT.match(content):
             complaint, first = complaint or content, first or line
         else:
@@ -107,14 +109,14 @@ def _runs(log: Log) -> Iterator[_Timed]:
             real_s = (int(minutes) * 60_000 + int(seconds + thousandths)) / 1000
             if not real_s:
                 raise log.error("a run cannot take no time", line)
-            yield _Timed(heading, real_s, complaint, line, log.excerpt(first or line, last))
+            yield _TimedRun(heading, real_s, complaint, line, log.excerpt(first or line, last))
             complaint, first = "", 0
     if first:
         raise log.error("no times follow this line (is the log cut off?)", first)
 
 
 def _record(
-    log: Log, device: str, run: _Timed, sweep: _Sweep, count: int, rate: int | None = None
+    log: Log, device: str, run: _TimedRun, sweep: _Sweep, count: int, rate: int | None = None
 ) -> Record:
     served = count / run.real_s
     factors: dict[str, Level] = {
@@ -123,19 +125,18 @@ def _record(
         "threading": sweep.threading,
         "variant": sweep.variant or None,
     }
-    own = Row("batch_time", run.real_s, "s")
+    result = Row("batch_time", run.real_s, "s")
     if rate:
-        own = Row("throughput_ratio", served / rate, "ratio")
+        result = Row("throughput_ratio", served / rate, "ratio")
     return log.record(
         "radius",
         device,
         factors,
-        [own, Row("served_rate", served, "req/s")],
+        [result, Row("served_rate", served, "req/s")],
         line=run.line,
-        shown=run.shown,
+        excerpt=run.excerpt,
         parameters={"requests": count},
         evidence={"generator": sweep.generator},
         measuring_s=run.real_s,
-        outcome="invalid" if run.complaint else "ok",
-        reason=f"the run ended early ({run.complaint[:100]})" if run.complaint else "",
+        problem=f"the run ended early ({run.complaint[:100]})" if run.complaint else "",
     )

@@ -6,8 +6,7 @@ from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
-from analysis.importers.logs import Log
-from analysis.importers.smartnic_crypto.names import named
+from analysis.importers.study import Log, matching_files
 from parsers import ParseError
 from store.records import Level, Record, Row
 
@@ -24,11 +23,11 @@ _PUBLIC_KEY = re.compile(
 
 
 def devices(source: Path) -> list[str]:
-    """A bare file name, such as README, is a device's only if the file reads like its log."""
+    """Return the devices that have results. A bare name, such as README, must read like a log."""
     return sorted(
         {
             name["device"]
-            for path, name in named(source / FOLDER, _NAME)
+            for path, name in matching_files(source / FOLDER, _NAME)
             if name["kind"] or _starts_like_a_log(source, path)
         }
     )
@@ -36,20 +35,21 @@ def devices(source: Path) -> list[str]:
 
 def _starts_like_a_log(source: Path, path: Path) -> bool:
     with suppress(ParseError):
-        return bool(_HEADING.fullmatch(Log(source, path).numbered()[0][1]))
+        return bool(_HEADING.fullmatch(Log(source, path).numbered_lines()[0][1]))
     return False
 
 
 def records(source: Path) -> Iterator[Record]:
+    """Yield a record for each run of `openssl speed` in the repository."""
     for device in devices(source):
-        for suffix, reader in (("", _symmetric), ("_asymmetric", _public_key)):
+        for suffix, reader in (("", _throughput_records), ("_asymmetric", _public_key_records)):
             path = source / FOLDER / f"{device}{suffix}"
             if path.is_file():
                 yield from reader(Log(source, path), device)
 
 
-def _symmetric(log: Log, device: str) -> Iterator[Record]:
-    lines = (line for line, _ in log.numbered())
+def _throughput_records(log: Log, device: str) -> Iterator[Record]:
+    lines = (line for line, _ in log.numbered_lines())
     for first in lines:
         heading = log.match(_HEADING, first, "a line like '16 bytes 3 seconds sha256 encryption'")
         size, seconds, algorithm, operation = heading.groups()
@@ -60,28 +60,33 @@ def _symmetric(log: Log, device: str) -> Iterator[Record]:
         yield _record(
             log,
             device,
-            {"algorithm": algorithm, "operation": operation, "size": int(size)},
+            {
+                "algorithm": algorithm,
+                "operation": operation,
+                "size": int(size),
+                "accelerator": "none",
+            },
             [Row("throughput", float(Decimal(kilobytes) * 1000), "B/s")],
             (first, line),
             int(seconds),
         )
 
 
-def _public_key(log: Log, device: str) -> Iterator[Record]:
-    for line, _ in log.numbered():
-        found = log.match(_PUBLIC_KEY, line, "an engine, an algorithm, two times and two rates")
-        family = found["family"]
-        rows = [Row("rate", float(found["first"]), "op/s")]
+def _public_key_records(log: Log, device: str) -> Iterator[Record]:
+    for line, _ in log.numbered_lines():
+        match = log.match(_PUBLIC_KEY, line, "an engine, an algorithm, two times and two rates")
+        family = match["family"]
+        rows = [Row("rate", float(match["first"]), "op/s")]
         # An ECDH line repeats its one rate.
         if family != "ecdh":
-            rows.append(Row("rate", float(found["second"]), "op/s", {"operation": "verify"}))
+            rows.append(Row("rate", float(match["second"]), "op/s", {"operation": "verify"}))
+        prefix = f"{family}p" if family.startswith("ec") else family
         factors: dict[str, Level] = {
-            "algorithm": family + ("p" if family.startswith("ec") else "") + found["bits"],
+            "algorithm": prefix + match["bits"],
             "operation": "derive" if family == "ecdh" else "sign",
             "size": None,
+            "accelerator": "none" if match["engine"] == "null" else match["engine"],
         }
-        if found["engine"] != "null":
-            factors["accelerator"] = found["engine"]
         yield _record(log, device, factors, rows, (line, line), _PUBLIC_KEY_S)
 
 
@@ -97,13 +102,12 @@ def _record(
     return log.record(
         "speed",
         device,
-        {**factors, "accelerator": factors.get("accelerator", "none"), "processes": 1},
+        {**factors, "processes": 1},
         rows,
         line=lines[1],
-        shown=log.excerpt(*lines),
+        excerpt=log.excerpt(*lines),
         host=device,
         parameters={"duration_s": duration_s},
         measuring_s=duration_s * len(rows),
-        outcome="invalid" if idle else "ok",
-        reason="openssl finished no operation" if idle else "",
+        problem="openssl finished no operation" if idle else "",
     )

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from analysis.importers.logs import Log
-from analysis.importers.smartnic_crypto.names import DEVICE, named
-from experiments.tools.logs import marked
-from parsers import Value, cautions, iperf3, ping
+from analysis.importers.study import DEVICE, Log, matching_files
+from parsers import iperf3, ping
 from store.records import Level, Record, Row
 
 FOLDER = "cases/ipsec/result/data"
@@ -43,9 +41,10 @@ _METRICS = {
 
 
 def records(source: Path) -> Iterator[Record]:
+    """Yield a record for each run of ping or iperf3 in the repository."""
     for pattern, (tunnelled, traffic, variant) in _LOGS.items():
-        whole = rf"(?P<cipher>{'|'.join(_CIPHERS)})/{pattern}\.txt"
-        for path, name in named(source / FOLDER, whole):
+        path_pattern = rf"(?P<cipher>{'|'.join(_CIPHERS)})/{pattern}\.txt"
+        for path, name in matching_files(source / FOLDER, path_pattern):
             factors: dict[str, Level] = {
                 "cipher": _CIPHERS[name["cipher"]] if tunnelled else "plaintext",
                 "offload": "none",
@@ -53,37 +52,30 @@ def records(source: Path) -> Iterator[Record]:
                 # No column: it keeps a point's ping and its flow apart.
                 "log": traffic,
             }
-            yield from _runs(Log(source, path), name["device"], factors, traffic)
+            yield from _log_records(Log(source, path), name["device"], factors, traffic)
 
 
-def _runs(log: Log, device: str, factors: dict[str, Level], traffic: str) -> Iterator[Record]:
-    with log.blamed():
-        values = cautions.attach((ping if traffic == "ping" else iperf3).parse(log.text))
-    runs: dict[object, dict[str, Value]] = {}
-    for value in values:
-        runs.setdefault(value.labels.get("run"), {})[value.metric] = value
-    wanted = _METRICS[traffic]
-    first = 1
-    for number, run in enumerate(runs.values(), 1):
-        kept = [run[metric] for metric in wanted if metric in run]
-        ended = max(value.line for value in run.values())
-        last = len(log.lines) if number == len(runs) else ended
+def _log_records(
+    log: Log, device: str, factors: dict[str, Level], traffic: str
+) -> Iterator[Record]:
+    metrics = _METRICS[traffic]
+    for run in log.runs(ping.parse if traffic == "ping" else iperf3.parse):
+        values = {value.metric: value for value in run.values}
+        kept = [values[metric] for metric in metrics if metric in values]
         arrived = bool(kept) and all(
             value.value < 1 if value.metric == "loss" else value.value > 0 for value in kept
         )
         # ping sends one packet a second.
-        length = run["transmitted" if traffic == "ping" else "duration"].value
+        length = values["transmitted" if traffic == "ping" else "duration"].value
         yield log.record(
             "vpn",
             device,
             factors,
-            [marked(Row(wanted[value.metric], value.value, value.unit), value) for value in kept],
-            line=kept[0].line if kept else ended,
-            shown=log.excerpt(first, last),
+            [value.marked(Row(metrics[value.metric], value.value, value.unit)) for value in kept],
+            line=kept[0].line if kept else max(value.line for value in run.values),
+            excerpt=run.excerpt,
             evidence={"esp": "none" if factors["cipher"] == "plaintext" else "kernel"},
             parameters={"pings" if traffic == "ping" else "duration_s": length},
             measuring_s=float(length),
-            outcome="ok" if arrived else "invalid",
-            reason="" if arrived else "nothing arrived",
+            problem="" if arrived else "nothing arrived",
         )
-        first = last + 1

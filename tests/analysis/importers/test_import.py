@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from analysis import importers
-from analysis.importers import import_logs, sources
+from analysis.importers import import_logs
 from analysis.run import Run
 from nicbench.commands import main
 from parsers import ParseError
@@ -224,7 +224,7 @@ def test_sources_that_are_refused(tmp_path, monkeypatch):
     zipped(tmp_path / "outside.zip", {"../escaped": ""})
     zipped(tmp_path / "large.zip", {"file": "x" * 101})
     zipped(tmp_path / "other.zip", {"file": ""})
-    monkeypatch.setattr(sources, "MAX_ZIP_BYTES", 100)
+    monkeypatch.setattr(importers, "MAX_ZIP_BYTES", 100)
     for name, cause in {
         "absent": "does not exist",
         "both": r"more than one study \(one, two\)",

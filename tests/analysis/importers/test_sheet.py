@@ -140,6 +140,7 @@ def test_however_it_was_saved_importing_it_again_adds_nothing(folder, text, enco
         ("logs/openssl-1.1.1-mix.txt,speed,bf2,nic,,16", "says size 16, but the log says 64"),
         ("logs/openssl-1.1.1-mix.txt,speed,bf2,nic,aes", "speed has no factor cipher"),
         ("logs/ab-2.4-tls.txt,https,server,host", "generator is ab here, but wrk in row 3"),
+        ('logs/ping-busybox.txt,vpn,bf2,nic,,,,"left open\nlogs/none.txt', "quotation marks"),
         ("logs/wrk-4.1-plain.txt,https,server,host,,big", "cannot read 'big' as size"),
     ],
 )

@@ -25,7 +25,7 @@ class Settings(Model):
     scheme: Literal["ckks", "bfv"]
     """CKKS computes on real numbers, and BFV on integers."""
     degree: Annotated[Literal[8192, 16384, 32768], BeforeValidator(int)]
-    """That of the polynomial modulus."""
+    """The degree of the polynomial modulus."""
     operation: Literal["encrypt", "add", "multiply", "decrypt"]
     """What is timed."""
     duration_s: Seconds
@@ -40,8 +40,8 @@ def measure(trial: Trial, point: Settings) -> None:
 
 
 def inspect(host: Host, _: Facts) -> Inspection:
-    asking = host.command(PYTHON, "-c", "import tenseal; print(tenseal.__version__)")
-    if version := host.ask(asking).strip():
+    command = host.command(PYTHON, "-c", "import tenseal; print(tenseal.__version__)")
+    if version := host.ask(command).strip():
         return Inspection(facts={"tenseal": version})
     fix = "`pip install tenseal` there, or name a Python that has it: programs: {tenseal-python: PATH}"
     return Inspection(findings=(Finding("unsupported", "its Python has no TenSEAL", fix),))

@@ -21,11 +21,11 @@ TOLERANCE = {"ckks": 1e-3, "bfv": 0}
 
 def read(record: Record) -> Reading:
     try:
-        said = json.loads(record.steps["load"].stdout)
+        report = json.loads(record.steps["load"].stdout)
     except ValueError:
         return Reading(problems=("load.py printed no JSON",))
-    right = said["error"] <= TOLERANCE[str(record.factors["scheme"])]
+    is_correct = report["error"] <= TOLERANCE[str(record.factors["scheme"])]
     return Reading(
-        rows=(Row("rate", said["count"] / said["seconds"], "op/s"),),
-        problems=failed((right, f"the decrypted result is off by {said['error']:.3g}")),
+        rows=(Row("rate", report["count"] / report["seconds"], "op/s"),),
+        problems=failed((is_correct, f"the decrypted result is off by {report['error']:.3g}")),
     )

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from experiments.tools import logs
-from parsers import ParseError, cautions, text
+from parsers import ParseError, littles_law, logs
+from parsers.values import log_caveats
 from tests.support.logs import LOGS, by_metric, log, outcome, parser_of
 
 WRK, AB, TCP, UDP = "wrk-4.1-plain", "ab-2.4-tls", "iperf3-3.12-reverse", "iperf3-3.12-udp-loss"
@@ -31,12 +31,7 @@ def changed(name, *pairs):
 
 def warned(values):
     """By algorithm where there is one, or else by metric."""
-    found = cautions.attach(values)
-    return {
-        v.labels.get("algorithm", v.metric): v.labels["warning"]
-        for v in found
-        if "warning" in v.labels
-    }
+    return {v.labels.get("algorithm", v.metric): v.warning for v in values if v.caveats}
 
 
 @pytest.mark.parametrize(
@@ -94,6 +89,19 @@ def test_what_is_doubted_and_why(change, doubted, why):
     found = warned(changed(*change))
     assert set(found) == set(doubted.split())
     assert all(why in warning for warning in found.values())
+
+
+@pytest.mark.parametrize(("mean_ms", "doubted"), [(3.23, False), (3.31, True)])
+def test_a_log_and_a_trial_break_littles_law_at_the_same_share(mean_ms, doubted):
+    share = littles_law.timed_share(646.27, mean_ms / 1000, 2)
+    assert bool(littles_law.too_long(share)) == doubted
+    assert ("latency_mean" in warned(changed(WRK, "3.20ms", f"{mean_ms}ms"))) == doubted
+
+
+def test_a_caveat_on_times_that_the_log_lacks_touches_nothing_else():
+    timeouts = "Socket errors: connect 0, read 0, write 0, timeout 3\nRequests/"
+    no_times = ("3.20ms    2.85ms  14.45ms", "-nanus -nanus 0.00us")
+    assert warned(changed(WRK, *no_times, "Requests/", timeouts)) == {}
 
 
 def test_sound_logs_get_no_warning():
@@ -171,7 +179,7 @@ def test_a_servers_empty_last_report_spoils_nothing():
 
 
 def test_warnings_become_doubts_under_the_tables_names():
-    [doubt] = logs.doubts(
+    [doubt] = log_caveats(
         changed(WRK, "Running 1s", "Running 30s"), {"transfer_rate": "throughput"}
     )
     assert (doubt.check, doubt.metrics) == ("doubtful-log", ("throughput",))
@@ -183,13 +191,13 @@ def test_logs_like_those_of_public_bug_reports(shared):
     assert cases
     for name, case in cases.items():
         try:
-            values = parser_of(case["tool"])(text.read(shared / "field-logs" / name))
+            values = parser_of(case["tool"])(logs.read(shared / "field-logs" / name))
         except ParseError as error:
             assert "values" not in case, name
             assert re.search("|".join(case.get("cause", [""])), error.cause), name
             continue
         assert "refuse" not in case, name
-        sound = [v for v in cautions.attach(values) if "warning" not in v.labels]
+        sound = [v for v in values if not v.caveats]
         assert not {v.metric for v in sound} & set(case.get("doubted", ())), name
         for each in case.get("values", ()):
             wanted = (each["metric"], pytest.approx(each["value"], rel=1e-5), each["unit"])

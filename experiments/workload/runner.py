@@ -1,4 +1,4 @@
-"""The measuring half of a workload: its commands, on the hosts."""
+"""The measuring half of a workload, which runs its commands on the hosts."""
 
 import re
 import secrets
@@ -25,7 +25,7 @@ from hosts.programs import Program
 from store.standing import DEFINITION
 
 #: For a command that does a fixed amount of work, which may take any time.
-_UNTIMED_S = 600
+_UNTIMED_LIMIT_S = 600
 
 #: What is left of a workload that only a run folder knows. It has no sweep, so no trial.
 RECORDS_ONLY = Experiment(Model, lambda trial, point: None, lambda point: 0.0, Needs())
@@ -33,6 +33,8 @@ RECORDS_ONLY = Experiment(Model, lambda trial, point: None, lambda point: 0.0, N
 
 @dataclass(frozen=True)
 class Workload:
+    """A workload's checked file, with all that is needed to measure it."""
+
     name: str
     file: WorkloadFile
     rules: Rules
@@ -41,6 +43,7 @@ class Workload:
     levels: Mapping[str, Sequence[str]]
 
     def experiment(self) -> Experiment[Any]:
+        """Return the workload as the trial loop runs it."""
         fields: dict[str, Any] = {
             name: (Line if kind == "str" else TYPES[kind], ...) for name, kind in self.rules.factors
         }
@@ -52,7 +55,7 @@ class Workload:
             duration_s=(Seconds, ...),
             **fields,
         )
-        with_client = "client" in self._roles or self._uses("client_address")
+        with_client = "client" in self._roles or self._uses_placeholder("client_address")
         return Experiment(
             settings=settings,
             measure=self._measure,
@@ -67,13 +70,13 @@ class Workload:
     def _roles(self) -> set[str]:
         return {each.host for _, each in self.file.commands}
 
-    def _uses(self, name: str) -> bool:
+    def _uses_placeholder(self, name: str) -> bool:
         commands = [each for _, each in self.file.commands]
         texts = [text for each in commands for text in (*each.command, *each.environment.values())]
         return any(f"{{{name}}}" in text for text in (*texts, *self.files.values()))
 
     def _needs(self, role: str) -> Needs:
-        """A program that a factor names may be missing: only its own points are then unsupported."""
+        """Return what the role's commands need. A program that a factor names is optional."""
         own = [each for _, each in self.file.commands if each.host == role]
         words = dict.fromkeys(each.command[0] for each in own)
         chosen = [
@@ -84,71 +87,81 @@ class Workload:
             if f"{{{factor}}}" in word
         ]
         return Needs(
-            programs=tuple(self._program(word) for word in words if _is_installed(word)),
-            optional=tuple(self._program(word) for word in chosen if _is_installed(word)),
-            ports=tuple(self._port(key) for key, it in self.file.listening.items() if it in own),
+            programs=tuple(self._program(word) for word in words if _is_fixed_program(word)),
+            optional=tuple(self._program(word) for word in chosen if _is_fixed_program(word)),
+            ports=tuple(
+                self._port(key) for key, service in self.file.listening.items() if service in own
+            ),
             root=any(each.root for each in own),
         )
 
     def _program(self, word: str) -> Program:
-        """A path is looked for only there, so its name must be no other program's."""
+        """Return the program that a command starts with. A path keeps a name of its own."""
         entry = self.file.programs.get(word.rpartition("/")[2], ProgramEntry())
         name = re.sub(r"[^\w./+-]", "_", word, flags=re.ASCII)
         return Program(name, entry.version, entry.apt, entry.dnf, places=(word,))
 
     def _port(self, key: str) -> Port:
         ready, number = self.file.listening[key].ready, key.removeprefix("port")
-        return Port(f"{self.name}{number and '-'}{number}", ready.protocol, ready.port or 0)
+        name = f"{self.name}-{number}" if number else self.name
+        return Port(name, ready.protocol, ready.port or 0)
 
     def _inspect(self, host: Host, _: Facts) -> Inspection:
         findings = [
             Finding("warning", f"no command has {{{name}}}, so its levels all measure the same")
             for name, levels in self.levels.items()
-            if len(levels) != 1 and not self._uses(name) and host.spec.role != "client"
+            if len(levels) != 1 and not self._uses_placeholder(name) and host.spec.role != "client"
         ]
         for key in self.file.listening:
             port = self._port(key)
-            if port.on(host.spec) != port.default and not self._uses(key):
+            if port.on(host.spec) != port.default and not self._uses_placeholder(key):
                 problem = f"the inventory moves port {port.default}, which the commands spell out"
                 findings.append(Finding("failed", problem, f'write "{{{key}}}" in its place'))
         return Inspection(findings=tuple(findings))
 
     def _measure(self, trial: Trial, point: Any) -> None:
-        values = self._values(trial, point)
+        values = self._placeholder_values(trial, point)
         folder = f"{self.name}.{secrets.token_hex(4)}"
         with ExitStack() as stack:
             for host in dict.fromkeys(_host(trial, each) for _, each in self.file.commands):
-                stack.enter_context(self._workplace(host, folder, values))
+                stack.enter_context(self._trial_folder(host, folder, values))
             for at, each in enumerate(self.file.prepare, start=1):
                 host = _host(trial, each)
-                line = self._line(host, folder, each, values)
-                trial.run(f"prepare-{at}", host, line, each.timeout_s or _UNTIMED_S)
+                line = self._shell_command(host, folder, each, values)
+                trial.run(f"prepare-{at}", host, line, each.timeout_s or _UNTIMED_LIMIT_S)
             for at, service in enumerate(self.file.serve, start=1):
                 host, name = _host(trial, service), f"serve-{at}"
-                line = shlex.join(["sh", "-c", self._line(host, folder, service, values)])
-                ready = self._ready(service, host.path(f"{name}.log"), values)
+                line = shlex.join(["sh", "-c", self._shell_command(host, folder, service, values)])
+                ready = self._ready_condition(service, host.path(f"{name}.log"), values)
                 stack.enter_context(trial.serve(name, host, line, ready))
-            load, host = self.file.measure, _host(trial, self.file.measure)
-            untimed_s = None if self._uses("duration_s") else _UNTIMED_S + point.duration_s
-            line = self._line(host, folder, load, values)
-            limit_s = load.timeout_s or untimed_s
-            step = trial.measure(STEP, host, line, point.duration_s, timeout_s=limit_s)
-            if untimed_s:
-                trial.measuring_s = step.ended - step.started
+            self._run_load(trial, folder, values, point.duration_s)
 
-    def _values(self, trial: Trial, point: Any) -> dict[str, str]:
-        if self._uses("address") and not trial.address:
+    def _run_load(
+        self, trial: Trial, folder: str, values: Mapping[str, str], duration_s: float
+    ) -> None:
+        load = self.file.measure
+        host = _host(trial, load)
+        line = self._shell_command(host, folder, load, values)
+        if self._uses_placeholder("duration_s"):
+            trial.measure(STEP, host, line, duration_s, timeout_s=load.timeout_s)
+        else:
+            timeout_s = load.timeout_s or _UNTIMED_LIMIT_S + duration_s
+            step = trial.measure(STEP, host, line, duration_s, timeout_s=timeout_s)
+            trial.measuring_s = step.ended - step.started
+
+    def _placeholder_values(self, trial: Trial, point: Any) -> dict[str, str]:
+        if self._uses_placeholder("address") and not trial.address:
             raise Unsupported(f"{trial.spec.name} has no `address` in the inventory")
-        values = {"address": trial.address, "duration_s": placeholders.spelled(point.duration_s)}
-        if self._uses("client_address"):
+        values = {"address": trial.address, "duration_s": placeholders.as_text(point.duration_s)}
+        if self._uses_placeholder("client_address"):
             values["client_address"] = trial.client.address
         for key, service in self.file.listening.items():
             values[key] = str(self._port(key).on(_host(trial, service).spec))
-        return values | self.rules.spelled(point.model_dump())
+        return values | self.rules.level_texts(point.model_dump())
 
     @contextmanager
-    def _workplace(self, host: Host, folder: str, values: Mapping[str, str]) -> Iterator[None]:
-        """A new folder for each trial, so that none finds what the last one left."""
+    def _trial_folder(self, host: Host, folder: str, values: Mapping[str, str]) -> Iterator[None]:
+        """Make a folder with the workload's files, new so that no trial finds what another left."""
         path = host.path(folder)
         host.run(f"mkdir -p {path}")
         try:
@@ -161,20 +174,23 @@ class Workload:
             with suppress(HostError):
                 host.run(f"rm -rf {path}")
 
-    def _line(self, host: Host, folder: str, command: Command, values: Mapping[str, str]) -> str:
+    def _shell_command(
+        self, host: Host, folder: str, command: Command, values: Mapping[str, str]
+    ) -> str:
         word, *arguments = (placeholders.in_command(each, values) for each in command.command)
-        given = {
-            name: placeholders.in_command(it, values) for name, it in command.environment.items()
+        environment = {
+            name: placeholders.in_command(text, values)
+            for name, text in command.environment.items()
         }
         if word.startswith("./"):
-            line = host.command_at(word, *arguments, environment=given)
+            line = host.command_at(word, *arguments, environment=environment)
         elif word == command.command[0] or host.find(self._program(word)):
-            line = host.command(self._program(word), *arguments, environment=given)
+            line = host.command(self._program(word), *arguments, environment=environment)
         else:
             raise Unsupported(f"{host.name}: {word} is not installed")
         return f"cd {host.path(folder)} && exec {line}"
 
-    def _ready(self, service: Service, log: str, values: Mapping[str, str]) -> str:
+    def _ready_condition(self, service: Service, log: str, values: Mapping[str, str]) -> str:
         conditions = [
             network.listening(service.ready.protocol, int(values[key]))
             for key, each in self.file.listening.items()
@@ -190,6 +206,6 @@ def _host(trial: Trial, command: Command) -> Host:
     return host.root if command.root else host
 
 
-def _is_installed(word: str) -> bool:
-    """`./name` comes from `files` or `prepare`."""
+def _is_fixed_program(word: str) -> bool:
+    """Tell whether the word names one installed program. `./name` comes from `files` or `prepare`."""
     return "{" not in word and not word.startswith("./")

@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass, replace
 
-from parsers import runs
+from parsers import logs
 from parsers.values import ParseError, scaled
 
+#: The tables of results, beside those that are named after a public-key algorithm.
 BYTES, KEM, SIGNATURE = "bytes", "kem", "signature"
 # +F9 is a KEM in 3.x and a signature in 4.0.
-EITHER = "kem or signature"
+KEM_OR_SIGNATURE = "kem or signature"
 
 _SIGN = ("sign", "verify")
+#: The metrics in the columns of each public-key table.
 METRICS = {
     "rsa": (*_SIGN, "encrypt", "decrypt"),
     "dsa": _SIGN,
@@ -23,11 +25,14 @@ METRICS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class RateRow:
+    """The rates of one algorithm: one for each size, or one for each operation."""
+
     line: int
     table: str
     algorithm: str
     rates: tuple[float, ...]
+    #: The place in openssl's list of algorithms, which only -mr prints.
     index: int | None = None
 
 
@@ -36,7 +41,7 @@ _RATE = r":\d{1,20}\.\d{6}"
 _INDEX = r":(?P<index>\d{1,4})"
 _BITS = r":(?P<bits>\d{1,5})"
 _NAME = r":(?P<name>[A-Za-z][^:]*)"
-_MACHINE = [
+_MR_ROWS = [
     (table, re.compile(rf"\+F{tag}{_INDEX}{fields}(?P<rates>{rates}){after}"))
     for table, tag, fields, rates, after in (
         (BYTES, "", r":(?P<name>[^:]+)", r"(?::\d{1,20}\.\d\d)+", ""),
@@ -48,20 +53,20 @@ _MACHINE = [
         ("ecdh", "5", _BITS, _RATE, _RATE),
         ("ffdh", "[78]", _BITS, _RATE, _RATE),
         (KEM, "8", "", _RATE * 3, ""),
-        (EITHER, "9", "", _RATE * 3, ""),
+        (KEM_OR_SIGNATURE, "9", "", _RATE * 3, ""),
         (SIGNATURE, "10", "", _RATE * 3, ""),
     )
 ]
 
 
 def _columns(count: int) -> str:
-    """Times, which round to zero, and then as many rates."""
+    """Return the pattern of `count` times, which round to zero, and then as many rates."""
     return rf"(?P<times>(?: \S+s){{{count}}})(?P<rates>(?: \d{{1,20}}\.\d){{{count}}})"
 
 
 _SIZE = r"(?P<bits>\d{1,5}) bits?"
 _CURVE = r"\((?P<name>\S+)\)"
-_PLAIN = [
+_PUBLIC_KEY_ROWS = [
     (table, re.compile(start + _columns(count)))
     for table, start, count in (
         ("rsa", f"rsa {_SIZE}", 4),
@@ -70,12 +75,12 @@ _PLAIN = [
         ("ecdsa", f"{_SIZE} (?:ecdsa|EdDSA|SM2|EC) {_CURVE}", 2),
         ("ecdh", f"{_SIZE} ecdh {_CURVE}", 1),
         ("ffdh", f"{_SIZE} ffdh", 1),
-        (EITHER, r"(?P<name>\S+)", 3),
+        (KEM_OR_SIGNATURE, r"(?P<name>\S+)", 3),
     )
 ]
-_PLAIN_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ -?\d+\.\d{6}s")
+_PUBLIC_KEY_START = re.compile(r"[rd]sa \d+ bits|\d+ bits? (?:ec|EC|Ed|SM2|ffdh)|\S+ -?\d+\.\d{6}s")
 # The look-ahead leaves out the report of `time -p`.
-_BYTES_ROW = re.compile(
+_THROUGHPUT_ROW = re.compile(
     r"(?!real |user |sys )(?P<name>\w[\w()/.-]*(?: [a-z]\w*)?)"
     r"(?P<rates>(?: (?:-?\d+\.\d{0,2}|inf|-?nan)k?)+)"
 )
@@ -85,71 +90,76 @@ _INFINITE = re.compile(r"[ :]-?(?:inf|nan)k?(?:[ :]|$)")
 _TOO_FAST = "a rate is infinite, because no CPU time was counted; run openssl speed with -elapsed"
 
 
-def machine(line: int, text: str) -> Row:
-    """A line that starts with +F."""
-    for table, pattern in _MACHINE:
-        if found := pattern.fullmatch(text):
-            row = _row(line, table, found)
+def mr_row(line: int, text: str) -> RateRow:
+    """Read a line of -mr that starts with +F."""
+    for table, pattern in _MR_ROWS:
+        if match := pattern.fullmatch(text):
+            row = _rate_row(line, table, match)
             # No machine takes over a second both to sign and to verify.
             if table in ("rsa", "dsa", "ecdsa", "ecdh") and 0 < max(row.rates) < 1:
                 raise ParseError("these are times: -mr gives rates from OpenSSL 1.1.0 on", line)
             return row
-    raise _unreadable(line, text)
+    raise _row_error(line, text)
 
 
-def public_key(line: int, text: str) -> Row | None:
-    for table, pattern in _PLAIN:
-        if found := pattern.fullmatch(text):
-            row = _row(line, table, found)
-            return replace(row, rates=tuple(map(_unrounded, row.rates, found["times"].split())))
-    if _PLAIN_START.match(text):
-        raise _unreadable(line, text)
+def public_key_row(line: int, text: str) -> RateRow | None:
+    """Read a row of a public-key table. Return None if the line is something else."""
+    for table, pattern in _PUBLIC_KEY_ROWS:
+        if match := pattern.fullmatch(text):
+            row = _rate_row(line, table, match)
+            return replace(row, rates=tuple(map(_unrounded, row.rates, match["times"].split())))
+    if _PUBLIC_KEY_START.match(text):
+        raise _row_error(line, text)
     return None
 
 
 def _unrounded(rate: float, time: str) -> float:
-    """A very slow operation, such as making a large RSA key, has a rate that rounds to zero."""
+    """Return the rate, or one over the time where the rate has been rounded to zero."""
     slow = re.fullmatch(r"([1-9]\d{0,9}\.\d+)s", time)
     return 1 / float(slow[1]) if slow and not rate else rate
 
 
-def throughput(line: int, text: str, raw: str, in_table: bool) -> Row | None:
-    """A row of the table of ciphers and hashes. `raw` is the line with its spaces."""
-    found = _BYTES_ROW.fullmatch(text)
-    if not found or not (in_table or re.search(r"\.\d\dk", text)):
+def throughput_row(line: int, text: str, raw: str, in_table: bool) -> RateRow | None:
+    """Read a row of the table of ciphers and hashes. Return None if the line is something else.
+
+    `raw` is the line with its own spacing.
+    """
+    match = _THROUGHPUT_ROW.fullmatch(text)
+    if not match or not (in_table or re.search(r"\.\d\dk", text)):
         return None
-    cells = found["rates"].split()
+    cells = match["rates"].split()
     # Up to 10,000 B/s, a space stands in place of the k. With neither, the k was cut off.
     whole = cells[-1].endswith("k") or raw.endswith(" ")
     if not whole or not all(re.fullmatch(r"\d{1,20}\.\d\dk?", cell) for cell in cells):
-        raise _unreadable(line, text)
+        raise _row_error(line, text)
     rates = tuple(scaled(cell.rstrip("k"), 1000 if cell.endswith("k") else 1) for cell in cells)
-    return Row(line, BYTES, _algorithm(BYTES, found["name"], 0, 0), rates)
+    return RateRow(line, BYTES, _algorithm(BYTES, match["name"], 0, 0), rates)
 
 
 def refuse_if_row(line: int, text: str) -> None:
+    """Refuse a line that could not be read, if it looks as if it held a result."""
     if _ANY_ROW.search(text):
         raise ParseError(f"this row is not as openssl speed prints it: {text[:120]}", line)
 
 
-def _unreadable(line: int, text: str) -> ParseError:
+def _row_error(line: int, text: str) -> ParseError:
     if re.search(r"[ :]-\d", text):
         return ParseError("a rate is negative: openssl counts a failed operation as -1", line)
     if _INFINITE.search(text):
         return ParseError(_TOO_FAST, line)
-    return runs.cut_off("this row of results", line)
+    return logs.cut_off("this row of results", line)
 
 
-def _row(line: int, table: str, found: re.Match[str]) -> Row:
-    fields = found.groupdict()
+def _rate_row(line: int, table: str, match: re.Match[str]) -> RateRow:
+    fields = match.groupdict()
     index = int(fields["index"]) if "index" in fields else None
     name = _algorithm(table, fields.get("name", ""), int(fields.get("bits", 0)), index or 0)
     rates = tuple(float(rate) for rate in re.split("[ :]", fields["rates"])[1:])
-    return Row(line, table, name, rates, index)
+    return RateRow(line, table, name, rates, index)
 
 
 def _algorithm(table: str, name: str, bits: int, index: int) -> str:
-    """The name that openssl's command line takes, in lower case."""
+    """Return the name that openssl's command line takes, in lower case."""
     name = name.lower()
     if table in ("rsa", "dsa", "ffdh"):
         return f"{table}{bits}"
@@ -170,13 +180,13 @@ def _named_curve(name: str) -> str:
         (r"sect(163(?=r2)|233|283|409|571)r[12]", r"b\1"),
         (r"brainpoolp(\d+[rt]1)", r"brp\1"),
     ):
-        if found := re.fullmatch(pattern, name):
-            return found.expand(short)
+        if match := re.fullmatch(pattern, name):
+            return match.expand(short)
     return name
 
 
 def _numbered_curve(table: str, bits: int, index: int) -> str:
-    """-mr gives a curve's size and its place in openssl's list.
+    """Name a curve by its size and its place in openssl's list, which are all that -mr gives.
 
     The list has six prime curves, five Koblitz and five other binary curves, three pairs of
     Brainpool curves, and then the rest. A build without binary curves moves the pairs up.

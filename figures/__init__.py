@@ -1,1 +1,1 @@
-"""Table in, figure out: a module per experiment, one theme."""
+"""The figures: a module per experiment declares its items, and `kit` draws them."""

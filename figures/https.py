@@ -2,26 +2,28 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from analysis.run import Run
+from analysis.tables import words
 from analysis.verdicts.crosschecks import NEAR_TIMEOUT
-from figures.kit import text
-from figures.kit.cpu import cpu_load
-from figures.kit.drawing import setup
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
-from figures.kit.latencies import LATENCIES, inflated
-from figures.kit.points import levels, matching
+from figures.kit.points import filter_rows, tried_levels
+from figures.kit.shared import (
+    ACCELERATOR_WORDS,
+    WRK_WORDS,
+    cpu_plot,
+    inflated_latency,
+    setup_drawing,
+)
 from figures.kit.style import Style
 
-WORDS: dict[str, Words] = {
-    "latencies": LATENCIES,
-    "connections": lambda count: text.counted(count, "connection"),
-    "threads": lambda count: text.counted(count, "wrk thread"),
-    "size": text.size,
+_WORDS: dict[str, Words] = {
+    **WRK_WORDS,
+    **ACCELERATOR_WORDS,
+    "connections": lambda count: words.counted(count, "connection"),
+    "threads": lambda count: words.counted(count, "wrk thread"),
     "tls": {"1.3": "TLS 1.3", "1.2": "TLS 1.2"},
     "handshake": {"resumed": "resumed", "full": "full"},
-    "accelerator": lambda name: f"+ {name}",
 }
 _SIZE = X("size", "Page size", log=True)
 _LATENCY = Y("latency_mean", "Mean latency", "ms", log=True)
@@ -33,19 +35,27 @@ _RESUMED = "Sessions are resumed."
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    parts = {"load": "wrk", "service": "NGINX", "traffic": "HTTPS"}
-    yield setup(run, "https", style, "fig6a-https-setup", "Figure 6a", **parts)
-    most = max(levels(run, "https", "connections", **_PAPER), default=math.inf)
+    yield setup_drawing(
+        run,
+        "https",
+        style,
+        "fig6a-https-setup",
+        "Figure 6a",
+        load="wrk",
+        service="NGINX",
+        traffic="HTTPS",
+    )
+    connections = max(tried_levels(run, "https", "connections", **_PAPER), default=math.inf)
 
     def caveat(means: Mapping[str, float]) -> str:
-        return " ".join(filter(None, [_cut_short(means), inflated(means, most)]))
+        return " ".join(filter(None, [_timed_out(means), inflated_latency(means, connections)]))
 
     yield Plot(
         "fig6b-https-latency",
         "Mean latency of an HTTPS request by page size, with one worker, on log scales.",
         [Panel("lines", _SIZE, _LATENCY, _PAPER, caveat=caveat)],
         "Figure 6b",
-        WORDS,
+        _WORDS,
         [_RESUMED, "The latency leaves out the handshake."],
     )
     yield Plot(
@@ -53,67 +63,65 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "HTTPS requests a second by page size, with one worker, on log scales.",
         [Panel("lines", _SIZE, _RATE, _PAPER)],
         "Figure 6c",
-        WORDS,
+        _WORDS,
         [_RESUMED],
     )
-    if versions := levels(run, "https", "tls", handshake="full", workers=1):
+    if versions := tried_levels(run, "https", "tls", handshake="full", workers=1):
         yield Plot(
             "https-handshakes",
             "HTTPS requests a second with resumed and with full handshakes, on a log scale.",
-            [
-                Panel("bars", _SIZE, _RATE, _both(run, tls), f"TLS {tls}")
-                for tls in reversed(versions)
-            ],
-            words=WORDS,
+            [_handshake_panel(run, tls) for tls in reversed(versions)],
+            words=_WORDS,
             same_scale=True,
         )
-    if swept := list(_worker_sweeps(run)):
+    if panels := list(_worker_panels(run)):
         caption = "HTTPS requests a second by the number of NGINX workers, for each page size."
-        yield Plot("https-workers", caption, swept, words=WORDS, notes=[_RESUMED])
-    yield cpu_load("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER, WORDS)
-    yield from _gateway(run)
+        yield Plot("https-workers", caption, panels, words=_WORDS, notes=[_RESUMED])
+    yield cpu_plot("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER, _WORDS)
+    yield from _gateway_plots(run)
 
 
-def _gateway(run: Run) -> Iterator[Plot]:
-    """A row of panels for each kind of connection that went through the card to the server."""
-    columns = ["tls", "handshake", "workers"]
-    tried = matching(run.tidy("https"), {"placement": "split"})[columns].drop_duplicates()
+def _gateway_plots(run: Run) -> Iterator[Plot]:
+    """Yield a plot for each kind of connection that went through the card to the server."""
+    split = filter_rows(run.tidy("https"), {"placement": "split"})
+    kinds = split[["tls", "handshake", "workers"]].drop_duplicates().itertuples(index=False)
     ys = (
         Y("cpu_per_request_server", "Server's CPU a request", "µs"),
         Y("request_rate", "Requests/s"),
     )
-    for number, kind in enumerate(tried.to_dict("records"), start=1):
-        where: dict[str, Any] = {str(column): level for column, level in kind.items()}
-        sizes = tuple(levels(run, "https", "size", placement="split", **where))
-        said = "resumed sessions" if where["handshake"] == "resumed" else "full handshakes"
-        said = f"TLS {where['tls']}, {said}, {text.counted(where['workers'], 'worker')}"
+    for number, (tls, handshake, workers) in enumerate(kinds, start=1):
+        where = {"tls": tls, "handshake": handshake, "workers": workers}
+        sizes = tuple(tried_levels(run, "https", "size", placement="split", **where))
         where |= {"size": sizes, "placement": ("host", "split")}
+        sessions = "resumed sessions" if handshake == "resumed" else "full handshakes"
+        kind = f"TLS {tls}, {sessions}, {words.counted(workers, 'worker')}"
         yield Plot(
-            "https-gateway" + f"-{number}" * (number > 1),
-            f"The card as a gateway: what a request costs the server, and the rate ({said}).",
+            "https-gateway" if number == 1 else f"https-gateway-{number}",
+            f"The card as a gateway: what a request costs the server, and the rate ({kind}).",
             [Panel("bars", X("size", "Page size"), y, where) for y in ys],
-            words=WORDS,
+            words=_WORDS,
             notes=["Split: the NIC ends TLS, and gets each page from the server in plain HTTP."],
         )
 
 
-def _both(run: Run, tls: str) -> dict[str, object]:
-    """The pages that were tried with full handshakes."""
-    sizes = levels(run, "https", "size", handshake="full", workers=1, tls=tls)
-    return {"tls": tls, "workers": 1, "size": tuple(sizes), **_ENDS}
+def _handshake_panel(run: Run, tls: str) -> Panel:
+    """Return the panel of both kinds of handshake, for the pages that were tried with full ones."""
+    sizes = tried_levels(run, "https", "size", handshake="full", workers=1, tls=tls)
+    where = {"tls": tls, "workers": 1, "size": tuple(sizes), **_ENDS}
+    return Panel("bars", _SIZE, _RATE, where, f"TLS {tls}")
 
 
-def _worker_sweeps(run: Run) -> Iterator[Panel]:
-    counts = tuple(count for count in levels(run, "https", "workers") if count != 1)
-    several = {"handshake": "resumed", "workers": counts}
-    for size in levels(run, "https", "size", **several):
-        versions = tuple(reversed(levels(run, "https", "tls", size=size, **several)))
+def _worker_panels(run: Run) -> Iterator[Panel]:
+    counts = tuple(count for count in tried_levels(run, "https", "workers") if count != 1)
+    swept = {"handshake": "resumed", "workers": counts}
+    for size in tried_levels(run, "https", "size", **swept):
+        versions = tuple(reversed(tried_levels(run, "https", "tls", size=size, **swept)))
         where = {"handshake": "resumed", "size": size, "tls": versions, **_ENDS}
         x, y = X("workers", "NGINX workers"), Y("request_rate", "Requests/s")
-        yield Panel("lines", x, y, where, f"{text.size(size)} page")
+        yield Panel("lines", x, y, where, f"{words.size(size)} page")
 
 
-def _cut_short(means: Mapping[str, float]) -> str:
+def _timed_out(means: Mapping[str, float]) -> str:
     at_limit = means.get("latency_max", 0) >= NEAR_TIMEOUT * means.get("timeout_limit", math.inf)
     if at_limit or means.get("timeouts", 0) > 0:
         return "Requests reached wrk's time-out, so the true mean is higher."

@@ -1,37 +1,39 @@
 """Figures 2 to 9 of Novais and Verdi's kTLS study. Each compares the TLS modes in one quantity."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from analysis.run import Run
-from figures.kit import text
+from analysis.tables import words
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
-from figures.kit.latencies import LATENCIES, inflated
-from figures.kit.points import levels
+from figures.kit.points import tried_levels
+from figures.kit.shared import WRK_WORDS, inflated_latency
 from figures.kit.style import Style
 
-WORDS: dict[str, Words] = {
+_WORDS: dict[str, Words] = {
     "mode": {"userspace": "user space", "software-ktls": "software kTLS"},
-    "size": text.size,
     "tls": {"1.2": "TLS 1.2", "1.3": "TLS 1.3"},
-    "latencies": LATENCIES,
+    **WRK_WORDS,
 }
 _TOTALS = (
     "NGINX's share, over one series of downloads. The data do not give its bytes, so totals "
     "compare only if the series were alike."
 )
+#: A tuple of counts, or 0 for bare metal.
+_Containers = int | tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class _Quantity:
     name: str
-    what: str
+    title: str
     y: Y
-    #: The study's figure of it on bare metal. That with containers comes four later.
+    #: The number of the study's figure on bare metal. That with containers comes four later.
     figure: int = 0
     #: For a total over a series of downloads, the metric that has the series' length.
-    series: str = ""
+    duration_metric: str = ""
 
 
 _THROUGHPUT = _Quantity("throughput", "Throughput", Y("throughput", "Throughput", "Gbit/s"), 3)
@@ -54,42 +56,36 @@ _DOWNLOAD = _Quantity("download", "True time of a download", Y("request_time", "
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    published = levels(run, "ktls", "metric", metric=("cpu_time_nginx", "energy_nginx"))
+    published = tried_levels(run, "ktls", "metric", metric=("cpu_time_nginx", "energy_nginx"))
     quantities = _PUBLISHED if published else _MEASURED
-    for quantity in (*quantities, *([_DOWNLOAD] if published else [])):
-        yield _bare(run, style, quantity)
+    for quantity in quantities:
+        yield _bare_metal(run, style, quantity)
+    if published:
+        yield _bare_metal(run, style, _DOWNLOAD)
     for quantity in quantities:
         yield from _with_containers(run, style, quantity)
 
 
-def _bare(run: Run, style: Style, quantity: _Quantity) -> Plot:
-    """The modes side by side, under each load."""
+def _bare_metal(run: Run, style: Style, quantity: _Quantity) -> Plot:
+    """Return a plot of the modes side by side, with a panel for each number of connections."""
     where = _where(run, quantity, 0)
-    counts = levels(run, "ktls", "connections", **where)
-    panels = [
-        _panel(quantity, X("mode"), where | {"connections": count}, _connections(count))
-        for count in counts
-    ]
+    counts = tried_levels(run, "ktls", "connections", **where)
+    panels = [_panel(quantity, X("mode"), where, count) for count in counts]
     plot = _plot(run, style, quantity, 0, panels, "on bare metal")
     # A latency grows with the connections, which would flatten the first panel.
     return replace(plot, same_scale=quantity not in (_LATENCY, _DOWNLOAD))
 
 
 def _with_containers(run: Run, style: Style, quantity: _Quantity) -> Iterator[Plot]:
-    """A figure for each number of connections. The first has the plain name."""
-    containers = tuple(count for count in levels(run, "ktls", "containers") if count)
+    """Yield a plot for each number of connections. The first has the plain name."""
+    containers = tuple(count for count in tried_levels(run, "ktls", "containers") if count)
     where = _where(run, quantity, containers)
-    for place, count in enumerate(levels(run, "ktls", "connections", **where)):
-        panel = _panel(
-            quantity,
-            X("containers", "Containers"),
-            where | {"connections": count},
-            _connections(count),
-        )
-        during = f"behind a balancer with containers, over {_connections(count)}"
-        plot = _plot(run, style, quantity, containers, [panel], during)
-        if len(levels(run, "ktls", "device")) == 1:
-            plot = replace(plot, words=WORDS | {"device": lambda _: ""})
+    for place, count in enumerate(tried_levels(run, "ktls", "connections", **where)):
+        panel = _panel(quantity, X("containers", "Containers"), where, count)
+        setting = f"behind a balancer with containers, over {panel.title}"
+        plot = _plot(run, style, quantity, containers, [panel], setting)
+        if len(tried_levels(run, "ktls", "device")) == 1:
+            plot = replace(plot, words=_WORDS | {"device": lambda _: ""})
         yield replace(plot, name=f"{plot.name}-{count}") if place else plot
 
 
@@ -97,55 +93,45 @@ def _plot(
     run: Run,
     style: Style,
     quantity: _Quantity,
-    containers: int | tuple[int, ...],
+    containers: _Containers,
     panels: list[Panel],
-    during: str,
+    setting: str,
 ) -> Plot:
     name = f"{'bare' if containers == 0 else 'containers'}-{quantity.name}"
-    caption = f"{quantity.what} in each TLS mode, {during}."
+    caption = f"{quantity.title} in each TLS mode, {setting}."
     if quantity.figure:
         number = quantity.figure + (0 if containers == 0 else 4)
-        name, caption = (
-            f"fig{number}-{name}",
-            f"{caption} It follows Figure {number} of the kTLS study.",
-        )
+        name = f"fig{number}-{name}"
+        caption += f" It follows Figure {number} of the kTLS study."
     notes = _notes(run, style, quantity, containers)
-    return Plot(f"ktls-{name}", caption, panels, words=WORDS, notes=notes)
+    return Plot(f"ktls-{name}", caption, panels, words=_WORDS, notes=notes)
 
 
-def _panel(quantity: _Quantity, x: X, where: dict[str, Any], title: str = "") -> Panel:
-    def caveat(means: Mapping[str, float]) -> str:
-        return inflated(means, where["connections"])
-
-    return Panel(
-        "bars", x, quantity.y, where, title, caveat=caveat if quantity is _LATENCY else None
-    )
+def _panel(quantity: _Quantity, x: X, where: dict[str, Any], connections: int) -> Panel:
+    caveat = partial(inflated_latency, connections=connections) if quantity is _LATENCY else None
+    title = words.counted(connections, "connection")
+    return Panel("bars", x, quantity.y, where | {"connections": connections}, title, caveat=caveat)
 
 
-def _connections(count: int) -> str:
-    return text.counted(count, "connection")
-
-
-def _where(run: Run, quantity: _Quantity, containers: int | tuple[int, ...]) -> dict[str, Any]:
-    # The study's series of downloads are filed with no size, and everything else with one.
+def _where(run: Run, quantity: _Quantity, containers: _Containers) -> dict[str, Any]:
+    """Return the levels to show. A factor with only one is fixed, and so kept out of the legend."""
     where: dict[str, Any] = {"containers": containers}
-    where["size"] = None if quantity.series else _lone(levels(run, "ktls", "size", **where))
-    for column in ("tls", "workers"):
-        where[column] = _lone(levels(run, "ktls", column, **where))
+    for column in ("size", "tls", "workers"):
+        levels = tried_levels(run, "ktls", column, **where)
+        # The study's series of downloads are filed with no size, and everything else with one.
+        if not levels or (column == "size" and quantity.duration_metric):
+            where[column] = None
+        else:
+            where[column] = levels[0] if len(levels) == 1 else tuple(levels)
     return where
 
 
-def _lone(found: list[Any]) -> Any:
-    """A factor with one level is fixed, which keeps it out of the legend."""
-    return tuple(found) if len(found) > 1 else next(iter(found), None)
-
-
-def _notes(
-    run: Run, style: Style, quantity: _Quantity, containers: int | tuple[int, ...]
-) -> list[str]:
-    if quantity.series:
-        series = levels(run, "ktls", "value", metric=quantity.series, containers=containers)
-        lengths = " to ".join(text.number(each) for each in series[:1] + series[1:][-1:])
+def _notes(run: Run, style: Style, quantity: _Quantity, containers: _Containers) -> list[str]:
+    if quantity.duration_metric:
+        times = tried_levels(
+            run, "ktls", "value", metric=quantity.duration_metric, containers=containers
+        )
+        lengths = " to ".join(map(words.number, dict.fromkeys(times[:1] + times[-1:])))
         return [_TOTALS, f"The series took {lengths} s."]
     if quantity is _DOWNLOAD:
         return ["By Little's law: the connections over the rate of downloads."]

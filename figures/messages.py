@@ -9,12 +9,14 @@ from typing import Any
 import yaml
 
 from analysis.run import Run
+from analysis.tables import words
 from analysis.verdicts import ratios
-from figures.kit import notes, text, theme
-from figures.kit.drawing import setup
 from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
-from figures.kit.points import Point, levels, matching, select
+from figures.kit.notes import left_out
+from figures.kit.points import Point, filter_rows, select, tried_levels
+from figures.kit.shared import setup_drawing
 from figures.kit.style import Style
+from figures.kit.theme import Palette
 
 _FILE = Path(__file__).resolve().parent.parent / "data" / "published" / "messages.yaml"
 _CHACHA10, _SEAL = "chacha10-insecure", "auth_set+enc"
@@ -34,7 +36,7 @@ _ALGORITHMS = {
     "chacha20-poly1305": "ChaCha20-Poly1305",
     _CHACHA10: "ChaCha10",
 }
-WORDS: dict[str, Words] = {
+_WORDS: dict[str, Words] = {
     "primitive": _PRIMITIVES,
     "algorithm": _ALGORITHMS,
     "acceleration": {"aes-instructions": "AES instructions", "external": "external responder"},
@@ -53,43 +55,74 @@ def published() -> dict[str, Any]:
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    parts = {"load": "the generator", "service": "the responder", "traffic": "UDP"}
-    yield setup(run, "messages", style, "messages-setup", **parts)
-    yield _by_size(run)
+    yield setup_drawing(
+        run,
+        "messages",
+        style,
+        "messages-setup",
+        load="the generator",
+        service="the responder",
+        traffic="UDP",
+    )
+    yield _throughput_by_size(run)
     for algorithm in _tried(run, "algorithm"):
         if algorithm != "none":
-            yield from _by_primitive(run, algorithm)
-            yield from _latency_split(run, algorithm)
-    yield from _slowdowns(run, style)
-    yield from _offered(run)
+            yield _throughput_by_primitive(run, algorithm)
+            yield _latency_by_primitive(run, algorithm)
+            yield _latency_split(algorithm)
+    yield from _slowdown_table(run, style)
+    yield from _offered_load_plots(run)
 
 
 def _tried(run: Run, column: str, **where: Any) -> list[Any]:
-    found = levels(run, "messages", column, **where)
-    order = {"primitive": _PRIMITIVES, "algorithm": _ALGORITHMS}.get(column, found)
-    return [level for level in order if level in found]
+    """Return the levels that the run tried, in the order of the plots' words."""
+    levels = tried_levels(run, "messages", column, **where)
+    order = {"primitive": _PRIMITIVES, "algorithm": _ALGORITHMS}.get(column, levels)
+    return [level for level in order if level in levels]
 
 
-def _remarks(*algorithms: str) -> list[str]:
-    aes = any(name.startswith("aes") for name in algorithms)
-    return [_UNFIT] * (_CHACHA10 in algorithms) + [_SOFTWARE] * aes
+def _algorithm_notes(*algorithms: str) -> list[str]:
+    notes = [_UNFIT] if _CHACHA10 in algorithms else []
+    if any(name.startswith("aes") for name in algorithms):
+        notes.append(_SOFTWARE)
+    return notes
 
 
 def _lower_bound(means: Mapping[str, float]) -> str:
-    return "A lower bound: the generator or the path was the limit." * (means["unsaturated"] > 0)
+    if means["unsaturated"] > 0:
+        return "A lower bound: the generator or the path was the limit."
+    return ""
 
 
 def _lost(means: Mapping[str, float]) -> str:
-    return "Some messages were lost, and are in no latency." * (means["loss"] > 0)
+    return "Some messages were lost, and are in no latency." if means["loss"] > 0 else ""
 
 
-def _primitive_panels(run: Run, workload: str, algorithm: str, y: Y) -> dict[int, Panel]:
-    """By size, where more was tried than the one primitive that the plots by size show."""
+def _throughput_by_size(run: Run) -> Plot:
+    algorithms = _tried(run, "algorithm", workload="saturation", primitive=("forward", _SEAL))
+    panels = []
+    for name in algorithms:
+        primitive = "forward" if name == "none" else _SEAL
+        where = {"workload": "saturation", "algorithm": name, "primitive": primitive}
+        panels.append(Panel("lines", _SIZE, _RATE, where, _ALGORITHMS[name], caveat=_lower_bound))
+    return Plot(
+        "messages-throughput",
+        "Saturation throughput by message size, of forwarding and of AUTH_set + ENC with each "
+        "algorithm.",
+        panels,
+        words=_WORDS,
+        notes=_algorithm_notes(*algorithms),
+        same_scale=True,
+    )
+
+
+def _primitive_panels(run: Run, workload: str, algorithm: str, y: Y) -> list[Panel]:
+    """Return a panel for each size at which more was tried than the plots by size show."""
     where = {"workload": workload, "algorithm": algorithm}
     # Forwarding is the baseline, but would leave a hole in the series with AES instructions.
     shown = algorithm if algorithm.startswith("aes") else ("none", algorithm)
-    return {
-        size: Panel(
+    return [
+        Panel(
             "bars",
             X("primitive"),
             y,
@@ -100,189 +133,157 @@ def _primitive_panels(run: Run, workload: str, algorithm: str, y: Y) -> dict[int
         )
         for size in _tried(run, "size", **where)
         if _tried(run, "primitive", **where, size=size) != [_SEAL]
-    }
+    ]
 
 
-def _by_primitive(run: Run, algorithm: str) -> Iterator[Plot]:
-    rates = _primitive_panels(run, "saturation", algorithm, _RATE)
-    times = _primitive_panels(run, "latency", algorithm, Y("latency_mean", "Latency", "µs"))
-    on_rates, on_times = _remarks(algorithm), _remarks(algorithm)
+def _throughput_by_primitive(run: Run, algorithm: str) -> Plot:
+    y = replace(_RATE, log=algorithm == _CHACHA10)
+    panels = _primitive_panels(run, "saturation", algorithm, y)
+    notes = _algorithm_notes(algorithm)
+    if algorithm == _CHACHA10 and panels:
+        study = published()["chacha"]
+        rates = {name: millions * 1e6 for name, millions in study["saturation_millions"].items()}
+        card = Published(study["device"], study["citation"], rates)
+        panels[0] = replace(panels[0], published=[card])
+        least, most = study["host_rate"]
+        notes.append(
+            "The study states no size for its card's rates. Its host served "
+            f"{least:,} to {most:,} messages a second."
+        )
+    name = f"messages-{algorithm}-throughput"
+    caption = f"Saturation throughput for each primitive with {_ALGORITHMS[algorithm]}."
+    return Plot(name, caption, panels, words=_WORDS, notes=notes, same_scale=True)
+
+
+def _latency_by_primitive(run: Run, algorithm: str) -> Plot:
+    panels = _primitive_panels(run, "latency", algorithm, Y("latency_mean", "Latency", "µs"))
+    notes = _algorithm_notes(algorithm)
     if algorithm == _CHACHA10:
         study = published()["chacha"]
-        printed = {name: each * 1e6 for name, each in study["saturation_millions"].items()}
-        card = Published(study["device"], study["citation"], printed)
-        rates = {
-            size: replace(
-                panel, y=replace(_RATE, log=True), published=[card] * (size == min(rates))
-            )
-            for size, panel in rates.items()
-        }
-        on_rates.append(
-            "The study states no size for its card's rates. Its host served "
-            "{:,} to {:,} messages a second.".format(*study["host_rate"])
+        least, most = study["card_latency_us"]
+        notes.append(
+            f"Published, inside a saturated {study['device']}: {least} to {most} µs "
+            f"({study['citation']})."
         )
-        on_times.append(
-            "Published, inside a saturated {device}: {} to {} µs ({citation}).".format(
-                *study["card_latency_us"], **study
-            )
-        )
-    views = {
-        "throughput": ("Saturation throughput", rates, on_rates),
-        "latency": ("Mean round trip of a lone message", times, on_times),
-    }
-    for view, (what, panels, said) in views.items():
-        yield Plot(
-            f"messages-{algorithm}-{view}",
-            f"{what} for each primitive with {_ALGORITHMS[algorithm]}.",
-            list(panels.values()),
-            words=WORDS,
-            notes=said,
-            same_scale=True,
-        )
+    name = f"messages-{algorithm}-latency"
+    caption = f"Mean round trip of a lone message for each primitive with {_ALGORITHMS[algorithm]}."
+    return Plot(name, caption, panels, words=_WORDS, notes=notes, same_scale=True)
 
 
-def _slowdowns(run: Run, style: Style) -> Iterator[Table]:
+def _latency_split(algorithm: str) -> Plot:
+    poster = published()["poster"]
+
+    def from_poster(label: str, column: str) -> Published:
+        seconds = {size: micros * 1e-6 for size, micros in poster[column].items()}
+        return Published(label, poster["citation"], seconds)
+
+    def panel(metric: str, title: str, *theirs: Published) -> Panel:
+        where = {"workload": "latency", "algorithm": algorithm, "primitive": _SEAL}
+        comparable = theirs if algorithm.startswith("aes") else ()
+        y = Y(metric, "Mean", "µs", log=True)
+        return Panel("lines", _SIZE, y, where, title, comparable, caveat=_lost)
+
+    host = "Container, AES-NI"
+    totals = from_poster(host, "host_end_to_end_us"), from_poster("FPGA", "fpga_end_to_end_us")
+    return Plot(
+        f"messages-{algorithm}-split",
+        f"The round trip of a lone message with {_ALGORITHMS[algorithm]} (AUTH_set + ENC), split "
+        "into the responder's compute time and everything else, on a log scale.",
+        [
+            panel("latency_mean", "End to end", *totals),
+            panel("compute_time", "Compute", from_poster(host, "host_compute_us")),
+            panel("other_time", "Everything else"),
+        ],
+        words=_WORDS,
+        notes=[*_algorithm_notes(algorithm), _HEADER],
+    )
+
+
+def _slowdown_table(run: Run, style: Style) -> Iterator[Table]:
+    """Yield the ChaCha study's table with our rows, if the run tried any of its primitives."""
     study, sizes = published()["chacha"], (64, 128, 256)
     where = {"workload": "saturation", "algorithm": ("none", _CHACHA10), "size": sizes}
     panel = Panel("bars", X("primitive"), Y("saturation_rate", ""), where)
     points = {
-        (each.levels["device"], each.levels["primitive"], each.levels["size"]): each
-        for each in select(run, "messages", panel)
+        (point.levels["device"], point.levels["primitive"], point.levels["size"]): point
+        for point in select(run, "messages", panel)
     }
-    rows, trials, values = [], [], 0
-    for primitive, printed in study["slowdown"].items():
+    devices = style.ordered(Palette(run, style).numbers)
+    rows, trials, has_ratio = [], [], False
+    for primitive, slowdowns in study["slowdown"].items():
         tried = {device for device, name, _ in points if name == primitive}
-        for device in filter(tried.__contains__, style.ordered(theme.numbers(run))):
+        for device in (device for device in devices if device in tried):
             pairs = [
-                [points.get((device, name, size)) for name in ("forward", primitive)]
+                (points.get((device, "forward", size)), points.get((device, primitive, size)))
                 for size in sizes
             ]
-            values += sum(all(each and each.has_value for each in pair) for pair in pairs)
+            has_ratio |= any(all(point and point.has_value for point in pair) for pair in pairs)
             cells = [_slowdown(run, *pair) for pair in pairs]
             rows.append([_PRIMITIVES[primitive], style.label(device), *cells])
             trials.append([trial for pair in pairs for p in pair if p for trial in p.trials])
-        theirs = [f"{printed[size]:g}" for size in sizes]
-        rows.append([_PRIMITIVES[primitive], "Agilio CX (published)", *theirs])
+        cells = [f"{slowdowns[size]:g}" for size in sizes]
+        rows.append([_PRIMITIVES[primitive], "Agilio CX (published)", *cells])
         trials.append([])
-    if len(rows) > len(study["slowdown"]):
-        said = [
-            "Brackets hold 95% intervals. Trials that did not saturate the device are invalid here.",
-            *notes.left_out(list(points.values())),
-            _UNFIT,
-            f"Published values, from other hardware: {study['citation']}.",
-        ]
-        yield Table(
-            "messages-slowdown",
-            "Cost of each primitive with ChaCha10: the saturation rate of forwarding over its own.",
-            ["Primitive", "Device", *(f"{size} B" for size in sizes)],
-            rows,
-            "llrrr",
-            notes=[" ".join(said)],
-            trials=trials,
-            empty=not values,
-        )
+    if len(rows) == len(study["slowdown"]):
+        return
+    method = [
+        "Brackets hold 95% intervals. Trials that did not saturate the device are invalid here.",
+        *left_out(list(points.values())),
+        _UNFIT,
+        f"Published values, from other hardware: {study['citation']}.",
+    ]
+    yield Table(
+        "messages-slowdown",
+        "Cost of each primitive with ChaCha10: the saturation rate of forwarding over its own.",
+        ["Primitive", "Device", *(f"{size} B" for size in sizes)],
+        rows,
+        "llrrr",
+        notes=[" ".join(method)],
+        trials=trials,
+        empty=not has_ratio,
+    )
 
 
 def _slowdown(run: Run, forward: Point | None, primitive: Point | None) -> str:
+    """Return the ratio of two points' rates with its interval, or why there is none."""
     samples = []
     for point in (forward, primitive):
         if point is None or not point.has_value:
             return point.status if point else "not run"
-        (row,) = matching(run.summary("messages"), point.levels).to_dict("records")
+        (row,) = filter_rows(run.summary("messages"), point.levels).to_dict("records")
         samples.append(ratios.Sample.of(row))
-    found = ratios.ratio(samples[0], samples[1])
-    interval = (
-        f" [{text.number(found.low)}, {text.number(found.high)}]" if found.has_interval else ""
-    )
-    return text.number(found.value) + interval
+    ratio = ratios.ratio(samples[0], samples[1])
+    if not ratio.has_interval:
+        return words.number(ratio.value)
+    return f"{words.number(ratio.value)} [{words.number(ratio.low)}, {words.number(ratio.high)}]"
 
 
-def _by_size(run: Run) -> Plot:
-    where = {"workload": "saturation", "primitive": ("forward", _SEAL)}
-    algorithms = _tried(run, "algorithm", **where)
-    panels = [
-        Panel(
-            "lines",
-            _SIZE,
-            _RATE,
-            {**where, "algorithm": name, "primitive": "forward" if name == "none" else _SEAL},
-            _ALGORITHMS[name],
-            caveat=_lower_bound,
-        )
-        for name in algorithms
-    ]
-    return Plot(
-        "messages-throughput",
-        "Saturation throughput by message size, of forwarding and of AUTH_set + ENC with each algorithm.",
+def _offered_load_plots(run: Run) -> Iterator[Plot]:
+    panels = []
+    for size in _tried(run, "size", workload="offered"):
+        for name in _tried(run, "algorithm", workload="offered", size=size):
+            where = {"workload": "offered", "algorithm": name, "size": size}
+            for primitive in _tried(run, "primitive", **where):
+                title = _ALGORITHMS[name]
+                if name != "none":
+                    title += f", {_PRIMITIVES[primitive]}"
+                fixed = where | {"primitive": primitive}
+                panels.append(Panel("lines", _OFFERED, _RATE, fixed, f"{title}, {size} B"))
+    notes = _algorithm_notes(*_tried(run, "algorithm", workload="offered"))
+    yield Plot(
+        "messages-offered-throughput",
+        "Throughput against offered load.",
         panels,
-        words=WORDS,
-        notes=_remarks(*algorithms),
+        words=_WORDS,
+        notes=notes,
         same_scale=True,
     )
-
-
-def _latency_split(run: Run, algorithm: str) -> Iterator[Plot]:
-    poster = published()["poster"]
-
-    def printed(label: str, column: str) -> list[Published]:
-        values = {size: micros * 1e-6 for size, micros in poster[column].items()}
-        return [Published(label, poster["citation"], values)] * algorithm.startswith("aes")
-
-    host = "Container, AES-NI"
-    parts = {
-        "latency_mean": (
-            "End to end",
-            printed(host, "host_end_to_end_us") + printed("FPGA", "fpga_end_to_end_us"),
-        ),
-        "compute_time": ("Compute", printed(host, "host_compute_us")),
-        "other_time": ("Everything else", []),
-    }
-    where = {"workload": "latency", "algorithm": algorithm, "primitive": _SEAL}
-    panels = [
-        Panel("lines", _SIZE, Y(metric, "Mean", "µs", True), where, title, theirs, caveat=_lost)
-        for metric, (title, theirs) in parts.items()
-    ]
+    median = Y("latency_p50", "Latency", "µs", log=True)
     yield Plot(
-        f"messages-{algorithm}-split",
-        f"The round trip of a lone message with {_ALGORITHMS[algorithm]} (AUTH_set + ENC), split into "
-        "the responder's compute time and everything else, on a log scale.",
-        panels,
-        words=WORDS,
-        notes=[*_remarks(algorithm), _HEADER],
+        "messages-offered-latency",
+        "Median latency against offered load, timed from when each message was due, on a log scale.",
+        [replace(panel, y=median, caveat=_lost) for panel in panels],
+        words=_WORDS,
+        notes=notes,
+        same_scale=True,
     )
-
-
-def _offered(run: Run) -> Iterator[Plot]:
-    tried = matching(run.tidy("messages"), {"workload": "offered"})
-    titles = {
-        (
-            name,
-            primitive,
-            size,
-        ): f"{_ALGORITHMS[name]}{f', {_PRIMITIVES[primitive]}' * (name != 'none')}"
-        for size in _tried(run, "size", workload="offered")
-        for name in _tried(run, "algorithm", workload="offered", size=size)
-        for primitive in _tried(run, "primitive", workload="offered", size=size, algorithm=name)
-    }
-    views = {
-        "throughput": ("Throughput against offered load.", _RATE, None),
-        "latency": (
-            "Median latency against offered load, timed from when each message was due, on a log scale.",
-            Y("latency_p50", "Latency", "µs", True),
-            _lost,
-        ),
-    }
-    for view, (caption, y, caveat) in views.items():
-        panels = [
-            Panel(
-                "lines",
-                _OFFERED,
-                y,
-                {"workload": "offered", "algorithm": name, "primitive": primitive, "size": size},
-                f"{title}, {size} B",
-                caveat=caveat,
-            )
-            for (name, primitive, size), title in titles.items()
-        ]
-        said = _remarks(*tried["algorithm"])
-        yield Plot(f"messages-offered-{view}", caption, panels, "", WORDS, said, same_scale=True)

@@ -4,15 +4,19 @@ from collections.abc import Iterator
 
 from analysis.run import Run
 from figures.kit.items import Item, Panel, Plot, X, Y
-from figures.kit.names import TIMED
-from figures.kit.points import levels
+from figures.kit.points import tried_levels
+from figures.kit.shared import SPEED_WORDS
 from figures.kit.style import Style
 
 _KEMS = ("ml-kem-512", "ml-kem-768", "ml-kem-1024", "x25519mlkem768")
 _ML_DSA = ("ml-dsa-44", "ml-dsa-65", "ml-dsa-87")
 _OPERATIONS = {
-    **{"keygen": "Key generation", "encapsulate": "Encapsulation", "decapsulate": "Decapsulation"},
-    **{"derive": "Shared secret", "sign": "Signing", "verify": "Verification"},
+    "keygen": "Key generation",
+    "encapsulate": "Encapsulation",
+    "decapsulate": "Decapsulation",
+    "derive": "Shared secret",
+    "sign": "Signing",
+    "verify": "Verification",
 }
 _RATE = Y("rate", "Operations/s", log=True)
 _SIZE = X("size", "Message size (bytes)", log=True)
@@ -23,23 +27,23 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "modern-key-exchange",
         "Operations a second of ML-KEM and X25519, on a log scale.",
         [
-            *(
-                _rates(_KEMS, each, "encapsulate")
-                for each in ("encapsulate", "decapsulate", "keygen")
-            ),
-            _rates(("x25519",), "derive", "derive"),
+            _rate_panel(_KEMS, "encapsulate", "encapsulate"),
+            _rate_panel(_KEMS, "decapsulate", "encapsulate"),
+            _rate_panel(_KEMS, "keygen", "encapsulate"),
+            _rate_panel(("x25519",), "derive", "derive"),
         ],
-        words=TIMED,
+        words=SPEED_WORDS,
         same_scale=True,
     )
     yield Plot(
         "modern-signatures",
         "Operations a second of ML-DSA and Ed25519, on a log scale.",
         [
-            *(_rates(("ed25519", *_ML_DSA), each, "sign") for each in ("sign", "verify")),
-            _rates(_ML_DSA, "keygen", "sign"),
+            _rate_panel(("ed25519", *_ML_DSA), "sign", "sign"),
+            _rate_panel(("ed25519", *_ML_DSA), "verify", "sign"),
+            _rate_panel(_ML_DSA, "keygen", "sign"),
         ],
-        words=TIMED,
+        words=SPEED_WORDS,
         same_scale=True,
     )
     throughput = Y("throughput", "Throughput", "GB/s")
@@ -53,7 +57,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
                 ("aes-128-cmac", "authenticate", "AES-128-CMAC (128-NIA2)"),
             )
         ],
-        words=TIMED,
+        words=SPEED_WORDS,
         notes=["Snow 3G and ZUC, which 5G also uses, are not in OpenSSL."],
     )
     y = Y("throughput", "Throughput", "MB/s", log=True)
@@ -63,22 +67,22 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "Random bytes a second from OpenSSL’s software generator and from a hardware one (hwrng), "
         "by the size of a request.",
         [Panel("bars", X("size", "Request (bytes)"), y, where)],
-        words=TIMED,
-        notes=_sources(run, style),
+        words=SPEED_WORDS,
+        notes=_generator_notes(run, style),
     )
 
 
-def _rates(algorithms: tuple[str, ...], operation: str, asked: str) -> Panel:
-    """One trial times all of an algorithm's operations, and is filed under the one `asked`."""
+def _rate_panel(algorithms: tuple[str, ...], operation: str, asked: str) -> Panel:
+    """Return an operation's panel. A trial times all operations, and is filed under `asked`."""
     where = {"algorithm": algorithms, "operation": operation}
     filed = {"operation": asked} if asked != operation else {}
     return Panel("bars", X("algorithm"), _RATE, where, _OPERATIONS[operation], filed_under=filed)
 
 
-def _sources(run: Run, style: Style) -> list[str]:
+def _generator_notes(run: Run, style: Style) -> list[str]:
     facts = run.facts("modern")
     return [
-        f"The hardware generator of {style.label(device)} is {found['found']}."
-        for device in levels(run, "modern", "device", accelerator="hwrng", status="ok")
-        if (found := facts.get(device, {}).get("hardware_random"))
+        f"The hardware generator of {style.label(device)} is {generator['found']}."
+        for device in tried_levels(run, "modern", "device", accelerator="hwrng", status="ok")
+        if (generator := facts.get(device, {}).get("hardware_random"))
     ]

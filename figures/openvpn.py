@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from analysis.run import Run, describe
-from figures.kit.cpu import cpu_load
 from figures.kit.items import Item, Panel, Plot, X, Y
-from figures.kit.names import CIPHERS, lost
+from figures.kit.shared import CIPHERS, cpu_plot, lost_pings
 from figures.kit.style import Style
 
-WORDS = {"cipher": CIPHERS}
-#: One TCP flow from the client.
+_WORDS = {"cipher": CIPHERS}
+#: The usual levels: one TCP flow from the client.
 _FLOW = dict(describe("openvpn").earlier)
 
 
@@ -19,9 +18,9 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "openvpn",
         "Mean round-trip time of a ping, and throughput of one TCP flow, through OpenVPN.",
         [
-            Panel("bars", cipher, Y("rtt", "Round trip", "ms"), _FLOW, caveat=lost),
+            Panel("bars", cipher, Y("rtt", "Round trip", "ms"), _FLOW, caveat=lost_pings),
             Panel("bars", cipher, Y("throughput", "TCP throughput", "Gbit/s"), _FLOW),
         ],
-        words=WORDS,
+        words=_WORDS,
     )
-    yield cpu_load("openvpn-cpu", "by the OpenVPN trial's traffic", "bars", cipher, _FLOW, WORDS)
+    yield cpu_plot("openvpn-cpu", "by the OpenVPN trial's traffic", "bars", cipher, _FLOW, _WORDS)

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 from analysis.run import Run
 from analysis.tables.catalogue import catalogue
-from figures.kit import theme
 from figures.kit.items import Box, Drawing, Item, Link, Table
 from figures.kit.style import Style
+from figures.kit.theme import Palette
 
 _SUPPORT = {"hardware": "●", "instructions": "◐", "none": "○"}
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    yield _paths()
+    yield _paths(Palette(run, style))
     yield _architectures()
     yield _features()
 
 
-def _paths() -> Drawing:
-    host, card = theme.look(0).colour, theme.look(1).colour
+def _paths(palette: Palette) -> Drawing:
+    host, card = palette.look(0).colour, palette.look(1).colour
     boxes = [
         Box("On-path card", 0, 28, 70, 21, card, frame=True),
         Box("Network port", 2, 30, 17, 11),
@@ -48,14 +48,14 @@ def _architectures() -> Table:
     rows = [
         [
             *([card.model, card.vendor, card.soc] if place == 0 else ["", "", ""]),
-            each.kind,
-            each.name,
-            "–" if each.cores is None else str(each.cores),
-            "–" if each.clock_ghz is None else str(each.clock_ghz),
-            each.path,
+            processor.kind,
+            processor.name,
+            "–" if processor.cores is None else str(processor.cores),
+            "–" if processor.clock_ghz is None else str(processor.clock_ghz),
+            processor.path,
         ]
         for card in catalogue().cards.values()
-        for place, each in enumerate(card.processors)
+        for place, processor in enumerate(card.processors)
     ]
     return Table(
         "table1-architectures",
@@ -75,7 +75,7 @@ def _features() -> Table:
         "Cryptographic acceleration on six commodity SmartNICs.",
         ["Card", "Accelerator", *features],
         [
-            [card.name, card.accelerator, *(_SUPPORT[card.support(each)] for each in features)]
+            [card.name, card.accelerator, *(_SUPPORT[card.support(name)] for name in features)]
             for card in catalogue().cards.values()
         ],
         "ll" + "c" * len(features),

@@ -7,23 +7,23 @@ from typing import Any
 import yaml
 
 from analysis.run import Run
-from analysis.tables.words import brief
+from analysis.tables import words
+from analysis.tables.names import NAMES
 from analysis.verdicts import host_cores
-from analysis.verdicts.cells import Cell
 from analysis.verdicts.host_cores import HostCores
-from figures.kit import text
 from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
-from figures.kit.names import NAMES, TIMED
-from figures.kit.points import levels
+from figures.kit.points import tried_levels
+from figures.kit.series import level_text
+from figures.kit.shared import ACCELERATOR_WORDS
 from figures.kit.style import Style
 
 SMARTTLS = yaml.safe_load((Path(__file__).parents[1] / "data/published/smarttls.yaml").read_bytes())
-WORDS: dict[str, Words] = {
+_WORDS: dict[str, Words] = {
+    **ACCELERATOR_WORDS,
     "algorithm": NAMES,
-    "size": text.size,
+    "size": words.size,
     "instructions": {"native": "native", "masked": "masked"},
-    "accelerator": TIMED["accelerator"],
-    "async_jobs": lambda jobs: text.counted(int(jobs), "job") if jobs else "synchronous",
+    "async_jobs": lambda jobs: words.counted(int(jobs), "job") if jobs else "synchronous",
 }
 _CORES = X("processes", "Cores", log=True)
 _THROUGHPUT = Y("throughput", "Throughput", "GB/s", log=True)
@@ -32,159 +32,137 @@ _SOFTWARE = {"accelerator": "none", "async_jobs": None}
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    found = sorted(
-        host_cores.count(run),
-        key=lambda each: style.ordered(run.devices("nic")).index(each.best.device),
-    )
-    yield _table(found, style)
-    for name, printed in SMARTTLS["aes_gbit_s"].items():
-        where = {"algorithm": name, "operation": "encrypt", **_SOFTWARE}
-        published = [
-            _published(f", {level}", [gbit_s * 1e9 / 8 for gbit_s in printed[level]])
-            for level in ("native", "masked")
-        ]
-        yield Plot(
-            f"scaling-{name}",
-            f"Throughput of {_name(name)} encryption by cores, with the CPU’s crypto instructions "
-            "(native) and without (masked). It follows Table 1 of SmartTLS.",
-            [
-                Panel(
-                    "lines",
-                    _CORES,
-                    _THROUGHPUT,
-                    where | {"size": size},
-                    _title(name, size),
-                    published,
-                )
-                for size in levels(run, "scaling", "size", **where)
-            ],
-            words=WORDS,
-            notes=_sentences(found, style, [name]),
-        )
-    keys = SMARTTLS["rsa_op_s"]
-    yield Plot(
-        "scaling-rsa",
-        "RSA signatures a second in software, by cores. It follows Table 2 of SmartTLS.",
-        [
-            Panel(
-                "lines",
-                _CORES,
-                _SIGNING,
-                _signing(key) | _SOFTWARE,
-                _name(key),
-                [_published("", printed)],
-            )
-            for key, printed in keys.items()
-        ],
-        words=WORDS,
-        notes=_sentences(found, style, keys),
-    )
-    hardware = tuple(each for each in levels(run, "scaling", "accelerator") if each != "none")
-    for name in levels(run, "scaling", "algorithm", accelerator=hardware):
-        yield _accelerated(run, name, hardware, _sentences(found, style, [name]))
+    nics = style.ordered(run.devices("nic"))
+    counts = sorted(host_cores.count(run), key=lambda count: nics.index(count.best.device))
+    yield _table(counts, style)
+    for cipher in SMARTTLS["aes_gbit_s"]:
+        yield _cipher_plot(run, cipher, _count_notes(counts, style, [cipher]))
+    yield _rsa_plot(_count_notes(counts, style, SMARTTLS["rsa_op_s"]))
+    hardware = tuple(name for name in tried_levels(run, "scaling", "accelerator") if name != "none")
+    for algorithm in tried_levels(run, "scaling", "algorithm", accelerator=hardware):
+        yield _accelerator_plot(run, algorithm, hardware, _count_notes(counts, style, [algorithm]))
 
 
-def _accelerated(run: Run, name: str, hardware: tuple[str, ...], notes: list[str]) -> Plot:
+def _cipher_plot(run: Run, cipher: str, notes: list[str]) -> Plot:
+    where = {"algorithm": cipher, "operation": "encrypt", **_SOFTWARE}
+    gbit_s = SMARTTLS["aes_gbit_s"][cipher]
+    published = [
+        _published(f"{SMARTTLS['host']}, {level}", [rate * 1e9 / 8 for rate in gbit_s[level]])
+        for level in ("native", "masked")
+    ]
+    panels = [
+        Panel("lines", _CORES, _THROUGHPUT, where | {"size": size}, _title(cipher, size), published)
+        for size in tried_levels(run, "scaling", "size", **where)
+    ]
+    caption = (
+        f"Throughput of {_title(cipher)} encryption by cores, with the CPU’s crypto instructions "
+        "(native) and without (masked). It follows Table 1 of SmartTLS."
+    )
+    return Plot(f"scaling-{cipher}", caption, panels, words=_WORDS, notes=notes)
+
+
+def _rsa_plot(notes: list[str]) -> Plot:
+    panels = []
+    for key, rates in SMARTTLS["rsa_op_s"].items():
+        where = {"algorithm": key, "operation": "sign", **_SOFTWARE}
+        published = [_published(SMARTTLS["host"], rates)]
+        panels.append(Panel("lines", _CORES, _SIGNING, where, _title(key), published))
+    caption = "RSA signatures a second in software, by cores. It follows Table 2 of SmartTLS."
+    return Plot("scaling-rsa", caption, panels, words=_WORDS, notes=notes)
+
+
+def _accelerator_plot(run: Run, name: str, hardware: tuple[str, ...], notes: list[str]) -> Plot:
     panels = []
     where = {"algorithm": name, "accelerator": hardware}
-    for operation in set(levels(run, "scaling", "operation", **where)) - {"verify"}:
-        for size in levels(run, "scaling", "size", **where) or [None]:
+    for operation in sorted(set(tried_levels(run, "scaling", "operation", **where)) - {"verify"}):
+        for size in tried_levels(run, "scaling", "size", **where) or [None]:
             y = _THROUGHPUT if size else Y("rate", "Operations/s", log=True)
             fixed = where | {"operation": operation, "size": size}
             panels.append(Panel("lines", _CORES, y, fixed, f"{_title(name, size)}, {operation}"))
-    if printed := SMARTTLS["pka_op_s"].get(name):
-        notes = [*notes, f"SmartTLS reports {printed:,} a second for a {SMARTTLS['card']}’s PKA."]
-    caption = f"Speed of accelerators on {_name(name)}, by cores and asynchronous jobs on each."
-    panels.sort(key=lambda panel: panel.where["operation"])
-    return Plot(f"scaling-async-{name}", caption, panels, words=WORDS, notes=notes)
+    if rate := SMARTTLS["pka_op_s"].get(name):
+        notes = [*notes, f"SmartTLS reports {rate:,} a second for a {SMARTTLS['card']}’s PKA."]
+    caption = f"Speed of accelerators on {_title(name)}, by cores and asynchronous jobs on each."
+    return Plot(f"scaling-async-{name}", caption, panels, words=_WORDS, notes=notes)
 
 
-def _signing(key: str) -> dict[str, Any]:
-    return {"algorithm": key, "operation": "sign"}
+def _title(algorithm: object, size: Any = None) -> str:
+    name = level_text(_WORDS, "algorithm", algorithm)
+    return f"{name}, {words.size(size)}" if size else name
 
 
-def _name(algorithm: object) -> str:
-    return text.level(WORDS, "algorithm", algorithm)
+def _published(label: str, values: Sequence[float]) -> Published:
+    return Published(label, SMARTTLS["citation"], dict(zip(SMARTTLS["cores"], values, strict=True)))
 
 
-def _title(algorithm: object, size: Any) -> str:
-    return _name(algorithm) + (f", {text.size(size)}" if size else "")
+def _workload(count: HostCores) -> str:
+    levels = count.best.levels
+    title = _title(levels["algorithm"], levels.get("size"))
+    return f"{title}, decrypt" if levels.get("operation") == "decrypt" else title
 
 
-def _published(detail: str, values: Sequence[float]) -> Published:
-    by_cores = dict(zip(SMARTTLS["cores"], values, strict=True))
-    return Published(SMARTTLS["host"] + detail, SMARTTLS["citation"], by_cores)
+def _best_setting(count: HostCores) -> str:
+    levels, accelerator = count.best.levels, count.best.accelerator
+    parts = [words.counted(int(levels["processes"] or 1), "core")]
+    if accelerator:
+        parts += [accelerator, level_text(_WORDS, "async_jobs", levels["async_jobs"])]
+    if levels.get("instructions") == "masked":
+        parts.append("masked")
+    return ", ".join(parts)
 
 
-def _workload(cell: Cell) -> str:
-    decrypting = ", decrypt" * cell.has({"operation": "decrypt"})
-    return _title(cell.levels["algorithm"], cell.levels.get("size")) + decrypting
-
-
-def _means(cell: Cell) -> str:
-    words = [text.counted(int(cell.levels["processes"] or 1), "core")]
-    if cell.accelerator:
-        words += [cell.accelerator, text.level(WORDS, "async_jobs", cell.levels["async_jobs"])]
-    return ", ".join(words + ["masked"] * cell.has({"instructions": "masked"}))
-
-
-def _cores(capacity: HostCores) -> tuple[str, str]:
-    """The number, and its interval."""
-    cores = capacity.cores
+def _cores_and_interval(count: HostCores) -> tuple[str, str]:
+    cores = count.cores
     if cores is None:
         return "no host result", ""
-    number = "at least " * (not capacity.complete) + text.number(cores.value)
-    return (
-        number,
-        f"{text.number(cores.low)} to {text.number(cores.high)}"
-        if cores.has_interval
-        else "single run",
-    )
+    number = words.number(cores.value)
+    if not count.complete:
+        number = f"at least {number}"
+    if not cores.has_interval:
+        return number, "single run"
+    return number, f"{words.number(cores.low)} to {words.number(cores.high)}"
 
 
-def _sentences(found: Sequence[HostCores], style: Style, algorithms: Sequence[str]) -> list[str]:
-    said = []
-    for each in found:
-        if each.cores and each.best.levels["algorithm"] in algorithms:
-            number, interval = _cores(each)
-            card = style.label(each.best.device)
-            said.append(
-                f"At its best, {card} equals {number} host cores on {_workload(each.best)} ({interval})."
+def _count_notes(counts: Sequence[HostCores], style: Style, algorithms: Sequence[str]) -> list[str]:
+    """Say how many host cores each card equals on these algorithms."""
+    notes = []
+    for count in counts:
+        if count.cores and count.best.levels["algorithm"] in algorithms:
+            number, interval = _cores_and_interval(count)
+            notes.append(
+                f"At its best, {style.label(count.best.device)} equals {number} host cores "
+                f"on {_workload(count)} ({interval})."
             )
-    return said
+    return notes
 
 
-def _table(found: Sequence[HostCores], style: Style) -> Table:
-    rows = [
-        [
-            *(style.label(each.best.device), _workload(each.best), _means(each.best)),
-            *(
-                brief(cell.sample.mean, cell.unit) if cell else ""
-                for cell in (each.best, each.core)
-            ),
-            *_cores(each),
-        ]
-        for each in found
+def _measured_row(count: HostCores, style: Style) -> list[str]:
+    rates = [
+        words.brief(side.sample.mean, side.unit) if side else ""
+        for side in (count.best, count.core)
     ]
-    measured = {each.best.levels["algorithm"] for each in found}
-    printed = [
-        [
-            *(f"{SMARTTLS['card']} (published)", _name(key), "PKA"),
-            *(brief(each, "op/s") for each in (rate, SMARTTLS["rsa_op_s"][key][0])),
-            *(text.number(rate / SMARTTLS["rsa_op_s"][key][0], 2), "not given"),
-        ]
-        for key, rate in SMARTTLS["pka_op_s"].items()
-        if key in measured
-    ]
+    card = style.label(count.best.device)
+    return [card, _workload(count), _best_setting(count), *rates, *_cores_and_interval(count)]
+
+
+def _published_row(key: str) -> list[str]:
+    card, core = SMARTTLS["pka_op_s"][key], SMARTTLS["rsa_op_s"][key][0]
+    rates = [words.brief(card, "op/s"), words.brief(core, "op/s")]
+    name = f"{SMARTTLS['card']} (published)"
+    return [name, _title(key), "PKA", *rates, words.number(card / core, 2), "not given"]
+
+
+def _table(counts: Sequence[HostCores], style: Style) -> Table:
+    measured = {count.best.levels["algorithm"] for count in counts}
+    published = [_published_row(key) for key in SMARTTLS["pka_op_s"] if key in measured]
     notes = [
-        "A host core is one software process on an otherwise idle host. RSA is signing. The interval "
-        "allows for having picked the card’s best point."
+        "A host core is one software process on an otherwise idle host. RSA is signing. The "
+        "interval allows for having picked the card’s best point."
     ]
-    if not all(each.complete for each in found):
+    if not all(count.complete for count in counts):
         notes.append(
             "At least: a point of the card has no valid trial, or not all its cores were tried."
         )
-    if printed:
+    if published:
         notes.append(
             f"Published rates, with a {SMARTTLS['host']}, and our ratios: {SMARTTLS['citation']}."
         )
@@ -201,9 +179,9 @@ def _table(found: Sequence[HostCores], style: Style) -> Table:
             "Equals host cores",
             "95% interval",
         ],
-        rows + printed,
+        [_measured_row(count, style) for count in counts] + published,
         "lllrrrr",
-        notes=notes if found else ["No card has a valid trial in this run."],
-        trials=[each.trials for each in found] + [()] * len(printed),
-        empty=not found,
+        notes=notes if counts else ["No card has a valid trial in this run."],
+        trials=[count.trials for count in counts] + [() for _ in published],
+        empty=not counts,
     )

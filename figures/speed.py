@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from analysis.run import Run
+from analysis.tables.names import ALGORITHMS, OPERATIONS
 from figures.kit.items import Item, Panel, Plot, X, Y
-from figures.kit.names import ALGORITHMS, TIMED
-from figures.kit.points import levels
+from figures.kit.points import tried_levels
+from figures.kit.shared import SPEED_WORDS
 from figures.kit.style import Style
 
 _SCHEMES = ("dsa2048", "rsa2048", "rsa4096", "ecdsap256")
 _CURVES = ("ecdsap256", "ecdsap384", "ecdsap521")
 _EXCHANGES = ("ecdhp256", "ecdhp384", "ecdhp521")
-_DOING = {"encrypt": "encryption", "decrypt": "decryption", "hash": "hashing"}
-_DONE = {"sign": "Signatures", "verify": "Verifications", "derive": "Key exchanges"}
+_COUNTED = {"sign": "Signatures", "verify": "Verifications", "derive": "Key exchanges"}
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -25,30 +25,30 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         for operation in ("encrypt", "decrypt"):
             yield _by_size(f"speed-{cipher}-{operation}", cipher, operation)
     yield _by_scheme("speed-verification", _SCHEMES, "verify", "scheme")
-    if levels(run, "speed", "algorithm", algorithm=_CURVES[1:]):
+    if tried_levels(run, "speed", "algorithm", algorithm=_CURVES[1:]):
         yield _by_scheme("speed-curves-sign", _CURVES, "sign", "curve")
         yield _by_scheme("speed-curves-verify", _CURVES, "verify", "curve")
     yield _by_scheme("speed-ecdh", _EXCHANGES, "derive", "curve")
 
 
 def _by_size(name: str, algorithm: str, operation: str, paper_item: str = "") -> Plot:
-    what = f"{ALGORITHMS[algorithm]} {_DOING[operation]}"
+    title = f"{ALGORITHMS[algorithm]} {OPERATIONS[operation]}"
     where = {"algorithm": algorithm, "operation": operation}
     x, y = X("size", "Message size (bytes)", log=True), Y("throughput", "Throughput", "GB/s")
-    caption = f"Throughput of {what} by message size."
-    return Plot(name, caption, [Panel("lines", x, y, where, what)], paper_item, TIMED)
+    caption = f"Throughput of {title} by message size."
+    return Plot(name, caption, [Panel("lines", x, y, where, title)], paper_item, SPEED_WORDS)
 
 
 def _by_scheme(
-    name: str, algorithms: tuple[str, ...], operation: str, by: str, paper_item: str = ""
+    name: str, algorithms: tuple[str, ...], operation: str, x_noun: str, paper_item: str = ""
 ) -> Plot:
     panel = Panel(
         "bars",
         X("algorithm"),
-        Y("rate", f"{_DONE[operation]}/s", log=True),
+        Y("rate", f"{_COUNTED[operation]}/s", log=True),
         {"algorithm": algorithms, "operation": operation},
         # One trial both signs and verifies.
         filed_under={"operation": "sign"} if operation == "verify" else {},
     )
-    caption = f"{_DONE[operation]} a second by {by}, on a log scale."
-    return Plot(name, caption, [panel], paper_item, TIMED)
+    caption = f"{_COUNTED[operation]} a second by {x_noun}, on a log scale."
+    return Plot(name, caption, [panel], paper_item, SPEED_WORDS)

@@ -1,4 +1,8 @@
-"""How anything is drawn. It knows no experiment.
+"""The layer that draws figures. It knows no experiment.
+
+A figure module declares `items`. For a plot, `points` reads the run's tables, `series` groups the
+points, `plot` lays out the page with its `notes`, and `panel` draws on each pair of axes. `page`
+draws tables and drawings, and `build` writes the files.
 
 `figures/<experiment>.json` and `figures/overview.json` list their `items` in order. A build first
 removes the files that its last build made, and no others.
@@ -22,7 +26,7 @@ A plot's CSV has a row for each point, with or without a value.
 - `panel`, `legend`: The panel's title, and the series' name.
 - `x_fraction`, `y_fraction`: The marker, the bar's top or the mark of a missing value, as fractions
   of the image from its left and top.
-- `trials`, `left_out`: The trials in the mean, and those not in it, parted by spaces. Each is
+- `trials`, `left_out`: The trials in the mean, and those not in it, separated by spaces. Each is
   `raw/<trial>.json`.
 - `source`: The citation of a published value.
 """

@@ -8,10 +8,11 @@ from analysis.compare import Comparison
 from analysis.compare.overlay import Overlay
 from analysis.compare.pairs import Side
 from analysis.tables import csvfile
-from figures.kit import notes, plot, theme
+from figures.kit import notes, theme
 from figures.kit.build import items_of
 from figures.kit.items import Plot
 from figures.kit.page import FORMATS
+from figures.kit.plot import render_plot
 from figures.kit.style import Style
 
 _PREFIX = "compare-"
@@ -20,9 +21,9 @@ _STYLE = Style(width_in=7)
 
 
 def clear(folder: Path) -> None:
-    """An earlier comparison's figures must not pass for this one's."""
-    for kind in (*FORMATS, "csv"):
-        for path in folder.glob(f"{_PREFIX}*.{kind}"):
+    """Remove the last comparison's figures, so that they cannot pass for this one's."""
+    for suffix in (*FORMATS, "csv"):
+        for path in folder.glob(f"{_PREFIX}*.{suffix}"):
             path.unlink()
 
 
@@ -31,28 +32,28 @@ def build(comparison: Comparison, folder: Path) -> list[str]:
     overlay = Overlay(comparison.sides)
     folder.mkdir(parents=True, exist_ok=True)
     names = []
-    with theme.theme(_STYLE):
+    with theme.context(_STYLE):
         for experiment in dict.fromkeys(change.experiment for change in comparison.changes):
             sides = [side for side in comparison.sides if experiment in side.run.experiments]
-            for item in _plots(experiment, sides):
-                drawn = plot.draw(overlay, experiment, item, _STYLE)
-                if drawn and drawn.data.loc[drawn.data["status"] == "ok", "testbed"].nunique() > 1:
-                    names.append(_PREFIX + item.name)
-                    drawn.page.save(folder, names[-1])
-                    data = drawn.data.assign(emulated=comparison.emulated)
-                    csvfile.write(data, folder / f"{names[-1]}.csv")
+            for plot in _common_plots(experiment, sides):
+                rendered = render_plot(overlay, experiment, plot, _STYLE)
+                if rendered and rendered.data.query("status == 'ok'")["testbed"].nunique() > 1:
+                    names.append(name := _PREFIX + plot.name)
+                    rendered.page.save(folder, name)
+                    data = rendered.data.assign(emulated=comparison.emulated)
+                    csvfile.write(data, folder / f"{name}.csv")
     return names
 
 
-def _plots(experiment: str, sides: Sequence[Side]) -> Iterator[Plot]:
-    """A plot's panels follow its run's sweep, so the fullest version is drawn."""
+def _common_plots(experiment: str, sides: Sequence[Side]) -> Iterator[Plot]:
+    """Yield the plots that several runs have, each in the version with the most panels."""
     versions: dict[str, list[Plot]] = {}
     for side in sides:
         for item in items_of(side.run, experiment, _STYLE):
             if isinstance(item, Plot):
                 versions.setdefault(item.name, []).append(item)
     origins = [f"{side.name}: {note}" for side in sides for note in notes.origin(side.run)]
-    for found in versions.values():
-        if len(found) > 1:
-            fullest = max(found, key=lambda item: len(item.panels))
+    for plots in versions.values():
+        if len(plots) > 1:
+            fullest = max(plots, key=lambda plot: len(plot.panels))
             yield replace(fullest, notes=[*fullest.notes, *origins])

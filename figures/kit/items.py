@@ -14,7 +14,10 @@ UNITS: dict[str, tuple[str, float]] = {
         for base in ("B/s", "bit/s", "B")
         for prefix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3), ("", 1.0))
     },
-    **{f"{prefix}s": ("s", 10.0 ** (-3 * at)) for at, prefix in enumerate(["", "m", "µ", "n"])},
+    "s": ("s", 1.0),
+    "ms": ("s", 1e-3),
+    "µs": ("s", 1e-6),
+    "ns": ("s", 1e-9),
     "kJ": ("J", 1e3),
     "J": ("J", 1.0),
     "million/s": ("req/s", 1e6),
@@ -25,7 +28,7 @@ UNITS: dict[str, tuple[str, float]] = {
 
 @dataclass(frozen=True)
 class X:
-    """A factor column, or `metric`. Lines need a numeric one."""
+    """The horizontal axis: a factor's column, or `metric`. Lines need a numeric one."""
 
     column: str
     label: str = ""
@@ -36,7 +39,7 @@ class X:
 
 @dataclass(frozen=True)
 class Y:
-    """Several metrics become series, unless they are the x axis."""
+    """The vertical axis. Several metrics become series, unless `metric` is the x axis."""
 
     metric: str | tuple[str, ...]
     label: str
@@ -66,7 +69,7 @@ class Published:
 
 @dataclass(frozen=True)
 class Panel:
-    """One pair of axes. A column that neither `x` nor `where` fixes parts the series."""
+    """One pair of axes. A column that neither `x` nor `where` fixes gives further series."""
 
     kind: Literal["lines", "bars"]
     x: X
@@ -79,7 +82,7 @@ class Panel:
     filed_under: Mapping[str, Any] = field(default_factory=dict)
     #: Given the means of all of a point's metrics, a warning to mark it with, or "".
     caveat: Callable[[Mapping[str, float]], str] | None = None
-    #: Columns whose level, within `where`, follows from the x axis. They part no series.
+    #: Columns whose level, within `where`, follows from the x axis. They give no further series.
     implied: Sequence[str] = ()
     #: A level line, in the tables' unit, that values should stay below.
     bound: float | None = None
@@ -89,7 +92,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Plot:
-    """Left out where the run has nothing for it, unless it is one of the original paper's."""
+    """A figure of panels. It is left out if the run has nothing for it, unless a `paper_item`."""
 
     name: str
     caption: str
@@ -107,7 +110,7 @@ class Plot:
 
 @dataclass(frozen=True)
 class Table:
-    """Cells are text, ready to typeset."""
+    """A table whose cells are text, ready to typeset."""
 
     name: str
     caption: str
@@ -125,7 +128,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Box:
-    """A drawing is 100 units wide, with y upward. A `frame` has its text at the top."""
+    """A box in a drawing. A `frame` has its text at the top."""
 
     text: str
     x: float
@@ -138,7 +141,7 @@ class Box:
 
 @dataclass(frozen=True)
 class Link:
-    """A line through `path`, with its text above the first stretch."""
+    """A line through `path`, with its text above the first segment."""
 
     path: Sequence[tuple[float, float]]
     text: str = ""
@@ -149,6 +152,8 @@ class Link:
 
 @dataclass(frozen=True)
 class Drawing:
+    """Boxes and links on a sheet that is 100 units wide, with y upward."""
+
     name: str
     caption: str
     height: float

@@ -1,48 +1,67 @@
-"""Any text as LaTeX, and a figure as a float that is ready for `\\input`."""
+"""Any text as LaTeX, and a figure as a float that is ready for `\\input`.
+
+The commands here need no package and no font encoding. pylatexenc's do: with `\\CYRZH` or `\\dh`
+in a host's text, pdflatex would stop.
+"""
 
 import unicodedata
 
-#: A figure that is wider spans both columns.
-_WIDEST_COLUMN_IN = 4.5
-_LONGEST_WORD = 24
-_SIGNS = {
+#: A wider figure spans both columns.
+_MAX_COLUMN_IN = 4.5
+#: A longer word may be broken anywhere.
+_MAX_WORD_LENGTH = 24
+_COMMANDS = {
     **{char: f"\\{char}" for char in "#$%&_{}"},
     **{char: f"{{{char}}}" for char in "[]*"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"},
-    **{'"': r"\texttt{\char34}", "`": r"\texttt{\char18}", "\u00a0": "~"},
-    **{"–": "--", "—": "---", "’": "'", "“": "``", "”": "''", "…": r"\dots{}", "ß": r"\ss{}"},
-    **{"−": "$-$", "×": r"$\times$", "µ": r"$\mu$", "±": r"$\pm$", "∞": r"$\infty$"},
-    **{
-        "§": r"\S{}",
-        "¶": r"\P{}",
-        "†": r"$\dagger$",
-        "‡": r"$\ddagger$",
-        "●": r"$\bullet$",
-        "◐": r"$\odot$",
-        "○": r"$\circ$",
-    },
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "`": r"\texttt{\char18}",
+    "\u00a0": "~",
+    "–": "--",
+    "—": "---",
+    "’": "'",
+    "“": "``",
+    "”": "''",
+    "…": r"\dots{}",
+    "ß": r"\ss{}",
+    "−": "$-$",
+    "×": r"$\times$",
+    "µ": r"$\mu$",
+    "±": r"$\pm$",
+    "∞": r"$\infty$",
+    "§": r"\S{}",
+    "¶": r"\P{}",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
+    "●": r"$\bullet$",
+    "◐": r"$\odot$",
+    "○": r"$\circ$",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
 
 
 def escape(text: str) -> str:
-    """ASCII that any engine sets as this text. A letter that it may lack becomes its code."""
-    return " ".join(map(_word, text.split(" ")))
+    """Return ASCII that any engine sets as this text. A letter that it may lack becomes a code."""
+    return " ".join(map(_escape_word, text.split(" ")))
 
 
-def _word(word: str) -> str:
-    # Doubled, these would become one ligature.
+def _escape_word(word: str) -> str:
+    # Doubled, a hyphen, a quote or a comma would become one ligature.
     letters = [
-        _letter(char) + "{}" * (char == following and char in "-',")
+        char + "{}" if char == following and char in "-'," else _escape_character(char)
         for char, following in zip(word, word[1:] + " ", strict=False)
     ]
-    return (r"\allowbreak{}" if len(word) > _LONGEST_WORD else "").join(letters)
+    return (r"\allowbreak{}" if len(word) > _MAX_WORD_LENGTH else "").join(letters)
 
 
-def _letter(char: str) -> str:
-    if char in _SIGNS:
-        return _SIGNS[char]
+def _escape_character(char: str) -> str:
+    if char in _COMMANDS:
+        return _COMMANDS[char]
     if char.isascii():
         return char if char.isprintable() else " "
     parts = unicodedata.normalize("NFD", char)
@@ -52,8 +71,8 @@ def _letter(char: str) -> str:
     return f"{{[}}U+{ord(char):04X}{{]}}\\allowbreak{{}}"
 
 
-def floating(name: str, caption: str, width_in: float) -> str:
-    kind = "figure*" if width_in > _WIDEST_COLUMN_IN else "figure"
+def figure_float(name: str, caption: str, width_in: float) -> str:
+    kind = "figure*" if width_in > _MAX_COLUMN_IN else "figure"
     return (
         "% Written by nicbench. The next build replaces this file.\n"
         f"\\begin{{{kind}}}[t]\n  \\centering\n  \\includegraphics{{{name}.pdf}}\n"

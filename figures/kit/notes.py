@@ -5,125 +5,147 @@ from collections.abc import Sequence
 
 from analysis.run import Run
 from analysis.tables import words
-from figures.kit import text
 from figures.kit.points import Point
-from figures.kit.series import Filled
+from figures.kit.series import UNNAMED, PlotData, level_text
 
-_LONGEST_REASON = 90
-_MOST_LISTED = 4
-MARKS = "†‡§¶"
+EMULATED_BRIEFLY = "Emulated testbed"
+EMULATED = (
+    f"{EMULATED_BRIEFLY}: not a measurement of a real SmartNIC. It shows function, not speed."
+)
+_BACKGROUND = "Background: nothing here was measured on this run's emulated testbed."
+_MAX_REASON_LENGTH = 90
+_MAX_LISTED_POINTS = 4
+_SYMBOLS = "†‡§¶"
+
+
+class Footnotes:
+    """The warnings that concern only some of a plot's points, each with its symbol."""
+
+    def __init__(self, points: Sequence[Point]) -> None:
+        self._any_repeated = any(point.n > 1 for point in points)
+        warnings = dict.fromkeys(warning for point in points for warning in self._warnings(point))
+        self._symbols = {
+            warning: _SYMBOLS[number % len(_SYMBOLS)] * (1 + number // len(_SYMBOLS))
+            for number, warning in enumerate(warnings)
+        }
+
+    def lines(self) -> list[str]:
+        return [f"{symbol} {warning}" for warning, symbol in self._symbols.items()]
+
+    def symbols(self, point: Point) -> str:
+        return "".join(self._symbols[warning] for warning in self._warnings(point))
+
+    def _warnings(self, point: Point) -> list[str]:
+        warnings = [point.caveat]
+        if point.proof:
+            levels = (point.levels.get(column) for column in ("accelerator", "offload", "mode"))
+            name = next((str(level) for level in levels if level not in UNNAMED), "the accelerator")
+            warnings.append(words.proof(point.proof, name))
+        if point.n == 1 and self._any_repeated and not point.is_step:
+            warnings.append("One run, so no interval.")
+        if point.capped:
+            warnings.append("Stopped short of the precision asked for.")
+        return [warning for warning in warnings if warning]
 
 
 def origin(run: Run, *, measured: bool = True) -> list[str]:
-    """`measured` is false for background, which no trial of the run went into."""
-    manifest = run.manifest
+    """Say that a run is emulated or imported. An item that no trial went into is not `measured`."""
     notes = []
-    if manifest.emulated:
-        notes.append(
-            "Emulated testbed: not a measurement of a real SmartNIC. It shows function, not speed."
-            if measured
-            else "Background: nothing here was measured on this run's emulated testbed."
-        )
-    if manifest.imported is not None and measured:
-        cited = manifest.imported.get("citation") or manifest.imported.get("source", "other logs")
-        notes.append(f"Data: {cited.rstrip('.')}.")
+    if run.manifest.emulated:
+        notes.append(EMULATED if measured else _BACKGROUND)
+    if (imported := run.manifest.imported) is not None and measured:
+        citation = imported.get("citation") or imported.get("source", "other logs")
+        notes.append(f"Data: {citation.rstrip('.')}.")
     return notes
 
 
 def repetitions(points: Sequence[Point]) -> list[str]:
-    if any(point.levels.get("variant") == "step" for point in points):
+    """Say how many trials each mean is of."""
+    if any(point.is_step for point in points):
         return ["Each mark is the mean of the steps at that load."]
-    counts = sorted({point.n for point in points if point.status == "ok"})
-    several = [count for count in counts if count > 1]
-    if not several:
+    counts = {point.n for point in points if point.status == "ok"}
+    repeated = sorted(count for count in counts if count > 1)
+    if not repeated:
         return ["One run each, so no interval."] if counts else []
-    runs = f"{several[0]}" if len(several) == 1 else f"{several[0]} to {several[-1]}"
-    harmonic = any(point.average == "harmonic" for point in points)
-    return [f"{'Harmonic means' if harmonic else 'Means'} of {runs} runs, with 95% intervals."]
+    runs = f"{repeated[0]}" if len(repeated) == 1 else f"{repeated[0]} to {repeated[-1]}"
+    means = "Harmonic means" if any(point.average == "harmonic" for point in points) else "Means"
+    return [f"{means} of {runs} runs, with 95% intervals."]
 
 
 def left_out(points: Sequence[Point]) -> list[str]:
-    """The trials missing from points that still have a value."""
-    trials = {t: why for p in points if p.has_value for t, (why, _) in p.left_out.items()}
-    counts = sorted(Counter(trials.values()).items())
-    said = ", ".join(text.counted(count, f"{status} trial") for status, count in counts)
-    return [f"Left out: {said}."] if said else []
+    """Count the trials that are missing from points that still have a value."""
+    statuses = {
+        trial: status
+        for point in points
+        if point.has_value
+        for trial, (status, _) in point.left_out.items()
+    }
+    counts = sorted(Counter(statuses.values()).items())
+    trials = ", ".join(words.counted(count, f"{status} trial") for status, count in counts)
+    return [f"Left out: {trials}."] if trials else []
 
 
-def warnings(point: Point, points: Sequence[Point]) -> list[str]:
-    """What a reader must know about this point, and not about all of them."""
-    is_step = point.levels.get("variant") == "step"
-    alone = point.n == 1 and not is_step and any(other.n > 1 for other in points)
-    said = [
-        point.caveat,
-        words.proof(point.proof, _accelerator(point)) if point.proof else "",
-        "One run, so no interval." if alone else "",
-        "Stopped short of the precision asked for." if point.capped else "",
-    ]
-    return [each for each in said if each]
-
-
-def _accelerator(point: Point) -> str:
-    named = (point.levels.get(column) for column in ("accelerator", "offload", "mode"))
-    return next((str(each) for each in named if each not in (None, "", "none")), "the accelerator")
-
-
-def marks(points: Sequence[Point]) -> dict[str, str]:
-    """Each warning's footnote mark."""
-    found = dict.fromkeys(each for point in points for each in warnings(point, points))
-    return {each: MARKS[n % len(MARKS)] * (1 + n // len(MARKS)) for n, each in enumerate(found)}
-
-
-def shortened(reason: str) -> str:
-    reason = text.plain(reason).rstrip(".")
-    return reason if len(reason) <= _LONGEST_REASON else reason[:_LONGEST_REASON].rstrip() + "…"
-
-
-def missing(panels: Sequence[Filled]) -> list[str]:
-    """The points with no value, by series and status, with the first reason given."""
-    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for filled in panels:
-        for series in filled.series:
-            for level in filled.levels:
-                point = series.points.get(level)
-                if point and not point.has_value:
-                    groups[series.label, point.status][filled.word(level)] = point.reason
-    sign = "× " if any(filled.panel.kind == "lines" for filled in panels) else ""
-    alike: dict[str, list[str]] = defaultdict(list)
-    for (label, status), reasons in groups.items():
-        places = [place for place in reasons if place]
-        at = ", ".join(places) if len(places) <= _MOST_LISTED else f"{len(places)} points"
-        reason = next((f" ({shortened(each)})" for each in reasons.values() if each), "")
-        alike[f"{' at ' * bool(at)}{at}: {status}{reason}."].append(label)
-    return [f"{sign}No value for {' and '.join(names)}{why}" for why, names in alike.items()]
-
-
-def labels(panels: Sequence[Filled], columns: Sequence[str]) -> list[str]:
-    """How the trials turned out to run, such as with user-space ESP."""
+def selection(data: PlotData) -> list[str]:
+    """Say how many points the style hides, and which levels all the others share."""
     notes = []
-    for column in columns:
-        users: dict[str, dict[str, dict[str, None]]] = defaultdict(lambda: defaultdict(dict))
-        for filled in panels:
-            for series in filled.series:
-                for level, point in series.points.items():
-                    value = point.levels.get(column, "")
-                    if point.has_value and value not in ("", "none"):
-                        said = text.level(filled.words, column, value)
-                        said = said if column in filled.words else f"{column} {said}"
-                        users[said][series.label][filled.word(level)] = None
-        if len(users) == 1:
-            notes.append(f"Measured with {next(iter(users))}.")
-            continue
-        uses = Counter(label for series in users.values() for label in series)
-        for said, found in users.items():
-            names = [
-                label if uses[label] == 1 else f"{label} at {', '.join(places)}"
-                for label, places in found.items()
-            ]
-            notes.append(f"With {said}: {'; '.join(names)}.")
+    if data.hidden:
+        notes.append(f"Not shown: {words.counted(data.hidden, 'further measured point')}.")
+    if data.shared_levels:
+        notes.append(f"With {words.plain(', '.join(data.shared_levels))}.")
     return notes
 
 
+def labels(data: PlotData, column: str) -> list[str]:
+    """Say which value a label had in which series, such as user-space ESP."""
+    # By the label's value in words and by series, the x levels.
+    uses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for panel in data.panels:
+        for series in panel.series:
+            for level, point in series.points.items():
+                value = point.levels.get(column, "")
+                if point.has_value and value not in ("", "none"):
+                    text = level_text(panel.wording, column, value)
+                    phrase = text if column in panel.wording else f"{column} {text}"
+                    uses[phrase][series.label].append(panel.tick_label(level))
+    if len(uses) == 1:
+        return [f"Measured with {next(iter(uses))}."]
+    values_in = Counter(name for by_series in uses.values() for name in by_series)
+    notes = []
+    for phrase, by_series in uses.items():
+        names = [
+            name if values_in[name] == 1 else f"{name} at {', '.join(dict.fromkeys(levels))}"
+            for name, levels in by_series.items()
+        ]
+        notes.append(f"With {phrase}: {'; '.join(names)}.")
+    return notes
+
+
+def missing(data: PlotData) -> list[str]:
+    """List the points that have no value, by series and status, with the first reason given."""
+    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for panel in data.panels:
+        levels = panel.levels
+        for series in panel.series:
+            for level in levels:
+                point = series.points.get(level)
+                if point and not point.has_value:
+                    groups[series.label, point.status][panel.tick_label(level)] = point.reason
+    series_by_cause: dict[str, list[str]] = defaultdict(list)
+    for (name, status), reasons in groups.items():
+        places = [place for place in reasons if place]
+        listed = ", ".join(places) if len(places) <= _MAX_LISTED_POINTS else f"{len(places)} points"
+        cause = f" at {listed}: {status}" if places else f": {status}"
+        if reason := next(filter(None, reasons.values()), ""):
+            cause += f" ({words.clipped(words.plain(reason).rstrip('.'), _MAX_REASON_LENGTH)})"
+        series_by_cause[cause].append(name)
+    cross = "× " if any(panel.panel.kind == "lines" for panel in data.panels) else ""
+    return [
+        f"{cross}No value for {' and '.join(names)}{cause}."
+        for cause, names in series_by_cause.items()
+    ]
+
+
 def sources(points: Sequence[Point]) -> list[str]:
+    """Cite the published values."""
     cited = dict.fromkeys(point.source.rstrip(".") for point in points if point.source)
     return [f"Published values, from other hardware: {'; '.join(cited)}."] if cited else []

@@ -1,169 +1,238 @@
-"""A plot on its page: legend, panels and notes, and the table of what it shows."""
+"""A whole plot on its page: legend, panels and notes, and the table of what it shows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import NullLocator
+from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis.run import Run, describe
 from analysis.tables import tidy
-from figures.kit import chosen, layout, marks, notes, scales, text
-from figures.kit.items import Plot
-from figures.kit.page import MARGIN_PT, Drawn, Page
-from figures.kit.points import Point
-from figures.kit.series import Filled, fill
+from figures.kit import notes
+from figures.kit.items import Plot, Y
+from figures.kit.page import LEADING, MARGIN_PT, Page, Rendered, text_width, wrap
+from figures.kit.panel import PanelAxes, Scale, legend_handle, x_scale, y_scale
+from figures.kit.series import PanelData, PlotData, gather
 from figures.kit.style import Style
 from figures.kit.theme import MUTED, SMALL
 
-_COLUMNS = [
-    *("metric", "unit", "n", "mean", "low", "high", "status", "reason", "caveat", "panel"),
-    *("legend", "x_fraction", "y_fraction", "trials", "left_out", "source"),
-]
-_KEY_EMS = 2.4
+_POINT_COLUMNS = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat")
+_MARK_COLUMNS = ("panel", "legend", "x_fraction", "y_fraction", "trials", "left_out", "source")
+#: The legend's lengths, in ems.
+_LEGEND = {
+    "handlelength": 2.4,
+    "handleheight": 0.9,
+    "handletextpad": 0.5,
+    "columnspacing": 1.2,
+    "labelspacing": 0.4,
+    "borderpad": 0,
+    "borderaxespad": 0.4,
+}
 
 
-def draw(run: Run, experiment: str, plot: Plot, style: Style) -> Drawn | None:
-    """None if the run has nothing for the plot and the original paper has no such item."""
-    panels = fill(run, experiment, plot, style)
-    if not panels and not plot.paper_item:
-        return None
-    points = [point for filled in panels for point in filled.points]
-    said = notes.origin(run) + (_notes(experiment, plot, panels) if panels else [])
-    rows: list[dict[str, Any]] = []
-    if panels:
-        page, rows = _draw_panels(panels, points, said, style)
-    else:
-        page = Page(style, 5 * style.font_size_pt, said)
-        middle = page.at(page.width_pt / 2, 2.5 * style.font_size_pt)
-        narrowed = plot.only or any(panel.x.limits != (None, None) for panel in plot.panels)
-        why = "No point that the style chooses" if narrowed else "Not measured in this run"
-        page.figure.text(*middle, why, ha="center", color=MUTED)
-    table = pd.DataFrame(rows, columns=[*tidy.keys(experiment), *_COLUMNS])
-    empty = not any(point.status == "ok" for point in points)
-    return Drawn(page, table, said, empty)
+def render_plot(run: Run, experiment: str, plot: Plot, style: Style) -> Rendered | None:
+    """Draw a plot. Return None if the run has nothing for it, unless it is a `paper_item`."""
+    data = gather(run, experiment, plot, style)
+    columns = [*tidy.keys(experiment), "metric", *_POINT_COLUMNS, *_MARK_COLUMNS]
+    if not data.panels:
+        if not plot.paper_item:
+            return None
+        return Rendered(_empty_page(run, plot, style), pd.DataFrame(columns=columns), empty=True)
 
-
-def _notes(experiment: str, plot: Plot, panels: Sequence[Filled]) -> list[str]:
-    points = [point for filled in panels for point in filled.points]
-    method = notes.repetitions(points)
-    for filled in panels:
-        y, scale = scales.vertical(filled), filled.panel.y.scale
-        shown = [point for point in filled.points if marks.on_axis(point, y, scale)]
-        if any(any(marks.runs_off(point, y, scale)) for point in shown):
-            method.append("Arrows: intervals that run off the axis.")
-        if len(shown) < sum(point.has_value for point in filled.points):
-            method.append(f"A value with no place on the {'log ' * y.log}axis is written out.")
-        if filled.panel.kind == "bars" and not y.log and y.low > 0:
-            method.append("The axis does not start at zero.")
-    method += [*notes.left_out(points), *chosen.note(panels[0].hidden), *panels[0].held]
-    method += [*notes.labels(panels, describe(experiment).labels), *plot.notes]
-    return [
-        *([" ".join(dict.fromkeys(method))] if method else []),
-        *(f"{mark} {warning}" for warning, mark in notes.marks(points).items()),
-        *notes.missing(panels),
-        *notes.sources(points),
+    scaled = [
+        (panel, y_scale(panel.panel, data.points if plot.same_scale else panel.points))
+        for panel in data.panels
     ]
+    footnotes = notes.Footnotes(data.points)
+    small_print = [
+        *notes.origin(run),
+        *_method_note(experiment, plot, data, scaled),
+        *footnotes.lines(),
+        *notes.missing(data),
+        *notes.sources(data.points),
+    ]
+    page, panels = _lay_out(scaled, small_print, footnotes, style)
+    rows = [row for panel in panels for row in _draw_panel(page, panel)]
+    empty = not any(point.status == "ok" for point in data.points)
+    return Rendered(page, pd.DataFrame(rows, columns=columns), empty)
 
 
-def _draw_panels(
-    panels: Sequence[Filled], points: list[Point], said: list[str], style: Style
-) -> tuple[Page, list[dict[str, Any]]]:
-    cells = layout.grid(panels, style)
-    title = panels[0].panel.title if len(panels) == 1 else ""
-    page = _page_with_legend(panels, title, cells[0].top, said, style)
-    signs = notes.marks(points)
-
-    def signed(point: Point) -> str:
-        return "".join(signs[warning] for warning in notes.warnings(point, points))
-
-    rows = []
-    for cell in cells:
-        axes = page.axes(cell.left, cell.bottom, cell.width, cell.height)
-        frame = marks.Frame(
-            axes, cell.filled, cell.x, cell.y, cell.width, cell.height, style.font_size_pt, signed
-        )
-        placed = list((marks.bars if cell.filled.panel.kind == "bars" else marks.lines)(frame))
-        marks.intervals(frame, placed)
-        marks.guides(frame)
-        _dress(frame, cell)
-        for each in placed:
-            x, y = page.at(cell.left + each.x * cell.width, cell.bottom + each.y * cell.height)
-            place = {"x_fraction": round(x, 4), "y_fraction": round(1 - y, 4)}
-            rows.append(_row(each) | place | {"panel": cell.filled.panel.title})
-    return page, rows
-
-
-def _page_with_legend(
-    panels: Sequence[Filled], title: str, top: float, said: list[str], style: Style
-) -> Page:
-    size, width = style.font_size_pt, style.width_in * 72
-    small = size * SMALL
-    keys = {
-        "\n".join(text.wrap(series.label, width - 5 * small, small)): marks.key(series.look, kind)
-        for kind, all_series in ((filled.panel.kind, filled.series) for filled in panels)
-        for series in all_series
-    }
-    columns = _legend_columns(list(keys), width - 2 * MARGIN_PT, small)
-    breaks = sum(label.count("\n") for label in keys)
-    legend = (math.ceil(len(keys) / columns) + breaks) * small * 1.35
-    heading = text.wrap(title, width - size, size) if title else []
-    page = Page(style, top + legend + len(heading) * size * 1.5, said)
-    page.figure.text(
-        *page.at(width / 2, top + legend + size * 0.6), "\n".join(heading), ha="center"
-    )
-    page.figure.legend(
-        list(keys.values()),
-        list(keys),
-        loc="lower center",
-        bbox_to_anchor=page.at(width / 2, top),
-        ncols=columns,
-        **{"handlelength": _KEY_EMS, "handletextpad": 0.5, "columnspacing": 1.2},
-        **{"borderpad": 0, "borderaxespad": 0, "labelspacing": 0.3, "handleheight": 0.9},
-    )
+def _empty_page(run: Run, plot: Plot, style: Style) -> Page:
+    page = Page(style, 5 * style.font_size_pt, notes.origin(run))
+    is_narrowed = plot.only or any(panel.x.limits != (None, None) for panel in plot.panels)
+    reason = "No point that the style chooses" if is_narrowed else "Not measured in this run"
+    x, y = page.at(page.width_pt / 2, 2.5 * style.font_size_pt)
+    page.figure.text(x, y, reason, ha="center", color=MUTED)
     return page
 
 
-def _legend_columns(labels: list[str], room: float, size: float) -> int:
-    """The fewest columns that give the fewest rows that fit."""
-    widths = [text.width_pt(label, size) + (_KEY_EMS + 0.5) * size for label in labels]
-    for rows in range(1, len(labels)):
-        columns = math.ceil(len(labels) / rows)
-        parts = np.array_split(widths, columns)
-        if sum(part.max() for part in parts) + (columns - 1) * 1.2 * size <= room:
-            return columns
-    return 1
+def _method_note(
+    experiment: str, plot: Plot, data: PlotData, scaled: Sequence[tuple[PanelData, Scale]]
+) -> list[str]:
+    """Return the paragraph that says how the values were got and how the axes show them."""
+    sentences = notes.repetitions(data.points)
+    for panel, y in scaled:
+        divisor = panel.panel.y.scale
+        shown = [point for point in panel.points if y.holds(point.mean / divisor)]
+        if any(point.low / divisor < y.low or point.high / divisor > y.high for point in shown):
+            sentences.append("Arrows: intervals that run off the axis.")
+        if len(shown) < sum(point.has_value for point in panel.points):
+            axis = "log axis" if y.log else "axis"
+            sentences.append(f"A value with no place on the {axis} is written out.")
+        if panel.panel.kind == "bars" and not y.log and y.low > 0:
+            sentences.append("The axis does not start at zero.")
+    sentences += notes.left_out(data.points) + notes.selection(data)
+    for label in describe(experiment).labels:
+        sentences += notes.labels(data, label)
+    sentences += plot.notes
+    return [" ".join(dict.fromkeys(sentences))] if sentences else []
 
 
-def _dress(frame: marks.Frame, cell: layout.Cell) -> None:
-    axes, size = frame.axes, frame.size_pt
-    if cell.x.log:
-        axes.set_xscale("log")
-    if cell.y.log:
-        axes.set_yscale("log")
-    for axis, scale in ((axes.xaxis, cell.x), (axes.yaxis, cell.y)):
-        axis.set_minor_locator(NullLocator())
-        axis.set_ticks(list(scale.ticks), scale.labels)
-    axes.set(xlim=(cell.x.low, cell.x.high), ylim=(cell.y.low, cell.y.high))
-    axes.tick_params("x", labelrotation=90 * cell.slanted)
-    axes.set_xlabel(cell.x_label, va="bottom")
-    axes.xaxis.set_label_coords(0.5, -cell.x_label_drop / cell.height)
-    axes.set_ylabel(cell.y_label, va="top")
-    axes.yaxis.set_label_coords(-cell.y_label_reach / cell.width, 0.5)
-    axes.set_title(cell.title, y=1, pad=size * 0.9, size=size * SMALL)
-    if not any(point.has_value for point in frame.filled.points):
-        frame.write(0.5, 0.7, "No valid trial", size=size, color=MUTED)
+def _lay_out(
+    scaled: Sequence[tuple[PanelData, Scale]],
+    small_print: Sequence[str],
+    footnotes: notes.Footnotes,
+    style: Style,
+) -> tuple[Page, list[PanelAxes]]:
+    """Return a page of the style's width, and its empty axes as matplotlib has arranged them.
+
+    The lengths here are estimates, in points. They say where to break labels and how tall to make
+    the page, which constrained layout does not decide.
+    """
+    em, small, page_width = style.font_size_pt, style.font_size_pt * SMALL, style.width_in * 72
+    min_column_width = em * (24 if len(scaled) <= 3 else 15)
+    columns = max(1, min(len(scaled), int(page_width // min_column_width)))
+    column_width = page_width / columns
+    parts = [(part, y) for data, y in scaled for part in _fold(data, int(column_width / em) - 8)]
+    rows = math.ceil(len(parts) / columns)
+
+    aspect = 0.3 if columns == 1 and rows > 1 else 0.46
+    height = max(em * (10 if len(parts) == 1 else 8.5), min(column_width * aspect, em * 20))
+    y_labels = [wrap(_y_label(data.panel.y), height + 2 * em, em) for data, _ in parts]
+    y_ticks_width = text_width("\n".join(label for _, y in parts for label in y.labels), small)
+    y_axis_width = max(map(len, y_labels)) * em * LEADING + y_ticks_width + 10
+    width = max(em, column_width - y_axis_width - em)
+    xs = [x_scale(data, width, small) for data, _ in parts]
+    x_labels = _x_labels([data for data, _ in parts], columns)
+    # A lone panel's title goes above the legend.
+    heading = scaled[0][0].panel.title if len(scaled) == 1 else ""
+    titles = [wrap("" if heading else data.panel.title, width + em, small) for data, _ in parts]
+
+    legend = _Legend([data for data, _ in scaled], heading, style)
+    row_height = height + em * 1.3 + 6 + max(_tick_labels_height(x, small) for x in xs)
+    if any(map(any, titles)):
+        row_height += max(map(len, titles)) * em * 1.2
+    labelled_rows = len({n // columns for n, label in enumerate(x_labels) if label})
+    page = Page(style, legend.height_pt + rows * row_height + labelled_rows * em * 1.3, small_print)
+
+    legend.add_to(page.figure)
+    grid = page.figure.add_gridspec(rows, columns)
+    panels = []
+    for n, (data, y) in enumerate(parts):
+        axes = page.figure.add_subplot(grid[n])
+        axes.set_title("\n".join(titles[n]), y=1, pad=em * 0.9, size=small)
+        axes.set_xlabel(x_labels[n], labelpad=em * 0.3)
+        axes.set_ylabel("\n".join(y_labels[n]), labelpad=em * 0.3)
+        panels.append(PanelAxes(axes, data, xs[n], y, footnotes))
+    page.figure.align_ylabels()
+    _, bottom = page.at(0, -MARGIN_PT)
+    # The engine runs once, and not at each save, so that a mark has one place in all formats.
+    ConstrainedLayoutEngine(
+        h_pad=em * 0.45 / 72,  # This leaves room for the crosses above the axes.
+        w_pad=MARGIN_PT / 72,
+        hspace=0,
+        wspace=columns * em / page_width,
+        rect=(0, bottom, 1 - em / 2 / page_width, 1 - bottom),
+    ).execute(page.figure)
+    return page, panels
 
 
-def _row(placed: marks.Placed) -> dict[str, Any]:
-    point = placed.point
-    copied = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat", "source")
-    return {
-        **point.levels,
-        **{name: getattr(point, name) for name in copied},
-        "legend": placed.series.label,
-        "trials": " ".join(point.trials),
-        "left_out": " ".join(point.left_out),
-    }
+def _fold(data: PanelData, max_bars: int) -> Iterator[PanelData]:
+    """Split a panel that has too many bars into several, by x level."""
+    levels = data.levels
+    parts = math.ceil(len(levels) / max(1, max_bars // len(data.series)))
+    step = math.ceil(len(levels) / parts) if data.panel.kind == "bars" else len(levels)
+    for start in range(0, len(levels), step):
+        part = set(levels[start : start + step])
+        series = [
+            replace(whole, points={x: point for x, point in whole.points.items() if x in part})
+            for whole in data.series
+        ]
+        yield replace(data, series=series)
+
+
+def _y_label(y: Y) -> str:
+    return f"{y.label} ({y.unit})" if y.unit else y.label
+
+
+def _tick_labels_height(x: Scale, size_pt: float) -> float:
+    if x.rotated:
+        return text_width("\n".join(x.labels), size_pt)
+    return max(label.count("\n") + 1 for label in x.labels) * size_pt * LEADING
+
+
+def _x_labels(panels: Sequence[PanelData], columns: int) -> list[str]:
+    """Return each panel's x label. One that all panels share stands only under each column."""
+    labels = [data.panel.x.label for data in panels]
+    if len(set(labels)) > 1:
+        return labels
+    return [label if n + columns >= len(labels) else "" for n, label in enumerate(labels)]
+
+
+class _Legend:
+    """The series' names under a title, in as few rows as the page's width allows."""
+
+    def __init__(self, panels: Sequence[PanelData], title: str, style: Style) -> None:
+        em, size, width = style.font_size_pt, style.font_size_pt * SMALL, style.width_in * 72
+        self._title = wrap(title, width - em, em, cut=True) if title else []
+        self._handles = {}
+        for data in panels:
+            for series in data.series:
+                label = "\n".join(wrap(series.label, width - 5 * size, size, cut=True))
+                self._handles[label] = legend_handle(series.look, data.panel.kind)
+        self._columns = self._count_columns((width - 2 * MARGIN_PT) / size)
+        rows = math.ceil(len(self._handles) / self._columns)
+        line_breaks = sum(label.count("\n") for label in self._handles)
+        self.height_pt = (rows + line_breaks) * size * 1.35 + len(self._title) * em * 1.5
+
+    def _count_columns(self, width_ems: float) -> int:
+        handle = _LEGEND["handlelength"] + _LEGEND["handletextpad"]
+        entries = [handle + text_width(label, 1) for label in self._handles]
+        for rows in range(1, len(entries)):
+            columns = math.ceil(len(entries) / rows)
+            needed = sum(column.max() for column in np.array_split(entries, columns))
+            if needed + (columns - 1) * _LEGEND["columnspacing"] <= width_ems:
+                return columns
+        return 1
+
+    def add_to(self, figure: Figure) -> None:
+        legend = figure.legend(
+            self._handles.values(),
+            self._handles.keys(),
+            title="\n".join(self._title),
+            loc="outside upper center",
+            ncols=self._columns,
+            **_LEGEND,
+        )
+        legend.get_title().set_multialignment("center")
+
+
+def _draw_panel(page: Page, panel: PanelAxes) -> Iterator[dict[str, Any]]:
+    """Draw a panel's marks, and yield the CSV's row for each point."""
+    for series, point, position in panel.draw():
+        x, y = page.figure.transFigure.inverted().transform(position)
+        yield {
+            **point.levels,
+            **{name: getattr(point, name) for name in _POINT_COLUMNS},
+            "panel": panel.data.panel.title,
+            "legend": series.label,
+            "x_fraction": round(x, 4),
+            "y_fraction": round(1 - y, 4),
+            "trials": " ".join(point.trials),
+            "left_out": " ".join(point.left_out),
+            "source": point.source,
+        }

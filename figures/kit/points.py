@@ -1,4 +1,4 @@
-"""From a run's tables to the points of a panel, each with the trials behind it."""
+"""The points of a panel, read from a run's tables, each with the trials behind it."""
 
 import math
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from analysis.run import Run, describe
@@ -14,11 +15,19 @@ from figures.kit.items import UNITS, Panel
 
 #: The status of a point whose valid trials do not give the metric.
 NOT_RECORDED = "not recorded"
+#: The `variant` of a step in a search for a capacity.
+STEP = "step"
+#: A row's values in some columns.
 Key = tuple[Any, ...]
+#: By trial, its status and the reason for it.
+LeftOut = Mapping[str, tuple[str, str]]
+_STATISTICS = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped", "proof"]
 
 
 @dataclass(frozen=True)
 class Point:
+    """One marker or bar, or the place where one is missing."""
+
     #: The summary's keys, and `metric`.
     levels: Mapping[str, Any]
     #: `ok` or `published` where there is a value; otherwise why there is none.
@@ -33,9 +42,10 @@ class Point:
     average: str = "arithmetic"
     capped: bool = False
     trials: Sequence[str] = ()
-    #: The trials that are in no statistic, each with its status and reason.
-    left_out: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    #: The trials that are in no statistic.
+    left_out: LeftOut = field(default_factory=dict)
     caveat: str = ""
+    #: The citation of a published value.
     source: str = ""
     #: How well it is shown that an accelerator did the work.
     proof: str = ""
@@ -45,98 +55,113 @@ class Point:
         return not math.isnan(self.mean)
 
     @property
+    def is_step(self) -> bool:
+        return self.levels.get("variant") == STEP
+
+    @property
     def reason(self) -> str:
         return "; ".join(dict.fromkeys(reason for _, reason in self.left_out.values() if reason))
 
 
-def matching(table: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
-    keep = pd.Series(True, index=table.index)
+def filter_rows(table: pd.DataFrame, where: Mapping[str, Any]) -> pd.DataFrame:
+    """Return the rows that match `where`, which has the form of `Panel.where`."""
+    keep = np.ones(len(table), dtype=bool)
     for column, wanted in {"variant": "", **where}.items():
-        if wanted is None:
-            keep &= table[column].isna()
-        else:
-            keep &= table[column].isin(wanted if isinstance(wanted, tuple) else [wanted])
+        levels = wanted if isinstance(wanted, tuple) else [wanted]
+        matches = table[column].isna() if wanted is None else table[column].isin(levels)
+        keep &= matches.to_numpy(dtype=bool)
     return table[keep]
 
 
-def levels(run: Run, experiment: str, column: str, /, **where: Any) -> list[Any]:
-    """The levels of a column that the run tried, in order, whatever came of them."""
-    return sorted(matching(run.tidy(experiment), where)[column].dropna().unique().tolist())
+def tried_levels(run: Run, experiment: str, column: str, /, **where: Any) -> list[Any]:
+    """Return the sorted levels of a column that the run tried, whatever came of them."""
+    return sorted(filter_rows(run.tidy(experiment), where)[column].dropna().unique().tolist())
 
 
 def select(run: Run, experiment: str, panel: Panel) -> list[Point]:
-    """One point per summary row, and one for each that the run tried and has no value for."""
-    rows = matching(run.tidy(experiment), panel.where)
-    if panel.filed_under:
-        filed = matching(run.tidy(experiment), {**panel.where, **panel.filed_under, "metric": ""})
-        rows = pd.concat([rows, filed.assign(**{c: panel.where[c] for c in panel.filed_under})])
-    points = _gather(run, experiment, rows, panel)
-    for point in points:
-        if point.has_value and panel.y.unit and UNITS[panel.y.unit][0] != point.unit:
-            raise ValueError(f"{point.levels['metric']} is in {point.unit}, not {panel.y.unit}")
-    return points
-
-
-def _gather(run: Run, experiment: str, rows: pd.DataFrame, panel: Panel) -> list[Point]:
+    """Return a point for each summary row of the panel, and for each that was tried in vain."""
     keys = tidy.keys(experiment)
-    statistics = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped", "proof"]
-    summary: dict[Key, dict[str, dict[str, Any]]] = defaultdict(dict)
-    for key, (metric, *values) in _keyed(
-        matching(run.summary(experiment), panel.where), keys, ["metric", *statistics]
-    ):
-        summary[key][metric] = dict(zip(statistics, map(_as_stored, values), strict=True))
+    summary = _statistics(filter_rows(run.summary(experiment), panel.where), keys)
+    rows = filter_rows(run.tidy(experiment), panel.where)
+    if panel.filed_under:
+        where = {**panel.where, **panel.filed_under, "metric": ""}
+        own_levels = {column: panel.where[column] for column in panel.filed_under}
+        rows = pd.concat([rows, filter_rows(run.tidy(experiment), where).assign(**own_levels)])
+    is_valid, is_shown = rows["status"] == "ok", rows["metric"].isin(panel.y.metrics)
 
-    valid: dict[tuple[Key, str], list[str]] = defaultdict(list)
-    wanted = rows[(rows["status"] == "ok") & rows["metric"].isin(panel.y.metrics)]
-    for key, (metric, trial) in _keyed(wanted, keys, ["metric", "trial"]):
-        valid[key, metric].append(trial)
+    trials: dict[tuple[Key, str], list[str]] = defaultdict(list)
+    for key, (metric, trial) in _keyed(rows[is_valid & is_shown], keys, ["metric", "trial"]):
+        trials[key, metric].append(trial)
 
-    # A valid trial may lack one metric, which concerns only the panels that show it.
-    is_gap = (rows["status"] != "ok") & rows["trial"].isin(rows["trial"][rows["status"] == "ok"])
-    gaps = rows[is_gap & rows["metric"].isin(panel.y.metrics)]
-    lacking = {(key, metric) for key, (metric,) in _keyed(gaps, keys, ["metric"])}
-    rows = pd.concat([rows[~is_gap], gaps])
-    left_out = _left_out(rows, keys, len(describe(experiment).labels), list(summary))
+    # A valid trial may lack one metric, which concerns only the panels that show that metric.
+    in_valid_trial = rows["trial"].isin(rows["trial"][is_valid])
+    gaps = rows[~is_valid & in_valid_trial & is_shown]
+    has_gap = {(key, metric) for key, (metric,) in _keyed(gaps, keys, ["metric"])}
+    left_out = _left_out(experiment, [rows[~in_valid_trial], gaps], list(summary))
+
     points = []
     for key in {**summary, **left_out}:
-        found, lost = summary.get(key, {}), left_out.get(key, {})
-        means = {metric: row["mean"] for metric, row in found.items()}
+        metrics, lost = summary.get(key, {}), left_out.get(key, {})
+        means = {metric: statistics["mean"] for metric, statistics in metrics.items()}
         for metric in panel.y.metrics:
-            named = {**dict(zip(keys, key, strict=True)), "metric": metric}
-            if metric in found:
+            levels = {**dict(zip(keys, key, strict=True)), "metric": metric}
+            if metric in metrics:
+                fields = metrics[metric]
+                if panel.y.unit and UNITS[panel.y.unit][0] != fields["unit"]:
+                    raise ValueError(f"{metric} is in {fields['unit']}, not {panel.y.unit}")
+                if levels["variant"] == STEP:  # The interval of two steps would bury the curve.
+                    fields.update(low=math.nan, high=math.nan)
                 caveat = panel.caveat(means) if panel.caveat else ""
-                known = {"trials": valid[key, metric], "caveat": caveat, **found[metric]}
-                if named["variant"] == "step":  # Two trials at one load would bury the curve.
-                    known |= {"low": math.nan, "high": math.nan}
-                points.append(Point(named, "ok", left_out=lost, **known))
+                fields.update(trials=trials[key, metric], left_out=lost, caveat=caveat)
+                points.append(Point(levels, "ok", **fields))
+            elif metrics and (key, metric) not in has_gap:
+                points.append(Point(levels, NOT_RECORDED, left_out=lost))
             else:
                 statuses = "/".join(sorted({status for status, _ in lost.values()}))
-                silent = found and (key, metric) not in lacking
-                points.append(Point(named, NOT_RECORDED if silent else statuses, left_out=lost))
+                points.append(Point(levels, statuses, left_out=lost))
     return points
 
 
-def _as_stored(value: Any) -> Any:
-    """With a CSV's digits, so that a figure is the same from the records as from `tables/`."""
-    return float(f"{value:.12g}") if isinstance(value, float) else value
+def _statistics(summary: pd.DataFrame, keys: list[str]) -> dict[Key, dict[str, dict[str, Any]]]:
+    """Return a summary's statistics by key and metric.
+
+    They get a CSV's digits, so that a figure is the same from the records as from `tables/`.
+    """
+    statistics: dict[Key, dict[str, dict[str, Any]]] = defaultdict(dict)
+    for key, (metric, *values) in _keyed(summary, keys, ["metric", *_STATISTICS]):
+        statistics[key][metric] = {
+            name: float(f"{value:.12g}") if isinstance(value, float) else value
+            for name, value in zip(_STATISTICS, values, strict=True)
+        }
+    return statistics
 
 
 def _left_out(
-    rows: pd.DataFrame, keys: list[str], labels: int, measured: list[Key]
-) -> dict[Key, dict[str, tuple[str, str]]]:
-    """A trial that ended too early to have labels belongs to the point that has them."""
-    bad = rows[rows["status"] != "ok"].drop_duplicates([*keys, "trial"])
-    entries = list(_keyed(bad, keys, ["trial", "status", "reason"]))
-    cut = len(keys) - labels
-    labelled = {key[:cut]: key for key in [*(k for k, _ in entries), *measured] if any(key[cut:])}
+    experiment: str, tables: Sequence[pd.DataFrame], measured: list[Key]
+) -> Mapping[Key, LeftOut]:
+    """Group the trials of these tidy rows by key.
+
+    A trial that ended too early to have labels belongs to the point that has them.
+    """
+    keys = tidy.keys(experiment)
+    first_label = len(keys) - len(describe(experiment).labels)
+    outcomes: dict[tuple[Key, str], tuple[str, str]] = {}
+    for table in tables:
+        for key, (trial, status, reason) in _keyed(table, keys, ["trial", "status", "reason"]):
+            outcomes.setdefault((key, trial), (status, reason))
+    all_keys = [*(key for key, _ in outcomes), *measured]
+    labelled = {key[:first_label]: key for key in all_keys if any(key[first_label:])}
     left_out: dict[Key, dict[str, tuple[str, str]]] = defaultdict(dict)
-    for key, (trial, status, reason) in entries:
-        left_out[key if any(key[cut:]) else labelled.get(key[:cut], key)][trial] = (status, reason)
+    for (key, trial), outcome in outcomes.items():
+        owner = key if any(key[first_label:]) else labelled.get(key[:first_label], key)
+        left_out[owner][trial] = outcome
     return left_out
 
 
 def _keyed(table: pd.DataFrame, keys: list[str], others: list[str]) -> Iterator[tuple[Key, Key]]:
-    """Each row's key, with None for an empty number, and its other cells."""
-    cells = [[None if pd.isna(cell) else cell for cell in table[key].tolist()] for key in keys]
-    rest = zip(*(table[column].tolist() for column in others), strict=True)
-    return zip(zip(*cells, strict=True), rest, strict=True)
+    """Yield each row's key, with None for a missing number, and its values in other columns."""
+    if table.empty:
+        return
+    levels = [[None if pd.isna(cell) else cell for cell in table[key].tolist()] for key in keys]
+    values = [table[column].tolist() for column in others]
+    yield from zip(zip(*levels, strict=True), zip(*values, strict=True), strict=True)

@@ -11,13 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
-from matplotlib.transforms import Transform, blended_transform_factory
+from matplotlib.transforms import blended_transform_factory
 
 from analysis.run import describe
 from analysis.tables import words
 from analysis.verdicts.answers import KEEP, OFFLOAD
 from analysis.verdicts.statements import EQUAL, OPEN, Answer, Row, kind_of
 from figures.kit import theme
+from figures.kit.page import FORMATS
 from figures.kit.style import Style
 
 WIDTH_IN = 6.9
@@ -32,9 +33,6 @@ _LOOKS = {
 #: A ratio beyond this is drawn at the edge.
 _FARTHEST = 1000
 _TICKS = (1.5, 2, 4, 10, 30, 100, 1000)
-#: Without these, each file would hold the time at which it was made.
-_UNDATED = {"pdf": {"CreationDate": None}, "svg": {"Date": None}, "png": {}}
-
 
 Lines = Sequence[tuple[str, Sequence[Row]]]
 
@@ -42,35 +40,35 @@ Lines = Sequence[tuple[str, Sequence[Row]]]
 def draw(
     answers: Sequence[Answer], style: Style, origin: str, formats: Iterable[str]
 ) -> tuple[dict[str, bytes], float]:
-    """The picture in each format, and its height in inches."""
+    """Return the picture in each format, and its height in inches."""
     lines = _lines(answers)
     height = _LINE_IN * len(lines) + _MARGINS_IN
-    with theme.theme(style):
+    with theme.context(style):
         figure = Figure(figsize=(WIDTH_IN, height))
         left = _LABELS_IN / WIDTH_IN
         axes = figure.add_axes((left, 0.62 / height, 0.98 - left, 1 - _MARGINS_IN / height))
-        _scale(axes, lines, answers[0].rows[0]["margin"])
-        _marks(axes, lines)
-        _labels(figure, lines)
+        _draw_axes(axes, lines, answers[0].rows[0]["margin"])
+        _draw_ratios(axes, lines)
+        _draw_labels(figure, lines)
         origin = words.clipped(origin, 150)
         figure.text(0.01, 0.04 / height, origin, size=6, color=theme.MUTED, va="bottom")
         files = {}
         for kind in formats:
-            figure.savefig(out := io.BytesIO(), format=kind, dpi=200, metadata=_UNDATED[kind])
+            figure.savefig(out := io.BytesIO(), format=kind, dpi=200, metadata=FORMATS[kind])
             files[kind] = out.getvalue()
     return files, height
 
 
-def _scale(axes: Axes, lines: Lines, margin: float) -> None:
+def _draw_axes(axes: Axes, lines: Lines, margin: float) -> None:
     shown = [abs(math.log(_gain(row)[0])) for _, rows in lines for row in rows]
     reach = max(2.2, math.exp(max(shown, default=0) * 1.15))
     axes.set(xscale="log", xlim=(1 / reach, reach), ylim=(len(lines) - 0.4, -0.6))
     axes.axvspan(1 / margin, margin, color="#eeeeee", linewidth=0)
     axes.axvline(1, color=theme.INK, linewidth=0.6)
-    ticks = [each for each in _TICKS if each <= reach and (each > 1.5 or reach < 6)]
+    ticks = [tick for tick in _TICKS if tick <= reach and (tick > 1.5 or reach < 6)]
     ticks = ticks[1::2] if reach > 100 else ticks
-    named = [f"{each:g}×" + "+" * (each == _FARTHEST) for each in ticks]
-    axes.set_xticks([*(1 / each for each in ticks), 1, *ticks], [*named, "equal", *named])
+    labels = [f"{tick:g}×+" if tick == _FARTHEST else f"{tick:g}×" for tick in ticks]
+    axes.set_xticks([*(1 / tick for tick in ticks), 1, *ticks], [*labels, "equal", *labels])
     axes.tick_params("x", top=True, labeltop=True, labelsize=6.5)
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks([y for y, (_, rows) in enumerate(lines) if rows], [])
@@ -79,41 +77,36 @@ def _scale(axes: Axes, lines: Lines, margin: float) -> None:
     axes.set_xlabel("← the host is better        offloading is better →", size=7)
 
 
-def _marks(axes: Axes, lines: Lines) -> None:
-    alike = defaultdict(list)
+def _draw_ratios(axes: Axes, lines: Lines) -> None:
+    by_look = defaultdict(list)
     for y, (_, rows) in enumerate(lines):
-        for at, row in enumerate(rows):
+        for number, row in enumerate(rows):
+            offset = 0.6 * ((number + 0.5) / len(rows) - 0.5)
             weak = bool(row["causes"]) or row["basis"] == "single run"
-            alike[kind_of(row), weak].append(
-                (y + 0.6 * ((at + 0.5) / len(rows) - 0.5), *_gain(row))
-            )
-    for (kind, weak), found in alike.items():
+            by_look[kind_of(row), weak].append((y + offset, *_gain(row)))
+    for (kind, weak), marks in by_look.items():
         _, colour, marker = _LOOKS[kind]
-        ys, values, lows, highs = zip(*found, strict=True)
+        ys, values, lows, highs = zip(*marks, strict=True)
         axes.hlines(ys, lows, highs, color=colour, linewidth=0.6)
         fill = "white" if weak else colour
         axes.plot(values, ys, marker, color=colour, mfc=fill, markersize=3.4, mew=0.6)
 
 
-def _labels(figure: Figure, lines: Lines) -> None:
-    across = _across(figure)
+def _draw_labels(figure: Figure, lines: Lines) -> None:
+    # x is a fraction of the whole figure, and y the number of a line.
+    across = blended_transform_factory(figure.transFigure, figure.axes[0].transData)
     for y, (name, rows) in enumerate(lines):
         if not rows:
             figure.add_artist(Rectangle((0, y - 0.45), 1, 0.9, color="#dde3ea", transform=across))
-        x = 0.01 + 0.015 * bool(rows)
+        x = 0.025 if rows else 0.01
         figure.text(x, y, words.clipped(name, 62), size=6.3, va="center", transform=across)
     hollow = ("Hollow: a single run, or in doubt", "#555555", ">")
-    keys = [
+    handles = [
         Line2D([], [], color=colour, marker=marker, label=name, linewidth=0, mew=0.6)
         for name, colour, marker in (*_LOOKS.values(), hollow)
     ]
-    keys[-1].set_markerfacecolor("white")
-    figure.legend(handles=keys, loc="upper right", ncols=len(keys), fontsize=6.5)
-
-
-def _across(figure: Figure) -> Transform:
-    """Across the whole figure, and down the axes' lines."""
-    return blended_transform_factory(figure.transFigure, figure.axes[0].transData)
+    handles[-1].set_markerfacecolor("white")
+    figure.legend(handles=handles, loc="upper right", ncols=len(handles), fontsize=6.5)
 
 
 def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Row]]]:

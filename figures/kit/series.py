@@ -1,20 +1,22 @@
-"""Points into series. No two points that differ in any key share a place in one series."""
+"""A plot's points, grouped into named series. Points that differ in any key are never pooled."""
 
-import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from analysis.run import Run, describe
-from figures.kit import text, theme
-from figures.kit.chosen import is_shown
+from analysis.tables import words
+from figures.kit import theme
 from figures.kit.items import UNITS, Panel, Plot, Words
 from figures.kit.points import NOT_RECORDED, Key, Point, select
 from figures.kit.style import Style
 
-#: Levels that go without saying in a series' name.
-_PLAIN = ("", "none", None)
+#: The levels that a legend or a title does not name.
+UNNAMED = ("", "none", None)
+#: Each panel that has something to show, with its points.
+_Selection = Sequence[tuple[Panel, list[Point]]]
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,10 @@ class Series:
 
 
 @dataclass(frozen=True)
-class Filled:
-    """A panel with its data."""
-
+class PanelData:
     panel: Panel
     series: Sequence[Series]
-    words: Mapping[str, Words]
-    #: Other panels' points that the vertical scale must hold too.
-    beside: Sequence[Point] = ()
-    #: Of the whole plot: how many values the style hides, and notes on levels that no legend names.
-    hidden: int = 0
-    held: Sequence[str] = ()
+    wording: Mapping[str, Words]
 
     @property
     def points(self) -> list[Point]:
@@ -44,183 +39,211 @@ class Filled:
 
     @property
     def levels(self) -> list[Any]:
-        found = {level for series in self.series for level in series.points}
-        return sorted(found, key=lambda x: _rank(self.panel, self.words, self.panel.x.column, x))
+        """The levels along the x axis, in order."""
+        levels = {level for series in self.series for level in series.points}
+        return sorted(levels, key=lambda x: _rank(self.panel, self.wording, self.panel.x.column, x))
 
-    def word(self, level: Any) -> str:
-        return text.plain(text.level(self.words, self.panel.x.column, level))
-
-
-def fill(run: Run, experiment: str, plot: Plot, style: Style) -> list[Filled]:
-    """The panels for which the run has a value, or a trial that gave none."""
-    chosen = [(panel, select(run, experiment, panel)) for panel in plot.panels]
-    hidden = sum(p.has_value and not is_shown(plot, it, p) for it, found in chosen for p in found)
-    chosen = [(it, [p for p in found if is_shown(plot, it, p)]) for it, found in chosen]
-    chosen = [(panel, _tried(panel, points)) for panel, points in chosen if _worth_showing(points)]
-    columns = _parting(experiment, chosen)
-    held = _held(run, experiment, plot, chosen, columns)
-    numbers = theme.numbers(run)
-    devices = style.ordered(numbers)
-
-    def identity(point: Point) -> tuple[str, Key]:
-        rest = tuple(point.levels[column] for column in columns)
-        return point.levels["device"], (point.levels["placement"] == "split", *rest)
-
-    def order(series: tuple[str, Key]) -> tuple[int, bool, list[Any]]:
-        device, (split, *rest) = series
-        pairs = zip(columns, rest, strict=True)
-        return devices.index(device), split, [_rank(chosen[0][0], plot.words, *p) for p in pairs]
-
-    found = sorted({identity(point) for _, points in chosen for point in points}, key=order)
-    kinds = sorted({kind for _, kind in found}, key=lambda kind: order((devices[0], kind)))
-    filled = []
-    published = list(dict.fromkeys(each.label for panel, _ in chosen for each in panel.published))
-    for panel, points in chosen:
-        grouped: dict[tuple[str, Key], dict[Any, Point]] = defaultdict(dict)
-        for point in points:
-            grouped[identity(point)][point.levels[panel.x.column]] = point
-        series = []
-        for device, kind in (each for each in found if each in grouped):
-            # With few kinds, each looks alike on all devices. With many, the looks would run out.
-            own = kinds if len(kinds) <= 3 else [k for d, k in found if d == device]
-            label = _label(style.label(device), kind, columns, plot.words)
-            look = theme.look(numbers[device], own.index(kind))
-            series.append(Series(label, look, grouped[device, kind]))
-        series += _published(panel, published)
-        filled.append(Filled(panel, series, plot.words, hidden=hidden, held=held))
-    if plot.same_scale:
-        everything = [point for each in filled for point in each.points]
-        return [replace(each, beside=everything) for each in filled]
-    return filled
+    def tick_label(self, level: Any) -> str:
+        return words.plain(level_text(self.wording, self.panel.x.column, level))
 
 
-def folded(filled: Filled, most_bars: int) -> list[Filled]:
-    """Too many bars for one pair of axes go on several, with one scale."""
-    levels = filled.levels
-    parts = math.ceil(len(levels) / max(1, most_bars // len(filled.series)))
-    if filled.panel.kind != "bars" or parts == 1:
-        return [filled]
-    step = math.ceil(len(levels) / parts)
-    return [
-        replace(
-            filled,
-            series=[
-                replace(each, points={x: p for x, p in each.points.items() if x in part})
-                for each in filled.series
-            ],
-            beside=[*filled.beside, *filled.points],
-        )
-        for part in (levels[start : start + step] for start in range(0, len(levels), step))
-    ]
+@dataclass(frozen=True)
+class PlotData:
+    panels: Sequence[PanelData]
+    #: How many values the style hides.
+    hidden: int
+    #: In words, the levels that all points share and that the notes should name.
+    shared_levels: Sequence[str]
+
+    @property
+    def points(self) -> list[Point]:
+        return [point for panel in self.panels for point in panel.points]
 
 
-def _worth_showing(points: list[Point]) -> bool:
-    statuses = {point.status for point in points}
-    return "ok" in statuses or (bool(statuses) and NOT_RECORDED not in statuses)
+def level_text(wording: Mapping[str, Words], column: str, level: Any) -> str:
+    """Return a column's level in a plot's words."""
+    if level is None:
+        return ""
+    names = wording.get(column, {})
+    if callable(names):
+        return names(level)
+    return names.get(level, level if isinstance(level, str) else words.tick(level))
 
 
-def _tried(panel: Panel, points: list[Point]) -> list[Point]:
-    """Without the levels at which no trial set out to give the metric."""
+def level_phrase(wording: Mapping[str, Words], column: str, level: Any) -> str:
+    """Return a level for a legend or a title, where a bare number needs its column's name."""
+    text = level_text(wording, column, level)
+    is_bare = re.fullmatch(r"[\d,.−]+[KMG]?|yes|no|true|false|on|off", text, re.I)
+    return f"{column.replace('_', ' ')} {text}" if is_bare else text
+
+
+def gather(run: Run, experiment: str, plot: Plot, style: Style) -> PlotData:
+    """Return the data of the panels for which the run has a value, or a trial that gave none."""
+    selection, hidden = [], 0
+    for panel in plot.panels:
+        points = []
+        for point in select(run, experiment, panel):
+            if _is_chosen(plot, panel, point):
+                points.append(point)
+            elif point.has_value:
+                hidden += 1
+        statuses = {point.status for point in points}
+        if "ok" in statuses or (statuses and NOT_RECORDED not in statuses):
+            selection.append((panel, _at_attempted_levels(panel, points)))
+    columns = _series_columns(experiment, selection)
+    panels = _group(plot, selection, columns, theme.Palette(run, style), style)
+    return PlotData(panels, hidden, _shared_levels(run, experiment, plot, selection, columns))
+
+
+def _is_chosen(plot: Plot, panel: Panel, point: Point) -> bool:
+    """Tell whether the point is within the x limits and the levels that the style keeps."""
+    (low, high), x = panel.x.limits, point.levels[panel.x.column]
+    if isinstance(x, int | float) and (
+        (low is not None and x < low) or (high is not None and x > high)
+    ):
+        return False
+    return all(point.levels[column] in levels for column, levels in plot.only.items())
+
+
+def _at_attempted_levels(panel: Panel, points: list[Point]) -> list[Point]:
+    """Drop the x levels at which no trial set out to give the metric."""
     x = panel.x.column
-    tried = {p.levels[x] for p in points if p.status != NOT_RECORDED or p.left_out}
-    return [point for point in points if point.levels[x] in tried]
+    levels = {point.levels[x] for point in points if point.status != NOT_RECORDED or point.left_out}
+    return [point for point in points if point.levels[x] in levels]
 
 
-def _parting(experiment: str, chosen: list[tuple[Panel, list[Point]]]) -> list[str]:
-    """The columns, besides device and placement, that tell series apart."""
+def _series_columns(experiment: str, selection: _Selection) -> list[str]:
+    """Return the columns, besides device and placement, that tell series apart."""
     description = describe(experiment)
     columns = []
     for column in [*description.factors, "variant", "metric"]:
-        free = [
-            (panel, {point.levels[column] for point in points})
-            for panel, points in chosen
-            if column != panel.x.column and not _follows_x(panel, points, column)
-        ]
-        # A lone level is named too, unless the panel fixes it: the caption cannot know it.
-        named = column in description.factors and column not in description.earlier
-        if any(len(seen) > 1 or (named and _open(panel, column)) for panel, seen in free):
-            columns.append(column)
+        # The caption cannot know a factor's only level, unless it is usual or the panel fixes it.
+        must_name = column in description.factors and column not in description.earlier
+        for panel, points in selection:
+            varies = len({point.levels[column] for point in points}) > 1
+            is_free = isinstance(panel.where.get(column, ()), tuple)
+            if (varies or (must_name and is_free)) and not _follows_x(panel, points, column):
+                columns.append(column)
+                break
     for label in description.labels:
-        # One bar may differ from the next in a label, as the notes then say. A line may not.
-        values: dict[Key, set[str]] = defaultdict(set)
-        for place, (panel, points) in enumerate(chosen):
-            slot = ["device", "placement", *columns, *[panel.x.column] * (panel.kind == "bars")]
-            for point in points:
-                if point.levels[label] or point.has_value:
-                    values[place, *(point.levels[c] for c in slot)].add(point.levels[label])
-        if any(len(seen) > 1 for seen in values.values()):
+        if any(_label_varies(panel, points, label, columns) for panel, points in selection):
             columns.append(label)
     return columns
 
 
 def _follows_x(panel: Panel, points: list[Point], column: str) -> bool:
-    """The module says that it does, and a user's sweep has not made that untrue."""
-    if column not in panel.implied:
+    """Tell whether x gives the column's level. A user's sweep may contradict `Panel.implied`."""
+    if column not in (panel.x.column, *panel.implied):
         return False
     pairs = {(point.levels[panel.x.column], point.levels[column]) for point in points}
     return len(pairs) == len({x for x, _ in pairs})
 
 
-def _held(
-    run: Run,
-    experiment: str,
-    plot: Plot,
-    chosen: list[tuple[Panel, list[Point]]],
-    parting: list[str],
-) -> list[str]:
-    """A factor that the experiment has gained is named, in the notes, only where it is news."""
-    description = describe(experiment)
-    titles = " ".join(panel.title for panel, _ in chosen)
-    said = []
-    for column in (each for each in description.factors if each in description.earlier):
-        seen = {point.levels[column] for _, points in chosen for point in points}
-        if len(seen) != 1 or column in (*parting, *(panel.x.column for panel, _ in chosen)):
-            continue
-        level = seen.pop()
-        unusual = description.earlier[column] not in (None, level)
-        word = text.named_level(plot.words, column, level) if level not in _PLAIN else ""
-        if word not in titles and (unusual or run.summary(experiment)[column].nunique() > 1):
-            said.append(word)
-    return [f"With {text.plain(', '.join(said))}."] if said else []
+def _label_varies(panel: Panel, points: list[Point], label: str, columns: list[str]) -> bool:
+    """Tell whether a label differs along a line or within a bar. Between bars, the notes say so."""
+    mark = ["device", "placement", *columns]
+    if panel.kind == "bars":
+        mark.append(panel.x.column)
+    values = defaultdict(set)
+    for point in points:
+        if point.levels[label] or point.has_value:
+            values[tuple(point.levels[column] for column in mark)].add(point.levels[label])
+    return any(len(seen) > 1 for seen in values.values())
 
 
-def _open(panel: Panel, column: str) -> bool:
-    return isinstance(panel.where.get(column, ()), tuple)
+def _group(
+    plot: Plot, selection: _Selection, columns: list[str], palette: theme.Palette, style: Style
+) -> list[PanelData]:
+    """Make a series for each device and case. A case is `split` or not, and the columns' levels."""
+
+    def case_of(point: Point) -> Key:
+        return point.levels["placement"] == "split", *(point.levels[name] for name in columns)
+
+    def case_order(case: Key) -> tuple[bool, list[Key]]:
+        levels = zip(columns, case[1:], strict=True)
+        return case[0], [_rank(selection[0][0], plot.words, *level) for level in levels]
+
+    present = {(p.levels["device"], case_of(p)) for _, points in selection for p in points}
+    cases = sorted({case for _, case in present}, key=case_order)
+    looks = {}
+    for device in style.ordered(palette.numbers):
+        own_cases = [case for case in cases if (device, case) in present]
+        for case in own_cases:
+            # A case looks alike on all devices, unless there are so many that looks would run out.
+            number = (cases if len(cases) <= 3 else own_cases).index(case)
+            looks[device, case] = palette.look(palette.numbers[device], number)
+
+    published = [source.label for panel, _ in selection for source in panel.published]
+    panels = []
+    for panel, points in selection:
+        groups: dict[tuple[str, Key], dict[Any, Point]] = defaultdict(dict)
+        for point in points:
+            groups[point.levels["device"], case_of(point)][point.levels[panel.x.column]] = point
+        series = [
+            Series(_label(style.label(device), case, columns, plot.words), look, by_x)
+            for (device, case), look in looks.items()
+            if (by_x := groups.get((device, case)))
+        ]
+        series += _published_series(panel, list(dict.fromkeys(published)))
+        panels.append(PanelData(panel, series, plot.words))
+    return panels
 
 
-def _rank(panel: Panel, words: Mapping[str, Words], column: str, level: Any) -> tuple[Any, ...]:
-    """Plain levels first, then those that the module lists, then the others by value."""
+def _rank(panel: Panel, wording: Mapping[str, Words], column: str, level: Any) -> Key:
+    """Return a sort key: unnamed levels, then those that the plot lists, then the rest by value."""
     listed = panel.y.metrics if column == "metric" else panel.where.get(column)
     if not isinstance(listed, tuple):
-        wording = words.get(column, {})
-        listed = () if callable(wording) else tuple(wording)
+        names = wording.get(column, {})
+        listed = () if callable(names) else tuple(names)
     place = listed.index(level) if level in listed else len(listed)
-    return (level not in _PLAIN, place, isinstance(level, str), 0 if level is None else level)
+    return level not in UNNAMED, place, isinstance(level, str), 0 if level is None else level
 
 
-def _label(device: str, kind: Key, columns: list[str], words: Mapping[str, Words]) -> str:
-    split, *rest = kind
-    parts = [text.level(words, "device", device), "split" if split else ""]
-    for column, level in zip(columns, rest, strict=True):
-        if level not in _PLAIN:
-            parts.append(text.named_level(words, column, level))
-    return text.plain(", ".join(part for part in parts if part).replace(", + ", " + "))
+def _label(device: str, case: Key, columns: list[str], wording: Mapping[str, Words]) -> str:
+    """Return a series' name, such as `bf2 + pka, 4 processes`."""
+    is_split, *levels = case
+    parts = ["split"] if is_split else []
+    for column, level in zip(columns, levels, strict=True):
+        if level not in UNNAMED:
+            parts.append(level_phrase(wording, column, level))
+    label = level_text(wording, "device", device)
+    for part in filter(None, parts):
+        label += f", {part}" if label and not part.startswith("+ ") else f" {part}"
+    return words.plain(label)
 
 
-def _published(panel: Panel, labels: list[str]) -> list[Series]:
+def _published_series(panel: Panel, all_labels: list[str]) -> list[Series]:
     unit = UNITS[panel.y.unit][0] if panel.y.unit else ""
     series = []
-    for each in panel.published:
-        points = {
-            level: Point(
-                {"metric": panel.y.metrics[0], panel.x.column: level},
-                "published",
-                unit,
-                mean=value,
-                source=each.source,
-            )
-            for level, value in each.values.items()
-        }
-        look = theme.published_look(labels.index(each.label))
-        series.append(Series(f"{each.label} (published)", look, points))
+    for published in panel.published:
+        points = {}
+        for x, value in published.values.items():
+            levels = {"metric": panel.y.metrics[0], panel.x.column: x}
+            points[x] = Point(levels, "published", unit, mean=value, source=published.source)
+        look = theme.published_look(all_labels.index(published.label))
+        series.append(Series(f"{published.label} (published)", look, points))
     return series
+
+
+def _shared_levels(
+    run: Run, experiment: str, plot: Plot, selection: _Selection, columns: list[str]
+) -> list[str]:
+    """Return in words the levels that all points share, of the factors that have a usual level.
+
+    One is given only if it is unusual or the run has others, and if no title names it.
+    """
+    description = describe(experiment)
+    titles = " ".join(panel.title for panel, _ in selection)
+    shown = {*columns, *(panel.x.column for panel, _ in selection)}
+    phrases = []
+    for factor in description.factors:
+        if factor not in description.earlier or factor in shown:
+            continue
+        levels = {point.levels[factor] for _, points in selection for point in points}
+        if len(levels) != 1 or (level := levels.pop()) in UNNAMED:
+            continue
+        phrase = level_phrase(plot.words, factor, level)
+        is_unusual = description.earlier[factor] not in (None, level)
+        if phrase not in titles and (is_unusual or run.summary(experiment)[factor].nunique() > 1):
+            phrases.append(phrase)
+    return phrases

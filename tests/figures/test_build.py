@@ -14,8 +14,9 @@ from analysis.run import Run
 from analysis.tables.catalogue import catalogue
 from experiments.registry import descriptions
 from figures import radius, speed
-from figures.kit import plot, theme
+from figures.kit import theme
 from figures.kit.build import build
+from figures.kit.plot import render_plot
 from figures.kit.style import Style
 from store.errors import UserError
 from tests.support import authors
@@ -76,7 +77,7 @@ def test_another_process_writes_the_same_bytes_from_stored_tables(batches, tmp_p
     Run(tmp_path).write_tables("radius")
     (tmp_path / "matplotlibrc").write_text("font.size: 30\nsavefig.bbox: tight\npdf.fonttype: 3\n")
     code = (
-        "import sys; from analysis.run import Run; from figures import build, style;"
+        "import sys; from analysis.run import Run; from figures.kit import build, style;"
         "build.build(Run(sys.argv[1], stored=True), 'radius', style.Style())"
     )
     elsewhere = {"PYTHONHASHSEED": "7", "SOURCE_DATE_EPOCH": "1", "MATPLOTLIBRC": str(tmp_path)}
@@ -94,8 +95,8 @@ def test_a_build_removes_its_own_stale_files_and_no_others(tmp_path):
     folder = tmp_path / "figures"
     (folder / "https-mine.pdf").write_text("mine")
     (folder / "https.json").unlink()
-    with (folder / ".https.files").open("a") as ledger:
-        ledger.write("raw/manifest.json\nfigures/../raw/manifest.json\n")
+    with (folder / ".https.files").open("a") as listing:
+        listing.write("raw/manifest.json\nfigures/../raw/manifest.json\n")
     shutil.rmtree(tmp_path / "raw" / "https")
     made.add("https", "card", {"tls": "1.3", "handshake": "resumed", "size": 1024})
     assert "https-handshakes" not in built(made.run(), "https")
@@ -135,8 +136,8 @@ def test_the_authors_logs_give_their_numbers_and_name_their_source(shared, tmp_p
         ("mellanox", "0.362", "0.467", "0.470"),
     ]
     (figure,) = [item for item in speed.items(run, Style()) if item.paper_item == "Figure 3"]
-    with theme.theme(Style()):
-        drawn = plot.draw(run, "speed", figure, Style())
+    with theme.context(Style()):
+        drawn = render_plot(run, "speed", figure, Style())
     rsa = drawn.data[drawn.data["algorithm"] == "rsa2048"]
     assert rsa["mean"].tolist() == pytest.approx([1194.7, 88.8, 205.7], abs=0.06)
-    assert "Zhao" in drawn.notes[0]
+    assert "Zhao" in drawn.page.notes[0]

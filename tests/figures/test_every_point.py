@@ -13,7 +13,7 @@ from analysis.run import Run
 from experiments import registry
 from figures.kit.build import build, items_of
 from figures.kit.items import Plot
-from figures.kit.series import fill
+from figures.kit.series import gather
 from figures.kit.style import Style
 from nicbench.engine import sweep
 from nicbench.readiness import examples, studyfolder
@@ -37,7 +37,7 @@ def shown(run, experiment):
     """The trial and the metric of each row that a plot or a table holds."""
     items = items_of(run, experiment, Style())
     plots = [item for item in items if isinstance(item, Plot)]
-    points = [p for it in plots for f in fill(run, experiment, it, Style()) for p in f.points]
+    points = [p for plot in plots for p in gather(run, experiment, plot, Style()).points]
     found = {(trial, point.levels["metric"]) for point in points for trial in point.trials}
     tabled = {trial for item in items for row in getattr(item, "trials", ()) for trial in row}
     return found, tabled
@@ -66,7 +66,8 @@ def test_no_ok_row_of_a_goal_is_missing_whatever_levels_a_user_adds(tmp_path, ex
         goals = [g.metric for g in description.goals if g.where.items() <= levels.items()]
         unit = {"throughput": "B/s"} if "algorithm" in levels and "operation" in levels else {}
         unit["capacity"] = "bit/s"
-        goals += ["capacity_at_least"] * ("capacity" in goals)
+        if "capacity" in goals:
+            goals.append("capacity_at_least")
         made.add(experiment, device, levels, units=unit, **dict.fromkeys(goals or ["other"], 2.0))
     run = made.run()
     found, tabled = shown(run, experiment)

@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import math
 from dataclasses import replace
 
 import pytest
@@ -9,9 +10,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from PIL import Image
 
-from figures import vpn
-from figures.kit import plot, series, text, theme
+from analysis.tables.words import number
+from figures.kit import series, theme
 from figures.kit.items import Panel, Plot, Published, X, Y
+from figures.kit.plot import render_plot
+from figures.kit.shared import IPSEC_WORDS
 from figures.kit.style import Style
 from tests.support.runs import MadeUp, around
 
@@ -36,8 +39,8 @@ def declared(run, experiment, name):
 def draw(made, experiment, item, **style):
     run, style = made.run(), Style(**style)
     item = declared(run, experiment, item) if isinstance(item, str) else item
-    with theme.theme(style):
-        drawn = plot.draw(run, experiment, item, style)
+    with theme.context(style):
+        drawn = render_plot(run, experiment, item, style)
         if drawn:
             drawn.page.figure.savefig(png := io.BytesIO(), format="png")
             drawn.page.image = Image.open(png).convert("RGB")
@@ -49,7 +52,7 @@ def words(drawn):
 
 
 def said(drawn):
-    return " ".join(drawn.notes)
+    return " ".join(drawn.page.notes)
 
 
 def colour_at(drawn, row, down=0):
@@ -68,17 +71,18 @@ def test_a_row_gives_the_summary_its_trials_and_the_place_of_its_marker(made):
     assert first["trials"].split() == [record.trial for record in records]
     assert list(drawn.page.figure.axes[0].lines[0].get_ydata()) == pytest.approx([1.1, 3])
     assert len(drawn.data) == 3
+    palette = theme.Palette(made.run(), Style())
     for row in drawn.data.itertuples():
-        assert colour_at(drawn, row) == to_rgb(theme.look(row.device == "card").colour)
+        assert colour_at(drawn, row) == to_rgb(palette.look(row.device == "card").colour)
 
 
 def test_a_row_gives_the_top_of_its_bar_also_on_folded_axes(tmp_path):
     made = MadeUp(tmp_path, nics=("a", "b", "c", "d"))
     for level, algorithm in enumerate(("dsa2048", "rsa2048", "rsa4096", "ecdsap256")):
-        for number, device in enumerate(("server", "a", "b", "c", "d")):
-            for accelerator in ("none", "pka")[: 1 + (number > 0)]:
+        for place, device in enumerate(("server", "a", "b", "c", "d")):
+            for accelerator in ("none", "pka")[: 1 + (place > 0)]:
                 point = RSA | {"algorithm": algorithm, "accelerator": accelerator}
-                made.add("speed", device, point, rate=10**level * (number + 2))
+                made.add("speed", device, point, rate=10**level * (place + 2))
     drawn = draw(made, "speed", "fig3")
     figure = drawn.page.figure
     assert len(figure.axes) == 2
@@ -97,7 +101,8 @@ def test_a_line_breaks_at_a_failed_point_which_is_marked_far_from_zero(made):
         made.add("speed", "card", GCM | {"size": size}, throughput=1e9)
     (lost,) = made.add("speed", "card", GCM | {"size": 64}, FAILED)
     drawn = draw(made, "speed", "fig2a")
-    assert [len(line.get_xdata()) for line in drawn.page.figure.axes[0].lines] == [1, 1]
+    (line,) = drawn.page.figure.axes[0].lines
+    assert list(line.get_ydata()) == pytest.approx([1, math.nan, 1], nan_ok=True)
     row = drawn.data.set_index("size").loc[64]
     assert (row["status"], row["left_out"], row["trials"]) == ("failed", lost.trial, "")
     assert row["y_fraction"] == drawn.data["y_fraction"].min()
@@ -132,7 +137,7 @@ def test_labels_variants_and_placements_are_never_pooled(made):
     made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "kernel"}, "placement": "split"}, rtt=3e-3)
     made.add("vpn", "card", TUNNEL | {"variant": "side"}, {"evidence": {"esp": "kernel"}}, rtt=9)
     panel = Panel("bars", X("cipher"), Y("rtt", "Round trip"))
-    data = draw(made, "vpn", Plot("all", "", [panel], words=vpn.WORDS)).data
+    data = draw(made, "vpn", Plot("all", "", [panel], words=IPSEC_WORDS)).data
     assert dict(zip(data["legend"], data["mean"], strict=True)) == {
         "card, kernel ESP": 1e-3,
         "card, user-space ESP": 2e-3,
@@ -153,7 +158,7 @@ def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
     assert drawn.data["low"].min() <= 0 < drawn.page.figure.axes[0].get_ylim()[0]
     assert drawn.data["y_fraction"].between(0, 1).all()
     assert "run off the axis" in said(drawn)
-    assert "† One run, so no interval." in drawn.notes
+    assert "† One run, so no interval." in drawn.page.notes
     assert "0" in words(drawn)
 
 
@@ -192,8 +197,8 @@ def test_a_device_keeps_its_colour_in_any_order_or_subset(tmp_path):
     for device in ("server", "a", "b"):
         made.add("speed", device, RSA, rate=10)
     run, style = made.run(), Style(device_order=("b", "a"))
-    (alone,) = series.fill(run, "vpn", declared(run, "vpn", "fig4b"), Style())[0].series
-    together = series.fill(run, "speed", declared(run, "speed", "fig3"), style)[0].series
+    (alone,) = series.gather(run, "vpn", declared(run, "vpn", "fig4b"), Style()).panels[0].series
+    together = series.gather(run, "speed", declared(run, "speed", "fig3"), style).panels[0].series
     assert [each.label for each in together] == ["b", "a", "server"]
     assert together[0].look == alone.look
     for trait in ("colour", "marker", "hatch"):
@@ -221,4 +226,4 @@ def test_markup_stays_text_and_all_text_stays_on_the_page(made, width, size):
     [(0, "0"), (0.04567, "0.0457"), (0.9999, "1.00"), (88.84, "88.8"), (32165.4, "32,165")],
 )
 def test_numbers_keep_three_digits(value, shown):
-    assert text.number(value) == shown
+    assert number(value) == shown

@@ -54,7 +54,7 @@ def load(path: Path, name: str) -> Source:
         refuse(written, ["format"], f"this nicbench reads up to format {FORMAT}. Upgrade nicbench")
     file = yamlfile.validate(WorkloadFile, written)
     levels = {factor: _levels(written, factor) for factor in file.factors}
-    files = {each: _file_text(path, written, each) for each in file.files}
+    files = {file_name: _file_text(path, written, file_name) for file_name in file.files}
     _check_commands(file, written, levels)
     _check_references(file, written, levels)
     rules = _rules(name, file, levels, files)
@@ -75,7 +75,7 @@ def _levels(written: Written, factor: str) -> list[str]:
     if isinstance(given, dict) and "search" in given:
         return []
     levels = given if isinstance(given, list) else [given]
-    if not levels or not all(isinstance(each, str) and each.isprintable() for each in levels):
+    if not levels or not all(isinstance(level, str) and level.isprintable() for level in levels):
         refuse(written, where, f"{factor}: give its levels as a list, such as [1, 16]")
     if "" in levels:
         refuse(written, where, f"{factor}: a level cannot be empty, as it names a row of a table")
@@ -84,10 +84,10 @@ def _levels(written: Written, factor: str) -> list[str]:
 
 def _level_type(levels: list[str]) -> LevelType:
     """Return the levels' type. `007` and `1.10` are text: as numbers they would be changed."""
-    if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", each, re.ASCII) for each in levels):
+    if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", level, re.ASCII) for level in levels):
         return "int"
     decimal = r"-?(0|[1-9]\d{0,14})(\.0|\.\d{0,8}[1-9])?"
-    return "float" if all(re.fullmatch(decimal, each, re.ASCII) for each in levels) else "str"
+    return "float" if all(re.fullmatch(decimal, level, re.ASCII) for level in levels) else "str"
 
 
 def _file_text(path: Path, written: Written, name: str) -> str:
@@ -127,17 +127,19 @@ def _check_references(
     file: WorkloadFile, written: Written, levels: Mapping[str, list[str]]
 ) -> None:
     """Refuse a factor, level or metric that the file names but does not define, or may not."""
-    for at, factor in enumerate(file.settings):
+    for index, factor in enumerate(file.settings):
         if factor not in levels:
-            refuse(written, ["settings", at], unknown("factor", factor, levels))
+            refuse(written, ["settings", index], unknown("factor", factor, levels))
     for factor, level in file.baseline.items():
         if factor not in levels:
             refuse(written, ["baseline", factor], unknown("factor", factor, levels))
         if level not in levels[factor]:
             refuse(written, ["baseline", factor], unknown(factor, level, levels[factor]))
-    for at, each in enumerate(file.require):
-        if each.metric and each.metric not in file.metrics:
-            refuse(written, ["require", at, "metric"], unknown("metric", each.metric, file.metrics))
+    for index, entry in enumerate(file.require):
+        if entry.metric and entry.metric not in file.metrics:
+            refuse(
+                written, ["require", index, "metric"], unknown("metric", entry.metric, file.metrics)
+            )
     for name in filter(_RESERVED_METRIC.fullmatch, file.metrics):
         refuse(written, ["metrics", name], f"nicbench gives {name} itself. Rename this metric")
     for factor, given in levels.items():

@@ -68,38 +68,48 @@ class Workload:
 
     @property
     def _roles(self) -> set[str]:
-        return {each.host for _, each in self.file.commands}
+        return {command.host for _, command in self.file.commands}
 
     def _uses_placeholder(self, name: str) -> bool:
-        commands = [each for _, each in self.file.commands]
-        texts = [text for each in commands for text in (*each.command, *each.environment.values())]
+        commands = [command for _, command in self.file.commands]
+        texts = [
+            text
+            for command in commands
+            for text in (*command.command, *command.environment.values())
+        ]
         return any(f"{{{name}}}" in text for text in (*texts, *self.files.values()))
 
     def _needs(self, role: str) -> Needs:
         """Return what the role's commands need. A program that a factor names is optional."""
-        own = [each for _, each in self.file.commands if each.host == role]
-        words = dict.fromkeys(each.command[0] for each in own)
+        own = [command for _, command in self.file.commands if command.host == role]
+        executables = dict.fromkeys(command.command[0] for command in own)
         chosen = [
-            placeholders.in_command(word, {factor: level})
-            for word in words
+            placeholders.in_command(executable, {factor: level})
+            for executable in executables
             for factor, levels in self.levels.items()
             for level in levels
-            if f"{{{factor}}}" in word
+            if f"{{{factor}}}" in executable
         ]
         return Needs(
-            programs=tuple(self._program(word) for word in words if _is_fixed_program(word)),
-            optional=tuple(self._program(word) for word in chosen if _is_fixed_program(word)),
+            programs=tuple(
+                self._program(executable)
+                for executable in executables
+                if _is_fixed_program(executable)
+            ),
+            optional=tuple(
+                self._program(executable) for executable in chosen if _is_fixed_program(executable)
+            ),
             ports=tuple(
                 self._port(key) for key, service in self.file.listening.items() if service in own
             ),
-            root=any(each.root for each in own),
+            root=any(command.root for command in own),
         )
 
-    def _program(self, word: str) -> Program:
+    def _program(self, executable: str) -> Program:
         """Return the program that a command starts with. A path keeps a name of its own."""
-        entry = self.file.programs.get(word.rpartition("/")[2], ProgramEntry())
-        name = re.sub(r"[^\w./+-]", "_", word, flags=re.ASCII)
-        return Program(name, entry.version, entry.apt, entry.dnf, places=(word,))
+        entry = self.file.programs.get(executable.rpartition("/")[2], ProgramEntry())
+        name = re.sub(r"[^\w./+-]", "_", executable, flags=re.ASCII)
+        return Program(name, entry.version, entry.apt, entry.dnf, places=(executable,))
 
     def _port(self, key: str) -> Port:
         ready, number = self.file.listening[key].ready, key.removeprefix("port")
@@ -123,14 +133,14 @@ class Workload:
         values = self._placeholder_values(trial, point)
         folder = f"{self.name}.{secrets.token_hex(4)}"
         with ExitStack() as stack:
-            for host in dict.fromkeys(_host(trial, each) for _, each in self.file.commands):
+            for host in dict.fromkeys(_host(trial, command) for _, command in self.file.commands):
                 stack.enter_context(self._trial_folder(host, folder, values))
-            for at, each in enumerate(self.file.prepare, start=1):
-                host = _host(trial, each)
-                line = self._shell_command(host, folder, each, values)
-                trial.run(f"prepare-{at}", host, line, each.timeout_s or _UNTIMED_LIMIT_S)
-            for at, service in enumerate(self.file.serve, start=1):
-                host, name = _host(trial, service), f"serve-{at}"
+            for number, command in enumerate(self.file.prepare, start=1):
+                host = _host(trial, command)
+                line = self._shell_command(host, folder, command, values)
+                trial.run(f"prepare-{number}", host, line, command.timeout_s or _UNTIMED_LIMIT_S)
+            for number, service in enumerate(self.file.serve, start=1):
+                host, name = _host(trial, service), f"serve-{number}"
                 line = shlex.join(["sh", "-c", self._shell_command(host, folder, service, values)])
                 ready = self._ready_condition(service, host.path(f"{name}.log"), values)
                 stack.enter_context(trial.serve(name, host, line, ready))
@@ -177,24 +187,24 @@ class Workload:
     def _shell_command(
         self, host: Host, folder: str, command: Command, values: Mapping[str, str]
     ) -> str:
-        word, *arguments = (placeholders.in_command(each, values) for each in command.command)
+        executable, *arguments = (placeholders.in_command(text, values) for text in command.command)
         environment = {
             name: placeholders.in_command(text, values)
             for name, text in command.environment.items()
         }
-        if word.startswith("./"):
-            line = host.command_at(word, *arguments, environment=environment)
-        elif word == command.command[0] or host.find(self._program(word)):
-            line = host.command(self._program(word), *arguments, environment=environment)
+        if executable.startswith("./"):
+            line = host.command_at(executable, *arguments, environment=environment)
+        elif executable == command.command[0] or host.find(self._program(executable)):
+            line = host.command(self._program(executable), *arguments, environment=environment)
         else:
-            raise Unsupported(f"{host.name}: {word} is not installed")
+            raise Unsupported(f"{host.name}: {executable} is not installed")
         return f"cd {host.path(folder)} && exec {line}"
 
     def _ready_condition(self, service: Service, log: str, values: Mapping[str, str]) -> str:
         conditions = [
             network.listening(service.ready.protocol, int(values[key]))
-            for key, each in self.file.listening.items()
-            if each is service
+            for key, listener in self.file.listening.items()
+            if listener is service
         ]
         if service.ready.output:
             conditions.append(f"grep -qsF -e {shlex.quote(service.ready.output)} {log}")
@@ -206,6 +216,6 @@ def _host(trial: Trial, command: Command) -> Host:
     return host.root if command.root else host
 
 
-def _is_fixed_program(word: str) -> bool:
-    """Tell whether the word names one installed program. `./name` comes from `files` or `prepare`."""
-    return "{" not in word and not word.startswith("./")
+def _is_fixed_program(executable: str) -> bool:
+    """Tell whether it is one installed program. `./name` comes from `files` or `prepare`."""
+    return "{" not in executable and not executable.startswith("./")

@@ -2,24 +2,25 @@
 
 An empty `variant` marks the logs that figures, claims and advice use. `DEV` is a device's name.
 
-- `speed`: `basic/results/DEV`, `DEV_asymmetric`; 20 repetitions. The engine `null` is `accelerator`
-  `none`.
-- `vpn`: `cases/ipsec/result/data/CIPHER/`: pings through the tunnel, `tmp_DEV_ping`, TCP flows of
-  600 s; One run each.
-- `DEV_normal_ping`: variant `second-baseline`.
-- TCP flows of 10 s; UDP flows of 600 s and 10 s: variants `short`, `udp`, `udp-short`.
-- `radius`: `cases/radius/result/latency/raw/*thousand*`; `batch`, 100 repetitions.
-- `latency/raw/*one*`: variant `one-request`.
-- `throughput/request_rate_single_thread_radperf_DEV`: `sustained`, 20 repetitions.
-- `radperf_multi_thread_DEV`, `…_DEV2`: `threading` `multi`; the second has variant `sweep-2`.
-- `request_rate_without_parallel_radperf_DEV`, `…_parallel_DEV`: variants `without-parallel`,
-  `without-parallel-unnamed-tool`.
-- `radperf_DEV` (1 to 32 requests in flight): `batch` of 10,000, variants `parallel-01` to
-  `parallel-32`.
-- `https`: `cases/nginx/result/data/DEV_result.csv`; TLS 1.3, one run for each page size and count
-  of `workers`.
-- `single_core_latency.dat`, `single_core_throughput.dat`: The card's TLS 1.2 series, which exists
-  nowhere else.
+- `speed`, from `basic/results/DEV` and `DEV_asymmetric`: 20 repetitions. The engine `null` is
+  `accelerator` `none`.
+- `vpn`, from `cases/ipsec/result/data/CIPHER/`: one run each.
+  - Pings through the tunnel, `tmp_DEV_ping` and TCP flows of 600 s have no variant.
+  - `DEV_normal_ping`: variant `second-baseline`.
+  - TCP flows of 10 s, and UDP flows of 600 s and 10 s: variants `short`, `udp` and `udp-short`.
+- `radius`, from `cases/radius/result/`:
+  - `latency/raw/*thousand*`: `batch`, 100 repetitions.
+  - `latency/raw/*one*`: variant `one-request`.
+  - `throughput/request_rate_single_thread_radperf_DEV`: `sustained`, 20 repetitions.
+  - `radperf_multi_thread_DEV`, `…_DEV2`: `threading` `multi`; the second has variant `sweep-2`.
+  - `request_rate_without_parallel_radperf_DEV`, `…_parallel_DEV`: variants `without-parallel` and
+    `without-parallel-unnamed-tool`.
+  - `radperf_DEV` (1 to 32 requests in flight): `batch` of 10,000, variants `parallel-01` to
+    `parallel-32`.
+- `https`, from `cases/nginx/result/`:
+  - `data/DEV_result.csv`: TLS 1.3, one run for each page size and count of `workers`.
+  - `single_core_latency.dat`, `single_core_throughput.dat`: the card's TLS 1.2 series, which exists
+    nowhere else.
 
 Backups, derived tables, scripts and plots are ignored.
 

@@ -22,12 +22,25 @@ LOGS = Path(__file__).resolve().parents[2] / "shared/published/smartnic-crypto/b
 Rule = Callable[[Sequence[float]], float]
 
 
+def relative_width(values: Sequence[float]) -> float:
+    return stopping.RunningSample(values).relative_width()
+
+
+def trusted_width(values: Sequence[float]) -> float:
+    """The rule of adaptive effort."""
+    return stopping.RunningSample(values).trusted_width()
+
+
+def is_precise(values: Sequence[float], precision: float) -> bool:
+    return trusted_width(values) <= precision
+
+
 def first_narrow(values: Sequence[float]) -> float:
     """The biased rule, for comparison: from three repetitions on, trust the interval's width."""
-    return stopping.relative_width(values) if len(values) >= 3 else float("inf")
+    return relative_width(values) if len(values) >= 3 else float("inf")
 
 
-def repeat(source: Iterable[float], rule: Rule = stopping.priority) -> list[float]:
+def repeat(source: Iterable[float], rule: Rule = trusted_width) -> list[float]:
     """What adaptive effort would have measured before it stopped, or `source` ran out."""
     values: list[float] = []
     for value in source:
@@ -37,7 +50,7 @@ def repeat(source: Iterable[float], rule: Rule = stopping.priority) -> list[floa
     return values
 
 
-def simulate(noise: float, runs: int, rule: Rule = stopping.priority) -> list[list[float]]:
+def simulate(noise: float, runs: int, rule: Rule = trusted_width) -> list[list[float]]:
     """Points whose true mean is 1."""
     draw = random.Random(f"precision {noise}").gauss
     return [repeat((draw(1, noise) for _ in range(stopping.CAP)), rule) for _ in range(runs)]
@@ -55,14 +68,14 @@ def spend(noises: Sequence[float], trials: int, rule: Rule, seed: int) -> list[l
     return points
 
 
-def budgeted(each: int, studies: int, rule: Rule = stopping.priority) -> dict[float, float]:
+def budgeted(each: int, studies: int, rule: Rule = trusted_width) -> dict[float, float]:
     """Coverage by noise, in studies that can afford `each` trials a point on average."""
     results = [spend(NOISES, each * len(NOISES), rule, seed) for seed in range(studies)]
     return dict(zip(NOISES, map(coverage, zip(*results, strict=True)), strict=True))
 
 
 def coverage(points: Iterable[Sequence[float]]) -> float:
-    return fmean(abs(1 - 1 / fmean(each)) <= stopping.relative_width(each) for each in points)
+    return fmean(abs(1 - 1 / fmean(each)) <= relative_width(each) for each in points)
 
 
 @dataclass(frozen=True)
@@ -87,7 +100,7 @@ def replay(folder: Path) -> Replay:
     return Replay(
         points=len(pairs),
         trials=trials,
-        exhausted=sum(not stopping.enough(taken, PRECISION) for taken, _ in pairs),
+        exhausted=sum(not is_precise(taken, PRECISION) for taken, _ in pairs),
         worst_error=max(abs(fmean(taken) / fmean(runs) - 1) for taken, runs in pairs),
         time_share=trials * TRIAL_S / (sum(len(runs) for _, runs in pairs) * (TRIAL_S + SLEEP_S)),
     )
@@ -98,14 +111,14 @@ def main() -> None:
     print(f"Coverage at 2% precision, {runs} points a noise (target: at least 93%)")
     for noise in NOISES:
         ours, naive = simulate(noise, runs), simulate(noise, runs, first_narrow)
-        capped = fmean(not stopping.enough(each, PRECISION) for each in ours)
+        capped = fmean(not is_precise(each, PRECISION) for each in ours)
         print(
             f"  noise {noise:5.1%}: {coverage(ours):.1%} in {fmean(map(len, ours)):5.1f} "
             f"repetitions, {capped:4.0%} capped; first narrow interval {coverage(naive):.1%}"
         )
     print(f"Lowest coverage of any noise under a budget, {runs} studies (target: at least 93%)")
     for each in (7, 12, 30):
-        held, widest = (budgeted(each, runs, rule) for rule in (stopping.priority, first_narrow))
+        held, widest = (budgeted(each, runs, rule) for rule in (trusted_width, first_narrow))
         print(
             f"  {each:2} trials a point: {min(held.values()):.1%}; "
             f"widest interval first {min(widest.values()):.1%}"

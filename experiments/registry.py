@@ -1,4 +1,4 @@
-"""Knows the experiments, ours and a study's, and judges a record by its own experiment's rules."""
+"""Knows the experiments, ours and a study's, and evaluates a record by its experiment's rules."""
 
 import functools
 import importlib
@@ -13,79 +13,93 @@ from experiments.sources import Source
 from experiments.tools.energy import joules
 from experiments.workload import kept
 from parsers import ParseError
+from store import upgrade
 from store.errors import UserError, unknown
 from store.folder import RunFolder
 from store.records import Record, Row, digest
-from store.upgrade import upgrade_record
 
 if TYPE_CHECKING:
     from experiments.definition import Experiment
 
 FOLDER = Path(__file__).resolve().parent
 
-_of_study: dict[str, Source] = {}
-_of_runs: dict[str, Source] = {}
+_from_study: dict[str, Source] = {}
+_from_runs: dict[str, Source] = {}
 
 
 @functools.cache
-def _shipped() -> dict[str, Source]:
-    return {path.parent.name: sources.in_python(path.parent) for path in FOLDER.glob("*/read.py")}
+def _shipped_names() -> frozenset[str]:
+    return frozenset(path.parent.name for path in FOLDER.glob("*/read.py"))
 
 
 @functools.cache
-def _sources() -> dict[str, Source]:
-    found = _of_runs | _of_study | _shipped()
-    ordered = sorted(found, key=lambda name: (found[name].description.position, name))
-    return {name: found[name] for name in ordered}
+def _shipped(name: str) -> Source:
+    return sources.from_folder(FOLDER / name)
 
 
-def _source(experiment: str) -> Source:
-    if experiment not in _sources():
-        raise UserError(unknown("experiment", experiment, _sources()))
-    return _sources()[experiment]
+def _find(name: str) -> Source | None:
+    if is_shipped(name):
+        return _shipped(name)
+    return _from_study.get(name) or _from_runs.get(name)
+
+
+def _get(name: str) -> Source:
+    if found := _find(name):
+        return found
+    raise UserError(unknown("experiment", name, descriptions()))
+
+
+def _gained(name: str) -> upgrade.Gained:
+    """Return what an experiment's `Description.earlier` declares, for the store's upgrade."""
+    found = _find(name)
+    if found is None:
+        return upgrade.Gained()
+    levels, factors = found.description.earlier, found.description.factors
+    return upgrade.Gained(
+        factors={key: level for key, level in levels.items() if key in factors},
+        parameters={key: level for key, level in levels.items() if key not in factors},
+    )
+
+
+upgrade.look_up_gains_with(_gained)
 
 
 def add_study(study: Path | None, *, workloads: bool = True) -> None:
-    """Know this study's experiments, in place of any other's. It runs their Python.
+    """Register a study's experiments, in place of any other study's. This runs their Python.
 
-    What only reads a run leaves `workloads` out, and so goes by the rules that the run has kept.
+    A command that only reads a run leaves `workloads` out, and so goes by the rules in the run.
     """
-    _of_study.clear()
-    _sources.cache_clear()
-    found = sources.of_study(study, FOLDER, _shipped())
+    _from_study.clear()
+    found = sources.from_study(study, FOLDER, _shipped_names())
     if study and workloads:
         # By name, since analysis must not come to import what reads the user's files.
         files = importlib.import_module("experiments.workload.file")
-        found |= files.of_study(study, [*_shipped(), *found])
-    _of_study.update(found)
+        found |= files.of_study(study, [*_shipped_names(), *found])
+    _from_study.update(found)
 
 
 def add_run(run: RunFolder) -> None:
-    """Know how to read the workloads that a run holds. Those rules are data: nothing is executed."""
-    found = {name: rules.source() for name, rules in kept.latest(run).items()}
-    if found:
-        _of_runs.update(found)
-        _sources.cache_clear()
+    """Register the workloads whose rules a run holds. Those rules are data: nothing is executed."""
+    _from_runs.update({name: rules.source() for name, rules in kept.latest(run).items()})
 
 
 def keep(run: RunFolder, measuring: str = "") -> None:
-    """Leave in a run the rules of the workload about to be measured, and corrections to others'."""
-    held = kept.latest(run)
-    for name, source in _of_study.items():
-        same = source.rules and name in held and held[name].commands == source.rules.commands
-        if source.rules and (same or name == measuring):
-            kept.add(run, name, source.rules)
+    """Store in a run the rules of the workload about to be measured, and corrections to others'."""
+    stored = kept.latest(run)
+    for name, found in _from_study.items():
+        if found.rules is None:
+            continue
+        if name == measuring or (name in stored and stored[name].commands == found.rules.commands):
+            kept.add(run, name, found.rules)
 
 
 def fingerprint(run: RunFolder, experiment: str = "") -> str:
-    """Changes with a study's Python, and with the rules that the run has kept: one's, or all."""
-    folders = [
-        it.folder for name, it in _of_study.items() if it.folder and experiment in (name, "")
-    ]
+    """Return a digest of a study's Python and of the run's rules, for one experiment or for all."""
     files = [
         (path.name, path.read_text("utf-8", "replace"))
-        for each in folders
-        for path in sorted(each.rglob("*"))
+        for name, found in _from_study.items()
+        if found.folder and experiment in (name, "")
+        for path in sorted(found.folder.rglob("*"))
         if path.suffix in (".py", ".yaml")
     ]
     rules = {name: repr(it) for name, it in kept.latest(run).items() if experiment in (name, "")}
@@ -93,26 +107,29 @@ def fingerprint(run: RunFolder, experiment: str = "") -> str:
 
 
 def descriptions() -> dict[str, Description]:
-    """Every experiment by name, in order."""
-    return {name: source.description for name, source in _sources().items()}
+    """Return every experiment's description by its name, in the order in which they are run."""
+    found = {name: describe(name) for name in {*_shipped_names(), *_from_study, *_from_runs}}
+    return dict(sorted(found.items(), key=lambda item: (item[1].position, item[0])))
 
 
 def describe(experiment: str) -> Description:
-    return _source(experiment).description
+    """Return an experiment's description, or refuse an unknown name."""
+    return _get(experiment).description
 
 
 def is_shipped(name: str) -> bool:
-    return name in _shipped()
+    """Return whether the experiment comes with nicbench."""
+    return name in _shipped_names()
 
 
 def folder(name: str) -> Path | None:
-    """Where its `read.py` is, and any `claims.yaml` or `figures.py`. A workload has no folder."""
-    return _source(name).folder
+    """Return the folder with an experiment's `read.py` and other files. A workload has none."""
+    return _get(name).folder
 
 
 def sweep_file(name: str) -> Path:
-    """The file that lists its points: `sweep.yaml`, or the workload's own."""
-    if path := _source(name).sweep_file:
+    """Return the file that lists an experiment's points: `sweep.yaml`, or the workload's own."""
+    if path := _get(name).sweep_file:
         return path
     raise UserError(
         f"the run holds records of {name}, but this study has no workloads/{name}.yaml to measure "
@@ -121,66 +138,62 @@ def sweep_file(name: str) -> Path:
 
 
 def efforts(name: str) -> Mapping[str, Any] | None:
-    """What a workload's `sweep.yaml` would say. None where `sweep_file` is to be read."""
-    return _source(name).efforts
+    """Return a workload's sweep in the form of a `sweep.yaml`, or None if there is such a file."""
+    return _get(name).efforts
 
 
 def load(name: str) -> "Experiment[Any]":
-    """Its measuring half. Analysis never asks for that, and so loads nothing that reaches a host."""
-    return _source(name).load()  # type: ignore[no-any-return]
+    """Return an experiment's measuring half. Analysis never asks for it, and so reaches no host."""
+    return _get(name).load()  # type: ignore[no-any-return]
 
 
 def upgraded(record: Record) -> Record:
     """Return the record with all that its experiment's records have today."""
-    description = describe(record.experiment)
-    return upgrade_record(record, description.factors, description.earlier)
+    return upgrade.upgrade_record(record)
 
 
 def judge(record: Record) -> Judged:
-    """A record's final status and rows. Output that cannot be read makes it invalid."""
+    """Return a record's final status and rows. Output that cannot be read makes it invalid."""
     record = upgraded(record)
+    experiment = _get(record.experiment)
+    labels = {
+        name: str(record.evidence[name])
+        for name in experiment.description.labels
+        if name in record.evidence
+    }
     if record.source is not None:
-        review = _source(record.experiment).review
-        seen = review(record) if review else Reading(record.source.rows)
-        labels = {**_noted_labels(record), **seen.labels}
-        return Judged(record.outcome, record.reason, seen.marked_rows, labels)
+        reading = experiment.review(record) if experiment.review else Reading(record.source.rows)
+        labels.update(reading.labels)
+        return Judged(record.outcome, record.reason, reading.marked_rows, labels)
     if record.outcome != "ok":
-        return Judged(record.outcome, record.reason, (), _noted_labels(record))
-    read = concluded if "search" in record.evidence else _source(record.experiment).read
+        return Judged(record.outcome, record.reason, labels=labels)
+
+    read = concluded if "search" in record.evidence else experiment.read
     try:
         reading = read(record)
     except ParseError as error:
-        return Judged("invalid", f"unreadable output: {error}", (), _noted_labels(record))
+        return Judged("invalid", f"unreadable output: {error}", labels=labels)
     except KeyError as error:
-        return Judged(
-            "invalid", f"the record or its output lacks {error}", (), _noted_labels(record)
-        )
-    problems = list(reading.problems)
-    if not reading.rows and not problems:
-        problems.append("the output holds no result")
-    problems += [
-        f"{row.metric} is not a finite number"
-        for row in reading.rows
-        if not math.isfinite(row.value)
-    ]
+        return Judged("invalid", f"the record or its output lacks {error}", labels=labels)
+
+    labels.update(reading.labels)
     metered, unmetered = joules.rows(record)
-    return Judged(
-        "invalid" if problems else "ok",
-        "; ".join(problems),
-        reading.marked_rows + _cpu_rows(record) + metered,
-        {**_noted_labels(record), **reading.labels},
-        () if problems else reading.gaps + unmetered,
-        limit=reading.limit,
-    )
+    rows = reading.marked_rows + _cpu_rows(record) + metered
+    if problems := _problems(reading):
+        return Judged("invalid", "; ".join(problems), rows, labels, limit=reading.limit)
+    return Judged("ok", "", rows, labels, reading.gaps + unmetered, reading.limit)
 
 
-def _noted_labels(record: Record) -> dict[str, str]:
-    wanted = describe(record.experiment).labels
-    return {name: str(record.evidence[name]) for name in wanted if name in record.evidence}
+def _problems(reading: Reading) -> list[str]:
+    """Return the checks that a reading fails: its experiment's own, and those that all share."""
+    if not reading.rows and not reading.problems:
+        return ["the output holds no result"]
+    not_finite = [row.metric for row in reading.rows if not math.isfinite(row.value)]
+    return [*reading.problems, *(f"{metric} is not a finite number" for metric in not_finite)]
 
 
 def _cpu_rows(record: Record) -> tuple[Row, ...]:
-    """What the trial loop sampled around the load: CPU seconds, and cores kept busy."""
+    """Return what the trial loop sampled around the load: CPU seconds, and cores kept busy."""
     rows: list[Row] = []
     for role, sample in record.evidence.get("cpu", {}).items():
         rows.append(Row(f"cpu_time_{role}", sample["busy_s"], "s"))

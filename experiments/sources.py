@@ -1,4 +1,4 @@
-"""Where an experiment comes from: a folder of Python, ours or a study's, or a workload's file."""
+"""Finds and imports the experiments that are written in Python, both ours and a study's."""
 
 import importlib
 import re
@@ -14,7 +14,7 @@ from store.errors import UserError
 from store.records import Record
 
 #: Targets, and the names of files and folders in a run that are no experiment's.
-_TAKEN = re.compile(
+_RESERVED_NAMES = re.compile(
     r"all|main|companions|tables|figures|paper|report|verdicts|overview|facts|launches|manifest"
     r"|advice|best|control|unjudged|claims|checks|timing|(measure|tables|figures|build)_.*|.*-(summary|trials)"
 )
@@ -22,9 +22,11 @@ _TAKEN = re.compile(
 
 @dataclass(frozen=True)
 class Source:
+    """All that the registry holds of one experiment, whether it is in Python or a workload."""
+
     description: Description
     read: Callable[[Record], Reading]
-    #: Gives its `Experiment`.
+    #: Imports the measuring half, and returns its `Experiment`.
     load: Callable[[], Any]
     folder: Path | None = None
     sweep_file: Path | None = None
@@ -35,23 +37,24 @@ class Source:
     review: Callable[[Record], Reading] | None = None
 
 
-def in_python(folder: Path) -> Source:
-    description = declared(folder, "read", "DESCRIPTION")
+def from_folder(folder: Path) -> Source:
+    """Import the `read.py` in an experiment's folder. Its `measure.py` is imported only on demand."""
+    description = _import_name(folder, "read", "DESCRIPTION")
     return Source(
         description,
-        lambda record: declared(folder, "read", "read")(record),
-        lambda: declared(folder, "measure", "EXPERIMENT"),
+        lambda record: _import_name(folder, "read", "read")(record),
+        lambda: _import_name(folder, "measure", "EXPERIMENT"),
         folder,
         folder / "sweep.yaml",
         review=getattr(sys.modules[f"experiments.{folder.name}.read"], "review", None),
     )
 
 
-def declared(folder: Path, module: str, name: str) -> Any:
-    """What one of an experiment's modules must define. A mistake there is told with its line."""
+def _import_name(folder: Path, module: str, name: str) -> Any:
+    """Return `name` from one of an experiment's modules. A mistake there is reported with its line."""
     path = folder / f"{module}.py"
     try:
-        found = importlib.import_module(f"experiments.{folder.name}.{module}")
+        imported = importlib.import_module(f"experiments.{folder.name}.{module}")
     except SyntaxError as error:
         raise UserError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
     except Exception as error:
@@ -59,21 +62,25 @@ def declared(folder: Path, module: str, name: str) -> Any:
         own = [each for each in frames if Path(each.filename).is_relative_to(folder)]
         place = f"{own[-1].filename}, line {own[-1].lineno}" if own else path
         raise UserError(f"{place}: {type(error).__name__}: {error}") from error
-    if not hasattr(found, name):
+    if not hasattr(imported, name):
         raise UserError(f"{path} must define {name}")
-    return getattr(found, name)
+    return getattr(imported, name)
 
 
 def check_name(path: Path, name: str, known: Collection[str]) -> None:
+    """Refuse an experiment's name if it is malformed, reserved, or among the `known` ones."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,39}", name):
         raise UserError(f"{path}: rename it, with up to 40 small letters, digits, '_' or '-'")
-    if name in known or _TAKEN.fullmatch(name):
+    if name in known or _RESERVED_NAMES.fullmatch(name):
         raise UserError(f"{path}: the name {name!r} is taken. Rename it")
 
 
-def of_study(study: Path | None, ours: Path, shipped: Collection[str]) -> dict[str, Source]:
-    """A study's `experiments/` joins our package, so that its modules import as ours do."""
-    _leave_package(ours)
+def from_study(study: Path | None, ours: Path, shipped: Collection[str]) -> dict[str, Source]:
+    """Import the experiments under a study's `experiments/`, and return them by name.
+
+    That folder joins our package, whose folder is `ours`, so that its modules import as ours do.
+    """
+    _unload_study(ours)
     root = study.resolve() / "experiments" if study else None
     if root is None or (root / "registry.py").exists():  # A copy of nicbench is no study.
         return {}
@@ -92,14 +99,14 @@ def of_study(study: Path | None, ours: Path, shipped: Collection[str]) -> dict[s
         check_name(folder, folder.name, [*shipped, *(path.stem for path in ours.iterdir())])
     sys.modules["experiments"].__path__.append(str(root))
     importlib.invalidate_caches()
-    return {folder.name: in_python(folder) for folder in folders}
+    return {folder.name: from_folder(folder) for folder in folders}
 
 
-def _leave_package(ours: Path) -> None:
+def _unload_study(ours: Path) -> None:
     """Forget the modules of the last study: the next may have others of the same names."""
-    search = sys.modules["experiments"].__path__
-    for root in [each for each in search if Path(each).resolve() != ours]:
-        search.remove(root)
+    search_path = sys.modules["experiments"].__path__
+    for root in [each for each in search_path if Path(each).resolve() != ours]:
+        search_path.remove(root)
         theirs = {path.name for path in Path(root).glob("*/") if not (ours / path.name).exists()}
         for name in [each for each in sys.modules if each.startswith("experiments.")]:
             if name.split(".")[1] in theirs:

@@ -1,1 +1,1 @@
-"""The run folder's format: write and read trial records."""
+"""The run folder's format: its records, how they are stored, and the ledger of what is done."""

@@ -1,4 +1,4 @@
-"""The error that users see as a message, never as a traceback."""
+"""The error that users see as a message, never as a traceback, and helpers that word it."""
 
 import difflib
 import errno
@@ -24,7 +24,7 @@ class UserError(Exception):
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> str:
-    """Say that `name` is none of `choices`, and which of them is nearest."""
+    """Return a message that `name` is none of the `choices`, which suggests the nearest."""
     names = [str(choice) for choice in choices]
     nearest = difflib.get_close_matches(str(name)[:100].lower(), names, n=1, cutoff=0.4)
     hint = f" Did you mean '{nearest[0]}'?" if nearest else ""
@@ -32,7 +32,7 @@ def unknown(kind: str, name: object, choices: Iterable[object]) -> str:
 
 
 def explained(error: Exception) -> str:
-    """One line with the cause and what to do, also for what the system refused."""
+    """Return an error's message. For an error of the system, add the file and what to do."""
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     place = f"{error.filename}: " if error.filename else ""
@@ -40,5 +40,5 @@ def explained(error: Exception) -> str:
 
 
 def gist(reason: str) -> str:
-    """The same for all trials that ended for one cause. It is a key, and not for reading."""
+    """Return a key that is the same for all trials that ended for one cause. It is not for reading."""
     return _VARYING.sub("", reason)

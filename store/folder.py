@@ -1,18 +1,19 @@
-"""Where each thing lives in a run folder."""
+"""Reads and writes the files under a run folder's raw/, and knows where each of them lives."""
 
 import errno
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from store import files, locks
+from store import files, locks, upgrade
 from store.errors import UserError
 from store.records import (
     FORMAT,
     Device,
+    Facts,
     Finish,
     Launch,
     Manifest,
@@ -23,17 +24,20 @@ from store.records import (
     digest,
 )
 
-#: What is built from the records.
+#: The parts of a run folder that are built from the records.
 DERIVED = ("report.html", "paper", "figures", "tables")
 _NOT_EXPERIMENTS = {"facts", "launches"}
 
 
 class RunFolder:
+    """One run's folder. Whichever release wrote a file, it is returned in today's form."""
+
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.raw = self.path / "raw"
 
     def exists(self) -> bool:
+        """Return whether a run has been started or imported here."""
         return (self.raw / "manifest.json").is_file()
 
     def check_usable(self) -> None:
@@ -44,8 +48,9 @@ class RunFolder:
         if self.exists():
             return
         # A run that ended before its first trial leaves a lock and logs.
-        tried = any((self.path / name).exists() for name in (locks.MEASURING, locks.WORKFLOW))
-        paths = [self.path / name for name in (*DERIVED, *(() if tried else ("logs", "raw")))]
+        started = any((self.path / name).exists() for name in (locks.MEASURING, locks.WORKFLOW))
+        names = DERIVED if started else (*DERIVED, "logs", "raw")
+        paths = [self.path / name for name in names]
         if taken := [path.name for path in paths if path.is_file() or _listed(path, "")]:
             raise UserError(
                 f"{self.path} is not a run folder, and a run would write over its "
@@ -53,18 +58,20 @@ class RunFolder:
             )
 
     def check_writable(self) -> None:
+        """Raise `PermissionError` now if a run could not write its outputs here later."""
         for path in (self.path, *(self.path / name for name in (*DERIVED, "logs"))):
             if path.exists() and not os.access(path, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
 
     def manifest(self) -> Manifest:
+        """Return the manifest. Refuse a folder that has none, or is of a later format."""
         if not self.exists():
             raise UserError(
                 f"{self.path} is not a run folder: it has no raw/manifest.json. Measure with "
                 "`snakemake all`, import logs with `nicbench import`, or name another folder."
             )
         path = self.raw / "manifest.json"
-        version = files.load(path).get("format")
+        version = files.read_unchecked(path).get("format")
         if isinstance(version, int) and version > FORMAT:
             raise UserError(
                 f"{self.path} is in format {version}, and this nicbench reads up to format "
@@ -75,30 +82,34 @@ class RunFolder:
         return Manifest(**{**content, "devices": devices})
 
     def write_manifest(self, manifest: Manifest) -> None:
+        """Store the manifest. If it has not changed, the file is left alone."""
         if not self.exists() or digest(asdict(self.manifest())) != digest(asdict(manifest)):
             files.write(self.raw / "manifest.json", asdict(manifest), replace=True)
 
     def experiments(self) -> list[str]:
-        """The experiments that have records here."""
+        """Return the experiments that have records here."""
         folders = set(_listed(self.raw, "")) - _NOT_EXPERIMENTS
         return sorted(name for name in folders if self._has_records(name))
 
     def _has_records(self, experiment: str) -> bool:
         with (
             suppress(FileNotFoundError, NotADirectoryError),
-            os.scandir(self.raw / experiment) as it,
+            os.scandir(self.raw / experiment) as entries,
         ):
-            return any(_shown(each.name, ".json") for each in it)
+            return any(_is_listed(entry.name, ".json") for entry in entries)
         return False
 
     def launched(self) -> set[str]:
-        """The experiments whose loop has been started here, with or without a record."""
+        """Return the experiments whose loop has been started here, with or without a record."""
         return {name.rpartition(".")[0] for name in _listed(self.raw / "launches", ".start.json")}
 
     def add(self, record: Record, *, sync: bool = True) -> None:
-        files.write(self.raw / f"{record.trial}.json", asdict(record), sync=sync)
+        """Store a new record. With `sync`, it is on the disk when this returns."""
+        stored = upgrade.stored_form(record)
+        files.write(self.raw / f"{stored.trial}.json", asdict(stored), sync=sync)
 
     def record(self, trial: str) -> Record:
+        """Return the record with this id, or raise `files.Damaged`."""
         path = self.raw / f"{trial}.json"
         content = files.read(path)
         steps = {name: Step(**step) for name, step in content["steps"].items()}
@@ -112,23 +123,24 @@ class RunFolder:
         return record
 
     def records(self, experiment: str) -> Iterator[Record]:
-        """Every record of an experiment, one at a time, in an order that never varies."""
+        """Yield every record of an experiment, in an order that never varies."""
         for name in self.names(experiment):
             yield self.record(f"{experiment}/{name}")
 
     def names(self, experiment: str) -> list[str]:
-        """Those of its records, in that order, without the experiment before them."""
+        """Return the file names of an experiment's records, without their ending, in order."""
         return sorted(_listed(self.raw / experiment, ".json"), key=lambda name: f"{name}.json")
 
     def checksums(self, experiment: str) -> dict[str, str]:
-        """By name, a digest of each record's bytes. Quick, since nothing is parsed."""
+        """Return a digest of each record's bytes, by name. Nothing is parsed, so it is quick."""
         folder = self.raw / experiment
         return {name: files.checksum(f"{folder}/{name}.json") for name in self.names(experiment)}
 
     def count(self, experiment: str) -> int:
+        """Return how many records an experiment has."""
         return len(_listed(self.raw / experiment, ".json"))
 
-    def add_facts(self, facts: Mapping[str, Any]) -> str:
+    def add_facts(self, facts: Facts) -> str:
         """Store one host's facts, and return the digest by which records refer to them."""
         name = digest(facts)
         path = self.raw / "facts" / f"{name}.json"
@@ -137,6 +149,7 @@ class RunFolder:
         return name
 
     def facts(self, name: str) -> dict[str, Any]:
+        """Return the facts that have this digest."""
         return files.read(self.raw / "facts" / f"{name}.json")
 
     def all_facts(self) -> list[dict[str, Any]]:
@@ -149,10 +162,14 @@ class RunFolder:
         files.write(self._launch_path(finish.experiment, finish.number, "finish"), asdict(finish))
 
     def launches(self, experiment: str) -> list[Launch]:
+        """Return an experiment's launches, the earliest first."""
         paths = (self.raw / "launches").glob(f"{experiment}.*.start.json")
-        return sorted((Launch(**files.read(path)) for path in paths), key=lambda each: each.number)
+        launches = [Launch(**files.read(path)) for path in paths]
+        launches.sort(key=lambda launch: launch.number)
+        return upgrade.upgrade_launches(launches, self.manifest)
 
     def finish(self, launch: Launch) -> Finish | None:
+        """Return the launch's finish, or None if it was cut short or is still running."""
         path = self._launch_path(launch.experiment, launch.number, "finish")
         return Finish(**files.read(path)) if path.exists() else None
 
@@ -160,19 +177,19 @@ class RunFolder:
         return self.raw / "launches" / f"{experiment}.{number:03}.{kind}.json"
 
     def locked(self) -> AbstractContextManager[None]:
-        """Keep other writers out."""
+        """Return a context in which no other process may write records here."""
         return locks.held(self.path / locks.MEASURING)
 
 
 def _listed(folder: Path, ending: str) -> list[str]:
-    """Names without their ending."""
+    """Return the names in a folder that have this ending, without it."""
     try:
         names = os.listdir(folder)  # noqa: PTH208 (several times as fast)
     except (FileNotFoundError, NotADirectoryError):
         return []
-    return [name.removesuffix(ending) for name in names if _shown(name, ending)]
+    return [name.removesuffix(ending) for name in names if _is_listed(name, ending)]
 
 
-def _shown(name: str, ending: str) -> bool:
-    """Hidden files are half written, or another system's litter."""
+def _is_listed(name: str, ending: str) -> bool:
+    # Hidden files are half written, or another system's litter.
     return name.endswith(ending) and name[0] != "."

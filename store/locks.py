@@ -1,9 +1,12 @@
-"""Who is at work in a run folder. The kernel lets go of a lock when its holder dies, however it dies."""
+"""The locks on a run folder. The kernel releases a lock when its holder dies, however it dies.
+
+These use `flock` directly, since `status` must find the holder without writing to the folder, and
+without two such looks excluding each other. Lock libraries offer no shared, read-only probe.
+"""
 
 import fcntl
 import os
 import shlex
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,48 +17,48 @@ from store.errors import UserError
 MEASURING = ".lock"
 #: Held by a workflow that may measure, from its first job to its last.
 WORKFLOW = ".workflow.lock"
-#: `holder` has a lock for a moment, which must not turn a run away.
-_TRIES, _PAUSE_S = 10, 0.02
 
 
 @contextmanager
 def held(path: Path) -> Iterator[None]:
+    """Hold the lock at `path`, and write this process's id into it. Refuse if another has it."""
+    import tenacity  # Late, since most commands take no lock.
+
+    # `holder` takes the lock for a moment, which must not turn a run away.
+    briefly = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(BlockingIOError),
+        stop=tenacity.stop_after_attempt(10),
+        wait=tenacity.wait_fixed(0.02),
+    )
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+") as lock:
-        for _ in range(_TRIES):
-            if _takes(lock.fileno(), fcntl.LOCK_EX):
-                break
-            time.sleep(_PAUSE_S)
-        else:
+        try:
+            briefly(fcntl.flock, lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except tenacity.RetryError:
             lock.seek(0)
-            raise in_use(path.parent, lock.read().strip())
+            raise _in_use(path.parent, lock.read().strip()) from None
         lock.truncate(0)
         os.write(lock.fileno(), str(os.getpid()).encode())
         yield
 
 
 def holder(path: Path) -> int | None:
-    """The process id that the holder wrote down, or 0 before it has. None if nobody holds it."""
+    """Return the id of the process that holds the lock, 0 if it has yet to write it, or None."""
     try:
         with path.open() as lock:
-            if _takes(lock.fileno(), fcntl.LOCK_SH):
-                return None
-            return int(said) if (said := lock.read().strip()).isdecimal() else 0
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                written = lock.read().strip()
+                return int(written) if written.isdecimal() else 0
     except (FileNotFoundError, NotADirectoryError):
-        return None
+        pass
+    return None
 
 
-def in_use(folder: Path, process: object) -> UserError:
+def _in_use(folder: Path, process: str) -> UserError:
     name = shlex.quote(str(folder))
     return UserError(
         f"{folder} is in use by process {process}. See `nicbench status {name}`, and end it with "
         f"`nicbench stop {name}`, or choose another folder with --config results=DIR."
     )
-
-
-def _takes(descriptor: int, kind: int) -> bool:
-    try:
-        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -2,25 +2,34 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 #: The version of the run folder and of the inventory that this release writes.
 FORMAT = 1
 
+#: The value of a factor or a parameter.
 Level = str | int | float | None
+#: What is known of one host, such as its `cpu` and its programs' `versions`.
+Facts = Mapping[str, Any]
 Status = Literal["ok", "invalid", "failed", "unsupported"]
 STATUSES: tuple[Status, ...] = ("ok", "invalid", "failed", "unsupported")
 
 
 def canonical(content: object) -> str:
+    """Return JSON content as a text that is the same for equal content."""
     return json.dumps(content, sort_keys=True, separators=(",", ":"))
 
 
 def digest(content: object, length: int = 12) -> str:
-    """A short name for any JSON value that is the same on every machine."""
+    """Return a short hash of JSON content, which is the same on every machine."""
     return hashlib.sha256(canonical(content).encode()).hexdigest()[:length]
+
+
+def format_levels(levels: Mapping[str, Level]) -> str:
+    """Return the levels that are set, in the form `size=16 workers=2`."""
+    return " ".join(f"{name}={level}" for name, level in levels.items() if level is not None)
 
 
 @dataclass(frozen=True)
@@ -47,7 +56,7 @@ class Row:
     #: A doubt about the value, and the name under which doubts of its kind are grouped.
     warning: str = ""
     check: str = ""
-    #: The grade of the proof that an accelerator did this work; see experiments/tools/grades.py.
+    #: The grade of the proof that an accelerator did this work.
     proof: str = ""
 
 
@@ -58,6 +67,27 @@ class Source:
     file: str
     line: int
     rows: tuple[Row, ...]
+
+
+class RecordName(NamedTuple):
+    """The parts of a record's file name. Of two attempts at a trial, the later sorts last."""
+
+    point: str
+    launch: int
+    repetition: int
+    attempt: int
+
+    def __str__(self) -> str:
+        return f"{self.point}-l{self.launch:03}-r{self.repetition:03}-a{self.attempt}"
+
+    @classmethod
+    def parse(cls, name: str) -> "RecordName | None":
+        """Return the parts of a file name without its ending, or None if it is no record's."""
+        try:
+            point, launch, repetition, attempt = name.split("-")
+            return cls(point, int(launch[1:]), int(repetition[1:]), int(attempt[1:]))
+        except ValueError:
+            return None
 
 
 @dataclass(frozen=True)
@@ -94,21 +124,43 @@ class Record:
 
     @property
     def point(self) -> str:
+        """The key that all records of its point on its device share."""
         return point_key(self.placement, self.device, self.factors)
 
     @property
+    def name(self) -> RecordName:
+        """The name of its file within its experiment's folder."""
+        return RecordName(self.point, self.launch, self.repetition, self.attempt)
+
+    @property
+    def label(self) -> str:
+        """The levels that its `name` was made from, as text."""
+        return format_levels(self.factors)
+
+    @property
     def trial(self) -> str:
-        """The record's name: it is stored as `raw/<trial>.json`."""
-        return (
-            f"{self.experiment}/{self.point}"
-            f"-l{self.launch:03}-r{self.repetition:03}-a{self.attempt}"
-        )
+        """The record's id in the tables. It is stored as `raw/<trial>.json`."""
+        return f"{self.experiment}/{self.name}"
 
 
 def point_key(placement: str, device: str, factors: Mapping[str, Level]) -> str:
-    # Empty levels are left out so that a later release can add a factor.
+    """Return the digest that names a point on a device. A factor with no level has no part in it."""
     levels = {name: level for name, level in factors.items() if level is not None}
     return digest([placement, device, levels])
+
+
+@dataclass(frozen=True)
+class TrialCount:
+    """The count of trials with which a launch began. It is stored under `trials` in its `config`."""
+
+    done: int
+    planned: int
+    #: Whether some of its points are searches, whose steps are records but no planned trials.
+    searching: bool = False
+    #: False if `planned` is an estimate.
+    exact: bool = True
+    #: The first launch whose records add to `done`, if that is not this one.
+    since_launch: int | None = None
 
 
 @dataclass(frozen=True)
@@ -121,15 +173,25 @@ class Launch:
     redo: bool
     #: A digest of the inventory and the sweep, to tell without a host whether work is left.
     plan: str
-    #: `effort`, `seed`, `precision`, `budget_s`, `inventory` and `sweep`, all resolved.
+    #: The run's settings, such as `effort` and `seed`, with the `inventory` and the `sweep`.
     config: Mapping[str, Any]
     toolkit: Mapping[str, str]
     started: float
 
+    @property
+    def only(self) -> Mapping[str, Sequence[str]]:
+        """The levels that the launch was limited to, by factor. It is empty for the whole sweep."""
+        return dict(self.config.get("only", {}))
+
+    @property
+    def redo_id(self) -> str | None:
+        """The id that all launches of one `redo` share, however often it was resumed."""
+        return self.config.get("redo")
+
 
 @dataclass(frozen=True)
 class Finish:
-    """Written when a launch has been through all of its trials."""
+    """The end of a launch, written when it has been through all of its trials."""
 
     experiment: str
     number: int
@@ -140,7 +202,7 @@ class Finish:
     records: int = 0
     #: Points at which adaptive effort stopped short of the precision, each with the reason.
     capped: Mapping[str, str] = field(default_factory=dict)
-    #: Those of `left` that failed. The others lack something, such as a program.
+    #: How many of `left` failed. The others lack something, such as a program.
     failed: int = 0
 
 
@@ -153,7 +215,7 @@ class Device:
     emulated: bool = False
     #: It has records here, but is no longer in the inventory.
     retired: bool = False
-    #: What it was when last seen; see `standing.identity`.
+    #: The facts that say which device it is, as they were last seen.
     identity: Mapping[str, Any] = field(default_factory=dict)
     #: The product, as a profile of the user's own names it.
     title: str = ""

@@ -1,4 +1,4 @@
-"""Which values under `environment` are secret, and how they are taken out of a text."""
+"""Decides which values under `environment` are secret, and redacts them from texts."""
 
 import functools
 import json
@@ -9,50 +9,55 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 #: Settings of the measured programs, which a reader needs in order to understand a result.
-_KNOWN = re.compile(
+_PUBLIC_NAMES = re.compile(
     r"OPENSSL_(?:(?:ia32|arm|ppc|s390x|riscv)cap|CONF|CONF_INCLUDE|ENGINES|MODULES|TRACE)"
     r"|SSL_CERT_(?:FILE|DIR)|STRONGSWAN_CONF|SWANCTL_DIR|OTX2_BUS|CRYPTO_DRIVER|QAT_SECTION_NAME"
     r"|LD_LIBRARY_PATH|LD_PRELOAD|GLIBC_TUNABLES|MALLOC_ARENA_MAX|OMP_NUM_THREADS|PYTHONPATH"
     r"|CC|CFLAGS|CPPFLAGS|LDFLAGS|CPATH|LIBRARY_PATH|PATH|TMPDIR|TZ|LANG|LC_[A-Z]+|NICBENCH_\w+"
 )
 #: A shorter value, such as `1`, is taken out only where it follows its name.
-_SHORTEST = 4
+_MIN_LENGTH = 4
 #: A shorter one is not taken out of the middle of a word or a number.
-_DISTINCT = 8
-#: As `shlex.join` writes the variables before a program.
-_SET = re.compile(r"""\benv((?: (?:\w+=[^\s']*|'\w+=(?:[^']|'"'"')*'))+)""")
+_MIN_LENGTH_INSIDE_WORDS = 8
+#: The variables before a program, as `shlex.join` writes them.
+_ENV_PREFIX = re.compile(r"""\benv((?: (?:\w+=[^\s']*|'\w+=(?:[^']|'"'"')*'))+)""")
 
 
 def placeholder(name: str) -> str:
+    """Return the text that stands in for the value of a secret variable."""
     return f"<{name}>"
 
 
 @dataclass(frozen=True)
 class Secrets:
+    """A set of secret variables. Redacting replaces each value with its `placeholder`."""
+
     #: Names with their values. Two hosts may give one name different values.
     pairs: frozenset[tuple[str, str]] = frozenset()
 
     @classmethod
     def among(cls, environment: Mapping[str, str], public: Collection[str] = ()) -> Self:
+        """Return the variables that are neither named in `public` nor known to be harmless."""
         return cls(
             frozenset(
                 (name, value)
                 for name, value in environment.items()
                 if value not in ("", placeholder(name))
                 and name not in public
-                and not _KNOWN.fullmatch(name)
+                and not _PUBLIC_NAMES.fullmatch(name)
             )
         )
 
     @classmethod
     def joined(cls, parts: Iterable["Secrets"]) -> Self:
+        """Return the union of several sets of secrets."""
         return cls(frozenset().union(*(part.pairs for part in parts)))
 
     def __bool__(self) -> bool:
         return bool(self.pairs)
 
-    def text(self, text: str, spared: Collection[str] = ()) -> str:
-        """Values in `spared` go only where they follow their name."""
+    def redact_text(self, text: str, spared: Collection[str] = ()) -> str:
+        """Redact a text. A value in `spared` is replaced only where it follows its name."""
         for name, value, named, bare in _patterns(self.pairs):
             text = named.sub(f"{name}={placeholder(name)}", text)
             if bare and value not in spared:
@@ -60,49 +65,51 @@ class Secrets:
         return text
 
     def message(self, text: str) -> str:
-        """A message quotes the ends of commands and outputs, so it may hold the end of a secret."""
-        text = self.text(text)
+        """Redact a message. It may quote the end of a command, and so hold a secret's end alone."""
+        text = self.redact_text(text)
         for name, value in sorted(self.pairs):
-            text = _end_of(name, value).sub(placeholder(name), text)
+            text = _tail_pattern(name, value).sub(placeholder(name), text)
         return text
 
-    def content(self, content: Any, spared: Collection[str] = ()) -> Any:
-        """A copy of JSON content, with every text in it cleaned."""
+    def redact_json(self, content: Any, spared: Collection[str] = ()) -> Any:
+        """Return a copy of JSON content in which every text is redacted."""
         if isinstance(content, Mapping):
             return {
                 key: placeholder(key)
                 if isinstance(value, str) and (key, value) in self.pairs
-                else self.content(value, spared)
+                else self.redact_json(value, spared)
                 for key, value in content.items()
             }
         if isinstance(content, list | tuple):
-            return [self.content(value, spared) for value in content]
-        return self.text(content, spared) if isinstance(content, str) else content
+            return [self.redact_json(value, spared) for value in content]
+        return self.redact_text(content, spared) if isinstance(content, str) else content
 
-    def described(self, content: Any, key: str = "") -> Any:
-        """The same for facts and settings, whose names of hosts, profiles and levels must stay."""
+    def redact_settings(self, content: Any, key: str = "") -> Any:
+        """Redact facts or a `config`, but leave the names of hosts, profiles and levels."""
         if key in ("environment", "extra", "programs", "options", "notify"):
-            return self.content(content)
+            return self.redact_json(content)
         if isinstance(content, Mapping):
-            return {name: self.described(value, name) for name, value in content.items()}
+            return {name: self.redact_settings(value, name) for name, value in content.items()}
         return content
 
 
 @functools.lru_cache(maxsize=1024)
-def set_by(command: str) -> dict[str, str]:
-    """The variables that a recorded command gave to its programs."""
-    words = [word for found in _SET.findall(command) for word in shlex.split(found)]
+def variables_set_by(command: str) -> dict[str, str]:
+    """Return the variables that a recorded command gave to its programs."""
+    words = [word for found in _ENV_PREFIX.findall(command) for word in shlex.split(found)]
     return dict(word.split("=", 1) for word in words)
 
 
-def _forms(value: str) -> Iterator[str]:
-    """As it is, within quotes for a shell or two, in JSON, and in a message of one line."""
+def _spellings(value: str) -> Iterator[str]:
+    """Yield a value as it is, as in JSON, on one line, and quoted for up to three shells."""
     yield from (value, json.dumps(value)[1:-1], " ".join(value.split()))
     for _ in range(3):
-        yield (value := value.replace("'", "'\"'\"'"))
+        value = value.replace("'", "'\"'\"'")
+        yield value
 
 
 def _any_of(texts: Iterable[str]) -> str:
+    """Return a pattern that matches any of the texts, and prefers the longest."""
     ordered = sorted(set(texts) - {""}, key=lambda text: (-len(text), text))
     return f"(?:{'|'.join(map(re.escape, ordered)) or '(?!)'})"
 
@@ -111,20 +118,25 @@ def _any_of(texts: Iterable[str]) -> str:
 def _patterns(
     pairs: frozenset[tuple[str, str]],
 ) -> list[tuple[str, str, re.Pattern[str], re.Pattern[str] | None]]:
-    """The longest value first, since it may hold another."""
+    """Return each secret's name, its value, and patterns for the value after its name and alone.
+
+    The longest value comes first, since it may hold another.
+    """
     found = []
     for name, value in sorted(pairs, key=lambda pair: (-len(pair[1]), pair)):
-        forms = _any_of(_forms(value))
-        start, end = (r"(?<![^\W_])", r"(?![^\W_])") if len(value) < _DISTINCT else ("", "")
+        forms = _any_of(_spellings(value))
+        start = end = ""
+        if len(value) < _MIN_LENGTH_INSIDE_WORDS:
+            start, end = r"(?<![^\W_])", r"(?![^\W_])"
         bare = re.compile(f"(?<!<){start}{forms}{end}|{start}{forms}{end}(?!>)")
         named = re.compile(rf"\b{name}={forms}{end}")
-        found.append((name, value, named, bare if len(value.strip()) >= _SHORTEST else None))
+        found.append((name, value, named, bare if len(value.strip()) >= _MIN_LENGTH else None))
     return found
 
 
 @functools.lru_cache(maxsize=64)
-def _end_of(name: str, value: str) -> re.Pattern[str]:
-    """Where a quotation begins: after a backquote or a colon."""
-    forms = [f"{name}={form}" for form in _forms(value)]
-    ends = [form[at:] for form in forms for at in range(len(form) - _SHORTEST + 2)]
+def _tail_pattern(name: str, value: str) -> re.Pattern[str]:
+    """Return a pattern for any tail of `name=value` with which a quotation begins."""
+    forms = [f"{name}={form}" for form in _spellings(value)]
+    ends = [form[at:] for form in forms for at in range(len(form) - _MIN_LENGTH + 2)]
     return re.compile(rf"(?:(?<=`)|(?<=: )|(?<=…)|(?<=\.\.\.)){_any_of(ends)}(?![^\W_])")

@@ -1,8 +1,9 @@
-"""Which nicbench wrote a run folder."""
+"""The version and commit of this nicbench, which every run folder records."""
 
 import functools
 import json
 import subprocess
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -11,20 +12,16 @@ _ROOT = Path(__file__).resolve().parent.parent
 
 @functools.cache
 def toolkit() -> dict[str, str]:
-    """The version and the commit, each `unknown` where the installation does not keep it."""
+    """Return the `version` and the `commit`, each `unknown` if the installation does not keep it."""
     version = commit = "unknown"
-    try:
+    with suppress(metadata.PackageNotFoundError):
         package = metadata.distribution("nicbench")
         version = package.version
         origin = json.loads(package.read_text("direct_url.json") or "{}")
         commit = origin.get("vcs_info", {}).get("commit_id", commit)
-    except metadata.PackageNotFoundError:
-        pass
     if (_ROOT / ".git").exists():
         describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-        try:
-            found = subprocess.run(describe, cwd=_ROOT, capture_output=True, text=True)
-            commit = found.stdout.strip() or commit
-        except FileNotFoundError:
-            pass
+        with suppress(FileNotFoundError):
+            described = subprocess.run(describe, cwd=_ROOT, capture_output=True, text=True)
+            commit = described.stdout.strip() or commit
     return {"version": version, "commit": commit}

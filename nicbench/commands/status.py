@@ -13,7 +13,7 @@ from nicbench.commands.arguments import Folder
 if TYPE_CHECKING:
     from nicbench.engine.status import Status
 
-_MOST_CAUSES = 8
+_MAX_CAUSES_SHOWN = 8
 
 
 def command(
@@ -27,34 +27,37 @@ def command(
     from nicbench.engine import status
     from nicbench.engine.progress import printable
 
-    found = status.read(CleanFolder(folder))
+    current = status.read(CleanFolder(folder))
     if as_json:
         experiments = {
             name: {"done": each.done, "planned": each.planned, "complete": each.complete}
-            for name, each in found.experiments.items()
+            for name, each in current.experiments.items()
         }
-        print(json.dumps(vars(found) | {"experiments": experiments}, indent=1))
+        print(json.dumps(vars(current) | {"experiments": experiments}, indent=1))
     else:
-        print(printable("\n".join(lines(found, folder))))
+        print(printable("\n".join(_lines(current, folder))))
 
 
-def lines(status: "Status", folder: Path) -> Iterator[str]:
+def _lines(status: "Status", folder: Path) -> Iterator[str]:
     from nicbench.engine.progress import duration
     from nicbench.engine.status import LOG
 
     about = "" if all(each.exact for each in status.experiments.values()) else "about "
     left = "" if status.left_s is None else f", about {duration(status.left_s)} left"
     yield f"{folder}: {status.state}, {status.done:,} of {about}{status.planned:,} trials done{left}."
-    if status.trial or status.message:
-        yield f"Now: {status.trial}" if status.trial else status.message
-    for name, each in status.experiments.items() if len(status.experiments) > 1 else ():
-        yield f"  {name:<12}{each.done:>7,} of {each.planned:,}"
+    if status.trial:
+        yield f"Now: {status.trial}"
+    elif status.message:
+        yield status.message
+    if len(status.experiments) > 1:
+        for name, each in status.experiments.items():
+            yield f"  {name:<12}{each.done:>7,} of {each.planned:,}"
     if status.failures:
         yield f"Failed trials: {sum(status.failures.values()):,}"
         causes = list(status.failures.items())
-        yield from (f"  {count:,} in {cause}" for cause, count in causes[:_MOST_CAUSES])
-        if len(causes) > _MOST_CAUSES:
-            yield f"  and {len(causes) - _MOST_CAUSES:,} more causes, which --json lists"
+        yield from (f"  {count:,} in {cause}" for cause, count in causes[:_MAX_CAUSES_SHOWN])
+        if len(causes) > _MAX_CAUSES_SHOWN:
+            yield f"  and {len(causes) - _MAX_CAUSES_SHOWN:,} more causes, which --json lists"
     if status.state == "running":
         yield f"To stop it: nicbench stop {shlex.quote(str(folder))}"
     elif status.state != "finished":

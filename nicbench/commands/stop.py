@@ -10,10 +10,9 @@ def command(folder: Folder) -> None:
 
     run = RunFolder(folder)
     stopped = status.stop(run)
-    found = status.read(run)
-    print(
-        f"{'Stopped' if stopped else f'Nothing is running in {folder}: it is {found.state}'}, "
-        f"with {found.done:,} of {found.planned:,} trials done."
-        + " The same `run` command goes on from here."
-        * (found.state != "finished")
-    )
+    now = status.read(run)
+    opening = "Stopped" if stopped else f"Nothing is running in {folder}: it is {now.state}"
+    message = f"{opening}, with {now.done:,} of {now.planned:,} trials done."
+    if now.state != "finished":
+        message += " The same `run` command goes on from here."
+    print(message)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 
 def text() -> str:
+    """Return the help, made from the experiments' descriptions and the settings' declarations."""
     from experiments.registry import descriptions
     from figures.kit.style import SETTINGS
     from nicbench.engine.request import GROUPS, Request
@@ -28,15 +29,15 @@ def text() -> str:
             "Usage: nicbench run [--detach] [TARGET...] [SNAKEMAKE OPTIONS] [--config KEY=VALUE...]",
             "With no target, `all`. -n shows what would run, and how long it would take.\n"
             "--detach returns once the run has started; see `nicbench status` and `nicbench stop`.",
-            _list(
+            _section(
                 "Targets that measure what is missing",
                 measuring | {name: it.title for name, it in known.items()},
             ),
-            _list("Targets that build from the records at hand, and contact no host", building),
-            _list("Settings", settings | SETTINGS),
+            _section("Targets that build from the records at hand, and contact no host", building),
+            _section("Settings", settings | SETTINGS),
         ]
     )
 
 
-def _list(title: str, entries: Mapping[str, str]) -> str:
+def _section(title: str, entries: Mapping[str, str]) -> str:
     return "\n".join([f"{title}:", *(f"  {name:<14}{words}" for name, words in entries.items())])

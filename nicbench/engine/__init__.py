@@ -1,1 +1,1 @@
-"""From a request to records: the study, its sweeps, the schedule and the one trial loop."""
+"""From a request to records: the plan, its sweeps, the schedule and the one trial loop."""

@@ -1,17 +1,61 @@
-"""What the schedule repeats."""
+"""A treatment, which is one point at one site, with its results so far. The schedule repeats these."""
 
 import itertools
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from experiments.reading import Judged
+from experiments.reading import CAPACITY, Description, Judged
 from experiments.registry import describe
 from experiments.trial import Site
+from nicbench.engine.stopping import RunningSample
 from nicbench.engine.sweep import Point
-from nicbench.engine.tally import Tally
-from store.records import point_key
+from store.records import Level, canonical, format_levels, point_key
 
 #: After this many failed trials a point is left for the next launch.
 MAX_FAILURES = 2
+
+
+class Samples:
+    """The values of a treatment's goals, kept up to date at a cost that does not grow with them.
+
+    It follows one dictionary of evaluations by repetition, which may only gain keys.
+    """
+
+    def __init__(self, description: Description, done: dict[int, Judged]) -> None:
+        self.done = done
+        self.statuses: Counter[str] = Counter()
+        self.highest_repetition = 0
+        self.first_missing_repetition = 1
+        #: For each number that a goal is about, its metric, and its valid values by repetition.
+        self.values: dict[str, tuple[str, dict[int, float]]] = {}
+        #: For the same keys, the running statistics by which the stopping rule decides.
+        self.running: dict[str, RunningSample] = defaultdict(RunningSample)
+        self._goal_metrics = {goal.metric for goal in description.goals}
+        self._harmonic = description.harmonic
+
+    def catch_up(self) -> None:
+        """Take in the repetitions that have been added to `done` since the last call."""
+        new = len(self.done) - self.statuses.total()
+        for repetition in sorted(itertools.islice(reversed(self.done), new)):
+            self._add(repetition, self.done[repetition])
+        while self.first_missing_repetition in self.done:
+            self.first_missing_repetition += 1
+
+    def _add(self, repetition: int, evaluation: Judged) -> None:
+        self.statuses[evaluation.status] += 1
+        self.highest_repetition = max(self.highest_repetition, repetition)
+        if evaluation.status != "ok":
+            return
+        # A search has one goal, its capacity, whatever its experiment's are.
+        rows = [row for row in evaluation.rows if row.metric == CAPACITY.metric]
+        rows = rows or [row for row in evaluation.rows if row.metric in self._goal_metrics]
+        for row in rows:
+            key = canonical([row.metric, row.levels])
+            _, values = self.values.setdefault(key, (row.metric, {}))
+            values[repetition] = row.value
+            # The interval of a harmonic mean is that of the inverses.
+            invert = row.metric in self._harmonic and row.value != 0
+            self.running[key].add(1 / row.value if invert else row.value)
 
 
 @dataclass
@@ -20,44 +64,55 @@ class Cell:
 
     site: Site
     point: Point
+    #: How long the tools of one trial will be asked to measure.
     measuring_s: float
+    #: The digest of conditions that its records get. It is empty until the hosts are examined.
     conditions: str = ""
+    #: By repetition: first what the ledger found reusable, then what this launch adds.
     done: dict[int, Judged] = field(default_factory=dict)
+    #: The repetitions that have failed in this launch.
     failed: set[int] = field(default_factory=set)
-    #: Nothing more of it can be measured in this launch.
-    closed: bool = False
-    _tally: Tally | None = field(default=None, init=False, repr=False, compare=False)
+    #: Whether something keeps it from being measured any further in this launch.
+    blocked: bool = False
+    _samples: Samples | None = field(default=None, init=False, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        where = self.site.device
+        if self.site.placement == "split":
+            where += " (split)"
+        return f"{where} {format_levels(self.point.factors)}".strip()
 
     @property
     def key(self) -> str:
+        """The `point` of its records."""
         return point_key(self.site.placement, self.site.device, self.point.factors)
 
-    def __str__(self) -> str:
-        levels = [
-            f"{name}={level}" for name, level in self.point.factors.items() if level is not None
-        ]
-        where = (
-            f"{self.site.device} (split)" if self.site.placement == "split" else self.site.device
-        )
-        return " ".join([where, *levels])
+    @property
+    def levels(self) -> dict[str, Level]:
+        """All that sets it apart from the others: its device, its placement and its factors."""
+        return {"device": self.site.device, "placement": self.site.placement, **self.point.factors}
 
     @property
-    def tally(self) -> Tally:
-        if self._tally is None or self._tally.done is not self.done:
-            self._tally = Tally(describe(self.point.experiment), self.done)
-        self._tally.catch_up()
-        return self._tally
+    def tally(self) -> Samples:
+        """Its goals' values so far."""
+        if self._samples is None or self._samples.done is not self.done:
+            self._samples = Samples(describe(self.point.experiment), self.done)
+        self._samples.catch_up()
+        return self._samples
 
     @property
-    def open(self) -> bool:
+    def measurable(self) -> bool:
+        """Whether this launch may give it another trial."""
         unsupported = self.tally.statuses["unsupported"]
-        return not (self.closed or unsupported or len(self.failed) >= MAX_FAILURES)
+        return not (self.blocked or unsupported or len(self.failed) >= MAX_FAILURES)
+
+    @property
+    def tried(self) -> int:
+        """How many of its repetitions are done or have failed."""
+        return len(self.done) + len(self.failed)
 
     @property
     def next_repetition(self) -> int:
-        numbers = itertools.count(self.tally.gapless)
+        """The lowest repetition that is neither done nor has failed."""
+        numbers = itertools.count(self.tally.first_missing_repetition)
         return next(each for each in numbers if each not in self.done and each not in self.failed)
-
-    def series(self) -> list[list[float]]:
-        """The valid values so far of each of the experiment's goals, in the order measured."""
-        return [list(sums.values) for sums in self.tally.sums.values()]

@@ -5,7 +5,6 @@ import math
 import os
 import subprocess
 import threading
-import time
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -25,46 +24,49 @@ _NOTIFY_TIMEOUT_S = 60
 
 
 class Controller:
+    """Measures the pending experiments in turn, over one set of connections to the hosts."""
+
     def __init__(self, study: Study, pending: list[str]) -> None:
-        """It is to measure each of `pending`, and lets go after the last."""
+        """It lets go of the folder and the hosts after measuring the last of `pending`."""
         self.progress = Progress()
-        self.progress.secrets = secrets(study.inventory)
+        self.progress.secrets = inventory_secrets(study.inventory)
         self._study = study
         self._folder = CleanFolder(study.folder.path, self.progress.secrets)
         self._estimates = {name: study.estimate(name) for name in pending}
+        #: The experiments that have yet to be measured.
         self.waiting = list(pending)
         self._budgets = self._split_budget()
         self._testbed: Testbed | None = None
         self._begun = False
-        self._stack = ExitStack()
+        self._held = ExitStack()
         self._one_at_a_time = threading.Lock()
 
     def announce(self) -> None:
-        study = self._study
-        trials = sum(count for count, _ in self._estimates.values())
+        """Say how many trials are planned, and how long they will take."""
+        study, request = self._study, self._study.request
+        trials = sum(estimate.trials for estimate in self._estimates.values())
+        needed_s = sum(estimate.seconds for estimate in self._estimates.values())
         times = {name: self._expected_s(name) for name in self.waiting}
-        bound = "at least" if study.effort == "adaptive" and not study.request.budget else "about"
+        bound = "at least" if request.adaptive and not request.budgeted else "about"
         self.progress.say(
-            f"Effort {study.effort} on the testbed {study.inventory.name}: {trials:,} trials planned, "
+            f"Effort {request.effort} on the testbed {study.inventory.name}: {trials:,} trials planned, "
             f"{bound} {duration(sum(times.values()))} "
             f"({', '.join(f'{name} {duration(each)}' for name, each in times.items())})."
         )
-        if study.request.budget and study.request.budget < sum(
-            s for _, s in self._estimates.values()
-        ):
+        if request.budget and request.budget < needed_s:
             self.progress.say(
                 "  warning: the budget is too short for every point's first repetitions, so some "
                 "may be missing or have no interval."
             )
 
     def open(self) -> list[HostError]:
-        """Log in to every host and hold it, asking for any password. Gives what went wrong."""
+        """Log in to every host and hold it, asking for any password. Return what went wrong."""
         study = self._study
-        self._stack.enter_context(study.folder.locked())
-        self._stack.callback(self._take_leave)
+        self._held.enter_context(study.folder.locked())
+        self._held.callback(self._note_end)
         status.note(study.folder, "running", "It is logging in to the hosts.")
         testbed = Testbed(study.inventory, Holder.for_run(study.folder.path), self.progress.say)
-        self._testbed = self._stack.enter_context(testbed)
+        self._testbed = self._held.enter_context(testbed)
         needs_root = any(study.plan(name).experiment.device.root for name in self.waiting)
 
         def claim(name: str) -> HostError | None:
@@ -84,17 +86,15 @@ class Controller:
         return [error for error in at_once(claim, sorted(used)) if error]
 
     def begin(self) -> None:
-        """From here on, the folder is a run folder, and says what is to be measured."""
+        """Write the manifest, which makes the folder a run folder and says what is to be measured."""
         study = self._study
         manifest = study.manifest(self.waiting)
-        queued = {
-            name: {"launch": study.next_launch(name).number, **self._trials(name)}
-            for name in self.waiting
-        }
+        queued = {name: self._queue_entry(name) for name in self.waiting}
         self._folder.write_manifest(replace(manifest, config={**manifest.config, "queued": queued}))
         self._begun = True
 
     def measure(self, name: str) -> None:
+        """Run one launch of an experiment. The first call also does `open` and `begin`."""
         with self._one_at_a_time:
             if not self._begun:
                 self.open()
@@ -104,61 +104,56 @@ class Controller:
             study = self._study
             later_s = sum(self._expected_s(each) for each in self.waiting if each != name)
             launch = study.next_launch(name)
-            launch = replace(launch, config={"trials": self._trials(name), **launch.config})
             status.note(study.folder, "running", f"It is examining the hosts for {name}.")
-            self.progress.watcher = functools.partial(self._note_trial, name)
+            self.progress.watcher = functools.partial(status.note_trial, study.folder)
             registry.keep(study.folder, name)
             loop = Loop(testbed, self._folder, study.plan(name), launch, self.progress)
             finish = loop.run(self._budgets.get(name, math.inf), later_s)
             self.waiting.remove(name)
-            capped = (
-                f"; {len(finish.capped)} point(s) short of the precision" if finish.capped else ""
-            )
-            self.progress.say(f"{name}: measured{capped}")
+            message = f"{name}: measured"
+            if finish.capped:
+                message += f"; {len(finish.capped)} point(s) short of the precision"
+            self.progress.say(message)
             if not self.waiting:
                 self.close()
 
     def close(self) -> None:
-        """Leaves the hosts as they were found. Safe to call at any time, from any thread."""
+        """Leave the hosts as they were found. This is safe at any time, and from any thread."""
         self._testbed = self.progress.watcher = None
-        self._stack.close()
+        self._held.close()
 
-    def notify(self, status: str, message: str) -> None:
-        if self._estimates:
-            notify(self._study.inventory, status, message)
+    def _queue_entry(self, name: str) -> dict[str, int]:
+        """Return what the ledger needs to know of an experiment until its launch is stored."""
+        left = self._estimates[name].trials
+        planned = max(left, self._study.plan(name).estimate().trials)
+        number = self._study.next_launch(name).number
+        return {"launch": number, "done": planned - left, "planned": planned}
 
-    def _trials(self, name: str) -> dict[str, int]:
-        left = self._estimates[name][0]
-        planned = max(left, self._study.plan(name).estimate([])[0])
-        return {"done": planned - left, "planned": planned}
-
-    def _note_trial(self, name: str, trial: str, left_s: float, planned: int | None) -> None:
-        now = {"experiment": name, "trial": trial, "ends": time.time() + left_s, "planned": planned}
-        status.note(self._study.folder, "running", "", **now)
-
-    def _take_leave(self) -> None:
+    def _note_end(self) -> None:
         if self.waiting:
             status.note(self._study.folder, "stopped")
         else:
             status.forget(self._study.folder)
 
     def _expected_s(self, name: str) -> float:
-        return self._budgets.get(name, self._estimates[name][1])
+        return self._budgets.get(name, self._estimates[name].seconds)
 
     def _split_budget(self) -> dict[str, float]:
-        """In proportion to what each experiment needs for its first repetitions."""
+        """Share out the budget by what each experiment's first repetitions need, less what it spent."""
         study = self._study
         if study.request.budget is None:
             return {}
-        shares = {name: study.plan(name).estimate([])[1] for name in study.asked}
+        shares = {name: study.plan(name).estimate().seconds for name in study.asked}
         total_s = sum(shares.values()) or 1
-        return {
-            name: max(0, study.request.budget * shares[name] / total_s - study.spent_s(name))
-            for name in self.waiting
-        }
+        budgets = {}
+        for name in self.waiting:
+            spent_s = study.ledger.spent_s(study.next_launch(name))
+            budgets[name] = max(0, study.request.budget * shares[name] / total_s - spent_s)
+        return budgets
 
 
-def secrets(inventory: Inventory) -> Secrets:
+def inventory_secrets(inventory: Inventory) -> Secrets:
+    """Return the secret variables of an inventory's hosts and of their accelerators."""
     return Secrets.joined(
         Secrets.among(environment, spec.entry.public)
         for spec in inventory.hosts.values()
@@ -170,9 +165,12 @@ def secrets(inventory: Inventory) -> Secrets:
 
 
 def notify(inventory: Inventory, status: str, message: str) -> None:
+    """Run the inventory's `notify` command, if it has one. If that fails, only warn."""
     if command := inventory.file.notify:
-        told = os.environ | {"NICBENCH_STATUS": status, "NICBENCH_MESSAGE": message}
+        variables = os.environ | {"NICBENCH_STATUS": status, "NICBENCH_MESSAGE": message}
         try:
-            subprocess.run(command, shell=True, env=told, timeout=_NOTIFY_TIMEOUT_S, check=True)
+            subprocess.run(
+                command, shell=True, env=variables, timeout=_NOTIFY_TIMEOUT_S, check=True
+            )
         except subprocess.SubprocessError as error:
             Progress().say(f"warning: notify: {error}")

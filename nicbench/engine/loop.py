@@ -15,14 +15,14 @@ from experiments.trial import Invalid, Trial, Unsupported, scrubbed, scrubbed_st
 from hosts.errors import HostError
 from hosts.testbed import Testbed
 from nicbench.engine import search
-from nicbench.engine.causes import ENOUGH, Causes
-from nicbench.engine.plan import Plan, levels
+from nicbench.engine.cell import Cell
+from nicbench.engine.failures import GIVE_UP_AFTER, FailureLog
+from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
-from nicbench.engine.schedule import Cell
-from nicbench.engine.sites import Sites
+from nicbench.engine.sites import ExaminedSites
 from store.errors import UserError
 from store.folder import RunFolder
-from store.records import Finish, Launch, Record, Status
+from store.records import Finish, Launch, Record, Status, TrialCount, format_levels
 
 MAX_ATTEMPTS = 3
 
@@ -32,6 +32,8 @@ class Stopped(UserError):
 
 
 class Loop:
+    """Runs one launch of one experiment, and stores a record of every attempt."""
+
     def __init__(
         self, testbed: Testbed, folder: RunFolder, plan: Plan, launch: Launch, progress: Progress
     ) -> None:
@@ -40,242 +42,263 @@ class Loop:
         self._plan = plan
         self._launch = launch
         self._progress = progress
-        self._sites = Sites(testbed, folder, plan, launch, progress)
-        self._background: dict[str, float] = {}
-        self._causes = Causes()
-        self._turned_away: dict[str, Status] = {}
+        self._sites = ExaminedSites(testbed, folder, plan, launch, progress)
+        #: Treatments in one lane are measured one at a time. The lanes run side by side.
+        self._lanes: list[list[Cell]] = []
+        self._background_load: dict[str, float] = {}
+        self._failures = FailureLog()
+        #: By point, the outcome that was recorded when it was blocked.
+        self._blocked_as: dict[str, Status] = {}
         #: By point and repetition. After a host has changed, one comes round again in a launch.
         self._attempts: Counter[tuple[str, int]] = Counter()
-        self._failure: BaseException | None = None
+        #: Set when one lane has raised an exception, which ends the others too.
+        self._aborted = False
 
     def run(self, budget_s: float = math.inf, later_s: float = 0) -> Finish:
-        """`later_s` is the time that other experiments will take after this one."""
+        """Measure what is left, within `budget_s`. Other experiments will then take `later_s`."""
         self._sites.examine(self._plan.sites)
-        self._background = self._sites.background_load()
-        lanes, policy = self._lanes(), self._plan.policy
-        cells = [cell for lane in lanes for cell in lane]
-        self._begin(cells)
-        deadline = time.monotonic() + budget_s
+        self._background_load = self._sites.background_load()
+        self._lanes = lanes = self._make_lanes()
+        treatments = [treatment for lane in lanes for treatment in lane]
+        self._store_launch(treatments)
+        schedule, deadline = self._plan.schedule, time.monotonic() + budget_s
         with ExitStack() as stack, ThreadPoolExecutor(max(1, len(lanes))) as pool:
-            stack.callback(self._sites.kept.end)
+            stack.callback(self._sites.daemons.end)
 
-            def work(shares: Iterable[Iterable[tuple[Cell, int]]]) -> None:
-                list(pool.map(lambda own: self._work(own, lanes, deadline, later_s), shares))
+            def run_lanes(trials_by_lane: Iterable[Iterable[tuple[Cell, int]]]) -> None:
+                list(pool.map(lambda own: self._run_lane(own, deadline, later_s), trials_by_lane))
 
-            work(policy.planned(lane) for lane in lanes)
-            sites = [{cell.site for cell in lane} for lane in lanes]
-            for block in policy.further(cells):
-                shares = [[trial for trial in block if trial[0].site in own] for own in sites]
-                block_s = max(sum(cell.measuring_s for cell, _ in share) for share in shares)
+            run_lanes(schedule.planned_trials(lane) for lane in lanes)
+            sites_by_lane = [{treatment.site for treatment in lane} for lane in lanes]
+            for block in schedule.extra_blocks(treatments):
+                shares = [
+                    [(each, repetition) for each, repetition in block if each.site in sites]
+                    for sites in sites_by_lane
+                ]
+                block_s = max(sum(each.measuring_s for each, _ in share) for share in shares)
                 if time.monotonic() + block_s > deadline:
                     break
-                work(shares)
-        limit = "budget" if policy.budgeted else "cap"
-        unready = [cell for cell in cells if cell.closed] if self._plan.possible else []
-        failed = sum(len(cell.failed) for cell in cells)
+                run_lanes(shares)
+        return self._store_finish(treatments)
+
+    def _make_lanes(self) -> list[list[Cell]]:
+        """Return a lane for each machine, or a single one if all sites share the client."""
+        lanes: dict[str, list[Cell]] = {}
+        for site, treatments in self._sites.treatments.items():
+            machine = "" if self._plan.experiment.client else self._testbed.machine(site.device)
+            lanes.setdefault(machine, []).extend(treatments)
+        return list(lanes.values())
+
+    def _store_launch(self, treatments: list[Cell]) -> None:
+        done = sum(len(treatment.done) for treatment in treatments)
+        count = TrialCount(
+            done,
+            planned=done + self._plan.remaining(treatments).trials,
+            searching=any(treatment.point.search for treatment in treatments),
+        )
+        devices = self._folder.manifest().devices
+        identities = {name: each.identity for name, each in devices.items() if each.identity}
+        config = {**self._launch.config, "trials": asdict(count), "devices": identities}
+        self._folder.add_launch(replace(self._launch, config=config, started=time.time()))
+
+    def _store_finish(self, treatments: list[Cell]) -> Finish:
+        failed = sum(len(treatment.failed) for treatment in treatments)
+        blocked = [each for each in treatments if each.blocked] if self._plan.possible else []
+        imprecise = filter(self._plan.schedule.is_imprecise, treatments)
+        limit = "budget" if self._plan.request.budgeted else "cap"
         finish = Finish(
             self._plan.name,
             self._launch.number,
             time.time(),
-            left=failed + len(unready),
+            left=failed + len(blocked),
             records=self._folder.count(self._plan.name),
-            capped={cell.key: limit for cell in cells if policy.short(cell)},
-            failed=failed + sum(self._turned_away.get(cell.key) == "failed" for cell in unready),
+            capped={treatment.key: limit for treatment in imprecise},
+            failed=failed + sum(self._blocked_as.get(each.key) == "failed" for each in blocked),
         )
         self._folder.add_finish(finish)
         return finish
 
-    def _begin(self, cells: list[Cell]) -> None:
-        done = sum(len(cell.done) for cell in cells)
-        devices = self._folder.manifest().devices
-        config = {
-            **self._launch.config,
-            "trials": {
-                "done": done,
-                "planned": done + self._plan.left(cells)[0],
-                "searching": any(cell.point.search for cell in cells),
-            },
-            "devices": {
-                name: device.identity for name, device in devices.items() if device.identity
-            },
-        }
-        self._folder.add_launch(replace(self._launch, config=config, started=time.time()))
-
-    def _lanes(self) -> list[list[Cell]]:
-        """Cells that may not be measured at the same time share a lane."""
-        lanes: dict[str, list[Cell]] = {}
-        for site, cells in self._sites.cells.items():
-            machine = "" if self._plan.experiment.client else self._testbed.machine(site.device)
-            lanes.setdefault(machine, []).extend(cells)
-        return list(lanes.values())
-
-    def _work(
-        self,
-        trials: Iterable[tuple[Cell, int]],
-        lanes: list[list[Cell]],
-        deadline: float,
-        later_s: float,
+    def _run_lane(
+        self, trials: Iterable[tuple[Cell, int]], deadline: float, later_s: float
     ) -> None:
-        policy = self._plan.policy
+        request = self._plan.request
         try:
-            for cell, repetition in trials:
-                if self._failure or time.monotonic() + cell.measuring_s > deadline:
+            for treatment, repetition in trials:
+                if self._aborted or time.monotonic() + treatment.measuring_s > deadline:
                     return
-                left_s = max(self._plan.left(each)[1] for each in lanes)
-                if policy.budgeted:
+                if request.budgeted:
                     left_s = deadline - time.monotonic()
-                if not self._sites.ready[cell.site].obstacle:
+                else:
+                    left_s = max(self._plan.remaining(lane).seconds for lane in self._lanes)
+                if not self._sites.readiness[treatment.site].obstacle:
                     self._progress.trial(
-                        f"{self._plan.name} repetition {repetition}: {cell}",
+                        f"{self._plan.name} repetition {repetition}: {treatment}",
                         left_s + later_s,
-                        at_least=bool(policy.precision and not policy.budgeted),
+                        at_least=request.adaptive and not request.budgeted,
                     )
-                self._trial(cell, repetition)
-        except BaseException as error:
-            self._failure = error
+                self._run_trial(treatment, repetition)
+        except BaseException:
+            self._aborted = True
             raise
 
-    def _trial(self, cell: Cell, repetition: int, step_of: Cell | None = None) -> Judged:
-        """A step of a search is made for, and blamed on, the point that is searched."""
-        point = step_of or cell
+    def _run_trial(self, treatment: Cell, repetition: int, step_of: Cell | None = None) -> Judged:
+        """Measure one repetition, with further attempts if it fails, and return how it ended.
+
+        If the treatment is a step of a search, `step_of` is the one that is searched. A step's
+        obstacles and failures are put down to that one.
+        """
+        site, owner = treatment.site, step_of or treatment
         for _ in range(MAX_ATTEMPTS):
-            if self._sites.refresh(cell.site) and step_of:
-                return Judged("failed", f"{cell.site.device} was lost in the middle of the search")
-            if repetition in cell.done:
-                return cell.done[repetition]
-            if obstacle := self._sites.ready[cell.site].obstacle:
+            if self._sites.refresh(site) and step_of:
+                return Judged("failed", f"{site.device} was lost in the middle of the search")
+            if repetition in treatment.done:
+                return treatment.done[repetition]
+            if obstacle := self._sites.readiness[site].obstacle:
                 host, finding = obstacle
                 outcome: Status = "failed" if finding.effect == "failed" else "unsupported"
-                return self._turn_away(point, repetition, outcome, f"{host}: {finding}")
-            record = (
-                self._search(cell, repetition)
-                if cell.point.search
-                else self._attempt(cell, repetition, point)
-            )
-            self._keep(record)
-            result = judge(record)
-            if result.status != "ok":
-                self._sites.kept.end(cell.site.hosts)
-            if result.status != "ok" and not step_of:
-                self._progress.say(f"  {result.status}: {self._plan.name} {cell}: {result.reason}")
-            if result.status != "failed":
-                cell.done[repetition] = result
+                return self._block(owner, repetition, outcome, f"{host}: {finding}")
+
+            if treatment.point.search:
+                record = self._run_search(treatment, repetition)
+            else:
+                record = self._run_attempt(treatment, repetition, owner)
+            self._store(record)
+            evaluation = judge(record)
+            if evaluation.status != "ok":
+                self._sites.daemons.end(site.hosts)
+                if not step_of:
+                    self._progress.say(
+                        f"  {evaluation.status}: {self._plan.name} {treatment}: {evaluation.reason}"
+                    )
+            # Another attempt is in vain if an earlier trial has used up its own on this cause.
+            if evaluation.status != "failed" or self._failures.has_cause(owner, evaluation.reason):
                 break
-            if self._causes.known(levels(point), result.reason):
-                cell.failed.add(repetition)
-                break
+
+        if evaluation.status == "failed":
+            treatment.failed.add(repetition)
         else:
-            cell.failed.add(repetition)
+            treatment.done[repetition] = evaluation
+        # A search that finds no load within its bounds is invalid, but has worked as it should.
+        found_no_load = treatment.point.search and record.outcome == "invalid"
         if record.outcome == "ok":
-            self._causes.worked(point.key, levels(point))
-        elif record.outcome != "unsupported" and not (
-            step_of or (cell.point.search and record.outcome == "invalid")
-        ):
-            self._consider_giving_up(cell, record.reason)
-        return result
+            self._failures.add_success(owner)
+        elif record.outcome != "unsupported" and not step_of and not found_no_load:
+            self._note_failure(treatment, record.reason)
+        return evaluation
 
-    def _consider_giving_up(self, cell: Cell, reason: str) -> None:
-        shared = self._causes.failed(levels(cell), reason)
-        touched = [
+    def _note_failure(self, treatment: Cell, reason: str) -> None:
+        """Log a trial that did not run to its end, and block the points that would fail like it."""
+        shared = self._failures.add_failure(treatment, reason)
+        if not shared:
+            return
+        affected = [
             each
-            for each in self._sites.cells[cell.site]
-            if shared
-            and each.open
-            and shared.items() <= levels(each).items()
-            and self._plan.left([each])[0]
+            for each in self._sites.treatments[treatment.site]
+            if shared.items() <= each.levels.items() and self._plan.remaining([each]).trials
         ]
-        if shared and touched:
-            named = " ".join(f"{name}={at}" for name, at in shared.items() if at is not None)
+        if affected:
             self._progress.say(
-                f"  {self._plan.name}: giving up on {len(touched)} point(s) with {named}, as "
-                f"{ENOUGH} trials there ended for one cause. Mend it, and give the same command."
+                f"  {self._plan.name}: giving up on {len(affected)} point(s) with "
+                f"{format_levels(shared)}, as {GIVE_UP_AFTER} trials there ended for one cause. "
+                "Mend it, and give the same command."
             )
-            for each in touched:
-                why = f"not tried, as {ENOUGH} trials like it ended so: {reason}"
-                self._turn_away(each, each.next_repetition, "failed", why)
+        for each in affected:
+            why = f"not tried, as {GIVE_UP_AFTER} trials like it ended so: {reason}"
+            self._block(each, each.next_repetition, "failed", why)
 
-    def _search(self, cell: Cell, repetition: int) -> Record:
-        """The steps are trials of their own, so a search that was stopped finds them again."""
-        assert cell.point.search
-        blank, facts = self._blank(cell, repetition, cell), self._sites.ready[cell.site].facts
+    def _run_search(self, treatment: Cell, repetition: int) -> Record:
+        """Search for a capacity, and return the record of its conclusion.
 
-        def step(number: int, load: int) -> Judged:
-            if self._failure:
+        The steps are trials of their own, so a search that was stopped finds them again.
+        """
+        site, point = treatment.site, treatment.point
+        assert point.search
+        record = self._new_record(treatment, repetition, treatment)
+        facts = self._sites.readiness[site].facts
+
+        def run_step(number: int, load: int) -> Judged:
+            if self._aborted:
                 raise Stopped("stopped")
-            point = cell.point.step(number, load)
-            own = Cell(cell.site, point, point.measuring_s)
-            self._sites.history[cell.site].credit(own, facts, blank.series)
-            return self._trial(own, repetition, step_of=cell)
+            step_point = point.step(number, load)
+            step = Cell(site, step_point, step_point.measuring_s)
+            self._plan.resume(step, self._sites.history[site], facts, record.series)
+            return self._run_trial(step, repetition, step_of=treatment)
 
-        found = search.run(
-            cell.point.search[1], step, self._plan.experiment.measuring_s(cell.point.settings)
-        )
-        labels = found.knee.labels if found.knee else {}
+        step_s = self._plan.experiment.measuring_s(point.settings)
+        conclusion = search.run(point.search.bounds, run_step, step_s)
+        rows = [asdict(row) for row in conclusion.rows]
         return replace(
-            blank,
-            outcome=found.status,
-            reason=found.reason,
-            evidence={**labels, "search": {"rows": [asdict(row) for row in found.rows]}},
-            conditions=cell.conditions,
+            record,
+            outcome=conclusion.status,
+            reason=conclusion.reason,
+            evidence={**conclusion.labels, "search": {"rows": rows}},
+            conditions=treatment.conditions,
             started=time.time(),
             ended=time.time(),
         )
 
-    def _attempt(self, cell: Cell, repetition: int, point: Cell) -> Record:
-        facts = self._sites.ready[cell.site].facts
-        trial = Trial(self._testbed, self._plan.name, cell.site, facts, self._sites.kept)
-        blank = self._blank(cell, repetition, point)
+    def _run_attempt(self, treatment: Cell, repetition: int, owner: Cell) -> Record:
+        """Have the experiment measure once, and return the record of what happened."""
+        facts = self._sites.readiness[treatment.site].facts
+        trial = Trial(self._testbed, self._plan.name, treatment.site, facts, self._sites.daemons)
+        record = self._new_record(treatment, repetition, owner)
         outcome: Status = "ok"
         reason = ""
         try:
-            self._plan.experiment.measure(trial, cell.point.settings)
+            self._plan.experiment.measure(trial, treatment.point.settings)
         except Unsupported as error:
             outcome, reason = "unsupported", str(error)
         except Invalid as error:
             outcome, reason = "invalid", str(error)
         except HostError as error:
             outcome, reason = "failed", str(error)
-        load = {host: self._background[host] for host in facts if host in self._background}
+        loads = {host: load for host, load in self._background_load.items() if host in facts}
         return replace(
-            blank,
+            record,
             outcome=outcome,
             reason=scrubbed(reason),
             steps={name: scrubbed_step(step) for name, step in trial.steps.items()},
-            evidence=json.loads(scrubbed(json.dumps({**trial.evidence, "background_load": load}))),
-            conditions=cell.conditions,
+            evidence=json.loads(scrubbed(json.dumps({**trial.evidence, "background_load": loads}))),
+            conditions=treatment.conditions,
             ended=time.time(),
             measuring_s=trial.measuring_s,
         )
 
-    def _turn_away(self, cell: Cell, repetition: int, outcome: Status, reason: str) -> Judged:
-        """One record says why the point cannot run. It has no conditions, so it is not final."""
-        cell.closed = True
-        self._turned_away[cell.key] = outcome
-        said = self._sites.history[cell.site].standing(cell.key)
-        if not any((record.repetition, record.reason) == (repetition, reason) for record in said):
-            self._keep(replace(self._blank(cell, repetition, cell), outcome=outcome, reason=reason))
+    def _block(self, treatment: Cell, repetition: int, outcome: Status, reason: str) -> Judged:
+        """End a treatment for this launch, with one record that says why it cannot run.
+
+        That record has no conditions, so the next launch tries again.
+        """
+        treatment.blocked = True
+        self._blocked_as[treatment.key] = outcome
+        earlier = self._sites.history[treatment.site].in_force(treatment.key)
+        if not any((each.repetition, each.reason) == (repetition, reason) for each in earlier):
+            record = self._new_record(treatment, repetition, treatment)
+            self._store(replace(record, outcome=outcome, reason=reason))
         return Judged(outcome, reason)
 
-    def _blank(self, cell: Cell, repetition: int, point: Cell) -> Record:
-        facts = self._sites.ready[cell.site].facts
-        self._attempts[cell.key, repetition] += 1
+    def _new_record(self, treatment: Cell, repetition: int, owner: Cell) -> Record:
+        """Return the next attempt's record, still empty. `owner` differs only for a search's step."""
+        site = treatment.site
+        facts = self._sites.readiness[site].facts
+        self._attempts[treatment.key, repetition] += 1
         return Record(
             experiment=self._plan.name,
-            placement=cell.site.placement,
-            device=cell.site.device,
-            factors=cell.point.factors,
+            placement=site.placement,
+            device=site.device,
+            factors=treatment.point.factors,
             repetition=repetition,
-            parameters=cell.point.parameters,
-            facts={host: self._folder.add_facts(found) for host, found in facts.items() if found},
-            series=self._sites.history[cell.site].series(point.key),
+            parameters=treatment.point.parameters,
+            facts={host: self._folder.add_facts(own) for host, own in facts.items() if own},
+            series=self._sites.history[site].series(owner.key),
             launch=self._launch.number,
-            attempt=self._attempts[cell.key, repetition],
-            planned=self._plan.policy.least(cell) if cell is point else 0,
+            attempt=self._attempts[treatment.key, repetition],
+            planned=self._plan.schedule.min_repetitions(treatment) if treatment is owner else 0,
             started=time.time(),
             ended=time.time(),
         )
 
-    def _keep(self, record: Record) -> None:
+    def _store(self, record: Record) -> None:
         if self._testbed.closing.is_set():
             raise Stopped("stopped")
         self._folder.add(record)

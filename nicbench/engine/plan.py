@@ -1,38 +1,46 @@
-"""What one experiment is to measure on one testbed, and how much of that a run folder holds."""
+"""What one experiment is to measure on one testbed: its sites, and the treatments at each."""
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from experiments import registry
 from experiments.definition import Experiment
 from experiments.registry import judge
 from experiments.trial import Placement, Site
 from hosts.config.inventory import Inventory
-from hosts.facts import Facts
-from nicbench.engine import narrowing
-from nicbench.engine.narrowing import Only
-from nicbench.engine.schedule import Cell, Policy
+from nicbench.engine.cell import Cell
+from nicbench.engine.request import Request
+from nicbench.engine.schedule import Policy
 from nicbench.engine.sweep import Point
 from nicbench.readiness import examination
-from store import standing
-from store.records import Level, Record, digest
+from store.ledger import History
+from store.records import Facts, digest
+from store.standing import Conditions
 
 #: The control measures one point in this many, and at least two.
 _CONTROL_EVERY = 5
 
 
+class Estimate(NamedTuple):
+    """The trials that are sure to come, and about how long they will take."""
+
+    trials: int
+    seconds: float
+
+
 @dataclass(frozen=True)
 class Plan:
+    """One experiment's sweep, laid out over the devices of an inventory."""
+
     name: str
+    request: Request
     inventory: Inventory
     points: list[Point]
-    policy: Policy
-    only: Only = field(default_factory=dict)
-    control: bool = False
-    #: By host, what it was when last seen.
-    known: Mapping[str, Facts] = field(default_factory=dict)
+    schedule: Policy
+    #: By host, the facts that the run folder has kept of it. They serve until it is examined.
+    known_facts: Mapping[str, Facts]
 
     @functools.cached_property
     def experiment(self) -> Experiment[Any]:
@@ -40,19 +48,17 @@ class Plan:
 
     @functools.cached_property
     def all_sites(self) -> list[Site]:
-        asked = {each for point in self.points for each in self._placements(point)}
-        return examination.sites(self.inventory, replace(self.experiment, placements=tuple(asked)))
+        """Every site at which the sweep has a point, whatever `only` says."""
+        placements = {each for point in self.points for each in self._placements(point)}
+        experiment = replace(self.experiment, placements=tuple(placements))
+        return examination.sites(self.inventory, experiment)
 
     @functools.cached_property
     def sites(self) -> list[Site]:
-        """Those that `only` leaves a point at."""
-        return [
-            site for site in self.all_sites if not self.only or self.cells(site, self.guess(site))
-        ]
-
-    def guess(self, site: Site) -> Facts:
-        """The device's facts, as far as they are known without asking it."""
-        return self.known.get(site.device, {})
+        """The sites at which `only` leaves something to measure."""
+        if not self.request.only:
+            return self.all_sites
+        return [site for site in self.all_sites if self.treatments(site)]
 
     @property
     def possible(self) -> bool:
@@ -61,92 +67,94 @@ class Plan:
 
     @property
     def sweep(self) -> list[dict[str, Any]]:
-        return [
-            point.factors
-            | point.parameters
-            | {"repetitions": point.repetitions}
-            | ({"placements": list(point.placements)} if point.placements else {})
-            for point in self.points
-        ]
+        """The points, as a launch stores them."""
+        sweep = []
+        for point in self.points:
+            entry: dict[str, Any] = point.factors | point.parameters
+            entry["repetitions"] = point.repetitions
+            if point.placements:
+                entry["placements"] = list(point.placements)
+            sweep.append(entry)
+        return sweep
 
-    def cells(self, site: Site, facts: Facts) -> list[Cell]:
-        found = self.all_cells(site, facts)
-        return [cell for cell in found if narrowing.matches(self.only, levels(cell))]
+    def treatments(self, site: Site, facts: Facts | None = None) -> list[Cell]:
+        """Return those of `all_treatments` that `only` selects."""
+        treatments = self.all_treatments(site, facts)
+        return [each for each in treatments if self.request.selects(each.levels)]
 
-    def all_cells(self, site: Site, facts: Facts) -> list[Cell]:
-        expand, spec = self.experiment.expand, self.inventory.hosts[site.device]
-        points = [
-            replace(point, settings=settings)
-            for point in self.points
-            if site.placement in self._placements(point)
-            for settings in (expand(point.settings, spec, facts) if expand else [point.settings])
-        ]
-        if self.control and site.placement == "host":
-            # By digest, so that a changed sweep changes few of them.
-            plain = sorted(
-                (each for each in points if not each.search), key=lambda e: digest(e.factors)
-            )
-            chosen = plain[: max(2, len(plain) // _CONTROL_EVERY)]
-            points += [replace(point, marks={"variant": "control"}) for point in chosen]
-        cells = (Cell(site, point, point.measuring_s) for point in points)
-        return list({cell.key: cell for cell in cells}.values())
+    def all_treatments(self, site: Site, facts: Facts | None = None) -> list[Cell]:
+        """Return a site's treatments, given its device's facts or else those that are known."""
+        points = [point for point in self.points if site.placement in self._placements(point)]
+        if expand := self.experiment.expand:
+            spec = self.inventory.hosts[site.device]
+            facts = self.known_facts.get(site.device, {}) if facts is None else facts
+            points = [
+                replace(point, settings=settings)
+                for point in points
+                for settings in expand(point.settings, spec, facts)
+            ]
+        if self.request.control and site.placement == "host":
+            points += _controls(points)
+        treatments = (Cell(site, point, point.measuring_s) for point in points)
+        return list({treatment.key: treatment for treatment in treatments}.values())
 
-    def conditions(
-        self, cell: Cell, facts: Mapping[str, Facts], parameters: Mapping[str, Level] | None = None
-    ) -> str:
-        """A digest of everything, beside its factors, that shapes a point's result."""
-        hosts = self.inventory.hosts
-        steady = {
-            host: {name: fact for name, fact in found.items() if name not in standing.UNSTEADY}
-            for host, found in facts.items()
-        }
-        options = {host: hosts[host].entry.options.get(self.name) for host in facts}
-        accelerators = hosts[cell.site.device].profile.accelerators
-        accelerator = accelerators.get(str(cell.point.factors.get("accelerator")))
-        parameters = cell.point.parameters if parameters is None else parameters
-        return digest([parameters, steady, options, accelerator and accelerator.model_dump()])
+    def resume(
+        self,
+        treatment: Cell,
+        history: History,
+        facts: Mapping[str, Facts],
+        series: int | None = None,
+    ) -> bool:
+        """Give a treatment its conditions, and the earlier results that hold under them.
 
-    def left(self, cells: Iterable[Cell]) -> tuple[int, float]:
-        """The trials that are sure to come, and about how long they will take."""
-        trials, seconds = 0, 0.0
-        for cell in cells:
-            if cell.open:
-                count = max(0, self.policy.least(cell) - len(cell.done) - len(cell.failed))
-                steps = cell.point.search[1].steps if cell.point.search else 1
-                trials += count
-                seconds += count * (cell.measuring_s + steps * self.experiment.setup_s)
-        return trials, seconds
+        `facts` are those of its hosts. If there are none, the hosts are taken to be unchanged.
+        Return whether some of its records are outdated.
+        """
+        reusable = history.reusable(treatment.key, self._conditions(treatment, facts), series)
+        treatment.conditions = reusable.conditions
+        treatment.done = {record.repetition: judge(record) for record in reusable.records}
+        return reusable.outdated
 
-    def estimate(self, records: list[Record]) -> tuple[int, float]:
-        """`left`, with no host asked: it takes the facts to be unchanged."""
+    def estimate(self, history: History | None = None) -> Estimate:
+        """Return the work that is left after `history`, or else the whole work. No host is asked."""
         if not self.possible:
-            return 0, 0.0
-        cells = [cell for site in self.sites for cell in self.cells(site, self.guess(site))]
-        credit(cells, records)
-        return self.left(cells)
+            return Estimate(0, 0.0)
+        treatments = [treatment for site in self.sites for treatment in self.treatments(site)]
+        if history:
+            for treatment in treatments:
+                self.resume(treatment, history, facts={})
+        return self.remaining(treatments)
+
+    def remaining(self, treatments: Iterable[Cell]) -> Estimate:
+        """Return the work that these treatments still need."""
+        trials, seconds = 0, 0.0
+        for treatment in treatments:
+            if treatment.measurable:
+                count = max(0, self.schedule.min_repetitions(treatment) - treatment.tried)
+                setup_s = treatment.point.steps * self.experiment.setup_s
+                trials += count
+                seconds += count * (treatment.measuring_s + setup_s)
+        return Estimate(trials, seconds)
+
+    def _conditions(self, treatment: Cell, facts: Mapping[str, Facts]) -> Conditions:
+        hosts = self.inventory.hosts
+        accelerators = hosts[treatment.site.device].profile.accelerators
+        accelerator = accelerators.get(str(treatment.point.factors.get("accelerator")))
+        return Conditions(
+            treatment.point.parameters,
+            facts,
+            options={host: hosts[host].entry.options.get(self.name) for host in facts},
+            accelerator=accelerator.model_dump() if accelerator else None,
+        )
 
     def _placements(self, point: Point) -> tuple[Placement, ...]:
         return point.placements or self.experiment.placements
 
 
-def levels(cell: Cell) -> dict[str, Level]:
-    """All that tells a cell from the others."""
-    return {"device": cell.site.device, "placement": cell.site.placement, **cell.point.factors}
-
-
-def credit(cells: Iterable[Cell], current: Iterable[Record]) -> set[str]:
-    """Count the records that still hold towards their cells. Gives the keys of cells where some don't."""
-    by_key = {cell.key: cell for cell in cells}
-    outdated = set()
-    for record in current:
-        cell = by_key.get(record.point)
-        if cell is None or record.outcome == "failed" or not record.conditions:
-            continue
-        if record.parameters == cell.point.parameters and cell.conditions in (
-            "",
-            record.conditions,
-        ):
-            cell.done[record.repetition] = judge(record)
-        else:
-            outdated.add(record.point)
-    return outdated
+def _controls(points: list[Point]) -> list[Point]:
+    """Return copies of some of the server's points, by which it is measured against itself."""
+    candidates = [point for point in points if not point.search]
+    # By digest, so that a changed sweep changes few of them.
+    candidates.sort(key=lambda point: digest(point.factors))
+    chosen = candidates[: max(2, len(candidates) // _CONTROL_EVERY)]
+    return [replace(point, marks={"variant": "control"}) for point in chosen]

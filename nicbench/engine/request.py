@@ -1,72 +1,191 @@
-"""What the user asked the workflow for: the `--config` settings that bear on measuring."""
+"""The settings of a run, as `--config` gives them. Each is declared here, and nowhere else.
 
+`nicbench run --help` and the manual's reference are made from `Request`, and a run folder stores
+what `Request.recorded` returns.
+"""
+
+import secrets
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
 from experiments.registry import describe
-from hosts.config import yamlfile
-from hosts.config.fields import duration_s
+from hosts.config import inventory, yamlfile
+from hosts.config.fields import duration_s, size_bytes
 from hosts.config.yamlfile import Model
-from nicbench.engine import narrowing, stopping
+from nicbench.engine import stopping
+from nicbench.engine.sweep import Effort
 from store.errors import UserError, unknown
-from store.loads import share
+from store.loads import load, share
+from store.records import Level, Manifest
 
 #: The targets that stand for a group of experiments.
 GROUPS = {"all": "main", "companions": "companion"}
 
-
-def _share(text: object) -> float:
-    if not 0 < (found := share(text)) < 1:
-        raise ValueError(f"cannot use {str(text).strip()!r}; write it like 2% or 0.02")
-    return found
+#: Snakemake reads a name such as `2024` as a number.
+_Name = Annotated[str, BeforeValidator(str)]
 
 
-def _experiments(text: object) -> tuple[str, ...]:
-    listed = text if isinstance(text, list) else str(text).split(",")
-    names = sorted({str(name).strip() for name in listed} - {""})
+def _parse_precision(given: object) -> float:
+    precision = share(given)
+    if not 0 < precision < 1:
+        raise ValueError(f"cannot use {str(given).strip()!r}; write it like 2% or 0.02")
+    return precision
+
+
+def _parse_experiments(given: object) -> tuple[str, ...]:
+    names = sorted(set(_entries(given)))
     for name in names:
-        describe(name)
+        describe(name)  # Refuses an unknown name.
     return tuple(names)
 
 
-Words = Annotated[str, BeforeValidator(str)]
+def _parse_only(given: object) -> dict[str, list[str]]:
+    """Return the levels in `FACTOR=LEVEL,…` by factor, as they were typed."""
+    only: dict[str, set[str]] = {}
+    for entry in _entries(given):
+        factor, _, level = (part.strip() for part in entry.partition("="))
+        if not factor or not level:
+            raise ValueError(f"cannot use {entry[:60]!r}; write it like size=1k,size=8k,device=bf2")
+        only.setdefault(factor, set()).add(level)
+    return {factor: sorted(only[factor]) for factor in sorted(only)}
+
+
+def _entries(given: object) -> list[str]:
+    """Return the non-empty entries of a list, or of a text with commas between them."""
+    listed = given if isinstance(given, list) else str(given).split(",")
+    stripped = (str(entry).strip() for entry in listed)
+    return [entry for entry in stripped if entry]
 
 
 class Request(Model):
-    testbed: Words | None = None
+    """What the user asked to be measured, and how."""
+
+    testbed: _Name | None = None
     """An inventory, or a study folder. Default: inventory.yaml, or else lab"""
-    effort: Literal["smoke", "quick", "paper", "adaptive"] | None = None
+    effort: Effort = "quick"
     """smoke, quick, paper or adaptive. Default: the folder's, or else quick"""
-    results: Words | None = None
+    results: _Name | None = None
     """The run folder. Default: results/<testbed>-<effort>"""
-    redo: Annotated[tuple[str, ...], BeforeValidator(_experiments)] = ()
+    redo: Annotated[tuple[str, ...], BeforeValidator(_parse_experiments)] = ()
     """Experiments to measure again, with commas between"""
-    sweeps: Words | None = None
+    sweeps: _Name | None = None
     """The folder of your own sweeps. Default: sweeps/ beside the inventory"""
-    seed: int | None = None
+    seed: int = Field(default_factory=lambda: secrets.randbelow(2**32))
     """Sets the order of trials. Default: random, then kept by the folder"""
-    precision: Annotated[float, BeforeValidator(_share)] = 0.02
+    precision: Annotated[float, BeforeValidator(_parse_precision)] = 0.02
     """Adaptive effort repeats a point until it is this precise. Default: 2%"""
     cap: Annotated[int, Field(ge=stopping.MINIMUM, le=1000)] = stopping.CAP
     """The most repetitions that adaptive effort gives a point. Default: 100"""
     budget: Annotated[float, BeforeValidator(duration_s), Field(gt=0)] | None = None
     """A time to spend, such as 30m. It implies adaptive effort"""
-    only: Annotated[dict[str, list[str]], BeforeValidator(narrowing.parse)] = {}
+    only: Annotated[dict[str, list[str]], BeforeValidator(_parse_only)] = {}
     """Measure or redo just some points, such as size=1k,size=8k,device=bf2"""
-    control: bool | None = None
+    control: bool = False
     """Measure the server against itself too. Default: in new folders at paper and adaptive effort"""
     margin: Annotated[float, Field(gt=1, le=100)] = 1.25
     """Sides within this factor of each other count as equivalent. Default: 1.25"""
 
+    @property
+    def budgeted(self) -> bool:
+        """Whether the run goes on until its time is up."""
+        return self.budget is not None
+
+    @property
+    def adaptive(self) -> bool:
+        """Whether the results, and not the sweep, decide how often a point is repeated."""
+        return self.effort == "adaptive" or self.budgeted
+
+    def with_default_paths(self) -> Self:
+        """Return the request with its `testbed` and its `results` folder named."""
+        testbed = self.testbed or inventory.default()
+        results = self.results or f"results/{inventory.name(testbed)}-{self._new_folder_effort}"
+        return self.model_copy(update={"testbed": testbed, "results": results})
+
+    def with_defaults_from(self, manifest: Manifest | None) -> Self:
+        """Return the request with what the user left unsaid taken from the folder's manifest.
+
+        So naming a folder without its effort does not replace long trials with short ones, and a
+        finished run measures nothing more.
+        """
+        effort = self._new_folder_effort
+        defaults: dict[str, Any] = {"effort": effort, "control": effort in ("paper", "adaptive")}
+        if manifest:
+            defaults = {
+                "effort": manifest.config.get("effort") or effort,
+                "control": bool(manifest.config.get("control")),
+                "margin": manifest.config.get("margin") or self.margin,
+                "seed": self.seed if manifest.seed is None else manifest.seed,
+            }
+        unsaid = defaults.keys() - self.model_fields_set
+        return self.model_copy(update={name: defaults[name] for name in unsaid})
+
+    @property
+    def _new_folder_effort(self) -> Effort:
+        if self.budgeted and "effort" not in self.model_fields_set:
+            return "adaptive"
+        return self.effort
+
+    def recorded(self) -> dict[str, Any]:
+        """Return the settings as a launch and the manifest store them."""
+        return {
+            "effort": self.effort,
+            "seed": self.seed,
+            "precision": self.precision if self.adaptive else None,
+            "cap": self.cap if self.adaptive else None,
+            "budget_s": self.budget,
+            "control": self.control,
+            "margin": self.margin,
+        }
+
+    def selects(self, levels: Mapping[str, Level]) -> bool:
+        """Return whether `only` lets a point with these levels be measured."""
+        return all(
+            any(_is_level(levels.get(factor), each) for each in typed)
+            for factor, typed in self.only.items()
+        )
+
+    def check_only(self, points: Iterable[Mapping[str, Level]]) -> None:
+        """Refuse an `only` that names a level which none of these points has, or selects none.
+
+        A mistyped filter would otherwise measure nothing, or less than was meant.
+        """
+        points = list(points)
+        known: dict[str, dict[Level, None]] = {}
+        for levels in points:
+            for factor, level in levels.items():
+                if level is not None:
+                    known.setdefault(factor, {})[level] = None
+        for factor in self.only:
+            if factor not in known:
+                raise UserError(f"only: {unknown('factor', factor, known)}")
+            for typed in self.only[factor]:
+                if not any(_is_level(level, typed) for level in known[factor]):
+                    raise UserError(f"only: {unknown(factor, typed, known[factor])}")
+        if not any(map(self.selects, points)):
+            listed = "; ".join(f"{name}: {', '.join(map(str, known[name]))}" for name in self.only)
+            raise UserError(
+                f"only: no point has all of these levels at once. The levels are {listed}"
+            )
+
+
+def _is_level(level: Level, typed: str) -> bool:
+    """Return whether what the user typed, such as `1k` or `SHA256`, means this level."""
+    if isinstance(level, int | float):
+        for read in (size_bytes, load):
+            with suppress(ValueError):
+                if read(typed) == level:
+                    return True
+    return level is not None and str(level).lower() == typed.lower()
+
 
 def parse(config: Mapping[str, object], other_keys: Iterable[str] = ()) -> Request:
-    """`other_keys` are settings that another part of the workflow reads."""
+    """Return the request in Snakemake's `config`. `other_keys` are read elsewhere, and allowed."""
     known = [*Request.model_fields, *other_keys]
     for key in config:
         if key not in known:
             raise UserError(f"--config: {unknown('setting', key, known)}")
-    return yamlfile.validate(
-        Request, {k: v for k, v in config.items() if k in Request.model_fields}
-    )
+    own = {key: value for key, value in config.items() if key in Request.model_fields}
+    return yamlfile.validate(Request, own)

@@ -1,4 +1,4 @@
-"""Which trial comes next. Pure: it knows only what has been recorded so far."""
+"""Decides which trial comes next. It is pure: it knows only the results so far."""
 
 import heapq
 import itertools
@@ -9,166 +9,185 @@ from dataclasses import dataclass
 
 from experiments.registry import describe
 from nicbench.engine import stopping
-from nicbench.engine.cell import MAX_FAILURES, Cell
+from nicbench.engine.cell import Cell
 from store.records import Level, canonical, digest
-
-__all__ = ["MAX_FAILURES", "SPARE_S", "Block", "Cell", "Policy"]
 
 #: What the default run may add to each experiment. It keeps the whole run within 8 minutes.
 SPARE_S = 16.0
 #: Sides that seem equal take long to be shown so, and get a block only in one round of this many.
-_EQUALS_EVERY = 3
+_EQUAL_SIDES_EVERY = 3
 #: About what a trial takes beside its measuring.
 _SETUP_S = 0.2
 
-
-#: Trials of one repetition number, to be measured side by side.
+#: Treatments with one repetition number, to be measured one right after the other.
 Block = list[tuple[Cell, int]]
 
 
 @dataclass(frozen=True)
 class Policy:
+    """The order and the number of one experiment's trials."""
+
     seed: int
-    #: None for the sweep's fixed number of repetitions.
     precision: float | None = None
     cap: int = stopping.CAP
-    #: Go on until the loop's time is up: at open comparisons, then at the widest intervals.
     budgeted: bool = False
-    #: A comparison is settled, too, once its sides are shown to lie within this factor.
     margin: float = 1.25
     #: The time that a fixed effort may add, where the sides seem to differ.
     spare_s: float = 0.0
 
-    def least(self, cell: Cell) -> int:
-        """How many repetitions the cell gets whatever they show."""
-        return cell.point.repetitions if self.precision is None else min(stopping.MINIMUM, self.cap)
+    def min_repetitions(self, treatment: Cell) -> int:
+        """Return how many repetitions a treatment gets, whatever they show."""
+        if self.precision is None:
+            return treatment.point.repetitions
+        return min(stopping.MINIMUM, self.cap)
 
-    def short(self, cell: Cell) -> bool:
-        """Whether it has values whose interval is not yet narrow enough."""
-        precision = self.precision
-        return precision is not None and any(
-            sums.priority() > precision for sums in cell.tally.sums.values()
-        )
+    def is_imprecise(self, treatment: Cell) -> bool:
+        """Return whether a treatment has an interval that is too wide for adaptive effort."""
+        if self.precision is None:
+            return False
+        samples = treatment.tally.running.values()
+        return any(sample.trusted_width() > self.precision for sample in samples)
 
-    def trials(self, cells: list[Cell]) -> Iterator[tuple[Cell, int]]:
-        """All of them, for cells that are measured one at a time. Reads each result as it comes."""
-        yield from self.planned(cells)
-        for block in self.further(cells):
+    def trials(self, treatments: list[Cell]) -> Iterator[tuple[Cell, int]]:
+        """Yield every trial, as its treatment and repetition. Each must be measured before the next."""
+        yield from self.planned_trials(treatments)
+        for block in self.extra_blocks(treatments):
             yield from block
 
-    def planned(self, cells: list[Cell]) -> Iterator[tuple[Cell, int]]:
-        """What each cell needs for itself. Round by round, so that drift hits all points alike."""
-        while waiting := [cell for cell in cells if self._wants(cell)]:
-            repetition = min(cell.next_repetition for cell in waiting)
-            for cell in sorted(waiting, key=lambda cell: self._position(cell, repetition)):
-                if cell.next_repetition == repetition and self._wants(cell):
-                    yield cell, repetition
+    def planned_trials(self, treatments: list[Cell]) -> Iterator[tuple[Cell, int]]:
+        """Yield the trials that each treatment needs for itself.
 
-    def further(self, cells: list[Cell]) -> Iterator[Block]:
-        """What follows the planned trials of all sites. A block is measured before the next."""
-        compared = [cell for cell in cells if not cell.point.search]
-        if compared and (self.precision or self.spare_s):
-            yield from self._settling(_grouped(compared, _workload))
+        They come round by round, so that drift hits all points alike.
+        """
+        while waiting := [each for each in treatments if self._needs_trial(each)]:
+            repetition = min(each.next_repetition for each in waiting)
+            for treatment in self._shuffled(waiting, repetition):
+                if treatment.next_repetition == repetition and self._needs_trial(treatment):
+                    yield treatment, repetition
+
+    def extra_blocks(self, treatments: list[Cell]) -> Iterator[Block]:
+        """Yield what follows the planned trials of all sites. Each must be measured before the next."""
+        compared = [each for each in treatments if not each.point.search]
+        if compared and (self.precision is not None or self.spare_s):
+            yield from self._blocks_for_open_comparisons(_grouped(compared, _workload_levels))
         if self.budgeted:
-            yield from self._narrowing(_grouped(cells, _point))
+            yield from self._blocks_for_widest_intervals(_grouped(treatments, _point_levels))
 
-    def _settling(self, workloads: list[list[Cell]]) -> Iterator[Block]:
-        """In rounds, a block for each workload with an open comparison, the nearest to a verdict first."""
-        planned = min(self.least(cell) for cells in workloads for cell in cells)
-        if planned < 2 or len({cell.site for cells in workloads for cell in cells}) < 2:
+    def _blocks_for_open_comparisons(self, workloads: list[list[Cell]]) -> Iterator[Block]:
+        """Yield, in rounds, a block for each undecided workload, the nearest to a verdict first."""
+        treatments = list(itertools.chain.from_iterable(workloads))
+        planned = min(map(self.min_repetitions, treatments))
+        if planned < 2 or len({each.site for each in treatments}) < 2:
             return
         # Late, since it needs SciPy.
         from nicbench.engine import open_questions
 
-        left_s = math.inf if self.precision else self.spare_s - self._spent_s(workloads)
+        adaptive = self.precision is not None
+        left_s = math.inf if adaptive else self.spare_s - self._spare_spent_s(treatments)
         questions = open_questions.Questions(workloads, self.margin, planned, self.cap)
         idle = False
-        for number in itertools.count(1):
-            whole = bool(self.precision) and (idle or number % _EQUALS_EVERY == 0)
+        for round_number in itertools.count(1):
+            equal_sides_too = adaptive and (idle or round_number % _EQUAL_SIDES_EVERY == 0)
             measured = []
-            for place in questions.open(seeming_equal=whole):
-                cells = [cell for cell in workloads[place] if _useful(cell)]
-                able = _has_both_sides(cells) and max(map(_tried, cells)) < self.cap
-                if able and _time_s(cells) <= left_s:
-                    left_s -= _time_s(cells)
-                    measured.append(place)
-                    yield self._block(cells)
+            for index in questions.open(seeming_equal=equal_sides_too):
+                chosen = [each for each in workloads[index] if _is_worth_repeating(each)]
+                if not _has_both_sides(chosen) or max(each.tried for each in chosen) >= self.cap:
+                    continue
+                block_s = sum(map(_trial_s, chosen))
+                if block_s <= left_s:
+                    left_s -= block_s
+                    measured.append(index)
+                    yield self._block(chosen)
             idle = not measured
-            if idle and (whole or not self.precision):
+            if idle and (equal_sides_too or not adaptive):
                 return
             questions.review(measured)
 
-    def _spent_s(self, workloads: list[list[Cell]]) -> float:
-        """The spare time that earlier launches have used."""
-        cells = (cell for cells in workloads for cell in cells)
-        return sum(_time_s([cell]) * max(0, _tried(cell) - self.least(cell)) for cell in cells)
-
-    def _narrowing(self, points: list[list[Cell]]) -> Iterator[Block]:
-        queue = [(-_width(cells), place) for place, cells in enumerate(points)]
-        heapq.heapify(queue)
-        while queue and queue[0][0] < 0:
-            place = queue[0][1]
-            if cells := [cell for cell in points[place] if _useful(cell)]:
-                yield self._block(cells)
-            heapq.heapreplace(queue, (-_width(points[place]), place))
-
-    def _block(self, cells: list[Cell]) -> Block:
-        repetition = 1 + max(max(cell.tally.last, *cell.failed, 0) for cell in cells)
-        ordered = sorted(cells, key=lambda cell: self._position(cell, repetition))
-        return [(cell, repetition) for cell in ordered]
-
-    def _wants(self, cell: Cell) -> bool:
-        if not cell.open:
-            return False
-        if cell.next_repetition <= self.least(cell):
-            return True
-        return not self.budgeted and cell.next_repetition <= self.cap and self.short(cell)
-
-    def _position(self, cell: Cell, repetition: int) -> tuple[str, ...]:
-        """A seeded shuffle that survives a restart. It keeps together a workload's settings, and
-        within them a point's placements and its control."""
-        site = [cell.site.placement, cell.site.device, cell.point.factors]
-        return tuple(
-            digest([self.seed, repetition, each]) for each in (_workload(cell), _point(cell), site)
+    def _spare_spent_s(self, treatments: list[Cell]) -> float:
+        """Return the spare time that earlier launches have used."""
+        return sum(
+            _trial_s(each) * max(0, each.tried - self.min_repetitions(each)) for each in treatments
         )
 
+    def _blocks_for_widest_intervals(self, points: list[list[Cell]]) -> Iterator[Block]:
+        """Yield a block for the point whose interval is the widest, again and again."""
+        queue = [(-_widest(treatments), index) for index, treatments in enumerate(points)]
+        heapq.heapify(queue)
+        while queue and queue[0][0] < 0:
+            index = queue[0][1]
+            if chosen := [each for each in points[index] if _is_worth_repeating(each)]:
+                yield self._block(chosen)
+            heapq.heapreplace(queue, (-_widest(points[index]), index))
 
-def _point(cell: Cell) -> dict[str, Level]:
-    return {name: level for name, level in cell.point.factors.items() if name != "variant"}
+    def _block(self, treatments: list[Cell]) -> Block:
+        """Return a trial of each treatment, under a repetition number that none of them has used."""
+        used = [max([each.tally.highest_repetition, *each.failed]) for each in treatments]
+        repetition = max(used) + 1
+        return [(treatment, repetition) for treatment in self._shuffled(treatments, repetition)]
+
+    def _needs_trial(self, treatment: Cell) -> bool:
+        if not treatment.measurable:
+            return False
+        if treatment.next_repetition <= self.min_repetitions(treatment):
+            return True
+        below_cap = treatment.next_repetition <= self.cap
+        return not self.budgeted and below_cap and self.is_imprecise(treatment)
+
+    def _shuffled(self, treatments: list[Cell], repetition: int) -> list[Cell]:
+        """Return the treatments in a seeded order that survives a restart.
+
+        It keeps a workload's settings together, and within them a point's placements and its control.
+        """
+
+        def position(treatment: Cell) -> list[str]:
+            own = [treatment.site.placement, treatment.site.device, treatment.point.factors]
+            groups = (_workload_levels(treatment), _point_levels(treatment), own)
+            return [digest([self.seed, repetition, group]) for group in groups]
+
+        return sorted(treatments, key=position)
 
 
-def _workload(cell: Cell) -> dict[str, Level]:
-    description = describe(cell.point.experiment)
-    means = description.modes or description.mask
-    settings = {*description.settings, "accelerator", "offload", means and means.factor}
-    return {name: level for name, level in _point(cell).items() if name not in settings}
+def _point_levels(treatment: Cell) -> dict[str, Level]:
+    """Return the levels that a point shares with its control."""
+    return {name: level for name, level in treatment.point.factors.items() if name != "variant"}
 
 
-def _grouped(cells: list[Cell], key: Callable[[Cell], object]) -> list[list[Cell]]:
+def _workload_levels(treatment: Cell) -> dict[str, Level]:
+    """Return the levels that say what the work is, without those that say how it is done."""
+    description = describe(treatment.point.experiment)
+    tunable = {*description.settings, "accelerator", "offload"}
+    if ways := description.modes or description.mask:
+        tunable.add(ways.factor)
+    return {name: level for name, level in _point_levels(treatment).items() if name not in tunable}
+
+
+def _grouped(treatments: list[Cell], key: Callable[[Cell], object]) -> list[list[Cell]]:
     groups = defaultdict(list)
-    for cell in cells:
-        groups[canonical(key(cell))].append(cell)
+    for treatment in treatments:
+        groups[canonical(key(treatment))].append(treatment)
     return list(groups.values())
 
 
-def _tried(cell: Cell) -> int:
-    return len(cell.done) + len(cell.failed)
+def _trial_s(treatment: Cell) -> float:
+    return treatment.measuring_s + _SETUP_S
 
 
-def _time_s(cells: list[Cell]) -> float:
-    return sum(cell.measuring_s + _SETUP_S for cell in cells)
+def _is_worth_repeating(treatment: Cell) -> bool:
+    # A point that mostly fails its checks would swallow the time.
+    return treatment.measurable and treatment.tally.statuses["ok"] * 2 >= len(treatment.done) > 0
 
 
-def _useful(cell: Cell) -> bool:
-    """A point that mostly fails its checks would swallow the time."""
-    return cell.open and cell.tally.statuses["ok"] * 2 >= len(cell.done) > 0
-
-
-def _has_both_sides(cells: list[Cell]) -> bool:
-    placements = {cell.site.placement for cell in cells if "variant" not in cell.point.factors}
+def _has_both_sides(treatments: list[Cell]) -> bool:
+    placements = {each.site.placement for each in treatments if "variant" not in each.point.factors}
     return "host" in placements and len(placements) > 1
 
 
-def _width(cells: list[Cell]) -> float:
-    series = (sums for cell in cells if _useful(cell) for sums in cell.tally.sums.values())
-    return max((sums.priority() for sums in series if not sums.all_zero), default=0)
+def _widest(treatments: list[Cell]) -> float:
+    """Return the widest relative interval among those of the treatments that are worth repeating."""
+    widths = [
+        sample.trusted_width()
+        for treatment in filter(_is_worth_repeating, treatments)
+        for sample in treatment.tally.running.values()
+        if not sample.all_zero
+    ]
+    return max(widths, default=0)

@@ -1,4 +1,4 @@
-"""What one launch knows of the places where it measures. It looks again when a host comes back."""
+"""What one launch knows of the sites where it measures. It looks again when a host comes back."""
 
 import threading
 from collections.abc import Mapping
@@ -9,23 +9,24 @@ from experiments.trial import Site
 from hosts import cpu
 from hosts.daemons import Kept
 from hosts.errors import HostError, Unreachable
-from hosts.facts import Facts
 from hosts.host import Host
 from hosts.testbed import Testbed, at_once
 from nicbench.engine.cell import Cell
-from nicbench.engine.history import History
 from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
 from nicbench.readiness import examination
 from nicbench.readiness.examination import Readiness
-from store import standing
 from store.folder import RunFolder
-from store.records import Launch
+from store.ledger import History, Ledger
+from store.records import Facts, Launch
+from store.standing import identity
 
-_MANIFEST = threading.Lock()
+_MANIFEST_LOCK = threading.Lock()
 
 
-class Sites:
+class ExaminedSites:
+    """For each site of a plan: whether it is ready, its treatments, and their earlier records."""
+
     def __init__(
         self, testbed: Testbed, folder: RunFolder, plan: Plan, launch: Launch, progress: Progress
     ) -> None:
@@ -34,79 +35,92 @@ class Sites:
         self._plan = plan
         self._launch = launch
         self._progress = progress
-        self.cells: dict[Site, list[Cell]] = {}
-        self.ready: dict[Site, Readiness] = {}
+        self.treatments: dict[Site, list[Cell]] = {}
+        self.readiness: dict[Site, Readiness] = {}
         self.history: dict[Site, History] = {}
         #: The daemons that stay up between trials.
-        self.kept = Kept()
+        self.daemons = Kept()
         #: The connections over which each site was examined. A new one may lead to a changed host.
-        self._examined: dict[Site, list[Host | None]] = {}
+        self._examined_over: dict[Site, list[Host | None]] = {}
 
     def refresh(self, site: Site) -> bool:
-        """Wait for hosts that went away, and look at them again if they are back or given up."""
+        """Wait for a site's hosts. If one came back or was given up, examine it and return True."""
         for name in site.hosts:
             with suppress(Unreachable):
                 self._testbed.host(name)
-        if changed := self._examined[site] != [
-            self._testbed.connected(name) for name in site.hosts
-        ]:
-            self.examine([site])
-        return changed
+        if self._examined_over[site] == self._connections(site):
+            return False
+        self.examine([site])
+        return True
 
     def examine(self, sites: list[Site]) -> None:
+        """Check these sites' hosts, and give their treatments the earlier results that still hold."""
         hosts = {name for site in sites for name in site.hosts}
-        self.kept.end(hosts)  # Or the checks would find our own ports in use.
+        self.daemons.end(hosts)  # Or the checks would find our own ports in use.
         at_once(self._claim, hosts)
         examined = examination.examine(self._testbed, self._plan.name, sites)
-        self._note_identities({host: f for it in examined.values() for host, f in it.facts.items()})
-        history = History(self._folder, self._plan, self._launch)
-        told = set()
-        for site, ready in examined.items():
+        self._store_identities(
+            {host: facts for each in examined.values() for host, facts in each.facts.items()}
+        )
+        history = Ledger(self._folder).history(self._launch)
+        reported = set()
+        for site, readiness in examined.items():
             self.history[site] = history
-            self.ready[site] = ready
-            self._examined[site] = [self._testbed.connected(name) for name in site.hosts]
-            for host, finding in ready.findings:
-                if (host, finding) not in told:
+            self.readiness[site] = readiness
+            self._examined_over[site] = self._connections(site)
+            for host, finding in readiness.findings:
+                if (host, finding) not in reported:
                     self._progress.say(f"  {finding.effect}: {self._plan.name}: {host}: {finding}")
-                    told.add((host, finding))
-            if site not in self.cells:
-                self.cells[site] = self._plan.cells(site, ready.facts.get(site.device, {}))
-            outdated = []
-            for cell in self.cells[site]:
-                cell.closed = False
-                if not history.credit(cell, None if ready.obstacle else ready.facts):
-                    outdated.append(cell)
-            if outdated:
-                self._progress.say(
-                    f"  {self._plan.name} on {site.device}: facts or parameters have changed for "
-                    f"{len(outdated)} point(s). They are measured anew; the old records stay, unused."
-                )
+                    reported.add((host, finding))
+            self._resume(site)
 
-    def _note_identities(self, facts: Mapping[str, Facts]) -> None:
-        """So that the other experiments' records of a device that was swapped stop counting too."""
-        with _MANIFEST:
+    def background_load(self) -> dict[str, float]:
+        """Return, for each host that can be reached, how busy it is with other work."""
+
+        def measure(name: str) -> float | None:
+            if host := self._testbed.connected(name):
+                with suppress(HostError):
+                    return cpu.background_load(host)
+            return None
+
+        names = sorted({name for site in self._plan.sites for name in site.hosts})
+        loads = zip(names, at_once(measure, names), strict=True)
+        return {name: load for name, load in loads if load is not None}
+
+    def _resume(self, site: Site) -> None:
+        readiness = self.readiness[site]
+        if site not in self.treatments:
+            device_facts = readiness.facts.get(site.device, {})
+            self.treatments[site] = self._plan.treatments(site, device_facts)
+        facts = {} if readiness.obstacle else readiness.facts
+        outdated = 0
+        for treatment in self.treatments[site]:
+            treatment.blocked = False
+            if self._plan.resume(treatment, self.history[site], facts):
+                outdated += 1
+        if outdated:
+            self._progress.say(
+                f"  {self._plan.name} on {site.device}: facts or parameters have changed for "
+                f"{outdated} point(s). They are measured anew; the old records stay, unused."
+            )
+
+    def _connections(self, site: Site) -> list[Host | None]:
+        return [self._testbed.connected(name) for name in site.hosts]
+
+    def _store_identities(self, facts_by_host: Mapping[str, Facts]) -> None:
+        """Update the manifest, so that other experiments' records of a swapped device stop counting."""
+        with _MANIFEST_LOCK:
             manifest = self._folder.manifest()
-            seen = {
-                host: replace(manifest.devices[host], identity=standing.identity(found))
-                for host, found in facts.items()
-                if found
-            }
-            self._folder.write_manifest(replace(manifest, devices={**manifest.devices, **seen}))
+            devices = dict(manifest.devices)
+            for host, facts in facts_by_host.items():
+                if facts:
+                    devices[host] = replace(devices[host], identity=identity(facts))
+            self._folder.write_manifest(replace(manifest, devices=devices))
 
     def _claim(self, name: str) -> None:
-        """Before the checks, which would otherwise trip over what a dead launch left."""
+        """Claim a host before it is checked, or the checks would trip over what a dead launch left."""
         with suppress(HostError):
             host = self._testbed.host(name)
             host.claim()
             if examination.needs(self._plan.experiment, host.spec).root:
                 host.root.claim()
-
-    def background_load(self) -> dict[str, float]:
-        def load(name: str) -> dict[str, float]:
-            host = self._testbed.connected(name)
-            with suppress(HostError):
-                return {name: cpu.background_load(host)} if host else {}
-            return {}
-
-        names = sorted({name for site in self._plan.sites for name in site.hosts})
-        return {name: busy for found in at_once(load, names) for name, busy in found.items()}

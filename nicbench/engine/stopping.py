@@ -1,4 +1,4 @@
-"""When a point has been repeated enough, and which point to repeat next.
+"""The stopping rule: when a point has been repeated enough, and which point to repeat next.
 
 Stopping at the first narrow interval favours runs whose spread happens to be too small, so the
 intervals miss the true mean too often. As in Stein's two-stage method, the number of repetitions is
@@ -12,7 +12,7 @@ precision. Under a budget, points are ranked by the wider of the two.
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 #: The fewest repetitions in which both halves have a spread.
 MINIMUM = 4
@@ -20,8 +20,8 @@ MINIMUM = 4
 CAP = 100
 
 
-class Sums:
-    """Values in the order measured, with running sums, so that no question walks through them."""
+class RunningSample:
+    """Values in the order measured, with running sums, so that each statistic takes constant time."""
 
     def __init__(self, values: Iterable[float] = ()) -> None:
         self.values: list[float] = []
@@ -43,56 +43,44 @@ class Sums:
         return self._moments[-1] == (0, 0)
 
     def relative_width(self) -> float:
+        """Return half of the tables' 95% Student t interval over the mean, or infinity."""
         count = len(self.values)
         return self._width(self._deviation(count)) if count > 1 else math.inf
 
-    def priority(self) -> float:
+    def trusted_width(self) -> float:
+        """Return the finest precision that the values can be trusted to have.
+
+        A time budget goes to the point with the widest. Ranking by `relative_width` instead would
+        leave the lucky points alone, and bring back the bias of stopping early.
+        """
         if len(self.values) < MINIMUM:
             return math.inf
         pilot = (len(self.values) + 1) // 2
-        bound = self._deviation(pilot) * _upper_limit(pilot - 1)
+        bound = self._deviation(pilot) * _deviation_limit(pilot - 1)
         return max(self.relative_width(), self._width(bound))
 
     def _deviation(self, count: int) -> float:
+        """Return the standard deviation of the first `count` values."""
         return math.sqrt(abs(self._moments[count][1]) / (count - 1))
 
     def _width(self, deviation: float) -> float:
         mean, count = abs(self._moments[-1][0]), len(self.values)
         if not 0 < mean < math.inf:
             return math.inf
-        return _student(count - 1) * deviation / math.sqrt(count) / mean
-
-
-def relative_width(values: Sequence[float]) -> float:
-    """Half of the tables' 95% Student t interval, over the mean; infinite where unknown."""
-    return Sums(values).relative_width()
-
-
-def priority(values: Sequence[float]) -> float:
-    """The finest precision that `values`, in the order measured, can be trusted to have.
-
-    A time budget goes to the point with the highest. Ranking by `relative_width` instead would
-    leave the lucky points alone, and bring back the bias of stopping early.
-    """
-    return Sums(values).priority()
-
-
-def enough(values: Sequence[float], precision: float) -> bool:
-    """Whether to stop. If so, the tables' interval is within `precision` (0.02 for 2%)."""
-    return priority(values) <= precision
+        return _t_quantile(count - 1) * deviation / math.sqrt(count) / mean
 
 
 @functools.cache
-def _student(freedom: int) -> float:
+def _t_quantile(degrees_of_freedom: int) -> float:
     # SciPy is imported late: most runs of fixed effort never need it.
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 0.975))
+    return float(stdtrit(degrees_of_freedom, 0.975))
 
 
 @functools.cache
-def _upper_limit(freedom: int) -> float:
-    """With 95% confidence, the true deviation is at most this many times the sample's."""
+def _deviation_limit(degrees_of_freedom: int) -> float:
+    """Return how many times the sample's deviation the true one is at most, with 95% confidence."""
     from scipy.special import chdtri
 
-    return math.sqrt(freedom / chdtri(freedom, 0.95))
+    return math.sqrt(degrees_of_freedom / chdtri(degrees_of_freedom, 0.95))

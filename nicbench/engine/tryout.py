@@ -1,4 +1,4 @@
-"""`doctor --try`: each experiment's smoke sweep, through a run's own loop, into a scratch folder."""
+"""`doctor --try`: runs each experiment's smoke sweep through the trial loop, in a scratch folder."""
 
 import shlex
 import tempfile
@@ -16,44 +16,45 @@ from nicbench.engine.study import Study
 from nicbench.readiness import doctor
 from nicbench.readiness.doctor import Diagnosis
 from nicbench.readiness.tried import Tried
-from store import standing
+from store.records import format_levels
 
 
-class _Fleeting(Progress):
-    """Shows the current trial on a terminal. What went wrong is the report's to say."""
+class _SilentProgress(Progress):
+    """Shows only the current trial, on a terminal. The doctor's report says what went wrong."""
 
     def say(self, text: str) -> None:
         pass
 
 
 def diagnose(inventory: Inventory, experiments: Sequence[str], timeout_s: float) -> list[Diagnosis]:
+    """Return the doctor's diagnosis of each experiment, with what its smoke trials showed."""
     with tempfile.TemporaryDirectory(prefix="nicbench-try.") as scratch:
-        asked = {"testbed": inventory.argument, "effort": "smoke", "results": f"{scratch}/run"}
-        study = Study(request.parse(asked), experiments)
+        settings = {"testbed": inventory.argument, "effort": "smoke", "results": f"{scratch}/run"}
+        study = Study(request.parse(settings), experiments)
         study.folder.write_manifest(study.manifest(experiments))
         return doctor.diagnose(
             inventory,
             experiments,
             timeout_s,
-            trying=lambda testbed, name: _trials(study, testbed, name),
+            trying=lambda testbed, name: _run_trials(study, testbed, name),
             holder=Holder.for_run(Path(scratch)),
         )
 
 
-def _trials(study: Study, testbed: Testbed, name: str) -> Iterator[Tried]:
-    progress = _Fleeting()
+def _run_trials(study: Study, testbed: Testbed, name: str) -> Iterator[Tried]:
+    progress = _SilentProgress()
     try:
         Loop(testbed, study.folder, study.plan(name), study.next_launch(name), progress).run()
     finally:
         progress.show("")
-    for record in standing.current(list(study.folder.records(name))):
-        result = judge(record)
+    for record in study.ledger.current_records(name):
+        evaluation = judge(record)
         again = [f"testbed={study.testbed}", "effort=smoke", f"only=device={record.device}"]
         yield Tried(
             record.device,
-            " ".join(f"{key}={at}" for key, at in record.factors.items() if at is not None),
-            result.status,
-            result.reason,
+            format_levels(record.factors),
+            evaluation.status,
+            evaluation.reason,
             ran=bool(record.conditions),
             again=shlex.join(["nicbench", "run", name, "--config", *again]),
         )

@@ -11,7 +11,8 @@ from hosts.errors import HostError
 from hosts.ssh.claim import Holder
 from hosts.testbed import Testbed
 from nicbench.engine.loop import MAX_ATTEMPTS
-from store.standing import standings
+from store.folder import RunFolder
+from store.ledger import Ledger
 from tests.support.faults import (
     HASH,
     HTTPS,
@@ -34,7 +35,7 @@ LONG_ENOUGH_TO_HIT = HTTPS | {"duration_s": 4}
 
 def retried(folder, experiment="https"):
     records = stored(folder, experiment)
-    standing = standings(records)
+    standing = Ledger(RunFolder(folder / "run")).standings(records)
     return [each for each in records if standing[each.trial] == "retried"]
 
 

@@ -1,13 +1,14 @@
 """The search for a capacity, against a queue whose limit is known, and the sizing that follows."""
 
+import itertools
 import json
 import math
-from types import SimpleNamespace
 
 import pytest
 
 from analysis.run import Run
 from analysis.verdicts import judgement, sizing, sizing_words
+from experiments.reading import Judged
 from nicbench.engine import search
 from store.errors import UserError
 from store.records import Row
@@ -47,7 +48,7 @@ def test_a_server_that_collapses_under_overload_is_not_searched_from_the_bottom(
     def step(_, load):
         offered.append(load)
         rows = (Row("loss", 0.999 * (load > 1500), "ratio"), Row("latency_p99", 0.001, "s"))
-        return SimpleNamespace(status="ok", limit="", rows=rows)
+        return Judged("ok", "", rows)
 
     bounds = search.Search.model_validate(SEARCH | {"low": 10, "high": "10k"})
     capacity = search.run(bounds, step, 1).rows[0].value
@@ -63,11 +64,15 @@ def test_a_stopped_search_goes_on_where_it_was(bench, tmp_path):
     ]
 
 
+def hiccup_at(number):
+    trials = itertools.count(1)
+    return lambda *_: "a hiccup" if next(trials) == number else ""
+
+
 def test_one_hiccup_decides_nothing(bench):
     for at in range(1, 12):
-        count = iter(range(10_000))
         bench.sweep(rate={"search": SEARCH}, size=at)
-        bench.run(only="device=zeta", before=lambda *_: "a hiccup" * (next(count) == at - 1))  # noqa: B023
+        bench.run(only="device=zeta", before=hiccup_at(at))
     assert [
         0.95 <= each / TRUE["zeta"] <= 1 for (each,) in bench.table(metric="capacity").values()
     ] == [True] * 11
@@ -81,7 +86,7 @@ def test_where_something_else_gives_out_the_result_is_at_least(bench, high, limi
     bench.sweep(rate={"search": SEARCH | {"high": high}})
     bench.run(
         before=lambda device, point: (
-            "the load generator" * (point.rate > limit and device == "server")
+            "the load generator" if point.rate > limit and device == "server" else ""
         )
     )
     assert found(bench, "capacity_at_least") == {"server": [1], "zeta": [0]}

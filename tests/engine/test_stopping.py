@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 
 from benchmarks import adaptive
+from benchmarks.adaptive import is_precise, relative_width, trusted_width
 from nicbench.engine import stopping
 
 
@@ -19,9 +20,7 @@ def coverage(points, noise):
     With normal noise the mean is independent of the spreads on which a rule decides, so each
     interval's chance to cover is known. Averaging these needs a tenth of the runs of counting hits.
     """
-    half_widths = [
-        stopping.relative_width(each) * fmean(each) * len(each) ** 0.5 for each in points
-    ]
+    half_widths = [relative_width(each) * fmean(each) * len(each) ** 0.5 for each in points]
     chances = [2 * float(ndtr(width / noise)) - 1 for width in half_widths]
     return fmean(chances), stdev(chances) / len(chances) ** 0.5
 
@@ -33,7 +32,7 @@ def test_intervals_at_the_stop_cover_the_true_mean(noise):
     share, error = coverage(points, noise)
     assert share - 3 * error >= 0.93
     assert adaptive.coverage(points) == pytest.approx(share, abs=3 * (0.06 / len(points)) ** 0.5)
-    assert all(stopping.relative_width(p) <= 0.02 or len(p) == stopping.CAP for p in points)
+    assert all(relative_width(p) <= 0.02 or len(p) == stopping.CAP for p in points)
 
 
 @pytest.mark.slow
@@ -43,10 +42,8 @@ def test_the_simulation_exposes_stopping_at_the_first_narrow_interval():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("rule", "holds"), [(stopping.priority, True), (adaptive.first_narrow, False)]
-)
-def test_a_budget_keeps_coverage_only_when_spent_by_priority(rule, holds):
+@pytest.mark.parametrize(("rule", "holds"), [(trusted_width, True), (adaptive.first_narrow, False)])
+def test_a_budget_keeps_coverage_only_when_spent_by_trusted_width(rule, holds):
     noises = (0.005, 0.02, 0.05, 0.1)
     studies = [adaptive.spend(noises, 48, rule, seed) for seed in range(2500)]
     found = [
@@ -75,7 +72,7 @@ def test_replay_charges_each_trial_and_reports_a_point_that_never_settles(tmp_pa
 
 def test_width_is_the_student_interval():
     # t(0.975, 2) = 4.3027, and the deviation is 1.
-    assert stopping.relative_width([9, 10, 11]) == pytest.approx(4.3027 / 3**0.5 / 10, rel=1e-4)
+    assert relative_width([9, 10, 11]) == pytest.approx(4.3027 / 3**0.5 / 10, rel=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -83,22 +80,22 @@ def test_width_is_the_student_interval():
     [[], [1.0], [0.0] * 9, [-1.0, 1.0] * 5, [1.0] * 8 + [math.nan], [1.0] * 8 + [math.inf]],
 )
 def test_an_unknown_width_is_infinite_and_never_enough(values):
-    assert stopping.relative_width(values) == stopping.priority(values) == math.inf
-    assert not stopping.enough(values, 0.5)
+    assert relative_width(values) == trusted_width(values) == math.inf
+    assert not is_precise(values, 0.5)
 
 
 def test_equal_values_stop_at_the_minimum_and_no_sooner():
-    assert not stopping.enough([7.0] * (stopping.MINIMUM - 1), 0.02)
-    assert stopping.enough([7.0] * stopping.MINIMUM, 0.02)
+    assert not is_precise([7.0] * (stopping.MINIMUM - 1), 0.02)
+    assert is_precise([7.0] * stopping.MINIMUM, 0.02)
 
 
 def test_a_calm_pilot_does_not_excuse_a_wide_interval():
-    assert not stopping.enough([100, 100, 100, 100, 80, 120], 0.02)
+    assert not is_precise([100, 100, 100, 100, 80, 120], 0.02)
 
 
 @given(st.lists(st.floats(90, 110), max_size=40), st.floats(0.001, 0.2))
 def test_enough_implies_the_precision(values, precision):
-    assert not stopping.enough(values, precision) or stopping.relative_width(values) <= precision
+    assert not is_precise(values, precision) or relative_width(values) <= precision
 
 
 def test_importing_it_loads_no_numerical_library():

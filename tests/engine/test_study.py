@@ -3,7 +3,10 @@
 from dataclasses import replace
 
 import pytest
+import yaml
 
+from figures.kit.style import SETTINGS
+from nicbench import ROOT
 from nicbench.engine import request
 from nicbench.engine.study import Study
 from store.errors import UserError
@@ -59,8 +62,28 @@ def test_a_redo_that_was_cut_off_goes_on_and_a_finished_one_starts_anew(study):
 def test_a_folder_keeps_its_effort_and_seed_unless_told_otherwise(study):
     first = study(effort="paper")
     launch(first, "speed")
-    assert (study().effort, study().seed) == ("paper", first.seed)
+    assert (study().request.effort, study().request.seed) == ("paper", first.request.seed)
     assert study(asked=["speed"]).pending() == []
+
+
+def test_a_folder_keeps_its_margin_and_control_unless_told_otherwise(study):
+    launch(study(margin=1.5, control=True), "speed")
+    assert (study().request.margin, study().request.control) == (1.5, True)
+    told = study(margin=1.25, control=False).request
+    assert (told.margin, told.control) == (1.25, False)
+
+
+def test_a_request_with_its_defaults_filled_in_names_the_same_run(study):
+    launch(study(results="results/lab-quick", effort="paper"), "speed")
+    first = study(results=None)
+    again = Study(first.request, BOTH)
+    assert (again.folder.path, again.request) == (first.folder.path, first.request)
+
+
+def test_the_shipped_config_file_holds_the_defaults(study):
+    shipped = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    given = Study(request.parse(shipped | {"seed": 1}, SETTINGS))
+    assert given.request.model_dump() == study(results=None, seed=1).request.model_dump()
 
 
 def test_another_testbed_is_not_mixed_into_a_folder(study, tmp_path):

@@ -158,8 +158,8 @@ def test_it_does_not_give_up_where_other_trials_work(bench):
 
 def test_the_control_is_on_in_new_folders_of_the_larger_efforts_alone(bench, tmp_path):
     bench.run()
-    assert not bench.study(effort="paper").control
-    assert bench.study(effort="paper", results=tmp_path / "new").control
+    assert not bench.study(effort="paper").request.control
+    assert bench.study(effort="paper", results=tmp_path / "new").request.control
     assert points(bench.run(control=True)) == [("server", 16), ("server", 64)]
     assert bench.study().pending() == []
     assert list(Run(bench.results).tidy("toy")["variant"]).count("control") == 2

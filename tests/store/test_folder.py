@@ -5,10 +5,10 @@ from dataclasses import replace
 import pytest
 
 from store.errors import UserError
-from store.files import Damaged
+from store.files import Damaged, atomic_write
 from store.folder import RunFolder
+from store.ledger import Ledger
 from store.records import Device, Manifest, Record, Step
-from store.standing import standings
 
 RECORD = Record(
     "speed",
@@ -62,6 +62,15 @@ def test_a_stray_copy_is_not_counted_twice(folder):
         list(folder.records("speed"))
 
 
+def test_a_write_that_breaks_off_leaves_the_old_file_and_no_litter(tmp_path):
+    path = tmp_path / "report.html"
+    path.write_text("old")
+    with pytest.raises(ZeroDivisionError), atomic_write(path) as file:
+        file.write(b"half")
+        raise ZeroDivisionError
+    assert [(each, each.read_text()) for each in tmp_path.iterdir()] == [(path, "old")]
+
+
 def test_a_newer_format_is_refused(folder):
     (folder.raw / "manifest.json").write_text(json.dumps({"format": 2, "unheard of": True}))
     with pytest.raises(UserError, match=r"format 2.*Upgrade nicbench"):
@@ -79,6 +88,7 @@ def test_a_newer_format_is_refused(folder):
         ({"launch": 2, "series": 2, "factors": {"size": 64}}, "current"),
     ],
 )
-def test_what_a_later_record_does_to_an_earlier_one(later, expected):
+def test_what_a_later_record_does_to_an_earlier_one(folder, later, expected):
     newer = replace(RECORD, **later)
-    assert standings([newer, RECORD]) == {RECORD.trial: expected, newer.trial: "current"}
+    standings = Ledger(folder).standings([newer, RECORD])
+    assert standings == {RECORD.trial: expected, newer.trial: "current"}

@@ -15,8 +15,8 @@ from nicbench.engine import request
 from nicbench.engine.controller import Controller
 from nicbench.engine.study import Study
 from store.folder import RunFolder
+from store.ledger import Ledger
 from store.records import Record
-from store.standing import current
 
 ROOT = Path(__file__).resolve().parents[2]
 LAB = {"lab": True, "nics": {"nic": {"profile": "emulated"}}}
@@ -59,10 +59,12 @@ def measure(folder, experiment, blocks, hosts=LAB, **config):
 
 def results(folder, experiment):
     found = []
-    for record in current(list(RunFolder(folder / "run").records(experiment))):
-        judged = judge(record)
-        values = {row.metric: row.value for row in judged.rows}
-        found.append(Result(record, judged.status, judged.reason, values, dict(judged.labels)))
+    for record in Ledger(RunFolder(folder / "run")).current_records(experiment):
+        evaluation = judge(record)
+        values = {row.metric: row.value for row in evaluation.rows}
+        found.append(
+            Result(record, evaluation.status, evaluation.reason, values, dict(evaluation.labels))
+        )
     return sorted(found, key=lambda each: each.record.started)
 
 

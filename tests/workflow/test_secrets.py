@@ -133,4 +133,4 @@ def test_a_variable_that_only_a_command_names_is_cleaned_too(tmp_path):
 def test_no_shipped_profile_has_a_secret(tmp_path):
     for name in profile.known(tmp_path):
         lab.write_study(tmp_path, {}, {"lab": True, "nics": {"nic": {"profile": name}}})
-        assert not controller.secrets(inventory.load(str(tmp_path))), name
+        assert not controller.inventory_secrets(inventory.load(str(tmp_path))), name

@@ -1,0 +1,66 @@
+"""What version 0.1.0 stored is read in today's form, and is copied in the form that it had."""
+
+from dataclasses import replace
+
+import pytest
+
+from experiments.registry import describe
+from store import files
+from store.folder import RunFolder
+from store.ledger import Ledger
+from store.records import format_levels
+from store.standing import Conditions
+from store.upgrade import upgrade_record, was_measured_under
+from tests.support.lab import ROOT
+
+OLD = RunFolder(ROOT / "data/example-run")
+
+
+def test_a_record_is_read_with_the_factors_that_its_experiment_has_gained():
+    record = upgrade_record(next(OLD.records("https")))
+    stored = files.read(OLD.raw / f"{record.trial}.json")
+    assert record.factors.keys() == describe("https").factors.keys() > stored["factors"].keys()
+    assert record.factors["connections"] == stored["parameters"]["connections"] == 4
+    assert "connections" not in record.parameters
+    assert record.evidence["latencies"] == "wrk-filled"
+    assert record.label == format_levels(stored["factors"])
+
+
+@pytest.mark.parametrize("experiment", ["speed", "vpn", "radius", "https"])
+def test_a_copy_has_the_name_and_the_content_of_the_stored_file(tmp_path, experiment):
+    record = upgrade_record(next(OLD.records(experiment)))
+    RunFolder(tmp_path).add(record)
+    stored, copy = (files.read(raw / f"{record.trial}.json") for raw in (OLD.raw, tmp_path / "raw"))
+    assert {key: copy[key] for key in stored} == stored
+
+
+def test_a_changed_copy_keeps_its_changes(tmp_path):
+    record = upgrade_record(next(OLD.records("https")))
+    changed = replace(record, device="other", factors={**record.factors, "threads": 8})
+    RunFolder(tmp_path).add(changed)
+    copy = upgrade_record(next(RunFolder(tmp_path).records("https")))
+    assert (copy.device, copy.factors, copy.trial) == ("other", changed.factors, changed.trial)
+
+
+def test_a_fact_that_was_not_gathered_then_changes_no_conditions():
+    record = upgrade_record(next(OLD.records("https")))
+    then = {host: OLD.facts(name) for host, name in record.facts.items()}
+
+    def holds(parameters=record.parameters, **changes):
+        now = {host: facts | changes for host, facts in then.items()}
+        return was_measured_under(Conditions(parameters, now, dict.fromkeys(now)), record, then)
+
+    assert holds()
+    assert holds(newly_gathered=True)
+    assert not holds(kernel="another")
+    assert not holds({**record.parameters, "duration_s": 99})
+
+
+def test_an_unfinished_run_gets_an_estimate_of_its_planned_trials(tmp_path):
+    folder = RunFolder(tmp_path)
+    folder.write_manifest(OLD.manifest())
+    start = "launches/vpn.001.start.json"
+    files.write(folder.raw / start, files.read(OLD.raw / start))
+    folder.add(next(OLD.records("vpn")))
+    vpn = Ledger(folder).progress()["vpn"]
+    assert (vpn.done, vpn.planned, vpn.exact, vpn.ended) == (1, 24, False, False)

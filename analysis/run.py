@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.tables import csvfile, tidy
 from analysis.tables.cleaned import CleanFolder
+from analysis.tables.readings import Cache
 from analysis.tables.summary import summarise
 from experiments import registry
 from experiments.reading import Description
@@ -17,11 +18,11 @@ from store.ledger import Ledger
 from store.records import Launch, Manifest
 
 __all__ = ["Description", "Manifest", "Run", "describe"]
-MARGIN = 1.25
+DEFAULT_MARGIN = 1.25
 
 
 class Run:
-    """Tables come from `tables/` if `stored`, as in the workflow, or else from the records."""
+    """One run. Its tables are read from `tables/` if `stored`, or else built from the records."""
 
     def __init__(
         self, path: Path | str, *, stored: bool = False, margin: float | None = None
@@ -31,63 +32,72 @@ class Run:
         self.manifest = self.folder.manifest()
         registry.add_run(self.folder)
         #: Sides within this factor of each other count as equivalent.
-        self.margin: float = margin or self.manifest.config.get("margin") or MARGIN
+        self.margin: float = margin or self.manifest.config.get("margin") or DEFAULT_MARGIN
         self.stored = stored
         self._tables: dict[str, dict[str, pd.DataFrame]] = {}
 
     @functools.cached_property
     def experiments(self) -> list[str]:
-        """Those that have records, in their order."""
+        """The experiments that have records, in the order of the paper."""
         present = self.folder.experiments()
         return [name for name in descriptions() if name in present]
 
     @functools.cached_property
     def unfinished(self) -> str:
-        """What a reader must be told of a run that was cut short or has failed trials, or nothing."""
-        tallies = Ledger(self.folder).progress()
-        lacking = {name: it for name, it in tallies.items() if not it.complete}
-        if not lacking:
+        """The notice that the run was cut short or has failed trials. Empty if it is complete."""
+        counts, causes = [], []
+        failed, ended = 0, True
+        for name, progress in Ledger(self.folder).progress().items():
+            if not progress.complete:
+                about = "" if progress.exact else "about "
+                counts.append(f"{progress.done:,} of {about}{progress.planned:,} in {name}")
+                failed += progress.failures.total()
+                ended = ended and progress.ended
+        if not counts:
             return ""
-        failed = sum(it.failures.total() for it in lacking.values())
-        counts = ", ".join(
-            f"{it.done:,} of {'about ' * (not it.exact)}{it.planned:,} in {name}"
-            for name, it in lacking.items()
-        )
-        causes = ["it has not run to its end"] * any(not it.ended for it in lacking.values())
-        causes += [f"{failed:,} {'trial' if failed == 1 else 'trials'} failed"] * bool(failed)
+        if not ended:
+            causes.append("it has not run to its end")
+        if failed:
+            causes.append(f"{failed:,} {'trial' if failed == 1 else 'trials'} failed")
         return (
-            f"This run is incomplete: {', and '.join(causes)}. Of the planned trials, {counts} are "
-            "done, so the results may change."
+            f"This run is incomplete: {', and '.join(causes)}. Of the planned trials, "
+            f"{', '.join(counts)} are done, so the results may change."
         )
 
     @property
     def from_sheet(self) -> str:
-        """What a reader must be told of a user's own imported logs, or nothing."""
+        """The notice that the run was imported from a user's own logs. Empty if it was not."""
         sheet = (self.manifest.imported or {}).get("sheet", "")[:100]
-        return sheet and (
+        if not sheet:
+            return ""
+        return (
             f"The measurements were imported from the logs listed in {sheet}. nicbench did not "
             "make them, and has no evidence that they measured what their labels say."
         )
 
     def devices(self, *roles: str) -> list[str]:
+        """Return the names of the hosts that have one of these roles."""
         return [name for name, device in self.manifest.devices.items() if device.role in roles]
 
     def tidy(self, experiment: str) -> pd.DataFrame:
+        """Return a row for each number of each trial that counts."""
         return self._table(experiment, "")
 
     def summary(self, experiment: str) -> pd.DataFrame:
+        """Return a row for each point and metric."""
         return self._table(experiment, "-summary")
 
     def trials(self, experiment: str) -> pd.DataFrame:
+        """Return a row for each record, whether it counts or not."""
         return self._table(experiment, "-trials")
 
     def launch(self, experiment: str) -> Launch | None:
-        """The last launch, which holds the resolved sweep. An imported run has none."""
+        """Return the last launch, which holds the resolved sweep. An imported run has none."""
         launches = self.folder.launches(experiment)
         return launches[-1] if launches else None
 
     def facts(self, experiment: str) -> dict[str, dict[str, Any]]:
-        """By host name, the facts behind the experiment's latest trial on each device."""
+        """Return, by host, the facts behind the experiment's latest trial on each device."""
         trials = self.trials(experiment)
         ran = trials[(trials["standing"] == "current") & (trials["status"] != "failed")]
         digests: dict[str, str] = {}
@@ -95,9 +105,9 @@ class Run:
             digests.update(self.folder.record(trial).facts)
         return {host: self.folder.facts(name) for host, name in sorted(digests.items())}
 
-    def write_tables(self, experiment: str, *, cached: bool = False) -> None:
-        """With `cached`, what is read from each record is kept in the folder for the next time."""
-        for suffix, table in self._built(experiment, cached).items():
+    def write_tables(self, experiment: str, cache: Cache | None = None) -> None:
+        """Build the experiment's three tables from its records, and store them in `tables/`."""
+        for suffix, table in self._build_tables(experiment, cache).items():
             csvfile.write(table, self._path(experiment, suffix))
 
     def _path(self, experiment: str, suffix: str) -> Path:
@@ -108,12 +118,13 @@ class Run:
         if suffix not in tables and self.stored:
             tables[suffix] = csvfile.read(self._path(experiment, suffix), tidy.types(experiment))
         elif suffix not in tables:
-            tables.update(self._built(experiment))
+            tables.update(self._build_tables(experiment))
         return tables[suffix]
 
-    def _built(self, experiment: str, cached: bool = False) -> dict[str, pd.DataFrame]:
+    def _build_tables(self, experiment: str, cache: Cache | None = None) -> dict[str, pd.DataFrame]:
+        """Return the experiment's tables, by the suffix of their files' names."""
         registry.add_run(self.folder)  # Another run may have a workload of the same name.
-        tables = tidy.build(self.folder, experiment, cached=cached)
+        tables = tidy.build(self.folder, experiment, cache)
         launch = self.launch(experiment)
         finish = self.folder.finish(launch) if launch else None
         points = tuple(f"{experiment}/{point}-" for point in (finish.capped if finish else ()))

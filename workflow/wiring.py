@@ -1,60 +1,71 @@
-"""The rules' input functions. Working them out contacts no host.
+"""The rules' input functions and commands. Working them out contacts no host.
 
 `tables` and `speed` need the same files, but only `speed` may measure to get them. So a target asks
-for its experiments: by being named to Snakemake, or when another workflow uses its inputs. The
-tables of just those then depend on a measuring job, while the records show work left.
+for its experiments: by being named to Snakemake, or when another workflow uses its inputs. An
+experiment that is asked for and has trials left is pending, and its tables wait for its checkpoint.
 """
 
 import json
 import os
 import shlex
-import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient, directory, expand, report
-from snakemake.settings.types import DAGSettings
 
 from analysis.tables.outcome import unknown_records
-from analysis.tables.stamps import DOCUMENTS, OVERVIEW, ROOT, Job, outputs
+from analysis.tables.stamps import DOCUMENTS, OVERVIEW, ROOT, Job, Stamps
 from experiments import registry
 from experiments.registry import descriptions
 from figures.kit.style import SETTINGS, Style
 from hosts.config import inventory
-from nicbench.engine import building, request
+from nicbench.engine import request
 from nicbench.engine.controller import Controller
 from nicbench.engine.progress import Progress, printable
 from nicbench.engine.study import Study
 from nicbench.readiness import studyfolder
 from store.errors import UserError, explained, unknown
-from store.records import digest
 
-Inputs = Callable[[object], Sequence[str]]
+InputFunction = Callable[[object], Sequence[str]]
 
-#: Tells a measuring job that Snakemake runs in a process of its own with whom it shares the budget.
-_ASKED = "NICBENCH_ASKED"
+#: Tells a measuring job in a process of its own with which experiments it shares the budget.
+_ASKED_VARIABLE = "NICBENCH_ASKED"
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """Snakemake would put any other exception into a traceback."""
+    """End with one line on a user's mistake, which Snakemake would put into a traceback."""
     try:
         yield
     except (UserError, OSError) as error:
         sys.exit(printable(f"nicbench: {explained(error)}"))
 
 
+def experiment_of(wildcards: object, output: Sequence[str]) -> str:
+    """Return a job's experiment, which names its first output.
+
+    Snakemake would import pandas to record any parameter that does not derive from the job's files.
+    """
+    return Path(output[0]).stem
+
+
 class Wiring:
+    """Joins one study and its run folder to the rules."""
+
     @plain_errors()
     def __init__(
-        self, config: Mapping[str, Any], dag: Callable[[], DAGSettings], *, main: bool
+        self, config: Mapping[str, Any], workflow: Any, checkpoints: Any, *, is_main: bool
     ) -> None:
-        """`dag` can be called once the Snakefile has been read. `main` is false in a module."""
-        self._own = studyfolder.add(str(config["testbed"]) if config.get("testbed") else None)
+        """The first three arguments are the Snakefile's globals. `is_main` is false in a module."""
+        self._workflow = workflow
+        self._checkpoints = checkpoints
+        self.is_main = is_main
+        testbed = str(config["testbed"]) if config.get("testbed") else None
+        self._study_folder = studyfolder.add(testbed)
         self.study = Study(request.parse(config, SETTINGS))
         self.folder = str(self.study.folder.path)
         if "{" in self.folder or "}" in self.folder:
@@ -62,217 +73,218 @@ class Wiring:
         self.study.folder.check_usable()
         registry.add_run(self.study.folder)
         registry.keep(self.study.folder)
-        self.known = list(descriptions())
-        #: Those of the asked experiments that have work left.
+        self.known_experiments = list(descriptions())
+        #: The experiments that were asked for and had trials left.
         self.pending: list[str] = []
-        self._settings = studyfolder.style(self._own, config) | {"margin": self.study.margin}
-        self._style = Style.from_config(self._settings)
-        self.stamps = building.stamps(self.study.folder, self._settings)
-        self._dag, self.main = dag, main
+        self.settings = studyfolder.style(self._study_folder, config)
+        self.settings["margin"] = self.study.margin
+        self._style = Style.from_config(self.settings)
+        self.stamps = Stamps(self.study.folder, self.settings)
         self._has_target = False
-        self._signals = Path(".snakemake/nicbench", digest(str(self.study.folder.path.resolve())))
-        self._make_signals()
-        self._checked: Study | None = None
+        self._planned_study: Study | None = None
 
     @property
     def experiments(self) -> list[str]:
-        """Those that have records, or will have."""
+        """The experiments that have records, or will have."""
         present = {*self.study.folder.experiments(), *self.pending}
-        return [name for name in self.known if name in present]
+        return [name for name in self.known_experiments if name in present]
 
-    @plain_errors()
-    def stamp(self, kind: str, name: str = "") -> str:
-        return str(self.stamps.path(kind, name))
-
-    def reported(self, output: str, category: str, **more: object) -> str:
-        """For `snakemake --report`, which comes after a run and refuses a file that is missing."""
-        return report(output, category=category, **more) if Path(output).exists() else output
-
-    def pictures(self, name: str) -> str:
-        folder = directory(f"{self.folder}/logs/pictures/{name}")
-        return self.reported(folder, name, patterns=["{figure}.png"])
-
-    def target(self, name: str) -> Inputs:
-        """Snakemake makes a missing file only if a target asks for it, so each lists all it needs."""
-        documents = [each for each in DOCUMENTS if name == each or name in request.GROUPS]
+    def target(self, name: str) -> InputFunction:
+        """Return the input function of a target, which also asks for the target's experiments."""
 
         @plain_errors()
-        def inputs(_: object) -> list[str]:
-            self._want([name])
-            drawn = [each for each in self.experiments if each == name]
+        def files(_: object) -> list[str]:
+            self._ask_for_targets([name])
+            documents = [kind for kind in DOCUMENTS if name == kind or name in request.GROUPS]
             if documents or name == "figures":
                 drawn = [OVERVIEW, *self.experiments]
-            jobs = [("tables", each) for each in self.experiments]
-            jobs += [("verdicts", "")] * (name != "figures")
-            jobs += [("figures", each) for each in drawn] + [(each, "") for each in documents]
-            return [file for job in jobs for file in self._outputs(*job)]
+            else:
+                drawn = [experiment for experiment in self.experiments if experiment == name]
+            jobs = [Job("tables", experiment) for experiment in self.experiments]
+            if name != "figures":
+                jobs.append(Job("verdicts"))
+            jobs += [Job("figures", experiment) for experiment in drawn]
+            jobs += map(Job, documents)
+            return [file for job in jobs for file in self._outputs(job)]
 
-        return inputs
+        return files
 
     @plain_errors()
-    def misspelt(self, wildcards: Any) -> list[str]:
-        if wildcards.word in self._dag().targets:
+    def refuse_misspelt_target(self, wildcards: Any) -> list[str]:
+        """Refuse a word on the command line that is no target. Leave other words to other rules."""
+        if wildcards.word in self._workflow.dag_settings.targets:
             raise UserError(unknown("target", wildcards.word, self._targets))
         return [f"{wildcards.word}/is not made by any rule"]
 
-    @property
-    def _targets(self) -> list[str]:
-        return [*request.GROUPS, *self.known, "tables", "figures", *DOCUMENTS]
-
-    def plan(self, experiment: str) -> Inputs:
-        """The records tell whether work is left, and the time of one file tells Snakemake."""
+    def inventory_and_sweep(self, experiment: str) -> InputFunction:
+        """Return the input function of an experiment's measuring."""
 
         @plain_errors()
-        def inputs(_: object) -> list[str]:
-            self._want([])
-            given = [inventory.find(self.study.testbed), registry.sweep_file(experiment)]
-            work_left = self._signal(f"{experiment}.work-left", experiment in self.pending)
-            return [*ancient([str(path) for path in given]), work_left]
+        def files(_: object) -> list[str]:
+            self._ask_for_targets()
+            paths = [inventory.find(self.study.testbed), registry.sweep_file(experiment)]
+            return [str(path) for path in paths if not _is_dated_ahead(path)]
 
-        return inputs
+        return files
 
-    def news(self, kind: str, name: str = "") -> Inputs:
-        """All that makes a job run again: measuring that it waits for, or a stamp that does not hold.
-
-        Its other inputs are `ancient`, so that the times of files decide nothing.
-        """
+    def records(self, experiment: str) -> InputFunction:
+        """Return the input function for the folder of an experiment's records, once measured."""
 
         @plain_errors()
-        def inputs(_: object) -> list[str]:
-            own = [name] if kind in ("tables", "figures") and name != OVERVIEW else []
-            self._settle(own or self._main_study())
-            awaited = name != OVERVIEW and any(each in own or not own for each in self.pending)
-            # Always the same file: by default, Snakemake reruns a job whose set of inputs changes.
-            news = [
-                self._signal(f"{kind}-{name}.stale", awaited or not self.stamps.holds(kind, name))
-            ]
-            if name == OVERVIEW and not self.study.earlier:
-                # It needs the manifest, which is written when measuring starts.
-                news += [f"{self.folder}/logs/{each}.measured" for each in self.pending[-1:]]
-            return news
-
-        return inputs
-
-    def _make_signals(self) -> None:
-        """All at once: Snakemake lists a folder once, and takes a later file to be missing."""
-        jobs = [(kind, name) for kind in ("tables", "figures") for name in self.known]
-        jobs += [("figures", OVERVIEW), *((kind, "") for kind in ("verdicts", *DOCUMENTS))]
-        names = [f"{kind}-{name}.stale" for kind, name in jobs]
-        self._signals.mkdir(parents=True, exist_ok=True)
-        for name in [*names, *(f"{each}.work-left" for each in self.known)]:
-            (self._signals / name).open("a").close()
-
-    def _signal(self, name: str, raised: bool) -> str:
-        """A file that is newer than any output, or else older."""
-        path = self._signals / name
-        if raised:
-            path.write_text(str(time.time_ns()))
-        else:
-            os.utime(path, (0, 0))
-        return str(path)
-
-    def records(self, experiment: str) -> Inputs:
-        @plain_errors()
-        def inputs(_: object) -> list[str]:
-            self._settle([experiment])
-            measured = f"{self.folder}/logs/{experiment}.measured"
-            wanted = experiment in self.study.asked or not self._has_target
+        def folder(_: object) -> list[str]:
+            self._plan([experiment])
+            path = self.study.folder.raw / experiment
             if experiment in self.pending:
-                return [measured]
-            if wanted and Path(measured).exists():
-                return [ancient(measured)]
-            return [ancient(str(self.study.folder.raw / experiment))]
+                self._wait_for_measuring(experiment)
+                if not path.exists():
+                    return []
+            # A folder's time says little of its files, so the stamp decides.
+            return [] if _is_dated_ahead(path) else [ancient(str(path))]
 
-        return inputs
+        return folder
 
-    def table(self, experiment: str, ending: str = "") -> Callable[[object], str]:
-        """Downstream of a job that runs, Snakemake heeds no signal, only an input that is not ancient."""
+    @plain_errors()
+    def first_measurement(self, _: object) -> list[str]:
+        """Make a job wait for the manifest, which a new run folder gets when measuring starts."""
+        self._plan(self._default_experiments())
+        if self.pending and not self.study.earlier:
+            self._wait_for_measuring(self.pending[-1])
+        return []
+
+    def for_each_experiment(self, *patterns: str) -> InputFunction:
+        """Return an input function that expands `{experiment}` in paths within the run folder."""
 
         @plain_errors()
-        def file(_: object) -> str:
-            self._settle([experiment])
-            path = f"{self.folder}/tables/{experiment}{ending}.csv"
-            return path if experiment in self.pending else ancient(path)
+        def files(_: object) -> list[str]:
+            self._plan(self._default_experiments())
+            paths = [f"{self.folder}/{pattern}" for pattern in patterns]
+            return list(expand(paths, experiment=self.experiments))
 
-        return file
+        return files
 
-    def each(self, pattern: str, **more: list[str]) -> Inputs:
-        @plain_errors()
-        def inputs(_: object) -> list[str]:
-            self._settle(self._main_study())
-            files = expand(f"{self.folder}/{pattern}", experiment=self.experiments, **more)
-            return list(files if self.pending else ancient(files))
+    def reported(self, output: str, category: str, **options: object) -> str:
+        """Mark an output for `snakemake --report`, unless it is missing, which that would refuse."""
+        return report(output, category=category, **options) if Path(output).exists() else output
 
-        return inputs
+    def pictures(self, experiment: str) -> str:
+        """Return the output folder in which `snakemake --report` finds an experiment's figures."""
+        folder = directory(f"{self.folder}/logs/pictures/{experiment}")
+        return self.reported(folder, experiment, patterns=["{figure}.png"])
 
-    def build(self, kind: str, name: str = "") -> Callable[[object], str]:
-        """The command of a job that builds. In a conda environment, that one's Python runs it."""
-        here = shlex.quote(os.environ.get("CONDA_PREFIX", ""))
-        python = f'[ "${{CONDA_PREFIX:-}}" = {here} ] && set -- {shlex.quote(sys.executable)}'
-        script = str(ROOT / "workflow/scripts/build.py")
-        own, settings = str(self._own.resolve()), json.dumps(self._settings)
-        arguments = shlex.join([script, kind, name, self.folder, own, settings])
-        return lambda _: f'{python} || set -- python; "$1" {arguments}'
-
-    def controller(self, experiment: str) -> Controller | None:
-        """For all that this process is to measure. None if the experiment has nothing left."""
-        if not self.study.asked:
-            self._ask(json.loads(os.environ.get(_ASKED, "[]")))
-            self.pending = [each for each in self.pending if each == experiment]
-        return Controller(self.study, self.pending) if experiment in self.pending else None
-
-    def current(self) -> list[Job]:
-        """The jobs of other experiments than those to be measured, as far as their stamps hold."""
-        jobs = self.stamps.jobs() if self.study.earlier else []
-        return [
-            job for job in jobs if job[1] not in ("", *self.pending) and self.stamps.holds(*job)
-        ]
-
-    def catch_up(self, jobs: Sequence[Job]) -> None:
-        """Measuring may find that a host has changed, which bears on every experiment's tables.
-
-        Snakemake has planned by then, and would build the documents from the old ones.
-        """
-        self.stamps = building.stamps(self.study.folder, self._settings)
-        for job in jobs:
-            if not self.stamps.holds(*job):
-                command = self.build(*job)(None)
-                subprocess.run(f"{command} {shlex.quote(self.stamp(*job))}", shell=True)
-
-    def _want(self, targets: Sequence[str]) -> None:
-        """Snakemake calls input functions in no set order, so each first heeds the named targets."""
-        dag = self._dag()
-        named = dag.targets or ["all"] * (not dag.target_jobs)
-        wanted = set(self._targets) & {*targets, *(named if self.main else ())}
-        self._has_target |= bool(wanted)
-        groups = {request.GROUPS.get(target) for target in wanted}
-        self._ask(
-            [name for name, it in descriptions().items() if name in wanted or it.group in groups]
+    @property
+    def build_command(self) -> str:
+        """The command that starts `scripts/build.py`, with the job's conda Python if it has one."""
+        own_environment = shlex.quote(os.environ.get("CONDA_PREFIX", ""))
+        script = shlex.quote(str(ROOT / "workflow/scripts/build.py"))
+        return _escape_braces(
+            f'[ "${{CONDA_PREFIX:-}}" = {own_environment} ] '
+            f'&& set -- {shlex.quote(sys.executable)} || set -- python; "$1" {script}'
         )
 
-    def _ask(self, experiments: Sequence[str]) -> None:
-        if not set(experiments) <= set(self.study.asked):
-            self.study = Study(self.study.request, [*self.study.asked, *experiments])
+    def options(self, kind: str) -> str:
+        """Return the options of `scripts/build.py` for one kind of job."""
+        options = [f"--results={self.folder}", f"--study={self._study_folder.resolve()}"]
+        if settings := Job(kind).settings(self.settings):
+            options.append(f"--settings={json.dumps(settings)}")
+        return _escape_braces(shlex.join(options))
+
+    def controller(self, experiment: str) -> Controller | None:
+        """Return a controller for all that this process measures, if `experiment` has trials left."""
+        if not self.study.asked:  # Snakemake has started this process for one job.
+            self._ask(json.loads(os.environ.get(_ASKED_VARIABLE, "[]")))
+            self.pending = [name for name in self.pending if name == experiment]
+        return Controller(self.study, self.pending) if experiment in self.pending else None
+
+    @property
+    def _targets(self) -> list[str]:
+        return [*request.GROUPS, *self.known_experiments, "tables", "figures", *DOCUMENTS]
+
+    def _outputs(self, job: Job) -> list[str]:
+        return [f"{self.folder}/{file}" for file in job.outputs]
+
+    def _default_experiments(self) -> list[str]:
+        """Return what to measure for a file that draws on the whole run: if it is empty, the study."""
+        if self.experiments:
+            return []
+        return [name for name, description in descriptions().items() if description.group == "main"]
+
+    def _ask_for_targets(self, further: Sequence[str] = ()) -> None:
+        """Ask for the experiments of the targets on the command line, and of `further` targets.
+
+        Snakemake calls input functions in no set order, so each of them calls this first.
+        """
+        named = set(further)
+        settings = self._workflow.dag_settings
+        if self.is_main and not settings.target_jobs:
+            named.update(settings.targets or ["all"])
+        targets = named & set(self._targets)
+        self._has_target |= bool(targets)
+        groups = {request.GROUPS.get(target) for target in targets}
+        self._ask(
+            name
+            for name, description in descriptions().items()
+            if name in targets or description.group in groups
+        )
+
+    def _ask(self, experiments: Iterable[str]) -> None:
+        if new := set(experiments) - set(self.study.asked):
+            self.study = Study(self.study.request, [*self.study.asked, *new])
             self.pending = self.study.pending()
 
-    def _main_study(self) -> list[str]:
-        main = [name for name, it in descriptions().items() if it.group == "main"]
-        return [] if self.experiments else main
+    def _plan(self, needed: Sequence[str]) -> None:
+        """Check and announce what is to be measured, and tell Snakemake what is out of date.
 
-    def _settle(self, needed: Sequence[str]) -> None:
-        """A file that is asked for by its path, and not by a target, measures what it lacks."""
-        self._want([])
+        A file that is asked for by its path, and not by a target, measures the `needed` experiments
+        that have no records.
+        """
+        self._ask_for_targets()
         if not self._has_target:
-            self._ask([name for name in needed if name not in self.experiments])
-        if self._checked is not self.study:
-            self._checked = study = self.study
-            os.environ[_ASKED] = json.dumps(study.asked)
-            manifest = study.manifest(self.pending) if self.pending else study.folder.manifest()
-            for name in sorted(set(study.folder.experiments()) - set(self.known)):
-                Progress().say(unknown_records(name))
-            self._style.check(name for name, it in manifest.devices.items() if it.role != "client")
-            if self.pending:
-                Controller(study, self.pending).announce()
+            self._ask(name for name in needed if name not in self.experiments)
+        study = self.study
+        if study is self._planned_study:
+            return
+        self._planned_study = study
+        os.environ[_ASKED_VARIABLE] = json.dumps(study.asked)
+        manifest = study.manifest(self.pending) if self.pending else study.folder.manifest()
+        for name in sorted(set(study.folder.experiments()) - set(self.known_experiments)):
+            Progress().say(unknown_records(name))
+        self._style.check(name for name, host in manifest.devices.items() if host.role != "client")
+        if self.pending:
+            Controller(study, self.pending).announce()
+        for name in self.pending:
+            self._rerun(f"logs/{name}.measured")
+            self._rerun(Job("tables", name).stamp)
+        self._rerun_stale_jobs()
 
-    def _outputs(self, kind: str, name: str) -> list[str]:
-        return [*(f"{self.folder}/{file}" for file in outputs(kind, name)), self.stamp(kind, name)]
+    def _wait_for_measuring(self, experiment: str) -> None:
+        """Defer the calling input function until the experiment's checkpoint has run.
+
+        Snakemake then plans again. Measuring may have found that a host has changed, which bears on
+        every experiment's tables, so the stamps are read again too.
+        """
+        getattr(self._checkpoints, f"measure_{experiment}").get()
+        self.stamps = Stamps(self.study.folder, self.settings)
+        self._rerun_stale_jobs()
+
+    def _rerun_stale_jobs(self) -> None:
+        for job in self.stamps.jobs():
+            dated_ahead = any(_is_dated_ahead(Path(file)) for file in self._outputs(job))
+            if dated_ahead or not self.stamps.is_current(job):
+                self._rerun(job.stamp)
+
+    def _rerun(self, output: str) -> None:
+        """Have Snakemake make this output again if a target needs its job, and all that follows.
+
+        This is the set behind `--forcerun`. That option would also make the file a target, and
+        cannot be given from within a module.
+        """
+        self._workflow.dag.forcefiles.add(f"{self.folder}/{output}")
+
+
+def _is_dated_ahead(path: Path) -> bool:
+    """Return whether the file's time is yet to come. Snakemake fails a job with such an input."""
+    return path.exists() and path.stat().st_mtime > time.time()
+
+
+def _escape_braces(command: str) -> str:
+    return command.replace("{", "{{").replace("}", "}}")

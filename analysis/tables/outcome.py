@@ -1,4 +1,4 @@
-"""How a run's trials ended, in a few lines for the terminal. Light: it imports no pandas."""
+"""How a run's trials ended, in a few lines for the terminal. This module does not import pandas."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.tables import csvrows
-from analysis.tables.stamps import Stamps
 from store.errors import gist
 from store.folder import RunFolder
 from store.ledger import Ledger
@@ -16,79 +15,85 @@ EMULATED = (
     "The testbed was emulated: these numbers tell nothing about real cards. "
     "It shows function, not speed."
 )
-_MOST_REASONS = 6
-_PARTS = ("report.html", "paper/paper.pdf", "figures", "tables")
-#: With the ending of the files that stand for each.
-_TARGETS: dict[str, str | tuple[str, ...]] = {
-    "report": ".html",
-    "paper": ".pdf",
-    "figures": ".json",
-    "tables": ("-trials.csv", "advice.csv"),
-}
+_MAX_REASONS = 6
+_RESULTS = ("report.html", "paper/paper.pdf", "figures", "tables")
 
 
 @dataclass(frozen=True)
 class Outcome:
     text: str
-    #: By experiment.
-    failed: Counter[str]
+    #: The experiments in which a trial that counts has failed.
+    with_failures: set[str]
 
 
-def read(folder: Path, experiments: Iterable[str], stamps: Stamps | None = None) -> Outcome:
+def read(folder: RunFolder, experiments: Iterable[str], stale_files: Sequence[str]) -> Outcome:
+    """Sum up the experiments' stored tables of trials, and say where the results are."""
+    tables = folder.path / "tables"
     trials = [
         row
         for name in experiments
-        for row in csvrows.read(folder / "tables" / f"{name}-trials.csv")
+        for row in csvrows.read(tables / f"{name}-trials.csv")
         if row["standing"] == "current"
     ]
     counts = Counter(row["status"] for row in trials)
     lines = [f"Trials: {', '.join(f'{counts[status]} {status}' for status in STATUSES)}"]
-    lines += _reasons(trials)
-    if warnings := len(csvrows.read(folder / "tables" / "checks.csv")):
+    lines += _commonest_reasons(trials)
+    if warnings := len(csvrows.read(tables / "checks.csv")):
         lines.append(f"{warnings} warning(s) about the results are in tables/checks.csv.")
     if any(row["emulated"] == "True" for row in trials):
         lines.append(EMULATED)
-    run = RunFolder(folder)
-    tallies = Ledger(run).progress() if run.exists() else {}
-    if cut := [name for name, it in tallies.items() if not it.ended]:
-        counts_of = (f"{name} {tallies[name].done:,} of {tallies[name].planned:,}" for name in cut)
-        lines.append(f"The run is unfinished. Trials done: {', '.join(counts_of)}.")
-    old = (stamps or Stamps(run)).out_of_date()
-    made = [name for name in _PARTS if (folder / name).exists() and name not in old]
-    lines.append(f"Results are in {folder}: {', '.join(made)}")
-    lines += [out_of_date(old)] if old else []
-    return Outcome(
-        "\n".join(lines), Counter(row["experiment"] for row in trials if row["status"] == "failed")
-    )
+    if unfinished := _unfinished_counts(folder):
+        lines.append(f"The run is unfinished. Trials done: {', '.join(unfinished)}.")
+    present = [name for name in _RESULTS if (folder.path / name).exists()]
+    current = [name for name in present if name not in stale_files]
+    lines.append(f"Results are in {folder.path}: {', '.join(current)}")
+    if stale_files:
+        lines.append(out_of_date_notice(stale_files))
+    with_failures = {row["experiment"] for row in trials if row["status"] == "failed"}
+    return Outcome("\n".join(lines), with_failures)
 
 
-def _reasons(trials: Iterable[Mapping[str, str]]) -> Iterator[str]:
-    causes = defaultdict(list)
+def _commonest_reasons(trials: Iterable[Mapping[str, str]]) -> Iterator[str]:
+    """Yield a line for each of the commonest causes of trials that are not ok."""
+    by_cause = defaultdict(list)
     for row in trials:
         if row["status"] != "ok":
             where = f"{row['status']} in {row['experiment']} on {row['device']}"
-            causes[where, gist(row["reason"])].append(row["reason"])
-    for (where, _), reasons in sorted(causes.items(), key=lambda it: -len(it[1]))[:_MOST_REASONS]:
-        yield f"  {len(reasons)} {where}{', such as' * (len(set(reasons)) > 1)}: {reasons[0]}"
-    if len(causes) > _MOST_REASONS:
+            by_cause[where, gist(row["reason"])].append(row["reason"])
+    commonest = sorted(by_cause.items(), key=lambda item: -len(item[1]))
+    for (where, _), reasons in commonest[:_MAX_REASONS]:
+        such_as = ", such as" if len(set(reasons)) > 1 else ""
+        yield f"  {len(reasons)} {where}{such_as}: {reasons[0]}"
+    if len(commonest) > _MAX_REASONS:
         yield "  The other reasons are in tables/*-trials.csv."
 
 
-def out_of_date(files: Sequence[str]) -> str:
-    """Names them by the job that makes them, and gives the targets."""
-    shown = {
-        target: [name for name in files if name.startswith(target) and name.endswith(ending)]
-        for target, ending in _TARGETS.items()
-    }
-    shown["figures"] = [f"the figures of {Path(name).stem}" for name in shown["figures"]]
-    shown["tables"] = ["some tables"] * bool(shown["tables"])
-    return (
-        f"Out of date: {', '.join(name for names in shown.values() for name in names)}. "
-        f"To rebuild, give the targets: {' '.join(target for target in shown if shown[target])}"
-    )
+def _unfinished_counts(folder: RunFolder) -> list[str]:
+    if not folder.exists():
+        return []
+    return [
+        f"{name} {progress.done:,} of {progress.planned:,}"
+        for name, progress in Ledger(folder).progress().items()
+        if not progress.ended
+    ]
+
+
+def out_of_date_notice(files: Sequence[str]) -> str:
+    """Return a line that names the stale files in a few words, and the targets that rebuild them."""
+    by_target: dict[str, list[str]] = {}
+    for target, document in (("report", "report.html"), ("paper", "paper/paper.pdf")):
+        if document in files:
+            by_target[target] = [document]
+    if indexes := [Path(file) for file in files if Path(file).match("figures/*.json")]:
+        by_target["figures"] = [f"the figures of {index.stem}" for index in indexes]
+    if any(file == "tables/advice.csv" or file.endswith("-trials.csv") for file in files):
+        by_target["tables"] = ["some tables"]
+    names = ", ".join(name for names in by_target.values() for name in names)
+    return f"Out of date: {names}. To rebuild, give the targets: {' '.join(by_target)}"
 
 
 def unknown_records(experiment: str) -> str:
+    """Return the warning about records that no known experiment can read."""
     return (
         f"warning: raw/{experiment} holds records of an experiment that is not known here, so no "
         "table has them. Give this command in the study folder that defines it."

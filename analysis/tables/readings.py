@@ -1,120 +1,173 @@
-"""What the tables take from each record. It can be kept, so that a record is parsed only once."""
+"""What the tables take from each record, with a cache so that a record is parsed only once."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from analysis.tables import stamps
 from analysis.tables.cleaned import CleanFolder
 from experiments.reading import Judged
 from experiments.registry import judge, upgraded
 from store.folder import RunFolder
 from store.records import Record, canonical, digest
 
-#: What decides whether a record counts, and what the table of trials shows of it.
-_KEPT = (
-    *("experiment", "placement", "device", "factors", "repetition", "outcome", "facts"),
-    *("conditions", "series", "launch", "attempt", "started", "ended", "measuring_s", "planned"),
+#: The fields that decide whether a record counts, or that the table of trials shows.
+_KEPT_FIELDS = (
+    "experiment",
+    "placement",
+    "device",
+    "factors",
+    "repetition",
+    "outcome",
+    "facts",
+    "conditions",
+    "series",
+    "launch",
+    "attempt",
+    "started",
+    "ended",
+    "measuring_s",
+    "planned",
     "parameters",
 )
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True)
+class Cache:
+    """What decides whether a cached reading still holds."""
+
+    #: A digest of the code that reads the records.
+    code: str
+    #: The checksum of each record, by name.
+    checksums: Mapping[str, str]
+
+
+class ParsedRecord(NamedTuple):
+    """What the tables take from one record."""
+
     checksum: str
-    #: The values of `_KEPT`, with today's factors, and the key of its point.
+    #: The values of `_KEPT_FIELDS`.
     fields: list[Any]
+    #: The key of the record's point.
     point: str
     #: The columns that all of its rows share, beside its factors.
-    shared: dict[str, Any]
-    #: Which of the `shapes` its rows have, and their values.
-    shape: int
+    shared_columns: dict[str, Any]
+    #: The index of its rows in `Readings.layouts`.
+    layout: int
+    #: The value of each of those rows.
     values: list[float | None]
 
 
 @dataclass(frozen=True)
-class _Brief(Record):
-    """Without output and evidence. It has its names at hand, which take long to work out."""
+class _BriefRecord(Record):
+    """A record without output and evidence, whose names need not be hashed again."""
 
-    names: tuple[str, str] = ("", "")
+    point_key: str = ""
+    trial_name: str = ""
 
     @property
     def point(self) -> str:
-        return self.names[0]
+        return self.point_key
 
     @property
     def trial(self) -> str:
-        return self.names[1]
+        return self.trial_name
 
 
 @dataclass
 class Readings:
+    """What the tables take from all of one experiment's records."""
+
     #: By trial, in the folder's order.
-    entries: dict[str, Entry] = field(default_factory=dict)
-    #: Rows without their values. Most records of an experiment have the same few.
-    shapes: list[list[dict[str, Any]]] = field(default_factory=list)
+    parsed: dict[str, ParsedRecord] = field(default_factory=dict)
+    #: Lists of rows without their values. Most records of an experiment have one of a few.
+    layouts: list[list[dict[str, Any]]] = field(default_factory=list)
 
     def records(self) -> list[Record]:
+        """Return the records, with only the fields that the ledger and the tables need."""
         return [
-            _Brief(**dict(zip(_KEPT, entry.fields, strict=True)), names=(entry.point, trial))
-            for trial, entry in self.entries.items()
+            _BriefRecord(
+                **dict(zip(_KEPT_FIELDS, parsed.fields, strict=True)),
+                point_key=parsed.point,
+                trial_name=trial,
+            )
+            for trial, parsed in self.parsed.items()
         ]
 
 
-def read(folder: RunFolder, experiment: str, *, cached: bool = False) -> Readings:
-    """A kept entry is used only for the same bytes, read by the same code with the same secrets."""
+def read(folder: RunFolder, experiment: str, cache: Cache | None = None) -> Readings:
+    """Parse an experiment's records. With `cache`, reuse and update what `logs/read/` holds.
+
+    A cached reading is used only for the same bytes, read by the same code with the same secrets.
+    """
+    if cache is None:
+        return _parse(folder, experiment, dict.fromkeys(folder.names(experiment), ""), Readings())
     path = folder.path / "logs" / "read" / f"{experiment}.json"
-    key = _key(folder, experiment) if cached else ""
-    earlier = Readings()
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        if cached and (kept := json.loads(path.read_bytes()))["key"] == key:
-            entries = {trial: Entry(*entry) for trial, entry in kept["entries"].items()}
-            earlier = Readings(entries, kept["shapes"])
-
-    found, fresh = Readings(shapes=earlier.shapes), 0
-    places = {canonical(shape): place for place, shape in enumerate(found.shapes)}
-    names = folder.checksums(experiment) if cached else dict.fromkeys(folder.names(experiment), "")
-    for name, checksum in names.items():
-        entry = earlier.entries.get(trial := f"{experiment}/{name}")
-        if entry is None or entry.checksum != checksum:
-            record, fresh = folder.record(trial), fresh + 1
-            result = judge(record)
-            shape = list(_rows(result))
-            values = [row.pop("value", None) for row in shape]
-            if (place := places.setdefault(canonical(shape), len(places))) == len(found.shapes):
-                found.shapes.append(shape)
-            today = upgraded(record)
-            fields = [getattr(today, name) for name in _KEPT]
-            entry = Entry(checksum, fields, today.point, _shared(record, result), place, values)
-        found.entries[trial] = entry
-    # A few new records are read again sooner than all are written.
-    if cached and fresh > len(names) // 100:
+    redacting = CleanFolder(folder.path)
+    key = digest([cache.code, sorted(redacting.secrets.pairs), sorted(redacting.public)])
+    earlier = _load(path, key)
+    readings = _parse(folder, experiment, cache.checksums, earlier)
+    new = sum(parsed is not earlier.parsed.get(trial) for trial, parsed in readings.parsed.items())
+    # Parsing a few new records again takes less time than writing all of them.
+    if new > len(readings.parsed) // 100:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({"key": key, **vars(found)}, separators=(",", ":")))
-    return found
+        path.write_text(json.dumps({"key": key, **vars(readings)}, separators=(",", ":")))
+    return readings
 
 
-def _key(folder: RunFolder, experiment: str) -> str:
-    clean = CleanFolder(folder.path)
-    withheld = [sorted(clean.secrets.pairs), sorted(clean.public)]
-    return digest([stamps.code(), stamps.rules(folder, experiment), withheld])
+def _load(path: Path, key: str) -> Readings:
+    """Return the cached readings, or none if the file is missing, damaged or has another key."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        content = json.loads(path.read_bytes())
+        if content["key"] == key:
+            parsed = {trial: ParsedRecord(*each) for trial, each in content["parsed"].items()}
+            return Readings(parsed, content["layouts"])
+    return Readings()
 
 
-def _rows(result: Judged) -> Iterator[dict[str, Any]]:
-    if not result.rows:
+def _parse(
+    folder: RunFolder, experiment: str, checksums: Mapping[str, str], earlier: Readings
+) -> Readings:
+    """Return the readings of the named records, taking from `earlier` those that are unchanged."""
+    readings = Readings(layouts=list(earlier.layouts))
+    indexes = {canonical(layout): index for index, layout in enumerate(readings.layouts)}
+    for name, checksum in checksums.items():
+        trial = f"{experiment}/{name}"
+        parsed = earlier.parsed.get(trial)
+        if parsed is None or parsed.checksum != checksum:
+            record = folder.record(trial)
+            judged = judge(record)
+            layout = list(_rows(judged))
+            values = [row.pop("value", None) for row in layout]
+            index = indexes.setdefault(canonical(layout), len(indexes))
+            if index == len(readings.layouts):
+                readings.layouts.append(layout)
+            today = upgraded(record)
+            fields = [getattr(today, kept) for kept in _KEPT_FIELDS]
+            shared = _shared_columns(record, judged)
+            parsed = ParsedRecord(checksum, fields, today.point, shared, index, values)
+        readings.parsed[trial] = parsed
+    return readings
+
+
+def _rows(judged: Judged) -> Iterator[dict[str, Any]]:
+    """Yield the cells of each of a trial's rows. A trial without a number still gets one row."""
+    if not judged.rows:
         yield {}
-    for row in result.rows:
-        yield {**row.levels, **{name: it for name, it in vars(row).items() if name != "levels"}}
-    yield from map(asdict, result.gaps)
+    for row in judged.rows:
+        cells = dict(vars(row))
+        yield {**cells.pop("levels"), **cells}
+    yield from map(asdict, judged.gaps)
 
 
-def _shared(record: Record, result: Judged) -> dict[str, Any]:
+def _shared_columns(record: Record, judged: Judged) -> dict[str, Any]:
     levels = [f"{name}={level}" for name, level in record.factors.items() if level is not None]
     return {
         "point": " ".join(levels),
-        "status": result.status,
-        "reason": result.reason,
-        **result.labels,
+        "status": judged.status,
+        "reason": judged.reason,
+        **judged.labels,
         "source": f"{record.source.file}:{record.source.line}" if record.source else "",
     }

@@ -1,14 +1,18 @@
-"""What each derived file was made from, by content, and so whether it is still current.
+"""The jobs that build from the records, and the stamps that tell whether their files are current.
 
-A job is a kind and a name: `tables` and `speed`, or `report` and "". Its stamp lies in the run
-folder, so it holds when the folder is copied or built from elsewhere. No file's time is looked at.
-This loads no pandas.
+Snakemake compares the times of files, and keeps its notes on a job in the working directory. Neither
+survives a copied run folder, a build from another directory or a clock that was set back, and
+neither shows a record or a table that was edited in place. So each job leaves a stamp in the run
+folder: a digest of the records, code and settings that it used, and the checksums of its files.
+
+The Snakefile loads this module, so it does not import pandas.
 """
 
 import functools
 import json
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,157 +22,185 @@ from store.folder import RunFolder
 from store.records import digest
 
 ROOT = Path(__file__).resolve().parents[2]
-VERDICTS = ("answer", "advice", "best", "control", "unjudged", "claims", "checks", "timing")
+VERDICT_TABLES = ("answer", "advice", "best", "control", "unjudged", "claims", "checks", "timing")
 DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
+#: Stands in for an experiment's name in the job that draws the figures of no experiment.
 OVERVIEW = "overview"
-_SOURCES = {".py", ".yaml", ".typ", ".j2", ".html", ".css", ".js", ".tex"}
-_ANALYSIS = ("store", "parsers", "experiments", "analysis", "data")
+
+_TABLE_CODE = ("store", "parsers", "experiments", "analysis", "data", "nicbench", "workflow")
+#: For each kind of job, the project's folders whose files bear on its outputs.
 _CODE = {
-    **dict.fromkeys(["tables", "verdicts"], _ANALYSIS),
-    "figures": (*_ANALYSIS, "figures"),
-    **dict.fromkeys(DOCUMENTS, (*_ANALYSIS, "figures", "paper")),
+    "tables": _TABLE_CODE,
+    "verdicts": _TABLE_CODE,
+    "figures": (*_TABLE_CODE, "figures"),
+    "paper": (*_TABLE_CODE, "figures", "paper"),
+    "report": (*_TABLE_CODE, "figures", "paper"),
 }
-Job = tuple[str, str]
+#: `data/example-run` is a run folder, and the wheel has the other folders in `nicbench/tree`.
+_NOT_CODE = ("__pycache__", "example-run", "tree")
 
 
-def outputs(kind: str, name: str = "") -> list[str]:
-    """Those that a job always makes, within the run folder."""
-    if kind == "tables":
-        return [f"tables/{name}{table}.csv" for table in ("", "-summary", "-trials")]
-    if kind == "verdicts":
-        return [f"tables/{table}.csv" for table in VERDICTS]
-    return [f"figures/{name}.json" if kind == "figures" else DOCUMENTS[kind]]
+@dataclass(frozen=True)
+class Job:
+    """One step of building. Its paths are relative to the run folder."""
+
+    #: `tables`, `verdicts`, `figures`, `paper` or `report`.
+    kind: str
+    #: The experiment whose tables or figures it makes.
+    experiment: str = ""
+
+    @property
+    def outputs(self) -> list[str]:
+        """The files that it makes whatever the data."""
+        if self.kind == "tables":
+            return [f"tables/{self.experiment}{end}.csv" for end in ("", "-summary", "-trials")]
+        if self.kind == "verdicts":
+            return [f"tables/{table}.csv" for table in VERDICT_TABLES]
+        if self.kind == "figures":
+            return [f"figures/{self.experiment}.json"]
+        return [DOCUMENTS[self.kind]]
+
+    @property
+    def stamp(self) -> str:
+        name = f"{self.kind}_{self.experiment}" if self.experiment else self.kind
+        return f"logs/stamps/{name}.json"
+
+    def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the settings that bear on this job, out of the figures' settings and `margin`."""
+        if self.kind == "tables":
+            return {}
+        if self.kind == "verdicts":
+            return {"margin": given.get("margin")}
+        if self.kind == "figures":
+            return {name: value for name, value in given.items() if name != "margin"}
+        return dict(given)
 
 
 class Stamps:
-    def __init__(self, folder: RunFolder, settings: Mapping[str, object] | None = None) -> None:
-        """`settings` are those that matter, by kind of job. Without them, any will do.
+    """Reads and writes the stamps of one run folder.
 
-        The records are read once: make another of these when they may have changed.
-        """
+    It reads the records once, so make a new one when they may have changed.
+    """
+
+    def __init__(self, folder: RunFolder, settings: Mapping[str, Any] | None = None) -> None:
         self._folder = folder
-        self._settings = settings
-        self._records: dict[str, str] = {}
-
-    def jobs(self) -> list[Job]:
-        """All that could be built from the records, each after those that it needs."""
-        names = self._experiments
-        drawn = [("figures", name) for name in (OVERVIEW, *names)]
-        tables = [("tables", name) for name in names]
-        return [*tables, ("verdicts", ""), *drawn, *((kind, "") for kind in DOCUMENTS)]
-
-    def out_of_date(self) -> list[str]:
-        """Files that exist, and that are not what the records and the code would give now."""
-        found = []
-        for job in self.jobs():
-            present = [file for file in self.files(*job) if (self._folder.path / file).exists()]
-            found += present if present and not self.holds(*job) else []
-        return found
-
-    def holds(self, kind: str, name: str = "") -> bool:
-        said = self._said(kind, name)
-        return bool(
-            said
-            and self._folder.exists()
-            and (self._settings is None or said["settings"] == digest(self._settings.get(kind)))
-            and said["code"] == code(*_CODE[kind])
-            and said["manifest"] == self._manifest(kind)
-            and said["records"] == {each: self._digest(each) for each in self._read_by(kind, name)}
-            and self._facts.items() >= said["facts"].items()
-            and said["files"] == self._contents(kind, name)
+        self._settings = settings or {}
+        #: Given an experiment, returns the checksum of each of its records by name.
+        self.record_checksums = functools.cache(folder.checksums)
+        self._expected_digest: Callable[[Job], str] = functools.cache(
+            lambda job: self._digest(job, self._expected_digest)
         )
 
-    def made_from(self, kind: str, name: str = "") -> dict[str, Any]:
-        """Ask before the job runs. All but `tables` read the stored tables, however old those are."""
-        if kind == "tables":
-            records = {name: self._digest(name)}
-        else:
-            records = {
-                each: self._said("tables", each).get("records", {}).get(each)
-                for each in self._read_by(kind, name)
-            }
-        return {
-            "settings": digest((self._settings or {}).get(kind)),
-            "code": code(*_CODE[kind]),
-            "manifest": self._manifest(kind),
-            "records": records,
-            "facts": self._facts,
-        }
+    def jobs(self) -> list[Job]:
+        """Return every job that the records allow, each after the jobs whose files it reads."""
+        if not self._folder.exists():
+            return []
+        return [*self._jobs_before(Job("report")), *map(Job, DOCUMENTS)]
 
-    def write(self, kind: str, name: str, made_from: Mapping[str, Any], path: Path) -> None:
-        for older in self._present(kind, name):
-            older.unlink()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps({**made_from, "files": self._contents(kind, name)}, indent=1))
-
-    def path(self, kind: str, name: str = "") -> Path:
-        """The stamp if it holds, or else a name for the next, which no file has."""
-        present = self._present(kind, name)
-        if self.holds(kind, name):
-            return present[0]
-        return self._base(kind, name) / digest([path.name for path in present], 6)
-
-    def files(self, kind: str, name: str = "") -> list[str]:
-        """Its outputs, with those that depend on the data."""
-        return list(dict.fromkeys([*outputs(kind, name), *self._further(kind, name)]))
-
-    def _further(self, kind: str, name: str) -> Iterator[str]:
+    def is_current(self, job: Job) -> bool:
+        """Return whether the job's files are what the records, code and settings would give now."""
+        stamp = self._read(job)
+        if not stamp or stamp["made_from"] != self._expected_digest(job):
+            return False
         root = self._folder.path
-        if kind == "paper":
-            yield from ("paper/numbers.tex", "paper/example.tex")
-        if kind == "figures":
-            for item in _loaded(root / f"figures/{name}.json").get("items", ()):
-                yield from item["files"].values()
+        unchanged = all(_checksum(root / file) == was for file, was in stamp["checksums"].items())
+        return unchanged and all((root / file).exists() for file in stamp["editable"])
 
-    def _contents(self, kind: str, name: str) -> dict[str, str | None]:
-        return {file: _checksum(self._folder.path / file) for file in self.files(kind, name)}
+    def out_of_date(self) -> list[str]:
+        """Return the files that exist and are not current."""
+        stale_files = (
+            file for job in self.jobs() if not self.is_current(job) for file in self.files(job)
+        )
+        return [file for file in stale_files if (self._folder.path / file).exists()]
 
-    def _read_by(self, kind: str, name: str) -> list[str]:
-        if kind in ("tables", "figures"):
-            return [name] * (name != OVERVIEW)
-        return self._experiments
+    def files(self, job: Job) -> list[str]:
+        """Return the job's outputs, and the further files that it made and that nobody edits."""
+        if job.kind == "paper":
+            return [*job.outputs, "paper/numbers.tex"]
+        if job.kind == "figures":
+            items = _read_json(self._folder.path / job.outputs[0]).get("items", ())
+            return [*job.outputs, *(file for item in items for file in item["files"].values())]
+        return job.outputs
+
+    def made_from(self, job: Job) -> str:
+        """Return the digest for the stamp of a job that is about to run.
+
+        The job reads the stored tables and figures, which a detached run may have left behind. So
+        this takes their digests from their stamps, and not from the records.
+        """
+        return self._digest(job, lambda earlier: self._read(earlier).get("made_from", ""))
+
+    def write(self, job: Job, made_from: str) -> None:
+        """Stamp the files that the job has just made."""
+        root = self._folder.path
+        # Facts are listed one by one: a damaged file must show, but a new one changes nothing.
+        facts = [str(path.relative_to(root)) for path in sorted(root.glob("raw/facts/[!.]*"))]
+        editable = sorted(root.glob("paper/**/*.tex")) if job.kind == "paper" else []
+        stamp = {
+            "made_from": made_from,
+            "checksums": {file: _checksum(root / file) for file in [*self.files(job), *facts]},
+            "editable": [str(path.relative_to(root)) for path in editable],
+        }
+        (root / job.stamp).parent.mkdir(parents=True, exist_ok=True)
+        (root / job.stamp).write_text(json.dumps(stamp, indent=1))
+
+    def code_digest(self, job: Job) -> str:
+        """Return a digest of the job's code: ours, and that of a study's own experiment."""
+        sources = [_folder_digest(name) for name in _CODE[job.kind]]
+        if job.kind == "tables" and not registry.is_shipped(job.experiment):
+            sources.append(registry.fingerprint(self._folder, job.experiment))
+        return digest(sources)
+
+    def _digest(self, job: Job, digest_of: Callable[[Job], str]) -> str:
+        """Return a digest of all that the job reads. `digest_of` gives that of an earlier job."""
+        parts = [
+            self.code_digest(job),
+            job.settings(self._settings),
+            self._manifest(job),
+            [digest_of(earlier) for earlier in self._jobs_before(job)],
+        ]
+        if job.kind == "tables":
+            launches = sorted(self._folder.raw.glob(f"launches/{job.experiment}.*.json"))
+            parts += [self.record_checksums(job.experiment), list(map(_checksum, launches))]
+        return digest(parts, 32)
+
+    def _jobs_before(self, job: Job) -> list[Job]:
+        """Return the jobs whose files this one reads."""
+        if job.kind == "tables" or job.experiment == OVERVIEW:
+            return []
+        if job.kind == "figures":
+            return [Job("tables", job.experiment)]
+        tables = [Job("tables", name) for name in self._experiments]
+        if job.kind == "verdicts":
+            return tables
+        figures = [Job("figures", name) for name in (OVERVIEW, *self._experiments)]
+        return [*tables, Job("verdicts"), *figures]
+
+    def _manifest(self, job: Job) -> list[object]:
+        """Return what the job reads of the manifest.
+
+        The manifest's settings change with every run, and mean nothing to one experiment's files.
+        """
+        manifest = asdict(self._folder.manifest())
+        if not job.experiment:
+            return [manifest, sorted(path.name for path in self._folder.raw.glob("launches/[!.]*"))]
+        inventory = manifest["config"].get("inventory", {})
+        nics = inventory.get("nics", {}).values()
+        hosts = [inventory.get("client"), inventory.get("server"), *nics]
+        public = [host["public"] for host in hosts if host and host.get("public")]
+        return [public, *(manifest[key] for key in ("testbed", "devices", "emulated", "imported"))]
 
     @functools.cached_property
     def _experiments(self) -> list[str]:
         registry.add_run(self._folder)
         return [name for name in self._folder.experiments() if name in registry.descriptions()]
 
-    def _digest(self, experiment: str) -> str:
-        if experiment not in self._records:
-            launches = sorted(self._folder.raw.glob(f"launches/{experiment}.*.json"))
-            own = [self._folder.checksums(experiment), list(map(_checksum, launches))]
-            self._records[experiment] = digest([own, rules(self._folder, experiment)], 32)
-        return self._records[experiment]
-
-    def _manifest(self, kind: str) -> str:
-        """Its settings change with every run, and mean nothing to one experiment's own files."""
-        whole = asdict(self._folder.manifest())
-        if kind in ("tables", "figures"):
-            inventory = whole["config"].get("inventory", {})
-            entries = [inventory.get("client"), inventory.get("server")]
-            entries += inventory.get("nics", {}).values()
-            public = [entry["public"] for entry in entries if entry and entry.get("public")]
-            return digest([public, *map(whole.get, ("testbed", "devices", "emulated", "imported"))])
-        return digest(
-            [whole, sorted(path.name for path in self._folder.raw.glob("launches/[!.]*"))]
-        )
-
-    @functools.cached_property
-    def _facts(self) -> dict[str, str | None]:
-        return {path.stem: _checksum(path) for path in sorted(self._folder.raw.glob("facts/[!.]*"))}
-
-    def _said(self, kind: str, name: str) -> dict[str, Any]:
-        present = self._present(kind, name)
-        return _loaded(present[0]) if len(present) == 1 else {}
-
-    def _present(self, kind: str, name: str) -> list[Path]:
-        return sorted(self._base(kind, name).glob("[!.]*"))
-
-    def _base(self, kind: str, name: str) -> Path:
-        return self._folder.path / "logs" / "stamps" / "-".join(filter(None, [kind, name]))
+    def _read(self, job: Job) -> dict[str, Any]:
+        return _read_json(self._folder.path / job.stamp)
 
 
-def _loaded(path: Path) -> dict[str, Any]:
+def _read_json(path: Path) -> dict[str, Any]:
+    """Return the file's mapping, or an empty one if the file is missing or damaged."""
     try:
         return dict(json.loads(path.read_bytes()))
     except (OSError, ValueError, TypeError):
@@ -182,18 +214,11 @@ def _checksum(path: Path) -> str | None:
         return None
 
 
-def rules(folder: RunFolder, experiment: str) -> str:
-    """A digest of what a study's own experiment is read by. Ours are read by `code`."""
-    return "" if registry.is_shipped(experiment) else registry.fingerprint(folder, experiment)
-
-
-def code(*folders: str) -> str:
-    """A digest of the sources in some of the project's folders."""
-    return digest([_sources(ROOT / folder) for folder in folders or _ANALYSIS])
-
-
 @functools.cache
-def _sources(folder: Path) -> list[str | None]:
-    # The recorded run in data/ may have had its own documents built.
-    kinds = {".yaml"} if folder == ROOT / "data" else _SOURCES
-    return [_checksum(path) for path in sorted(folder.rglob("[!.]*")) if path.suffix in kinds]
+def _folder_digest(name: str) -> str:
+    """Return a digest of the files in one of the project's folders, but for hidden ones."""
+    checksums = []
+    for folder, subfolders, files in os.walk(ROOT / name):
+        subfolders[:] = sorted(sub for sub in subfolders if sub[0] != "." and sub not in _NOT_CODE)
+        checksums += [_checksum(Path(folder, file)) for file in sorted(files) if file[0] != "."]
+    return digest(checksums)

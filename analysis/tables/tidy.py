@@ -1,4 +1,4 @@
-"""Records in, one row per number out."""
+"""Turns an experiment's records into its tidy table, with a row for each number."""
 
 import itertools
 from dataclasses import dataclass
@@ -8,64 +8,78 @@ import numpy as np
 import pandas as pd
 
 from analysis.tables import csvfile, readings
-from analysis.tables.readings import Readings
+from analysis.tables.readings import Cache, Readings
 from experiments.registry import describe
 from store.folder import RunFolder
 from store.ledger import Ledger
 
-#: The types of the columns that are not text, in every table of an experiment.
-_NUMBERS: dict[str, type] = {
-    **dict.fromkeys(["repetition", "n", "attempt", "series", "launch"], int),
-    **dict.fromkeys(["value", "mean", "median", "sd", "low", "high", "p95", "p99"], float),
-    **dict.fromkeys(["started", "ended", "measuring_s"], float),
-    **dict.fromkeys(["emulated", "capped"], bool),
+#: The columns of each type, in any of an experiment's tables, beside those that name a point.
+_COLUMNS_BY_TYPE = {
+    str: ["metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"],
+    int: ["repetition", "n", "attempt", "series", "launch"],
+    float: [
+        *("value", "mean", "median", "sd", "low", "high", "p95", "p99"),
+        *("started", "ended", "measuring_s"),
+    ],
+    bool: ["emulated", "capped"],
 }
-TRIAL_COLUMNS = [
+_TRIAL_COLUMNS = [
     *("trial", "experiment", "placement", "device", "point", "repetition", "attempt", "series"),
     *("launch", "standing", "status", "reason", "started", "ended", "measuring_s", "emulated"),
 ]
 
 
 def keys(experiment: str) -> list[str]:
-    """The columns that name a point. `variant` marks side runs, the control and a search's steps."""
+    """Return the columns that name a point.
+
+    `variant` marks side runs, the control and a search's steps.
+    """
     description = describe(experiment)
     return ["testbed", "placement", "device", *description.factors, "variant", *description.labels]
 
 
 def types(experiment: str | None = None) -> dict[str, type]:
-    text = ["metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"]
+    """Return the types of the columns that all experiments have, and of this one's own."""
+    common: dict[str, type] = {
+        name: kind for kind, names in _COLUMNS_BY_TYPE.items() for name in names
+    }
     if experiment is None:
-        return dict.fromkeys(text, str) | _NUMBERS
-    return (
-        dict.fromkeys(keys(experiment) + text, str) | _NUMBERS | dict(describe(experiment).factors)
-    )
+        return common
+    return dict.fromkeys(keys(experiment), str) | common | dict(describe(experiment).factors)
 
 
 @dataclass(frozen=True)
 class Tables:
-    #: The rows of the trials that count.
+    #: A row for each number of the trials that count.
     tidy: pd.DataFrame
     #: A row for every record, including those that no longer count.
     trials: pd.DataFrame
 
 
-def build(folder: RunFolder, experiment: str, *, cached: bool = False) -> Tables:
+def build(folder: RunFolder, experiment: str, cache: Cache | None = None) -> Tables:
+    """Return the tidy table and the table of trials of one experiment."""
     manifest = folder.manifest()
-    found = readings.read(folder, experiment, cached=cached)
-    records = found.records()
-    standing = Ledger(folder).standings(records)
-    shared = {"testbed": manifest.testbed, "emulated": manifest.emulated}
-    listed = [
-        {**vars(record), "trial": trial, "standing": standing[trial], **entry.shared, **shared}
-        for record, (trial, entry) in zip(records, found.entries.items(), strict=True)
+    read = readings.read(folder, experiment, cache)
+    records = read.records()
+    standings = Ledger(folder).standings(records)
+    trial_rows = [
+        {
+            **vars(record),
+            "trial": trial,
+            "standing": standings[trial],
+            **parsed.shared_columns,
+            "testbed": manifest.testbed,
+            "emulated": manifest.emulated,
+        }
+        for record, (trial, parsed) in zip(records, read.parsed.items(), strict=True)
     ]
-    trials = csvfile.typed(pd.DataFrame(listed, columns=TRIAL_COLUMNS), types())
+    trials = csvfile.typed(pd.DataFrame(trial_rows, columns=_TRIAL_COLUMNS), types())
 
     order = [*keys(experiment), "repetition", "metric"]
     columns = [*order, "value", "unit", "status", "reason", "trial", "source", "emulated"]
     columns += ["check", "warning", "proof"]
-    counting = [each for each in listed if each["standing"] == "current"]
-    tidy = _spread(counting, found, columns, types(experiment))
+    current = [row for row in trial_rows if row["standing"] == "current"]
+    tidy = _row_per_number(current, read, columns, types(experiment))
     return Tables(
         tidy.sort_values([*order, "trial"], ignore_index=True),
         trials.sort_values(["launch", "started", "trial"], ignore_index=True),
@@ -73,7 +87,7 @@ def build(folder: RunFolder, experiment: str, *, cached: bool = False) -> Tables
 
 
 def by_concern(table: pd.DataFrame) -> pd.DataFrame:
-    """A tidy table without side runs, and with no `metric` in the rows of a trial that is not ok.
+    """Return a tidy table without side runs, and with no `metric` for a trial that is not ok.
 
     What is wrong with such a trial concerns every metric, also those that it has no row for.
     """
@@ -82,27 +96,27 @@ def by_concern(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(metric=table["metric"].where(valid, ""))
 
 
-def _spread(
-    trials: list[dict[str, Any]], found: Readings, columns: list[str], kinds: dict[str, type]
+def _row_per_number(
+    trials: list[dict[str, Any]], read: Readings, columns: list[str], kinds: dict[str, type]
 ) -> pd.DataFrame:
-    """A row for each number. What a row does not say itself, it takes from its trial."""
-    entries = [found.entries[each["trial"]] for each in trials]
-    own = [row for shape in found.shapes for row in shape]
-    starts = [0, *itertools.accumulate(map(len, found.shapes))]
-    of_trial = np.repeat(np.arange(len(entries)), [len(entry.values) for entry in entries])
-    of_row = np.array([at for it in entries for at in range(*starts[it.shape : it.shape + 2])], int)
-    # Each column is typed while it is short: the trials' cells, and under them the rows' own.
-    cells = [
-        {
-            **it,
-            **it["factors"],
-        }
-        for it in trials
-    ]
-    short = csvfile.typed(pd.DataFrame(cells + own, columns=columns), kinds)
+    """Return the rows of these trials. A cell that a row does not set is its trial's.
+
+    Typing a column is slow. So one short table is typed, which has a row for each trial and under
+    them the rows of each layout, and every cell of the result is picked from it.
+    """
+    parsed = [read.parsed[trial["trial"]] for trial in trials]
+    trial_rows = [trial | trial["factors"] for trial in trials]
+    layout_rows = [row for layout in read.layouts for row in layout]
+    short = csvfile.typed(pd.DataFrame(trial_rows + layout_rows, columns=columns), kinds)
+
+    starts = [0, *itertools.accumulate(map(len, read.layouts))]
+    spans = [range(start, end) for start, end in itertools.pairwise(starts)]
+    layout_index = np.array([index for each in parsed for index in spans[each.layout]], int)
+    trial_index = np.repeat(np.arange(len(parsed)), [len(each.values) for each in parsed])
     table = {}
     for name in columns:
-        says = np.array([name in row for row in own], bool)[of_row]
-        table[name] = short[name].array.take(np.where(says, len(trials) + of_row, of_trial))
-    values = np.array([value for entry in entries for value in entry.values], float)
+        row_sets_it = np.array([name in row for row in layout_rows], bool)[layout_index]
+        picked = np.where(row_sets_it, len(trials) + layout_index, trial_index)
+        table[name] = short[name].array.take(picked)
+    values = np.array([value for each in parsed for value in each.values], float)
     return pd.DataFrame(table).assign(value=values)

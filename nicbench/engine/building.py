@@ -1,66 +1,60 @@
-"""The jobs that build from the records. Each imports only what it needs, which is most of its time."""
+"""Runs one job that builds from the records.
+
+Imports take most of a job's time, so each kind of job imports only what it needs.
+"""
 
 import shutil
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from analysis.tables.stamps import DOCUMENTS, Stamps
+from analysis.run import Run
+from analysis.tables.readings import Cache
+from analysis.tables.stamps import Job, Stamps
 from figures.kit.style import Style
 from store.folder import RunFolder
 
 
-def stamps(folder: RunFolder, settings: Mapping[str, Any]) -> Stamps:
-    """`settings` are the style's, and `margin`."""
-    style, margin = asdict(Style.from_config(settings)), settings.get("margin")
-    by_kind = {"verdicts": margin, "figures": style} | dict.fromkeys(DOCUMENTS, (style, margin))
-    return Stamps(folder, by_kind)
-
-
-def tables(path: Path | str, settings: Mapping[str, Any] | None = None) -> None:
-    """Bring every table up to date, in this process."""
-    found = stamps(RunFolder(path), settings or {})
-    for kind, name in found.jobs():
-        if kind in ("tables", "verdicts") and not found.holds(kind, name):
-            job(kind, name, path, settings)
-
-
-def job(
-    kind: str,
-    name: str,
-    path: Path | str,
-    settings: Mapping[str, Any] | None = None,
-    stamp: Path | None = None,
-) -> None:
-    """Run one job, whose inputs have been built, and stamp what it makes."""
-    from analysis.run import Run
-
-    settings = settings or {}
-    run = Run(path, stored=kind != "tables", margin=settings.get("margin"))
-    style, found = Style.from_config(settings), stamps(run.folder, settings)
-    made_from = found.made_from(kind, name)
-    if kind == "tables":
-        run.write_tables(name, cached=True)
-    elif kind == "verdicts":
+def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
+    """Make and stamp the job's files in the run folder `results`. Its inputs must have been built."""
+    run = Run(results, stored=job.kind != "tables", margin=settings.get("margin"))
+    stamps = Stamps(run.folder, settings)
+    made_from = stamps.made_from(job)
+    if job.kind == "tables":
+        cache = Cache(stamps.code_digest(job), stamps.record_checksums(job.experiment))
+        run.write_tables(job.experiment, cache)
+    elif job.kind == "verdicts":
         from analysis.verdicts import judgement
 
         judgement.write(run)
-    elif kind == "figures":
+    elif job.kind == "figures":
         from figures.kit import build
 
-        build.build(run, name, style)
-        # Snakemake's own report takes a folder, since it cannot know the figures' names.
-        (pictures := run.path / "logs" / "pictures" / name).mkdir(parents=True, exist_ok=True)
-        for file in found.files(kind, name):
-            if file.endswith(".png"):
-                shutil.copy(run.path / file, pictures)
-    elif kind == "paper":
+        build.build(run, job.experiment, Style.from_config(settings))
+        _copy_pictures(results, job.experiment, stamps.files(job))
+    elif job.kind == "paper":
         from paper import pdf
 
-        pdf.build(run, style)
+        pdf.build(run, Style.from_config(settings))
     else:
         from paper import report
 
-        report.build(run, style)
-    found.write(kind, name, made_from, stamp or found.path(kind, name))
+        report.build(run, Style.from_config(settings))
+    stamps.write(job, made_from)
+
+
+def _copy_pictures(results: Path, experiment: str, files: list[str]) -> None:
+    """Gather the PNG files for `snakemake --report`, which cannot know the figures' names."""
+    pictures = results / "logs" / "pictures" / experiment
+    pictures.mkdir(parents=True, exist_ok=True)
+    for file in files:
+        if file.endswith(".png"):
+            shutil.copy(results / file, pictures)
+
+
+def tables(results: Path, settings: Mapping[str, Any] | None = None) -> None:
+    """Bring every table up to date, in this process."""
+    stamps = Stamps(RunFolder(results), settings)
+    for job in stamps.jobs():
+        if job.kind in ("tables", "verdicts") and not stamps.is_current(job):
+            build(job, results, settings or {})

@@ -1,4 +1,4 @@
-"""A run and the terminal that it was started from, which it must be able to outlive."""
+"""Lets a run outlive the terminal that it was started from."""
 
 import io
 import os
@@ -8,12 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-#: In a run that is to detach and has not yet: the pipe on which its starter waits.
-_starter: list[int] = []
+#: Between `fork` and `detach`, the descriptor of the pipe on which the parent waits.
+_pipe_to_parent: int | None = None
 
 
-class _Output(io.FileIO):
-    """Once its reader has gone, as `head` does, what is written goes nowhere."""
+class _UnbreakableOutput(io.FileIO):
+    """An output that discards what is written once its reader has gone, as `head` does."""
 
     def write(self, data: Any) -> int:
         try:
@@ -24,48 +24,54 @@ class _Output(io.FileIO):
 
 
 def outlive_readers() -> None:
+    """Make writing to a closed standard output or error harmless."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
         if stream is not None and stream is getattr(sys, f"__{name}__"):
             stream.flush()
-            raw = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
-            text = io.TextIOWrapper(raw, stream.encoding, stream.errors, line_buffering=True)
+            buffer = io.BufferedWriter(_UnbreakableOutput(stream.fileno(), "w", closefd=False))
+            text = io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True)
             setattr(sys, name, text)
 
 
 def fork() -> None:
-    """Goes on in a child, which keeps the terminal, for errors and passwords, until `detach`.
+    """Go on in a child process, which keeps the terminal for errors and passwords until `detach`.
 
-    The parent then exits with 0, or else as the child does.
+    The parent exits with 0 once the child has detached, or else with the child's status.
     """
-    waiting, telling = os.pipe()
-    if not (child := os.fork()):
-        os.close(waiting)
-        _starter.append(telling)
+    global _pipe_to_parent
+    read_end, write_end = os.pipe()
+    child = os.fork()
+    if child == 0:
+        os.close(read_end)
+        _pipe_to_parent = write_end
         return
-    os.close(telling)
+    os.close(write_end)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the child too.
-    if os.read(waiting, 1):
+    if os.read(read_end, 1):
         sys.exit(0)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     sys.exit(status if status >= 0 else 128 - status)
 
 
-def detaching() -> bool:
-    return bool(_starter)
+def is_detaching() -> bool:
+    return _pipe_to_parent is not None
 
 
-def detach(log: Path, farewell: str) -> None:
-    """Leave the terminal and its session, and write to `log` from now on."""
+def detach(log: Path, last_message: str) -> None:
+    """Leave the terminal and its session, let the parent exit, and write to `log` from now on."""
+    global _pipe_to_parent
+    assert _pipe_to_parent is not None, "fork() comes first"
     log.parent.mkdir(parents=True, exist_ok=True)
     log.touch()
     os.setsid()
-    print(farewell, flush=True)
+    print(last_message, flush=True)
     sys.stderr.flush()
     _redirect(os.devnull, os.O_RDONLY, 0)
     _redirect(log, os.O_WRONLY | os.O_APPEND, 1, 2)
-    with os.fdopen(_starter.pop(), "wb", buffering=0) as pipe, suppress(BrokenPipeError):
+    with os.fdopen(_pipe_to_parent, "wb", buffering=0) as pipe, suppress(BrokenPipeError):
         pipe.write(b".")
+    _pipe_to_parent = None
 
 
 def _redirect(path: str | Path, flags: int, *descriptors: int) -> None:

@@ -28,4 +28,4 @@ def rows(path):
 
 def planned(results, *arguments, **options):
     said = snakemake(results, "-n", *arguments, **options)
-    return set(re.findall(r"^(?:local)?rule (\w+_\w+):$", said, re.MULTILINE))
+    return set(re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+_\w+):$", said, re.MULTILINE))

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from dataclasses import replace
 
 import pytest
@@ -11,13 +12,15 @@ from analysis.tables import csvrows, outcome
 from analysis.tables.stamps import Stamps
 from nicbench.engine import building
 from store.folder import RunFolder
-from tests.support import lab
+from tests.support import checkout, lab
 from tests.support.faults import HASH, SMOKE
 from tests.support.runs import MadeUp, around
-from tests.support.workflow import planned, rows
+from tests.support.workflow import planned, rows, snakemake
 
 pytestmark = pytest.mark.slow
 GCM = {"cipher": "aes-256-gcm"}
+#: What the workflow builds with by default.
+SETTINGS = {"margin": 1.25}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +44,11 @@ def run(built, tmp_path):
 
 
 def old(run):
-    return Stamps(RunFolder(run)).out_of_date()
+    return Stamps(RunFolder(run), SETTINGS).out_of_date()
+
+
+def summary(run):
+    return outcome.read(RunFolder(run), ["vpn"], old(run)).text
 
 
 def test_an_unfinished_run_says_so_at_the_top_of_both_documents(built):
@@ -54,13 +61,57 @@ def test_an_unfinished_run_says_so_at_the_top_of_both_documents(built):
     assert "The run is unfinished. Trials done: vpn 4 of 40." in said
 
 
-def test_the_times_of_files_decide_nothing(run):
-    # Each output older than what it was made from.
-    for age, part in enumerate(("raw", "tables", "figures", "paper", "report.html")):
-        for path in [run / part, *(run / part).rglob("*")]:
-            os.utime(path, (1.5e9 - 1000 * age,) * 2)
+def set_times(folder, when):
+    for path in [folder, *folder.rglob("*")]:
+        os.utime(path, (when, when))
+
+
+def add_record(run):
+    folder = RunFolder(run)
+    folder.add(replace(next(folder.records("vpn")), repetition=3))
+
+
+def test_a_copy_is_current_however_new_its_records_look(run):
+    set_times(run, 1.5e9)
+    set_times(run / "raw", 1.6e9)
     assert planned(run, "paper", "report") == set()
     assert old(run) == []
+
+
+def test_a_copy_that_gave_all_files_one_time_hides_no_change(run):
+    add_record(run)
+    building.tables(run, SETTINGS)
+    set_times(run, 1.5e9)
+    assert planned(run, run / "report.html") == {"figures_vpn", "build_report"}
+
+
+def test_a_folder_from_before_the_clock_was_set_back_gets_its_new_trials(run):
+    add_record(run)
+    set_times(run, time.time() + 86_400)
+    snakemake(run, "report")
+    assert len(rows(run / "tables/vpn-trials.csv")) == 5
+    assert old(run) == ["paper/paper.pdf", "paper/numbers.tex"]
+
+
+@pytest.mark.parametrize("part", ["tables", "sections"])
+def test_a_deleted_part_of_the_paper_is_built_again(run, part):
+    next(run.glob(f"paper/{part}/*.tex")).unlink()
+    assert planned(run, "paper", "report") == {"build_paper"}
+
+
+def test_changed_code_rebuilds_what_it_bears_on_and_measures_nothing(run, tmp_path):
+    copy = checkout.copy(tmp_path / "checkout")
+    expected = set()
+    assert planned(run, "paper", "report", cwd=copy) == expected
+    for pattern, jobs in (
+        ("paper/**/*.j2", {"build_paper", "build_report"}),
+        ("figures/vpn.py", {"figures_vpn", "figures_overview"}),
+        ("nicbench/__init__.py", {"tables_vpn"}),
+    ):
+        with next(copy.glob(pattern)).open("a") as source:
+            source.write("\n")
+        expected |= jobs
+        assert planned(run, "paper", "report", cwd=copy) == expected
 
 
 def test_a_record_edited_in_place_is_named(run):
@@ -81,11 +132,10 @@ def test_an_edited_table_is_built_again_also_when_asked_for_by_its_path(run):
 
 
 def test_after_one_more_record_the_documents_are_called_out_of_date(run):
-    folder = RunFolder(run)
-    folder.add(replace(next(folder.records("vpn")), repetition=3))
-    building.tables(run)
+    add_record(run)
+    building.tables(run, SETTINGS)
     assert not [name for name in old(run) if name.startswith("tables/vpn")]
-    *_, results, warning = outcome.read(run, ["vpn"]).text.splitlines()
+    *_, results, warning = summary(run).splitlines()
     assert "report.html" not in results
     assert warning.startswith("Out of date: report.html, paper/paper.pdf, the figures of vpn.")
     assert planned(run, "paper", "report") == {"figures_vpn", "build_paper", "build_report"}
@@ -117,7 +167,7 @@ def test_a_cell_of_any_size_is_read(tmp_path):
     building.tables(tmp_path)
     (tmp_path / "tables/checks.csv").write_text(f"check,trials\nbusy-host,{'vpn/x ' * 100_000}\n")
     assert len(csvrows.read(tmp_path / "tables/checks.csv")[0]["trials"]) == 600_000
-    assert "1 warning(s)" in outcome.read(tmp_path, ["vpn"]).text
+    assert "1 warning(s)" in summary(tmp_path)
 
 
 def test_reasons_that_differ_only_in_their_numbers_are_counted_together(tmp_path):
@@ -125,7 +175,7 @@ def test_reasons_that_differ_only_in_their_numbers_are_counted_together(tmp_path
     for reason in ("no room", "left 3.5 ms late", "left 104 ms late"):
         made.add("vpn", "card", GCM, {"outcome": "failed", "reason": reason})
     building.tables(tmp_path)
-    assert outcome.read(tmp_path, ["vpn"]).text.splitlines()[1:3] == [
+    assert summary(tmp_path).splitlines()[1:3] == [
         "  2 failed in vpn on card, such as: left 3.5 ms late",
         "  1 failed in vpn on card: no room",
     ]
@@ -135,7 +185,7 @@ def test_reasons_that_differ_only_in_their_numbers_are_counted_together(tmp_path
 def test_a_host_found_changed_by_one_experiment_leaves_the_tables_of_the_others(tmp_path):
     sweeps = {"speed": HASH, "radius": {"workload": "sustained", "rate": 100, "duration_s": 0.2}}
     lab.measure(tmp_path, "speed", HASH)
-    building.tables(tmp_path / "run", {"margin": 1.25})
+    building.tables(tmp_path / "run", SETTINGS)
     assert {row["device"] for row in rows(tmp_path / "run/tables/speed.csv")} == {"server", "nic"}
 
     lab.write_study(tmp_path, sweeps, {"lab": True, "nics": {"nic": {"profile": "generic"}}})

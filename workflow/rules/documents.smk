@@ -1,36 +1,30 @@
 rule build_paper:
     input:
-        advice=ancient(f"{RUN}/tables/advice.csv"),
-        overview=ancient(f"{RUN}/figures/overview.json"),
-        figures=STUDY.each("figures/{experiment}.json"),
-        news=STUDY.news("paper"),
+        advice=f"{RUN}/tables/advice.csv",
+        overview=f"{RUN}/figures/overview.json",
+        figures=STUDY.for_each_experiment("figures/{experiment}.json"),
     output:
         pdf=f"{RUN}/paper/paper.pdf",
-        stamp=STUDY.stamp("paper"),
+        stamp=f"{RUN}/logs/stamps/paper.json",
     log:
         f"{RUN}/logs/build_paper.log",
     conda:
         "../envs/analysis.yaml"
-    params:
-        build=STUDY.build("paper"),
     shell:
-        "{params.build} {output.stamp:q} 2>{log:q}"
+        f"{BUILD} paper {STUDY.options('paper')} 2>{{log:q}}"
 
 
 rule build_report:
     input:
-        advice=ancient(f"{RUN}/tables/advice.csv"),
-        overview=ancient(f"{RUN}/figures/overview.json"),
-        figures=STUDY.each("figures/{experiment}.json"),
-        news=STUDY.news("report"),
+        advice=f"{RUN}/tables/advice.csv",
+        overview=f"{RUN}/figures/overview.json",
+        figures=STUDY.for_each_experiment("figures/{experiment}.json"),
     output:
         page=f"{RUN}/report.html",
-        stamp=STUDY.stamp("report"),
+        stamp=f"{RUN}/logs/stamps/report.json",
     log:
         f"{RUN}/logs/build_report.log",
     conda:
         "../envs/analysis.yaml"
-    params:
-        build=STUDY.build("report"),
     shell:
-        "{params.build} {output.stamp:q} 2>{log:q}"
+        f"{BUILD} report {STUDY.options('report')} 2>{{log:q}}"

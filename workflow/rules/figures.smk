@@ -1,41 +1,38 @@
 # Which figures there are depends on the data, so the output is their index.
-for experiment in STUDY.known:
+for experiment in STUDY.known_experiments:
 
     rule:
         name:
             f"figures_{experiment}"
         input:
-            tidy=STUDY.table(experiment),
-            summary=STUDY.table(experiment, "-summary"),
-            trials=STUDY.table(experiment, "-trials"),
-            news=STUDY.news("figures", experiment),
+            tidy=f"{RUN}/tables/{experiment}.csv",
+            summary=f"{RUN}/tables/{experiment}-summary.csv",
+            trials=f"{RUN}/tables/{experiment}-trials.csv",
         output:
             listing=f"{RUN}/figures/{experiment}.json",
             pictures=STUDY.pictures(experiment),
-            stamp=STUDY.stamp("figures", experiment),
+            stamp=f"{RUN}/logs/stamps/figures_{experiment}.json",
         log:
             f"{RUN}/logs/figures_{experiment}.log",
         conda:
             "../envs/analysis.yaml"
         params:
-            build=STUDY.build("figures", experiment),
+            experiment=experiment_of,
         shell:
-            "{params.build} {output.stamp:q} 2>{log:q}"
+            f"{BUILD} figures {{params.experiment}} {STUDY.options('figures')} 2>{{log:q}}"
 
 
 rule figures_overview:
     """What SmartNICs are, whatever the run measured."""
     input:
-        news=STUDY.news("figures", "overview"),
+        STUDY.first_measurement,
     output:
         listing=f"{RUN}/figures/overview.json",
         pictures=STUDY.pictures("overview"),
-        stamp=STUDY.stamp("figures", "overview"),
+        stamp=f"{RUN}/logs/stamps/figures_overview.json",
     log:
         f"{RUN}/logs/figures_overview.log",
     conda:
         "../envs/analysis.yaml"
-    params:
-        build=STUDY.build("figures", "overview"),
     shell:
-        "{params.build} {output.stamp:q} 2>{log:q}"
+        f"{BUILD} figures overview {STUDY.options('figures')} 2>{{log:q}}"

@@ -1,12 +1,13 @@
 # The records go to raw/<experiment>/. They are no outputs, since Snakemake deletes those when a job
-# fails or runs again. Trials on all placements are interleaved, so an experiment is one job.
-for position, experiment in enumerate(STUDY.known):
+# fails or runs again. Trials on all placements are interleaved, so an experiment is one job. It is
+# a checkpoint, since what it finds decides which tables are out of date.
+for position, experiment in enumerate(STUDY.known_experiments):
 
-    rule:
+    checkpoint:
         name:
             f"measure_{experiment}"
         input:
-            STUDY.plan(experiment),
+            STUDY.inventory_and_sweep(experiment),
         output:
             measured=touch(f"{RUN}/logs/{experiment}.measured"),
         log:
@@ -16,6 +17,6 @@ for position, experiment in enumerate(STUDY.known):
         # All the cores there are, so that nothing runs beside a measurement.
         threads: workflow.cores or 1
         params:
-            experiment=experiment,
+            experiment=experiment_of,
         run:
-            HOOKS.measure(params.experiment, log[0])
+            HOOKS.measure(params.experiment, Path(log[0]))

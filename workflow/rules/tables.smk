@@ -1,32 +1,32 @@
-for experiment in STUDY.known:
+for experiment in STUDY.known_experiments:
 
     rule:
         name:
             f"tables_{experiment}"
         input:
             records=STUDY.records(experiment),
-            news=STUDY.news("tables", experiment),
         output:
             tidy=f"{RUN}/tables/{experiment}.csv",
             summary=f"{RUN}/tables/{experiment}-summary.csv",
             trials=f"{RUN}/tables/{experiment}-trials.csv",
-            stamp=STUDY.stamp("tables", experiment),
+            stamp=f"{RUN}/logs/stamps/tables_{experiment}.json",
         log:
             f"{RUN}/logs/tables_{experiment}.log",
         conda:
             "../envs/analysis.yaml"
         params:
-            build=STUDY.build("tables", experiment),
+            experiment=experiment_of,
         shell:
-            "{params.build} {output.stamp:q} 2>{log:q}"
+            f"{BUILD} tables {{params.experiment}} {STUDY.options('tables')} 2>{{log:q}}"
 
 
 rule verdicts:
     input:
-        tables=STUDY.each(
-            "tables/{experiment}{table}.csv", table=["", "-summary", "-trials"]
+        tables=STUDY.for_each_experiment(
+            "tables/{experiment}.csv",
+            "tables/{experiment}-summary.csv",
+            "tables/{experiment}-trials.csv",
         ),
-        news=STUDY.news("verdicts"),
     output:
         answer=STUDY.reported(f"{RUN}/tables/answer.csv", "Verdicts"),
         advice=STUDY.reported(f"{RUN}/tables/advice.csv", "Verdicts"),
@@ -36,12 +36,10 @@ rule verdicts:
         claims=STUDY.reported(f"{RUN}/tables/claims.csv", "Verdicts"),
         checks=STUDY.reported(f"{RUN}/tables/checks.csv", "Verdicts"),
         timing=STUDY.reported(f"{RUN}/tables/timing.csv", "Verdicts"),
-        stamp=STUDY.stamp("verdicts"),
+        stamp=f"{RUN}/logs/stamps/verdicts.json",
     log:
         f"{RUN}/logs/verdicts.log",
     conda:
         "../envs/analysis.yaml"
-    params:
-        build=STUDY.build("verdicts"),
     shell:
-        "{params.build} {output.stamp:q} 2>{log:q}"
+        f"{BUILD} verdicts {STUDY.options('verdicts')} 2>{{log:q}}"

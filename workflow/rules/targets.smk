@@ -1,5 +1,5 @@
 rule companions:
-    """The same for the companion studies."""
+    """The companion studies: measure what is missing, then build everything."""
     input:
         STUDY.target("companions"),
 
@@ -30,7 +30,7 @@ rule:
         STUDY.target("report"),
 
 
-for experiment in STUDY.known:
+for experiment in STUDY.known_experiments:
 
     rule:
         name:
@@ -39,11 +39,11 @@ for experiment in STUDY.known:
             STUDY.target(experiment),
 
 
-if STUDY.main:
+if STUDY.is_main:
 
     rule misspelt_target:
         """Answers a word that is no target with the nearest one."""
         input:
-            STUDY.misspelt,
+            STUDY.refuse_misspelt_target,
         output:
             r"{word,[\w-]+}",

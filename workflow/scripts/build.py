@@ -1,34 +1,41 @@
-"""One job that builds from the records: `build.py KIND NAME FOLDER STUDY SETTINGS STAMP`.
+"""Build one job's files from a run folder's records.
 
 The rules call this with `shell:`, since `script:` cannot start a Python whose path has a space.
 """
 
+import argparse
 import gc
-import importlib
 import json
 import sys
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from experiments import registry
-from nicbench.engine import building
-from store.errors import UserError, explained
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["tables", "verdicts", "figures", "paper", "report"])
+    parser.add_argument("experiment", nargs="?", default="")
+    parser.add_argument("--results", type=Path, required=True, help="the run folder")
+    parser.add_argument("--study", type=Path, required=True, help="has the user's experiments")
+    parser.add_argument("--settings", type=json.loads, default={}, help="as a JSON object")
+    arguments = parser.parse_args()
 
+    # The garbage collector would search the imports and the many small rows, and find nothing.
+    gc.set_threshold(1_000_000)
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+    from analysis.tables.stamps import Job
+    from experiments import registry
+    from nicbench.engine.building import build
+    from store.errors import UserError, explained
 
-def main(kind: str, name: str, folder: str, study: str, settings: str, stamp: str) -> None:
-    gc.disable()  # Importing pandas leaves no garbage to find.
-    importlib.import_module("analysis.run")
     gc.freeze()
-    gc.enable()
-    gc.set_threshold(100_000)  # Nor does a table of many small rows.
+    gc.set_threshold(100_000)
     try:
-        registry.add_study(Path(study), workloads=False)
-        building.job(kind, name, folder, json.loads(settings), Path(stamp))
+        registry.add_study(arguments.study, workloads=False)
+        build(Job(arguments.kind, arguments.experiment), arguments.results, arguments.settings)
     except (UserError, OSError) as error:
         sys.exit(f"nicbench: {explained(error)}")
-    gc.freeze()  # Nothing needs sweeping at exit.
+    gc.freeze()  # Or it would search them all again at exit.
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -7,7 +7,8 @@ force-use-threads: true
 # The run folder has a lock of its own that dies with its holder, so no crash needs --unlock.
 nolock: true
 rerun-incomplete: true
-# Stamps in the run folder stand for records, code and settings; see `news` in workflow/wiring.py.
+# Snakemake's notes on code and settings lie in the working directory, and may be of an earlier
+# build. The stamps in the run folder stand for them.
 rerun-triggers: [mtime]
 keep-going: true
 show-failed-logs: true

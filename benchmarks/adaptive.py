@@ -53,7 +53,9 @@ def repeat(source: Iterable[float], rule: Rule = trusted_width) -> list[float]:
 def simulate(noise: float, runs: int, rule: Rule = trusted_width) -> list[list[float]]:
     """Points whose true mean is 1."""
     draw = random.Random(f"precision {noise}").gauss
-    return [repeat((draw(1, noise) for _ in range(stopping.CAP)), rule) for _ in range(runs)]
+    return [
+        repeat((draw(1, noise) for _ in range(stopping.DEFAULT_CAP)), rule) for _ in range(runs)
+    ]
 
 
 def spend(noises: Sequence[float], trials: int, rule: Rule, seed: int) -> list[list[float]]:

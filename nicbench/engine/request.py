@@ -77,7 +77,7 @@ class Request(Model):
     """Sets the order of trials. Default: random, then kept by the folder"""
     precision: Annotated[float, BeforeValidator(_parse_precision)] = 0.02
     """Adaptive effort repeats a point until it is this precise. Default: 2%"""
-    cap: Annotated[int, Field(ge=stopping.MINIMUM, le=1000)] = stopping.CAP
+    cap: Annotated[int, Field(ge=stopping.MIN_REPETITIONS, le=1000)] = stopping.DEFAULT_CAP
     """The most repetitions that adaptive effort gives a point. Default: 100"""
     budget: Annotated[float, BeforeValidator(duration_s), Field(gt=0)] | None = None
     """A time to spend, such as 30m. It implies adaptive effort"""

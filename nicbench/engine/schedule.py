@@ -29,7 +29,7 @@ class Policy:
 
     seed: int
     precision: float | None = None
-    cap: int = stopping.CAP
+    cap: int = stopping.DEFAULT_CAP
     budgeted: bool = False
     margin: float = 1.25
     #: The time that a fixed effort may add, where the sides seem to differ.
@@ -39,7 +39,7 @@ class Policy:
         """Return how many repetitions a treatment gets, whatever they show."""
         if self.precision is None:
             return treatment.point.repetitions
-        return min(stopping.MINIMUM, self.cap)
+        return min(stopping.MIN_REPETITIONS, self.cap)
 
     def is_imprecise(self, treatment: Cell) -> bool:
         """Return whether a treatment has an interval that is too wide for adaptive effort."""

@@ -15,9 +15,9 @@ import math
 from collections.abc import Iterable
 
 #: The fewest repetitions in which both halves have a spread.
-MINIMUM = 4
+MIN_REPETITIONS = 4
 #: By default a point is given up here. That is enough for 2% precision at about 7% noise.
-CAP = 100
+DEFAULT_CAP = 100
 
 
 class RunningSample:
@@ -53,7 +53,7 @@ class RunningSample:
         A time budget goes to the point with the widest. Ranking by `relative_width` instead would
         leave the lucky points alone, and bring back the bias of stopping early.
         """
-        if len(self.values) < MINIMUM:
+        if len(self.values) < MIN_REPETITIONS:
             return math.inf
         pilot = (len(self.values) + 1) // 2
         bound = self._deviation(pilot) * _deviation_limit(pilot - 1)

@@ -18,7 +18,7 @@ from store.records import Row
 SITES = [Site("host", "server", ("server",)), Site("nic", "card", ("card",))]
 
 
-def make_schedule(seed, precision=None, cap=stopping.CAP, budgeted=False, spare_s=0.0):
+def make_schedule(seed, precision=None, cap=stopping.DEFAULT_CAP, budgeted=False, spare_s=0.0):
     return Policy(seed, precision, cap, budgeted, spare_s=spare_s)
 
 
@@ -75,7 +75,7 @@ def test_adaptive_effort_repeats_only_what_is_noisy():
     steady, noisy, hopeless = waiting = treatments(sizes=[16, 64, 256], sites=SITES[:1])
     schedule = make_schedule(seed=1, precision=0.02, cap=60)
     play(schedule, waiting, {16: 0.0001, 64: 0.03, 256: 0.3}.get)
-    assert stopping.MINIMUM == len(steady.done) < len(noisy.done) < len(hopeless.done) == 60
+    assert stopping.MIN_REPETITIONS == len(steady.done) < len(noisy.done) < len(hopeless.done) == 60
     assert [schedule.is_imprecise(treatment) for treatment in waiting] == [False, False, True]
 
 
@@ -87,7 +87,10 @@ def test_a_budget_goes_where_the_intervals_are_widest():
         {16: 0.0001, 64: 0.1}.get,
         most=50,
     )
-    assert (len(steady.done), len(noisy.done)) == (stopping.MINIMUM, 50 - stopping.MINIMUM)
+    assert (len(steady.done), len(noisy.done)) == (
+        stopping.MIN_REPETITIONS,
+        50 - stopping.MIN_REPETITIONS,
+    )
 
 
 @pytest.mark.parametrize("budgeted", [False, True])
@@ -95,7 +98,7 @@ def test_invalid_trials_do_not_swallow_the_time(budgeted):
     schedule = make_schedule(seed=1, precision=0.02, budgeted=budgeted)
     assert (
         len(play(schedule, treatments(sizes=[16], sites=SITES[:1]), status="invalid"))
-        == stopping.MINIMUM
+        == stopping.MIN_REPETITIONS
     )
 
 

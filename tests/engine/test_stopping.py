@@ -32,7 +32,7 @@ def test_intervals_at_the_stop_cover_the_true_mean(noise):
     share, error = coverage(points, noise)
     assert share - 3 * error >= 0.93
     assert adaptive.coverage(points) == pytest.approx(share, abs=3 * (0.06 / len(points)) ** 0.5)
-    assert all(relative_width(p) <= 0.02 or len(p) == stopping.CAP for p in points)
+    assert all(relative_width(p) <= 0.02 or len(p) == stopping.DEFAULT_CAP for p in points)
 
 
 @pytest.mark.slow
@@ -65,7 +65,7 @@ def test_replay_charges_each_trial_and_reports_a_point_that_never_settles(tmp_pa
     (tmp_path / "server").write_text("steady\n100.0kB/s\n" * 19 + "steady\n120.0kB/s\n")
     (tmp_path / "mellanox").write_text("wild\n50.0kB/s\nwild\n150.0kB/s\n" * 10)
     result = adaptive.replay(tmp_path)
-    assert (result.trials, result.exhausted) == (stopping.MINIMUM + 20, 1)
+    assert (result.trials, result.exhausted) == (stopping.MIN_REPETITIONS + 20, 1)
     assert result.worst_error == pytest.approx(1 / 101)
     assert result.time_share == pytest.approx(result.trials * 3 / 360)
 
@@ -85,8 +85,8 @@ def test_an_unknown_width_is_infinite_and_never_enough(values):
 
 
 def test_equal_values_stop_at_the_minimum_and_no_sooner():
-    assert not is_precise([7.0] * (stopping.MINIMUM - 1), 0.02)
-    assert is_precise([7.0] * stopping.MINIMUM, 0.02)
+    assert not is_precise([7.0] * (stopping.MIN_REPETITIONS - 1), 0.02)
+    assert is_precise([7.0] * stopping.MIN_REPETITIONS, 0.02)
 
 
 def test_a_calm_pilot_does_not_excuse_a_wide_interval():

@@ -76,7 +76,7 @@ def test_devices_measure_side_by_side_only_on_separate_machines(tmp_path, separa
 
 
 def test_adaptive_effort_marks_a_point_that_hits_the_cap(tmp_path):
-    cap = stopping.MINIMUM + 1
+    cap = stopping.MIN_REPETITIONS + 1
     found = measure(
         tmp_path,
         "speed",

@@ -1,9 +1,11 @@
 """What version 0.1.0 stored is read in today's form, and is copied in the form that it had."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 
+from analysis import bundle
 from experiments.registry import describe
 from store import files
 from store.folder import RunFolder
@@ -64,3 +66,20 @@ def test_an_unfinished_run_gets_an_estimate_of_its_planned_trials(tmp_path):
     folder.add(next(OLD.records("vpn")))
     vpn = Ledger(folder).progress()["vpn"]
     assert (vpn.done, vpn.planned, vpn.exact, vpn.ended) == (1, 24, False, False)
+
+
+@pytest.mark.slow
+def test_a_bundle_keeps_the_names_and_the_capped_points_of_older_records(tmp_path):
+    folder = RunFolder(tmp_path / "run")
+    folder.write_manifest(OLD.manifest())
+    shutil.copytree(OLD.raw / "facts", folder.raw / "facts")
+    record, (launch,) = next(OLD.records("https")), OLD.launches("https")
+    capped = {record.name.point: "cap"}
+    folder.add(record)
+    folder.add_launch(launch)
+    folder.add_finish(replace(OLD.finish(launch), records=1, capped=capped))
+
+    bundle.make(folder.path, tmp_path / "run.tar.gz")
+    shutil.unpack_archive(tmp_path / "run.tar.gz", tmp_path / "unpacked", filter="data")
+    (copy,) = map(RunFolder, (tmp_path / "unpacked").iterdir())
+    assert (copy.names("https"), copy.finish(launch).capped) == (OLD.names("https")[:1], capped)

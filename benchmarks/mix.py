@@ -11,13 +11,12 @@ from pathlib import Path
 
 from analysis.run import Run
 from analysis.verdicts import sizing
-from experiments.tools.freeradius import answered, freeradius
-from experiments.tools.freeradius import load as requests
-from experiments.tools.handshakes import load as handshakes
-from experiments.tools.handshakes import shaken
-from experiments.tools.nginx import placed
+from experiments.tools.freeradius import read as radius_read
+from experiments.tools.freeradius import run as freeradius
+from experiments.tools.handshakes import read as handshakes_read
+from experiments.tools.handshakes import run as handshakes
 from experiments.tools.openssl.tls import Tls
-from experiments.trial import Site, Trial, secret
+from experiments.trial import Site, Trial
 from hosts import cpu
 from hosts.config import inventory
 from hosts.ssh.claim import Holder
@@ -32,32 +31,34 @@ SITE = Site("host", "server", ("client", "server"))
 
 
 def run(testbed: Testbed, key: str, loads: dict[str, int]) -> tuple[float, list[float]]:
-    """The server's busy cores, and each load's 99th percentile."""
+    """Return the server's busy cores, and each load's 99th percentile."""
     facts = examination.examine(testbed, "capacity", [SITE])[SITE].facts
-    shaking, asking = (Trial(testbed, "capacity", SITE, facts) for _ in range(2))
-    tls, login = Tls("1.3", key), freeradius.Login(secret("a"), "nicbench", secret("b"))
+    tls_trial, radius_trial = (Trial(testbed, "capacity", SITE, facts) for _ in range(2))
+    tls, login = Tls("1.3", key), freeradius.random_login()
     with (
-        placed.serving(shaking, tls, sizes=[shaken.PAGE_SIZE], connections=1000) as server,
-        freeradius.serving(asking, login, threaded=False) as port,
+        handshakes.serve(tls_trial, tls, rate=1000, timeout_s=1) as server,
+        freeradius.serve(radius_trial, login, threaded=False) as port,
         ThreadPoolExecutor() as pool,
     ):
-        before = cpu.sample(shaking.device, shared_kernel=True)
+        before = cpu.sample(tls_trial.device, shared_kernel=True)
         started = []
         if rate := loads.get("handshake"):
             started.append(
-                pool.submit(handshakes.send, shaking, server, tls, rate=rate, duration_s=DURATION_S)
+                pool.submit(
+                    handshakes.measure, tls_trial, server, tls, rate=rate, duration_s=DURATION_S
+                )
             )
         if rate := loads.get("radius"):
-            more = {"requests": rate * DURATION_S, "window": 1, "timeout_s": 1, "processes": 1}
-            started.append(pool.submit(requests.send, asking, port, login, rate=rate, **more))
+            load = freeradius.Load(rate * DURATION_S, rate, timeout_s=1)
+            started.append(pool.submit(freeradius.measure, radius_trial, port, login, load))
         for each in started:
             each.result()
-        busy_s = cpu.sample(shaking.device, shared_kernel=True).busy_s - before.busy_s
+        busy_s = cpu.sample(tls_trial.device, shared_kernel=True).busy_s - before.busy_s
     percentiles = [
         row.value
         for name, trial, read in (
-            ("handshake", shaking, shaken.read),
-            ("radius", asking, answered.read),
+            ("handshake", tls_trial, handshakes_read.read),
+            ("radius", radius_trial, radius_read.read),
         )
         if name in loads
         for row in read(

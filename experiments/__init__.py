@@ -1,1 +1,1 @@
-"""A folder per experiment, the tools that they drive, and what one is written against."""
+"""A folder for each experiment, the tools that they drive, and the types that they are written in."""

@@ -4,7 +4,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
+from pydantic import TypeAdapter, ValidationError, ValidatorFunctionWrapHandler, field_validator
+
 from experiments.trial import Placement, Trial
+from hosts.config.fields import Name, size_bytes
 from hosts.config.inventory import HostSpec
 from hosts.config.profile import Profile
 from hosts.config.yamlfile import Model
@@ -14,20 +17,58 @@ from hosts.programs import Program
 
 SettingsT = TypeVar("SettingsT", bound=Model)
 
+_NAME = TypeAdapter(Name)
+
+
+class SettingsModel(Model):
+    """The base of settings that inherit their factors from `read.py`; see `tools/factors.py`.
+
+    It reads sizes and the names of a profile's entries as an inventory does. A reader cannot say
+    so in its types, since it imports nothing from `hosts`.
+    """
+
+    @field_validator("size", mode="wrap", check_fields=False)
+    @classmethod
+    def _read_size(cls, written: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(None if written is None else size_bytes(written))
+        except ValidationError as error:
+            # Raised anew, so that the message quotes the size as it was written.
+            raise ValueError(
+                f"{error.errors()[0]['msg'].lower()}, not {str(written)[:60]!r}"
+            ) from None
+
+    @field_validator("accelerator", "mode", check_fields=False)
+    @classmethod
+    def _check_name(cls, name: str | None) -> str | None:
+        return None if name is None else _NAME.validate_python(name)
+
+
+def expand_all(point: SettingsT, factor: str, levels: Iterable[object]) -> list[SettingsT]:
+    """Return a point for each of `levels` if the point's factor is `all`, and else the point."""
+    if getattr(point, factor) != "all":
+        return [point]
+    return [point.model_copy(update={factor: level}) for level in levels]
+
 
 @dataclass(frozen=True)
 class Port:
+    """A port that a daemon listens on, which an inventory may change."""
+
     #: Its key under `ports` in the inventory.
     name: str
     protocol: Literal["tcp", "udp"]
     default: int
 
     def on(self, host: HostSpec) -> int:
+        """Return the port's number on a host."""
         return host.entry.ports.get(self.name, self.default)
 
 
 @dataclass(frozen=True)
 class Needs:
+    """What a host must have to take part in an experiment."""
+
     programs: tuple[Program, ...] = ()
     #: Looked for and recorded, but the trial decides what their absence means.
     optional: tuple[Program, ...] = ()
@@ -37,8 +78,9 @@ class Needs:
 
 @dataclass(frozen=True)
 class Finding:
-    """`unsupported`: the host lacks something. `failed`: something stands in the way."""
+    """One problem that the inspection of a host found, and how to fix it."""
 
+    #: `unsupported`: the host lacks something. `failed`: something stands in the way.
     effect: Literal["unsupported", "failed", "warning"]
     problem: str
     fix: str = ""
@@ -46,11 +88,13 @@ class Finding:
     partial: bool = False
 
     def __str__(self) -> str:
-        return self.problem + (self.fix and f". Fix: {self.fix}")
+        return f"{self.problem}. Fix: {self.fix}" if self.fix else self.problem
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """What an experiment found out about a host: facts to record, and problems."""
+
     facts: Facts = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
 
@@ -63,19 +107,21 @@ class Offer:
     section: str
     #: The levels that the experiment has of itself. A profile may not use these names.
     reserved: tuple[str, ...]
-    #: The levels that a sweep may name, given a profile. Without it, the trial refuses the others.
+    #: Returns the levels that a sweep may name for a profile. Without it, the trial refuses others.
     choices: Callable[[Profile], Iterable[str]] | None = None
-    #: What `doctor` says of the section's entries on a host.
+    #: Returns what `doctor` says of the section's entries on a host.
     check: Callable[[Host], Iterable[Finding]] | None = None
 
 
 @dataclass(frozen=True)
 class Experiment(Generic[SettingsT]):
+    """How to run an experiment: its settings, what it needs of the hosts, and one trial."""
+
     #: One point of the sweep. The fields that `read.py` does not list as factors are parameters.
     settings: type[SettingsT]
     #: Sets up, measures and tears down, once.
     measure: Callable[[Trial, SettingsT], None]
-    #: How long the tools of one trial will be asked to measure.
+    #: Returns how long the tools of one trial will be asked to measure.
     measuring_s: Callable[[SettingsT], float]
     device: Needs
     #: None where the device works alone. Devices on separate machines then measure side by side.
@@ -93,7 +139,7 @@ class Experiment(Generic[SettingsT]):
     options: type[Model] = Model
     #: Whether it can measure an `external` device, which has an address and no SSH.
     external: bool = False
-    #: What a device's profile may give it.
+    #: The factors whose levels come from a device's profile.
     offers: tuple[Offer, ...] = ()
     #: Further placements, which are measured only where a sweep lists them under `placements`.
     on_request: tuple[Placement, ...] = ()

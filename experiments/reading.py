@@ -1,7 +1,7 @@
 """The pure half of an experiment: how it describes itself, and how a record becomes rows."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, TypeVar
 
 from parsers import Value
@@ -25,7 +25,7 @@ class Goal:
 
     @property
     def sign(self) -> int:
-        """Times this, more is better."""
+        """1 if more of the metric is better, and -1 if less is."""
         return -1 if self.better == "lower" or (not self.better and self.name == "latency") else 1
 
 
@@ -66,7 +66,7 @@ class Aside:
 
 @dataclass(frozen=True)
 class Primitives:
-    """It times algorithms alone, and so gives the ceilings that other experiments declare.
+    """Marks an experiment that times algorithms alone, and so gives the ceilings of the others.
 
     Its factors include `algorithm`, `operation` and `size`.
     """
@@ -77,11 +77,12 @@ class Primitives:
 
 @dataclass(frozen=True)
 class SigningCeiling:
-    """Its `handshake_rate` cannot pass the device's rate of signatures, for each worker."""
+    """Says that `handshake_rate` cannot pass the device's rate of signatures, for each worker."""
 
-    #: The algorithm that a point signs with.
+    #: Returns the algorithm that a point signs with.
     key: Callable[[Mapping[str, Level]], Level]
-    #: Stands in where no log has counted the full handshakes, and each request seems to be one.
+    #: The metric that stands in where no log has counted the full handshakes, and each request
+    #: seems to be one.
     uncounted: str = ""
     #: The points at which sessions are meant to be resumed.
     resumed: Mapping[str, Level] | None = None
@@ -89,17 +90,17 @@ class SigningCeiling:
 
 @dataclass(frozen=True)
 class CipherCeiling:
-    """In software, its `throughput` cannot pass that of the cipher alone, for each worker."""
+    """Says that `throughput` in software cannot pass that of the cipher alone, for each worker."""
 
-    #: Those that a point may have used. The first must have been timed.
+    #: Returns the ciphers that a point may have used. The first must have been timed.
     ciphers: Callable[[Mapping[str, Level]], Sequence[Level]]
-    #: The most that it encrypts at once.
+    #: The most bytes that the program encrypts at once.
     message_b: int
 
 
 @dataclass(frozen=True)
 class CoreCount:
-    """Its axis is the number of cores, so it shows how many of the host's a whole card equals."""
+    """Marks an experiment along the number of cores, which shows how many host cores a card equals."""
 
     #: The points that have any of these levels are left out.
     but: Mapping[str, Level] = field(default_factory=dict)
@@ -107,6 +108,12 @@ class CoreCount:
 
 @dataclass(frozen=True)
 class Description:
+    """What the tables, the advice and the paper need to know of an experiment.
+
+    `factors`, `phrases`, `settings` and `earlier` can be written out, or derived from one
+    declaration of each factor with `tools/factors.py`.
+    """
+
     title: str
     #: What a trial does, for the paper's method section. Its numbers come from the sweep.
     method: str
@@ -142,6 +149,7 @@ class Description:
     apart: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def declared(self, kind: type[CheckT]) -> CheckT | None:
+        """Return the experiment's cross-check of this kind, if it has one."""
         return next((each for each in self.cross_checks if isinstance(each, kind)), None)
 
 
@@ -161,6 +169,8 @@ Doubt = Caveat
 
 @dataclass(frozen=True)
 class Reading:
+    """What a reader makes of one record."""
+
     rows: tuple[Row, ...] = ()
     #: The checks that failed. Any one of them makes the trial invalid.
     problems: tuple[str, ...] = ()
@@ -178,6 +188,10 @@ class Reading:
             rows = tuple(map(caveat.marked, rows))
         return rows
 
+    def with_problems(self, *problems: str) -> "Reading":
+        """Return the reading with these failed checks added to its own."""
+        return replace(self, problems=self.problems + problems)
+
 
 class Reader(Protocol):
     """What every `experiments/<name>/read.py` provides."""
@@ -189,6 +203,8 @@ class Reader(Protocol):
 
 @dataclass(frozen=True)
 class Judged:
+    """A record's final status, with the reason for it and all of its rows."""
+
     status: Status
     reason: str
     rows: tuple[Row, ...] = ()
@@ -198,15 +214,21 @@ class Judged:
 
 
 def concluded(record: Record) -> Reading:
-    """The result of a search, which its last record gives. Its steps are records of their own."""
+    """Return the result of a search from its last record. Its steps are records of their own."""
     return Reading(tuple(Row(**row) for row in record.evidence["search"]["rows"]))
 
 
 def metrics(parse: Callable[[str], Iterable[Value]], text: str) -> dict[str, float]:
-    """The values of a tool that reports each metric once, by name."""
+    """Return the values of a tool that reports each metric once, by name."""
     return {value.metric: value.value for value in parse(text)}
 
 
+def device_cpu(record: Record) -> Mapping[str, float] | None:
+    """Return the device's `busy_s` and `window_s` during the load, if they were sampled."""
+    samples: Mapping[str, Mapping[str, float]] = record.evidence.get("cpu", {})
+    return samples.get("server" if record.placement == "host" else "nic")
+
+
 def failed(*checks: tuple[object, str]) -> tuple[str, ...]:
-    """Of `(what must be true, what to say if it is not)` pairs, the words of those that are not."""
-    return tuple(words for holds, words in checks if not holds)
+    """Return the messages of the checks that fail. Each is `(what must be true, the message)`."""
+    return tuple(message for holds, message in checks if not holds)

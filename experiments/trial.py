@@ -1,4 +1,4 @@
-"""What `measure.py` works with: the hosts of one trial, and a log of all that ran on them."""
+"""The `Trial` that a `measure.py` works with: its hosts, and a log of all that ran on them."""
 
 import time
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -47,6 +47,8 @@ class Invalid(Exception):
 
 
 class Trial:
+    """One attempt at a point. It runs commands on the hosts, and gathers what goes into the record."""
+
     def __init__(
         self,
         testbed: Testbed,
@@ -55,12 +57,12 @@ class Trial:
         facts: Mapping[str, Facts],
         kept: Kept | None = None,
     ) -> None:
-        """Without `kept`, nothing outlasts the trial."""
+        """`kept` holds what trials leave running for later ones. Without it, nothing is left."""
         self.placement = site.placement
         #: The device's entry and profile. An external device has these and no `device`.
         self.spec = testbed.inventory.hosts[site.device]
         self.address = self.spec.entry.address or ""
-        #: By host name.
+        #: The facts of each host that takes part, by its name.
         self.facts = facts
         self.steps: dict[str, Step] = {}
         #: Anything JSON can hold. A key named like a label column fills that column.
@@ -86,8 +88,14 @@ class Trial:
     def server(self) -> Host:
         return self._testbed.host("server")
 
+    @property
+    def client_cores(self) -> int:
+        """The cores that a load generator may use. One is left to the client's network stack."""
+        cores: int = self.facts["client"]["cores"] or 1
+        return max(1, cores - 1)
+
     def host(self, name: str) -> Host:
-        """Any host that we can log in to, for a name that the user gave."""
+        """Return the host of a name that the user gave. It must be one that we can log in to."""
         hosts = self._testbed.inventory.hosts
         reachable = [each for each, spec in hosts.items() if not spec.entry.external]
         if name not in reachable:
@@ -95,7 +103,7 @@ class Trial:
         return self._testbed.host(name)
 
     def options(self, model: type[ModelT], host: str | None = None) -> ModelT:
-        """What the inventory says for this experiment under the device's, or a host's, `options`."""
+        """Return this experiment's entry under the `options` of the device, or of another host."""
         inventory = self._testbed.inventory
         path = [*inventory.hosts[host or self.spec.name].path, "options", self._experiment]
         return yamlfile.validate(model, inventory.written, path)
@@ -121,8 +129,8 @@ class Trial:
         )
         return checked(step) if check or step.exit_status > _KILLED else step
 
-    def look(self, name: str, host: Host, script: str) -> None:
-        """Record a script that only looks. It starts two programs fewer than `run`."""
+    def query(self, name: str, host: Host, script: str) -> None:
+        """Run and record a script that changes nothing. It starts two programs fewer than `run`."""
         started = time.time()
         self.steps[name] = Step(host.name, script, host.ask(script), "", 0, started, time.time())
 
@@ -138,52 +146,55 @@ class Trial:
         handle: str = "",
         sample_cpu: bool = True,
     ) -> Step:
-        """`run` for a measuring tool: its time is counted, and the hosts' CPU time recorded.
+        """Run a measuring tool as a step. Count its time, and record the hosts' CPU time.
 
-        So is their energy, where it can be read. Without `sample_cpu`, only a device that runs
-        the tool itself is metered.
+        Their energy is recorded too, where it can be read. Without `sample_cpu`, only a device
+        that runs the tool itself is metered.
         """
         self._end_unused(*self._site.hosts)
         self.measuring_s += duration_s
         limit_s = timeout_s or 1.5 * duration_s + 15
         sources = {
             role: source
-            for role, source in self._sampled(energy.own, ("server", "nic")).items()
+            for role, source in self._sample_hosts(energy.own, ("server", "nic")).items()
             if source and (sample_cpu or host.name == source.host.name == self.spec.name)
         }
         with self.metering(sources):
-            before = self._sampled(cpu.sample) if sample_cpu else {}
+            before = self._sample_hosts(cpu.sample) if sample_cpu else {}
             step = self.run(
                 name, host, command, limit_s, check=check, handle=handle, lasts_s=duration_s
             )
-            later = self._sampled(cpu.sample, before)
+            after = self._sample_hosts(cpu.sample, before)
         if before:
             self.evidence["cpu"] = {
                 role: {
-                    "busy_s": round(after.busy_s - before[role].busy_s, 2),
-                    "window_s": round(after.at_s - before[role].at_s, 4),
+                    "busy_s": round(sample.busy_s - before[role].busy_s, 2),
+                    "window_s": round(sample.at_s - before[role].at_s, 4),
                 }
-                for role, after in later.items()
+                for role, sample in after.items()
             }
         return step
 
     @contextmanager
     def metering(self, sources: Mapping[str, energy.Source]) -> Iterator[None]:
         """Sample the energy of these roles through the block."""
-        ours = {role: each for role, each in sources.items() if role not in self._metered}
-        self._metered.update(ours)
+        new = {role: source for role, source in sources.items() if role not in self._metered}
+        self._metered.update(new)
         try:
-            with energy.metering(ours) as readings:
+            with energy.metering(new) as readings:
                 yield
         finally:
-            self._metered.difference_update(ours)
+            self._metered.difference_update(new)
         for role, (note, samples) in readings.items():
             self.evidence.setdefault("power", {})[role] = note
             if samples:
                 self.steps[f"energy-{role}"] = samples
 
     def narrow_cpu_window(self, load_s: float) -> None:
-        """A device rests while a generator starts or awaits lost replies, which is no part of its load."""
+        """Relate the devices' CPU time to the `load_s` in which there was load.
+
+        A device rests while a generator starts or awaits lost replies.
+        """
         for role, sample in self.evidence.get("cpu", {}).items():
             if role != "client":
                 sample.update(sampled_s=sample["window_s"], window_s=load_s)
@@ -196,14 +207,15 @@ class Trial:
         timeout_s: float = TIMEOUT_S,
         daemon: Daemon | None = None,
     ) -> None:
-        """Until a shell condition holds. `what` completes "waiting for", as in "the SA to be up".
+        """Wait until a shell condition holds. The attempt fails at once if `daemon` ends.
 
-        `timeout_s` is the limit on a fast host. The attempt fails at once if `daemon` ends.
+        `what` completes "waiting for", as in "the SA to be up". `timeout_s` is the limit on a
+        fast host.
         """
         handle = daemon.handle if daemon else ""
         if not daemons.wait(host, condition, what, timeout_s, handle):
-            said = f": {daemons.last_words(daemon)}" if daemon else ""
-            raise HostError(f"it ended while we waited for {what}{said}", host=host.name)
+            last_words = f": {daemons.last_words(daemon)}" if daemon else ""
+            raise HostError(f"it ended while we waited for {what}{last_words}", host=host.name)
 
     @contextmanager
     def keeping(
@@ -252,34 +264,37 @@ class Trial:
         started = time.time()
         self.steps[name] = Step(host.name, command, "", "", -1, started, started)
 
-        def record(daemon: Daemon) -> None:
+        def record_output(daemon: Daemon) -> None:
             with suppress(HostError):
-                said = daemons.output(daemon)
-                self.steps[name] = Step(host.name, command, said, "", 0, started, time.time())
+                output = daemons.output(daemon)
+                self.steps[name] = Step(host.name, command, output, "", 0, started, time.time())
 
-        kept, fresh = keep and self._kept is not None, False
+        kept = keep and self._kept is not None
+        is_new = False
 
         @contextmanager
         def running() -> Iterator[Daemon]:
-            nonlocal fresh
-            fresh, up, log = True, False, host.path(f"{name}.log")
+            nonlocal is_new
+            is_new, is_up = True, False
+            log = host.path(f"{name}.log")
             self._end_unused(host.name)
             daemon = Daemon(host, host.start(f"exec {command}", log), log)
             try:
-                up = daemons.wait(host, ready, f"{name} to be ready", unless_gone=daemon.handle)
-                if not up:
-                    said = daemons.last_words(daemon)
-                    raise HostError(f"{name} did not start: {said}", host=host.name)
+                is_up = daemons.wait(host, ready, f"{name} to be ready", unless_gone=daemon.handle)
+                if not is_up:
+                    last_words = daemons.last_words(daemon)
+                    raise HostError(f"{name} did not start: {last_words}", host=host.name)
                 yield daemon
             finally:
                 with suppress(HostError):
                     host.stop(daemon.handle)
-                if not (kept and up):
-                    record(daemon)
+                if not (kept and is_up):
+                    record_output(daemon)
 
-        with self.keeping(name, host, (command, config), running) if kept else running() as daemon:
+        lifetime = self.keeping(name, host, (command, config), running) if kept else running()
+        with lifetime as daemon:
             try:
-                yield replace(daemon, reused=not fresh)
+                yield replace(daemon, reused=not is_new)
             except (Invalid, HostError):
                 # Its death is then the cause, and worth another attempt.
                 if host.connected:
@@ -289,23 +304,28 @@ class Trial:
                 _require_alive(name, daemon)
             finally:
                 if kept:
-                    record(daemon)
+                    record_output(daemon)
 
-    def spare(self, host: Host, *names: str) -> None:
+    def leave_running(self, host: Host, *names: str) -> None:
         """Leave up what earlier trials have kept under these names, which is idle in this one."""
         self._in_use |= {(host.name, name) for name in names}
 
     def _end_unused(self, *hosts: str) -> None:
-        """What an earlier trial kept must not hold a port, or run beside this one's load."""
+        """End what earlier trials kept, lest it hold a port or run beside this one's load."""
         if self._kept:
             self._kept.end(hosts, but=self._in_use)
 
-    def _sampled(
+    def _sample_hosts(
         self, sample: Callable[..., T], wanted: Container[str] = ("server", "client", "nic")
     ) -> dict[str, T]:
-        """For the host placement, the NIC is the first one, which the traffic is taken to cross."""
+        """Return a sample of each wanted host that is connected, by its role.
+
+        In the host placement, the NIC is the first one, which the traffic is taken to cross.
+        """
         nics = [self.spec] if self.spec.role == "nic" else self._testbed.inventory.having("nic")
-        roles = {"server": "server", "client": "client"} | ({"nic": nics[0].name} if nics else {})
+        roles = {"server": "server", "client": "client"}
+        if nics:
+            roles["nic"] = nics[0].name
         samples = {}
         for role, name in roles.items():
             host = self._testbed.connected(name)
@@ -320,5 +340,5 @@ class Trial:
 
 def _require_alive(name: str, daemon: Daemon) -> None:
     if not daemons.alive(daemon):
-        said = daemons.last_words(daemon)
-        raise HostError(f"{name} died in the trial: {said}", host=daemon.host.name)
+        last_words = daemons.last_words(daemon)
+        raise HostError(f"{name} died in the trial: {last_words}", host=daemon.host.name)

@@ -1,10 +1,49 @@
-"""One step of a search: an open-loop load, judged as its own tools' trials are."""
+"""Reads one step of a search, with the reader of the tool that loaded the device."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from experiments.reading import CAPACITY, Description, Reading, SigningCeiling
-from experiments.tools.freeradius import answered
-from experiments.tools.handshakes import shaken
-from experiments.tools.strongswan import proof
+from experiments.tools.factors import Count, describe_factors, factor
+from experiments.tools.freeradius import read as freeradius
+from experiments.tools.handshakes import read as handshakes
+from experiments.tools.openssl.algorithms import Key
+from experiments.tools.strongswan import proposals
+from experiments.tools.strongswan import read as strongswan
 from store.records import Record
+
+
+class Factors:
+    workload: Literal["handshake", "radius", "vpn"] = factor(
+        "Full TLS 1.3 handshakes, RADIUS requests, or UDP through an IPsec tunnel.",
+        phrases={"handshake": "TLS handshakes", "radius": "RADIUS", "vpn": "VPN"},
+    )
+    key: Key | None = factor(
+        "The certificate's, for `handshake`. Default: rsa2048.", default=None, phrase="with {} key"
+    )
+    cipher: proposals.Cipher | None = factor("For `vpn`. Default: aes-256-gcm.", default=None)
+    workers: Count | Literal["all"] | None = factor(
+        "Of NGINX or FreeRADIUS, which has either 1 or `all`. Default: `all`, one for each core.",
+        default=None,
+        tunable=True,
+        phrase="on {} workers",
+        phrases={1: "on 1 worker"},
+    )
+    accelerator: str | None = factor(
+        "For `handshake`. Default: `all`, which is software and each of the profile's.",
+        default=None,
+        tunable=True,
+    )
+    offload: Literal["all", "none", "crypto", "packet"] | None = factor(
+        "For `vpn`. Default: `all`, which is software and each mode of the profile's.",
+        default=None,
+        tunable=True,
+    )
+    rate: Annotated[int, Field(ge=1, le=10**12)] = factor(
+        "A `search`, or a level: so many a second, or bit/s for `vpn`."
+    )
+
 
 DESCRIPTION = Description(
     title="Capacity",
@@ -15,27 +54,15 @@ DESCRIPTION = Description(
         "from when a request was due; that of the tunnel comes from pings beside the load. Where "
         "the generator or the link gave out first, the capacity is only a lower bound."
     ),
-    factors={
-        **dict.fromkeys(["workload", "key", "cipher"], str),
-        **{"workers": int, "accelerator": str, "offload": str, "rate": int},
-    },
+    **describe_factors(Factors),
     goals=(CAPACITY,),
     labels=("esp", "client_esp", "generator"),
-    phrases={
-        **{
-            "workload=handshake": "TLS handshakes",
-            "workload=radius": "RADIUS",
-            "workload=vpn": "VPN",
-        },
-        **{"key": "with {} key", "workers=1": "on 1 worker", "workers": "on {} workers"},
-    },
     group="extra",
     position=30,
-    settings=("workers", "accelerator", "offload"),
     cross_checks=(SigningCeiling(lambda point: point.get("key")),),
 )
 
 
 def read(record: Record) -> Reading:
-    reader = {"handshake": shaken.read, "radius": answered.read, "vpn": proof.read}
-    return reader[str(record.factors["workload"])](record)
+    readers = {"handshake": handshakes.read, "radius": freeradius.read, "vpn": strongswan.read}
+    return readers[str(record.factors["workload"])](record)

@@ -1,31 +1,82 @@
-"""What ab and wrk measured, and the proof that every handshake was full and of the named kind."""
+"""Reads what ab and wrk measured, and checks that each handshake was full and of the named kind."""
 
-from collections.abc import Sequence
-from typing import Any
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
 
-from experiments.reading import Description, Doubt, Gap, Goal, Reading, SigningCeiling, failed
+from pydantic import Field
+
+from experiments.reading import Description, Gap, Goal, Reading, SigningCeiling, device_cpu, failed
 from experiments.tools import little
-from experiments.tools.ab import opened
-from experiments.tools.ab.opened import Opened
-from experiments.tools.nginx import served
-from experiments.tools.openssl import accelerator_checks
-from experiments.tools.wrk import fetched
-from parsers import ab
-from store.records import Record, Row
+from experiments.tools.ab import read as ab
+from experiments.tools.factors import Count, describe_factors, factor
+from experiments.tools.nginx import read as nginx
+from experiments.tools.openssl import read as openssl
+from experiments.tools.openssl.algorithms import (
+    Cipher,
+    Curve,
+    Key,
+    Version,
+    names_group,
+    suite_has_cipher,
+)
+from experiments.tools.wrk import fetched as wrk
+from store.caveat import Caveat
+from store.records import Record, Row, Step
 
+#: The value of the label `software` for a server of the user's own.
+CUSTOM_SERVER = "own"
+#: The size of the page that a short connection downloads.
+SHORT_PAGE_B = 1
 #: Each connection leaves a request unfinished at the end, so it must have finished this many.
-MIN_ROUNDS = 10
+MIN_REQUESTS_PER_CONNECTION = 10
 #: With fewer requests, the 99th percentile is only the slowest.
 MIN_REQUESTS = 100
-#: The least share of the connections' time for which the request times must account.
-MIN_TIMED = little.LEAST
-#: The most that a reply's headers may add to its page, in bytes.
-_HEADERS = 4096
-_STARVED = Doubt(
+
+#: The most that a reply's headers may add to its page.
+_MAX_HEADERS_B = 4096
+_PERCENTILES = {"latency_p50": 50, "latency_p99": 99, "latency_max": 100}
+_BULK_STARVED = Caveat(
     little.CHECK,
     "By Little's law, some bulk connections were not being served for much of the trial.",
     ("throughput",),
 )
+
+Exchange = Literal[Curve, "X25519MLKEM768", "rsa"]
+
+
+class Factors:
+    workload: Literal["rate", "latency", "mixed"] = factor(
+        "`rate` keeps every worker busy, `latency` times `connections`, `mixed` adds bulk downloads.",
+        phrases={"rate": "handshakes", "latency": "handshakes", "mixed": "mixed load"},
+    )
+    tls: Version = factor("The TLS version.", default="1.3", phrase="in TLS {}")
+    key: Key = factor("The certificate's key.", default="rsa2048", phrase="with {} key")
+    exchange: Exchange = factor(
+        "A curve, the post-quantum group (TLS 1.3), or `rsa` for key transport (TLS 1.2).",
+        default="X25519",
+        phrase="by {} exchange",
+    )
+    workers: Count = factor(
+        "The server's workers. More than the device has cores is `unsupported`.",
+        default=1,
+        tunable=True,
+        phrase="on {} workers",
+        phrases={1: "on 1 worker"},
+    )
+    connections: Annotated[int, Field(ge=0, le=10_000)] | None = factor(
+        "Short connections held at once, for `latency` and `mixed`.", default=None
+    )
+    accelerator: str = factor(
+        "`none`, one that the profile names, or `all` of those.", default="all", tunable=True
+    )
+    cipher: Cipher = factor(
+        "With the version, the key and the exchange, it gives the cipher suite.",
+        default="aes-256-gcm",
+        earlier="aes-256-gcm",
+        phrase="with {}",
+    )
+
 
 DESCRIPTION = Description(
     title="TLS handshakes",
@@ -38,10 +89,7 @@ DESCRIPTION = Description(
         "TLS and gets the pages from the server over plain HTTP. NGINX's log proves that every "
         "handshake was full; for any other server, that rests on ApacheBench offering no session."
     ),
-    factors={
-        **dict.fromkeys(["workload", "tls", "key", "exchange"], str),
-        **{"workers": int, "connections": int, "accelerator": str, "cipher": str},
-    },
+    **describe_factors(Factors),
     goals=(
         Goal("throughput", "handshake_rate", {"workload": "rate"}),
         Goal("latency", "latency_p99", {"workload": "latency"}),
@@ -49,125 +97,146 @@ DESCRIPTION = Description(
     ),
     labels=("software",),
     axis="connections",
-    phrases={
-        **dict.fromkeys(["workload=rate", "workload=latency"], "handshakes"),
-        **{"workload=mixed": "mixed load", "tls": "in TLS {}", "key": "with {} key"},
-        **{"exchange": "by {} exchange", "workers=1": "on 1 worker", "workers": "on {} workers"},
-        "cipher": "with {}",
-    },
     group="companion",
     position=10,
-    settings=("workers", "accelerator"),
     cross_checks=(SigningCeiling(lambda point: point.get("key")),),
-    earlier={"cipher": "aes-256-gcm"},
 )
 
 
 def read(record: Record) -> Reading:
     point: dict[str, Any] = {**record.factors, **record.parameters}
+    workload = point["workload"]
     asked = {name: point[name] for name in ("tls", "key", "exchange", "cipher")}
-    short = opened.processes(record)
-    rows: list[Row] = []
-    problems: list[str] = []
-    warnings = [doubt for each in short for doubt in each.warnings]
-    #: Whole replies that the client counted, by the page's size.
-    replies = {1: sum(each.said["requests"] for each in short)}
+    duration_s = record.evidence.get("lengthened_to_s", point["duration_s"])
+    reports = ab.read(record)
+    short = _read_short_connections(reports, workload, duration_s, asked)
+    rows, problems, warnings = list(short.rows), list(short.problems), list(short.warnings)
+    # The whole replies that the client counted, by the page's size.
+    replies = {SHORT_PAGE_B: sum(report.values["requests"] for report in reports)}
 
-    for each in short:
-        problems += opened.problems(
-            each, record.evidence.get("lengthened_to_s", point["duration_s"])
-        )
-        problems += opened.agreement_problems(each, **asked)
-    too_short = _length_problems(short, point["workload"])
-    if not too_short and point["workload"] != "latency":
-        problems += [words for each in short for words in opened.timing_problems(each)]
-    gaps: tuple[Gap, ...] = ()
-    if short:
-        load = max(each.cpu_s / each.said["duration"] for each in short)
-        rows.append(Row("generator_load", load, "ratio"))
-    if too_short and point["workload"] == "mixed":
-        # Starved short connections spoil their own rate, but not the bulk transfers'.
-        gaps = (Gap("handshake_rate", "op/s", "invalid", too_short[0]),)
-    elif short:
-        rows.append(Row("handshake_rate", sum(_rate(each) for each in short), "op/s"))
-        problems += too_short
-
-    if point["workload"] == "mixed":
-        bulk = fetched.read(record, point["timeout_s"], point["bulk_connections"])
-        warnings += [*bulk.warnings, *([_STARVED] if bulk.untimed else [])]
+    if workload == "mixed":
+        bulk = wrk.read(record, point["timeout_s"], point["bulk_connections"])
         replies[point["bulk_size"]] = bulk.replies
         rows += [row for row in bulk.rows if row.metric == "throughput"]
-        problems += bulk.problems + _bulk_problems(
-            bulk, point["bulk_size"], point["bulk_connections"]
-        )
-    if point["workload"] == "latency":
-        times = ab.percentiles(short[0].output)
-        shares = {"latency_p50": 50, "latency_p99": 99, "latency_max": 100}
-        rows += [Row(name, times[share], "s") for name, share in shares.items()]
-        problems += opened.timing_problems(short[0], times)
+        problems += bulk.problems
+        problems += _bulk_problems(bulk, point["bulk_size"], point["bulk_connections"])
+        warnings += bulk.warnings
+        if bulk.shortfall:
+            warnings.append(_BULK_STARVED)
 
-    signed = 0
-    if record.evidence["software"] == "own":
-        problems += opened.probe_problems(record.steps["probe"], **asked)
+    signatures = 0
+    if record.evidence["software"] == CUSTOM_SERVER:
+        problems += _probe_problems(record.steps["probe"], **asked)
     else:
-        signed = served.signatures(record, served.tally(record))
-        problems += _log_problems(record, point, replies) + accelerator_checks.problems(record)
-        rows += _worker_load(record, point["workers"]) if point["workload"] == "rate" else []
-    said, doubted = tuple(dict.fromkeys(problems)), tuple(dict.fromkeys(warnings))
-    reading = Reading(tuple(rows), said, gaps=gaps, warnings=doubted)
-    return accelerator_checks.graded(record, reading, signed)
-
-
-def needed(connections: float, workload: str) -> float:
-    """The least number of handshakes in a valid trial."""
-    return max(MIN_ROUNDS * connections, MIN_REQUESTS * (workload == "latency"))
-
-
-def _rate(each: Opened) -> float:
-    return each.said["requests"] / each.said["duration"]
-
-
-def _worker_load(record: Record, workers: int) -> list[Row]:
-    cpu = record.evidence.get("cpu", {}).get("server" if record.placement == "host" else "nic")
-    return [Row("worker_load", cpu["busy_s"] / cpu["window_s"] / workers, "ratio")] if cpu else []
-
-
-def _length_problems(short: Sequence[Opened], workload: str) -> tuple[str, ...]:
-    requests, connections = (
-        sum(each.said[n] for each in short) for n in ("requests", "connections")
+        groups = nginx.read(record)
+        signatures = nginx.signatures(record, groups)
+        problems += _log_problems(groups, point, replies)
+        problems += nginx.split_problems(record, replies) + openssl.accelerator_problems(record)
+        if workload == "rate" and (cpu := device_cpu(record)):
+            load = cpu["busy_s"] / cpu["window_s"] / point["workers"]
+            rows.append(Row("worker_load", load, "ratio"))
+    # Several processes of ab may all report the same.
+    reading = Reading(
+        tuple(rows),
+        tuple(dict.fromkeys(problems)),
+        gaps=short.gaps,
+        warnings=tuple(dict.fromkeys(warnings)),
     )
-    least = needed(connections, workload)
-    words = (
-        f"the trial was too short: {requests:g} handshakes, of {least:g} needed. Raise duration_s"
+    return openssl.with_grade(record, reading, signatures)
+
+
+def min_handshakes(connections: float, workload: str) -> float:
+    """Return the least number of handshakes in a valid trial."""
+    needed = MIN_REQUESTS_PER_CONNECTION * connections
+    return max(needed, MIN_REQUESTS) if workload == "latency" else needed
+
+
+def _read_short_connections(
+    reports: Sequence[ab.AbReport], workload: str, duration_s: float, asked: Mapping[str, str]
+) -> Reading:
+    """Return what ab's processes measured together. A `mixed` trial may have none."""
+    if not reports:
+        return Reading()
+    problems: list[str] = []
+    for report in reports:
+        problems += ab.reply_problems(report, duration_s) + ab.negotiation_problems(report, **asked)
+    too_short = _length_problems(reports, workload)
+    if not too_short and workload != "latency":
+        for report in reports:
+            problems += ab.timing_problems(report)
+
+    generator_load = max(report.cpu_s / report.values["duration"] for report in reports)
+    rows = [Row("generator_load", generator_load, "ratio")]
+    gaps = []
+    if too_short and workload == "mixed":
+        # Starved short connections spoil their own rate, but not the bulk transfers'.
+        gaps.append(Gap("handshake_rate", "op/s", "invalid", too_short[0]))
+    else:
+        rows.append(Row("handshake_rate", sum(report.request_rate for report in reports), "op/s"))
+        problems += too_short
+    if workload == "latency":
+        percentiles_s = reports[0].percentiles_s
+        rows += [Row(name, percentiles_s[rank], "s") for name, rank in _PERCENTILES.items()]
+        problems += ab.timing_problems(reports[0], percentiles_s)
+    warnings = tuple(caveat for report in reports for caveat in report.warnings)
+    return Reading(tuple(rows), tuple(problems), gaps=tuple(gaps), warnings=warnings)
+
+
+def _length_problems(reports: Sequence[ab.AbReport], workload: str) -> tuple[str, ...]:
+    """Check that the trial had enough handshakes for its connections."""
+    done = sum(report.values["requests"] for report in reports)
+    needed = min_handshakes(sum(report.values["connections"] for report in reports), workload)
+    problem = (
+        f"the trial was too short: {done:g} handshakes, of {needed:g} needed. Raise duration_s"
     )
-    return failed((requests >= least, words))
+    return failed((done >= needed, problem))
 
 
-def _bulk_problems(bulk: fetched.Fetched, size: int, connections: int) -> tuple[str, ...]:
-    least, most = bulk.replies * size, (bulk.replies + connections) * (size + _HEADERS)
-    words = f"{bulk.replies:g} bulk replies had {bulk.received_bytes:.0f} bytes, not {size} each"
-    return failed((least <= bulk.received_bytes <= most, words))
+def _bulk_problems(bulk: wrk.WrkReport, size: int, connections: int) -> tuple[str, ...]:
+    """Check that the bytes received are those of whole pages, and of one unfinished per connection."""
+    least, most = bulk.replies * size, (bulk.replies + connections) * (size + _MAX_HEADERS_B)
+    problem = f"{bulk.replies:g} bulk replies had {bulk.received_bytes:.0f} bytes, not {size} each"
+    return failed((least <= bulk.received_bytes <= most, problem))
 
 
 def _log_problems(
-    record: Record, point: dict[str, Any], replies: dict[int, float]
+    groups: list[nginx.RequestGroup], point: Mapping[str, Any], replies: Mapping[int, float]
 ) -> tuple[str, ...]:
-    kinds = served.tally(record)
+    """Check by NGINX's log that each page was served as asked, and each short one in full."""
     problems: tuple[str, ...] = ()
     for size, count in replies.items():
-        ours = [kind for kind in kinds if kind.size == size or kind.size not in replies]
-        problems += served.problems(
-            ours,
+        # A reply of a size that nobody asked for counts against every page.
+        of_this_page = [each for each in groups if each.size == size or each.size not in replies]
+        problems += nginx.log_problems(
+            of_this_page,
             replies=count,
             size=size,
             tls=point["tls"],
             curve=point["exchange"],
             cipher=point["cipher"],
         )
-    resumed = sum(kind.count for kind in kinds if kind.resumed)
-    reused = sum(kind.count for kind in kinds if kind.size == 1 and not kind.opening)
-    problems += failed(
+    short = [group for group in groups if group.size == SHORT_PAGE_B]
+    resumed = sum(group.count for group in groups if group.resumed)
+    reused = sum(group.count for group in short if not group.had_handshake)
+    return problems + failed(
         (not resumed, f"{resumed} requests came over resumed sessions"),
         (not reused, f"{reused} short requests had no handshake of their own"),
     )
-    return problems + served.gateway_problems(record, replies)
+
+
+def _probe_problems(
+    probe: Step, *, tls: str, key: str, exchange: str, cipher: str
+) -> tuple[str, ...]:
+    """Check what `openssl s_client -brief` negotiated with a server whose log we do not have."""
+    fields = dict(re.findall(r"^([A-Z][\w. ]+): (.*)$", probe.stderr, re.MULTILINE))
+    protocol, suite = fields.get("Protocol version"), fields.get("Ciphersuite", "")
+    names = ("Negotiated TLS1.3 group", "Server Temp Key", "Peer Temp Key")
+    # With no key share and no signature, the secret was encrypted with the RSA key.
+    share = next((fields[name] for name in names if name in fields), "rsa")
+    signature = fields.get("Signature type", "rsa")
+    return failed(
+        (protocol == f"TLSv{tls}", f"the server spoke {protocol}, not TLS {tls}"),
+        (suite_has_cipher(suite, cipher), f"the server chose {suite}, not {cipher.upper()}"),
+        (key.startswith(signature[:3].lower()), f"the server signs with {signature}, not {key}"),
+        (names_group(share, exchange), f"the server's key exchange was {share}, not {exchange}"),
+    )

@@ -1,38 +1,85 @@
-"""What wrk measured, and whether NGINX's log agrees on what that was."""
+"""Reads what wrk measured, and checks that NGINX's log agrees on what that was."""
 
 import re
 from dataclasses import replace
-from typing import Final
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from experiments.reading import (
     Aside,
     CipherCeiling,
     Description,
-    Doubt,
     Goal,
     Reading,
     SigningCeiling,
     failed,
 )
 from experiments.tools import little
-from experiments.tools.nginx import served
-from experiments.tools.openssl import accelerator_checks
-from experiments.tools.wrk import fetched
+from experiments.tools.factors import Bytes, Count, describe_factors, factor
+from experiments.tools.nginx import read as nginx
+from experiments.tools.openssl import read as openssl
+from experiments.tools.openssl.algorithms import Cipher, Curve, Key, Version
+from experiments.tools.wrk import fetched as wrk
+from store.caveat import Caveat
 from store.records import Record, Row
 
-#: The key of the original study.
-KEY: Final = "rsa4096"
 #: A resumed trial begins with a full handshake on each connection. It may take this share of the time.
-MAX_WARM_UP = 1 / 3
+MAX_WARM_UP_SHARE = 1 / 3
 #: wrk does not time a connection's opening. Under this share of its time, a latency says little.
-LEAST_TIMED = 0.25
+_MIN_TIMED_SHARE = 0.25
 
-_MOSTLY_UNTIMED = Doubt(
+_MOSTLY_UNTIMED = Caveat(
     little.CHECK,
     "By Little's law, this latency is only a small part of a request's time. The rest went into "
     "opening its connection; request_time has the whole.",
-    fetched.BY_KIND,
+    wrk.LATENCIES,
 )
+
+
+class Factors:
+    tls: Version = factor("The TLS version.", phrase="TLS {}")
+    handshake: Literal["resumed", "full"] = factor(
+        "`resumed` has session tickets, as in the original study. `full` has none.",
+        phrases={"resumed": "resumed sessions", "full": "full handshakes"},
+    )
+    size: Bytes = factor("The page's bytes.")
+    workers: Count = factor(
+        "NGINX's workers.",
+        default=1,
+        tunable=True,
+        phrase="with {} workers",
+        phrases={1: "with 1 worker"},
+    )
+    accelerator: str = factor(
+        "`none`, one that the profile names, or `all` of those.", default="all", tunable=True
+    )
+    connections: Annotated[int, Field(ge=1, le=1000)] = factor(
+        "Held at once.", default=50, earlier=None, phrase="over {} connections"
+    )
+    threads: Count = factor(
+        "wrk's threads. They must share the connections evenly.",
+        default=1,
+        earlier=1,
+        phrase="from {} threads of wrk",
+    )
+    # The default is the key of the original study.
+    key: Key = factor(
+        "The certificate's key.", default="rsa4096", earlier="rsa4096", phrase="with {} key"
+    )
+    cipher: Cipher = factor(
+        "With the version and the key, it gives the cipher suite.",
+        default="aes-256-gcm",
+        earlier="aes-256-gcm",
+        phrase="with {}",
+    )
+    curve: Curve = factor(
+        "Pinned at both ends, because systems prefer curves that are several times apart in speed.",
+        default="X25519",
+        earlier=None,
+        phrase="on {}",
+    )
+
 
 DESCRIPTION = Description(
     title="HTTPS serving",
@@ -42,83 +89,66 @@ DESCRIPTION = Description(
         "were resumed. A latency is the measured time from a request to its reply, without the "
         "handshake. In the split placement, the NIC ends TLS and gets the page from the server."
     ),
-    factors={
-        **{"tls": str, "handshake": str, "size": int, "workers": int, "accelerator": str},
-        **{"connections": int, "threads": int, "key": str, "cipher": str, "curve": str},
-    },
-    labels=(fetched.LABEL,),
-    apart={fetched.LABEL: fetched.BY_KIND},
+    **describe_factors(Factors),
+    labels=(wrk.LABEL,),
+    apart={wrk.LABEL: wrk.LATENCIES},
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "request_rate")),
     axis="size",
     aside=Aside("workers", 1, "with more workers"),
-    phrases={
-        "tls": "TLS {}",
-        "handshake=resumed": "resumed sessions",
-        "handshake=full": "full handshakes",
-        "workers=1": "with 1 worker",
-        "workers": "with {} workers",
-        "connections": "over {} connections",
-        "threads": "from {} threads of wrk",
-        "key": "with {} key",
-        "cipher": "with {}",
-        "curve": "on {}",
-    },
     position=4,
-    settings=("workers", "accelerator"),
     cross_checks=(
         SigningCeiling(
             lambda point: point.get("key"), "request_rate", resumed={"handshake": "resumed"}
         ),
         CipherCeiling(lambda point: [point.get("cipher"), "chacha20-poly1305"], message_b=16384),
     ),
-    earlier={"connections": None, "curve": None, "threads": 1, "key": KEY, "cipher": "aes-256-gcm"},
 )
 
 
 def read(record: Record) -> Reading:
-    point = {name: str(level) for name, level in {**record.factors, **record.parameters}.items()}
-    connections, size = int(point["connections"]), int(point["size"])
-    client = fetched.read(record, float(point["timeout_s"]), connections, LEAST_TIMED)
-    kinds = served.tally(record)
-    resumed = sum(kind.count for kind in kinds if kind.resumed)
-    full = sum(kind.count for kind in kinds if not kind.resumed)
-    rows = (
+    point: dict[str, Any] = {**record.factors, **record.parameters}
+    connections, size = point["connections"], point["size"]
+    client = wrk.read(record, float(point["timeout_s"]), connections, _MIN_TIMED_SHARE)
+    groups = nginx.read(record)
+    resumed = sum(group.count for group in groups if group.resumed)
+    full = sum(group.count for group in groups if not group.resumed)
+    rows = [
         *client.rows,
         Row("handshake_rate", full / client.duration_s, "op/s"),
-        fetched.request_time(connections, client.replies, client.duration_s),
-        *served.cpu_per_request(record, client.replies),
-    )
+        wrk.request_time(connections, client.replies, client.duration_s),
+        *nginx.cpu_per_request(record, client.replies),
+    ]
 
     if point["handshake"] == "full":
-        mode = failed((not resumed, f"{resumed} of {resumed + full} sessions were resumed"))
+        problem = f"{resumed} of {resumed + full} sessions were resumed"
+        session_problems = failed((not resumed, problem))
     else:
-        start_s = min((kind.first_s for kind in kinds), default=0)
-        last_full_s = max((kind.last_s for kind in kinds if not kind.resumed), default=start_s)
-        warm_up = (last_full_s - start_s) / client.duration_s
-        rows += (Row("warm_up_share", warm_up, "ratio"),)
-        mode = _resumption_problems(full, resumed, connections, warm_up)
+        warm_up_share = _warm_up_s(groups) / client.duration_s
+        rows.append(Row("warm_up_share", warm_up_share, "ratio"))
+        session_problems = _resumption_problems(full, resumed, connections, warm_up_share)
 
-    as_asked = served.problems(
-        kinds,
-        replies=client.replies,
-        size=size,
-        tls=point["tls"],
-        curve=point["curve"],
-        cipher=point["cipher"],
+    problems = (
+        *client.problems,
+        *nginx.log_problems(
+            groups,
+            replies=client.replies,
+            size=size,
+            tls=point["tls"],
+            curve=point["curve"],
+            cipher=point["cipher"],
+        ),
+        *nginx.split_problems(record, {size: client.replies}),
+        *session_problems,
+        *openssl.accelerator_problems(record),
     )
-    as_asked += served.gateway_problems(record, {size: client.replies})
-    reading = Reading(
-        rows,
-        client.problems + as_asked + mode + accelerator_checks.problems(record),
-        {fetched.LABEL: client.kind},
-        warnings=client.warnings + ((_MOSTLY_UNTIMED,) if client.untimed else ()),
-    )
-    return accelerator_checks.graded(record, reading, served.signatures(record, kinds))
+    warnings = (*client.warnings, _MOSTLY_UNTIMED) if client.shortfall else client.warnings
+    reading = Reading(tuple(rows), problems, {wrk.LABEL: client.latency_kind}, warnings=warnings)
+    return openssl.with_grade(record, reading, nginx.signatures(record, groups))
 
 
 def review(record: Record) -> Reading:
-    """An imported record. The original study's runs with more threads are filed as side runs."""
-    reading = fetched.reviewed(record)
+    """Review an imported record. The original study's runs with more threads are filed as side runs."""
+    reading = wrk.review(record)
     threads = re.fullmatch(r"(\d+)-wrk-threads", str(record.factors.get("variant")))
     if not threads:
         return reading
@@ -126,15 +156,21 @@ def review(record: Record) -> Reading:
     return replace(reading, rows=tuple(rows))
 
 
+def _warm_up_s(groups: list[nginx.RequestGroup]) -> float:
+    """Return the time from the first request to the last that had a full handshake."""
+    start_s = min((group.first_s for group in groups), default=0)
+    return max((group.last_s for group in groups if not group.resumed), default=start_s) - start_s
+
+
 def _resumption_problems(
-    full: int, resumed: int, connections: int, warm_up: float
+    full: int, resumed: int, connections: int, warm_up_share: float
 ) -> tuple[str, ...]:
+    """Check that only the opening handshakes were full, and that they were a small part."""
     if full > connections:
         return (f"{full} handshakes were full, where only the first {connections} may be",)
-    return failed(
-        (
-            resumed >= full and warm_up <= MAX_WARM_UP,
+    if resumed < full or warm_up_share > MAX_WARM_UP_SHARE:
+        return (
             f"the trial was too short to show resumed sessions: {resumed} followed {full} opening "
-            f"full handshakes, which took {warm_up:.0%} of the time. Raise duration_s",
+            f"full handshakes, which took {warm_up_share:.0%} of the time. Raise duration_s",
         )
-    )
+    return ()

@@ -1,4 +1,4 @@
-"""N podman containers, each with an NGINX, from a root file system made of the device's own files."""
+"""Runs podman containers, each with an NGINX, on a root file system of the device's own files."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from experiments.definition import Port
 from experiments.ktls.settings import Settings
-from experiments.tools.nginx import nginx
+from experiments.tools.nginx import run as nginx
 from experiments.tools.openssl.tls import Tls
 from experiments.trial import Trial, Unsupported
 from hosts.errors import Refused
@@ -22,23 +22,23 @@ PORT = Port("containers", "tcp", 18444)
 NO_PODMAN = "containers need podman, which is not installed: run `nicbench provision`"
 
 _SCRIPT = Path(__file__).with_name("containers.sh").read_text()
-_START_S = 30
+_START_TIMEOUT_S = 30
 
 
 @contextmanager
-def running(
+def serve(
     trial: Trial, point: Settings, tls: Tls, directives: Sequence[str]
 ) -> Iterator[list[str]]:
-    """Gives their endpoints. Afterwards the steps `containers-*` say what each has served."""
+    """Run the containers, and yield their endpoints. The steps `containers-*` say what each served."""
     programs = trial.facts[trial.spec.name]["programs"]
     if PODMAN.name not in programs:
         raise Unsupported(NO_PODMAN)
-    host = _root(trial)
+    host = _real_root(trial)
     pages, port = nginx.make_pages(host, [point.size]), PORT.on(trial.spec)
     # The device's own network, so that its kTLS counters see them and no firewall rule is made.
     endpoints = {f"c{n}": f"127.77.0.{n}:{port}" for n in range(1, point.containers + 1)}
-    shared = [f"--volume={path}:{path}:ro" for path in (pages, host.path("keys"))]
-    shared += [f"--env={name}={value}" for name, value in host.spec.environment.items()]
+    shared_options = [f"--volume={path}:{path}:ro" for path in (pages, host.path("keys"))]
+    shared_options += [f"--env={name}={value}" for name, value in host.spec.environment.items()]
     starts = []
     for name, endpoint in endpoints.items():
         # Unbuffered, since a container is killed and not asked to stop.
@@ -54,7 +54,7 @@ def running(
             buffered_log=False,
         )
         rootfs = ["--rootfs", host.path("rootfs"), "/nginx"]
-        starts.append(shlex.join(["start", name, *shared, *rootfs, *arguments]))
+        starts.append(shlex.join(["start", name, *shared_options, *rootfs, *arguments]))
     script = "\n".join(
         [
             f"folder={host.path()} nginx={shlex.quote(programs['nginx'])}",
@@ -76,21 +76,21 @@ def running(
         listed = host.ask(
             f"until [ -e {folder}/listed ] || ! nb_running {daemon.handle}; do nb_nap 0.02; done; "
             f"cat {folder}/listed",
-            _START_S + 3 * point.containers,
+            _START_TIMEOUT_S + 3 * point.containers,
             what="the containers to start",
         )
         if not listed:
-            said = " ".join(host.ask(f"tail -n 3 {daemon.log}").split())[-300:]
-            raise Unsupported(f"podman cannot run a container here: {said}")
+            error = " ".join(host.ask(f"tail -n 3 {daemon.log}").split())[-300:]
+            raise Unsupported(f"podman cannot run a container here: {error}")
         trial.steps["containers-running"] = Step(host.name, "podman ps", listed)
         yield list(endpoints.values())
     logs = [host.path(f"containers/{name}/access.log") for name in endpoints]
-    nginx.tally(trial, host, "containers", *logs)
+    nginx.record_tally(trial, host, "containers", logs)
     counts = f"for log in {' '.join(logs)}; do grep -v '|warm$' $log | grep -c '|OK|200|'; done"
     trial.run("containers-served", host, counts, check=False)
 
 
-def _root(trial: Trial) -> Host:
+def _real_root(trial: Trial) -> Host:
     try:
         host = trial.device.root
     except Refused as error:

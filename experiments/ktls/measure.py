@@ -3,35 +3,32 @@
 from collections.abc import Iterable
 from contextlib import ExitStack
 
-from experiments.definition import Experiment, Finding, Inspection, Needs, Offer
+from experiments.definition import Experiment, Finding, Inspection, Needs, Offer, expand_all
 from experiments.ktls import containers, modes
-from experiments.ktls.proof import KERNEL, USERSPACE
-from experiments.ktls.read import CURVE
+from experiments.ktls.read import CURVE, SOFTWARE_KTLS, USERSPACE
 from experiments.ktls.settings import Options, Settings
-from experiments.tools.energy import demanded as energy
-from experiments.tools.nginx import nginx
+from experiments.tools.energy import run as energy
+from experiments.tools.nginx import run as nginx
 from experiments.tools.openssl.tls import Tls
-from experiments.tools.wrk import wrk
+from experiments.tools.wrk import run as wrk
 from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.facts import Facts
 from hosts.host import Host
 
 #: A trial lasts at least this many times as long as its connections' handshakes and first downloads.
-_OVER_OPENING = 5
+_MIN_OPENINGS = 5
 
 
 def measure(trial: Trial, point: Settings) -> None:
     options = trial.options(Options)
     tls = Tls(point.tls, "rsa2048", CURVE, cipher=point.cipher)
     directives = _directives(point, tls)
-    with modes.entered(trial, point, options), ExitStack() as daemons:
-        backends = (
-            daemons.enter_context(containers.running(trial, point, tls, directives))
-            if point.containers
-            else []
-        )
-        serving = nginx.serving(
+    with modes.enter(trial, point, options), ExitStack() as daemons:
+        backends = []
+        if point.containers:
+            backends = daemons.enter_context(containers.serve(trial, point, tls, directives))
+        front = nginx.serve(
             trial,
             tls,
             sizes=[] if backends else [point.size],
@@ -42,18 +39,18 @@ def measure(trial: Trial, point: Settings) -> None:
             connections=point.connections,
             directives=directives,
         )
-        server = daemons.enter_context(serving)
-        handshakes = _OVER_OPENING * point.connections / point.workers
-        duration_s = wrk.warmed(trial, server, tls, point.duration_s, handshakes, point.size)
+        server = daemons.enter_context(front)
+        handshakes = _MIN_OPENINGS * point.connections / point.workers
+        duration_s = wrk.warm_up(trial, server, tls, point.duration_s, handshakes, point.size)
         cores = trial.facts["client"]["cores"] or 1
-        with energy.metered(trial, options):
-            wrk.load(
+        with energy.measure(trial, options.meter, options.powercap):
+            wrk.measure(
                 trial,
                 server.url(point.size),
                 tls,
                 connections=point.connections,
                 # One thread could not decrypt a fast link.
-                threads=point.threads or wrk.most_threads(point.connections, cores),
+                threads=point.threads or wrk.max_threads(point.connections, cores),
                 duration_s=duration_s,
                 timeout_s=point.timeout_s,
                 keep_alive=True,
@@ -71,24 +68,22 @@ def _directives(point: Settings, tls: Tls) -> list[str]:
 
 
 def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
-    every = [USERSPACE, KERNEL, *device.profile.tls_offload]
-    for mode in every if point.mode == "all" else [point.mode]:
-        yield point.model_copy(update={"mode": mode})
+    return expand_all(point, "mode", [USERSPACE, SOFTWARE_KTLS, *device.profile.tls_offload])
 
 
 def _inspect(host: Host, facts: Facts) -> Inspection:
     if host.spec.role == "client":
         return Inspection()
     options = Options.model_validate(host.spec.entry.options.get("ktls", {}))
-    found = {"nginx_openssl": modes.library(host)}
-    lacks = [modes.kernel_obstacle(host, {**facts, **found}, options)]
+    found = {"nginx_openssl": modes.nginx_openssl_version(host)}
+    obstacles = [modes.kernel_obstacle(host, {**facts, **found}, options)]
     try:
-        found["energy"] = energy.source(host, options).title
+        found["energy"] = energy.find_source(host, options.meter, options.powercap).title
     except Unsupported as error:
-        lacks.append(str(error))
+        obstacles.append(str(error))
     if containers.PODMAN.name not in facts["programs"]:
-        lacks.append(containers.NO_PODMAN)
-    findings = (Finding("warning", each, partial=True) for each in lacks if each)
+        obstacles.append(containers.NO_PODMAN)
+    findings = (Finding("warning", each, partial=True) for each in obstacles if each)
     return Inspection(found, tuple(findings))
 
 
@@ -106,5 +101,5 @@ EXPERIMENT = Experiment(
     expand=_expand,
     inspect=_inspect,
     options=Options,
-    offers=(Offer("mode", "tls_offload", reserved=(USERSPACE, KERNEL, "all")),),
+    offers=(Offer("mode", "tls_offload", reserved=(USERSPACE, SOFTWARE_KTLS, "all")),),
 )

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 from experiments.definition import Experiment, Inspection, Needs, Port
-from experiments.tools import iperf3, ping
-from experiments.tools.openssl.certificate import self_signed
+from experiments.openvpn.read import Factors
+from experiments.tools.iperf3 import run as iperf3
+from experiments.tools.openssl.tls import key_files
+from experiments.tools.ping import run as ping
 from experiments.tools.templates import render
-from experiments.tools.tunnels import inner, load
+from experiments.tools.tunnels import inner as routing
+from experiments.tools.tunnels import load as tunnels
 from experiments.trial import Daemon, Trial, Unsupported
 from hosts.facts import Facts, at_least
 from hosts.host import Host
@@ -17,14 +19,14 @@ from hosts.programs import Program
 
 OPENVPN = Program("openvpn", apt=("openvpn",), dnf=("openvpn",))
 PORT = Port("openvpn", "udp", 11194)
-CLIENT, DEVICE = inner.IPV4
+#: The addresses inside the tunnel.
+CLIENT, DEVICE = routing.IPV4.client, routing.IPV4.device
 
 _CONFIG = Path(__file__).with_name("openvpn.conf.j2")
 
 
-class Settings(load.ShapedLoad):
-    cipher: Literal["aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
-    """Of the data channel. ChaCha20-Poly1305 needs OpenVPN 2.5."""
+class Settings(Factors, tunnels.ShapedLoad):
+    pass
 
 
 def measure(trial: Trial, point: Settings) -> None:
@@ -33,11 +35,11 @@ def measure(trial: Trial, point: Settings) -> None:
         if point.cipher == "chacha20-poly1305" and not at_least(version, 2, 5):
             raise Unsupported(f"{name}: OpenVPN {version} has no {point.cipher}")
     with (
-        _end(trial, point, trial.device.root, DEVICE, CLIENT, ready="link local") as device,
-        _end(trial, point, trial.client.root, CLIENT, DEVICE, ready="Sequence Completed"),
+        _serve(trial, point, trial.device.root, DEVICE, CLIENT, ready="link local") as device,
+        _serve(trial, point, trial.client.root, CLIENT, DEVICE, ready="Sequence Completed"),
     ):
-        load.ping(trial, point, DEVICE)
-        load.flow(trial, point, DEVICE)
+        ping.measure(trial, DEVICE, point.pings, point.ping_interval_s)
+        tunnels.measure(trial, routing.Destination(trial.device, DEVICE), point.flow)
         # On this signal OpenVPN adds its counters to its log.
         device.host.run(f"read -r pid <{device.host.path('openvpn/pid')} && kill -USR2 $pid")
         trial.wait(device.host, f"grep -q 'END$' {device.log}", "OpenVPN's counters", daemon=device)
@@ -45,10 +47,11 @@ def measure(trial: Trial, point: Settings) -> None:
 
 
 @contextmanager
-def _end(
+def _serve(
     trial: Trial, point: Settings, host: Host, local: str, remote: str, ready: str
 ) -> Iterator[Daemon]:
-    certificate, key = self_signed("ecdsap256")
+    """Run OpenVPN at one end, from when its log has the words `ready`."""
+    certificate, key = key_files(host, "ecdsap256")
     config = render(
         _CONFIG,
         client=local == CLIENT,
@@ -58,8 +61,8 @@ def _end(
         local=local,
         remote=remote,
         cipher=point.cipher.upper(),
-        certificate=host.write("openvpn/certificate", certificate),
-        key=host.write("openvpn/key", key),
+        certificate=certificate,
+        key=key,
         handshake_s=round(max(each.patience(10) for each in (trial.client, trial.device))),
         pid=host.path("openvpn/pid"),
     )
@@ -72,14 +75,15 @@ def _end(
     )
     name = f"{host.name}-openvpn"
     with (
-        inner.fenced(host, remote),
+        routing.no_default_route(host, remote),
         trial.serve(name, host, command, f"grep -q '{ready}' {host.path(name)}.log") as daemon,
     ):
         yield daemon
 
 
 def _inspect(host: Host, _: Facts) -> Inspection:
-    return Inspection(findings=(*inner.no_tun(host), *inner.in_use(host, inner.IPV4)))
+    findings = (*routing.missing_tun(host), *routing.address_conflicts(host, (CLIENT, DEVICE)))
+    return Inspection(findings=findings)
 
 
 EXPERIMENT = Experiment(

@@ -1,11 +1,20 @@
-"""What ping and iperf3 measured, and whether OpenVPN's own account agrees."""
+"""Reads what ping and iperf3 measured, and checks that OpenVPN's own account agrees."""
 
 import re
+from typing import Literal
 
 from experiments.reading import Description, Goal, Reading, failed
-from experiments.tools import flow
-from experiments.tools.tunnels import traffic
+from experiments.tools.factors import describe_factors, factor
+from experiments.tools.flow import FlowFactors
+from experiments.tools.tunnels import read as tunnels
 from store.records import Record
+
+
+class Factors(FlowFactors):
+    cipher: Literal["aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"] = factor(
+        "Of the data channel. ChaCha20-Poly1305 needs OpenVPN 2.5.", before="protocol"
+    )
+
 
 DESCRIPTION = Description(
     title="OpenVPN tunnel",
@@ -14,31 +23,23 @@ DESCRIPTION = Description(
         "pings the device and then runs a flow with iperf3, by default one TCP stream. OpenVPN's "
         "count of bytes proves that they went through the tunnel, and its log names the cipher."
     ),
-    factors={"cipher": str, **flow.FACTORS},
+    **describe_factors(Factors),
     goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
-    phrases=flow.PHRASES,
     group="extra",
-    earlier=flow.ONE_TCP_FLOW,
 )
 
 
 def read(record: Record) -> Reading:
-    measured = traffic.read(record)
+    traffic = tunnels.read(record)
     log, asked = record.steps["account"].stdout, record.factors["cipher"]
-    ciphers = {
-        name.lower() for name in re.findall(r"Data Channel(?: \w+)?: [Cc]ipher '(.+?)'", log)
-    }
+    logged = re.findall(r"Data Channel(?: \w+)?: [Cc]ipher '(.+?)'", log)
+    ciphers = sorted({name.lower() for name in logged})
+    wrong_cipher = f"the tunnel used {', '.join(ciphers) or 'no cipher'}, not {asked}"
     # What it read from its interface to encrypt, or what it decrypted.
-    carried = re.search(rf"{'TUN/TAP' if measured.download else 'Auth'} read bytes,(\d+)", log)
-    problems = failed(
-        (
-            ciphers == {asked},
-            f"the tunnel used {', '.join(sorted(ciphers)) or 'no cipher'}, not {asked}",
-        ),
-        traffic.counted(
-            "the device's OpenVPN",
-            int(carried[1]) if carried else 0,
-            measured.ping_bytes + measured.flow_bytes,
-        ),
+    counter = re.search(rf"{'TUN/TAP' if traffic.download else 'Auth'} read bytes,(\d+)", log)
+    counted_bytes = int(counter[1]) if counter else 0
+    arrived_bytes = traffic.ping_bytes + traffic.flow_bytes
+    return traffic.reading.with_problems(
+        *failed((ciphers == [asked], wrong_cipher)),
+        *tunnels.counter_problems("the device's OpenVPN", counted_bytes, arrived_bytes),
     )
-    return measured.reading(problems)

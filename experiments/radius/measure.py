@@ -1,28 +1,22 @@
 """FreeRADIUS on the device checks passwords; the client sends it a batch or a sustained load."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from experiments.definition import Experiment, Needs
-from experiments.tools.freeradius import freeradius, generator, load
-from experiments.tools.freeradius.inspection import inspect
-from experiments.trial import Trial, secret
+from experiments.definition import Experiment, Needs, SettingsModel
+from experiments.radius.read import Factors
+from experiments.tools.freeradius import generator
+from experiments.tools.freeradius import run as freeradius
+from experiments.trial import Trial
 from hosts.config.fields import Seconds
-from hosts.config.yamlfile import Model
 from hosts.programs import PYTHON
 
 #: Requests a second, only to estimate how long a run with batches will take.
 _LIKELY_RATE = 10_000
 
 
-class Settings(Model):
-    workload: Literal["batch", "sustained"]
-    """A `batch` goes as fast as it is answered, a `sustained` load at `rate` whatever happens."""
-    rate: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
-    """Requests a second; a batch has none."""
-    threading: Literal["single", "multi"] = "single"
-    """`single` is `freeradius -t`; `multi` has a worker thread for each core."""
+class Settings(Factors, SettingsModel):
     duration_s: Seconds | None = None
     """For a sustained load, it takes the place of `requests`."""
     requests: Annotated[int, Field(ge=1, validate_default=True)] = 1000
@@ -41,7 +35,7 @@ class Settings(Model):
         return round(rate * duration_s) if rate and duration_s else requests
 
     @model_validator(mode="after")
-    def _possible(self) -> Self:
+    def _check_load(self) -> Self:
         if (self.rate is None) != (self.workload == "batch"):
             raise ValueError("a sustained workload needs a `rate`, and a batch takes none")
         generator.check(self.requests, self.rate, self.window, self.timeout_s, self.processes)
@@ -49,27 +43,21 @@ class Settings(Model):
 
 
 def measure(trial: Trial, point: Settings) -> None:
-    login = freeradius.Login(secret("radius-secret"), "nicbench", secret("radius-password"))
+    login = freeradius.random_login()
+    load = freeradius.Load(
+        point.requests, point.rate, point.timeout_s, point.window, point.processes
+    )
     window = point.window if point.workload == "batch" else 0
-    with freeradius.serving(trial, login, point.threading == "multi", window) as port:
-        load.send(
-            trial,
-            port,
-            login,
-            requests=point.requests,
-            rate=point.rate,
-            window=point.window,
-            timeout_s=point.timeout_s,
-            processes=point.processes,
-        )
+    with freeradius.serve(trial, login, point.threading == "multi", window) as port:
+        freeradius.measure(trial, port, login, load)
 
 
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.requests / (point.rate or _LIKELY_RATE),
-    device=Needs(programs=(freeradius.FREERADIUS,), ports=(freeradius.PORT,)),
-    client=Needs(programs=(PYTHON,), optional=(load.RADPERF,)),
+    device=freeradius.DEVICE_NEEDS,
+    client=Needs(programs=(PYTHON,), optional=(freeradius.RADPERF,)),
     setup_s=0.25,
-    inspect=inspect,
+    inspect=freeradius.inspect,
 )

@@ -1,45 +1,47 @@
-"""`openssl speed` with a process on each of 1, 2, 4 … all of the device's cores."""
+"""Runs `openssl speed` with a process on each of 1, 2, 4 … all of the device's cores."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, Self
+from typing import Self
 
-from pydantic import ValidationError, ValidatorFunctionWrapHandler, WrapValidator, model_validator
+from pydantic import (
+    ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 
-from experiments.definition import Experiment, Needs
-from experiments.tools.openssl import accelerators, mask, speed
+from experiments.definition import Experiment, Needs, expand_all
+from experiments.scaling.read import Factors
+from experiments.tools.openssl import accelerators, mask
+from experiments.tools.openssl import speed as openssl
 from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.facts import Facts
 from hosts.programs import OPENSSL
 
+_RANGES = {"processes": (1, 1024), "async_jobs": (0, 4096)}
 
-def _or_all(least: int, most: int) -> WrapValidator:
-    """One message for a union, where pydantic has one for each of its members."""
 
-    def check(given: object, validate: ValidatorFunctionWrapHandler) -> object:
+class Settings(Factors, openssl.Work):
+    @field_validator(*_RANGES, mode="wrap")
+    @classmethod
+    def _check_number_or_all(
+        cls, given: object, validate: ValidatorFunctionWrapHandler, info: ValidationInfo
+    ) -> object:
+        """Give one message for the union, where pydantic has one for each of its members."""
+        low, high = _RANGES[str(info.field_name)]
+        problem = f"give `all` or a whole number from {low} to {high}, not {str(given)[:60]!r}"
         try:
             level = validate(given)
-            if not isinstance(level, int) or least <= level <= most:
-                return level
         except ValidationError:
-            pass
-        raise ValueError(
-            f"give `all` or a whole number from {least} to {most}, not {str(given)[:60]!r}"
-        )
-
-    return WrapValidator(check)
-
-
-class Settings(speed.Work):
-    instructions: Literal["native", "masked"] | None = None
-    """For AES: whether OpenSSL sees the CPU's crypto instructions. Without it, as the device is."""
-    processes: Annotated[int | Literal["all"], _or_all(1, 1024)] = "all"
-    """`all` is 1, 2, 4 and so on, up to the number of cores. More than that is `unsupported`."""
-    async_jobs: Annotated[int | Literal["all"] | None, _or_all(0, 4096)] = "all"
-    """Jobs in flight in each process; 0 is synchronous. `all` is 0 and the profile's."""
+            raise ValueError(problem) from None
+        if isinstance(level, int) and not low <= level <= high:
+            raise ValueError(problem)
+        return level
 
     @model_validator(mode="after")
-    def _fits_hardware(self) -> Self:
+    def _check_hardware(self) -> Self:
         if self.instructions and not self.algorithm.startswith("aes"):
             raise ValueError(f"`instructions` is for AES, not for {self.algorithm}")
         if self.accelerator == "none" and self.async_jobs not in ("all", None):
@@ -52,7 +54,7 @@ def measure(trial: Trial, point: Settings) -> None:
     if cores and processes > cores:
         raise Unsupported(f"{processes} processes need as many cores, and it has {cores}")
     environment = mask.prepare(trial, point.instructions) if point.instructions else {}
-    speed.run(
+    openssl.measure(
         trial,
         point,
         processes=processes,
@@ -61,34 +63,35 @@ def measure(trial: Trial, point: Settings) -> None:
     )
 
 
-def ladder(cores: int) -> list[int]:
+def process_counts(cores: int) -> list[int]:
+    """Return the powers of two below the number of cores, and that number."""
     return [*(2**power for power in range((cores - 1).bit_length())), cores]
 
 
 def _expand(point: Settings, device: HostSpec, facts: Facts) -> Iterator[Settings]:
-    counts = ladder(facts.get("cores") or 1) if point.processes == "all" else [point.processes]
+    counts = process_counts(facts.get("cores") or 1)
     # What an accelerator does is no matter of the CPU's instructions, so once is enough.
-    if point.instructions == "masked" and point.accelerator == "all":
-        point = point.model_copy(update={"accelerator": "none"})
-    for each in accelerators.each(point, device, point.algorithm):
-        for jobs in _jobs(each, device):
-            for count in counts:
-                yield each.model_copy(update={"processes": count, "async_jobs": jobs})
+    if point.instructions == "masked":
+        (point,) = expand_all(point, "accelerator", ["none"])
+    for each in accelerators.expand(point, device, point.algorithm):
+        for jobs in _async_jobs(each, device):
+            yield from expand_all(each.model_copy(update={"async_jobs": jobs}), "processes", counts)
 
 
-def _jobs(point: Settings, device: HostSpec) -> tuple[int | None, ...]:
+def _async_jobs(point: Settings, device: HostSpec) -> tuple[int | None, ...]:
+    """Return the levels of `async_jobs` for a point that names its accelerator."""
     if point.accelerator == "none":
         return (None,)
     if point.async_jobs != "all":
         return (point.async_jobs or 0,)
     accelerator = device.profile.accelerators.get(point.accelerator)
-    return (0, *(accelerator.async_jobs if accelerator else ()))
+    return (0, *accelerator.async_jobs) if accelerator else (0,)
 
 
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
-    measuring_s=speed.measuring_s,
+    measuring_s=openssl.measuring_s,
     device=Needs(programs=(OPENSSL,)),
     setup_s=0.05,
     expand=_expand,

@@ -1,10 +1,31 @@
-"""What one run of `openssl speed` on several cores shows."""
+"""Reads a run of `openssl speed` on several cores, and checks which CPU instructions it saw."""
 
-from dataclasses import replace
+from typing import Literal
 
 from experiments.reading import CoreCount, Description, Goal, Mask, Reading
-from experiments.tools.openssl import instructions, timed
+from experiments.tools.factors import describe_factors, factor
+from experiments.tools.openssl import read as openssl
 from store.records import Record
+
+
+class Factors(openssl.SpeedFactors):
+    instructions: Literal["native", "masked"] | None = factor(
+        "For AES: whether OpenSSL sees the CPU's crypto instructions. Without it, as the device is.",
+        default=None,
+        tunable=True,
+        before="accelerator",
+    )
+    async_jobs: int | Literal["all"] | None = factor(
+        "Jobs in flight in each process; 0 is synchronous. `all` is 0 and the profile's.",
+        default="all",
+        tunable=True,
+    )
+    processes: int | Literal["all"] = factor(
+        "`all` is 1, 2, 4 and so on, up to the number of cores. More than that is `unsupported`.",
+        default="all",
+        tunable=True,
+    )
+
 
 DESCRIPTION = Description(
     title="Scaling with cores",
@@ -15,24 +36,18 @@ DESCRIPTION = Description(
         "each process. A card’s capacity is its best mean over all of these, divided by the mean "
         "of one software process on the host; the interval allows for having picked the best."
     ),
-    factors={
-        **{"algorithm": str, "operation": str, "size": int, "instructions": str},
-        **{"accelerator": str, "async_jobs": int, "processes": int},
-    },
+    **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
     axis="processes",
     mask=Mask("instructions", "masked"),
     group="companion",
     position=5,
-    settings=("instructions", "accelerator", "async_jobs", "processes"),
     cross_checks=(CoreCount(but={"operation": "verify"}),),
 )
 
 
 def read(record: Record) -> Reading:
-    reading = timed.read(record)
-    level = record.factors["instructions"]
-    return replace(
-        reading,
-        problems=reading.problems + (instructions.problems(record, str(level)) if level else ()),
-    )
+    reading = openssl.read(record)
+    if level := record.factors["instructions"]:
+        return reading.with_problems(*openssl.instruction_problems(record, str(level)))
+    return reading

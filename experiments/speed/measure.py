@@ -1,30 +1,27 @@
-"""`openssl speed`, on the device itself."""
-
-from typing import Annotated
-
-from pydantic import Field
+"""Runs `openssl speed` on the device itself."""
 
 from experiments.definition import Experiment, Needs
-from experiments.tools.openssl import accelerators, speed
+from experiments.speed.read import Factors
+from experiments.tools.openssl import accelerators
+from experiments.tools.openssl import speed as openssl
 from experiments.trial import Trial
 from hosts.programs import OPENSSL
 
 
-class Settings(speed.Work):
-    processes: Annotated[int, Field(ge=1, le=1024)] = 1
-    """The rates of this many processes are added."""
+class Settings(Factors, openssl.Work):
+    pass
 
 
 def measure(trial: Trial, point: Settings) -> None:
-    speed.run(trial, point, processes=point.processes)
+    openssl.measure(trial, point, processes=point.processes)
 
 
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
-    measuring_s=speed.measuring_s,
+    measuring_s=openssl.measuring_s,
     device=Needs(programs=(OPENSSL,)),
     setup_s=0.03,
-    expand=lambda point, device, _: accelerators.each(point, device, point.algorithm),
+    expand=lambda point, device, _: accelerators.expand(point, device, point.algorithm),
     offers=(accelerators.OFFER,),
 )

@@ -1,7 +1,19 @@
-"""What one run of `openssl speed` shows."""
+"""Describes the experiment on cryptographic primitives. OpenSSL's reader reads its records."""
+
+from typing import Annotated
+
+from pydantic import Field
 
 from experiments.reading import Description, Goal, Primitives
-from experiments.tools.openssl import timed
+from experiments.tools.factors import describe_factors, factor
+from experiments.tools.openssl import read as openssl
+
+
+class Factors(openssl.SpeedFactors):
+    processes: Annotated[int, Field(ge=1, le=1024)] = factor(
+        "The rates of this many processes are added.", default=1, tunable=True
+    )
+
 
 DESCRIPTION = Description(
     title="Cryptographic primitives",
@@ -9,13 +21,11 @@ DESCRIPTION = Description(
         "Each trial runs openssl speed on the device itself, timed by the wall clock. Software "
         "trials use an empty OpenSSL configuration, so that no accelerator is loaded unasked."
     ),
-    factors={"algorithm": str, "operation": str, "size": int, "accelerator": str, "processes": int},
+    **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
     axis="size",
     position=1,
-    settings=("accelerator", "processes"),
     cross_checks=(Primitives({"processes": 1}),),
 )
 
-
-read = timed.read
+read = openssl.read

@@ -1,98 +1,153 @@
-"""The flow that iperf3 is asked for, and what its report says of it."""
+"""Describes the flow that iperf3 is asked for, and reads its report."""
 
 import json
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from experiments.reading import failed
-from parsers import ParseError
-from store.records import Level, Record
+from experiments.tools import logs
+from experiments.tools.factors import describe_factors, factor
+from parsers import ParseError, iperf3
+from store.caveat import Caveat
+from store.records import Record
 
-#: The factors that shape a flow, and the levels of the published study.
-FACTORS: Mapping[str, type[str] | type[int]] = {
-    **{"protocol": str, "direction": str},
-    **{"streams": int, "packet_size": int, "rate": int},
-}
-ONE_TCP_FLOW: Mapping[str, Level] = {
-    **{"protocol": "tcp", "direction": "upload"},
-    **{"streams": 1, "packet_size": None, "rate": None},
-}
-PHRASES = {
-    **{"protocol=tcp": "TCP", "protocol=udp": "UDP", "streams=1": "one stream"},
-    **{"streams": "{} streams", "packet_size": "{} B packets", "rate": "at {} bit/s"},
-}
 #: A payload that fits any tunnel over Ethernet, whole.
 DATAGRAM_B = 1300
-#: The receiver stops counting when the sender ends, so the datagrams of so long may be under way.
-_UNDER_WAY_S = 0.02
+#: The receiver stops counting when the sender ends, so the datagrams of so long may be in flight.
+_IN_FLIGHT_S = 0.02
+#: The metrics whose doubts concern our rows. iperf3's own count of loss is not used.
+_RATES = ("throughput", "sent_throughput")
 
 
-@dataclass(frozen=True)
-class Flow:
-    duration_s: int
-    protocol: str = "tcp"
-    #: An `upload` goes from the client, a `download` to it.
-    direction: str = "upload"
-    streams: int = 1
-    #: Bytes of payload. Without it, TCP fills the path's packets.
-    packet_size: int | None = None
-    #: Bits of payload a second, over all streams. Without it, as many as the sender can.
-    rate: int | None = None
+class FlowFactors:
+    """The factors that shape a flow. Their defaults give the flow of the published study."""
 
-    @classmethod
-    def of(cls, record: Record) -> "Flow":
-        return cls(**record.evidence["flow"])
+    protocol: Literal["tcp", "udp"] = factor(
+        "Of the flow.", default="tcp", earlier="tcp", phrases={"tcp": "TCP", "udp": "UDP"}
+    )
+    direction: Literal["upload", "download"] = factor(
+        "An upload goes from the client, a download to it.", default="upload", earlier="upload"
+    )
+    streams: Annotated[int, Field(ge=1, le=128)] = factor(
+        "Parallel streams, all through the one tunnel.",
+        default=1,
+        earlier=1,
+        phrase="{} streams",
+        phrases={1: "one stream"},
+    )
+    packet_size: Annotated[int | None, Field(ge=16, le=65_000, validate_default=True)] = factor(
+        "Bytes of payload in a datagram (1300 if not given), or TCP's largest segment.",
+        default=None,
+        earlier=None,
+        phrase="{} B packets",
+    )
+    rate: Annotated[int, Field(ge=10_000, le=10**12)] | None = factor(
+        "Bits of UDP payload a second, with pings beside them. Without it, as many as can be sent.",
+        default=None,
+        earlier=None,
+        phrase="at {} bit/s",
+    )
 
-    def problems(self, report: str) -> tuple[str, ...]:
-        """Where iperf3's own account of the test is not this flow."""
-        said = dict(re.findall(r'"(\w+)":\s*"?(\w+)', report.partition('"intervals"')[0]))
-        asked = {
-            "protocol": self.protocol.upper(),
-            "num_streams": self.streams,
-            "reverse": int(self.direction == "download"),
-            "blksize" if self.protocol == "udp" else "tcp_mss": self.packet_size,
-        }
-        return failed(
-            *(
-                (said.get(key) == str(level), f"iperf3 ran with {key} {said.get(key)}, not {level}")
-                for key, level in asked.items()
-                if level is not None
-            )
-        )
+
+#: The levels of the published study's flow.
+ONE_TCP_FLOW = describe_factors(FlowFactors)["earlier"]
+
+
+class Flow(FlowFactors):
+    """One flow: a level of each factor, and a length. It is recorded as the evidence `flow`."""
+
+    def __init__(self, duration_s: int, **levels: object) -> None:
+        self.duration_s = duration_s
+        vars(self).update(ONE_TCP_FLOW, **levels)
+
+    @property
+    def datagram_b(self) -> int:
+        """The payload of each datagram of a UDP flow."""
+        return self.packet_size or DATAGRAM_B
 
 
 @dataclass(frozen=True)
 class Datagrams:
-    """Counts of a UDP flow."""
+    """The counts of a UDP flow."""
 
     sent: int
     arrived: int
     #: Sent too late for the receiver to count, and so neither arrived nor lost.
-    under_way: int
+    in_flight: int
     sending_s: float
 
 
-def datagrams(flow: Flow, report: str, totals: Mapping[str, float]) -> Datagrams:
-    """From bytes, since iperf3's own loss leaves out all after the last datagram that arrived."""
-    size = flow.packet_size or DATAGRAM_B
-    received = totals.get("received_bytes")
-    arrived = round((_received_bytes(flow, report) if received is None else received) / size)
-    sent = round(totals["sent_bytes"] / size)
+@dataclass(frozen=True)
+class IperfReport:
+    """What iperf3 reported of a flow."""
+
+    #: The flow that it was asked for.
+    flow: Flow
+    #: By the parser's names for the metrics.
+    totals: dict[str, float]
+    warnings: tuple[Caveat, ...]
+    output: str
+
+    @property
+    def sends_in_bursts(self) -> bool:
+        """Whether this is a version before 3.2, which paces a flow only every 0.1 s."""
+        return bool(re.search(r'"version":\s*"iperf 3\.[01]\b', self.output))
+
+
+def read(record: Record) -> IperfReport:
+    """Return the report of the step `iperf3`."""
+    flow, output = Flow(**record.evidence["flow"]), record.steps["iperf3"].stdout
+    values = iperf3.parse(output)
+    totals = {value.metric: value.value for value in values}
+    return IperfReport(flow, totals, logs.doubts(values, {name: name for name in _RATES}), output)
+
+
+def flow_problems(report: IperfReport) -> tuple[str, ...]:
+    """Check that iperf3's own account of the test is the flow that it was asked for."""
+    flow, header = report.flow, report.output.partition('"intervals"')[0]
+    reported = dict(re.findall(r'"(\w+)":\s*"?(\w+)', header))
+    asked = {
+        "protocol": flow.protocol.upper(),
+        "num_streams": flow.streams,
+        "reverse": int(flow.direction == "download"),
+        "blksize" if flow.protocol == "udp" else "tcp_mss": flow.packet_size,
+    }
+    return tuple(
+        f"iperf3 ran with {key} {reported.get(key)}, not {level}"
+        for key, level in asked.items()
+        if level is not None and reported.get(key) != str(level)
+    )
+
+
+def duration_problems(flow: Flow, lasted_s: float, drain_s: float) -> tuple[str, ...]:
+    """Check that a flow was neither cut off nor stalled. Queues may take `drain_s` to empty."""
+    as_asked = 0.9 * flow.duration_s <= lasted_s <= 1.1 * flow.duration_s + drain_s
+    return failed((as_asked, f"the flow lasted {lasted_s:.1f} s, not {flow.duration_s:g} s"))
+
+
+def count_datagrams(report: IperfReport) -> Datagrams:
+    """Count a UDP flow from its bytes. iperf3's own loss leaves out all after the last arrival."""
+    flow, totals = report.flow, report.totals
+    arrived = round(_received_bytes(report) / flow.datagram_b)
+    sent = round(totals["sent_bytes"] / flow.datagram_b)
     if not sent:
         raise ParseError("iperf3 sent no datagram")
     sending_s = 8 * totals["sent_bytes"] / totals["sent_throughput"]
     unaccounted = max(0, sent - arrived - int(totals.get("lost_packets", 0)))
-    under_way = min(unaccounted, flow.streams + int(sent * _UNDER_WAY_S / sending_s))
-    return Datagrams(sent, arrived, under_way, sending_s)
+    in_flight = min(unaccounted, flow.streams + int(sent * _IN_FLIGHT_S / sending_s))
+    return Datagrams(sent, arrived, in_flight, sending_s)
 
 
-def _received_bytes(flow: Flow, report: str) -> float:
-    """Before 3.10, the receiver's count of a UDP flow stands only in its own intervals."""
+def _received_bytes(report: IperfReport) -> float:
+    if "received_bytes" in report.totals:
+        return report.totals["received_bytes"]
+    # Before 3.10, the receiver's count of a UDP flow stands only in its own intervals.
     try:
-        whole: Any = json.loads(re.sub(r"-?\b(nan|inf)\b", "null", report))
-        receiver = whole if flow.direction == "download" else whole["server_output_json"]
+        whole: Any = json.loads(re.sub(r"-?\b(nan|inf)\b", "null", report.output))
+        receiver = whole if report.flow.direction == "download" else whole["server_output_json"]
         return float(sum(each["sum"]["bytes"] for each in receiver["intervals"]))
     except (ValueError, KeyError, TypeError):
         raise ParseError("iperf3 does not say how much of the UDP flow arrived") from None

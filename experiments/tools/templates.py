@@ -1,4 +1,4 @@
-"""Configuration files for daemons, in which a user's or a host's text stays text."""
+"""Renders daemons' configuration files, in which a user's or a host's text stays text."""
 
 import functools
 import re
@@ -18,7 +18,7 @@ def render(template: Path, **values: object) -> str:
 def _template(path: Path) -> jinja2.Template:
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined,
-        finalize=_plain,
+        finalize=_require_plain,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -26,7 +26,7 @@ def _template(path: Path) -> jinja2.Template:
     return environment.from_string(path.read_text())
 
 
-def _plain(value: object) -> object:
+def _require_plain(value: object) -> object:
     if not re.fullmatch(r"[\w./:@+=,\[\] -]*", str(value), re.ASCII):
         raise Invalid(f"{str(value)[:60]!r} cannot go into a daemon's configuration")
     return value

@@ -8,7 +8,7 @@ import yaml
 
 from analysis.run import Run
 from experiments.registry import judge
-from experiments.tools.dpdk import perf
+from experiments.tools.dpdk import run as dpdk
 from experiments.tools.dpdk.transforms import TRANSFORMS
 from figures.kit.build import build
 from figures.kit.style import Style
@@ -32,7 +32,7 @@ DRIVERS = {
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    hosts.require(perf.PERF.name)
+    hosts.require(dpdk.PERF.name)
     folder = tmp_path_factory.mktemp("cryptodev")
     (folder / "profiles").mkdir()
     drivers = {name: driver | {"root": False} for name, driver in DRIVERS.items()}
@@ -106,7 +106,7 @@ def test_each_check_can_fail(study, step, old, new, reason):
 
 
 def test_a_driver_with_wrong_results_is_not_timed(tmp_path, monkeypatch):
-    hosts.require(perf.PERF.name)
+    hosts.require(dpdk.PERF.name)
     right = TRANSFORMS["aes-256-gcm"]
     wrong = replace(right, answer=lambda plaintext: right.answer(plaintext) | {"digest": bytes(16)})
     monkeypatch.setitem(TRANSFORMS, "aes-256-gcm", wrong)

@@ -9,8 +9,9 @@ from analysis.verdicts import cells, crosschecks, judgement
 from experiments.handshake import measure, read
 from experiments.handshake.settings import Settings
 from experiments.registry import judge
-from experiments.tools.ab import ab
-from experiments.tools.nginx import nginx, served
+from experiments.tools.ab import run as ab
+from experiments.tools.nginx import read as nginx_log
+from experiments.tools.nginx import run as nginx
 from figures.kit import build
 from figures.kit.style import Style
 from hosts.facts import at_least
@@ -65,8 +66,8 @@ def test_each_workload_runs_in_each_placement(study, placement, workload, metric
     assert steps["nginx"].host == ("server" if placement == "host" else "nic")
     assert ("backend" in steps and steps["backend"].host) == (placement == "split" and "server")
     assert "ssl_session_tickets on" in result.record.evidence["nginx.conf"]
-    short = [kind for kind in served.tally(result.record) if kind.size == 1]
-    assert short and all(kind.opening and not kind.resumed for kind in short)
+    short = [kind for kind in nginx_log.read(result.record) if kind.size == 1]
+    assert short and all(kind.had_handshake and not kind.resumed for kind in short)
 
 
 @on_lab
@@ -154,7 +155,9 @@ def test_a_percentile_needs_enough_requests(study, monkeypatch):
 def test_other_keys_and_exchanges_and_what_cannot_run(tmp_path, monkeypatch):
     real_load, real_pages = ab.Load, nginx.make_pages
     # As on a client with cores to spare.
-    monkeypatch.setattr(ab, "Load", lambda trial, point, url, _: real_load(trial, point, url, 2))
+    monkeypatch.setattr(
+        ab, "Load", lambda *args, **named: real_load(*args, **named | {"max_processes": 2})
+    )
     monkeypatch.setattr(nginx, "make_pages", lambda host, sizes: real_pages(host, sizes[:1]))
     blocks = [
         RATE | {"tls": "1.2", "key": "ecdsap256", "connections_per_worker": 2},
@@ -169,9 +172,9 @@ def test_other_keys_and_exchanges_and_what_cannot_run(tmp_path, monkeypatch):
     for exchange, cipher in (("X25519", "ECDHE-ECDSA-AES256-"), ("rsa", "AES256-")):
         result = by_exchange[exchange]
         assert (result.status, result.reason) == ("ok", "")
-        assert {kind.cipher for kind in served.tally(result.record)} == {f"{cipher}GCM-SHA384"}
+        assert {kind.cipher for kind in nginx_log.read(result.record)} == {f"{cipher}GCM-SHA384"}
     shared = by_exchange["X25519"]
-    logged = sum(kind.count for kind in served.tally(shared.record))
+    logged = sum(kind.count for kind in nginx_log.read(shared.record))
     assert "ab-2" in shared.record.steps
     assert shared.values["handshake_rate"] == pytest.approx(
         logged / shared.record.measuring_s, rel=0.25

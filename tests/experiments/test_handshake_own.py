@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from experiments.handshake import own, read
+from experiments.handshake import custom_server, read
 from nicbench.readiness import hostsettings
 from store.errors import UserError
 from tests.support import lab, slow_tls
@@ -33,7 +33,7 @@ def results(tmp_path_factory):
     folder = tmp_path_factory.mktemp("own")
     with lab.machines(folder, nics=()) as (machines, hosts), pytest.MonkeyPatch.context() as patch:
         patch.setattr(read, "MIN_REQUESTS", 10)
-        patch.setattr(own, "_LINGER_S", 0.2)
+        patch.setattr(custom_server, "_LINGER_S", 0.2)
         subnet = hosts["server"]["address"].rpartition(".")[0]
         spare = [f"{subnet}.{number}" for number in range(201, 208)]
         lab.on(machines, "server", "; ".join(f"/sbin/ip addr add {a}/24 dev data0" for a in spare))

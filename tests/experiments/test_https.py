@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from analysis.run import Run
-from experiments.tools.nginx import nginx, served
-from experiments.tools.openssl.tls import offering
-from experiments.tools.wrk import wrk
+from experiments.tools.nginx import read as nginx_log
+from experiments.tools.nginx import run as nginx
+from experiments.tools.openssl.tls import client_environment
+from experiments.tools.wrk import run as wrk
 from figures import https as figures
 from figures.kit.points import select
 from figures.kit.style import Style
@@ -55,7 +56,7 @@ def valid(tmp_path_factory):
 def spoilt(tmp_path_factory):
     """One run has every fault. A page's size tells which its trial gets."""
     changes = {SIZES[name]: fault[1] for name, fault in FAULTS.items()}
-    real = nginx.serving
+    real = nginx.serve
 
     def serving(trial, tls, **options):
         options |= changes[options["sizes"][0]]
@@ -64,12 +65,12 @@ def spoilt(tmp_path_factory):
         )
 
     def offering_x25519_first(client, tls):
-        return offering(client, replace(tls, curve="X25519:secp384r1"))
+        return client_environment(client, replace(tls, curve="X25519:secp384r1"))
 
     blocks = [fault[0] | {"size": SIZES[name]} for name, fault in FAULTS.items()]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nginx, "serving", serving)
-        patch.setattr(wrk, "offering", offering_x25519_first)
+        patch.setattr(nginx, "serve", serving)
+        patch.setattr(wrk, "client_environment", offering_x25519_first)
         found = lab.measure(tmp_path_factory.mktemp("faults"), "https", blocks, lab.SERVER_ONLY)
     return {result.record.factors["size"]: result for result in found}
 
@@ -80,10 +81,10 @@ def spoilt(tmp_path_factory):
 def test_each_level_is_measured_and_proven(valid, placement, tls, handshake):
     result = valid[placement, tls, handshake]
     assert (result.status, result.reason) == ("ok", "")
-    kinds, values = served.tally(result.record), result.values
+    kinds, values = nginx_log.read(result.record), result.values
     assert result.record.steps["nginx"].host == ("server" if placement == "host" else "nic")
     assert {kind.protocol for kind in kinds} == {f"TLSv{tls}"}
-    assert {kind.offered for kind in kinds if not kind.resumed} == {"X25519"}
+    assert {kind.offered_curve for kind in kinds if not kind.resumed} == {"X25519"}
     assert any(kind.resumed for kind in kinds) == (handshake == "resumed")
     assert (values["handshake_rate"] >= values["request_rate"]) == (handshake == "full")
     assert 0 < values["latency_p50"] <= values["latency_p99"] <= values["latency_max"]
@@ -141,7 +142,7 @@ def varied(tmp_path_factory):
 def test_the_key_cipher_and_curve_are_factors(varied, size, suite):
     result = varied[1]["host", size]
     assert (result.status, result.reason) == ("ok", "")
-    assert {kind.cipher for kind in served.tally(result.record) if kind.size} == {suite}
+    assert {kind.cipher for kind in nginx_log.read(result.record) if kind.size} == {suite}
 
 
 def test_threads_are_a_factor_and_must_share_the_connections(varied, tmp_path):
@@ -156,7 +157,7 @@ def test_a_kept_nginx_tallies_each_trial_alone(tmp_path):
     assert [each.record.evidence.get("kept") for each in found] == [None, ["nginx"]]
     for each in found:
         assert (each.status, each.reason) == ("ok", "")
-        assert {kind.size for kind in served.tally(each.record)} <= {
+        assert {kind.size for kind in nginx_log.read(each.record)} <= {
             each.record.factors["size"],
             None,
         }
@@ -184,7 +185,7 @@ def test_the_gateway_ends_tls_on_the_card_and_spares_the_server(varied):
 
 
 def test_a_slow_device_gets_a_longer_trial(tmp_path, monkeypatch):
-    monkeypatch.setattr(wrk, "_once", lambda *_: 0.3)
+    monkeypatch.setattr(wrk, "_time_one_request", lambda *_: 0.3)
     (result,) = lab.measure(tmp_path, "https", FULL | {"size": 1}, lab.SERVER_ONLY)
     assert (result.status, result.record.measuring_s) == ("ok", 2)
     assert result.record.parameters["duration_s"] == 1

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from analysis.run import Run
-from experiments.tools.energy import joules
+from experiments.tools.energy import joules as energy_read
 from figures.kit.build import build
 from figures.kit.style import Style
 from tests.support import faults, lab
@@ -211,7 +211,7 @@ def test_rapl_counts_each_zone_once_and_across_its_wrap(tmp_path):
         hosts["server"]["options"] = {"ktls": {"powercap": "/run/powercap"}}
         (found,) = lab.measure(tmp_path, "ktls", POINT, hosts)
     assert found.status == "ok"
-    assert joules.sampled(found.record)[0] == 10 + 2 + 3
+    assert energy_read.device_energy(found.record)[0] == 10 + 2 + 3
     facts = Run(tmp_path / "run").facts("ktls")["server"]
     assert facts["energy"] == "RAPL (package-0, dram, package-1)"
 
@@ -220,7 +220,7 @@ def test_a_meter_is_read_throughout_the_load(tmp_path):
     options = {"ktls": {"meter": {"command": "echo ' 42.5'", "unit": "W"}}}
     hosts = {"lab": True, "server": {"options": options}}
     (found,) = lab.measure(tmp_path, "ktls", POINT | {"duration_s": 2}, hosts)
-    used, window_s = joules.sampled(found.record)
+    used, window_s = energy_read.device_energy(found.record)
     assert len(found.record.steps["energy"].stdout.splitlines()) >= 3
     assert window_s >= 2
     assert used == pytest.approx(42.5 * window_s)

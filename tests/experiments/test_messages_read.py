@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from analysis.verdicts import judgement
-from experiments.messages.settings import Settings
+from experiments.messages.measure import Settings
 from experiments.registry import judge
 from figures.kit import build
 from figures.kit.style import Style

@@ -11,9 +11,10 @@ from dataclasses import replace
 import pytest
 
 from experiments.https import measure, read
-from experiments.tools.handshakes import generator, load, shaken
-from experiments.tools.openssl.certificate import self_signed
-from experiments.tools.openssl.tls import Tls
+from experiments.tools.handshakes import generator
+from experiments.tools.handshakes import read as handshakes
+from experiments.tools.handshakes import run as handshakes_run
+from experiments.tools.openssl.tls import Tls, self_signed
 from tests.support import lab, slow_tls
 from tests.support.records import judged_with
 
@@ -62,7 +63,7 @@ def test_a_latency_includes_the_handshake_and_the_wait_for_it(slow):
 
 def test_a_server_that_cannot_keep_up_does_not_slow_the_load(slow):
     result = generate(slow, rate=200, count=100, timeout_s=0.5)
-    assert sum(result[name] for name in generator.COUNTS) == 100
+    assert sum(result[name] for name in generator.OUTCOMES) == 100
     assert result["served"] <= 1 / slow_tls.WAIT_S + 1
     assert not result["errors"]
 
@@ -78,13 +79,19 @@ def steps(tmp_path_factory):
 
     def open_loop(trial, point):
         tls, timeout_s = Tls("1.3", "rsa4096"), 10 if point.size == 10 else 0.2
-        load.measure(trial, tls, rate=point.size, duration_s=1, timeout_s=timeout_s)
+        load = {"rate": point.size, "timeout_s": timeout_s}
+        with handshakes_run.serve(trial, tls, **load) as server:
+            handshakes_run.measure(trial, server, tls, duration_s=1, **load)
 
-    changes = {"measure": open_loop, "client": load.CLIENT, "placements": ("host", "split")}
+    changes = {
+        "measure": open_loop,
+        "client": handshakes_run.CLIENT_NEEDS,
+        "placements": ("host", "split"),
+    }
     block = {"tls": "1.3", "handshake": "full", "size": [10, 1500], "duration_s": 1}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(measure, "EXPERIMENT", replace(measure.EXPERIMENT, **changes))
-        patch.setattr(read, "read", shaken.read)
+        patch.setattr(read, "read", handshakes.read)
         found = lab.measure(tmp_path_factory.mktemp("open"), "https", block)
         yield {(each.record.placement, each.record.factors["size"]): each for each in found}
 
@@ -112,10 +119,10 @@ def test_a_light_load_is_served_and_a_heavy_one_is_a_valid_step(steps, placement
 )
 def test_the_generator_is_named_where_it_gave_out_first(steps, change, gave_out):
     record = steps["host", 10].record
-    step = record.steps[shaken.STEP]
+    step = record.steps[handshakes.STEP]
     calm = {"busy": 0.2, "unsent": 0, "send_delay_s": {"p99": 0.001}, "latency_s": {"p99": 0.9}}
     step = replace(step, stdout=json.dumps(json.loads(step.stdout) | calm | change))
-    reading = shaken.read(replace(record, steps={**record.steps, shaken.STEP: step}))
+    reading = handshakes.read(replace(record, steps={**record.steps, handshakes.STEP: step}))
     assert (reading.limit, reading.problems) == ("the load generator" * gave_out, ())
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.tools.freeradius import freeradius, load
+from experiments.tools.freeradius import run as freeradius
 from experiments.trial import Trial, secret
 from tests.support import lab
 
@@ -30,11 +30,11 @@ def sound(result):
 
 
 def sending(monkeypatch, **wrong):
-    send = load.send
+    send = freeradius.measure
     monkeypatch.setattr(
-        load,
-        "send",
-        lambda trial, port, login, **rest: send(trial, port, replace(login, **wrong), **rest),
+        freeradius,
+        "measure",
+        lambda trial, port, login, load: send(trial, port, replace(login, **wrong), load),
     )
 
 
@@ -114,8 +114,8 @@ def test_loss_at_a_server_that_cannot_keep_up_is_a_result(tmp_path, monkeypatch)
 
 
 def test_threads_in_a_single_threaded_trial_are_caught(tmp_path, monkeypatch):
-    serving = freeradius.serving
-    monkeypatch.setattr(freeradius, "serving", lambda trial, login, *_: serving(trial, login, True))
+    serving = freeradius.serve
+    monkeypatch.setattr(freeradius, "serve", lambda trial, login, *_: serving(trial, login, True))
     [result] = measure(tmp_path, BATCH)
     assert result.status == "invalid"
     assert "thread(s) in a `single` trial" in result.reason

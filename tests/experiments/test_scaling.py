@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from experiments.registry import judge
-from experiments.scaling.measure import EXPERIMENT, Settings, ladder
+from experiments.scaling.measure import EXPERIMENT, Settings, process_counts
 from hosts.config import inventory
 from nicbench.engine import sweep
 from store.errors import UserError
@@ -32,7 +32,7 @@ def with_step(record, name, **changes):
     ("cores", "counts"), [(1, [1]), (2, [1, 2]), (10, [1, 2, 4, 8, 10]), (16, [1, 2, 4, 8, 16])]
 )
 def test_the_cores_double_and_end_with_all(cores, counts):
-    assert ladder(cores) == counts
+    assert process_counts(cores) == counts
 
 
 def test_only_accelerators_get_jobs_and_only_once(tmp_path):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from experiments.registry import judge
-from experiments.tools.openssl import looking
-from experiments.tools.openssl.accelerator_checks import looked
+from experiments.tools.openssl import accelerators
+from experiments.tools.openssl.read import loaded_modules
 from tests.support import conda
 from tests.support.lab import LAB, SERVER_ONLY, measure
 
@@ -102,8 +102,10 @@ def test_a_tool_that_exits_0_with_no_result_is_invalid(tmp_path):
 
 def test_the_evidence_is_whole_however_slowly_the_host_looks(tmp_path, monkeypatch):
     """The look comes a second after the load would have ended."""
-    script = looking._script().replace("look() {", "look() {\n sleep 1")
-    monkeypatch.setattr(looking, "_script", lambda: script)
+    script = accelerators._shell_functions().replace(
+        "list_modules() {", "list_modules() {\n sleep 1"
+    )
+    monkeypatch.setattr(accelerators, "_shell_functions", lambda: script)
     (trial,) = measure(tmp_path, "speed", {"algorithm": "sha256", "size": 16}, SERVER_ONLY)
     assert (trial.status, trial.reason) == ("ok", "")
     timed_s = float(trial.record.steps["speed"].stderr.split(":")[-1])
@@ -172,7 +174,7 @@ def test_the_emulated_card_is_slow_with_a_new_openssl(tmp_path):
     found = {each.record.device: each for each in measure(tmp_path, "speed", point, hosts)}
 
     def per_cpu_tick(trial):
-        return trial.values["throughput"] / int(looked(trial.record)["ticks"][0])
+        return trial.values["throughput"] / int(loaded_modules(trial.record)["ticks"][0])
 
     assert (found["server"].status, found["nic"].status) == ("ok", "ok")
     assert per_cpu_tick(found["nic"]) < per_cpu_tick(found["server"]) / 3

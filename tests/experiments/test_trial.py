@@ -58,7 +58,7 @@ def test_a_kept_daemon_ends_before_a_trial_that_does_not_ask_for_it(new_trial, u
 
 def test_a_trial_can_spare_a_daemon_that_it_does_not_use(new_trial):
     first, trial = served(new_trial(), keep=True), new_trial()
-    trial.spare(trial.device, "d")
+    trial.leave_running(trial.device, "d")
     trial.measure("m", trial.device, ":", 0)
     assert daemons.alive(first)
 

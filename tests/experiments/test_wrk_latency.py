@@ -13,9 +13,11 @@ from pathlib import Path
 import pytest
 
 from analysis.run import Run
+from experiments import registry
 from experiments.registry import judge
 from experiments.tools import little
-from experiments.tools.wrk import fetched, wrk
+from experiments.tools.wrk import fetched as wrk
+from experiments.tools.wrk import run as wrk_run
 from store.folder import RunFolder
 from store.records import Record, Step
 from tests.support import authors
@@ -41,7 +43,7 @@ def stalled():
     with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as server:
         server.handle_error = lambda *_: None
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        script = Path(wrk.__file__).with_name("report.lua")
+        script = Path(wrk_run.__file__).with_name("report.lua")
         options = ["-t2", f"-c{CONNECTIONS}", "-d3s", "--timeout", "30s", "-s", script]
         done = subprocess.run(
             ["wrk", *options, f"http://127.0.0.1:{server.server_port}/"],
@@ -58,14 +60,14 @@ def stalled():
 def reread(record, pattern="", replacement=""):
     step = record.steps["wrk"]
     step = replace(step, stderr=re.sub(pattern, replacement, step.stderr))
-    return fetched.read(replace(record, steps={"wrk": step}), 30, CONNECTIONS)
+    return wrk.read(replace(record, steps={"wrk": step}), 30, CONNECTIONS)
 
 
 @pytest.mark.slow
 def test_a_stalling_server_obeys_littles_law_and_wrks_own_figure_does_not(stalled):
     client = reread(stalled)
     said = {row.metric: row.value for row in client.rows}
-    assert (client.problems, client.untimed) == ((), ())
+    assert (client.problems, client.shortfall) == ((), ())
     assert 0.6 * CONNECTIONS <= said["request_rate"] * said["latency_mean"] <= CONNECTIONS
     assert said["request_rate"] * said["wrk_filled_latency_mean"] > 2 * CONNECTIONS
     assert said["latency_p50"] < said["wrk_filled_latency_p50"]
@@ -75,15 +77,15 @@ def test_a_stalling_server_obeys_littles_law_and_wrks_own_figure_does_not(stalle
 @pytest.mark.slow
 def test_times_that_break_the_law_or_miss_replies_are_caught(stalled):
     assert "never happened" in reread(stalled, r"(measured \d+) \S+", r"\1 900000").problems[0]
-    assert "leave out" in reread(stalled, r"(measured \d+) \S+", r"\1 1").untimed[0]
+    assert "leave out" in reread(stalled, r"(measured \d+) \S+", r"\1 1").shortfall[0]
     assert "3 measured times" in reread(stalled, r"measured \d+", "measured 3").problems[0]
 
 
 @pytest.mark.slow
 def test_an_old_record_keeps_its_figures_and_is_marked(stalled):
-    new, old = reread(stalled), reread(replace(stalled, evidence={}))
+    new, old = reread(stalled), reread(registry.upgraded(replace(stalled, evidence={})))
     filled = next(row.value for row in new.rows if row.metric == "wrk_filled_latency_mean")
-    assert (old.kind, old.problems, old.rows[0].value) == ("wrk-filled", (), filled)
+    assert (old.latency_kind, old.problems, old.rows[0].value) == ("wrk-filled", (), filled)
     assert [doubt.check for doubt in old.warnings] == [little.CHECK]
 
 

@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 
 from experiments.tools.freeradius import generator
-from experiments.tools.freeradius.freeradius import READY, Login, files
+from experiments.tools.freeradius.run import READY, Login, config_files
 
 CREDENTIALS = {"secret": "shared", "user": "alice", "password": "more than one block of it"}
 
@@ -81,7 +81,7 @@ def scripted(answer):
 def freeradius(folder, host="127.0.0.1"):
     """The real server with the experiment's own configuration. Yields its port."""
     port = free_port(host)
-    for name, text in files(host, port, Login(**CREDENTIALS)).items():
+    for name, text in config_files(host, port, Login(**CREDENTIALS)).items():
         (Path(folder) / name).write_text(text)
     words = ["/usr/sbin/freeradius", "-f", "-t", "-d", str(folder)]
     with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as server:

@@ -1,1 +1,1 @@
-"""ApacheBench, and what it reports."""
+"""ApacheBench, which opens short TLS connections."""

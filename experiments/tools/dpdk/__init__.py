@@ -1,1 +1,1 @@
-"""`dpdk-test-crypto-perf`: its command line, and the known answers that it is checked against."""
+"""`dpdk-test-crypto-perf`, and the known answers that it is checked against."""

@@ -1,4 +1,4 @@
-"""The algorithms that a crypto driver can be asked for, each with a known answer from here."""
+"""The algorithms that a crypto driver can be asked for, each with a known answer."""
 
 import hashlib
 import hmac
@@ -8,32 +8,39 @@ from dataclasses import dataclass
 from cryptography.hazmat.primitives.ciphers import Cipher, aead, algorithms, modes
 
 #: The one case in a file of test vectors.
-CASE = "answer"
+TEST_CASE = "answer"
 #: A test vector's fields, by DPDK's names for them.
 Vector = dict[str, bytes]
 
 
 @dataclass(frozen=True)
 class Transform:
+    """One algorithm: the tool's options for it, and its known answer."""
+
     options: tuple[object, ...]
-    #: The keys and the right result for a plaintext.
+    #: Returns the keys and the right result for a plaintext.
     answer: Callable[[bytes], Vector]
     #: A buffer must be a multiple of this.
     block_b: int = 1
 
     def vector_file(self, size: int) -> str:
-        plaintext = _bytes("plaintext", size)
+        """Return the text of a file with one test vector of this size."""
+        plaintext = _fixed_bytes("plaintext", size)
         fields = {"plaintext": plaintext, **self.answer(plaintext)}
         entries = (f"{name} =\n{', '.join(map(hex, data))}\n" for name, data in fields.items())
-        return f"[{CASE}]\n{''.join(entries)}"
+        return f"[{TEST_CASE}]\n{''.join(entries)}"
 
 
-def _bytes(name: str, count: int) -> bytes:
+def _fixed_bytes(name: str, count: int) -> bytes:
     return hashlib.shake_128(name.encode()).digest(count)
 
 
 def _aead(name: str, key_b: int, kind: type[aead.AESGCM | aead.ChaCha20Poly1305]) -> Transform:
-    key, nonce, header = _bytes("key", key_b), _bytes("nonce", 12), _bytes("header", 16)
+    key, nonce, header = (
+        _fixed_bytes("key", key_b),
+        _fixed_bytes("nonce", 12),
+        _fixed_bytes("header", 16),
+    )
 
     def answer(plaintext: bytes) -> Vector:
         sealed = kind(key).encrypt(nonce, plaintext, header)
@@ -46,7 +53,7 @@ def _aead(name: str, key_b: int, kind: type[aead.AESGCM | aead.ChaCha20Poly1305]
 
 
 def _aes(mode: type[modes.CBC | modes.CTR], key_b: int) -> Transform:
-    key, start = _bytes("key", key_b), _bytes("start", 16)
+    key, start = _fixed_bytes("key", key_b), _fixed_bytes("start", 16)
 
     def answer(plaintext: bytes) -> Vector:
         ciphertext = Cipher(algorithms.AES(key), mode(start)).encryptor().update(plaintext)
@@ -59,7 +66,7 @@ def _aes(mode: type[modes.CBC | modes.CTR], key_b: int) -> Transform:
 
 def _hmac(name: str, digest: str) -> Transform:
     size = hashlib.new(digest).digest_size
-    key = _bytes("key", size)
+    key = _fixed_bytes("key", size)
     options = ("--optype", "auth-only", "--auth-algo", f"{name}-hmac", "--auth-op", "generate")
     return Transform(
         (*options, "--auth-key-sz", size, "--digest-sz", size),
@@ -68,13 +75,14 @@ def _hmac(name: str, digest: str) -> Transform:
 
 
 TRANSFORMS = {
-    **{f"aes-{bits}-gcm": _aead("aes-gcm", bits // 8, aead.AESGCM) for bits in (128, 256)},
-    **{
-        f"aes-{bits}-{mode.name.lower()}": _aes(mode, bits // 8)
-        for mode in (modes.CBC, modes.CTR)
-        for bits in (128, 256)
-    },
+    "aes-128-gcm": _aead("aes-gcm", 16, aead.AESGCM),
+    "aes-256-gcm": _aead("aes-gcm", 32, aead.AESGCM),
+    "aes-128-cbc": _aes(modes.CBC, 16),
+    "aes-256-cbc": _aes(modes.CBC, 32),
+    "aes-128-ctr": _aes(modes.CTR, 16),
+    "aes-256-ctr": _aes(modes.CTR, 32),
     "chacha20-poly1305": _aead("chacha20-poly1305", 32, aead.ChaCha20Poly1305),
     "hmac-sha1": _hmac("sha1", "sha1"),
-    **{f"hmac-sha{bits}": _hmac(f"sha2-{bits}", f"sha{bits}") for bits in (256, 512)},
+    "hmac-sha256": _hmac("sha2-256", "sha256"),
+    "hmac-sha512": _hmac("sha2-512", "sha512"),
 }

@@ -1,1 +1,1 @@
-"""FreeRADIUS, the generators that load it, and what they report."""
+"""FreeRADIUS, and the generators that load it: our own, or radperf."""

@@ -8,9 +8,7 @@ batch with at most --window of them unanswered. Nothing is ever sent twice.
 """
 
 import argparse
-import contextlib
 import errno
-import gc
 import json
 import math
 import os
@@ -25,11 +23,15 @@ from pathlib import Path
 from time import monotonic, process_time
 from typing import Any, NamedTuple, Sequence
 
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parents[3]))
+
+from experiments.tools.load_generator import pacing
+
 ACCESS_ACCEPT, ACCESS_REJECT, ACCESS_CHALLENGE = 2, 3, 11
 USER_NAME, USER_PASSWORD, NAS_IDENTIFIER, MESSAGE_AUTHENTICATOR = 1, 2, 32, 80
 IDENTIFIERS = 256
 SO_MEMINFO = 55
-MAX_COUNT = 5_000_000
 MIN_PORTS, MAX_PORTS = 8, 900
 #: A default receive buffer holds this many requests, even at 2 KiB of kernel memory each.
 SAFE_BURST = 64
@@ -38,7 +40,10 @@ SENDS_PER_TURN = 8
 #: A batch's first requests are made before the clock starts, so that it times the server.
 PREPARED = 10_000
 COUNTS = (
-    *("sent", "unsent", "accepted", "rejected"),
+    "sent",
+    "unsent",
+    "accepted",
+    "rejected",
     "unverified",  # Datagrams that answer no request of ours under the secret.
     "stale",  # True replies that came twice, or after the time-out.
     "drops",  # Replies that found one of our own sockets full.
@@ -48,7 +53,7 @@ COUNTS = (
 
 
 class Codec:
-    """Access-Requests (RFC 2865) that carry a Message-Authenticator (RFC 3579), and replies."""
+    """Builds Access-Requests (RFC 2865) with a Message-Authenticator (RFC 3579); verifies replies."""
 
     def __init__(self, secret: bytes, user: bytes, password: bytes) -> None:
         self.secret = secret
@@ -84,7 +89,7 @@ class Codec:
         return head + self.sign(head + bytes(16) + tail) + tail
 
     def answers(self, reply: bytes, authenticator: bytes) -> bool:
-        """Whether someone who knows the secret wrote `reply` for the request with this nonce."""
+        """Return whether someone with the secret wrote `reply` for the request with this nonce."""
         length = reply[2] << 8 | reply[3]
         signed = reply[:4] + authenticator + reply[20:length]
         if len(signed) != length or md5(signed + self.secret).digest() != reply[4:20]:
@@ -100,39 +105,36 @@ class Codec:
         return at == length and reply[0] in (ACCESS_ACCEPT, ACCESS_REJECT, ACCESS_CHALLENGE)
 
 
-class Tally(NamedTuple):
-    """What one process saw. `last_send_s` and `last_reply_s` count from the common start."""
+class SenderReport(NamedTuple):
+    """What one process counted and timed."""
 
     counts: "dict[str, int]"
     errors: "Counter[str]"
-    latencies_s: Sequence[float]
-    delays_s: Sequence[float]
+    #: From the start of the load until the last request left.
     last_send_s: float
-    last_reply_s: float
-    busy: float
+    timings: pacing.Timings
 
 
 class Sender:
-    """One process's share of the load. Its request i has port i % ports and the next identifier."""
+    """Sends one process's share of the load. Request i has port i % ports and the next identifier."""
 
     def __init__(self, options: argparse.Namespace, codec: Codec, index: int) -> None:
         self.codec = codec
         self.timeout_s: float = options.timeout
-        self.count = len(range(index, options.count, options.processes))
-        self.gap_s: float = options.processes / options.rate if options.rate else 0.0
-        self.offset_s: float = index / options.rate if options.rate else 0.0
-        self.window = len(range(index, options.window, options.processes))
+        self.count, self.offset_s, self.gap_s = pacing.schedule(
+            options.count, options.rate, index, options.processes
+        )
+        self.window = pacing.share_of(options.window, index, options.processes)
         self.safe_delay_s: float = SAFE_BURST / options.rate if options.rate else math.inf
-        ports = _ports(*_load(options))
+        ports = _ports_needed(*_load(options))
         self.sockets = [_connect(options.host, options.port) for _ in range(ports)]
         self.port_of = {each.fileno(): port for port, each in enumerate(self.sockets)}
         self.poll = select.epoll()
         for descriptor in self.port_of:
             self.poll.register(descriptor, select.EPOLLIN)
         self.nonces = os.urandom(16 * self.count)
-        self.prepared = [
-            self.build(i) for i in range(0 if self.gap_s else min(self.count, PREPARED))
-        ]
+        prepared_count = 0 if self.gap_s else min(self.count, PREPARED)
+        self.prepared = [self.build(i) for i in range(prepared_count)]
         self.sent_at, self.delays_s, self.latencies_s = array("d"), array("d"), array("d")
         self.settled = bytearray(self.count)
         self.waiting = self.oldest = 0
@@ -144,7 +146,8 @@ class Sender:
         identifier = i // len(self.sockets) % IDENTIFIERS
         return self.codec.request(identifier, self.nonces[16 * i : 16 * i + 16])
 
-    def run(self, start: float) -> Tally:
+    def run(self, start: float) -> SenderReport:
+        """Send all requests, and await their replies or time-outs."""
         cpu_s, sent_at_last_wait = process_time(), 0
         self.last_reply = start
         while len(self.sent_at) < self.count or self.waiting:
@@ -168,16 +171,17 @@ class Sender:
                 sent_at_last_wait = len(self.sent_at)
                 # epoll's own time-out counts whole milliseconds.
                 select.select([self.poll], [], [], pause_s)
-        return self.tally(start, process_time() - cpu_s)
+        return self.report(start, process_time() - cpu_s)
 
     def next_due(self, start: float) -> float:
+        """Return when the next request is due, which is never while a batch's window is full."""
         i = len(self.sent_at)
         if i == self.count or (not self.gap_s and self.waiting >= self.window):
             return math.inf
         return start + self.offset_s + i * self.gap_s
 
     def expire(self, now: float) -> float:
-        """Give up on what has waited too long, and say when the next request will have."""
+        """Give up on the requests that have timed out. Return when the next one will."""
         while self.oldest < len(self.sent_at):
             expiry = self.sent_at[self.oldest] + self.timeout_s
             if expiry > now and not self.settled[self.oldest]:
@@ -196,7 +200,7 @@ class Sender:
             try:
                 self.sockets[i % len(self.sockets)].send(packet)
             except OSError as error:
-                self.note(error)
+                self.count_error(error)
             else:
                 self.waiting += 1
                 return
@@ -209,7 +213,7 @@ class Sender:
         except BlockingIOError:
             return
         except OSError as error:
-            self.note(error)
+            self.count_error(error)
             return
         now = monotonic()
         i = self.match(port, reply)
@@ -226,7 +230,7 @@ class Sender:
                 self.counts["rejected"] += 1
 
     def match(self, port: int, reply: bytes) -> "int | None":
-        """The request that `reply` answers. It may be an earlier user of its identifier."""
+        """Return the request that `reply` answers. It may be an earlier user of its identifier."""
         if len(reply) < 20:
             return None
         slot, slots = reply[1] * len(self.sockets) + port, IDENTIFIERS * len(self.sockets)
@@ -240,10 +244,10 @@ class Sender:
             self.settled[i] = True
             self.waiting -= 1
 
-    def note(self, error: OSError) -> None:
+    def count_error(self, error: OSError) -> None:
         self.errors[errno.errorcode.get(error.errno or 0, "unknown")] += 1
 
-    def tally(self, start: float, cpu_s: float) -> Tally:
+    def report(self, start: float, cpu_s: float) -> SenderReport:
         busy = cpu_s / max(monotonic() - start, 1e-9)
         self.counts.update(
             sent=len(self.sent_at) - self.counts["unsent"],
@@ -251,16 +255,19 @@ class Sender:
             bunched=sum(delay_s > self.safe_delay_s for delay_s in self.delays_s),
             drops=sum(_drops(each) for each in self.sockets),
         )
-        times = self.sent_at[-1] - start, self.last_reply - start
-        return Tally(self.counts, self.errors, self.latencies_s, self.delays_s, *times, busy)
+        delays_s = self.delays_s if self.gap_s else ()
+        timings = pacing.Timings(self.latencies_s, delays_s, self.last_reply - start, busy)
+        return SenderReport(self.counts, self.errors, self.sent_at[-1] - start, timings)
 
 
 def _load(options: argparse.Namespace) -> "tuple[int, float | None, int, float, int]":
     return options.count, options.rate, options.window, options.timeout, options.processes
 
 
-def _ports(count: int, rate: "float | None", window: int, timeout_s: float, processes: int) -> int:
-    """Enough per process that no identifier is used again while its reply may still come."""
+def _ports_needed(
+    count: int, rate: "float | None", window: int, timeout_s: float, processes: int
+) -> int:
+    """Return enough ports per process that no identifier is reused while its reply may come."""
     unanswered = rate * timeout_s * 1.25 if rate else window * 8
     return max(MIN_PORTS, math.ceil(min(unanswered, count) / processes / IDENTIFIERS))
 
@@ -269,14 +276,14 @@ def check(count: int, rate: "float | None", window: int, timeout_s: float, proce
     """Raise ValueError for a load that cannot be sent."""
     for name, value, low, high in (
         ("processes", processes, 1, 64),
-        ("the number of requests", count, processes, MAX_COUNT),
+        ("the number of requests", count, processes, pacing.MAX_COUNT),
         ("window", window, processes, 4096),
         ("rate", rate, 1, 1_000_000),
         ("timeout", timeout_s, 0.001, 60),
     ):
         if value is not None and not low <= value <= high:
             raise ValueError(f"{name} must be from {low:,} to {high:,}, not {value:,}")
-    if _ports(count, rate, window, timeout_s, processes) > MAX_PORTS:
+    if _ports_needed(count, rate, window, timeout_s, processes) > MAX_PORTS:
         raise ValueError(f"this needs over {MAX_PORTS} ports: add processes or cut the timeout")
 
 
@@ -289,75 +296,31 @@ def _connect(host: str, port: int) -> socket.socket:
 
 
 def _drops(connection: socket.socket) -> int:
+    """Return how many datagrams the kernel has dropped because the socket was full."""
     return int(struct.unpack("9I", connection.getsockopt(socket.SOL_SOCKET, SO_MEMINFO, 36))[8])
 
 
-def _ready(options: argparse.Namespace, codec: Codec, index: int) -> Sender:
-    gc.disable()
-    # By default Linux may prolong each sleep by 50 µs, which would count as latency.
-    with contextlib.suppress(OSError):
-        Path("/proc/self/timerslack_ns").write_text("1")
-    return Sender(options, codec, index)
-
-
-def generate(options: argparse.Namespace, codec: Codec) -> "list[Tally]":
-    if options.processes == 1:
-        sender = _ready(options, codec, 0)
-        return [sender.run(monotonic())]
-    import multiprocessing  # Slow to import, and a trial's start-up is testbed time.
-
-    def work(index: int, pipe: Any) -> None:
-        try:
-            sender = _ready(options, codec, index)
-        except OSError as error:
-            pipe.send(error)
-            return
-        pipe.send(None)
-        pipe.send(sender.run(pipe.recv()))
-
-    pipes = []
-    for index in range(options.processes):
-        ours, theirs = multiprocessing.Pipe()
-        context = multiprocessing.get_context("fork")
-        context.Process(target=work, args=(index, theirs), daemon=True).start()
-        theirs.close()
-        pipes.append(ours)
-    for failure in filter(None, [pipe.recv() for pipe in pipes]):
-        raise failure
-    start = monotonic() + 0.005
-    for pipe in pipes:
-        pipe.send(start)
-    return [pipe.recv() for pipe in pipes]
-
-
-def distribution(parts: Sequence[Sequence[float]]) -> "dict[str, float] | None":
-    """Percentiles are by nearest rank, so each is a time that some request really took."""
-    values = sorted(value for part in parts for value in part)
-    if not values:
-        return None
-    ranks = {f"p{rank}": values[(len(values) * rank + 99) // 100 - 1] for rank in (50, 95, 99)}
-    return {"mean": math.fsum(values) / len(values), **ranks, "max": values[-1]}
-
-
-def report(options: argparse.Namespace, tallies: Sequence[Tally]) -> "dict[str, Any]":
-    counts = {name: sum(tally.counts[name] for tally in tallies) for name in COUNTS}
-    return {
-        **{name: getattr(options, name) for name in ("count", "rate", "processes")},
+def generate(options: argparse.Namespace, codec: Codec) -> "dict[str, Any]":
+    """Send the load, and return the report."""
+    senders = pacing.run_senders(lambda index: Sender(options, codec, index), options.processes)
+    report = {
+        "count": options.count,
+        "rate": options.rate,
+        "processes": options.processes,
         "window": None if options.rate else options.window,
         "timeout_s": options.timeout,
-        **counts,
-        "lost": counts["sent"] - counts["accepted"] - counts["rejected"],
-        "errors": dict(sum((tally.errors for tally in tallies), Counter())),
-        "last_send_s": max(tally.last_send_s for tally in tallies),
-        "last_reply_s": max(tally.last_reply_s for tally in tallies),
-        "latency_s": distribution([tally.latencies_s for tally in tallies]),
-        "send_delay_s": distribution([tally.delays_s for tally in tallies if options.rate]),
-        "busy": max(tally.busy for tally in tallies),
     }
+    for name in COUNTS:
+        report[name] = sum(sender.counts[name] for sender in senders)
+    report["lost"] = report["sent"] - report["accepted"] - report["rejected"]
+    report["errors"] = dict(sum((sender.errors for sender in senders), Counter()))
+    report["last_send_s"] = max(sender.last_send_s for sender in senders)
+    report.update(pacing.summary([sender.timings for sender in senders], ranks=(50, 95, 99)))
+    return report
 
 
 def read_credentials(path: Path) -> Codec:
-    """No message here quotes the file, since standard error goes into the run's records."""
+    """Return the codec for a file's login. No error quotes it, as errors go into the records."""
     limits = {"secret": 8192, "user": 253, "password": 128}
     try:
         with path.open("rb") as file:
@@ -395,11 +358,11 @@ def parse(arguments: "Sequence[str] | None") -> argparse.Namespace:
 def main(arguments: "Sequence[str] | None" = None) -> None:
     options = parse(arguments)
     try:
-        tallies = generate(options, read_credentials(options.credentials))
+        report = generate(options, read_credentials(options.credentials))
     except (OSError, ValueError, EOFError) as error:
         cause = str(error) or "one of the processes died"
         sys.exit(f"cannot send to {options.host} port {options.port}: {cause}")
-    print(json.dumps(report(options, tallies)))
+    print(json.dumps(report))
 
 
 if __name__ == "__main__":

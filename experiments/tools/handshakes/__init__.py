@@ -1,1 +1,1 @@
-"""Our own open-loop load of full TLS handshakes, and what it reports."""
+"""Our own generator of full TLS handshakes at a set rate."""

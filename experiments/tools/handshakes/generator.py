@@ -11,10 +11,7 @@ h2load can open connections at a rate too, but its log times only the requests o
 
 import argparse
 import errno
-import gc
 import json
-import math
-import multiprocessing
 import os
 import resource
 import select
@@ -22,21 +19,29 @@ import socket
 import ssl
 import sys
 from collections import Counter, OrderedDict
+from pathlib import Path
 from time import monotonic, process_time
-from typing import Any, Dict, List, Optional, Tuple, Union
+from typing import Any
 
-MAX_COUNT = 5_000_000
+if __name__ == "__main__":
+    sys.path.insert(0, str(Path(__file__).resolve().parents[3]))
+
+from experiments.tools.load_generator import pacing
+
 #: While it catches up, a process stops this often to serve the connections that it has.
 STARTS_PER_TURN = 4
-#: Time for the processes to get their orders before the first connection is due.
-LEAD_S = 0.05
 #: These errors say that the client ran out of something, and nothing about the server.
 CLIENT_FULL = (errno.EADDRNOTAVAIL, errno.EAGAIN, errno.ENOBUFS, errno.ENOMEM)
+#: These say that the connection has ended, so the reply so far is all that there is.
 CUT_OFF = (
-    *(ssl.SSLEOFError, ssl.SSLSyscallError, ssl.SSLZeroReturnError),
-    *(ConnectionResetError, BrokenPipeError, TimeoutError),
+    ssl.SSLEOFError,
+    ssl.SSLSyscallError,
+    ssl.SSLZeroReturnError,
+    ConnectionResetError,
+    BrokenPipeError,
+    TimeoutError,
 )
-COUNTS = (
+OUTCOMES = (
     "served",
     "late",  # Not served within the time-out.
     "dropped",  # Reset or closed by the server, as a full one does.
@@ -44,7 +49,7 @@ COUNTS = (
 )
 
 
-class Exchange:
+class Connection:
     """One connection: TCP's handshake, TLS's, a request, and the reply up to the server's close."""
 
     def __init__(
@@ -54,8 +59,8 @@ class Exchange:
         self.request = f"GET {options.path} HTTP/1.0\r\n\r\n".encode()
         self.reply = b""
 
-    def advance(self) -> Union[int, str]:
-        """The event to wait for, or how it ended: one of COUNTS, or an error in words."""
+    def advance(self) -> "int | str":
+        """Go on as far as possible. Return the event to wait for, or else the outcome."""
         try:
             if not isinstance(self.link, ssl.SSLSocket):
                 code = self.link.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
@@ -77,12 +82,13 @@ class Exchange:
             # Python 3.6 reports an end in mid-handshake as error 0, and later ones as an SSLError.
             if error.errno not in (0, errno.ENOTCONN) and "UNEXPECTED_EOF" not in str(error):
                 return str(error)
-        return verdict(self.reply, self.size)
+        return outcome_of(self.reply, self.size)
 
 
-def verdict(reply: bytes, size: int) -> str:
-    head, whole, body = reply.partition(b"\r\n\r\n")
-    if not whole:
+def outcome_of(reply: bytes, size: int) -> str:
+    """Return one of OUTCOMES for a reply, or an error in words."""
+    head, separator, body = reply.partition(b"\r\n\r\n")
+    if not separator:
         return "dropped"
     if head.split()[1:2] != [b"200"]:
         return "the reply was " + head.splitlines()[0][:60].decode("ascii", "replace")
@@ -90,57 +96,66 @@ def verdict(reply: bytes, size: int) -> str:
 
 
 class Sender:
-    """One process's share of the load."""
+    """Sends one process's share of the load."""
 
-    def __init__(self, options: argparse.Namespace) -> None:
-        self.options = options
+    def __init__(
+        self, options: argparse.Namespace, schedule: pacing.Schedule, timeout_s: float
+    ) -> None:
+        self.options, self.schedule, self.timeout_s = options, schedule, timeout_s
         self.context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         self.context.check_hostname = False
         self.context.verify_mode = ssl.CERT_NONE
         self.context.set_ciphers(options.ciphers)
         self.poll = select.epoll()
-        #: By descriptor, oldest first: when it was due, and its exchange.
-        self.open: "OrderedDict[int, Tuple[float, Exchange]]" = OrderedDict()
-        self.ends: "Counter[str]" = Counter()
-        self.latencies_s: List[float] = []
-        self.delays_s: List[float] = []
-        self.last_s = 0.0
+        #: By descriptor, oldest first: when it was due, and the connection.
+        self.open: "OrderedDict[int, tuple[float, Connection]]" = OrderedDict()
+        self.outcomes: "Counter[str]" = Counter()
+        self.latencies_s: "list[float]" = []
+        self.delays_s: "list[float]" = []
+        self.last_reply = 0.0
 
-    def run(self, first_s: float, gap_s: float, count: int, timeout_s: float) -> None:
+    def run(self, start: float) -> "tuple[Counter[str], pacing.Timings]":
+        """Send all connections and await their ends. Return their outcomes and their times."""
+        count, offset_s, gap_s = self.schedule
+        first_due, timeout_s, cpu_s = start + offset_s, self.timeout_s, process_time()
         begun = 0
         while begun < count or self.open:
             for _ in range(STARTS_PER_TURN):
-                due_s, now_s = first_s + begun * gap_s, monotonic()
-                if begun == count or due_s > now_s:
+                due, now = first_due + begun * gap_s, monotonic()
+                if begun == count or due > now:
                     break
                 begun += 1
-                self.delays_s.append(now_s - due_s)
-                if now_s - due_s < timeout_s:
-                    self.connect(due_s)
+                self.delays_s.append(now - due)
+                if now - due < timeout_s:
+                    self.connect(due)
                 else:
-                    self.ends["unsent"] += 1
-            wakes = [first_s + begun * gap_s] if begun < count else []
+                    self.outcomes["unsent"] += 1
+            wake_times = [first_due + begun * gap_s] if begun < count else []
             while self.open:
-                oldest, (due_s, _) = next(iter(self.open.items()))
-                if due_s + timeout_s > monotonic():
-                    wakes.append(due_s + timeout_s)
+                oldest, (due, _) = next(iter(self.open.items()))
+                if due + timeout_s > monotonic():
+                    wake_times.append(due + timeout_s)
                     break
                 self.end(oldest, "late")
             # epoll's own time-out is in whole milliseconds, which every latency would include.
-            select.select([self.poll], [], [], max(0, min(wakes, default=0) - monotonic()))
+            select.select([self.poll], [], [], max(0, min(wake_times, default=0) - monotonic()))
             for descriptor, _ in self.poll.poll(0, 4 * STARTS_PER_TURN):
                 self.advance(descriptor)
+        # Over the time of the load, since it may idle long after while it awaits lost replies.
+        busy = (process_time() - cpu_s) / (self.options.count / self.options.rate)
+        last_reply_s = max(0, self.last_reply - start)
+        return self.outcomes, pacing.Timings(self.latencies_s, self.delays_s, last_reply_s, busy)
 
-    def connect(self, due_s: float) -> None:
+    def connect(self, due: float) -> None:
         host, port = self.options.host, self.options.port
         try:
             plain = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError:
-            self.ends["unsent"] += 1
+            self.outcomes["unsent"] += 1
             return
         plain.setblocking(False)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.open[plain.fileno()] = (due_s, Exchange(plain, self.context, self.options))
+        self.open[plain.fileno()] = (due, Connection(plain, self.context, self.options))
         self.poll.register(plain, select.EPOLLOUT)
         code = plain.connect_ex((host, port))
         if code not in (0, errno.EINPROGRESS):
@@ -153,64 +168,39 @@ class Sender:
         else:
             self.poll.modify(descriptor, state)
 
-    def end(self, descriptor: int, how: str) -> None:
-        due_s, exchange = self.open.pop(descriptor)
-        if how == "served":
-            self.last_s = monotonic()
-            self.latencies_s.append(self.last_s - due_s)
-        self.ends[how] += 1
-        exchange.link.close()
+    def end(self, descriptor: int, outcome: str) -> None:
+        due, connection = self.open.pop(descriptor)
+        if outcome == "served":
+            self.last_reply = monotonic()
+            self.latencies_s.append(self.last_reply - due)
+        self.outcomes[outcome] += 1
+        connection.link.close()
 
 
-def share(order: Tuple[argparse.Namespace, int, float]) -> Dict[str, Any]:
-    options, index, start_s = order
-    sender, cpu_s = Sender(options), process_time()
-    count = len(range(index, options.count, options.processes))
-    gap_s = options.processes / options.rate
-    gc.disable()
-    sender.run(start_s + index / options.rate, gap_s, count, options.timeout)
-    return {
-        "ends": sender.ends,
-        "latencies_s": sender.latencies_s,
-        "delays_s": sender.delays_s,
-        "last_reply_s": max(0, sender.last_s - start_s),
-        # Over the time of the load, since it may idle long after while it awaits lost replies.
-        "busy": (process_time() - cpu_s) / (options.count / options.rate),
-    }
-
-
-def spread(times_s: List[float]) -> Optional[Dict[str, float]]:
-    if not times_s:
-        return None
-    times_s.sort()
-    ranks = {"p50": 0.5, "p99": 0.99, "max": 1}
-    found = {name: times_s[math.ceil(rank * len(times_s)) - 1] for name, rank in ranks.items()}
-    return {"mean": sum(times_s) / len(times_s), **found}
-
-
-def load(options: argparse.Namespace) -> Dict[str, Any]:
+def generate(options: argparse.Namespace) -> "dict[str, Any]":
+    """Send the load, and return the report."""
     # One connection alone first, which tells a server that is overloaded from one that is absent.
-    alone = Sender(options)
-    alone.run(monotonic(), 0, 1, options.first_timeout)
-    (first,) = alone.ends
+    (first,), _ = Sender(options, pacing.Schedule(1), options.first_timeout).run(monotonic())
     if first != "served":
         return {"first": first}
-    with multiprocessing.get_context("fork").Pool(options.processes) as pool:
-        start_s = monotonic() + LEAD_S
-        orders = [(options, index, start_s) for index in range(options.processes)]
-        shares = pool.map(share, orders, chunksize=1)
-    ends: Counter[str] = sum((each["ends"] for each in shares), Counter())
-    return {
+
+    def make_sender(index: int) -> Sender:
+        schedule = pacing.schedule(options.count, options.rate, index, options.processes)
+        return Sender(options, schedule, options.timeout)
+
+    results = pacing.run_senders(make_sender, options.processes)
+    outcomes: "Counter[str]" = sum((counts for counts, _ in results), Counter())
+    report = {
         "first": first,
         "rate": options.rate,
         "count": options.count,
         "processes": options.processes,
-        **{name: ends.pop(name, 0) for name in COUNTS},
-        "errors": ends,
-        "latency_s": spread([time for each in shares for time in each["latencies_s"]]),
-        "send_delay_s": spread([time for each in shares for time in each["delays_s"]]),
-        **{name: max(each[name] for each in shares) for name in ("last_reply_s", "busy")},
     }
+    for name in OUTCOMES:
+        report[name] = outcomes.pop(name, 0)
+    report["errors"] = outcomes
+    report.update(pacing.summary([timings for _, timings in results], ranks=(50, 99)))
+    return report
 
 
 def main() -> None:
@@ -226,13 +216,13 @@ def main() -> None:
     parser.add_argument("--ciphers", default="DEFAULT", help="for TLS 1.2")
     parser.add_argument("--processes", type=int, default=1)
     options = parser.parse_args()
-    if not 0 < options.count <= MAX_COUNT:
-        parser.error(f"--count must be from 1 to {MAX_COUNT}")
+    if not 0 < options.count <= pacing.MAX_COUNT:
+        parser.error(f"--count must be from 1 to {pacing.MAX_COUNT}")
     if not min(options.rate, options.timeout, options.processes) > 0:
         parser.error("--rate, --timeout and --processes must be above 0")
-    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    json.dump(load(options), sys.stdout)
+    max_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max_files, max_files))
+    json.dump(generate(options), sys.stdout)
 
 
 if __name__ == "__main__":

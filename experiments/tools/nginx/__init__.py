@@ -1,1 +1,1 @@
-"""NGINX, and what its log proves."""
+"""NGINX, whose log proves what was served and how."""

@@ -1,1 +1,1 @@
-"""OpenSSL: `speed`, TLS settings, accelerators, and the mask of CPU instructions."""
+"""OpenSSL: `openssl speed`, and the accelerators and TLS settings of any program that uses it."""

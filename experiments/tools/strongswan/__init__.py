@@ -1,1 +1,1 @@
-"""An IPsec tunnel from strongSwan, and what its counters prove."""
+"""strongSwan, which sets up an IPsec tunnel whose counters prove what it carried."""

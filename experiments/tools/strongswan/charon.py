@@ -1,18 +1,27 @@
-"""A private charon on one host: how it is started, spoken to, and cleared away."""
+"""Runs a private charon, strongSwan's IKE daemon, at each end, and brings a tunnel up between them."""
 
+import math
+import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from experiments.definition import Port
+from experiments.tools.openssl import accelerators
+from experiments.tools.strongswan import proposals
 from experiments.tools.templates import render
-from experiments.tools.tunnels import inner
-from experiments.trial import Daemon, Trial
+from experiments.tools.tunnels import inner as routing
+from experiments.trial import Daemon, Invalid, Trial, Unsupported, secret
+from hosts import daemons
+from hosts.errors import HostError
 from hosts.facts import Facts, at_least
-from hosts.host import Host
+from hosts.host import Host, checked
 from hosts.programs import Program
+from hosts.testbed import at_once
+from store.records import Step
 
 CHARON = Program(
     "charon",
@@ -30,39 +39,64 @@ SWANCTL = Program("swanctl", ("--help",), ("strongswan-swanctl",), ("strongswan"
 PORT = Port("ike", "udp", 14500)
 #: Only openssl computes, so a profile's mask holds.
 PLUGINS = ("openssl", "nonce", "kernel-netlink", "socket-default", "vici")
+USERSPACE_PLUGIN = "kernel-libipsec"
 #: Derives keys by way of openssl. Only some builds need it, and only those have it.
 _KDF_PLUGIN = "kdf"
-USERSPACE_PLUGIN = "kernel-libipsec"
-#: The name under which a loaded swanctl.conf is kept.
-CONNECTION = "connection"
 #: Tells our SAs from everyone else's.
-REQID = 0x6E6963
+_REQID = 0x6E6963
 
-_INSIDE = "inner address"
+#: The names under which an end's inner address and its loaded swanctl.conf are kept.
+_KEPT_ADDRESS, _KEPT_CONNECTION = "inner address", "connection"
 #: Compiled into charon. The second is Fedora's.
 _PID_FILES = "/var/run/charon.pid /var/run/strongswan/charon.pid"
-_CONFIG = Path(__file__).with_name("strongswan.conf.j2")
+_CHARON_CONFIG = Path(__file__).with_name("strongswan.conf.j2")
+_SWANCTL_CONFIG = Path(__file__).with_name("swanctl.conf.j2")
+#: What user-space ESP, IKE, and the kernel (ENOSYS, ENOENT) log for an algorithm that they lack.
+_MISSING_ALGORITHM = (
+    r"ESP context: unsupported \w+ algorithm.*|netlink error: .*\((?:38|2)\)"
+    r"|algorithm \w+ not supported by kernel|[A-Z_]+ \w+ (?:\(key size \d+\) )?not supported!"
+    r"|(?:DH group|key exchange method) \w+ not supported|IPsec SA: .* not supported"
+)
+#: Up to the last of these, a log tells of charon's start and of earlier trials.
+_END_OF_EARLIER_LOG = r" vici connection|IKE_SA deleted"
+_ERROR_LINE = (
+    r"\] (.*(?:unable|fail|error|not support|no acceptable|no matching|giving up|mismatch).*)"
+)
+#: The other lines of `ip xfrm state` hold the keys, which must not leave the host. The kernel wraps
+#: each of ESP's algorithms in a generator of IVs, and says which driver stands behind it.
+_LIST_KERNEL_STATE = (
+    f"ip xfrm state list reqid {_REQID} | sed -n -e '/^src /p' -e '/offload parameters/p' "
+    "-e '/^name *: seqiv/,/^refcnt/p' -e '/^name *: echainiv/,/^refcnt/p' - /proc/crypto"
+)
 
 
 @dataclass(frozen=True)
 class End:
+    """One end of a tunnel."""
+
+    #: `client` or `device`.
     name: str
     host: Host
     facts: Facts
+    #: Its address inside the tunnel.
     inner: str
     #: Whether the server's inner address lies behind it.
     gateway: bool = False
 
     @property
     def selector(self) -> str:
-        """A gateway's own address is in it too, as user-space ESP routes only from such a one."""
-        return inner.network(self.inner, pair=self.gateway)
+        """The traffic selector. A gateway's own address is in it, as user-space ESP needs that."""
+        return routing.prefix(self.inner, pair=self.gateway)
 
     @property
     def needs_mounts(self) -> bool:
-        """AppArmor lets it read only a few paths, and before 5.7.2 it knows only /etc/swanctl."""
+        """Whether strongSwan must find our folder at /run and /etc/swanctl, in a mount namespace.
+
+        AppArmor lets it read only a few paths, and before 5.7.2 it knows only /etc/swanctl.
+        """
         version = self.facts["versions"].get("charon", "")
-        return bool(self.facts["apparmor"] or (at_least(version, 5) > at_least(version, 5, 7, 2)))
+        is_old = at_least(version, 5) and not at_least(version, 5, 7, 2)
+        return bool(self.facts["apparmor"] or is_old)
 
     @property
     def port(self) -> int:
@@ -72,37 +106,101 @@ class End:
     def folder(self) -> str:
         return self.host.path("vpn")
 
-    def seen_as(self, allowed: str) -> str:
-        """Where it must, it finds our folder at /run and /etc/swanctl, in its own mount namespace."""
-        return allowed if self.needs_mounts else self.folder
+    def visible_folder(self, mount_point: str) -> str:
+        """Return the path under which strongSwan finds our folder."""
+        return mount_point if self.needs_mounts else self.folder
 
-    def mounted(self, command: str) -> str:
+    def with_mounts(self, command: str) -> str:
+        """Return the command, inside a mount namespace of its own if it needs one."""
         if not self.needs_mounts:
             return command
-        mounts = "".join(
-            f"mount -n --bind {self.folder} {at} && " for at in ("/etc/swanctl", "/run")
-        )
-        return shlex.join(["unshare", "--mount", "sh", "-c", mounts + command])
+        mounts = [f"mount -n --bind {self.folder} {path}" for path in ("/etc/swanctl", "/run")]
+        return shlex.join(["unshare", "--mount", "sh", "-c", " && ".join([*mounts, command])])
 
     def swanctl(self, *arguments: object) -> str:
-        folder = self.seen_as("/etc/swanctl")
+        """Return a swanctl command that speaks to this end's charon."""
+        folder = self.visible_folder("/etc/swanctl")
         environment = {"STRONGSWAN_CONF": f"{folder}/charon.conf", "SWANCTL_DIR": folder}
-        uri = f"unix://{self.seen_as('/run')}/charon.vici"
-        return self.mounted(
+        uri = f"unix://{self.visible_folder('/run')}/charon.vici"
+        return self.with_mounts(
             self.host.command(SWANCTL, *arguments, "--uri", uri, environment=environment)
         )
 
 
+def ends(trial: Trial) -> tuple[End, End]:
+    """Return the client's end and the device's."""
+    inner, gateway = routing.inner_addresses(trial.address), trial.placement == "split"
+    return (
+        End("client", trial.client.root, trial.facts["client"], inner.client),
+        End("device", trial.device.root, trial.facts[trial.spec.name], inner.device, gateway),
+    )
+
+
 @contextmanager
-def running(
-    trial: Trial, local: End, remote: End, environment: dict[str, str], *, userspace: bool
+def tunnel(
+    trial: Trial, cipher: str, ike: str, esp: Mapping[str, str], hw_offload: str
+) -> Iterator[None]:
+    """Keep a tunnel with new SAs up. Afterwards the steps `*-sa` hold both ends' counters.
+
+    `esp` says for each end whether its ESP is in the `kernel` or in `userspace`. Only the device
+    offloads.
+    """
+    client, device = ends(trial)
+
+    @contextmanager
+    def start(local: End, remote: End, setup: accelerators.Setup, offload: str) -> Iterator[Daemon]:
+        userspace = esp[local.name] == "userspace"
+        with _serve(trial, local, remote, setup.environment, userspace) as daemon:
+            _load_connection(trial, local, remote, daemon, cipher, ike, offload)
+            yield daemon
+
+    def control(action: str, *arguments: str) -> Step:
+        limit_s = math.ceil(max(end.host.patience(10) for end in (client, device)))
+        command = client.swanctl(f"--{action}", *arguments, "--timeout", limit_s)
+        return trial.run(action, client.host, command, limit_s + 15, check=False)
+
+    with (
+        accelerators.use(trial, "none", cipher, client.host) as client_setup,
+        accelerators.use(trial, "none", cipher, device.host) as device_setup,
+        _in_parallel(
+            start(client, device, client_setup, "no"),
+            start(device, client, device_setup, hw_offload),
+        ) as (client_daemon, device_daemon),
+    ):
+        if control("initiate", "--child", "nicbench").exit_status:
+            raise _failure(client_daemon, device_daemon, cipher, hw_offload)
+        yield
+        at_once(lambda end: record_counters(trial, end, f"{end.name}-sa"), (client, device))
+        if esp["device"] == "userspace":
+            device_setup.record_modules(device_daemon)
+        else:  # With kernel ESP, charon encrypts none of the traffic.
+            trial.query("device-xfrm", device.host, _LIST_KERNEL_STATE)
+        checked(control("terminate", "--ike", "nicbench"))
+
+
+def record_counters(trial: Trial, end: End, step: str) -> None:
+    """Record an end's SAs, with their algorithms and counters."""
+    trial.query(step, end.host, end.swanctl("--list-sas", "--raw"))
+
+
+def leave_running(trial: Trial, end: End) -> None:
+    """Let an end's charon stay up through a trial in plaintext. With no SA it does nothing."""
+    trial.leave_running(end.host, _KEPT_ADDRESS, f"{end.name}-charon", _KEPT_CONNECTION)
+
+
+@contextmanager
+def _serve(
+    trial: Trial, local: End, remote: End, environment: dict[str, str], userspace: bool
 ) -> Iterator[Daemon]:
-    """It stays up for the next trial, which finds it with no SA."""
-    host, folder = local.host, local.seen_as("/run")
-    config = render(
-        _CONFIG,
+    """Run charon at one end. It stays up for the next trial, which finds it with no SA."""
+    host, folder = local.host, local.visible_folder("/run")
+    plugins = [*PLUGINS, _KDF_PLUGIN]
+    if userspace:
         # Of two plugins that can hold SAs, the first gets them.
-        plugins=(USERSPACE_PLUGIN,) * userspace + (*PLUGINS, _KDF_PLUGIN),
+        plugins.insert(0, USERSPACE_PLUGIN)
+    config = render(
+        _CHARON_CONFIG,
+        plugins=plugins,
         port=local.port,
         interface=local.facts["interface"],
         socket=f"{folder}/charon.vici",
@@ -115,39 +213,116 @@ def running(
     )
     if local.needs_mounts:
         # AppArmor would refuse our log file too, but not a pipe.
-        command = local.mounted(f"{command} 2>&1 | cat")
+        command = local.with_mounts(f"{command} 2>&1 | cat")
     else:
         command = shlex.join(["sh", "-c", f"echo $$ >{local.folder}/charon.pid; exec {command}"])
     name, ready = f"{local.name}-charon", f"[ -S {local.folder}/charon.vici ]"
     key = (command, config, remote.selector)
     with (
-        trial.keeping(_INSIDE, host, key, lambda: _inside(local, remote)),
+        trial.keeping(_KEPT_ADDRESS, host, key, lambda: _inner_address(local, remote)),
         trial.serve(name, host, command, ready, keep=True, config=config) as daemon,
     ):
         yield daemon
 
 
-def spare(trial: Trial, end: End) -> None:
-    """With no SA it does nothing, so it may stay up through a trial in plaintext."""
-    trial.spare(end.host, _INSIDE, f"{end.name}-charon", CONNECTION)
-
-
 @contextmanager
-def _inside(local: End, remote: End) -> Iterator[None]:
-    with inner.fenced(local.host, remote.selector), local.host.undoing(_removal(local, remote)):
+def _inner_address(local: End, remote: End) -> Iterator[None]:
+    with (
+        routing.no_default_route(local.host, remote.selector),
+        local.host.undoing(_cleanup_script(local, remote)),
+    ):
         local.host.run(f"ip address add {local.inner} dev lo")
         yield
 
 
-def _removal(local: End, remote: End) -> str:
-    """All that a killed charon leaves, picked out so that nobody else's is touched."""
-    ours, theirs = (inner.network(end.inner, pair=end.name != "client") for end in (local, remote))
-    return f"""ip xfrm state deleteall reqid {REQID}
+def _cleanup_script(local: End, remote: End) -> str:
+    """Return a script that removes all that a killed charon leaves, and nothing of anyone else's."""
+    ours, theirs = (routing.prefix(end.inner, pair=end.name != "client") for end in (local, remote))
+    return f"""ip xfrm state deleteall reqid {_REQID}
 ip xfrm policy deleteall src {ours} dst {theirs}
 ip xfrm policy deleteall src {theirs} dst {ours}
-ip address delete {inner.network(local.inner)} dev lo
+ip address delete {routing.prefix(local.inner)} dev lo
 read -r ours <{local.folder}/charon.pid && for file in {_PID_FILES}; do
     [ -f $file ] && read -r noted <$file && [ "$noted" = "$ours" ] && rm -f $file
 done
 rm -f {local.folder}/charon.pid {local.folder}/charon.vici
 """
+
+
+@contextmanager
+def _in_parallel(*contexts: AbstractContextManager[Daemon]) -> Iterator[list[Daemon]]:
+    """Enter and leave the contexts side by side. charon's start and stop are most of the set-up."""
+    stacks = [ExitStack() for _ in contexts]
+
+    def leave(error: BaseException | None) -> None:
+        details = (type(error), error, error.__traceback__) if error else (None, None, None)
+        # Not at_once: when one end fails, that may never begin on the other.
+        with ThreadPoolExecutor() as pool:
+            exits = [pool.submit(stack.__exit__, *details) for stack in stacks]
+        for each in exits:
+            each.result()
+
+    try:
+        yield at_once(lambda n: stacks[n].enter_context(contexts[n]), range(len(contexts)))
+    except BaseException as error:
+        leave(error)
+        raise
+    leave(None)
+
+
+def _load_connection(
+    trial: Trial, local: End, remote: End, daemon: Daemon, cipher: str, ike: str, hw_offload: str
+) -> None:
+    """Load swanctl.conf into one end's charon, unless it has the same one from an earlier trial."""
+    proposal = proposals.for_swanctl(cipher)
+    accepted = [proposal]
+    # The client offers one. Taking all the usual ones spares a slow device a new load each trial.
+    if local.name == "device" and proposal in proposals.PROPOSALS.values():
+        accepted = list(proposals.PROPOSALS.values())
+    config = render(
+        _SWANCTL_CONFIG,
+        local=local,
+        remote=remote,
+        reqid=_REQID,
+        key=secret("psk"),
+        esp=accepted,
+        ike=ike,
+        hw_offload=hw_offload,
+    )
+    trial.evidence[f"{local.name} swanctl.conf"] = config
+
+    @contextmanager
+    def loaded() -> Iterator[None]:
+        local.host.write("vpn/swanctl.conf", config)
+        command = local.swanctl("--load-all", "--noprompt")
+        step = trial.run(f"{local.name}-load", local.host, command, check=False)
+        if error := re.search(r"invalid value for: (esp_)?proposals", step.stdout + step.stderr):
+            refused = proposal if error[1] else ike
+            raise Unsupported(f"{local.host.name}: strongSwan does not take the proposal {refused}")
+        checked(step)
+        yield
+
+    with trial.keeping(_KEPT_CONNECTION, local.host, (daemon.handle, config), loaded):
+        pass
+
+
+def _failure(client: Daemon, device: Daemon, cipher: str, hw_offload: str) -> Exception:
+    """Return the exception that says why the tunnel did not come up.
+
+    The client hears only NO_PROPOSAL_CHOSEN, so the cause is sought in the device's log first.
+    """
+    logs = {
+        daemon.host.name: re.split(_END_OF_EARLIER_LOG, daemons.output(daemon))[-1]
+        for daemon in (device, client)
+    }
+    errors = [
+        f"{host}: {line}" for host, log in logs.items() for line in re.findall(_ERROR_LINE, log)
+    ]
+    silence = "the device did not answer. Is its IKE port open to the client?"
+    cause = "; ".join(errors[:2]) or silence
+    if hw_offload != "no" and "unable to install" in logs[device.host.name]:
+        return Invalid(f"the device did not take the SAs with hw_offload = {hw_offload}: {cause}")
+    for host, log in logs.items():
+        if missing := re.search(_MISSING_ALGORITHM, log):
+            return Unsupported(f"{host}: {cipher} does not load: {missing[0]}")
+    return HostError(f"the tunnel did not come up: {cause}")

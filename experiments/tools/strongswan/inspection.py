@@ -1,67 +1,75 @@
-"""Which kind of ESP a host has, and what on it a tunnel would disturb. It changes nothing."""
+"""Finds out which kind of ESP a host has, and what on it a tunnel would disturb."""
 
 import shlex
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from experiments.definition import Finding, Inspection
-from experiments.tools.strongswan import policies
 from experiments.tools.strongswan.charon import CHARON, PLUGINS, USERSPACE_PLUGIN
-from experiments.tools.tunnels import inner
+from experiments.tools.strongswan.read import LIST_POLICIES, parse_policies
+from experiments.tools.tunnels import inner as routing
 from hosts import network
 from hosts.facts import Facts, sections
 from hosts.host import Host
 
-_PACKAGES = f"sudo apt install {' '.join(CHARON.apt)}, or sudo dnf install {' '.join(CHARON.dnf)}"
+_INSTALL = f"sudo apt install {' '.join(CHARON.apt)}, or sudo dnf install {' '.join(CHARON.dnf)}"
 #: A charon that can read this file finds a syntax error in it. One under AppArmor cannot read it.
-_ELSEWHERE = {"STRONGSWAN_CONF": "/proc/version"}
+_FOREIGN_CONFIG = {"STRONGSWAN_CONF": "/proc/version"}
 
 
 def inspect(host: Host, facts: Facts) -> Inspection:
+    """Return the facts that decide how charon is run on a host, and what stands in its way."""
     folder = PurePosixPath(facts["programs"]["charon"]).parent
     places = [folder, *(folder.parent.parent / lib / folder.name for lib in ("lib", "lib64"))]
-    said = sections(
+    outputs = sections(
         host.root,
         {
-            "esp": _has_esp(ipv6=":" in host.address),
+            "esp": _esp_probe(ipv6=":" in host.address),
             "plugins": f"ls {shlex.join(f'{place}/plugins' for place in places)} | grep libstrongswan-",
             "daemons": "sed -n 's/^\\([0-9]*\\) (\\(charon\\|charon-systemd\\|pluto\\)) [^Z].*/\\2 \\1/p' "
             "/proc/[0-9]*/stat",
-            "policies": f"{policies.COMMAND} && echo listed",
-            "foreign file": f"{host.command(CHARON, '--version', environment=_ELSEWHERE)} 2>&1",
+            "policies": f"{LIST_POLICIES} && echo listed",
+            "foreign file": f"{host.command(CHARON, '--version', environment=_FOREIGN_CONFIG)} 2>&1",
         },
     )
     # A monolithic build has no files of plugins.
-    files = said["plugins"].split()
+    files = outputs["plugins"].split()
     missing = [
         name
         for name in (*PLUGINS, USERSPACE_PLUGIN)
         if files and f"libstrongswan-{name}.so" not in files
     ]
     if USERSPACE_PLUGIN in missing:
-        lacking = f"strongSwan has no {USERSPACE_PLUGIN} plugin. Fix: {_PACKAGES}"
+        userspace_lacks = f"strongSwan has no {USERSPACE_PLUGIN} plugin. Fix: {_INSTALL}"
     else:
-        lacking = "".join(map(str, inner.no_tun(host)))
-    ours = (*inner.addresses(host.address), inner.behind(host.address))
+        userspace_lacks = "".join(map(str, routing.missing_tun(host)))
+    inner = routing.inner_addresses(host.address)
     findings = [
-        *_others(host, said["daemons"], said["policies"], (host.address, *ours)),
-        *inner.in_use(host, ours),
+        *_other_ipsec_users(host, outputs["daemons"], outputs["policies"], (host.address, *inner)),
+        *routing.address_conflicts(host, inner),
     ]
     if needed := [name for name in missing if name != USERSPACE_PLUGIN]:
         findings.append(
-            Finding("unsupported", f"strongSwan lacks the plugins {', '.join(needed)}", _PACKAGES)
+            Finding("unsupported", f"strongSwan lacks the plugins {', '.join(needed)}", _INSTALL)
         )
-    if not said["esp"]:
-        findings.append(_no_kernel_esp(lacking))
-    confined = "abort" in said["foreign file"] and "syntax error" not in said["foreign file"]
+    if not outputs["esp"]:
+        findings.append(_no_kernel_esp(userspace_lacks))
+    confined = "abort" in outputs["foreign file"] and "syntax error" not in outputs["foreign file"]
     return Inspection(
-        {"kernel_esp": bool(said["esp"]), "userspace_esp_lacks": lacking, "apparmor": confined},
+        {
+            "kernel_esp": bool(outputs["esp"]),
+            "userspace_esp_lacks": userspace_lacks,
+            "apparmor": confined,
+        },
         tuple(findings),
     )
 
 
-def _has_esp(*, ipv6: bool) -> str:
-    """Built in, or a module that may load: the same answer before a tunnel has loaded it as after."""
+def _esp_probe(*, ipv6: bool) -> str:
+    """Return a script that prints something if the kernel has ESP, built in or as a module.
+
+    Its answer is the same before a tunnel has loaded the module as after.
+    """
     module, option = ("esp6", "INET6_ESP") if ipv6 else ("esp4", "INET_ESP")
     return f"""[ -d /sys/module/{module} ] && echo loaded
 {{ zcat /proc/config.gz; cat /boot/config-$(uname -r); }} | grep CONFIG_{option}=y
@@ -84,7 +92,10 @@ def _no_kernel_esp(userspace_lacks: str) -> Finding:
     )
 
 
-def _others(host: Host, daemons: str, listing: str, ours: tuple[str, ...]) -> Iterator[Finding]:
+def _other_ipsec_users(
+    host: Host, daemons: str, listing: str, addresses: tuple[str, ...]
+) -> Iterator[Finding]:
+    """Yield a finding for another IKE daemon, and for a policy that covers one of the addresses."""
     if daemons:
         stop = (
             "if nobody needs its tunnels: sudo systemctl stop strongswan-starter strongswan ipsec"
@@ -95,11 +106,12 @@ def _others(host: Host, daemons: str, listing: str, ours: tuple[str, ...]) -> It
         problem = f"something, perhaps an IKE daemon in a container, has udp port {min(taken)}"
         yield Finding("failed", problem, "find it with `sudo ss -ulpn`, and stop it")
     if not listing.endswith("listed"):
-        problem = f"`{policies.COMMAND}` does not work, so nothing could prove what was encrypted"
+        problem = f"`{LIST_POLICIES}` does not work, so nothing could prove what was encrypted"
         yield Finding("unsupported", problem, "install iproute2, on a kernel with CONFIG_XFRM_USER")
-    for policy in [each for each in policies.parse(listing) if any(map(each.touches, ours))][:1]:
+    covering = [each for each in parse_policies(listing) if any(map(each.touches, addresses))]
+    if covering:
         yield Finding(
             "failed",
-            f"an IPsec policy {policy} covers an address of the test",
-            f"see `sudo {policies.COMMAND}`; take that tunnel down, or use another data address",
+            f"an IPsec policy {covering[0]} covers an address of the test",
+            f"see `sudo {LIST_POLICIES}`; take that tunnel down, or use another data address",
         )

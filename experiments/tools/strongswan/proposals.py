@@ -1,6 +1,7 @@
 """strongSwan's proposals: which a sweep may name, and what an SA must then say of itself."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -18,62 +19,85 @@ IKE = "aes256-sha1-ecp256"
 _BLOCK_CIPHER = re.compile(
     r"(aes|camellia|serpent|twofish|blowfish|cast)(128|192|256)?(?:(ctr|gmac)|(gcm|ccm)(\d*))?"
 )
-#: With one key size.
-_FIXED = {
-    **{"null": "NULL", "des": "DES_CBC", "3des": "3DES_CBC"},
-    **dict.fromkeys(["chacha20poly1305", "chacha20poly1305compat"], "CHACHA20_POLY1305"),
+#: The ciphers that have only one key size, each with the name that an SA gives it.
+_FIXED_KEY_CIPHERS = {
+    "null": "NULL",
+    "des": "DES_CBC",
+    "3des": "3DES_CBC",
+    "chacha20poly1305": "CHACHA20_POLY1305",
+    "chacha20poly1305compat": "CHACHA20_POLY1305",
 }
-_INTEGRITY = {
-    **{"sha": "HMAC_SHA1_96", "sha1": "HMAC_SHA1_96", "sha1_160": "HMAC_SHA1_160"},
-    **{"md5": "HMAC_MD5_96", "md5_128": "HMAC_MD5_128"},
-    **{"aesxcbc": "AES_XCBC_96", "aescmac": "AES_CMAC_96", "camelliaxcbc": "CAMELLIA_XCBC_96"},
-    **{f"sha{v}256_96": "HMAC_SHA2_256_96" for v in ("", "2_")},
-    **{f"sha{v}{n}": f"HMAC_SHA2_{n}_{n // 2}" for v in ("", "2_") for n in (256, 384, 512)},
+_MACS = {
+    "md5": "HMAC_MD5_96",
+    "md5_128": "HMAC_MD5_128",
+    "sha": "HMAC_SHA1_96",
+    "sha1": "HMAC_SHA1_96",
+    "sha1_160": "HMAC_SHA1_160",
+    "sha256": "HMAC_SHA2_256_128",
+    "sha2_256": "HMAC_SHA2_256_128",
+    "sha256_96": "HMAC_SHA2_256_96",
+    "sha2_256_96": "HMAC_SHA2_256_96",
+    "sha384": "HMAC_SHA2_384_192",
+    "sha2_384": "HMAC_SHA2_384_192",
+    "sha512": "HMAC_SHA2_512_256",
+    "sha2_512": "HMAC_SHA2_512_256",
+    "aesxcbc": "AES_XCBC_96",
+    "aescmac": "AES_CMAC_96",
+    "camelliaxcbc": "CAMELLIA_XCBC_96",
 }
 
 
-def written(name: str) -> str:
-    """As swanctl.conf takes it."""
+def for_swanctl(name: str) -> str:
+    """Return a cipher's or a proposal's name as swanctl.conf takes it."""
     return PROPOSALS.get(name, name)
 
 
-def asked(name: str) -> str:
-    """The algorithms of a proposal, in the words of `negotiated`."""
-    words = written(name).split("-")
-    ciphers, macs = _ciphers(words), [_INTEGRITY[word] for word in words if word in _INTEGRITY]
-    authenticated = re.search("GCM|CCM|GMAC|POLY", ciphers[0])
-    return " ".join([*ciphers, *([] if authenticated else macs), *["ESN"] * ("esn" in words)])
+def algorithms_asked(name: str) -> str:
+    """Return the algorithms of a proposal, in the words of `algorithms_used`."""
+    words = for_swanctl(name).split("-")
+    algorithms = _ciphers(words)
+    if not re.search("GCM|CCM|GMAC|POLY", algorithms[0]):  # These authenticate by themselves.
+        algorithms += [_MACS[word] for word in words if word in _MACS]
+    if "esn" in words:
+        algorithms.append("ESN")
+    return " ".join(algorithms)
 
 
-def negotiated(sa: dict[str, str]) -> str:
-    """Of an SA as swanctl lists it."""
-    size = "" if sa.get("encr-alg") in _FIXED.values() else sa.get("encr-keysize")
+def algorithms_used(sa: Mapping[str, str]) -> str:
+    """Return the algorithms of an SA, given its fields as swanctl lists them."""
+    cipher = sa.get("encr-alg")
+    key_bits = "" if cipher in _FIXED_KEY_CIPHERS.values() else sa.get("encr-keysize")
     extended = "ESN" if sa.get("esn") == "1" else ""
-    return " ".join(filter(None, [sa.get("encr-alg"), size, sa.get("integ-alg"), extended]))
+    return " ".join(filter(None, [cipher, key_bits, sa.get("integ-alg"), extended]))
 
 
 def _ciphers(words: list[str]) -> list[str]:
-    found = [_FIXED[word] for word in words if word in _FIXED]
+    """Return the ciphers among a proposal's words, as an SA names them."""
+    found = [_FIXED_KEY_CIPHERS[word] for word in words if word in _FIXED_KEY_CIPHERS]
     for cipher in filter(None, map(_BLOCK_CIPHER.fullmatch, words)):
-        family, bits, plain, tagged, tag = cipher.groups()
-        name = f"{family}_{plain or tagged or 'cbc'}".upper()
-        if tagged:  # A tag's size is given in bytes or in bits.
+        family, bits, plain_mode, aead_mode, tag = cipher.groups()
+        name = f"{family}_{plain_mode or aead_mode or 'cbc'}".upper()
+        if aead_mode:  # A tag's size is given in bytes or in bits.
             name += f"_{int(tag) // 8 if int(tag or 0) > 16 else tag or 16}"
         found.append(f"{name.replace('AES_GMAC', 'NULL_AUTH_AES_GMAC')} {bits or 128}")
     return found
 
 
-def _single(name: str) -> str:
-    """With a choice of algorithms in it, a row's label would not say what was measured."""
-    words = written(name).split("-")
+def _check_proposal(name: str) -> str:
+    """Refuse a proposal that leaves a choice, as a row's label would not say what was measured."""
+    words = for_swanctl(name).split("-")
     if not all(re.fullmatch(r"(?!\d+$)[a-z0-9_]+", word) for word in words) or not _ciphers(words):
         known = unknown("cipher", name, ["plaintext", *PROPOSALS])
         raise ValueError(f"{known}, or one strongSwan proposal such as aes128gcm16")
-    macs = [word for word in words if word in _INTEGRITY]
+    macs = [word for word in words if word in _MACS]
     if len(_ciphers(words)) > 1 or len(macs) > 1 or {"esn", "noesn"} <= set(words):
         raise ValueError(f"{name} leaves a choice of algorithms: list one proposal for each")
     return name
 
 
-Proposal = Annotated[str, AfterValidator(_single)]
-Cipher = Annotated[str, AfterValidator(lambda name: name if name == "plaintext" else _single(name))]
+def _check_cipher(name: str) -> str:
+    return name if name == "plaintext" else _check_proposal(name)
+
+
+Proposal = Annotated[str, AfterValidator(_check_proposal)]
+Cipher = Annotated[str, AfterValidator(_check_cipher)]

@@ -1,1 +1,1 @@
-"""What all tunnels share: their inner addresses, and the load sent through them."""
+"""What all tunnels share: their addresses and routes, and the load of ping and iperf3."""

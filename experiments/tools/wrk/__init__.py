@@ -1,1 +1,1 @@
-"""wrk, and what it reports."""
+"""wrk, which fetches pages in a closed loop."""

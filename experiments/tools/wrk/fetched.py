@@ -1,107 +1,117 @@
-"""What the client saw in the step that `wrk.load` records."""
+"""Reads what wrk reported, and checks its latencies against Little's law."""
 
 import re
 from dataclasses import dataclass
 
-from experiments.reading import Doubt, Reading, failed
+from experiments.reading import Reading, failed
 from experiments.tools import little, logs
 from parsers import ParseError, wrk
+from store.caveat import Caveat
 from store.records import Record, Row
 
 #: The label that says what `latency_*` are: the measured times, or wrk's own figures, with the
 #: samples that it adds. Imported logs have only the second kind.
 LABEL, MEASURED, FILLED = "latencies", "measured", "wrk-filled"
-#: The metrics that are not the same quantity under those two.
-BY_KIND = ("latency_mean", "latency_p50", "latency_p99")
+#: The metrics that are another quantity under each value of that label.
+LATENCIES = ("latency_mean", "latency_p50", "latency_p99")
 
 #: The parser's metrics whose doubts concern our rows. Time-outs make a trial invalid anyway.
-_FROM_LOG = {"request_rate": "request_rate", "transfer_rate": "throughput"}
+_ROWS_BY_PARSER_METRIC = {"request_rate": "request_rate", "transfer_rate": "throughput"}
 
 
 @dataclass(frozen=True)
-class Fetched:
+class WrkReport:
+    """What the client saw of one load."""
+
     replies: float
     duration_s: float
     received_bytes: float
     rows: tuple[Row, ...]
     problems: tuple[str, ...]
-    warnings: tuple[Doubt, ...] = ()
+    warnings: tuple[Caveat, ...]
     #: `MEASURED` or `FILLED`.
-    kind: str = FILLED
-    #: Where the measured times fall short of Little's law, the words for it.
-    untimed: tuple[str, ...] = ()
+    latency_kind: str
+    #: Says so if the measured times cover too little of the connections' time. Whether that makes
+    #: the trial invalid depends on the experiment.
+    shortfall: tuple[str, ...]
 
 
 def read(
-    record: Record, timeout_s: float, connections: int = 0, least: float = little.LEAST
-) -> Fetched:
-    """Given `connections`, Little's law is checked. `least` is as for `little.problems`."""
+    record: Record, timeout_s: float, connections: int, min_timed_share: float = little.LEAST
+) -> WrkReport:
+    """Return the report of the step `wrk`.
+
+    `min_timed_share` is how much of the connections' time the measured times should cover.
+    """
     step = record.steps["wrk"]
     values = wrk.parse(step.stdout)
-    said = {value.metric: value.value for value in values}
-    duration_us, received, *filled_us, longest_us = _line(step.stderr, "unrounded", 6)
-    duration_s, replies = duration_us / 1e6, said["requests"]
-    broken = sum(said[f"{kind}_errors"] for kind in ("connect", "read", "write"))
+    totals = {value.metric: value.value for value in values}
+    duration_us, received_bytes, *filled_us, longest_us = _figures(step.stderr, "unrounded", 6)
+    duration_s, replies, timeouts = duration_us / 1e6, totals["requests"], totals["timeouts"]
+    broken = sum(totals[f"{kind}_errors"] for kind in ("connect", "read", "write"))
     problems = failed(
-        (not said["error_replies"], f"{said['error_replies']:g} replies were errors"),
+        (not totals["error_replies"], f"{totals['error_replies']:g} replies were errors"),
         (not broken, f"{broken:g} connections broke"),
-        (
-            not said["timeouts"],
-            f"{said['timeouts']:g} requests timed out, and wrk leaves them out of its latency",
-        ),
+        (not timeouts, f"{timeouts:g} requests timed out, and wrk leaves them out of its latency"),
     )
-    kind, times_us, rows = record.evidence[LABEL], filled_us, []
-    if kind == MEASURED:
-        samples, *times_us = _line(step.stderr, "measured", 4)
-        rows += _times("wrk_filled_", filled_us)
-        words = f"wrk's histogram gives {samples:g} measured times for {replies:g} replies"
-        problems += failed((samples + said["timeouts"] == replies, words))
-    rows += [
-        *_times("", times_us),
+    warnings = logs.doubts(values, _ROWS_BY_PARSER_METRIC)
+    rows = [
         Row("latency_max", longest_us / 1e6, "s"),
         Row("request_rate", replies / duration_s, "req/s"),
-        Row("throughput", 8 * received / duration_s, "bit/s"),
-        Row("timeouts", said["timeouts"], "count"),
+        Row("throughput", 8 * received_bytes / duration_s, "bit/s"),
+        Row("timeouts", timeouts, "count"),
         Row("timeout_limit", timeout_s, "s"),
     ]
-    warnings = logs.doubts(values, _FROM_LOG)
-    untimed: tuple[str, ...] = ()
-    if connections:
-        share = little.share(replies / duration_s, times_us[0] / 1e6, connections)
-        if kind == MEASURED:
-            rows.append(Row("timed_share", share, "ratio"))
-            problems += little.too_long(share)
-            # Each connection's last request is cut off, and may have lasted as the longest did.
-            untimed = little.too_short(share + longest_us / duration_us, least)
-        else:
-            warnings += little.inflated(share, *BY_KIND)
-    return Fetched(replies, duration_s, received, tuple(rows), problems, warnings, kind, untimed)
+
+    kind = record.evidence[LABEL]
+    shortfall: tuple[str, ...] = ()
+    if kind == MEASURED:
+        samples, *measured_us = _figures(step.stderr, "measured", 4)
+        share = little.share(replies / duration_s, measured_us[0] / 1e6, connections)
+        rows = [
+            *_latency_rows(filled_us, prefix="wrk_filled_"),
+            *_latency_rows(measured_us),
+            *rows,
+            Row("timed_share", share, "ratio"),
+        ]
+        miscounted = f"wrk's histogram gives {samples:g} measured times for {replies:g} replies"
+        problems += failed((samples + timeouts == replies, miscounted)) + little.too_long(share)
+        # Each connection's last request is cut off, and may have lasted as the longest did.
+        shortfall = little.too_short(share + longest_us / duration_us, min_timed_share)
+    else:
+        share = little.share(replies / duration_s, filled_us[0] / 1e6, connections)
+        rows = [*_latency_rows(filled_us), *rows]
+        warnings += little.inflated(share, *LATENCIES)
+    return WrkReport(
+        replies, duration_s, received_bytes, tuple(rows), problems, warnings, kind, shortfall
+    )
 
 
-def reviewed(record: Record) -> Reading:
-    """An imported record's rows, marked where they break Little's law."""
+def review(record: Record) -> Reading:
+    """Return an imported record's rows, with a caveat where they break Little's law."""
     rows = record.source.rows if record.source else ()
-    said = {row.metric: row.value for row in rows}
-    connections, rate = record.factors.get("connections"), said.get("request_rate")
-    warnings: tuple[Doubt, ...] = ()
-    if connections and rate and "latency_mean" in said:
-        share = little.share(rate, said["latency_mean"], float(connections))
-        warnings = little.inflated(share, *BY_KIND)
-    by_wrk = said.keys() & {"request_rate", *BY_KIND}
-    return Reading(rows, labels={LABEL: FILLED} if by_wrk else {}, warnings=warnings)
+    values = {row.metric: row.value for row in rows}
+    connections, rate = record.factors.get("connections"), values.get("request_rate")
+    warnings: tuple[Caveat, ...] = ()
+    if connections and rate and "latency_mean" in values:
+        share = little.share(rate, values["latency_mean"], float(connections))
+        warnings = little.inflated(share, *LATENCIES)
+    is_from_wrk = values.keys() & {"request_rate", *LATENCIES}
+    return Reading(rows, labels={LABEL: FILLED} if is_from_wrk else {}, warnings=warnings)
 
 
 def request_time(connections: int, replies: float, duration_s: float) -> Row:
-    """The mean time of a download by Little's law, since every connection is always busy."""
+    """Return the mean time of a download, given that every connection is always busy."""
     return Row("request_time", connections * duration_s / replies, "s")
 
 
-def _line(text: str, name: str, count: int) -> list[float]:
+def _figures(text: str, name: str, count: int) -> list[float]:
+    """Return the numbers of the line that report.lua prints under this name."""
     found = re.search(rf"^{name}((?: -?[\d.]+){{{count}}})$", text, re.MULTILINE)
     if not found:
         raise ParseError(f"wrk did not print its {name} figures")
     return [float(word) for word in found[1].split()]
 
 
-def _times(prefix: str, times_us: list[float]) -> list[Row]:
-    return [Row(prefix + name, us / 1e6, "s") for name, us in zip(BY_KIND, times_us, strict=True)]
+def _latency_rows(times_us: list[float], prefix: str = "") -> list[Row]:
+    return [Row(prefix + name, us / 1e6, "s") for name, us in zip(LATENCIES, times_us, strict=True)]

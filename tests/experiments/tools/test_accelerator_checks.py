@@ -2,7 +2,7 @@
 
 import pytest
 
-from experiments.tools.openssl import accelerator_checks
+from experiments.tools.openssl import read as openssl
 from store.records import Record, Step
 
 ORDINARY = (
@@ -21,7 +21,7 @@ def problems(seen):
         steps={"loaded": Step("card", "", seen)},
         evidence={"accelerators": {"asked": "none", "offered": {"pka": PKA}}},
     )
-    return " ".join(accelerator_checks.problems(record))
+    return " ".join(openssl.accelerator_problems(record))
 
 
 def test_ordinary_libraries_pass():

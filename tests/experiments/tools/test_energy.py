@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.tools.energy import joules
+from experiments.tools.energy import joules as energy_read
 from hosts import energy
 from hosts.config.inventory import HostEntry
 from hosts.errors import Refused
@@ -19,7 +19,9 @@ RANGES_UJ = [262_143_328_850, 65_712_999_613]
 def sampled(text, unit, ranges_uj=()):
     evidence = {"energy": {"unit": unit, "ranges_uj": ranges_uj}}
     steps = {"energy": Step("server", "", text)}
-    return joules.sampled(Record("ktls", "host", "server", {}, 1, steps=steps, evidence=evidence))
+    return energy_read.device_energy(
+        Record("ktls", "host", "server", {}, 1, steps=steps, evidence=evidence)
+    )
 
 
 @given(st.integers(1, 1999), st.integers(1, 1999), st.integers(0, RANGES_UJ[1]))
@@ -52,7 +54,7 @@ def test_watts_are_integrated_over_uneven_steps():
     ],
 )
 def test_readings_that_cannot_be_trusted_give_no_number(text, unit, reason):
-    with pytest.raises(joules.NoEnergy, match=reason):
+    with pytest.raises(energy_read.NoEnergy, match=reason):
         sampled(text, unit, RANGES_UJ if unit == "uJ" else ())
 
 
@@ -71,7 +73,7 @@ class Zones:
 def test_the_smallest_range_is_read_four_times_before_it_could_wrap():
     host = Zones(f"intel-rapl:0 package-0 {RANGES_UJ[0]}\nintel-rapl:0:0 dram {RANGES_UJ[1]}\n")
     period_s = energy.source(host, None).period_s
-    assert 4 * period_s * joules.MOST_WATTS == pytest.approx(RANGES_UJ[1] / 1e6)
+    assert 4 * period_s * energy_read.MAX_WATTS == pytest.approx(RANGES_UJ[1] / 1e6)
 
 
 def test_psys_stands_in_only_where_there_is_no_package():
@@ -120,7 +122,7 @@ def test_a_device_that_works_alone_is_metered_alone_and_a_bad_meter_spoils_only_
     by_device = {each.record.device: each for each in results}
     assert {each.status for each in results} == {"ok"}
     assert set(energy_of(by_device["server"])) == {"energy_server", "power_server"}
-    assert joules.rows(by_device["bare"].record) == ((), ())
-    rows, gaps = joules.rows(by_device["broken"].record)
+    assert energy_read.rows(by_device["bare"].record) == ((), ())
+    rows, gaps = energy_read.rows(by_device["broken"].record)
     assert (rows, [gap.metric for gap in gaps]) == ((), ["energy_nic", "power_nic"])
     assert "not 'no sensor'" in gaps[0].reason

@@ -3,7 +3,8 @@
 import pytest
 
 from experiments.reading import Reading
-from experiments.tools.strongswan import hardware, proposals
+from experiments.tools.strongswan import proposals
+from experiments.tools.strongswan import read as strongswan
 from nicbench.engine import sweep
 from store.errors import UserError
 from store.records import Record, Row, Step
@@ -24,8 +25,10 @@ from store.records import Record, Row, Step
 )
 def test_a_proposal_is_known_by_what_its_sa_lists(name, listed):
     sa = dict(pair.split("=") for pair in listed.split())
-    assert proposals.asked(name) == proposals.negotiated(sa)
-    assert proposals.asked(name) != proposals.negotiated(sa | {"encr-alg": "AES_CTR"})
+    assert proposals.algorithms_asked(name) == proposals.algorithms_used(sa)
+    assert proposals.algorithms_asked(name) != proposals.algorithms_used(
+        sa | {"encr-alg": "AES_CTR"}
+    )
 
 
 @pytest.mark.parametrize(
@@ -53,8 +56,10 @@ def judged(offload, said, counts=None, counter=(), sa=None):
     record = Record(
         "vpn", "nic", "nic", {}, 1, {}, steps=steps, evidence={"offload_counts": counts}
     )
-    reading = hardware.graded(record, Reading((Row("throughput", 1, "bit/s"),)), offload, sa or {})
-    return " ".join(hardware.problems(record, offload)), reading.marked_rows[0]
+    reading = strongswan.with_grade(
+        record, Reading((Row("throughput", 1, "bit/s"),)), offload, sa or {}
+    )
+    return " ".join(strongswan.kernel_problems(record, offload)), reading.marked_rows[0]
 
 
 def listing(driver, users):

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from experiments.tools.freeradius import generator
+from experiments.tools.load_generator import pacing
 from tests.support import conda
 from tests.support.radius import command, free_port, freeradius, generate, reply, scripted
 
@@ -173,7 +174,7 @@ def test_drops_at_our_own_socket_are_counted():
 
 
 def test_percentiles_pool_the_processes_by_nearest_rank():
-    found = generator.distribution([range(200, 100, -1), range(1, 101)])
+    found = pacing.distribution([range(200, 100, -1), range(1, 101)], (50, 95, 99))
     assert found == {"mean": 100.5, "p50": 100, "p95": 190, "p99": 198, "max": 200}
 
 

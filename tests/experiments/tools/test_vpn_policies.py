@@ -1,4 +1,4 @@
-from experiments.tools.strongswan import policies
+from experiments.tools.strongswan.read import parse_policies
 
 TEMPLATE = "\ttmpl src 192.0.2.1 dst 192.0.2.2\n\t\tproto esp reqid 1 mode tunnel\n"
 
@@ -11,7 +11,7 @@ def test_only_policies_that_would_act_on_traffic_count():
         "src 192.0.2.7/32 dst 203.0.113.0/24 \n\tdir out action block priority 0 ptype main \n"
         f"src 2001:db8::/64 dst 2001:db8:1::5/128 proto tcp \n\tdir in priority 9 ptype main \n{TEMPLATE}"
     )
-    blocking, encrypting = policies.parse(listing)
+    blocking, encrypting = parse_policies(listing)
     assert blocking.joins("203.0.113.9", "192.0.2.7")
     assert not blocking.joins("203.0.113.9", "192.0.2.8")
     assert encrypting.touches("2001:db8::9")

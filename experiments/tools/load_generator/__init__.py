@@ -1,0 +1,1 @@
+"""What the load generators that nicbench brings along share: pacing, reporting and their checks."""

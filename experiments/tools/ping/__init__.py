@@ -1,0 +1,1 @@
+"""ping, which times round trips from the client."""

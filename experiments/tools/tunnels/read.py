@@ -1,0 +1,134 @@
+"""Reads what ping and iperf3 measured, and how much traffic a tunnel's counters must then show."""
+
+import math
+from dataclasses import dataclass, replace
+
+from experiments.reading import Reading, failed
+from experiments.tools import flow as iperf3
+from experiments.tools.load_generator import read as load_generator
+from experiments.tools.ping import read as ping
+from store.caveat import Caveat
+from store.records import Record, Row
+
+#: A rate was offered if this share of it left the client.
+_MIN_OFFERED_SHARE = 0.98
+#: A link is full from this share of its speed on.
+_FULL_LINK_SHARE = 0.95
+#: The bytes around a datagram's payload: UDP and IPv4; what IPv6 adds to that; Ethernet with its
+#: preamble and gap; ESP at its least.
+_UDP_B, _IPV6_EXTRA_B, _ETHERNET_B, _ESP_B = 28, 20, 38, 54
+_BURSTS = Caveat(
+    "pacing", "iperf3 before 3.2 sends in bursts 0.1 s apart, which add loss and latency."
+)
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """The measurements of a trial, and the bytes that are known to have arrived."""
+
+    reading: Reading
+    #: Those of the pings before the flow that went there and back.
+    ping_bytes: int
+    #: The receiver's count. The sender's includes what never left its socket.
+    flow_bytes: int
+    #: Whether the flow went to the client.
+    download: bool
+
+
+def read(record: Record, encrypted_bytes: int | None = None) -> Traffic:
+    """Return a trial's traffic. `encrypted_bytes` is what the client's end sent in the flow."""
+    report = iperf3.read(record)
+    flow = report.flow
+    if flow.protocol == "udp":
+        datagrams = iperf3.count_datagrams(report)
+        measured = _read_udp(record, report, datagrams, encrypted_bytes)
+        lasted_s, flow_bytes = datagrams.sending_s, datagrams.arrived * flow.datagram_b
+    else:
+        measured = Reading((Row("throughput", report.totals["throughput"], "bit/s"),))
+        lasted_s, flow_bytes = report.totals["duration"], int(report.totals["received_bytes"])
+
+    pings, replies = Reading(), 0
+    if "ping" in record.steps or not flow.rate:
+        pings, replies = ping.read(record, "ping_loss" if flow.protocol == "udp" else "loss")
+    reading = replace(
+        measured,
+        rows=pings.rows + measured.rows + _cpu_rows(record, flow_bytes),
+        problems=(
+            *pings.problems,
+            *iperf3.duration_problems(flow, lasted_s, record.evidence.get("drain_s", 2)),
+            *measured.problems,
+            *iperf3.flow_problems(report),
+        ),
+        warnings=pings.warnings + measured.warnings + report.warnings,
+    )
+    return Traffic(reading, replies * ping.PACKET_B, flow_bytes, flow.direction == "download")
+
+
+def counter_problems(counter: str, counted_bytes: int, arrived_bytes: int) -> tuple[str, ...]:
+    """Check that a counter has at least the bytes that arrived. Headers and resends add to it."""
+    problem = (
+        f"{counter} counted {counted_bytes:,} bytes, of at least {arrived_bytes:,} that arrived"
+    )
+    return failed((counted_bytes >= arrived_bytes, problem))
+
+
+def _cpu_rows(record: Record, flow_bytes: int) -> tuple[Row, ...]:
+    return tuple(
+        Row(f"cpu_per_gbit_{role}", sample["busy_s"] / (8e-9 * flow_bytes), "s")
+        for role, sample in record.evidence.get("cpu", {}).items()
+        if role != "client" and flow_bytes
+    )
+
+
+def _read_udp(
+    record: Record,
+    report: iperf3.IperfReport,
+    datagrams: iperf3.Datagrams,
+    encrypted_bytes: int | None,
+) -> Reading:
+    """Return the throughput and loss of a UDP flow, and at a set rate its latency and limit."""
+    flow = report.flow
+    offered = datagrams.sent
+    if encrypted_bytes is not None and flow.direction == "upload":
+        # What the client's end of the tunnel dropped was never offered, and is not the device's loss.
+        encrypted = _datagrams_in(record, flow, encrypted_bytes)
+        offered = max(datagrams.arrived, min(datagrams.sent, encrypted))
+    lost = max(0, offered - datagrams.arrived - datagrams.in_flight)
+    bit_s_per_datagram = 8 * flow.datagram_b / datagrams.sending_s
+    throughput = datagrams.arrived * bit_s_per_datagram
+    rows = (
+        Row("throughput", throughput, "bit/s"),
+        Row("sent_throughput", offered * bit_s_per_datagram, "bit/s"),
+        Row("loss", lost / max(1, lost + datagrams.arrived), "ratio"),
+    )
+    problems = failed((datagrams.arrived, "no datagram arrived"))
+    if not flow.rate:
+        return Reading(rows, problems)
+
+    needed = _MIN_OFFERED_SHARE * flow.rate / bit_s_per_datagram - flow.streams
+    headers_b = _UDP_B + _ETHERNET_B + (0 if encrypted_bytes is None else _ESP_B)
+    framing = 1 + headers_b / flow.datagram_b
+    link_bit_s = record.evidence.get("link_bit_s") or math.inf
+    if flow.rate * framing > link_bit_s and throughput * framing >= _FULL_LINK_SHARE * link_bit_s:
+        limit = "the link"
+    elif datagrams.sent < needed:
+        limit = load_generator.LIMIT
+    elif offered < needed:
+        limit = "the client's end of the tunnel"
+    else:
+        limit = ""
+    warnings = [Caveat("limit", f"The rate is more than {limit} could carry.")] if limit else []
+    if report.sends_in_bursts:
+        warnings.append(_BURSTS)
+    latency = ping.read_beside(record)
+    return Reading(
+        rows + latency.rows, problems, gaps=latency.gaps, warnings=tuple(warnings), limit=limit
+    )
+
+
+def _datagrams_in(record: Record, flow: iperf3.Flow, encrypted_bytes: int) -> int:
+    """Return how many of the flow's datagrams are in the bytes that a tunnel's end counted."""
+    extra_b = _IPV6_EXTRA_B if ":" in record.evidence["addresses"][0] else 0
+    pings = ping.sent_beside(record) if flow.rate else 0
+    flow_bytes = encrypted_bytes - pings * (ping.PACKET_B + extra_b)
+    return flow_bytes // (flow.datagram_b + _UDP_B + extra_b)

@@ -1,1 +1,1 @@
-"""The models of inventories and profiles, and reading YAML."""
+"""The models of inventories and profiles."""

@@ -1,5 +1,6 @@
 """The inventory: which hosts make a testbed, and how each is reached."""
 
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from hosts.config import profile, yamlfile
+from hosts.config import profile
 from hosts.config.fields import (
     Address,
     Line,
@@ -21,16 +22,17 @@ from hosts.config.fields import (
 )
 from hosts.config.meter import Meter
 from hosts.config.profile import Profile
-from hosts.config.yamlfile import Model, refuse
+from store import yamlfile
 from store.errors import UserError, unknown
 from store.records import FORMAT
+from store.yamlfile import Model, refuse
 
 FOLDER = Path(__file__).resolve().parents[1] / "inventories"
 MAX_NICS = 200
 _SET_BY_LAB = {"ssh", "address", "via", "key", "workdir", "external"}
 
 
-def _port_in_range(target: str) -> str:
+def _check_port(target: str) -> str:
     if (port := split_target(target)[2]) and not 0 < int(port) < 65_536:
         raise ValueError(f"{port} is no port")
     return target
@@ -44,7 +46,7 @@ Target = Annotated[
         r"|[0-9A-Fa-f]*:[0-9A-Fa-f]*:[0-9A-Fa-f:.]*(%[\w.-]+)?)",
         "write [user@]host[:port], user@[IPv6]:port, or an alias from ssh_config",
     ),
-    AfterValidator(_port_in_range),
+    AfterValidator(_check_port),
 ]
 CpuList = Annotated[
     str, *matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*", 'write it like 2, 0-3 or "0,2"')
@@ -59,6 +61,7 @@ ProgramPath = Annotated[
 ]
 
 
+# One host's settings, as the file gives them. A docstring here would go into the JSON Schema.
 class HostEntry(Model):
     ssh: Target | None = None
     """[user@]host[:port], or an alias from ssh_config."""
@@ -117,6 +120,8 @@ class InventoryFile(Model):
 
 @dataclass(frozen=True)
 class HostSpec:
+    """All that is known of a host before connecting to it."""
+
     name: str
     role: Role
     entry: HostEntry
@@ -124,45 +129,61 @@ class HostSpec:
 
     @property
     def path(self) -> tuple[str, ...]:
-        """Where its entry stands in the file."""
-        return ("nics", self.name) if self.role == "nic" else (self.role,)
+        """The keys that lead to this host's entry in the inventory file."""
+        return _key_path(self.name, self.role)
 
     @property
     def environment(self) -> dict[str, str]:
+        """The variables for measured programs: the profile's, overridden by the entry's."""
         return self.profile.environment | self.entry.environment
+
+
+def _key_path(name: str, role: Role) -> tuple[str, ...]:
+    return ("nics", name) if role == "nic" else (role,)
 
 
 @dataclass(frozen=True)
 class Inventory:
+    """A validated inventory file, with each host's profile read."""
+
     name: str
     folder: Path
     file: InventoryFile
     hosts: Mapping[str, HostSpec]
-    #: As it was written, for messages that give a line.
+    #: The file as `yamlfile.load` gives it, for messages that give a line.
     written: Mapping[str, Any]
-    #: The argument that named it, for messages that give a command.
+    #: The command-line argument that named it, for messages that give a command.
     argument: str
 
     @property
     def emulated(self) -> bool:
         return self.file.lab or any(host.profile.emulated for host in self.hosts.values())
 
+    @property
+    def ssh_hosts(self) -> list[str]:
+        """The names of the hosts that nicbench logs in to, which are all but the external ones."""
+        return [name for name, host in self.hosts.items() if not host.entry.external]
+
     def having(self, *roles: Role) -> list[HostSpec]:
+        """Return the hosts that have one of these roles."""
         return [host for host in self.hosts.values() if host.role in roles]
 
-    def local(self, path: str) -> Path:
-        """A file on this machine that the inventory names."""
+    def local_path(self, path: str) -> Path:
+        """Return the file on this machine that a path in the inventory names."""
         # Path.expanduser raises for an unknown user, where a missing file is the better message.
         return self.folder / os.path.expanduser(path)  # noqa: PTH111
 
 
 def default() -> str:
-    """In a study folder, the inventory there."""
+    """Return the testbed to use if none is named: the present study folder, or else the lab."""
     return "." if Path("inventory.yaml").is_file() else "lab"
 
 
 def find(testbed: str) -> Path:
-    """A path; a study folder; or a name here, in `hosts/`, or among the shipped inventories."""
+    """Return the inventory file that `testbed` names.
+
+    That is a path, a study folder, or the name of a file here, in `hosts/` or among those shipped.
+    """
     folders = [Path(), Path("hosts"), Path("hosts/inventories"), FOLDER]
     candidates = [
         Path(testbed).expanduser(),
@@ -177,41 +198,44 @@ def find(testbed: str) -> Path:
 
 
 def name(testbed: str) -> str:
-    """What tables call the testbed: the file's name, or that of its study folder."""
+    """Return what tables call the testbed: the file's name, or that of its study folder."""
     path = find(testbed).resolve()
     return path.parent.name if path.stem == "inventory" else path.stem
 
 
 def load(testbed: str) -> Inventory:
+    """Read and check an inventory, apart from the names that only the experiments know."""
     path = find(testbed)
-    written = yamlfile.load(path)
-    version = str(written.get("format"))
-    if version.isdecimal() and len(version) < 9 and int(version) > FORMAT:
-        newer = (
-            f"this is format {version}, and this nicbench reads up to {FORMAT}. Upgrade nicbench"
-        )
-        refuse(written, ["format"], newer)
-    file = yamlfile.validate(InventoryFile, written)
+    document = yamlfile.load(path)
+    _check_format(document)
+    file = yamlfile.validate(InventoryFile, document)
     folder = path.resolve().parent
-    hosts = _hosts(file, written, profile.known(folder))
-    inventory = Inventory(name(testbed), folder, file, hosts, written, testbed)
+    hosts = _host_specs(file, document, profile.known(folder))
+    inventory = Inventory(name(testbed), folder, file, hosts, document, testbed)
     if not inventory.having("server", "nic"):
         raise UserError(
             f"{path}, line 1: nothing to measure. Add a `server`, `nics` or `lab: true`"
         )
     for host in hosts.values():
-        _check_reachable(inventory, host)
+        _check_ssh(inventory, host)
+        _check_via(inventory, host)
         _check_address(inventory, host)
-        for variable in set(host.entry.public) - set(host.environment):
-            problem = unknown("variable", variable, host.environment)
-            refuse(written, [*host.path, "public"], f"{problem}. Set it under `environment`")
-        _check_file(inventory, [*host.path, "key"], host.entry.key)
-    _check_file(inventory, ["ssh_config"], file.ssh_config)
+        _check_public_variables(inventory, host)
+        _check_file_exists(inventory, [*host.path, "key"], host.entry.key)
+    _check_file_exists(inventory, ["ssh_config"], file.ssh_config)
     return inventory
 
 
-def _hosts(
-    file: InventoryFile, written: Mapping[str, Any], profiles: Mapping[str, Path]
+def _check_format(document: Mapping[str, Any]) -> None:
+    """Refuse a newer format as such, before its new keys are taken for mistakes."""
+    version = str(document.get("format"))
+    if version.isdecimal() and len(version) < 9 and int(version) > FORMAT:
+        problem = f"this is format {version}, and this nicbench reads up to {FORMAT}"
+        refuse(document, ["format"], f"{problem}. Upgrade nicbench")
+
+
+def _host_specs(
+    file: InventoryFile, document: Mapping[str, Any], profiles: Mapping[str, Path]
 ) -> dict[str, HostSpec]:
     entries: list[tuple[str, Role, HostEntry | None]] = []
     if file.client or file.lab:
@@ -221,43 +245,41 @@ def _hosts(
     taken = {"client", "server"}
     for name, nic in file.nics.items():
         if name.lower() in taken:
-            refuse(written, ["nics", name], f"duplicate name {name!r}; give this NIC another")
+            refuse(document, ["nics", name], f"duplicate name {name!r}; give this NIC another")
         taken.add(name.lower())
         entries.append((name, "nic", nic))
 
+    read_profile = functools.cache(profile.read)  # Many hosts have the same.
     hosts = {}
     for name, role, given in entries:
         entry = given or HostEntry()
         if entry.profile not in profiles:
-            where = ["nics", name] if role == "nic" else [name]
-            refuse(written, [*where, "profile"], unknown("profile", entry.profile, profiles))
-        hosts[name] = HostSpec(name, role, entry, profile.read(profiles[entry.profile]))
+            problem = unknown("profile", entry.profile, profiles)
+            refuse(document, [*_key_path(name, role), "profile"], problem)
+        hosts[name] = HostSpec(name, role, entry, read_profile(profiles[entry.profile]))
     return hosts
 
 
-def _check_file(inventory: Inventory, where: list[str], path: str | None) -> None:
-    if path and not inventory.local(path).exists():
-        refuse(inventory.written, where, f"there is no file {inventory.local(path)}")
-
-
-def _check_reachable(inventory: Inventory, host: HostSpec) -> None:
-    written, entry = inventory.written, host.entry
+def _check_ssh(inventory: Inventory, host: HostSpec) -> None:
+    document, entry = inventory.written, host.entry
     if inventory.file.lab:
         for key in sorted(_SET_BY_LAB & entry.model_fields_set):
-            refuse(written, [*host.path, key], f"the lab sets `{key}` itself; remove it or `lab`")
+            refuse(document, [*host.path, key], f"the lab sets `{key}` itself; remove it or `lab`")
     elif entry.external and (host.role != "nic" or entry.ssh):
-        refuse(written, [*host.path, "external"], "only a NIC with no `ssh` can be external")
+        refuse(document, [*host.path, "external"], "only a NIC with no `ssh` can be external")
     elif not entry.external and not entry.ssh:
-        refuse(written, host.path, f"{host.name} has no `ssh`: add ssh: [user@]host[:port]")
+        refuse(document, host.path, f"{host.name} has no `ssh`: add ssh: [user@]host[:port]")
 
-    others = [name for name, other in inventory.hosts.items() if not other.entry.external]
-    if entry.via and entry.via not in others:
-        refuse(written, [*host.path, "via"], unknown("host", entry.via, others))
+
+def _check_via(inventory: Inventory, host: HostSpec) -> None:
+    where = [*host.path, "via"]
+    if host.entry.via and host.entry.via not in inventory.ssh_hosts:
+        refuse(inventory.written, where, unknown("host", host.entry.via, inventory.ssh_hosts))
     chain = [host.name]
     while chain[-1] in inventory.hosts and (via := inventory.hosts[chain[-1]].entry.via):
         if via in chain:
             circle = " -> ".join([*chain, via])
-            refuse(written, [*host.path, "via"], f"`via` goes in a circle: {circle}")
+            refuse(inventory.written, where, f"`via` goes in a circle: {circle}")
         chain.append(via)
 
 
@@ -267,11 +289,25 @@ def _check_address(inventory: Inventory, host: HostSpec) -> None:
         return
     address = host.entry.address
     if address is None:
-        missing = f"{host.name} has no `address`: add the IP address where test traffic goes"
-        refuse(inventory.written, host.path, missing)
-    first = next(other for other in inventory.hosts.values() if other.entry.address == address)
+        problem = f"{host.name} has no `address`: add the IP address where test traffic goes"
+        refuse(inventory.written, host.path, problem)
+    owner = next(other for other in inventory.hosts.values() if other.entry.address == address)
     where = [*host.path, "address"]
-    if first is not host:
-        refuse(inventory.written, where, f"{address} is already the address of {first.name}")
+    if owner is not host:
+        refuse(inventory.written, where, f"{address} is already the address of {owner.name}")
     if (":" in address) != (":" in str(client.entry.address)):
         refuse(inventory.written, where, f"{host.name} and the client must use the same IP version")
+
+
+def _check_public_variables(inventory: Inventory, host: HostSpec) -> None:
+    for variable in host.entry.public:
+        if variable not in host.environment:
+            problem = (
+                f"{unknown('variable', variable, host.environment)}. Set it under `environment`"
+            )
+            refuse(inventory.written, [*host.path, "public"], problem)
+
+
+def _check_file_exists(inventory: Inventory, where: list[str], path: str | None) -> None:
+    if path and not inventory.local_path(path).exists():
+        refuse(inventory.written, where, f"there is no file {inventory.local_path(path)}")

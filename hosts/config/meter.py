@@ -3,7 +3,7 @@
 from typing import Literal
 
 from hosts.config.fields import Line
-from hosts.config.yamlfile import Model
+from store.yamlfile import Model
 
 
 class Meter(Model):

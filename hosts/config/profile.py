@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from hosts.config import yamlfile
 from hosts.config.fields import Line, Name, PlainPath, Variable
-from hosts.config.yamlfile import Model
+from store import yamlfile
 from store.errors import unknown
+from store.yamlfile import Model
 
 FOLDER = Path(__file__).resolve().parents[1] / "profiles"
 
@@ -26,6 +26,8 @@ class Evidence(Model):
 
 
 class Accelerator(Model):
+    """An OpenSSL engine or provider that hands cryptography to hardware."""
+
     engine: Name | None = None
     """Its name, if it is an OpenSSL engine. Engines end with OpenSSL 3.x."""
     provider: Name | None = None
@@ -59,10 +61,13 @@ class Accelerator(Model):
         return self
 
     def handles(self, algorithm: str) -> bool:
+        """Return whether `algorithm` matches one of `algorithms`."""
         return any(fnmatchcase(algorithm, pattern) for pattern in self.algorithms)
 
 
 class IpsecOffload(Model):
+    """A hardware mode of IPsec."""
+
     ciphers: tuple[Name, ...]
     """The ciphers that it offloads."""
     counter: str | None = None
@@ -124,7 +129,7 @@ class Cryptodev(Model):
     """It needs root, as huge pages and VFIO do."""
 
 
-def _pattern(text: str) -> str:
+def _check_regex(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
@@ -137,7 +142,7 @@ class Check(Model):
 
     command: str
     """A shell command that changes nothing."""
-    expect: Annotated[str, AfterValidator(_pattern)]
+    expect: Annotated[str, AfterValidator(_check_regex)]
     """A regular expression that the output must hold."""
     problem: Line
     """What to say if it does not."""
@@ -152,6 +157,8 @@ class Check(Model):
 
 
 class Profile(Model):
+    """What one kind of card or host offers, and how to check it."""
+
     title: Line
     """The product's name."""
     run_on_hardware: bool
@@ -185,34 +192,41 @@ class Profile(Model):
 
 
 def known(beside: Path) -> dict[str, Path]:
-    """The shipped profiles, and those in `profiles/` beside an inventory, which come first."""
+    """Return each profile's file by name. One in `beside/profiles` hides a shipped one."""
     paths = [*sorted(FOLDER.glob("*.yaml")), *sorted((beside / "profiles").glob("*.yaml"))]
     return {path.stem: path for path in paths}
 
 
 def read(path: Path) -> Profile:
-    return yamlfile.validate(Profile, _inherited(path))
+    """Read a profile, with what it inherits through `like`."""
+    return yamlfile.validate(Profile, _load_with_base(path))
 
 
-def refuse_names(path: Path, section: str, reserved: Iterable[str]) -> None:
-    content = _inherited(path)
-    for name in reserved:
-        if name in (content.get(section) or ()):
-            yamlfile.refuse(content, [section, name], f"'{name}' is a reserved name")
+def refuse_reserved_names(path: Path, reserved: Iterable[tuple[str, str]]) -> None:
+    """Refuse a profile that has an entry under one of these pairs of section and name."""
+    document = _load_with_base(path)
+    for section, name in reserved:
+        if name in (document.get(section) or ()):
+            yamlfile.refuse(document, [section, name], f"'{name}' is a reserved name")
 
 
-def _inherited(path: Path) -> dict[str, Any]:
-    """`like` starts from a shipped profile. Named entries, such as accelerators, are added to its."""
-    own = yamlfile.load(path) or {yamlfile.Text.at("title", f"{path}, line 1"): None}
-    if "like" not in own:
-        return own
-    shipped = {each.stem: each for each in sorted(FOLDER.glob("*.yaml")) if each != path}
-    if str(own["like"]) not in shipped:
-        yamlfile.refuse(own, ["like"], unknown("profile", own["like"], shipped))
-    base = _inherited(shipped[own.pop("like")])
-    for key, value in base.items():
-        if key not in own:
-            own[key] = value
-        elif isinstance(value, dict) and isinstance(own[key], dict):
-            own[key] = {name: value[name] for name in value if name not in own[key]} | own[key]
-    return own
+def _load_with_base(path: Path) -> dict[str, Any]:
+    """Return a profile's YAML, merged over the shipped profile that its `like` names.
+
+    Named entries, such as accelerators, are added to those of the base.
+    """
+    # An empty file has no key from which an error could take its location.
+    document = yamlfile.load(path) or {yamlfile.LocatedText.at("title", f"{path}, line 1"): None}
+    if "like" not in document:
+        return document
+    shipped = {other.stem: other for other in sorted(FOLDER.glob("*.yaml")) if other != path}
+    if str(document["like"]) not in shipped:
+        yamlfile.refuse(document, ["like"], unknown("profile", document["like"], shipped))
+    base = _load_with_base(shipped[document.pop("like")])
+    for key, inherited in base.items():
+        own = document.get(key)
+        if key not in document:
+            document[key] = inherited
+        elif isinstance(inherited, dict) and isinstance(own, dict):
+            document[key] = {name: inherited[name] for name in inherited if name not in own} | own
+    return document

@@ -12,16 +12,18 @@ from hosts.config.inventory import InventoryFile
 
 FILE = Path(__file__).resolve().parents[1] / "inventory.schema.json"
 
-_TRUTHS = ("true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "1", "0")
-_LOOSE: dict[str, dict[str, Any]] = {
+_BOOLEAN_WORDS = ("true", "false", "yes", "no", "on", "off", "y", "n", "t", "f", "1", "0")
+_BOOLEAN_SPELLINGS = dict.fromkeys(
+    spelling for word in _BOOLEAN_WORDS for spelling in (word, word.title(), word.upper())
+)
+#: For each type that pydantic's schema gives, what an editor should accept in its place.
+_ACCEPTED: dict[str, dict[str, Any]] = {
     "string": {"type": ["string", "number", "boolean"]},
     "integer": {"type": ["integer", "string"], "pattern": "^[0-9]+$"},
     "number": {"type": ["number", "string"], "pattern": "^[0-9.]+$"},
     "boolean": {
         "type": ["boolean", "string", "integer"],
-        "pattern": "^({})$".format(
-            "|".join(dict.fromkeys(f(w) for w in _TRUTHS for f in (str, str.title, str.upper)))
-        ),
+        "pattern": f"^({'|'.join(_BOOLEAN_SPELLINGS)})$",
     },
     "object": {"type": ["object"]},
     "array": {"type": ["array"]},
@@ -29,39 +31,46 @@ _LOOSE: dict[str, dict[str, Any]] = {
 
 
 def text() -> str:
-    made = InventoryFile.model_json_schema()
-    definitions = {_defined(name): _loosened(each) for name, each in made.pop("$defs").items()}
+    """Return the schema, in draft 7, as the text of its file."""
+    strict = InventoryFile.model_json_schema()
+    definitions = {
+        _definition_name(name): _loosen(model) for name, model in strict.pop("$defs").items()
+    }
     definitions["host"]["type"] = ["object", "null"]
     schema = {
         "$schema": "http://json-schema.org/draft-07/schema#",
-        **_loosened(made),
+        **_loosen(strict),
         "title": "nicbench inventory",
         "definitions": definitions,
     }
     return json.dumps(schema, indent=2) + "\n"
 
 
-def _defined(reference: str) -> str:
+def _definition_name(reference: str) -> str:
+    """Return `host` for `#/$defs/HostEntry`, and so on."""
     return reference.rpartition("/")[2].removesuffix("Entry").lower()
 
 
-def _loosened(schema: dict[str, Any], *, may_be_empty: bool = False) -> dict[str, Any]:
+def _loosen(strict: dict[str, Any], *, may_be_empty: bool = False) -> dict[str, Any]:
+    """Return one part of pydantic's schema, widened to all that nicbench accepts there."""
     # The only unions are `X | None`. Flattened, they give editors a plain message.
-    flat = schema | schema.get("anyOf", [{}])[0]
-    flat = {key: value for key, value in flat.items() if key not in ("anyOf", "title")}
-    if "$ref" in flat:
-        return {"allOf": [{"$ref": f"#/definitions/{_defined(flat['$ref'])}"}]} | {
-            key: flat[key] for key in flat if key == "description"
-        }
-    flat |= _LOOSE[flat["type"]]
+    schema = strict | strict.get("anyOf", [{}])[0]
+    schema = {key: value for key, value in schema.items() if key not in ("anyOf", "title")}
+    if "$ref" in schema:
+        reference = {"allOf": [{"$ref": f"#/definitions/{_definition_name(schema['$ref'])}"}]}
+        if "description" in schema:
+            reference["description"] = schema["description"]
+        return reference
+    schema |= _ACCEPTED[schema["type"]]
     if may_be_empty:
-        flat["type"] = [*flat["type"], "null"]
-    if "properties" in flat:
-        fields = flat["properties"].items()
-        flat["properties"] = {name: _loosened(each, may_be_empty=True) for name, each in fields}
-    for pattern, values in flat.pop("patternProperties", {}).items():
-        flat |= {"propertyNames": {"pattern": pattern}, "additionalProperties": _loosened(values)}
-    return flat
+        schema["type"] = [*schema["type"], "null"]
+    if "properties" in schema:
+        schema["properties"] = {
+            name: _loosen(field, may_be_empty=True) for name, field in schema["properties"].items()
+        }
+    for pattern, values in schema.pop("patternProperties", {}).items():
+        schema |= {"propertyNames": {"pattern": pattern}, "additionalProperties": _loosen(values)}
+    return schema
 
 
 if __name__ == "__main__":

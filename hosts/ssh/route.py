@@ -43,7 +43,9 @@ class Route:
     @classmethod
     def to(cls, inventory: Inventory, name: str) -> Self:
         entry, file = inventory.hosts[name].entry, inventory.file
-        config = inventory.local(file.ssh_config) if file.ssh_config else _config_in_moved_home()
+        config = (
+            inventory.local_path(file.ssh_config) if file.ssh_config else _config_in_moved_home()
+        )
         target = str(entry.ssh)
         options, settings = _resolve(target, config, name)
         if not entry.via:
@@ -51,9 +53,14 @@ class Route:
         if file.known_hosts:
             # ssh reads these files and never writes to them. It lists them without quotes.
             listed = re.split(r" (?=[/~])", settings.get("globalknownhostsfile", "none"))
-            files = [str(inventory.local(file.known_hosts)), *(f for f in listed if f != "none")]
+            files = [
+                str(inventory.local_path(file.known_hosts)),
+                *(f for f in listed if f != "none"),
+            ]
             options += ("-o", f"GlobalKnownHostsFile={' '.join(map(_quoted, files))}")
-        return cls(target, options, settings, inventory.local(entry.key) if entry.key else None)
+        return cls(
+            target, options, settings, inventory.local_path(entry.key) if entry.key else None
+        )
 
     def through(self, gateway: list[str]) -> Self:
         """By way of the host that this `ssh` command reaches, whatever proxy ssh_config names."""

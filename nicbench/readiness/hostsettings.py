@@ -35,9 +35,9 @@ def load(testbed: str | None) -> Inventory:
 
 
 def check_profile(path: Path) -> None:
-    for name in descriptions():
-        for offer in registry.load(name).offers:
-            profile.refuse_names(path, offer.section, offer.reserved)
+    offers = [offer for name in descriptions() for offer in registry.load(name).offers]
+    reserved = [(offer.section, name) for offer in offers for name in offer.reserved]
+    profile.refuse_reserved_names(path, reserved)
 
 
 def all_needs() -> list[Needs]:

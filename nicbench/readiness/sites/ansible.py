@@ -11,10 +11,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hosts.config import yamlfile
 from hosts.config.fields import split_target
 from hosts.terminal import printable
 from nicbench.readiness.sites.draft import Draft, Machine, draft
+from store import yamlfile
 from store.errors import UserError
 
 _TIMEOUT_S = 60
@@ -80,7 +80,7 @@ def _listed(path: Path) -> dict[str, Any]:
 
 def _copy(path: Path, scratch: Path) -> tuple[Path, str]:
     """In UTF-8, and for one plugin: that for INI would take a broken YAML file's keys for hosts."""
-    text = yamlfile.text(path)
+    text = yamlfile.read_text(path)
     start = r"(\s*#.*\n)*\s*(---|\{|[\w-]+:\s*(#.*)?$)"
     is_yaml = path.suffix in (".yml", ".yaml", ".json") or re.match(start, text, re.M)
     copy = scratch / ("hosts.yaml" if is_yaml else "hosts.ini")

@@ -8,8 +8,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from hosts.config import yamlfile
 from nicbench.readiness.sites.draft import Draft, Machine, draft
+from store import yamlfile
 from store.errors import UserError
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -29,7 +29,7 @@ def read(path: Path) -> Draft:
 
 
 def _root(path: Path) -> Element:
-    text = yamlfile.text(path, MAX_BYTES).strip()
+    text = yamlfile.read_text(path, MAX_BYTES).strip()
     if "<!ENTITY" in text:
         raise UserError(f"{path} defines XML entities, which no manifest does. {_WHERE}")
     try:

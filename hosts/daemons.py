@@ -10,15 +10,18 @@ from hosts.errors import HostError
 from hosts.host import TIMEOUT_S, Host
 
 _LOG_BYTES = 8000
-#: Between two looks at a condition. Each starts `sleep`, at the cost of the daemon that is awaited,
-#: so a slow host looks less often: by this much for each step of its pace.
+#: The pause between two tests of a condition, on a fast host.
 _POLL_S = 0.005
+#: Each pause starts `sleep`, at the cost of the daemon that is awaited, so a slow host pauses
+#: longer: by this much for each unit of `Host.pace`.
 _POLL_STEP_S = 0.015
 _LONGEST_POLL_S = 0.25
 
 
 @dataclass(frozen=True)
 class Daemon:
+    """A process that `Host.start` has started, with the file that takes its output."""
+
     host: Host
     handle: str
     log: str
@@ -29,61 +32,79 @@ class Daemon:
 def wait(
     host: Host, condition: str, what: str, timeout_s: float = TIMEOUT_S, unless_gone: str = ""
 ) -> bool:
-    """Until a shell condition holds. False if the process with the handle `unless_gone` ends first."""
-    alive = f"nb_running {unless_gone} || exit; " if unless_gone else ""
-    nap = f"nb_nap {min(_POLL_S + _POLL_STEP_S * (host.pace - 1), _LONGEST_POLL_S):.3f}"
-    script = f"until {condition}; do {alive}{nap}; done >/dev/null; echo held"
+    """Wait until a shell condition holds, and return True.
+
+    Return False if the process with the handle `unless_gone` ends first. `what` says in the
+    message of a time-out what was waited for.
+    """
+    exit_if_gone = f"nb_running {unless_gone} || exit; " if unless_gone else ""
+    pause_s = min(_POLL_S + _POLL_STEP_S * (host.pace - 1), _LONGEST_POLL_S)
+    script = f"until {condition}; do {exit_if_gone}nb_nap {pause_s:.3f}; done >/dev/null; echo held"
     return "held" in host.ask(script, timeout_s, what=what)
 
 
 def alive(daemon: Daemon) -> bool:
+    """Return whether the daemon's first process is still running."""
     return bool(daemon.host.ask(f"nb_running {daemon.handle} && echo yes", builtins=True))
 
 
 def output(daemon: Daemon) -> str:
+    """Return the end of the daemon's log."""
     return daemon.host.ask(f"exec tail -c {_LOG_BYTES} {daemon.log}")
 
 
 def last_words(daemon: Daemon) -> str:
-    return " ".join(" ".join(output(daemon).splitlines()[-4:]).split())[-400:] or "it said nothing"
+    """Return the last lines of the daemon's log as one short line, for an error message."""
+    lines = output(daemon).splitlines()[-4:]
+    return " ".join(word for line in lines for word in line.split())[-400:] or "it said nothing"
 
 
 @dataclass(frozen=True)
-class Entry:
+class OpenContext:
+    """A context manager that has been entered, and the value that it gave."""
+
     host: Host
+    #: What it was made from, such as a daemon's command and configuration.
     key: object
     value: Any
     stack: ExitStack
 
 
 class Kept:
-    """Contexts that outlast the trial that entered them, by host and name."""
+    """The contexts that stay open after the trial that entered them, by host and name."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[str, str], Entry] = {}
+        self._contexts: dict[tuple[str, str], OpenContext] = {}
         self._lock = threading.Lock()
 
-    def get(self, host: Host, name: str, key: object) -> Entry | None:
-        """What was entered under this key, over this very connection."""
-        entry = self._entries.get((host.name, name))
-        return entry if entry and entry.host is host and entry.key == key else None
+    def get(self, host: Host, name: str, key: object) -> OpenContext | None:
+        """Return the context of this name, if it was entered with this key over this connection."""
+        context = self._contexts.get((host.name, name))
+        return context if context and context.host is host and context.key == key else None
 
     def enter(
         self, host: Host, name: str, key: object, make: Callable[[], AbstractContextManager[Any]]
-    ) -> Entry:
+    ) -> OpenContext:
+        """Enter `make()`, and keep it open under this name until `end`."""
         stack = ExitStack()
-        entry = Entry(host, key, stack.enter_context(make()), stack)
+        context = OpenContext(host, key, stack.enter_context(make()), stack)
         with self._lock:
-            self._entries[host.name, name] = entry
-        return entry
+            self._contexts[host.name, name] = context
+        return context
 
     def end(
         self, hosts: Collection[str] | None = None, but: Collection[tuple[str, str]] = ()
     ) -> None:
-        """Leave those of these hosts, or of all, the latest first."""
+        """Exit the contexts of these hosts, or of all, the latest first.
+
+        Those whose host and name are in `but` stay open.
+        """
         with self._lock:
-            ours = [at for at in self._entries if hosts is None or at[0] in hosts]
-            ending = [self._entries.pop(at) for at in reversed(ours) if at not in but]
-        for entry in ending:
+            ending = [
+                self._contexts.pop((host, name))
+                for host, name in list(self._contexts)
+                if (hosts is None or host in hosts) and (host, name) not in but
+            ]
+        for context in reversed(ending):
             with suppress(HostError):
-                entry.stack.close()
+                context.stack.close()

@@ -1,4 +1,4 @@
-"""How a host lets us down."""
+"""The errors that working with a host can raise."""
 
 from store.errors import UserError
 
@@ -7,11 +7,12 @@ class HostError(UserError):
     """A command failed, hung or was cut off. Another try may work."""
 
     def __init__(self, *args: object, host: str = "") -> None:
-        self.problem, self.host = str(Exception(*args)), host
+        self.problem = str(Exception(*args))
+        self.host = host
         super().__init__(f"{host}: {self.problem}" if host else self.problem)
 
-    def about(self, host: str) -> str:
-        """For a list under that host's name. The fault may be another's, such as a jump host's."""
+    def message_under(self, host: str) -> str:
+        """Return the message to list under `host`. It names only another host, such as a jump host."""
         return self.problem if host == self.host else str(self)
 
 
@@ -23,5 +24,5 @@ class Refused(Unreachable):
     """The host key, the login or sudo was refused."""
 
 
-class Held(UserError):
+class InUse(UserError):
     """Another run is using the machine."""

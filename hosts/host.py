@@ -1,4 +1,4 @@
-"""One account on one host: run commands, write private files, start and stop processes."""
+"""One account on one host: running commands, writing private files, starting and stopping daemons."""
 
 import itertools
 import re
@@ -11,10 +11,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from hosts.config.inventory import HostSpec
-from hosts.errors import Held, HostError, Refused
+from hosts.errors import HostError, InUse, Refused
 from hosts.programs import Program, locate
-from hosts.ssh import claim
-from hosts.ssh.claim import Claim, Holder
+from hosts.ssh.claim import Holder, Lease, live_holders
 from hosts.ssh.connection import Connection
 from hosts.ssh.shell import START_TIMEOUT_S, Shell
 from store.records import Step
@@ -22,101 +21,105 @@ from store.records import Step
 TIMEOUT_S = 30
 #: A host that starts a process within this time counts as fast.
 _FAST_START_S = 0.002
-_NET_ADMIN = 1 << 12
+_CAP_NET_ADMIN = 1 << 12
+#: The variables that `command_at` puts before a program.
+_ENV_PREFIX = re.compile(r"""\benv(?: '\w+=(?:[^']|'"'"')*'| \w+=\S*)+ """)
 
 
 class Host:
-    """`ask` changes nothing on the host. All else first claims it, which `close` undoes."""
+    """A logged-in account on a host.
+
+    `ask` and `find` change nothing there. All else first takes a lease on the host, and `close`
+    ends the lease, which removes our processes and files.
+
+    A process group is named by a *handle*: the path of a file on the host that holds its id. The
+    functions of remote.sh, such as nb_running and nb_members, take handles too.
+    """
 
     def __init__(
         self,
         spec: HostSpec,
-        link: Connection,
+        connection: Connection,
         holder: Holder,
-        password: Callable[[bool], str],
-        user: "Host | None" = None,
+        sudo_password: Callable[[bool], str],
+        sudo_from: "Host | None" = None,
     ) -> None:
+        """With `sudo_from`, this is the root account that the other one reaches by sudo."""
         self.spec = spec
         self.name = spec.name
         self.address = spec.entry.address or ""
-        self._link = link
+        self._connection = connection
         self._holder = holder
-        self._password = password
-        self._by_sudo = user is not None
+        self._sudo_password = sudo_password
+        self._by_sudo = sudo_from is not None
         # Root runs the programs that the user's PATH finds, since those are the ones in the facts.
-        self._paths: dict[str, str] = user._paths if user else {}
-        self._pace: float | None = user._pace if user else None
-        self._idle: list[Shell] = []
-        self._claim: Claim | None = None
+        self._program_paths: dict[str, str] = sudo_from._program_paths if sudo_from else {}
+        self._slowdown: float | None = sudo_from._slowdown if sudo_from else None
+        self._idle_shells: list[Shell] = []
+        self._lease: Lease | None = None
         self._root: Host | None = None
-        self._no_root: Refused | None = None
-        self._written: dict[str, str] = {}
-        self._numbers = itertools.count(1)
+        self._sudo_refusal: Refused | None = None
+        self._file_contents: dict[str, str] = {}
+        # They count down, since the host runs the scripts in the order of their names.
+        self._undo_numbers = itertools.count(999_998, -1)
         self._lock = threading.RLock()
 
     @property
     def connected(self) -> bool:
-        """False for good once the link has dropped, or the host has let go of our claim."""
-        claims = (self._claim, self._root._claim if self._root else None)
-        return bool(self._link.is_connected) and all(each.held for each in claims if each)
+        """False for good once the connection has dropped, or a lease has lapsed."""
+        leases = (self._lease, self._root._lease if self._root else None)
+        return bool(self._connection.is_connected) and all(lease.held for lease in leases if lease)
 
     @property
     def pace(self) -> float:
         """How many times longer than a fast host this one takes to start a process; at least 1."""
-        if self._pace is None:
-            self._idle.append(self._shell())
-        return self._pace or 1.0
+        if self._slowdown is None:
+            self._idle_shells.append(self._take_shell())  # The first shell measures it.
+        return self._slowdown or 1.0
 
     def patience(self, seconds: float) -> float:
-        """The limit here for what gets `seconds` on a fast host. `ask` and `run` apply it."""
+        """Return this host's time limit for work that gets `seconds` on a fast one.
+
+        `ask` and `run` apply it themselves.
+        """
         return seconds * self.pace
-
-    def release(self) -> None:
-        """Leave the host as it was found. Only `close` may follow."""
-        if self._root and self._root is not self:
-            self._root.release()
-        if self._claim:
-            self._claim.release()
-
-    def close(self) -> None:
-        self.release()
-        if not self._by_sudo:
-            self._link.close()
 
     @property
     def root(self) -> "Host":
         """This host with the right to change its network: this account if it has it, or by sudo."""
         with self._lock:
-            if self._no_root:  # Asking sudo again and again could lock the account.
-                raise self._no_root
+            if self._sudo_refusal:  # Asking sudo again and again could lock the account.
+                raise self._sudo_refusal
             if self._root is None:
-                capabilities = self.ask("grep CapEff /proc/self/status").split()[-1:] or ["0"]
-                if int(capabilities[0], 16) & _NET_ADMIN:
-                    self._root = self
-                elif self.spec.entry.sudo and not self._by_sudo:
-                    root = Host(self.spec, self._link, self._holder, self._password, user=self)
-                    try:
-                        root.ask("true")
-                    except Refused as error:
-                        self._no_root = error
-                        raise
-                    self._root = root
-                else:
-                    raise Refused("this needs root. Add `sudo: true` to its entry.", host=self.name)
+                self._root = self if self._has_net_admin() else self._sudo()
             return self._root
+
+    def _has_net_admin(self) -> bool:
+        words = self.ask("grep CapEff /proc/self/status").split()
+        return bool(words and int(words[-1], 16) & _CAP_NET_ADMIN)
+
+    def _sudo(self) -> "Host":
+        if not self.spec.entry.sudo or self._by_sudo:
+            raise Refused("this needs root. Add `sudo: true` to its entry.", host=self.name)
+        root = Host(self.spec, self._connection, self._holder, self._sudo_password, sudo_from=self)
+        try:
+            root.ask("true")
+        except Refused as error:
+            self._sudo_refusal = error
+            raise
+        return root
 
     def ask(
         self, script: str, timeout_s: float = TIMEOUT_S, *, what: str = "", builtins: bool = False
     ) -> str:
-        """The output of a script that only looks. It may use the functions of remote.sh.
+        """Return the output of a script that changes nothing. It may use remote.sh's functions.
 
         `timeout_s` is the limit on a fast host, and `what` says what a time-out waited for.
         With `builtins` the open shell runs it itself, which spares a slow host a process. It must
         then not exit, or change anything but variables of its own.
         """
-        limit_s = self.patience(timeout_s)
-        sent = script if builtins else f"(eval {shlex.quote(script)})"
-        return self._execute(sent, limit_s, what or _named(script)).stdout
+        wrapped = script if builtins else f"(eval {shlex.quote(script)})"
+        return self._execute(wrapped, self.patience(timeout_s), what or _abridge(script)).stdout
 
     def run(
         self,
@@ -131,190 +134,234 @@ class Host:
         """Run a command in a process group of its own, which is ended if it outlasts its time.
 
         `timeout_s` is the limit on a fast host. `lasts_s` of it pass by the clock, as a trial's
-        duration does, and only the rest follows the host's pace.
+        duration does, and only the rest grows on a slow host. With `check`, any exit status but 0
+        raises a HostError.
         """
         limit_s = lasts_s + self.patience(max(timeout_s - lasts_s, 0))
-        control, shell = self.claim().control, self._shell()
-        # A shell's own note is emptied and used again, which saves starting `rm`.
-        note = handle or f"{control}/run.{shell.id}"
-        forget = f"rm -f {note}" if handle else f"true >{note}"
-        # The note stays while any of the group lives, so that `stop` can find what outlasts TERM.
+        control_folder = self.claim().control_folder
+        shell = self._take_shell()
+        if handle:
+            forget = f"rm -f {handle}"
+        else:
+            # A shell's own handle is emptied and used again, which saves starting `rm`.
+            handle = f"{control_folder}/run.{shell.id}"
+            forget = f"true >{handle}"
+        # The handle stays while any of the group lives, so that `stop` can find what outlasts TERM.
         script = (
-            f"{self._grouped(command, note)} & wait $!; set -- $?; "
-            f"nb_signal 0 {note} || {forget}; nb_return $1"
+            f"{self._in_new_group(command, handle)} & wait $!; set -- $?; "
+            f"nb_signal 0 {handle} || {forget}; nb_return $1"
         )
         try:
-            step = self._execute(script, limit_s, what or _named(command), shell)
+            step = self._execute(script, limit_s, what or _abridge(command), shell)
         except HostError:
             with suppress(HostError):
-                self.stop(note)
+                self.stop(handle)
             raise
         step = replace(step, command=command)
         return checked(step) if check else step
 
     def start(self, command: str, log: str) -> str:
-        """Start a process in the background, and give its handle."""
-        note = self.new_handle()
-        quoted = shlex.quote(log)
-        # The substitution ends when the process closes descriptor 3, by when it has left its note.
-        grouped = self._grouped(f"exec 3>&-\n{command}", note)
-        script = f"true >{quoted} && : $(exec {grouped} 3>&1 >{quoted} 2>&1 &) && [ -s {note} ]"
-        checked(
-            self._execute(script, self.patience(TIMEOUT_S), f"{_named(command)} to start"), command
-        )
-        return note
+        """Start a command in the background, with its output in the file `log`. Return its handle."""
+        handle = self.new_handle()
+        log = shlex.quote(log)
+        # The substitution ends when the process closes descriptor 3, after writing its handle.
+        group = self._in_new_group(f"exec 3>&-\n{command}", handle)
+        script = f"true >{log} && : $(exec {group} 3>&1 >{log} 2>&1 &) && [ -s {handle} ]"
+        step = self._execute(script, self.patience(TIMEOUT_S), f"{_abridge(command)} to start")
+        checked(step, command)
+        return handle
 
     def stop(self, handle: str) -> None:
+        """End a process group, with TERM and then KILL."""
         self._execute(f"nb_stop {handle}", self.patience(TIMEOUT_S), "a process to stop")
 
+    def new_handle(self) -> str:
+        """Return an unused handle, to give to `run`."""
+        return f"{self.claim().control_folder}/run.{secrets.token_hex(4)}"
+
+    def _in_new_group(self, command: str, handle: str) -> str:
+        prologue = f'read -r s </proc/$$/stat && echo "$s" >{handle} && cd {self.path()} || exit\n'
+        return f"setsid sh -c {shlex.quote(prologue + command)}"
+
+    def path(self, name: str = "") -> str:
+        """Return the private folder, or a path in it. It needs no quoting if `name` needs none."""
+        return f"{self.claim().work_folder}/{name}".rstrip("/")
+
     def write(self, name: str, text: str) -> str:
-        """Put a file that only this account can read into the private folder; gives its path."""
+        """Write a file that only this account can read into the private folder. Return its path."""
         path = self.path(name)
-        if self._written.get(path) != text:
-            self._written.pop(path, None)
-            self._put(path, text)
-            self._written[path] = text
+        if self._file_contents.get(path) != text:
+            self._file_contents.pop(path, None)
+            self._write_file(path, text)
+            self._file_contents[path] = text
         return path
+
+    def _write_file(self, path: str, text: str) -> None:
+        folder = shlex.quote(path.rpartition("/")[0])
+        # printf is built in, so the text reaches no process list.
+        script = (
+            f"{{ [ -d {folder} ] || mkdir -p {folder}; }} && "
+            f"printf %s {shlex.quote(text)} >{shlex.quote(path)}"
+        )
+        step = self._execute(script, self.patience(TIMEOUT_S), f"{path} to be written")
+        checked(step, f"writing {path}")
 
     @contextmanager
     def undoing(self, script: str) -> Iterator[None]:
         """Run `script` at the end of the block, or when the controller is gone, if that is first."""
-        path = f"{self.claim().control}/undo.{999_999 - next(self._numbers)}"
-        self._put(path, script)
+        path = f"{self.claim().control_folder}/undo.{next(self._undo_numbers)}"
+        self._write_file(path, script)
         try:
             yield
         finally:
             if self.connected:
                 self.run(f"sh {path}; rm -f {path}")
 
-    def path(self, name: str = "") -> str:
-        """The private folder, or a name in it. It needs no quoting if `name` needs none."""
-        return f"{self.claim().folder}/{name}".rstrip("/")
-
     def find(self, *programs: Program) -> dict[str, str]:
-        """The path of each of these programs that the host has."""
-        found = locate(self.ask, programs, self.spec.entry.programs)
-        self._paths.update(found)
-        return found
+        """Return the path of each of these programs that the host has, by name."""
+        paths = locate(self.ask, programs, self.spec.entry.programs)
+        self._program_paths.update(paths)
+        return paths
 
     def command(
         self, program: Program, *arguments: object, environment: Mapping[str, str] | None = None
     ) -> str:
-        """A quoted command line, with this host's path for the program, environment and pinning."""
-        if program.name not in self._paths and not self.find(program):
+        """Return a quoted command line, with this host's path, environment and CPU pinning."""
+        if program.name not in self._program_paths and not self.find(program):
             raise HostError(f"{program.name} is not installed", host=self.name)
-        return self.command_at(self._paths[program.name], *arguments, environment=environment)
+        path = self._program_paths[program.name]
+        return self.command_at(path, *arguments, environment=environment)
 
     def command_at(
         self, path: str, *arguments: object, environment: Mapping[str, str] | None = None
     ) -> str:
-        variables = self.spec.environment | dict(environment or {})
-        words = (
-            ["env", *(f"{name}={value}" for name, value in variables.items())] if variables else []
-        )
+        """Return what `command` does, for a program that is given by its path."""
+        words = []
+        if variables := self.spec.environment | dict(environment or {}):
+            words += ["env", *(f"{name}={value}" for name, value in variables.items())]
         if self.spec.entry.cpus:
             words += ["taskset", "-c", self.spec.entry.cpus]
         return shlex.join([*words, path, *map(str, arguments)])
 
-    def claim(self) -> Claim:
+    def claim(self) -> Lease:
+        """Return our lease on the host, taking it first if need be. Raise InUse if it is another's."""
         with self._lock:
-            if self._claim is None:
+            if self._lease is None:
                 self.clean()
-                made = Claim(
-                    self._shell(),
+                lease = Lease(
+                    self._take_shell(),
                     self.spec.entry.workdir,
                     self._holder,
-                    self._link.close,
-                    self.pace,
+                    on_silence=self._connection.close,
+                    slowdown=self.pace,
                 )
-                # Looking only after we have claimed means that of two at once, neither gets in unseen.
-                if others := self.other_holders():
-                    made.release()
-                    raise Held(
-                        f"{self.name} is in use by a nicbench run of {others[0].who}. Wait for it "
-                        "to end; if it has died, the machine frees itself within a minute."
-                    )
-                self._claim = made
-            return self._claim
+                # We look only after taking it, so that of two runs at once, neither gets in unseen.
+                try:
+                    self.require_unused()
+                except InUse:
+                    lease.release()
+                    raise
+                self._lease = lease
+            return self._lease
 
     def other_holders(self) -> list[Holder]:
-        return [each for each in claim.holders(self.ask).values() if each.run != self._holder.run]
+        """Return the other runs that hold a lease on this machine."""
+        holders = live_holders(self.ask).values()
+        return [holder for holder in holders if holder.run != self._holder.run]
+
+    def require_unused(self) -> None:
+        """Raise InUse if another run holds a lease on this machine."""
+        if others := self.other_holders():
+            raise InUse(
+                f"{self.name} is in use by a nicbench run of {others[0].who}. Wait for it "
+                "to end; if it has died, the machine frees itself within a minute."
+            )
 
     def clean(self) -> list[str]:
-        """Remove what this account's dead runs, and earlier connections of this run, left behind."""
-        earlier = [
-            f"nb_signal KILL {shlex.quote(control)}/keeper"
-            for control, holder in claim.holders(self.ask).items()
-            if self._holder.succeeds(holder)
+        """Remove what this account's dead runs, and this run's earlier connections, left behind.
+
+        Return the folders that were removed.
+        """
+        script = [
+            f"nb_signal KILL {shlex.quote(control_folder)}/keeper"
+            for control_folder, holder in live_holders(self.ask).items()
+            if self._holder.replaces(holder)
         ]
-        wait = ["nb_nap 0.2"] if earlier else []
-        return self.ask("\n".join([*earlier, *wait, f"nb_clean {self.spec.entry.workdir}"])).split()
+        if script:
+            script.append("nb_nap 0.2")
+        script.append(f"nb_clean {self.spec.entry.workdir}")
+        return self.ask("\n".join(script)).split()
 
-    def _put(self, path: str, text: str) -> None:
-        # printf is built in, so the text reaches no process list.
-        quoted, folder = shlex.quote(path), shlex.quote(path.rpartition("/")[0])
-        script = f"{{ [ -d {folder} ] || mkdir -p {folder}; }} && printf %s {shlex.quote(text)} >{quoted}"
-        step = self._execute(script, self.patience(TIMEOUT_S), f"{path} to be written")
-        checked(step, f"writing {path}")
+    def release(self) -> None:
+        """End our leases, which leaves the host as it was found. Only `close` may follow."""
+        if self._root and self._root is not self:
+            self._root.release()
+        if self._lease:
+            self._lease.release()
 
-    def new_handle(self) -> str:
-        """Names a process group to `run`, `stop`, and nb_members and nb_running in remote.sh."""
-        return f"{self.claim().control}/run.{secrets.token_hex(4)}"
+    def close(self) -> None:
+        """End our leases and log out."""
+        self.release()
+        if not self._by_sudo:
+            self._connection.close()
 
-    def _grouped(self, command: str, note: str) -> str:
-        noted = (
-            f'read -r s </proc/$$/stat && echo "$s" >{note} && cd {self.path()} || exit\n{command}'
-        )
-        return f"setsid sh -c {shlex.quote(noted)}"
-
-    def _shell(self) -> Shell:
+    def _take_shell(self) -> Shell:
+        """Return an idle shell, or a new one. `_execute` puts it back."""
         with self._lock:
-            if self._idle:
-                return self._idle.pop()
-            shell = Shell(self.name, self._link, self._password if self._by_sudo else None)
-            if self._pace is None:
-                timed = shell.run("nb_time_starts", START_TIMEOUT_S, "a process to start")
-                count, hundredths = map(int, checked(timed).stdout.split())
-                self._pace = max(1.0, round(hundredths / 100 / count / _FAST_START_S, 1))
-            shell.run(f"nb_pace={round(self._pace)}", self.patience(TIMEOUT_S))
+            if self._idle_shells:
+                return self._idle_shells.pop()
+            password = self._sudo_password if self._by_sudo else None
+            shell = Shell(self.name, self._connection, password)
+            if self._slowdown is None:
+                self._slowdown = _measure_slowdown(shell)
+            shell.run(f"nb_slowdown={round(self._slowdown)}", self.patience(TIMEOUT_S))
             return shell
 
     def _execute(self, script: str, limit_s: float, what: str, shell: Shell | None = None) -> Step:
-        shell = shell or self._shell()
-        if self._claim:
-            # On a link that fell silent, sshd would keep this shell for hours.
-            note = f"{self._claim.control}/shell.$$"
-            script = (
-                f'[ -f {note} ] || {{ read -r s </proc/$$/stat; echo "$s" >{note}; }}\n{script}'
-            )
+        shell = shell or self._take_shell()
+        if self._lease:
+            # The lease must know the shell to end it: on a silent link, sshd keeps it for hours.
+            handle = f"{self._lease.control_folder}/shell.$$"
+            register = f'[ -f {handle} ] || {{ read -r s </proc/$$/stat; echo "$s" >{handle}; }}'
+            script = f"{register}\n{script}"
         try:
-            self._require_claim()
+            self._raise_if_lease_lapsed()
             step = shell.run(script, limit_s, what)
-            # A host that lets go ends our programs, and some then print a result all the same.
-            self._require_claim()
+            # A lease that lapses ends our programs, and some then print a result all the same.
+            self._raise_if_lease_lapsed()
         except BaseException:
             shell.close()
             raise
-        self._idle.append(shell)
+        self._idle_shells.append(shell)
         return step
 
-    def _require_claim(self) -> None:
-        if self._claim and not self._claim.held:
-            lost = "the host let go of this run, as it does when the controller falls silent"
-            raise HostError(
-                lost if self._link.is_connected else "the SSH link dropped", host=self.name
-            )
+    def _raise_if_lease_lapsed(self) -> None:
+        if self._lease is None or self._lease.held:
+            return
+        if not self._connection.is_connected:
+            raise HostError("the SSH link dropped", host=self.name)
+        raise HostError(
+            "the host let go of this run, as it does when the controller falls silent",
+            host=self.name,
+        )
 
 
-def _named(command: str) -> str:
-    """How it begins, without the variables that `command_at` sets, which may be secret."""
-    bare = re.sub(r"""\benv(?: '\w+=(?:[^']|'"'"')*'| \w+=\S*)+ """, "", command)
+def _measure_slowdown(shell: Shell) -> float:
+    step = shell.run("nb_time_starts", START_TIMEOUT_S, "a process to start")
+    starts, hundredths = map(int, checked(step).stdout.split())
+    return max(1.0, round(hundredths / 100 / starts / _FAST_START_S, 1))
+
+
+def _abridge(command: str) -> str:
+    """Return a command's start for a message, without its variables, which may be secret."""
+    bare = _ENV_PREFIX.sub("", command)
     return f"`{textwrap.shorten(bare[:2000], 200, placeholder=' ...', break_on_hyphens=False)}`"
 
 
 def checked(step: Step, doing: str | None = None) -> Step:
+    """Return `step` if it exited with 0, or raise a HostError that quotes `doing` or its command."""
     if step.exit_status:
-        said = " ".join((step.stderr or step.stdout)[-400:].split())
+        output = " ".join((step.stderr or step.stdout)[-400:].split())
         what = (doing or step.command)[-200:]
-        raise HostError(f"exit status {step.exit_status} from `{what}`: {said}", host=step.host)
+        raise HostError(f"exit status {step.exit_status} from `{what}`: {output}", host=step.host)
     return step

@@ -10,12 +10,14 @@ from hosts.facts import sections
 from hosts.host import Host
 
 Protocol = Literal["tcp", "udp"]
-#: In /proc/net, the state of a socket that waits for callers.
-_WAITING = {"tcp": "0A", "udp": "07"}
+#: In /proc/net, the state of a socket that is listening.
+_LISTENING = {"tcp": "0A", "udp": "07"}
 
 
 @dataclass(frozen=True)
 class Interface:
+    """The network interface that has a host's data address."""
+
     name: str
     #: None for a virtual interface, whose stated speed limits nothing.
     link_bit_s: int | None
@@ -25,72 +27,86 @@ class Interface:
 
 @dataclass(frozen=True)
 class Route:
+    """The way by which a host sends to an address, as `ip route get` gives it."""
+
     interface: str
     source: str
     gateway: str
+    #: The address is the host's own.
     local: bool
 
     def __str__(self) -> str:
-        return f"from {self.source} by {self.interface}" + (self.gateway and f" via {self.gateway}")
+        via = f" via {self.gateway}" if self.gateway else ""
+        return f"from {self.source} by {self.interface}{via}"
 
 
 def data_interface(host: Host) -> Interface | None:
-    said = sections(
+    """Return the interface that has the host's `address`, if one has."""
+    output = sections(
         host, {"addresses": "ip -o addr", "links": "ip -o link", "ssh": 'echo "$SSH_CONNECTION"'}
     )
-    owners = {
-        address: name
-        for name, address in re.findall(r"^\d+:\s+(\S+)\s+inet6? ([^/ ]+)", said["addresses"], re.M)
-    }
-    if (name := owners.get(host.address)) is None:
+    rows = re.findall(r"^\d+:\s+(\S+)\s+inet6? ([^/ ]+)", output["addresses"], re.MULTILINE)
+    interface_of = {address: name for name, address in rows}
+    if (name := interface_of.get(host.address)) is None:
         return None
     folder = shlex.quote(f"/sys/class/net/{name}")
-    speed = host.ask(f"[ -e {folder}/device ] && cat {folder}/speed").strip()
+    mbit_s = host.ask(f"[ -e {folder}/device ] && cat {folder}/speed").strip()
+    # SSH_CONNECTION holds the client's address and port, then the server's.
+    ssh_ends = output["ssh"].split()
+    no_carrier = rf"^\d+: {re.escape(name)}[@:][^<]*<(?![^>]*LOWER_UP)"
     return Interface(
         name,
-        int(speed) * 10**6 if speed.isdecimal() and int(speed) else None,
-        name in map(owners.get, said["ssh"].split()[2:3]),
-        not re.search(rf"^\d+: {re.escape(name)}[@:][^<]*<(?![^>]*LOWER_UP)", said["links"], re.M),
+        link_bit_s=int(mbit_s) * 10**6 if mbit_s.isdecimal() and int(mbit_s) else None,
+        carries_ssh=len(ssh_ends) > 2 and interface_of.get(ssh_ends[2]) == name,
+        up=not re.search(no_carrier, output["links"], re.MULTILINE),
     )
 
 
 def route(host: Host, address: str) -> Route | None:
-    said = host.ask(f"ip route get {address}")
-    fields = dict(re.findall(r"\b(dev|src|via) (\S+)", said))
+    """Return the host's route to `address`, if it has one."""
+    output = host.ask(f"ip route get {address}")
+    fields = dict(re.findall(r"\b(dev|src|via) (\S+)", output))
     if "dev" not in fields:
         return None
     return Route(
-        fields["dev"], fields.get("src", ""), fields.get("via", ""), said.startswith("local")
+        interface=fields["dev"],
+        source=fields.get("src", ""),
+        gateway=fields.get("via", ""),
+        local=output.startswith("local"),
     )
 
 
 def taken_ports(host: Host, protocol: Protocol) -> set[int]:
-    """The ports that a daemon could not bind on the data address."""
+    """Return the ports that a daemon could not bind on the data address."""
     taken = set()
     for line in host.ask(f"cat /proc/net/{protocol} /proc/net/{protocol}6").splitlines():
-        if found := re.match(rf"\s*\d+: (\w+):(\w+) \S+ {_WAITING[protocol]} ", line):
-            packed = bytes.fromhex(found[1])
+        if match := re.match(rf"\s*\d+: (\w+):(\w+) \S+ {_LISTENING[protocol]} ", line):
+            # The address is printed as 32-bit words, each in little-endian order.
+            packed = bytes.fromhex(match[1])
             words = [packed[start : start + 4][::-1] for start in range(0, len(packed), 4)]
             address = ipaddress.ip_address(b"".join(words))
             address = getattr(address, "ipv4_mapped", None) or address
             if address.is_unspecified or str(address) == host.address:
-                taken.add(int(found[2], 16))
+                taken.add(int(match[2], 16))
     return taken
 
 
 def lowest_port(host: Host) -> int:
-    """The lowest port on which this account may listen."""
-    said = host.ask("id -u; cat /proc/sys/net/ipv4/ip_unprivileged_port_start").split()
-    if said[:1] == ["0"]:
-        return 0
-    return int(said[1]) if said[1:] and said[1].isdecimal() else 1024
+    """Return the lowest port on which this account may listen."""
+    match host.ask("id -u; cat /proc/sys/net/ipv4/ip_unprivileged_port_start").split():
+        case ["0", *_]:
+            return 0
+        case [_, start, *_] if start.isdecimal():
+            return int(start)
+    return 1024
 
 
 def listening(protocol: Protocol, port: int) -> str:
-    """A shell condition that holds once something waits on the port."""
-    pattern = f":{port:04X} [0:]* {_WAITING[protocol]} "
+    """Return a shell condition that holds once something listens on the port."""
+    pattern = f":{port:04X} [0:]* {_LISTENING[protocol]} "
     return f"grep -qs '{pattern}' /proc/net/{protocol} /proc/net/{protocol}6"
 
 
 def endpoint(address: str, port: int) -> str:
+    """Return `address:port`, with an IPv6 address in brackets."""
     return f"[{address}]:{port}" if ":" in address else f"{address}:{port}"

@@ -1,4 +1,4 @@
-"""A program that an experiment runs: where to look for it, and which package has it."""
+"""The programs that nicbench runs on hosts: where to look for each, and which package has it."""
 
 import shlex
 from collections.abc import Callable, Iterable, Mapping
@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Program:
-    #: Also its key under `programs` in the inventory.
+    """A program that a host must or may have."""
+
+    #: The command's name, which is also its key under `programs` in the inventory.
     name: str
     #: The arguments that make it print its version. With none, it is not asked.
     version: tuple[str, ...] = ("--version",)
+    #: The packages that provide it, for each package manager.
     apt: tuple[str, ...] = ()
     dnf: tuple[str, ...] = ()
     #: Other names and paths that it goes by.
@@ -27,28 +30,26 @@ IP = Program("ip", ("-V",), ("iproute2",), ("iproute",))
 SETSID = Program("setsid", apt=("util-linux",), dnf=("util-linux",))
 TASKSET = Program("taskset", apt=("util-linux",), dnf=("util-linux",))
 
+_COREUTILS = (
+    "cat",
+    "env",
+    "head",
+    "id",
+    "ls",
+    "mkdir",
+    "mkfifo",
+    "mv",
+    "rm",
+    "sleep",
+    "sort",
+    "tail",
+)
 #: What remote.sh and the experiments' own scripts use on every host. Busybox has them all.
 BASICS = (
     Program("awk", apt=("mawk",), dnf=("gawk",)),
     Program("find", apt=("findutils",), dnf=("findutils",)),
     *(Program(name, apt=(name,), dnf=(name,)) for name in ("grep", "sed")),
-    *(
-        Program(name, apt=("coreutils",), dnf=("coreutils",))
-        for name in (
-            "cat",
-            "env",
-            "head",
-            "id",
-            "ls",
-            "mkdir",
-            "mkfifo",
-            "mv",
-            "rm",
-            "sleep",
-            "sort",
-            "tail",
-        )
-    ),
+    *(Program(name, apt=("coreutils",), dnf=("coreutils",)) for name in _COREUTILS),
     SETSID,
 )
 #: What this machine needs to make the lab.
@@ -58,7 +59,7 @@ LAB = (
     *(Program(name, apt=("util-linux",), dnf=("util-linux",)) for name in ("unshare", "nsenter")),
     IP,
 )
-#: And to build and run the emulated Arm card.
+#: What it also needs to build and run the emulated Arm card.
 ARM_LAB = (
     Program("qemu-system-aarch64", apt=("qemu-system-arm",), dnf=("qemu-system-aarch64-core",)),
     Program("mmdebstrap", apt=("mmdebstrap", "debian-archive-keyring")),
@@ -69,19 +70,27 @@ ARM_LAB = (
 
 
 def locate(
-    ask: Callable[[str], str], programs: Iterable[Program], named: Mapping[str, str]
+    ask: Callable[[str], str], programs: Iterable[Program], given_paths: Mapping[str, str]
 ) -> dict[str, str]:
-    """The path of each of these programs that a machine has. `named` are the inventory's paths."""
-    lines = ["true"]
+    """Return the path of each of these programs that a machine has, by name.
+
+    `ask` runs a script there. A program in `given_paths`, from the inventory, is looked for only there.
+    """
+    script = ["true"]
     for program in programs:
-        places = [] if program.only_if_named else [program.name, *program.places]
-        words = " ".join(map(_word, [named[program.name]] if program.name in named else places))
-        lines.append(
-            f'for p in {words}; do p=$(command -v "$p") && [ -x "$p" -o "$p" = "${{p#*/}}" ] '
-            f'&& [ ! -d "$p" ] && printf "%s %s\\n" {program.name} "$p" && break; done'
+        if program.name in given_paths:
+            candidates = [given_paths[program.name]]
+        else:
+            candidates = [] if program.only_if_named else [program.name, *program.places]
+        script.append(
+            f"for p in {' '.join(map(_quote_path, candidates))}; do "
+            'p=$(command -v "$p") && [ -x "$p" -o "$p" = "${p#*/}" ] && [ ! -d "$p" ] && '
+            f'printf "%s %s\\n" {program.name} "$p" && break; done'
         )
-    return dict(line.partition(" ")[::2] for line in ask("\n".join(lines)).splitlines())
+    lines = (line.partition(" ") for line in ask("\n".join(script)).splitlines())
+    return {name: path for name, _, path in lines}
 
 
-def _word(path: str) -> str:
+def _quote_path(path: str) -> str:
+    """Quote a path for a shell, which still expands a leading `~/`."""
     return f'"$HOME"/{shlex.quote(path[2:])}' if path.startswith("~/") else shlex.quote(path)

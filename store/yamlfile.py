@@ -149,7 +149,7 @@ class _DocumentBuilder:
                 self._refuse(key, f"duplicate key {key.value!r}; keep one of them")
             mapping[LocatedText.at(key.value, self._location(key))] = self.build(value, depth + 1)
         merge = mapping.get("<<")
-        bases = merge if isinstance(merge, list) else [merge]
+        bases: list[Any] = merge if isinstance(merge, list) else [merge]
         if all(isinstance(base, dict) for base in bases):
             del mapping["<<"]
             for base in bases:

@@ -1,4 +1,4 @@
-"""The lab's throwaway keys and configuration."""
+"""The lab's throwaway files: keys, accounts, SSH configuration and each host's boot script."""
 
 import os
 import shlex
@@ -8,17 +8,18 @@ from pathlib import Path
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from hosts.lab.network import Node
+from hosts.lab.topology import Node
 
 WORKDIR = "/run/work"
 
 
 def user() -> str:
+    """Return the name of the account on the lab's hosts."""
     return "lab" if os.getuid() else "root"
 
 
-def new_key(path: Path) -> str:
-    """Write a private key, and return its public line."""
+def _new_key(path: Path) -> str:
+    """Write a private key, and return its public key as OpenSSH writes it."""
     key = Ed25519PrivateKey.generate()
     path.touch(mode=0o600)
     path.write_bytes(
@@ -33,13 +34,23 @@ def new_key(path: Path) -> str:
 
 
 def write(folder: Path, nodes: dict[str, Node], outer_pid: int) -> None:
-    (folder / "authorized_keys").write_text(new_key(folder / "key") + "\n")
+    """Write the files that all hosts share. `outer_pid` is a process in the outer namespace."""
+    _write_keys(folder, nodes)
+    _write_accounts(folder)
+    _write_ssh_config(folder, nodes, outer_pid)
+
+
+def _write_keys(folder: Path, nodes: dict[str, Node]) -> None:
+    (folder / "authorized_keys").write_text(_new_key(folder / "key") + "\n")
     (folder / "known_hosts").write_text(
         "".join(
-            f"{node.management} {new_key(folder / f'h{node.number}.key')}\n"
+            f"{node.management} {_new_key(folder / f'h{node.number}.key')}\n"
             for node in nodes.values()
         )
     )
+
+
+def _write_accounts(folder: Path) -> None:
     # An account of our own has a plain shell and an empty home, whatever this user's are.
     others = [
         line
@@ -50,13 +61,16 @@ def write(folder: Path, nodes: dict[str, Node], outer_pid: int) -> None:
     (folder / "passwd").write_text("\n".join([account, *others, ""]))
     (folder / "shadow").write_text(f"{user()}:*:::::::\n")
 
+
+def _write_ssh_config(folder: Path, nodes: dict[str, Node], outer_pid: int) -> None:
     as_user = ["--user", "--preserve-credentials"] if os.getuid() else []
     relay = [sys.executable, "-I", "-S", str(Path(__file__).resolve().with_name("relay.py"))]
     proxy = shlex.join(["nsenter", f"--target={outer_pid}", *as_user, "--net", *relay])
-    aliases = "".join(
-        f"Host {alias(node)}\n  HostName {node.management}\n" + "  User root\n" * node.guest
-        for node in nodes.values()
-    )
+    aliases = ""
+    for node in nodes.values():
+        aliases += f"Host {alias(node)}\n  HostName {node.management}\n"
+        if node.guest:
+            aliases += "  User root\n"
     (folder / "ssh_config").write_text(
         f"{aliases}Host *\n"
         f"  User {user()}\n"
@@ -68,6 +82,7 @@ def write(folder: Path, nodes: dict[str, Node], outer_pid: int) -> None:
 
 
 def alias(node: Node) -> str:
+    """Return a host's name in the lab's ssh_config."""
     return f"lab-{node.name.lower()}"
 
 
@@ -83,7 +98,10 @@ PidFile none
 
 
 def boot_script(folder: Path, node: Node, sshd: str, prepare: str) -> str:
-    """Run as a host's first process. `prepare` comes last, and may add to /run/sshd_config."""
+    """Return the script that runs as the first process of a host in namespaces.
+
+    `prepare` runs just before sshd starts, and may add to /run/sshd_config.
+    """
     quoted = shlex.quote(str(folder))
     path = ":".join(dict.fromkeys(["/usr/local/bin", "/usr/bin", "/bin", *os.get_exec_path()]))
     return f"""set -e

@@ -1,4 +1,4 @@
-"""Starts and stops the lab. All it gives the rest of nicbench is an ordinary inventory."""
+"""Starting and stopping the lab. All that it gives the rest of nicbench is an ordinary inventory."""
 
 import os
 import secrets
@@ -15,15 +15,16 @@ from pathlib import Path
 from typing import Self
 
 from hosts.config.inventory import Inventory
-from hosts.errors import Held
-from hosts.lab import files, guest, image, network
+from hosts.errors import InUse
+from hosts.lab import arm_card, files, topology
 from hosts.programs import ARM_LAB, LAB, Program
 from store.errors import UserError
 
-_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
-#: How often to look for a host's sshd, 10 ms apart, before giving up.
+_SEARCH_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+#: How many times to look for a host's sshd before giving up.
 _BOOT_POLLS = 6000
-#: Between two looks at an emulated card, which takes that much longer.
+#: The pause between two looks. An emulated card takes ten times as long to boot.
+_POLL_S = 0.01
 _GUEST_POLL_S = 0.1
 _NO_NAMESPACES = """the lab cannot make its namespaces here: {cause}
 Run it as root (sudo ./run), or allow user namespaces:
@@ -35,35 +36,39 @@ Run it as root (sudo ./run), or: sudo modprobe tun && sudo chmod 666 /dev/net/tu
 
 
 def programs(inventory: Inventory) -> list[Program]:
-    """What this machine needs to make these hosts."""
-    return [*LAB, *(ARM_LAB if any(map(network.is_guest, inventory.hosts.values())) else ())]
+    """Return the programs that this machine needs to make the inventory's hosts."""
+    has_guest = any(map(topology.is_guest, inventory.hosts.values()))
+    return [*LAB, *ARM_LAB] if has_guest else [*LAB]
 
 
 class Lab:
-    """The hosts live while a pipe from this process is open, so they end with it however it ends."""
+    """A running lab, as a context manager.
+
+    The hosts live while a pipe from this process is open, so they end with it however it ends.
+    """
 
     def __init__(self, inventory: Inventory, prepare: Mapping[str, str] | None = None) -> None:
         """`prepare` holds, by host, shell commands to run there before its sshd starts."""
-        self.nodes = network.nodes(inventory)
-        self._asked = inventory
+        self.nodes = topology.nodes(inventory)
+        self._requested = inventory
         self._prepare = prepare or {}
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        needed = programs(self._asked)
-        missing = {each.apt[0] for each in needed if not shutil.which(each.name, path=_PATH)}
+        needed = programs(self._requested)
+        missing = {each.apt[0] for each in needed if not shutil.which(each.name, path=_SEARCH_PATH)}
         if missing:
             raise UserError(
                 f"the lab needs Linux with {', '.join(sorted(missing))}. "
                 "`./run` installs what is missing, and so does "
-                f"`nicbench provision {shlex.quote(self._asked.argument)}`."
+                f"`nicbench provision {shlex.quote(self._requested.argument)}`."
             )
         if any(node.guest for node in self.nodes.values()):
             if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
                 raise UserError(_NO_TUN)
-            self._image = image.built(_PATH)
+            self._image = arm_card.ensure_image(_SEARCH_PATH)
         try:
-            self._stack.enter_context(_only_lab())
+            self._stack.enter_context(_lock_lab())
             self._start()
         except BaseException:
             self._stack.close()
@@ -84,13 +89,13 @@ class Lab:
             stderr=subprocess.STDOUT,
             text=True,
             cwd=self.folder,
-            env={"PATH": _PATH, "LC_ALL": "C"},
+            env={"PATH": _SEARCH_PATH, "LC_ALL": "C"},
             start_new_session=True,
         )
         self._stack.enter_context(self._outer)
         try:
             self.run(f"trap {shlex.quote(shlex.join(['rm', '-rf', str(self.folder)]))} EXIT")
-            self.run(network.wiring(self.nodes))
+            self.run(topology.wiring_script(self.nodes))
         except UserError as error:
             raise UserError(_NO_NAMESPACES.format(cause=error)) from None
         files.write(self.folder, self.nodes, self._outer.pid)
@@ -98,18 +103,25 @@ class Lab:
 
     @property
     def inventory(self) -> Inventory:
+        """The requested inventory, with how to reach each running host filled in."""
         hosts = {}
         for name, node in self.nodes.items():
-            spec = self._asked.hosts[name]
-            given = {"ssh": files.alias(node), "address": node.address, "workdir": files.WORKDIR}
+            spec = self._requested.hosts[name]
+            set_by_lab = {
+                "ssh": files.alias(node),
+                "address": node.address,
+                "workdir": files.WORKDIR,
+            }
             if node.guest:
-                given["via"] = "server"
-            hosts[name] = replace(spec, entry=spec.entry.model_copy(update=given))
-        file = self._asked.file.model_copy(update={"ssh_config": str(self.folder / "ssh_config")})
-        return replace(self._asked, file=file, hosts=hosts)
+                set_by_lab["via"] = "server"
+            hosts[name] = replace(spec, entry=spec.entry.model_copy(update=set_by_lab))
+        file = self._requested.file.model_copy(
+            update={"ssh_config": str(self.folder / "ssh_config")}
+        )
+        return replace(self._requested, file=file, hosts=hosts)
 
     def run(self, script: str) -> str:
-        """Run shell commands in the outer namespace, which holds the switches."""
+        """Run shell commands in the outer namespace, which holds the switches. Return their output."""
         assert self._outer.stdin and self._outer.stdout
         mark = secrets.token_hex(8)
         with suppress(BrokenPipeError):
@@ -124,18 +136,19 @@ class Lab:
         return output
 
     def boot(self, *names: str) -> None:
-        sshd = str(shutil.which("sshd", path=_PATH))
+        """Start these hosts, and wait until each one's sshd listens."""
+        sshd = str(shutil.which("sshd", path=_SEARCH_PATH))
         starts, waits = [], []
         for name in names:
             node, host = self.nodes[name], f"h{self.nodes[name].number}"
             prepare = self._prepare.get(name, "")
             if node.guest:
-                script = guest.boot_script(self.folder, node, prepare)
-                start, poll_s = guest.command(self._image, node), _GUEST_POLL_S
+                script = arm_card.boot_script(self.folder, node, prepare)
+                start, poll_s = arm_card.qemu_command(self._image, node), _GUEST_POLL_S
             else:
                 script = files.boot_script(self.folder, node, sshd, prepare)
-                spaces = "--mount --uts --pid --fork --kill-child --mount-proc"
-                start, poll_s = f"{node.enter} unshare {spaces} sh {host}.sh", 0.01
+                namespaces = "--mount --uts --pid --fork --kill-child --mount-proc"
+                start, poll_s = f"{node.enter} unshare {namespaces} sh {host}.sh", _POLL_S
             (self.folder / f"{host}.sh").write_text(script)
             starts.append(f"true >{host}.log; {start} >{host}.log 2>&1 & {host}=$!")
             waits.append(
@@ -154,8 +167,11 @@ class Lab:
         self.run(f"kill -KILL ${host}; wait ${host} 2>/dev/null; true")
 
 
-def _only_lab() -> socket.socket:
-    """Two labs would share this machine's CPUs. An abstract socket is a lock that dies with us."""
+def _lock_lab() -> socket.socket:
+    """Return the lock that keeps out a second lab, which would share this machine's CPUs.
+
+    An abstract socket is seen by every user, names its holder, and is freed when that dies.
+    """
     name = f"\0nicbench-lab-{os.environ.get('NICBENCH_LAB_NAME', '')}"
     lock = socket.socket(socket.AF_UNIX)
     try:
@@ -167,7 +183,7 @@ def _only_lab() -> socket.socket:
             lock.connect(name)
             credentials = lock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
             pid, uid, _ = struct.unpack("3i", credentials)
-        raise Held(
+        raise InUse(
             f"the lab is in use by process {pid} of user {uid}, and two labs would disturb each "
             "other. Wait for that run to end."
         ) from None

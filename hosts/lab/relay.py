@@ -8,6 +8,7 @@ import sys
 
 
 def relay(peer: socket.socket) -> None:
+    """Copy standard input to `peer`, and `peer` to standard output, until either ends."""
     peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     peer.settimeout(None)
     other_end = {0: peer.fileno(), peer.fileno(): 1}

@@ -1,1 +1,1 @@
-"""Logging in, and the remote shell."""
+"""Logging in through OpenSSH, the remote shell, and a run's lease on a host."""

@@ -3,30 +3,29 @@
 import math
 import re
 import shlex
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import fabric
 import paramiko
 
 from hosts.config.inventory import Inventory
 from hosts.errors import Refused, Unreachable
-from hosts.ssh.master import Failed, Master, Unanswered
-from hosts.ssh.passwords import Passwords
-from hosts.ssh.route import Route
+from hosts.ssh.command import SshCommand
+from hosts.ssh.master import LoginFailed, LoginUnanswered, Master
+from hosts.ssh.prompts import Prompter, Responder
 from hosts.terminal import printable
 
-#: For a host's first answer, unless ssh_config has a ConnectTimeout.
+#: The limit on a host's first answer, unless ssh_config has a ConnectTimeout.
 CONNECT_TIMEOUT_S = 30
 
 _DENIED = re.compile(r"Permission denied \(|Too many authentication failures")
 _UNTRUSTED = re.compile(r"Host key verification failed|Bad server host key|Unable to negotiate")
-_MOST_SAID = 1200
+_MAX_MESSAGE_LENGTH = 1200
 
 
 class Connection(fabric.Connection):  # type: ignore[misc]
-    """Logs in once. `run` and `sudo` work as in Fabric; there is no pty and no SFTP."""
+    """A connection that logs in once. `run` and `sudo` work as in Fabric, with no pty and no SFTP."""
 
     transport: Master | None = None
 
@@ -35,7 +34,7 @@ class Connection(fabric.Connection):  # type: ignore[misc]
         inventory: Inventory,
         name: str,
         timeout_s: float = CONNECT_TIMEOUT_S,
-        passwords: Passwords | None = None,
+        prompter: Prompter | None = None,
         *,
         attended: bool = True,
     ) -> None:
@@ -43,7 +42,7 @@ class Connection(fabric.Connection):  # type: ignore[misc]
         # Fabric is to read neither ssh_config nor settings of its own.
         super().__init__(name, config=fabric.Config(lazy=True, ssh_config=paramiko.SSHConfig()))
         self._set(_masters=ExitStack())
-        login = _Login(inventory, timeout_s, passwords or Passwords(), attended, self._masters)
+        login = _Login(inventory, timeout_s, prompter or Prompter(), attended, self._masters)
         self._set(_login=login)
 
     def open(self) -> None:
@@ -57,110 +56,126 @@ class Connection(fabric.Connection):  # type: ignore[misc]
             raise ConnectionError("ssh has ended")
 
     def close(self) -> None:
-        """Ends the sessions, and the logins that we made here and on the way."""
+        """End the sessions, and our logins to this host and to those on the way."""
         self._masters.pop_all().close()
 
 
+@dataclass(frozen=True)
 class _Login:
-    def __init__(
-        self,
-        inventory: Inventory,
-        timeout_s: float,
-        passwords: Passwords,
-        attended: bool,
-        masters: ExitStack,
-    ) -> None:
-        self._inventory = inventory
-        self._timeout_s = timeout_s
-        self._passwords = passwords
-        self._attended = attended
-        self._masters = masters
+    """Logs in to a host, and first to each host that its `via` leads through."""
+
+    inventory: Inventory
+    timeout_s: float
+    prompter: Prompter
+    attended: bool
+    #: Takes each master that is started, to close it.
+    masters: ExitStack
 
     def reach(self, name: str, label: str) -> tuple[Master, list[str]]:
-        """The host's master, and the command with which a person gets there."""
-        route = shown = Route.to(self._inventory, name)
+        """Return the host's master, and the command line with which a person gets there.
+
+        `label` names the host in an error.
+        """
+        command = for_person = SshCommand.for_host(self.inventory, name)
         gateway = None
-        if via := self._inventory.hosts[name].entry.via:
-            gateway, by_hand = self.reach(via, f"{label}: via {via}")
-            route, shown = route.through(gateway.passenger), route.through(by_hand)
-        master = Master(route)
+        if via := self.inventory.hosts[name].entry.via:
+            gateway, gateway_by_hand = self.reach(via, f"{label}: via {via}")
+            for_person = command.through(gateway_by_hand)
+            command = command.through(gateway.client_argv)
+        master = Master(command)
         # Every BlueField has the same address behind its server, and so the same ControlPath.
         if gateway or not master.join():
-            before = len(gateway.said()) if gateway else 0
+            printed_before = len(gateway.stderr()) if gateway else 0
             try:
-                master = self._with_any_key(name, route)
-            except Failed as error:
-                on_the_way = gateway.said()[before:] if gateway else ""
-                raise _explained(error, on_the_way, shown, label) from None
-        self._masters.callback(master.close)
-        return master, shown.by_hand
+                master = self._log_in_with_any_key(name, command)
+            except LoginFailed as error:
+                gateway_stderr = gateway.stderr()[printed_before:] if gateway else ""
+                raise _explain(error, gateway_stderr, for_person, label) from None
+        self.masters.callback(master.close)
+        return master, for_person.by_hand
 
-    def _with_any_key(self, name: str, route: Route) -> Master:
+    def _log_in_with_any_key(self, name: str, command: SshCommand) -> Master:
+        """Log in with the inventory's key, and if that is denied, with the user's own."""
         try:
-            return self._log_in(name, route)
-        except Failed as error:
-            if route.key and _DENIED.search(str(error)):
-                with suppress(Failed):
-                    return self._log_in(name, replace(route, key=None))
+            return self._log_in(name, command)
+        except LoginFailed as error:
+            if command.key and _DENIED.search(str(error)):
+                with suppress(LoginFailed):
+                    return self._log_in(name, replace(command, key=None))
             raise
 
-    def _log_in(self, name: str, route: Route) -> Master:
-        """First with no questions, as most logins go, side by side and within a time limit."""
-        limit = []
-        if route.settings.get("connecttimeout", "none") == "none":
-            limit = ["-o", f"ConnectTimeout={math.ceil(self._timeout_s)}"]
+    def _log_in(self, name: str, command: SshCommand) -> Master:
+        """Log in, answering ssh's questions only if it has any.
+
+        Most logins need no answer, and so can run in parallel and within a time limit.
+        """
+        time_limit = []
+        if command.settings.get("connecttimeout", "none") == "none":
+            time_limit = ["-o", f"ConnectTimeout={math.ceil(self.timeout_s)}"]
         try:
-            return _started(route, limit, lambda _: None)
-        except Unanswered as asked:
-            question = asked.question
-        with suppress(Unanswered), self._passwords.login(name, self._attended) as answer:
-            if answer:
-                return _started(route, [] if self._attended else limit, answer)
+            return _start_master(command, time_limit, lambda _: None)
+        except LoginUnanswered as error:
+            question = error.question
+        with suppress(LoginUnanswered), self.prompter.login(name, self.attended) as respond:
+            if respond:
+                return _start_master(command, [] if self.attended else time_limit, respond)
         try:
             # ssh passes over what needs an answer, and if nothing is left, it says why.
-            return _started(route, [*limit, "-o", "BatchMode=yes"], _declined)
-        except Failed as error:
-            raise Unanswered(str(error), question) from None
+            return _start_master(command, [*time_limit, "-o", "BatchMode=yes"], _decline)
+        except LoginFailed as error:
+            raise LoginUnanswered(str(error), question) from None
 
 
-def _started(route: Route, options: list[str], answer: Callable[[str], str | None]) -> Master:
-    master = Master(route)
+def _start_master(command: SshCommand, options: list[str], respond: Responder) -> Master:
+    master = Master(command)
     try:
-        master.log_in(options, answer)
+        master.log_in(options, respond)
     except BaseException:
         master.close()
         raise
     return master
 
 
-def _declined(question: str) -> str | None:
-    """For a jump host, which BatchMode does not reach. An empty password would count as wrong."""
+def _decline(question: str) -> str | None:
+    """Turn down the questions of a jump host, which BatchMode does not reach.
+
+    A request for a password gets no answer at all, since an empty one would count as wrong.
+    """
     return "" if question.startswith("Enter passphrase") or "(yes/no" in question else None
 
 
-def _explained(error: Failed, on_the_way: str, route: Route, label: str) -> Unreachable:
-    said, command = _one_line(f"{on_the_way}\n{error}"), shlex.join(route.by_hand)
-    check = f"Check that this works: {command} true"
-    if isinstance(error, Unanswered):
+def _explain(
+    error: LoginFailed, gateway_stderr: str, command: SshCommand, label: str
+) -> Unreachable:
+    """Return the error to show for a failed login, with what ssh printed and what to try."""
+    printed = _one_line(f"{gateway_stderr}\n{error}")
+    test = f"{shlex.join(command.by_hand)} true"
+    advice = f"Check that this works: {test}"
+    if isinstance(error, LoginUnanswered):
         question = _one_line(error.question)
         if "(yes/no" in question:
-            fingerprint = "".join(re.findall(r"SHA256:[\w+/]+", question)[:1])
-            check = f"The host key is unknown ({fingerprint}). Check it, and accept it with: {command} true"
-        else:
-            check = (
-                f'It would ask "{question}", and nobody is there to answer. Start from a terminal, '
-                f"put the key into ssh-agent, or open a shared connection. {check}"
+            match = re.search(r"SHA256:[\w+/]+", question)
+            fingerprint = match[0] if match else ""
+            advice = (
+                f"The host key is unknown ({fingerprint}). Check it, and accept it with: {test}"
             )
-    elif not (_DENIED.search(said) or _UNTRUSTED.search(said)):
-        said = said or "ssh ended without a word."
-        return Unreachable(f"cannot reach {route.target}: {said} {check}", host=label)
-    return Refused(
-        f"ssh does not log in to {route.target}: {said} {check}".replace("  ", " "), host=label
-    )
+        else:
+            advice = (
+                f'It would ask "{question}", and nobody is there to answer. Start from a terminal, '
+                f"put the key into ssh-agent, or open a shared connection. {advice}"
+            )
+    elif not (_DENIED.search(printed) or _UNTRUSTED.search(printed)):
+        printed = printed or "ssh ended without a word."
+        return Unreachable(f"cannot reach {command.target}: {printed} {advice}", host=label)
+    details = f"{printed} {advice}" if printed else advice
+    return Refused(f"ssh does not log in to {command.target}: {details}", host=label)
 
 
 def _one_line(text: str) -> str:
-    """Without the frame of ssh's warnings. A banner comes first, so the end is what is kept."""
+    """Return ssh's messages as one line, without the frame of `@` round its warnings.
+
+    A site's banner comes first, so the end is what is kept of a long text.
+    """
     lines = [" ".join(line.strip("@ \r").split()) for line in text.splitlines()]
-    ended = [line if line[-1] in ".!:?" else f"{line}." for line in lines if line]
-    return printable(" ".join(dict.fromkeys(ended)))[-_MOST_SAID:]
+    sentences = [line if line[-1] in ".!:?" else f"{line}." for line in lines if line]
+    return printable(" ".join(dict.fromkeys(sentences)))[-_MAX_MESSAGE_LENGTH:]

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # The functions that every shell of ours has on a host. POSIX sh, and busybox's tools, suffice.
 #
-# A claim on a host is two folders. The control folder, in memory so that it outlasts a full disk
+# A lease on a host is two folders. The control folder, in memory so that it outlasts a full disk
 # and not a reboot, lists our processes and what to undo. The work folder holds the daemons' files.
 
 export LC_ALL=C PATH="$PATH:/usr/local/sbin:/usr/sbin:/sbin"
@@ -10,7 +10,7 @@ nb_base=/dev/shm
 [ -d $nb_base ] && [ -w $nb_base ] || nb_base=/tmp
 
 # How many times longer than on a fast host we wait for anything here. The controller sets it.
-nb_pace=1
+nb_slowdown=1
 
 # Sets nb_now, in hundredths of a second, and starts no process.
 nb_clock() {
@@ -30,10 +30,13 @@ nb_time_starts() {
     echo "$1" $((nb_now - $2))
 }
 
+# Sets the exit status, without ending the shell.
 nb_return() { return "$1"; }
 
+# Sleeps. Some builds of sleep take only whole seconds.
 nb_nap() { sleep "$1" 2>/dev/null || sleep 1; }
 
+# Whether a path is a folder of this account, and no link.
 # shellcheck disable=SC3067
 nb_ours() { [ -d "$1" ] && [ ! -L "$1" ] && [ -O "$1" ]; }
 
@@ -66,11 +69,12 @@ nb_running() {
         case ${nb_line##*) } in [ZX]*) false ;; esac
 }
 
+# Ends the process groups noted in these files: TERM, and KILL after 3 s on a fast host.
 nb_stop() {
     for nb_file; do nb_signal TERM "$nb_file" && nb_signal CONT "$nb_file"; done
     nb_tries=0
     nb_clock
-    nb_limit=$((nb_now + 300 * nb_pace))
+    nb_limit=$((nb_now + 300 * nb_slowdown))
     for nb_file; do
         while nb_signal 0 "$nb_file" && nb_clock && [ $nb_now -lt $nb_limit ]; do
             nb_tries=$((nb_tries + 1))
@@ -81,6 +85,7 @@ nb_stop() {
     rm -f "$@"
 }
 
+# Given a control folder, ends its processes, runs its undo scripts, and removes both folders.
 nb_sweep() {
     nb_ours "$1" || return 0
     nb_stop "$1"/run.*
@@ -92,12 +97,13 @@ nb_sweep() {
     rm -rf "$1"
 }
 
+# Whether the lease with this control folder has had a heartbeat within a minute.
 nb_alive() {
     [ -n "$(find "$1/beat" -mmin -1 2>/dev/null)" ] || return 1
     ! nb_ours "$1" || nb_signal 0 "$1/keeper"
 }
 
-# Prints "folder run connection who" for each living claim on this machine, whoever made it.
+# Prints "folder run connection who" for each live lease on this machine, whoever made it.
 nb_holders() {
     for nb_dir in "$nb_base"/nicbench-control.*; do
         if nb_alive "$nb_dir" && read -r nb_who 2>/dev/null <"$nb_dir/holder"; then

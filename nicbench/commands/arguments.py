@@ -17,11 +17,12 @@ Testbed = Annotated[
 Experiments = Annotated[
     str, typer.Option(metavar="NAMES", help="Names with commas between, main, companions or all.")
 ]
+DEFAULT_EXPERIMENTS = "main,own"
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 
 
 def know_study(*runs: Path) -> None:
-    """Learn the experiments of the present study folder and of these runs, and name any others."""
+    """Register the experiments of the study folder and of these runs, and warn of any unknown one."""
     from analysis.tables.outcome import unknown_records
     from experiments import registry
     from nicbench.readiness import studyfolder

@@ -11,6 +11,6 @@ def command(testbed: Testbed = None) -> None:
     A living run, other users' runs and everything that is not nicbench's are left alone.
     """
     from nicbench.readiness import hostsettings
-    from nicbench.readiness.cleaning import clean
+    from nicbench.readiness.cleanup import clean
 
     clean(hostsettings.load(testbed), typer.echo)

@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from nicbench.commands.arguments import Experiments, Testbed
+from nicbench.commands.arguments import DEFAULT_EXPERIMENTS, Experiments, Testbed
 
 
 def command(
     testbed: Testbed = None,
-    experiments: Experiments = "main,own",
+    experiments: Experiments = DEFAULT_EXPERIMENTS,
     timeout: Annotated[
         float,
         typer.Option(metavar="SECONDS", min=0.1, max=600, help="How long a host has to answer."),
@@ -25,15 +25,20 @@ def command(
     The exit status is 1 if anything is not ready.
     """
     from nicbench.engine import sweep, tryout
-    from nicbench.readiness import doctor, doctor_text, hostsettings
+    from nicbench.readiness import doctor, hostsettings
 
     inventory = hostsettings.load(testbed)
     names = hostsettings.chosen(experiments)
+    # A mistake in a sweep is refused now, before any connection.
     for name in names:
         for effort in sweep.EFFORTS:
             sweep.load(name, effort, sweep.own_folder(inventory), inventory)
-    diagnoses = (tryout if try_ else doctor).diagnose(inventory, names, timeout)
-    chosen = [] if experiments == "main,own" else ["--experiments", experiments]
-    to_try = shlex.join(["nicbench", "doctor", inventory.argument, *chosen, "--try"])
-    typer.echo(doctor_text.text(diagnoses, names, "" if try_ else to_try))
+    if try_:
+        diagnoses = tryout.diagnose(inventory, names, timeout)
+        try_command = None
+    else:
+        diagnoses = doctor.diagnose(inventory, names, timeout)
+        selection = [] if experiments == DEFAULT_EXPERIMENTS else ["--experiments", experiments]
+        try_command = shlex.join(["nicbench", "doctor", inventory.argument, *selection, "--try"])
+    typer.echo(doctor.report(diagnoses, names, try_command))
     raise typer.Exit(0 if doctor.all_ready(diagnoses) else 1)

@@ -30,20 +30,20 @@ def command(
 
     It overwrites nothing, and contacts nobody.
     """
-    from nicbench.readiness import scaffold, sites
+    from nicbench.readiness import scaffold
+    from nicbench.readiness.host_lists.ansible import read as read_ansible
+    from nicbench.readiness.host_lists.cloudlab import read as read_cloudlab
 
     if ansible and cloudlab:
         raise UserError("give --ansible or --cloudlab, not both")
-    site = (
-        sites.read_ansible(ansible)
-        if ansible
-        else sites.read_cloudlab(cloudlab)
-        if cloudlab
-        else None
-    )
-    for path, written in scaffold.write(folder, site, example or ()):
+    draft = None
+    if ansible:
+        draft = read_ansible(ansible)
+    elif cloudlab:
+        draft = read_cloudlab(cloudlab)
+    for path, written in scaffold.write(folder, draft, example or ()):
         typer.echo(f"{'wrote' if written else 'kept '} {path}")
-    if site:
-        typer.echo("\n  - ".join(["Left to fill in:", *site.todo]))
-    enter = "" if folder == Path() else f"cd {shlex.quote(str(folder))}; "
-    typer.echo(f"Next: {enter}edit inventory.yaml; nicbench doctor; nicbench run")
+    if draft:
+        typer.echo("\n  - ".join(["Left to fill in:", *draft.todo]))
+    change_folder = "" if folder == Path() else f"cd {shlex.quote(str(folder))}; "
+    typer.echo(f"Next: {change_folder}edit inventory.yaml; nicbench doctor; nicbench run")

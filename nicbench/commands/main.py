@@ -12,21 +12,25 @@ from parsers import ParseError
 from store.errors import UserError, explained
 
 
-def _version(asked: bool) -> None:
-    if asked:
+def _print_version(requested: bool) -> None:
+    if requested:
         print(f"nicbench {__version__}")
         raise typer.Exit
 
 
-def _options(
+def _global_options(
     version: Annotated[
-        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
     ] = False,
 ) -> None:
-    pass
+    """Declare the options that come before a subcommand."""
 
 
 def build() -> typer.Typer:
+    """Return the application, with a subcommand for each module that has a function `command`."""
     app = typer.Typer(
         help="Does a security workload belong on the host or on the SmartNIC? Measure it.",
         no_args_is_help=True,
@@ -34,15 +38,17 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    app.callback()(_options)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+    app.callback()(_global_options)
+    for module_info in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{module_info.name}")
         if hasattr(module, "command"):
-            app.command(found.name.rstrip("_"), **getattr(module, "OPTIONS", {}))(module.command)
+            name = module_info.name.rstrip("_")
+            app.command(name, **getattr(module, "OPTIONS", {}))(module.command)
     return app
 
 
 def main() -> None:
+    """Run the command line. A user's mistake ends it with a message, and no traceback."""
     try:
         build()(prog_name="nicbench")
     except (UserError, ParseError, OSError) as error:

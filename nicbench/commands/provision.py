@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from nicbench.commands.arguments import Experiments, Testbed
+from nicbench.commands.arguments import DEFAULT_EXPERIMENTS, Experiments, Testbed
 
 
 def command(
     testbed: Testbed = None,
-    experiments: Experiments = "main,own",
+    experiments: Experiments = DEFAULT_EXPERIMENTS,
     package: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Install this too; repeatable.")
     ] = None,
@@ -23,10 +23,11 @@ def command(
     from nicbench.readiness import hostsettings
     from nicbench.readiness.provision import provision
 
-    def agreed() -> bool:
+    def confirm() -> bool:
         return yes or (sys.stdin.isatty() and typer.confirm("Install, starting no service?"))
 
     inventory = hostsettings.load(testbed)
     names = hostsettings.chosen(experiments)
-    if not provision(inventory, names, package or [], typer.echo, agreed) and not yes:
+    any_missing = provision(inventory, names, package or [], typer.echo, confirm)
+    if not any_missing and not yes:
         typer.echo("Nothing is missing.")

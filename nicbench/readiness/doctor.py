@@ -1,7 +1,6 @@
-"""`nicbench doctor`: the workflow's own readiness checks, for every host and experiment at once."""
+"""`nicbench doctor`: a run's own readiness checks, for every host and experiment, and its report."""
 
-import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -11,20 +10,25 @@ from experiments.definition import Finding
 from experiments.tools.openssl import loading
 from hosts import cpu, energy
 from hosts.config.inventory import HostSpec, Inventory
-from hosts.errors import Held, HostError, Refused
+from hosts.errors import HostError, InUse
 from hosts.ssh.claim import Holder
+from hosts.terminal import printable
 from hosts.testbed import Testbed, at_once
-from nicbench.readiness import examination, tried
+from nicbench.readiness import examination, host_checks, tried
 from nicbench.readiness.tried import Tried
 
 #: More cores than this kept busy by others would show in a result.
-_BUSY_CORES = 0.5
+_MAX_BACKGROUND_CORES = 0.5
 
 State = Literal["ready", "partly", "no"]
+#: Runs the smoke sweep of the experiment that it is given by name, and yields its trials.
+SmokeTest = Callable[[Testbed, str], Iterable[Tried]]
 
 
 @dataclass
 class Diagnosis:
+    """All that `doctor` has found out about one host."""
+
     spec: HostSpec
     #: By experiment; those in which the host has no part are absent.
     states: dict[str, State] = field(default_factory=dict)
@@ -32,11 +36,13 @@ class Diagnosis:
     findings: dict[Finding, list[str]] = field(default_factory=dict)
     facts: dict[str, Any] = field(default_factory=dict)
 
-    def note(self, experiment: str, finding: Finding) -> None:
-        if experiment not in self.findings.setdefault(finding, []):
-            self.findings[finding].append(experiment)
+    def add_finding(self, experiment: str, finding: Finding) -> None:
+        experiments = self.findings.setdefault(finding, [])
+        if experiment not in experiments:
+            experiments.append(experiment)
 
-    def judge(self, experiment: str, findings: Sequence[Finding]) -> None:
+    def update_state(self, experiment: str, findings: Sequence[Finding]) -> None:
+        """Set the experiment's state from `findings`, unless it is worse already."""
         earlier = self.states.get(experiment)
         if earlier == "no" or any(finding.effect != "warning" for finding in findings):
             self.states[experiment] = "no"
@@ -50,99 +56,196 @@ def diagnose(
     inventory: Inventory,
     experiments: Sequence[str],
     timeout_s: float,
-    trying: Callable[[Testbed, str], Iterable[Tried]] | None = None,
+    trying: SmokeTest | None = None,
     holder: Holder | None = None,
 ) -> list[Diagnosis]:
-    """It only looks, unless `trying` is given to run an experiment, in the name of `holder`."""
-    hosts = {name: Diagnosis(spec) for name, spec in inventory.hosts.items()}
+    """Return a diagnosis of each host. Nothing changes there, unless a smoke test is given.
+
+    That runs each experiment that seems ready, in the name of `holder`.
+    """
+    diagnoses = {name: Diagnosis(spec) for name, spec in inventory.hosts.items()}
+    names = inventory.ssh_hosts
     with Testbed(inventory, holder or Holder.visitor(), connect_timeout_s=timeout_s) as testbed:
-        names = [name for name, spec in inventory.hosts.items() if not spec.entry.external]
-        general = dict(
-            zip(names, at_once(lambda name: _general(testbed, name), names), strict=True)
-        )
+        access = at_once(lambda name: _check_access(testbed, name), names)
+        machine_findings = dict(zip(names, access, strict=True))
         # Only now, when logging in has stopped adding to it.
-        for name, busy in zip(
-            names, at_once(lambda name: _load(testbed, name), names), strict=True
-        ):
-            hosts[name].facts["background_load"] = busy
-            if busy is not None and busy > _BUSY_CORES:
+        for name, busy in cpu.background_loads(testbed, names).items():
+            diagnoses[name].facts["background_load"] = busy
+            if busy > _MAX_BACKGROUND_CORES:
                 problem = f"other work keeps {busy:.1f} cores busy"
-                general[name].append(Finding("warning", problem, "see what it is with `top`"))
-        for name in experiments:
-            _examine(testbed, name, general, hosts)
+                fix = "see what it is with `top`"
+                machine_findings[name].append(Finding("warning", problem, fix))
+        for experiment in experiments:
+            _check_experiment(testbed, experiment, machine_findings, diagnoses)
         for name in names:
-            if host := testbed.connected(name):
-                with suppress(HostError):
-                    hosts[name].facts["accelerators"] = loading.accelerators(host)
-                    source = energy.own(host, shared_kernel=testbed.shares_kernel(name))
-                    if source and host.spec.role != "client":
-                        hosts[name].facts["energy_source"] = source.title
+            _add_hardware_facts(testbed, diagnoses[name])
         if trying:
-            for name in experiments:
-                _try(name, functools.partial(trying, testbed, name), hosts)
-    return list(hosts.values())
-
-
-def _try(name: str, run: Callable[[], Iterable[Tried]], hosts: dict[str, Diagnosis]) -> None:
-    devices = [
-        each
-        for each in hosts.values()
-        if each.spec.role != "client" and each.states.get(name, "no") != "no"
-    ]
-    try:
-        trials = list(run()) if devices else []
-        found = [tried.findings([t for t in trials if t.device == d.spec.name]) for d in devices]
-    except Held as error:
-        found = [[Finding("failed", f"not tried: {error}")]] * len(devices)
-    for device, findings in zip(devices, found, strict=True):
-        device.judge(name, findings)
-        for finding in findings:
-            device.note(name, finding)
-
-
-def _general(testbed: Testbed, name: str) -> list[Finding]:
-    """What a run finds out when it claims the host."""
-    findings = []
-    try:
-        host = testbed.host(name)
-        for holder in host.other_holders()[:1]:
-            problem = f"it is in use by a nicbench run of {holder.who}"
-            findings.append(Finding("failed", problem, "wait for that run to end"))
-        if host.spec.entry.sudo:
-            try:
-                host.root  # noqa: B018
-            except Refused as error:
-                findings.append(Finding("warning", error.problem))
-    except HostError as error:
-        findings.append(Finding("failed", error.about(name)))
-    return findings
-
-
-def _load(testbed: Testbed, name: str) -> float | None:
-    with suppress(HostError):
-        if host := testbed.connected(name):
-            return cpu.background_load(host)
-    return None
-
-
-def _examine(
-    testbed: Testbed, name: str, general: dict[str, list[Finding]], hosts: dict[str, Diagnosis]
-) -> None:
-    sites = examination.sites(testbed.inventory, registry.load(name))
-    for site, ready in examination.examine(testbed, name, sites).items():
-        findings = [
-            *((host, each) for host in site.hosts for each in general[host]),
-            *ready.findings,
-        ]
-        for host, finding in findings:
-            hosts[host].note(name, finding)
-        hosts[site.device].judge(name, [finding for _, finding in findings])
-        if "client" in site.hosts:
-            hosts["client"].judge(name, [finding for host, finding in findings if host == "client"])
-        for host, facts in ready.facts.items():
-            versions = hosts[host].facts.get("versions", {}) | facts.get("versions", {})
-            hosts[host].facts |= {**facts, "versions": versions}
+            for experiment in experiments:
+                _run_smoke_test(testbed, experiment, trying, diagnoses)
+    return list(diagnoses.values())
 
 
 def all_ready(diagnoses: Sequence[Diagnosis]) -> bool:
+    """Return whether every host is ready for every experiment in which it has a part."""
     return all(state == "ready" for each in diagnoses for state in each.states.values())
+
+
+def _check_access(testbed: Testbed, name: str) -> list[Finding]:
+    """Check what a run finds out by taking a lease: the login, other runs, and sudo."""
+    findings = []
+    try:
+        host = testbed.host(name)
+        if others := host.other_holders():
+            in_use = f"it is in use by a nicbench run of {others[0].who}"
+            findings.append(Finding("failed", in_use, "wait for that run to end"))
+        if host.spec.entry.sudo and (problem := host_checks.root_problem(host)):
+            findings.append(Finding("warning", problem))
+    except HostError as error:
+        findings.append(Finding("failed", error.message_under(name)))
+    return findings
+
+
+def _check_experiment(
+    testbed: Testbed,
+    experiment: str,
+    machine_findings: dict[str, list[Finding]],
+    diagnoses: dict[str, Diagnosis],
+) -> None:
+    """Add one experiment's checks to `diagnoses`. `machine_findings` hold for every experiment."""
+    sites = examination.sites(testbed.inventory, registry.load(experiment))
+    for site, readiness in examination.examine(testbed, experiment, sites).items():
+        findings = [(host, finding) for host in site.hosts for finding in machine_findings[host]]
+        findings += readiness.findings
+        for host, finding in findings:
+            diagnoses[host].add_finding(experiment, finding)
+        diagnoses[site.device].update_state(experiment, [finding for _, finding in findings])
+        if "client" in site.hosts:
+            of_client = [finding for host, finding in findings if host == "client"]
+            diagnoses["client"].update_state(experiment, of_client)
+        for host, facts in readiness.facts.items():
+            versions = diagnoses[host].facts.get("versions", {}) | facts.get("versions", {})
+            diagnoses[host].facts |= {**facts, "versions": versions}
+
+
+def _add_hardware_facts(testbed: Testbed, diagnosis: Diagnosis) -> None:
+    """Add which accelerators load, and where the host's energy can be read."""
+    if host := testbed.connected(diagnosis.spec.name):
+        with suppress(HostError):
+            diagnosis.facts["accelerators"] = loading.accelerators(host)
+            source = energy.own(host, shared_kernel=testbed.shares_kernel(host.name))
+            if source and host.spec.role != "client":
+                diagnosis.facts["energy_source"] = source.title
+
+
+def _run_smoke_test(
+    testbed: Testbed, experiment: str, run: SmokeTest, diagnoses: dict[str, Diagnosis]
+) -> None:
+    devices = [
+        name
+        for name, diagnosis in diagnoses.items()
+        if diagnosis.spec.role != "client" and diagnosis.states.get(experiment, "no") != "no"
+    ]
+    if not devices:
+        return
+    try:
+        trials = list(run(testbed, experiment))
+    except InUse as error:
+        by_device = {name: [Finding("failed", f"not tried: {error}")] for name in devices}
+    else:
+        by_device = {
+            name: tried.findings([trial for trial in trials if trial.device == name])
+            for name in devices
+        }
+    for name, findings in by_device.items():
+        diagnoses[name].update_state(experiment, findings)
+        for finding in findings:
+            diagnoses[name].add_finding(experiment, finding)
+
+
+def report(
+    diagnoses: Sequence[Diagnosis], experiments: Sequence[str], try_command: str | None
+) -> str:
+    """Return what `doctor` prints. Lines are not wrapped, so that a command can be copied whole.
+
+    `try_command` would run the smoke tests, and is None if they have been run.
+    """
+    lines = list(_table_lines(diagnoses, experiments))
+    for diagnosis in diagnoses:
+        lines += ["", *_host_lines(diagnosis)]
+    lines.append("")
+    if try_command:
+        lines.append(
+            "Not tried: starting the daemons, sending the load, and checking the evidence. "
+            f"For that: {try_command}"
+        )
+    else:
+        lines.append("Tried: each experiment's smoke sweep, wherever nothing stood in its way.")
+    states = [state for diagnosis in diagnoses for state in diagnosis.states.values()]
+    if unready := len(states) - states.count("ready"):
+        lines.append(
+            f"Not ready: {unready} of {len(states)}. A run measures the rest, and records why."
+        )
+    else:
+        lines.append("Ready, as far as can be seen without trying." if try_command else "Ready.")
+    return "\n".join(map(printable, lines))
+
+
+def _table_lines(diagnoses: Sequence[Diagnosis], experiments: Sequence[str]) -> Iterator[str]:
+    rows = [["host", *experiments]]
+    for diagnosis in diagnoses:
+        states = [diagnosis.states.get(name, "-") for name in experiments]
+        rows.append([diagnosis.spec.name, *states])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        yield "  ".join(map(str.ljust, row, widths)).rstrip()
+
+
+def _host_lines(diagnosis: Diagnosis) -> Iterator[str]:
+    spec = diagnosis.spec
+    heading = f"{spec.name}: profile {spec.entry.profile}"
+    if spec.profile.emulated:
+        heading += ". It is emulated, and shows function, not speed"
+    elif not spec.profile.run_on_hardware and spec.entry.profile != "generic":
+        heading += ", not yet run on its hardware"
+    yield heading
+    if "cpu" in diagnosis.facts:
+        for label, phrases in _fact_phrases(diagnosis.facts).items():
+            if shown := ", ".join(filter(None, phrases)):
+                yield f"  {label:<9}{shown}"
+    # A problem that blocks one experiment and is a warning for another is shown once.
+    blocking = [finding for finding in diagnosis.findings if finding.effect != "warning"]
+    problems = {finding.problem for finding in blocking}
+    warnings = [finding for finding in diagnosis.findings if finding.problem not in problems]
+    for finding in [*blocking, *warnings]:
+        label = "warning" if finding.effect == "warning" and not finding.partial else "PROBLEM"
+        experiments = diagnosis.findings[finding]
+        scope = f" ({', '.join(experiments)})" if len(experiments) < len(diagnosis.states) else ""
+        yield f"  {label:<9}{finding.problem}{scope}"
+        if finding.fix:
+            yield f"    fix    {finding.fix}"
+
+
+def _fact_phrases(facts: dict[str, Any]) -> dict[str, list[str]]:
+    """Return the phrases that describe a host, by the label of their line."""
+    processor = [facts["cpu"], f"{facts['cores']} core(s)", f"governor {facts['governor']}"]
+    if "background_load" in facts:
+        processor.append(f"{facts['background_load']:.1f} busy")
+    data_path = []
+    if facts.get("interface"):
+        bit_s = facts.get("link_bit_s")
+        data_path += [facts["interface"], f"{bit_s / 1e9:g} Gbit/s" if bit_s else "no link speed"]
+    if facts.get("route"):
+        data_path.append(f"reached {facts['route']}")
+    if facts.get("kernel_esp") is not None:
+        data_path.append("kernel ESP" if facts["kernel_esp"] else "no kernel ESP")
+    card = [f"{name}: {output[:80]}" for name, output in facts["extra"].items() if output]
+    for name, problem in facts.get("accelerators", {}).items():
+        card.append(f"accelerator {name} {'is unusable' if problem else 'loads'}")
+    return {
+        "system": [facts["os"], f"Linux {facts['kernel']}", facts["architecture"]],
+        "cpu": processor,
+        "data": data_path,
+        "programs": [f"{name} {version}" for name, version in sorted(facts["versions"].items())],
+        "energy": [facts.get("energy_source", "")],
+        "card": card,
+    }

@@ -5,22 +5,22 @@ from pathlib import Path
 
 from store.errors import UserError, unknown
 
-FOLDER = Path(__file__).resolve().parents[1] / "examples"
+_EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 #: A `style.yaml` that is all comments.
-STYLE = FOLDER / "style.yaml"
-
-
-def known() -> dict[str, Path]:
-    """By name: a workload's file, or an experiment's folder."""
-    return {path.stem: path for path in sorted(FOLDER.glob("*/[!._]*"), key=lambda it: it.stem)}
+STYLE = _EXAMPLES / "style.yaml"
 
 
 def files(names: Iterable[str]) -> dict[str, str]:
-    """The text of each file of these examples, by its path in a study folder. `all` takes each."""
+    """Return the text of each file of these examples, by its path in a study folder.
+
+    A name may be `all`, or several with commas between.
+    """
+    # An example is a workload's file, or an experiment's folder.
+    known = dict(sorted((path.stem, path) for path in _EXAMPLES.glob("*/[!._]*")))
     paths: list[Path] = []
-    for name in filter(None, (part.strip() for each in names for part in each.split(","))):
-        if name not in (*known(), "all"):
-            raise UserError(f"--example: {unknown('example', name, [*known(), 'all'])}")
-        for found in known().values() if name == "all" else [known()[name]]:
-            paths += sorted(found.glob("[!.]*.*")) if found.is_dir() else [found]
-    return {path.relative_to(FOLDER).as_posix(): path.read_text("utf-8") for path in paths}
+    for name in filter(None, (part.strip() for part in ",".join(names).split(","))):
+        if name != "all" and name not in known:
+            raise UserError(f"--example: {unknown('example', name, [*known, 'all'])}")
+        for path in known.values() if name == "all" else [known[name]]:
+            paths += sorted(path.glob("[!.]*.*")) if path.is_dir() else [path]
+    return {path.relative_to(_EXAMPLES).as_posix(): path.read_text("utf-8") for path in paths}

@@ -1,69 +1,76 @@
-"""Checks the names in an inventory that only the experiments know: programs, ports and so on."""
+"""Loading an inventory with the checks that need the experiments, and choosing experiments."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from experiments import registry
 from experiments.definition import Needs
-from experiments.registry import descriptions
 from hosts.config import inventory as inventories
-from hosts.config import profile, yamlfile
-from hosts.config.inventory import HostSpec, Inventory
+from hosts.config import profile
+from hosts.config.inventory import Inventory
 from nicbench.readiness import studyfolder
+from store import yamlfile
 from store.errors import UserError, unknown
 
 
 def load(testbed: str | None) -> Inventory:
-    """An inventory that has passed every check that needs no connection."""
+    """Return an inventory that has passed every check that needs no connection.
+
+    That includes the names that only the experiments know: of programs, ports and options.
+    """
     studyfolder.add(testbed)
     inventory = inventories.load(testbed or inventories.default())
     for spec in inventory.hosts.values():
-        if spec.entry.programs or spec.entry.ports:
+        entry = spec.entry
+        if entry.programs or entry.ports:  # Loading every experiment takes a moment.
             needs = all_needs()
             programs = [each.name for need in needs for each in (*need.programs, *need.optional)]
-            _check(inventory, spec, "programs", programs)
-            _check(inventory, spec, "ports", [port.name for need in needs for port in need.ports])
-        _check(inventory, spec, "options", descriptions())
-        for name in spec.entry.options:
-            path = [*spec.path, "options", name]
-            yamlfile.validate(registry.load(name).options, inventory.written, path)
+            ports = [port.name for need in needs for port in need.ports]
+            _check_names(inventory, [*spec.path, "programs"], "program", entry.programs, programs)
+            _check_names(inventory, [*spec.path, "ports"], "port", entry.ports, ports)
+        options = [*spec.path, "options"]
+        _check_names(inventory, options, "experiment", entry.options, registry.descriptions())
+        for name in entry.options:
+            yamlfile.validate(registry.load(name).options, inventory.written, [*options, name])
     used = {spec.entry.profile for spec in inventory.hosts.values()}
-    for name, file in profile.known(inventory.folder).items():
-        if name in used and file.parent != profile.FOLDER:
-            check_profile(file)
+    for name, path in profile.known(inventory.folder).items():
+        if name in used and path.parent != profile.FOLDER:
+            check_profile(path)
     return inventory
 
 
+def _check_names(
+    inventory: Inventory, path: list[str], kind: str, given: Iterable[str], known: Iterable[str]
+) -> None:
+    choices = sorted(set(known))
+    for name in given:
+        if name not in choices:
+            yamlfile.refuse(inventory.written, [*path, name], unknown(kind, name, choices))
+
+
 def check_profile(path: Path) -> None:
-    offers = [offer for name in descriptions() for offer in registry.load(name).offers]
+    """Refuse a user's profile that has a name which an experiment uses for a level of its own."""
+    offers = [offer for name in registry.descriptions() for offer in registry.load(name).offers]
     reserved = [(offer.section, name) for offer in offers for name in offer.reserved]
     profile.refuse_reserved_names(path, reserved)
 
 
 def all_needs() -> list[Needs]:
-    experiments = [registry.load(name) for name in descriptions()]
+    """Return what every known experiment needs of its device and of its client."""
+    experiments = [registry.load(name) for name in registry.descriptions()]
     return [need for each in experiments for need in (each.device, each.client) if need]
 
 
-def _check(inventory: Inventory, spec: HostSpec, key: str, known: Iterable[str]) -> None:
-    choices = sorted(set(known))
-    for name in getattr(spec.entry, key):
-        if name not in choices:
-            kind = "experiment" if key == "options" else key.removesuffix("s")
-            yamlfile.refuse(
-                inventory.written, [*spec.path, key, name], unknown(kind, name, choices)
-            )
-
-
 def chosen(experiments: str) -> list[str]:
-    """What `--experiments` names: a list of experiments, `main`, `companions`, `own` or `all`."""
-    known = descriptions()
+    """Return the experiments that `--experiments` names, singly or by `main`, `own` and the like."""
+    known = registry.descriptions()
     groups = {
         "all": list(known),
-        "main": [name for name, it in known.items() if it.group == "main"],
-        "companions": [name for name, it in known.items() if it.group == "companion"],
+        "main": [name for name in known if known[name].group == "main"],
+        "companions": [name for name in known if known[name].group == "companion"],
         "own": [name for name in known if not registry.is_shipped(name)],
-    } | {name: [name] for name in known}
+    }
+    groups |= {name: [name] for name in known}
     words = experiments.replace(",", " ").split() or [experiments]
     for word in words:
         if word not in groups:

@@ -1,4 +1,4 @@
-"""Which of the distribution's packages a machine lacks, and how they are installed."""
+"""Talking to apt and dnf: which packages a machine has, and installing more."""
 
 import re
 import shlex
@@ -10,38 +10,50 @@ from typing import Literal
 from hosts.programs import Program
 
 Manager = Literal["apt", "dnf"]
+#: Runs a shell script on some machine, and returns its output, as `Host.ask` does.
 Ask = Callable[[str], str]
 
 INSTALL_TIMEOUT_S = 1800
-NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.+_-]*(?<!-)")
-_ELSEWHERE = {
+#: To apt, a name that ends with `-` means "remove".
+VALID_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.+_-]*(?<!-)")
+_OTHER_REPOSITORY = {
     "apt": "On Ubuntu it may be in `universe`: sudo add-apt-repository universe.",
     "dnf": "On Enterprise Linux it may be in EPEL, as strongSwan is: sudo dnf install epel-release.",
 }
-_SCRIPT = Path(__file__).resolve().with_name("install.sh")
+_NO_SUCH_PACKAGE = re.compile(
+    r"Unable to locate package (\S+)|'(\S+)' has no installation|for argument: (\S+)"
+)
+_INSTALL_SCRIPT = Path(__file__).resolve().with_name("install.sh")
 
 
-def here(script: str, *before: str) -> str:
-    """`Host.ask` for this machine. `before` is a command to run it through, such as sudo."""
-    widened = f"PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin\n{script}"
-    command = [*before, "sh", "-c", widened]
+def ask_locally(script: str, *, sudo: bool = False) -> str:
+    """Run a shell script on this machine, and return its output."""
+    command = ["sh", "-c", f"PATH=$PATH:/usr/local/sbin:/usr/sbin:/sbin\n{script}"]
     return subprocess.run(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, errors="replace"
+        ["sudo", *command] if sudo else command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        text=True,
+        errors="replace",
     ).stdout
 
 
-def manager(ask: Ask) -> Manager | None:
-    found = ask("command -v dnf || command -v apt-get").strip()
-    return None if not found else "dnf" if found.endswith("dnf") else "apt"
+def find_manager(ask: Ask) -> Manager | None:
+    """Return a machine's package manager, if it has one that we know."""
+    path = ask("command -v dnf || command -v apt-get").strip()
+    if not path:
+        return None
+    return "dnf" if path.endswith("dnf") else "apt"
 
 
-def of(program: Program, kind: Manager | None) -> tuple[str, ...]:
-    return {"apt": program.apt, "dnf": program.dnf, None: ()}[kind]
+def providing(program: Program, manager: Manager | None) -> tuple[str, ...]:
+    """Return the names of the packages that provide a program."""
+    return {"apt": program.apt, "dnf": program.dnf, None: ()}[manager]
 
 
-def installed(ask: Ask, kind: Manager, names: Collection[str]) -> set[str]:
-    """Those of `names` that are installed, or that an installed package provides."""
-    if kind == "dnf":
+def installed(ask: Ask, manager: Manager, names: Collection[str]) -> set[str]:
+    """Return those of `names` that are installed, or that an installed package provides."""
+    if manager == "dnf":
         script = 'for p; do rpm -q --whatprovides "$p" >/dev/null 2>&1 && echo "$p"; done'
         return set(ask(f"set -- {shlex.join(names)}; {script}").split())
     lines = ask(r"dpkg-query -W -f '${db:Status-Status} ${Package} ${Provides}\n'").splitlines()
@@ -49,33 +61,32 @@ def installed(ask: Ask, kind: Manager, names: Collection[str]) -> set[str]:
     return {name for row in rows if row[:1] == ["installed"] for name in row[1:]} & set(names)
 
 
-def unknown(said: str, names: Iterable[str]) -> list[str]:
-    """Those of `names` that the package manager, in these words, says that it does not have."""
-    pattern = r"Unable to locate package (\S+)|'(\S+)' has no installation|for argument: (\S+)"
-    named = {name for found in re.findall(pattern, said) for name in found}
-    return [name for name in names if name in named]
+def install(ask_as_root: Ask, manager: Manager, names: Iterable[str]) -> str | None:
+    """Install packages without starting their services. Return the manager's output if that fails."""
+    script = f"set -- {shlex.join([manager, *names])}\n{_INSTALL_SCRIPT.read_text()}"
+    output = ask_as_root(script).strip()
+    if output == "installed":
+        return None
+    return output or "it could not be started as root"
 
 
-def otherwise(programs: Iterable[Program], kind: Manager | None) -> str:
-    """How to get programs that the distribution itself has no package for."""
-    ways = [
-        each.otherwise or (_ELSEWHERE[kind] if kind and of(each, kind) else "") for each in programs
-    ]
-    return " ".join(dict.fromkeys(filter(None, ways)))
+def unavailable(output: str) -> set[str]:
+    """Return the packages that a failed installation's output says do not exist."""
+    return {name for groups in _NO_SUCH_PACKAGE.findall(output) for name in groups if name}
 
 
-def by_hand(kind: Manager, names: Iterable[str]) -> str:
-    return shlex.join(
-        [
-            "sudo",
-            "apt-get" if kind == "apt" else "dnf",
-            "install",
-            *(name.partition("/")[0] for name in names),
-        ]
-    )
+def install_command(manager: Manager, names: Iterable[str]) -> str:
+    """Return the command with which a person installs these packages."""
+    program = "apt-get" if manager == "apt" else "dnf"
+    return shlex.join(["sudo", program, "install", *(name.partition("/")[0] for name in names)])
 
 
-def install(ask_as_root: Ask, kind: Manager, names: Iterable[str]) -> str:
-    """Gives what went wrong, or nothing."""
-    said = ask_as_root(f"set -- {shlex.join([kind, *names])}\n{_SCRIPT.read_text()}").strip()
-    return "" if said == "installed" else said or "it could not be started as root"
+def other_sources(programs: Iterable[Program], manager: Manager | None) -> list[str]:
+    """Return sentences on how to get programs that the distribution has no package for."""
+    sentences = []
+    for program in programs:
+        if program.otherwise:
+            sentences.append(program.otherwise)
+        elif manager and providing(program, manager):
+            sentences.append(_OTHER_REPOSITORY[manager])
+    return list(dict.fromkeys(sentences))

@@ -1,4 +1,4 @@
-"""`nicbench init`: a study folder with an inventory and sweeps to edit."""
+"""`nicbench init`: writing a study folder with an inventory, sweeps and examples to edit."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -7,32 +7,28 @@ from pathlib import Path
 import jinja2
 
 from experiments import registry
-from experiments.registry import FOLDER, descriptions
 from hosts.config import profile, schema
 from nicbench.readiness import examples
-from nicbench.readiness.sites.draft import Draft
+from nicbench.readiness.host_lists.draft import InventoryDraft
 from store.errors import UserError
 
 
 def write(
-    folder: Path, site: Draft | None = None, copied: Sequence[str] = ()
+    folder: Path, draft: InventoryDraft | None = None, example_names: Sequence[str] = ()
 ) -> Iterator[tuple[Path, bool]]:
-    """Gives each file of a study folder, and whether it was written. None is overwritten.
+    """Write a study folder, and yield each file with whether it was written. None is overwritten.
 
-    The inventory is the lab, or the hosts of a `site`. `copied` names examples.
+    The inventory is the `draft`, or else the lab.
     """
-    for own in ("inventory.yaml", "inventory.yml") if site else ():
-        if os.path.lexists(folder / own):
-            raise UserError(f"{folder / own} exists. Move it away, or name another folder.")
-    for name, text in (_files(site) | examples.files(copied)).items():
+    if draft and (inventory := _existing(folder / "inventory.yaml")):
+        raise UserError(f"{inventory} exists. Move it away, or name another folder.")
+    for name, text in (_standard_files(draft) | examples.files(example_names)).items():
         path = folder / name
+        if existing := _existing(path):
+            yield existing, False
+            continue
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            # A second file for the same thing would hide the user's own, or clash with it.
-            others = [path, path.with_suffix(".yml")] if path.suffix == ".yaml" else [path]
-            if kept := [each for each in others if each.exists() or each.is_symlink()]:
-                yield kept[0], False
-                continue
             with path.open("x", encoding="utf-8") as file:
                 file.write(text)
         except OSError as error:
@@ -42,24 +38,31 @@ def write(
         yield path, True
 
 
-def _files(site: Draft | None) -> dict[str, str]:
+def _existing(path: Path) -> Path | None:
+    """Return the user's file at `path`, also if it ends with `.yml`, which ours would hide."""
+    candidates = [path, path.with_suffix(".yml")] if path.suffix == ".yaml" else [path]
+    return next(filter(os.path.lexists, candidates), None)
+
+
+def _standard_files(draft: InventoryDraft | None) -> dict[str, str]:
+    """Return the text of each file that every study folder gets, by its path there."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         trim_blocks=True,
         keep_trailing_newline=True,
     )
     profiles = sorted(path.stem for path in profile.FOLDER.glob("*.yaml"))
-    files = {
+    texts = {
         "inventory.yaml": templates.get_template("inventory.yaml.j2").render(
-            schema=schema.FILE.name, profiles=profiles, site=site
+            schema=schema.FILE.name, profiles=profiles, draft=draft
         ),
         schema.FILE.name: schema.text(),
         "style.yaml": examples.STYLE.read_text("utf-8"),
     }
-    for name in filter(registry.is_shipped, descriptions()):
-        files[f"sweeps/{name}.yaml"] = templates.get_template("sweep.yaml.j2").render(
+    for name in filter(registry.is_shipped, registry.descriptions()):
+        texts[f"sweeps/{name}.yaml"] = templates.get_template("sweep.yaml.j2").render(
             name=name,
             keys=[*registry.load(name).settings.model_fields, "repetitions"],
-            shipped=(FOLDER / name / "sweep.yaml").read_text(),
+            shipped=(registry.FOLDER / name / "sweep.yaml").read_text(),
         )
-    return files
+    return texts

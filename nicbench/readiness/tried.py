@@ -1,4 +1,4 @@
-"""What the trials of `doctor --try` say about a device: their own words, and the remedy."""
+"""Turning the trials of `doctor --try` into findings, each with the trials' reason and a fix."""
 
 import re
 from collections import defaultdict
@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from experiments.definition import Finding
+from store.errors import gist
 from store.records import Status
 
-#: By what the system says, whichever program passes it on. The first that fits is given.
-_REMEDIES = {
+#: Fixes by the system's own words, whichever program passes them on. The first that fits is given.
+_FIXES = {
     r"address (already )?in use": "end what holds the port, or choose another under `ports`",
     r"no space left|quota exceeded": "make room, or set `workdir` to another folder",
     r"error while loading shared|cannot open shared object|exec format": (
@@ -30,44 +31,47 @@ _REMEDIES = {
 
 @dataclass(frozen=True)
 class Tried:
+    """How one trial of a smoke sweep ended."""
+
     device: str
-    #: The point's levels.
+    #: The point's levels, as `factor=level` words.
     point: str
     status: Status
     reason: str
-    #: False if it was turned away, for a cause that another finding or trial gives.
+    #: False if it never started, for a cause that another finding or trial gives.
     ran: bool
     #: The command that repeats it and keeps its records.
     again: str
 
 
 def findings(trials: Sequence[Tried]) -> list[Finding]:
-    """For one experiment on one device, a finding for each cause."""
-    causes: dict[str, list[Tried]] = defaultdict(list)
-    for each in [each for each in trials if each.ran] or trials:
-        if each.status != "ok":
-            causes[re.sub(r"`[^`]*`|\S*[\d/]\S*", "", each.reason)].append(each)
-    some_work = any(each.status == "ok" for each in trials)
+    """Return a finding for each cause of failure among one experiment's trials on one device."""
+    started = [trial for trial in trials if trial.ran]
+    by_cause: dict[str, list[Tried]] = defaultdict(list)
+    for trial in started or trials:
+        if trial.status != "ok":
+            by_cause[gist(trial.reason)].append(trial)
+    any_ok = any(trial.status == "ok" for trial in trials)
     return [
         Finding(
-            "warning" if some_work else "failed",
-            f"{len(same)} of {len(trials)} trial(s) {_ending(same[0])}: {same[0].reason}",
-            _remedy(same[0]),
-            partial=some_work,
+            "warning" if any_ok else "failed",
+            f"{len(alike)} of {len(trials)} trial(s) {_outcome(alike[0])}: {alike[0].reason}",
+            _fix(alike[0]),
+            partial=any_ok,
         )
-        for same in causes.values()
+        for alike in by_cause.values()
     ]
 
 
-def _ending(trial: Tried) -> str:
-    ended = "failed" if trial.status == "failed" else f"ended {trial.status}"
-    return ended + (trial.point and f", such as {trial.point}")
+def _outcome(trial: Tried) -> str:
+    outcome = "failed" if trial.status == "failed" else f"ended {trial.status}"
+    return f"{outcome}, such as {trial.point}" if trial.point else outcome
 
 
-def _remedy(trial: Tried) -> str:
-    for words, remedy in _REMEDIES.items():
-        if re.search(words, trial.reason, re.IGNORECASE):
-            return remedy
+def _fix(trial: Tried) -> str:
+    for pattern, fix in _FIXES.items():
+        if re.search(pattern, trial.reason, re.IGNORECASE):
+            return fix
     if trial.status == "unsupported":
         return "give the device what it lacks, or leave these points out of the sweep"
     return f"mend what it names. For records with each command's whole output: {trial.again}"

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from hosts.lab import image
+from hosts.lab import arm_card
 from hosts.programs import ARM_LAB
 from store.errors import UserError
 from store.folder import RunFolder
@@ -73,5 +73,5 @@ def test_a_build_that_fails_says_why_and_leaves_no_image(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     monkeypatch.setenv("NICBENCH_DEBIAN_MIRROR", f"copy:{tmp_path}/empty")
     with pytest.raises(UserError, match=r"(?s)could not be built.*empty.*NICBENCH_DEBIAN_MIRROR"):
-        image.built(_PATH)
+        arm_card.ensure_image(_PATH)
     assert [path.name for path in (tmp_path / "nicbench").iterdir()] == ["arm.lock"]

@@ -131,6 +131,11 @@ def test_text_stays_text(tmp_path):
     assert second.environment == {"A": "010", "B": "no", "C": "1.10"}
 
 
+def test_a_key_with_no_value_may_end_at_a_comma_or_a_brace(tmp_path):
+    hosts = load(tmp_path, "{lab: true, nics: {a:, b:}}").hosts
+    assert list(hosts) == ["client", "server", "a", "b"]
+
+
 @given(st.text(st.characters(codec="utf-8", min_codepoint=32), min_size=1, max_size=30))
 def test_any_value_of_a_variable_reaches_the_program_unchanged(tmp_path_factory, value):
     content = json.dumps({"server": {"ssh": "a.example", "environment": {"V": value}}})

@@ -33,7 +33,7 @@ def machines(tmp_path_factory):
 def site(machines, tmp_path_factory, monkeypatch):
     for name in ("SSH_ASKPASS", "SSH_ASKPASS_REQUIRE"):
         monkeypatch.delenv(name, raising=False)
-    monkeypatch.setattr("hosts.ssh.passwords.has_terminal", lambda: False)
+    monkeypatch.setattr("hosts.ssh.prompts.has_terminal", lambda: False)
     made = hosts.Site(machines, tmp_path_factory.mktemp("s"))
     with ExitStack() as made.stack:
         yield made

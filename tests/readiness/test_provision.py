@@ -134,14 +134,14 @@ def test_apt_installs_only_when_told_and_no_service_starts_or_is_enabled(desk):
 def test_a_package_that_the_distribution_lacks_holds_up_no_other(manager, said, way):
     rare = Program("rare", apt=("rare",), otherwise="Build it with make.")
     programs = [rare] if manager == "apt" else [Program("rare", dnf=("epel-only",))]
-    names, calls = ["common", *packages.of(programs[0], manager)], []
+    names, calls = ["common", *packages.providing(programs[0], manager)], []
 
     def as_root(script):
         calls.append(script.splitlines()[0].split()[3:])
         return "installed" if calls[-1] == ["common"] else said
 
-    order = provision.Order("card", manager, names, programs=programs)
-    problem = provision._carry_out(order, lambda _: as_root)
+    plan = provision.InstallPlan("card", manager, names, programs=programs)
+    problem = provision._install(plan, lambda _: as_root)
     assert calls == [names, ["common"]]
     assert f"card: {manager} has no package for rare" in problem and way in problem
     assert problem.endswith("the other packages were installed.")

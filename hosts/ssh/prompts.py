@@ -1,4 +1,4 @@
-"""What sudo and ssh ask at the terminal: one question at a time, and answers kept only in memory."""
+"""Putting the questions of sudo and ssh to the user at the terminal."""
 
 import getpass
 import os
@@ -9,56 +9,64 @@ from contextlib import contextmanager
 from hosts.errors import Refused
 from hosts.terminal import printable
 
+#: Takes one of ssh's questions, and returns the answer, or None if it has none.
+Responder = Callable[[str], str | None]
 
-class Passwords:
+
+class Prompter:
+    """Asks one question at a time, and keeps the answers in memory only."""
+
     def __init__(self) -> None:
-        self._known: dict[str, str] = {}
+        self._sudo_passwords: dict[str, str] = {}
         #: By host, the questions and answers of its last login.
-        self._logins: dict[str, dict[str, str]] = {}
-        self._terminal = threading.Lock()
+        self._login_answers: dict[str, dict[str, str]] = {}
+        self._terminal_lock = threading.Lock()
 
-    def get(self, host: str, wrong: bool) -> str:
-        """The password for sudo. `wrong`: it turned down the last answer."""
-        with self._terminal:
+    def sudo_password(self, host: str, wrong: bool) -> str:
+        """Return a host's password for sudo. `wrong` says that sudo turned down the last one."""
+        with self._terminal_lock:
             if wrong:
-                self._known.pop(host, None)
-            if host not in self._known:
-                answer = _ask(f"{'Wrong password. ' if wrong else ''}sudo password on {host}: ")
+                self._sudo_passwords.pop(host, None)
+            if host not in self._sudo_passwords:
+                answer = _read_secret(
+                    f"{'Wrong password. ' if wrong else ''}sudo password on {host}: "
+                )
                 if answer is None:
                     raise Refused(
                         "sudo wants a password, and there is no terminal to ask at. "
                         "Run from a terminal (tmux will do), or give the account NOPASSWD.",
                         host=host,
                     )
-                self._known[host] = answer
-            return self._known[host]
+                self._sudo_passwords[host] = answer
+            return self._sudo_passwords[host]
 
     @contextmanager
-    def login(self, host: str, attended: bool) -> Iterator[Callable[[str], str | None] | None]:
-        """Gives what answers ssh during one login, or None if nothing can.
+    def login(self, host: str, attended: bool) -> Iterator[Responder | None]:
+        """Yield a responder for one login, or None if no question could be answered.
 
         The answers of a login that worked serve for the next. After one that failed they are
         forgotten, since trying them again and again could lock the account.
         """
-        with self._terminal:
-            earlier, given = self._logins.pop(host, {}), {}
+        with self._terminal_lock:
+            earlier = self._login_answers.pop(host, {})
+            given = {}
             attended = attended and has_terminal()
 
             def answer(question: str) -> str | None:
                 reply = earlier.pop(question, None)
                 if reply is None and attended:
                     shown = "\n".join(map(printable, question.splitlines()))
-                    reply = _ask(f"{host}: {shown} ")
+                    reply = _read_secret(f"{host}: {shown} ")
                 if reply is not None:
                     given[question] = reply
                 return reply
 
             yield answer if earlier or attended else None
-            self._logins[host] = given
+            self._login_answers[host] = given
 
 
 def has_terminal() -> bool:
-    """One that we may read: a job in the background would be stopped for trying."""
+    """Return whether we may read a terminal. A job in the background would be stopped for trying."""
     try:
         with open("/dev/tty", "rb", buffering=0) as terminal:  # noqa: PTH123
             return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
@@ -66,7 +74,8 @@ def has_terminal() -> bool:
         return False
 
 
-def _ask(prompt: str) -> str | None:
+def _read_secret(prompt: str) -> str | None:
+    """Ask at the terminal without echo. Return None if there is no terminal."""
     try:
         os.close(os.open("/dev/tty", os.O_RDWR))
         return getpass.getpass(prompt)

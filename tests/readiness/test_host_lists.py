@@ -4,7 +4,8 @@ import pytest
 import yaml
 
 from hosts.config import inventory
-from nicbench.readiness import scaffold, sites
+from nicbench.readiness import scaffold
+from nicbench.readiness.host_lists import ansible, cloudlab
 from store.errors import UserError
 from tests.support import hosts, lab
 
@@ -73,7 +74,7 @@ def test_ini_with_ranges_ports_and_group_vars(tmp_path, encoding):
     hosts.require("ansible-inventory")
     (tmp_path / "group_vars").mkdir()
     (tmp_path / "group_vars/all.yml").write_text("ansible_user: zoe\n")
-    found, text = written(tmp_path, sites.read_ansible, INI, encoding)
+    found, text = written(tmp_path, ansible.read, INI, encoding)
     card = {"via": "server", "profile": "generic"}
     assert found == {
         "format": 1,
@@ -89,7 +90,7 @@ def test_ini_with_ranges_ports_and_group_vars(tmp_path, encoding):
 def test_yaml_whose_templates_are_not_run(tmp_path, monkeypatch):
     hosts.require("ansible-inventory")
     monkeypatch.chdir(tmp_path)
-    _, text = written(tmp_path, sites.read_ansible, YAML)
+    _, text = written(tmp_path, ansible.read, YAML)
     entries = {
         name: (it.entry.ssh, it.entry.via) for name, it in inventory.load("study").hosts.items()
     }
@@ -115,7 +116,7 @@ def test_an_inventory_that_cannot_be_used(tmp_path, monkeypatch, text, cause):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "hosts").touch(mode=0o755)
     with pytest.raises(UserError, match=cause) as refusal:
-        written(tmp_path, sites.read_ansible, text)
+        written(tmp_path, ansible.read, text)
     assert "hunter2" not in str(refusal.value)
     assert [path.name for path in tmp_path.iterdir()] == ["hosts"]
 
@@ -125,7 +126,7 @@ def test_a_manifest_gives_logins_and_the_addresses_of_the_shared_link(
     tmp_path, monkeypatch, me, user
 ):
     monkeypatch.setenv("LOGNAME", me)
-    found, text = written(tmp_path, sites.read_cloudlab, f"\n{MANIFEST}", "utf-8-sig")
+    found, text = written(tmp_path, cloudlab.read, f"\n{MANIFEST}", "utf-8-sig")
     assert found["server"] == {"ssh": f"{user}@a.example:22", "address": "192.0.2.1", "sudo": True}
     assert found["client"]["ssh"] == f"{user}@b.example:26010"
     assert list(inventory.load(str(tmp_path / "study")).hosts) == ["client", "server"]
@@ -135,7 +136,7 @@ def test_a_manifest_gives_logins_and_the_addresses_of_the_shared_link(
 
 def test_names_in_a_manifest_stay_text(tmp_path):
     odd = MANIFEST.replace("node1", "nic: x&#10;notify: y").replace("a.example", "-oProxyCommand=z")
-    found, text = written(tmp_path, sites.read_cloudlab, odd)
+    found, text = written(tmp_path, cloudlab.read, odd)
     assert (list(found), list(found["nics"])) == (["format", "nics"], ["nic-x-notify-y"])
     assert "Left out: node0 (cannot read" in text
 
@@ -152,7 +153,7 @@ def test_names_in_a_manifest_stay_text(tmp_path):
 )
 def test_a_manifest_that_cannot_be_used(tmp_path, text, cause):
     with pytest.raises(UserError, match=cause):
-        written(tmp_path, sites.read_cloudlab, text)
+        written(tmp_path, cloudlab.read, text)
 
 
 @pytest.mark.slow

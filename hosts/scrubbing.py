@@ -1,24 +1,35 @@
 """Secrets that a run makes up for its daemons, and keeps out of its records."""
 
-import secrets
 from dataclasses import replace
+from secrets import token_hex
 
 from store.records import Step
+from store.secrets import placeholder
 
-_SECRETS: dict[str, str] = {}
+#: The secrets that this process has made up for daemons, by name.
+_GENERATED: dict[str, str] = {}
 
 
 def secret(name: str) -> str:
-    """A random secret that lasts for this run. `scrubbed` keeps it out of the records."""
-    return _SECRETS.setdefault(name, secrets.token_hex(16))
+    """Return a random secret that lasts for this run, and that is kept out of its records."""
+    return _GENERATED.setdefault(name, token_hex(16))
 
 
 def scrubbed(text: str) -> str:
-    for name, value in _SECRETS.items():
-        text = text.replace(value, f"<{name}>")
+    """Return `text` with a placeholder for each value that `secret` has made.
+
+    These are long and need no quoting, so unlike a user's they can be replaced wherever they stand.
+    """
+    for name, value in _GENERATED.items():
+        text = text.replace(value, placeholder(name))
     return text
 
 
 def scrubbed_step(step: Step) -> Step:
-    cleaned = {name: scrubbed(getattr(step, name)) for name in ("command", "stdout", "stderr")}
-    return replace(step, **cleaned)  # type: ignore[arg-type]
+    """Return `step` without the values that `secret` has made."""
+    return replace(
+        step,
+        command=scrubbed(step.command),
+        stdout=scrubbed(step.stdout),
+        stderr=scrubbed(step.stderr),
+    )

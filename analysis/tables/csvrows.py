@@ -1,21 +1,23 @@
-"""A stored table as plain rows, for what a workflow prints at its end. It loads no pandas."""
+"""Reads a stored table as rows of text.
+
+This is for what the workflow prints at its end, where importing pandas would take longer than
+reading the tables.
+"""
 
 import csv
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 
-def read(path: Path, numbers: Collection[str] = ()) -> list[dict[str, Any]]:
-    """Text, but for the columns in `numbers`. A table that was not made has no rows."""
+def read(path: Path, columns: Collection[str] | None = None) -> list[dict[str, str]]:
+    """Return the table's rows, with all columns or just `columns`. A missing table has no rows."""
     if not path.exists():
         return []
     csv.field_size_limit(max(csv.field_size_limit(), path.stat().st_size))
     with path.open(encoding="utf-8", newline="") as file:
+        rows = csv.reader(file)
+        header = enumerate(next(rows, []))
+        wanted = [(index, name) for index, name in header if columns is None or name in columns]
         return [
-            {
-                name: float(cell or "nan") if name in numbers else cell.removeprefix("'")
-                for name, cell in row.items()
-            }
-            for row in csv.DictReader(file)
+            {name: row[index].removeprefix("'") for index, name in wanted} for row in rows if row
         ]

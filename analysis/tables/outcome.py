@@ -16,6 +16,7 @@ EMULATED = (
     "It shows function, not speed."
 )
 _MAX_REASONS = 6
+_TRIAL_COLUMNS = ("experiment", "device", "standing", "status", "reason", "emulated")
 _RESULTS = ("report.html", "paper/paper.pdf", "figures", "tables")
 
 
@@ -32,7 +33,7 @@ def read(folder: RunFolder, experiments: Iterable[str], stale_files: Sequence[st
     trials = [
         row
         for name in experiments
-        for row in csvrows.read(tables / f"{name}-trials.csv")
+        for row in csvrows.read(tables / f"{name}-trials.csv", _TRIAL_COLUMNS)
         if row["standing"] == "current"
     ]
     counts = Counter(row["status"] for row in trials)

@@ -1,4 +1,4 @@
-"""One row per point and metric: its mean over the valid trials, with a 95% interval."""
+"""Summarises a tidy table: the mean of each point and metric, with its 95% interval."""
 
 from collections.abc import Collection
 
@@ -15,38 +15,41 @@ def summarise(
     capped: Collection[str] = (),
     harmonic: Collection[str] = (),
 ) -> pd.DataFrame:
-    """Student's t interval of the mean, which ends at zero if no value is negative.
+    """Return a row for each point and metric, over the valid trials. `keys` name a point.
 
-    A single run has no interval.
+    The interval is Student's t, and ends at zero if no value is negative. A single run has none.
+    `p95` and `p99` are percentiles over repetitions.
 
-    `p95` and `p99` are percentiles over repetitions. `capped` names the trials of points at which
-    adaptive effort stopped short of its precision. `harmonic` names the metrics that are rates of
-    a fixed amount of work, whose mean is the work over the mean time.
+    `capped` names the trials of points at which adaptive effort stopped short of its precision.
+    `harmonic` names the metrics that are rates of a fixed amount of work, whose mean is the work
+    over the mean time.
     """
     valid = tidy[tidy["status"] == "ok"]
-    timed = valid["metric"].isin(harmonic) & (valid["value"] > 0)
-    valid = valid.assign(capped=valid["trial"].isin(capped), time=1 / valid["value"].where(timed))
+    has_time = valid["metric"].isin(harmonic) & (valid["value"] > 0)
+    valid = valid.assign(
+        capped=valid["trial"].isin(capped), time=1 / valid["value"].where(has_time)
+    )
     groups = valid.groupby([*keys, "metric", "unit"], dropna=False, sort=True)
     values = groups["value"]
     table = values.agg(n="count", mean="mean", median="median", sd="std")
 
     # A rate of zero has no time, so its point keeps the arithmetic mean.
     times = groups["time"].agg(["count", "mean", "std"])
-    inverted = (times["count"] == table["n"]) & (table["n"] > 0)
-    table["mean"] = table["mean"].mask(inverted, 1 / times["mean"])
+    is_harmonic = (times["count"] == table["n"]) & (table["n"] > 0)
+    table["mean"] = table["mean"].mask(is_harmonic, 1 / times["mean"])
     # Scaled so that sd / mean is that of the times, which is what a ratio's interval needs.
-    table["sd"] = table["sd"].mask(inverted, times["std"] / times["mean"] ** 2)
+    table["sd"] = table["sd"].mask(is_harmonic, times["std"] / times["mean"] ** 2)
 
     half_width = stdtrit(table["n"] - 1.0, 0.975) * table["sd"] / np.sqrt(table["n"])
-    factor = np.exp((half_width / table["mean"]).where(inverted))
-    table["low"] = (table["mean"] - half_width).mask(inverted, table["mean"] / factor)
+    factor = np.exp((half_width / table["mean"]).where(is_harmonic))
+    table["low"] = (table["mean"] - half_width).mask(is_harmonic, table["mean"] / factor)
     table["low"] = table["low"].mask((table["low"] < 0) & (values.min() >= 0), 0.0)
-    table["high"] = (table["mean"] + half_width).mask(inverted, table["mean"] * factor)
+    table["high"] = (table["mean"] + half_width).mask(is_harmonic, table["mean"] * factor)
     for name, share in (("p95", 0.95), ("p99", 0.99)):
         table[name] = values.quantile(share).where(table["n"] > 1)
-    table["average"] = inverted.map({True: "harmonic", False: "arithmetic"}).astype("str")
+    table["average"] = is_harmonic.map({True: "harmonic", False: "arithmetic"}).astype("str")
     table["capped"] = groups["capped"].any()
     table["emulated"] = groups["emulated"].any()
-    graded = (valid["proof"] != "").any()
-    table["proof"] = groups["proof"].agg(grades.weakest) if graded else ""
+    has_proof = (valid["proof"] != "").any()
+    table["proof"] = groups["proof"].agg(grades.weakest) if has_proof else ""
     return table.reset_index()

@@ -38,14 +38,14 @@ def command(
         return
     from nicbench.engine import console
 
-    arguments = list(as_typed(context.args))
+    arguments = list(quote_settings(context.args))
     console.outlive_readers()
     if detach:
         console.fork()
     gc.disable()  # Imports leave no garbage to find. The workflow's start turns it on again.
     from snakemake.cli import main
 
-    _check(arguments)
+    _check_arguments(arguments)
     try:
         main([f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *arguments])
     finally:
@@ -55,48 +55,51 @@ def command(
                 thread.cancel()
 
 
-def _check(arguments: list[str]) -> None:
-    """Snakemake would answer these mistakes with its whole usage, or with a traceback."""
+def _check_arguments(arguments: list[str]) -> None:
+    """Refuse the mistakes that Snakemake would answer with its whole usage, or with a traceback."""
     from snakemake.cli import get_argument_parser
 
     from hosts.config import yamlfile
 
     workdir = Path()
-    if any(each.startswith("-") and each != "--config" for each in arguments):
-        with redirect_stderr(io.StringIO()) as said:
+    if any(argument.startswith("-") and argument != "--config" for argument in arguments):
+        with redirect_stderr(io.StringIO()) as usage:
             try:
-                given = get_argument_parser().parse_args(arguments)
+                parsed = get_argument_parser().parse_args(arguments)
             except SystemExit as exit:
                 if not exit.code:
                     raise
-                problem = said.getvalue().rpartition(": error: ")[2].strip()
+                problem = usage.getvalue().rpartition(": error: ")[2].strip()
                 raise UserError(f"{problem}. See `nicbench run --help`.") from None
-        for path in given.configfile or ():
+        for path in parsed.configfile or ():
             yamlfile.load(Path(path))
-        workdir = Path(given.directory or ".")
+        workdir = Path(parsed.directory or ".")
     (workdir / ".snakemake").mkdir(parents=True, exist_ok=True)
 
 
-def as_typed(arguments: Sequence[str]) -> Iterator[str]:
-    """Snakemake would read `2024_01` as a number and `#2` as a comment, and keep only the last
-    `--config`. So it gets one, with each value quoted."""
-    settings, inside = [], False
+def quote_settings(arguments: Sequence[str]) -> Iterator[str]:
+    """Yield the arguments for Snakemake, with one `--config` in which each value is quoted.
+
+    It would read `2024_01` as a number and `#2` as a comment, and keep only the last `--config`.
+    """
+    settings, in_config = [], False
     for argument in arguments:
         option, equals, attached = argument.partition("=")
         if argument in ("--config", "-C"):
-            inside = True
+            in_config = True
         elif option in ("--config", "-C") and equals:
-            settings.append(_setting(attached))
-        elif inside and not argument.startswith("-"):
-            settings.append(_setting(argument))
+            settings.append(_quote(attached))
+        elif in_config and not argument.startswith("-"):
+            settings.append(_quote(argument))
         else:
-            inside = False
+            in_config = False
             yield argument
     if settings:
         yield from ("--config", *settings)
 
 
-def _setting(given: str) -> str:
+def _quote(given: str) -> str:
+    """Return `KEY=VALUE` so that Snakemake reads the value as text, unless it is meant as YAML."""
     key, equals, value = given.partition("=")
     if not equals or not re.fullmatch(r"[A-Za-z_][\w-]*\w", key):
         raise UserError(

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from snakemake.cli import parse_config
 
-from nicbench.commands.run import as_typed
+from nicbench.commands.run import quote_settings
 from store.errors import UserError
 from store.folder import RunFolder
 from tests.support import lab
@@ -23,14 +23,14 @@ pytestmark = pytest.mark.slow
     ],
 )
 def test_a_value_reaches_the_workflow_as_typed(value):
-    target, option, *settings = as_typed(["tables", "--config", f"results={value}"])
+    target, option, *settings = quote_settings(["tables", "--config", f"results={value}"])
     assert (target, option) == ("tables", "--config")
     assert parse_config(settings) == {"results": value}
 
 
 def test_lists_and_mappings_stay_yaml_and_every_config_counts():
     given = ["-C", "redo=[vpn, speed]", "-n", "--config=seed=5", "--config", "labels={nic: BF}"]
-    dry, _, *settings = as_typed(given)
+    dry, _, *settings = quote_settings(given)
     assert dry == "-n"
     assert parse_config(settings) == {
         "redo": ["vpn", "speed"],

@@ -29,7 +29,7 @@ from store.errors import UserError, explained
 from workflow.wiring import Wiring, plain_errors
 
 _ROUTINE_EVENTS = ("job_info", "job_started", "job_finished", "progress")
-_ROUTINE_MESSAGES = ("Select jobs", "Updating checkpoint")
+_ROUTINE_MESSAGES = ("Select jobs", "Updating checkpoint", "DAG of jobs will be updated")
 _BUILDING = "It is building the tables and what follows from them."
 
 

@@ -28,6 +28,7 @@ from nicbench.engine.controller import Controller
 from nicbench.engine.progress import Progress, printable
 from nicbench.engine.study import Study
 from nicbench.readiness import studyfolder
+from store import locks
 from store.errors import UserError, explained, unknown
 
 InputFunction = Callable[[object], Sequence[str]]
@@ -136,10 +137,13 @@ class Wiring:
             path = self.study.folder.raw / experiment
             if experiment in self.pending:
                 self._wait_for_measuring(experiment)
-                if not path.exists():
-                    return []
-            # A folder's time says little of its files, so the stamp decides.
-            return [] if _is_dated_ahead(path) else [ancient(str(path))]
+                is_usable = path.exists()
+            else:
+                # A detached run's next record could make the folder newer than the job's outputs.
+                is_usable = locks.holder(self.study.folder.path / locks.MEASURING) is None
+            if not is_usable or _is_dated_ahead(path):
+                return []
+            return [ancient(str(path))]  # Its time says little of its files, so the stamp decides.
 
         return folder
 
@@ -282,7 +286,10 @@ class Wiring:
 
 
 def _is_dated_ahead(path: Path) -> bool:
-    """Return whether the file's time is yet to come. Snakemake fails a job with such an input."""
+    """Return whether the file's time is yet to come.
+
+    Snakemake fails a job whose outputs turn out older than an input, even an `ancient` one.
+    """
     return path.exists() and path.stat().st_mtime > time.time()
 
 

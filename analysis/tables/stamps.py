@@ -217,8 +217,9 @@ def _checksum(path: Path) -> str | None:
 @functools.cache
 def _folder_digest(name: str) -> str:
     """Return a digest of the files in one of the project's folders, but for hidden ones."""
+    in_wheel = name == "nicbench" and not (ROOT / name).exists()
     checksums = []
-    for folder, subfolders, files in os.walk(ROOT / name):
+    for folder, subfolders, files in os.walk(ROOT.parent if in_wheel else ROOT / name):
         subfolders[:] = sorted(sub for sub in subfolders if sub[0] != "." and sub not in _NOT_CODE)
         checksums += [_checksum(Path(folder, file)) for file in sorted(files) if file[0] != "."]
     return digest(checksums)

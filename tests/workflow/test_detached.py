@@ -19,6 +19,7 @@ from store.records import Finish, Launch
 from tests.support.faults import HASH, SMOKE, each_once, left_on, repetitions, stored, wait_for
 from tests.support.lab import ROOT, SERVER_ONLY, command, machines, nicbench, write_study
 from tests.support.runs import MadeUp
+from tests.support.workflow import rows
 
 TO_TABLES = ("speed", "--until", "tables_speed", *SMOKE)
 
@@ -58,6 +59,11 @@ def test_started_watched_stopped_killed_and_finished_from_separate_shells(tmp_pa
             second = nicbench(tmp_path, "run", "--detach", *TO_TABLES)
             assert second.returncode == 1
             assert "nicbench status run" in second.stdout
+
+            meanwhile = nicbench(tmp_path, "run", "tables", *SMOKE)
+            assert meanwhile.returncode == 0, meanwhile.stdout
+            assert rows(tmp_path / "run/tables/speed.csv")
+            assert asked(tmp_path)["state"] == "running"
 
             assert nicbench(tmp_path, "stop", "run").stdout.startswith("Stopped")
             assert not left_on(lab)

@@ -1,10 +1,13 @@
 """The workflow through Snakemake's Python API, as a module, and under its usual options."""
 
+import ast
 import os
 import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import packages_distributions
+from pathlib import Path
 
 import pytest
 
@@ -88,6 +91,28 @@ rule mine:
     for option in ("--forceall", "--delete-all-output"):
         run(tmp_path, "-m", "snakemake", "--cores", "2", option)
         assert raw(tmp_path / "r") == before
+
+
+def test_the_conda_environment_has_what_the_jobs_import():
+    script = """
+import sys, nicbench.engine.building
+import analysis.verdicts.judgement, figures.kit.build, paper.pdf, paper.report
+from experiments import registry
+registry.descriptions()
+print(*(getattr(module, "__file__", None) or "" for module in list(sys.modules.values())), sep="\\n")
+"""
+    loaded = map(Path, run(ROOT, "-c", script).splitlines())
+    ours = [path for path in loaded if path.is_relative_to(ROOT) and ".venv" not in path.parts]
+    imported = set()
+    for node in (node for path in ours for node in ast.parse(path.read_text()).body):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            imported.add((getattr(node, "module", None) or node.names[0].name).partition(".")[0])
+    distributions = packages_distributions()
+    needed = {distributions[name][0].lower() for name in imported if name in distributions}
+    assert "pandas" in needed
+    listed = re.findall(r"- ([\w.-]+)", (ROOT / "workflow/envs/analysis.yaml").read_text())
+    brought_along = {"nicbench", "numpy", "fonttools", "markupsafe", "pillow"}
+    assert needed - brought_along <= {name.removesuffix("-base") for name in listed}
 
 
 def test_the_graph_shows_the_study(tmp_path):

@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python=3.11
   - charset-normalizer>=3.3
+  - humanfriendly>=10
   - jinja2>=3.1
   - matplotlib-base>=3.9
   - pandas>=2.2

@@ -134,7 +134,8 @@ def render_table(table: Table, style: Style, origin: Sequence[str]) -> Rendered:
     # Headings are broken to the width of their cells only where the table would be too wide.
     rooms = [max(5 * size, width) for width in column_widths([head, *body])]
     if total_width(rooms) > style.width_in * 72:
-        rooms = [max(5 * size, width) for width in column_widths([[[""]] * len(head), *body])]
+        blank = [[""] for _ in head]  # A table may have no rows.
+        rooms = [max(5 * size, width) for width in column_widths([blank, *body])]
         head = [wrap(name, room, size) for name, room in zip(table.columns, rooms, strict=True)]
     rows = [head, *body]
     widths = column_widths(rows)

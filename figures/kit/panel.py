@@ -1,7 +1,7 @@
 """One pair of axes: its ranges and ticks, its lines or bars, and the marks for missing values."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +10,8 @@ import matplotlib as mpl
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.markers import CARETDOWN, CARETUP
 from matplotlib.patches import Patch
+from matplotlib.path import Path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Transform, offset_copy
 
@@ -26,6 +26,10 @@ from figures.kit.theme import FINE, INK, MUTED, Look
 
 #: The ticks within a decade, by the widest ratio of the axis's ends that they suit.
 _LOG_SUBS = [(8, (1, 2, 3, 5, 7)), (60, (1, 2, 5)), (600, (1, 3)), (math.inf, (1,))]
+#: The markers at an interval's ends. The arrowheads are open, so as not to pass for a triangle.
+_CAP = ((-4, 0), (4, 0))
+_ARROW_UP = ((-4, -7), (0, 0), (4, -7))
+_ARROW_DOWN = ((-4, 7), (0, 0), (4, 7))
 #: A point with its series, and its position in display coordinates.
 Placed = tuple[Series, Point, Any]
 
@@ -130,7 +134,7 @@ def _apply_limits(low: float, high: float, limits: Limits, log: bool) -> tuple[f
 def _round_ticks(low: float, high: float, log: bool) -> list[float]:
     subs = next(subs for widest, subs in _LOG_SUBS if not log or high / low < widest)
     locator = LogLocator(subs=subs, numticks=8) if log else MaxNLocator(6, steps=[1, 2, 5, 10])
-    slack = 1e-9 * (abs(low) or high)
+    slack = 1e-9 * (abs(low) or high)  # Rounding must not cost the tick at the lower end.
     return [float(tick) for tick in locator.tick_values(low, high) if low - slack <= tick <= high]
 
 
@@ -228,7 +232,7 @@ class PanelAxes:
     def _cross(self, level: Any, point: Point, look: Look, earlier: int) -> Any:
         """Write a cross, or a value that is off the axis, beside `earlier` ones at this level."""
         x, size = self._x.low if level is None else level, self._size_pt
-        steps_aside = (earlier + 1) // 2 * (-1) ** earlier
+        steps_aside = (earlier + 1) // 2 * (-1) ** earlier  # 0, -1, 1, -2, 2, ...
         at = self._offset(self.axes.get_xaxis_transform(), steps_aside * size * 0.6, size * 0.4)
         text = words.number(self._value(point)) if point.has_value else "×"
         self._write(x, 1, text, at, va="center", size=size, color=look.colour)
@@ -288,18 +292,19 @@ class PanelAxes:
     def _intervals(self, shown: Sequence[tuple[float, Point]], colour: str) -> None:
         """Draw whiskers. One that leaves the axes ends in an arrowhead, and not in a cap."""
         whiskers: list[tuple[float, float]] = []
-        ends: dict[Any, list[tuple[float, float]]] = {"_": [], CARETDOWN: [], CARETUP: []}
+        ends: dict[Any, list[tuple[float, float]]] = defaultdict(list)
         for x, point in shown:
             if not math.isnan(point.low):
                 low, high = point.low / self._divisor, point.high / self._divisor
                 bottom, top = (x, max(low, self._y.low)), (x, min(high, self._y.high))
                 whiskers += [bottom, top, (math.nan, math.nan)]
-                ends[CARETDOWN if low < self._y.low else "_"].append(bottom)
-                ends[CARETUP if high > self._y.high else "_"].append(top)
+                ends[_ARROW_DOWN if low < self._y.low else _CAP].append(bottom)
+                ends[_ARROW_UP if high > self._y.high else _CAP].append(top)
         self._add_line(whiskers, color=colour, linewidth=0.7)
         for marker, places in ends.items():
-            size = self._size_pt * (0.4 if marker == "_" else 0.55)
-            self._add_line(places, color=colour, linestyle="", marker=marker, ms=size, mew=0.7)
+            size = self._size_pt * (0.4 if marker == _CAP else 0.7)
+            style = {"marker": Path(marker), "ms": size, "mew": 0.7, "mfc": "none"}
+            self._add_line(places, color=colour, linestyle="", **style)
 
     def _add_line(self, places: Sequence[tuple[float, float]], **style: Any) -> None:
         if places:

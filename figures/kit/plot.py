@@ -136,17 +136,17 @@ def _lay_out(
         axes = page.figure.add_subplot(grid[n])
         axes.set_title("\n".join(titles[n]), y=1, pad=em * 0.9, size=small)
         axes.set_xlabel(x_labels[n], labelpad=em * 0.3)
-        axes.set_ylabel("\n".join(y_labels[n]), labelpad=em * 0.3)
+        axes.set_ylabel("\n".join(y_labels[n]), labelpad=em * 0.4)
         panels.append(PanelAxes(axes, data, xs[n], y, footnotes))
     page.figure.align_ylabels()
     _, bottom = page.at(0, -MARGIN_PT)
     # The engine runs once, and not at each save, so that a mark has one place in all formats.
     ConstrainedLayoutEngine(
-        h_pad=em * 0.45 / 72,  # This leaves room for the crosses above the axes.
+        h_pad=em * 0.55 / 72,  # This leaves room for the crosses above the axes.
         w_pad=MARGIN_PT / 72,
         hspace=0,
         wspace=columns * em / page_width,
-        rect=(0, bottom, 1 - em / 2 / page_width, 1 - bottom),
+        rect=(0, bottom, 1 - (em - MARGIN_PT) / page_width, 1 - bottom),
     ).execute(page.figure)
     return page, panels
 

@@ -162,6 +162,27 @@ def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
     assert "0" in words(drawn)
 
 
+def test_a_narrow_log_axis_has_ticks_and_shows_its_value(made):
+    made.add("speed", "card", RSA, rate=115)
+    y = Y("rate", "Rate", log=True, limits=(110, 120))
+    drawn = draw(made, "speed", Plot("p", "", [Panel("bars", X("algorithm"), y)]))
+    (axes,) = drawn.page.figure.axes
+    assert len(axes.get_yticks()) > 1
+    assert [bar.get_height() for bar in axes.patches] == [115]
+
+
+def test_an_interval_that_leaves_the_axis_stops_there_in_an_arrowhead(made):
+    made.add("speed", "card", RSA, rate=[90, 100, 110])
+    y = Y("rate", "Rate", limits=(0, 110))
+    drawn = draw(made, "speed", Plot("p", "", [Panel("bars", X("algorithm"), y)]))
+    whisker, cap, arrowhead = drawn.page.figure.axes[0].lines
+    low = drawn.data["low"].item()
+    assert list(whisker.get_ydata()[:2]) == [low, 110]
+    assert (list(cap.get_ydata()), list(arrowhead.get_ydata())) == ([low], [110])
+    assert not cap.get_marker().vertices[:, 1].any()
+    assert arrowhead.get_marker().vertices[:, 1].min() < 0
+
+
 def test_a_mean_cut_short_by_the_time_out_is_marked(made):
     for size, longest in ((1024, 0.1), (10240, 2.0)):
         point = PAGE | {"size": size}

@@ -118,10 +118,10 @@ export PATH=/usr/sbin:/usr/bin:/sbin:/bin
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mkdir /dev/shm
-for at in /dev/shm /tmp; do mount -t tmpfs memory $at; build
+for at in /dev/shm /tmp; do mount -t tmpfs memory $at; done
 mount -t tmpfs -o mode=755 memory /run
 ln -s /proc/self/fd /dev/fd
-for each in 0:stdin 1:stdout 2:stderr; do ln -s fd/${{each%:*}} /dev/${{each#*:}}; build
+for each in 0:stdin 1:stdout 2:stderr; do ln -s fd/${{each%:*}} /dev/${{each#*:}}; done
 mkdir -m 755 /run/sshd /run/home
 mkdir -m 1777 {files.WORKDIR}
 echo {node.name} >/proc/sys/kernel/hostname

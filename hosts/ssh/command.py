@@ -17,7 +17,7 @@ from hosts.errors import Refused
 
 MAX_JUMPS = 8
 
-#: These turn off what ssh_config sets for a person's config sessions. None has a say in who may log in.
+#: These turn off what ssh_config sets for a person's own sessions. None has a say in who may log in.
 _SESSION_OVERRIDES = {
     "clearallforwardings": "yes",
     "controlpersist": "no",

@@ -32,7 +32,7 @@ def judged(rate=1000, output=None, generator="nicbench", threads="Threads:\t1\n"
     record = Record(
         *("radius", "host", "server", factors, 1, {"requests": 2000}),
         steps=steps,
-        evidence={"generator": generator},
+        evidence={"generator": generator, "load": {"requests": 2000, "rate": rate}},
     )
     verdict = judge(record)
     return verdict, {row.metric: row.value for row in verdict.rows}

@@ -236,7 +236,7 @@ def _counter_problems(record: Record, name: str) -> tuple[str, ...]:
 
 def _is_library_of(path: str, accelerator: Mapping[str, Any]) -> bool:
     """Compare by stem: `x.so` is often a link to a file such as `libx.so.1.0`, which is what shows."""
-    names = [accelerator["library"], accelerator.get("linked_to")]
+    names = [accelerator["library"], accelerator["linked_to"]]
     return any(_stem(name) == _stem(path) for name in names if name)
 
 

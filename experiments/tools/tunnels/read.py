@@ -108,7 +108,7 @@ def _read_udp(
     needed = _MIN_OFFERED_SHARE * flow.rate / bit_s_per_datagram - flow.streams
     headers_b = _UDP_B + _ETHERNET_B + (0 if encrypted_bytes is None else _ESP_B)
     framing = 1 + headers_b / flow.datagram_b
-    link_bit_s = record.evidence.get("link_bit_s") or math.inf
+    link_bit_s = record.evidence["link_bit_s"] or math.inf
     if flow.rate * framing > link_bit_s and throughput * framing >= _FULL_LINK_SHARE * link_bit_s:
         limit = "the link"
     elif datagrams.sent < needed:

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import subprocess
 
 import pytest
 
-from hosts.lab import arm_card
+from hosts.lab import arm_card, files
+from hosts.lab.topology import Node
 from hosts.programs import ARM_LAB
 from store.errors import UserError
 from store.folder import RunFolder
@@ -65,6 +67,13 @@ class TestOnTheCard:
     def test_the_run_says_that_it_was_emulated(self, ran):
         assert "shows function, not speed" in ran[1]
         assert RunFolder(ran[0] / "run").manifest().devices["nic"].emulated
+
+
+def test_the_boot_script_is_valid_shell(tmp_path):
+    card = Node("nic", 11, guest=True)
+    files.write(tmp_path, {"nic": card}, os.getpid())
+    script = arm_card.boot_script(tmp_path, card, prepare="")
+    assert subprocess.run(["sh", "-n"], input=script, text=True).returncode == 0
 
 
 @needs_qemu

@@ -16,8 +16,8 @@ from functools import partial
 from pathlib import Path
 from statistics import fmean
 
+from analysis import verdict_tables
 from analysis.run import Run
-from analysis.verdicts import judgement
 from benchmarks import simulated_lab
 from benchmarks.simulated_lab import Layout, Noise, Study
 
@@ -45,15 +45,15 @@ def simulate(
     false, decided, wrong, covered, equivalent, minutes = [], [], 0, [], [], []
     for seed in range(runs):
         study = Study(noise, seed, factor)
-        ruled = [each for each in study.play(points, budget) if not each.bar]
-        truths = [(each, study.truth[each.question.cell]) for each in ruled]
+        ruled = [each for each in study.play(points, budget) if not each.withheld]
+        truths = [(each, study.truth[each.result]) for each in ruled]
         false.append(any(each.decided for each, truth in truths if not truth))
         equivalent += [each.equivalent for each, truth in truths if not truth]
         decided += [each.decided for each, truth in truths if truth]
         for each, truth in truths:
-            wrong += bool(each.decided and truth * each.comparison.gain.value < 0)
-            ratio = each.comparison.ratio
-            covered.append(ratio.low <= math.exp(each.comparison.sign * truth) <= ratio.high)
+            wrong += bool(each.decided and truth * each.test.gain.value < 0)
+            ratio = each.ratio
+            covered.append(ratio.low <= math.exp(each.test.sign * truth) <= ratio.high)
         minutes.append(study.time_s / 60)
     share = fmean(decided) if decided else math.nan
     return Outcome(fmean(false), share, wrong, fmean(covered), fmean(equivalent), max(minutes))
@@ -111,15 +111,14 @@ def twins(count: int, folder: Path, sweeps: Path | None) -> None:
 
 
 def summed_up(run: Run) -> str:
-    tables = judgement.build(run)
-    rows = tables["advice"]
+    rows, timing = verdict_tables.table(run, "advice"), verdict_tables.table(run, "timing")
     bounded = rows.dropna(subset="low")
     covered = (bounded["low"] <= 1) & (bounded["high"] >= 1)
     return (
         f"{(rows['advice'] != 'no clear difference').sum()} verdicts in {len(rows)} rows, "
         f"{rows['equivalent'].sum()} equivalent; {covered.sum()} of {len(bounded)} intervals hold 1, "
         f"and the median spans {(bounded['high'] / bounded['low']).median():.2f}; "
-        f"{tables['timing']['wall_s'].sum() / 60:.1f} min"
+        f"{timing['wall_s'].sum() / 60:.1f} min"
     )
 
 

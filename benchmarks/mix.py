@@ -9,8 +9,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from analysis import sizing
 from analysis.run import Run
-from analysis.verdicts import sizing
 from experiments.tools.freeradius import read as radius_read
 from experiments.tools.freeradius import run as freeradius
 from experiments.tools.handshakes import read as handshakes_read
@@ -70,7 +70,7 @@ def run(testbed: Testbed, key: str, loads: dict[str, int]) -> tuple[float, list[
 
 
 def main(folder: str) -> None:
-    offers = sizing.offers(Run(folder))["nic"]
+    offers = sizing.capacities(Run(folder))["nic"]
     both = {name: round(SHARE * offers[name].host.sample.mean) for name in ("handshake", "radius")}
     key = str(offers["handshake"].host.levels["key"])
     with (

@@ -14,11 +14,11 @@ from typing import cast
 import numpy as np
 from scipy import stats
 
+from analysis import comparisons, pairing, results
+from analysis.comparisons import Comparison
+from analysis.results import Result
 from analysis.run import Run
-from analysis.verdicts import advice, best, cells, rulings
-from analysis.verdicts.cells import Cell
-from analysis.verdicts.ratios import Sample
-from analysis.verdicts.rulings import Ruling
+from analysis.statistics.intervals import Sample
 from experiments.reading import Judged
 from experiments.trial import Site
 from nicbench.engine import schedule
@@ -55,14 +55,14 @@ class Layout:
 
     factors: Mapping[str, Level]
     measuring_s: float
-    results: Sequence[Cell]
+    results: Sequence[Result]
 
 
 def layout(run: Run) -> dict[str, list[Layout]]:
     found = {}
     for experiment in run.experiments:
         points = defaultdict(list)
-        for cell in cells.of(run, experiment):
+        for cell in results.load(run, experiment):
             if cell.goal and cell.on_host:
                 points[cell.trials[0]].append(cell)
         records = map(run.folder.record, points)
@@ -76,9 +76,9 @@ def fit(run: Run) -> Noise:
     """By the moments of each trial's distance from the mean of its point."""
     deviations, scores, variances = {}, [], []
     for experiment in run.experiments:
-        started = dict(cells.tuples(run.trials(experiment), ["trial", "started"]))
+        started = dict(results.tuples(run.trials(experiment), ["trial", "started"]))
         metrics = defaultdict(list)
-        for cell in cells.of(run, experiment):
+        for cell in results.load(run, experiment):
             if cell.goal and cell.logs and cell.sample.n > 2:
                 metrics[cell.metric].append(cell)
         for metric, own in metrics.items():
@@ -117,28 +117,24 @@ class Study:
     def __init__(self, noise: Noise, seed: int, factor: float = 1.0, share: float = 0.5) -> None:
         self.time_s = 0.0
         #: For each of the twin's results, the logarithm of the factor by which it is better.
-        self.truth: dict[Cell, float] = {}
+        self.truth: dict[Result, float] = {}
         self._noise, self._seed, self._factor, self._share = noise, seed, factor, share
         self._random = np.random.default_rng([seed, round(100 * factor)])
         self._drift = self._random.normal()
 
-    def play(self, points: Mapping[str, Sequence[Layout]], budget: float = 0) -> list[Ruling]:
+    def play(self, points: Mapping[str, Sequence[Layout]], budget: float = 0) -> list[Comparison]:
         """At quick effort, or with a budget of this many times its planned time."""
         policy = Policy(self._seed, spare_s=schedule.SPARE_S)
         if budget:
             policy = Policy(self._seed, 0.02, budgeted=True)
-        results = {
-            name: list(self._measure(name, own, policy, budget)) for name, own in points.items()
-        }
-        asked = [
-            q for own in results.values() for q in (*advice.questions(own), *best.questions(own))
-        ]
+        measured = [list(self._measure(name, own, policy, budget)) for name, own in points.items()]
+        pairs = [pair for own in measured for pair in pairing.all_pairs(own)]
         planned = dict.fromkeys(points, 4 if budget else 3)
-        return list(rulings.rule(asked, list(self.truth), planned=planned).values())
+        return list(comparisons.judge(pairs, list(self.truth), planned).values())
 
     def _measure(
         self, experiment: str, points: Sequence[Layout], policy: Policy, budget: float
-    ) -> Iterator[Cell]:
+    ) -> Iterator[Result]:
         waiting, about = [], {}
         for each in points:
             point = SimpleNamespace(
@@ -160,10 +156,15 @@ class Study:
             each, gain, _ = about[id(cell)]
             for place, pattern in enumerate(each.results):
                 values = [result.rows[place].value for result in cell.done.values()]
-                sample = Sample(len(values), float(np.mean(values)), float(np.std(values, ddof=1)))
-                where = (experiment, cell.site.placement, cell.site.device, pattern.levels, {})
-                result = Cell(
-                    *where, pattern.metric, "", sample, values, (), {}, blocks=[*cell.done]
+                result = Result(
+                    experiment,
+                    cell.site.placement,
+                    cell.site.device,
+                    pattern.levels,
+                    pattern.metric,
+                    sample=Sample.of(values),
+                    values=values,
+                    blocks=[*cell.done],
                 )
                 self.truth[result] = gain
                 yield result

@@ -13,7 +13,7 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from analysis.verdicts.claims import model as claims
+from analysis.claims import model as claims
 from experiments import registry
 from experiments.definition import Needs
 from experiments.tools.openssl.speed import Work

@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from analysis.run import Run
+from analysis.statistics import intervals
 from analysis.tables import words
-from analysis.verdicts import ratios
 from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
 from figures.kit.notes import left_out
 from figures.kit.points import Point, filter_rows, select, tried_levels
@@ -251,8 +251,8 @@ def _slowdown(run: Run, forward: Point | None, primitive: Point | None) -> str:
         if point is None or not point.has_value:
             return point.status if point else "not run"
         (row,) = filter_rows(run.summary("messages"), point.levels).to_dict("records")
-        samples.append(ratios.Sample.of(row))
-    ratio = ratios.ratio(samples[0], samples[1])
+        samples.append(intervals.Sample.from_summary(row))
+    ratio = intervals.ratio(samples[0], samples[1])
     if not ratio.has_interval:
         return words.number(ratio.value)
     return f"{words.number(ratio.value)} [{words.number(ratio.low)}, {words.number(ratio.high)}]"

@@ -6,11 +6,11 @@ from typing import Any
 
 import yaml
 
+from analysis import host_cores
+from analysis.host_cores import HostCores
 from analysis.run import Run
 from analysis.tables import words
 from analysis.tables.names import NAMES
-from analysis.verdicts import host_cores
-from analysis.verdicts.host_cores import HostCores
 from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
 from figures.kit.points import tried_levels
 from figures.kit.series import level_text

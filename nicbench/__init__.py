@@ -29,35 +29,36 @@ class Results:
             if study:
                 registry.add_study(Path(study).expanduser(), workloads=False)
             self._run = Run(Path(path).expanduser())
-            #: Those that have records.
+            #: The experiments that have records.
             self.experiments: list[str] = self._run.experiments
-        #: If so, the numbers tell nothing about real cards.
+        #: Whether the testbed was emulated. If so, the numbers tell nothing about real cards.
         self.emulated: bool = self._run.manifest.emulated
 
     def __repr__(self) -> str:
-        return f"<{'emulated ' * self.emulated}run {self._run.path}: {', '.join(self.experiments)}>"
+        kind = "emulated run" if self.emulated else "run"
+        return f"<{kind} {self._run.path}: {', '.join(self.experiments)}>"
 
     def tidy(self, experiment: str) -> "DataFrame":
-        """A row for each number of each trial that counts. Select `status == "ok"`."""
+        """Return a row for each number of each trial that counts. Select `status == "ok"`."""
         with self._having(experiment):
             return self._run.tidy(experiment).copy()
 
     def summary(self, experiment: str) -> "DataFrame":
-        """A row for each point and metric: the mean of its valid trials, and its 95% interval."""
+        """Return a row for each point and metric: the mean of its valid trials, and its 95% interval."""
         with self._having(experiment):
             return self._run.summary(experiment).copy()
 
     def trials(self, experiment: str) -> "DataFrame":
-        """A row for each record, with its status, and whether it counts."""
+        """Return a row for each record, with its status, and whether it counts."""
         with self._having(experiment):
             return self._run.trials(experiment).copy()
 
     def advice(self, experiment: str | None = None) -> "DataFrame":
-        """A row for each comparison of a card with the host, in one experiment or in all."""
+        """Return a row for each comparison of a card with the host, in one experiment or in all."""
         with self._having(experiment):
-            from analysis.verdicts import judgement
+            from analysis import verdict_tables
 
-            table = judgement.table(self._run, "advice")
+            table = verdict_tables.table(self._run, "advice")
         chosen = table[table["experiment"] == experiment] if experiment else table
         return chosen.reset_index(drop=True)
 

@@ -1,55 +1,59 @@
 """What the report's calculator needs to answer as `nicbench size` does, for any load."""
 
 import math
-from dataclasses import astuple, fields
+from dataclasses import astuple
 from typing import Any
 
+from analysis import sizing
 from analysis.run import Run
-from analysis.verdicts import sizing, sizing_words
-from analysis.verdicts.sizing import Costs, Offer
+from analysis.sizing import SAY, Capacities, Costs
 from paper.sources import Sources
 
 
-def offered(sources: Sources) -> dict[str, Any] | None:
-    """None where no capacity was found on both the host and a card."""
-    run, offers = sources.run, sizing.offers(sources.run)
-    if not offers:
+def data(sources: Sources) -> dict[str, Any] | None:
+    """Return the data for calculator.js, or None if no capacity was found on both sides."""
+    run, by_card = sources.run, sizing.capacities(sources.run)
+    if not by_card:
         return None
-    workloads = {name: each for own in offers.values() for name, each in own.items()}
+    workloads = {name: each for own in by_card.values() for name, each in own.items()}
     return {
         "inputs": [_input(each) for each in workloads.values()],
         "headroom": sizing.HEADROOM,
-        "notice": sizing_words.EMULATED * run.manifest.emulated,
-        "several": sizing_words.SEVERAL,
-        "mixed": sizing_words.MIXED,
+        "notice": str(SAY.emulated()) if run.manifest.emulated else "",
+        "several": str(SAY.several_cards()),
+        "mixed": str(SAY.mixed_workloads()),
         "cards": [
             {"label": sources.label(card), "offers": [_offer(run, each) for each in own.values()]}
-            for card, own in offers.items()
+            for card, own in by_card.items()
         ],
     }
 
 
-def _input(offer: Offer) -> dict[str, Any]:
-    scale, unit = (1e9, "Gbit/s") if offer.card.unit == "bit/s" else (1, offer.card.unit)
-    example = float(f"{offer.host.sample.mean / scale:.1g}")
-    return {"workload": offer.workload, "unit": unit, "scale": scale, "example": f"{example:.12g}"}
+def _input(found: Capacities) -> dict[str, Any]:
+    scale, unit = (1e9, "Gbit/s") if found.card.unit == "bit/s" else (1, found.card.unit)
+    example = float(f"{found.host.mean / scale:.1g}")
+    return {"workload": found.workload, "unit": unit, "scale": scale, "example": f"{example:.12g}"}
 
 
-def _offer(run: Run, offer: Offer) -> dict[str, Any]:
+def _offer(run: Run, found: Capacities) -> dict[str, Any]:
+    at_light_load, at_capacity = found.unit_costs
+    caveats = sizing.caveats_at_any_load(run, found)
     return {
-        "workload": offer.workload,
-        "costs": {cost.name: _ends(offer.per_unit, cost.name) for cost in fields(Costs)},
-        "light": {cost.name: _ends(offer.light, cost.name) for cost in fields(Costs)},
-        "light_load": sizing.light_load(offer.host),
-        "below": sizing_words.below(offer),
-        "at_least": bool(sizing.at_least(offer.card)),
-        "host_capacity": offer.host.sample.mean,
-        "beyond": sizing_words.beyond(offer),
-        "notes": [sizing_words.basis(offer), *sizing_words.at_any_load(run, offer)],
+        "workload": found.workload,
+        "costs": _costs(at_capacity),
+        "light": _costs(at_light_load),
+        "light_load": found.light_load,
+        "below": str(SAY.below_light_load(found)),
+        "at_least": bool(found.card.is_lower_bound),
+        "host_capacity": found.host.mean,
+        "beyond": str(SAY.above_capacity(found)),
+        "notes": [str(SAY.basis(found)), *(caveat.text for caveat in caveats)],
     }
 
 
-def _ends(costs: Costs, name: str) -> list[float | None] | None:
-    """The value and its limits. JSON has no number for a limit that is missing or infinite."""
-    estimate = getattr(costs, name)
-    return estimate and [end if math.isfinite(end) else None for end in astuple(estimate)]
+def _costs(costs: Costs) -> dict[str, list[float | None] | None]:
+    """Return each cost's value and limits. JSON has no number for a missing or infinite limit."""
+    return {
+        name: [end if math.isfinite(end) else None for end in astuple(cost)] if cost else None
+        for name, cost in vars(costs).items()
+    }

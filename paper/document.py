@@ -2,96 +2,100 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
-
-@dataclass(frozen=True)
-class Ref:
-    """Stands for a figure's or table's number, which each document gives out in its own order."""
-
-    name: str
-    #: Said in place of the number.
-    text: str = ""
-    #: The row of that table which a screen goes to.
-    anchor: str = ""
+from analysis.text import SENTENCE_BREAK, Ref, Text
 
 
 @dataclass(frozen=True)
 class Paragraph:
-    parts: Sequence[str | Ref]
+    kind: ClassVar[str] = "paragraph"
+    text: Text
     #: A heading that runs into the text.
     lead: str = ""
-    #: It goes on like this in the paper, to walk through figures that the report has side by side.
-    tour: Sequence[str | Ref] = ()
-    #: A part of the answer. Its value is the advice that it states, for its colour.
+    #: The paper goes on with this, to walk through figures that the report has side by side.
+    tour: Text | None = None
+    #: The verdict that the paragraph states, for its colour.
     tone: str = ""
-    kind: str = field(default="paragraph", init=False)
+
+    @property
+    def with_tour(self) -> Text:
+        return Text.of(self.text, SENTENCE_BREAK, self.tour) if self.tour else self.text
 
 
 @dataclass(frozen=True)
-class Cell:
-    text: str
+class TableCell:
+    text: str | Text
     #: A second, quieter line.
-    detail: str = ""
-    #: The advice or verdict that the cell states, for its colour.
+    detail: str | Text = ""
+    #: The verdict that the cell states, for its colour.
     tone: str = ""
-    #: Where a screen can go from here.
+    #: Where a reader can go from here on a screen.
     links: Sequence[Ref] = ()
 
 
 @dataclass(frozen=True)
-class Row:
-    cells: Sequence[Cell]
+class TableRow:
+    cells: Sequence[TableCell]
     #: A heading over this row and those that follow.
     group: str = ""
     #: What only the report has room for.
     note: str = ""
+    #: The trials that a reader can open from it.
     trials: Sequence[str] = ()
     #: What a `Ref` calls it.
     anchor: str = ""
 
 
 def row(
-    *cells: str | Cell,
+    *cells: str | Text | TableCell,
     group: str = "",
     note: str = "",
     trials: Sequence[str] = (),
     anchor: str = "",
-) -> Row:
-    return Row([Cell(c) if isinstance(c, str) else c for c in cells], group, note, trials, anchor)
+) -> TableRow:
+    wrapped = [cell if isinstance(cell, TableCell) else TableCell(cell) for cell in cells]
+    return TableRow(wrapped, group, note, trials, anchor)
+
+
+def under(heading: str, rows: Iterable[TableRow]) -> list[TableRow]:
+    """Return the rows with a heading over the first."""
+    rows = list(rows)
+    return [replace(rows[0], group=heading), *rows[1:]] if rows else []
 
 
 @dataclass(frozen=True)
 class Table:
+    kind: ClassVar[str] = "table"
     name: str
-    caption: str
+    caption: str | Text
     columns: Sequence[str]
-    #: A letter a column: l, c or r, or p for running text that takes the room left.
+    #: A letter for each column: l, c or r, or p for running text that takes the room left.
     align: str
-    rows: Sequence[Row]
-    notes: Sequence[str] = ()
-    #: It needs both columns of a page.
+    rows: Sequence[TableRow]
+    notes: Sequence[str | Text] = ()
+    #: Whether it needs both columns of a page.
     wide: bool = False
-    kind: str = field(default="table", init=False)
+    #: Whether its notes already say where its numbers come from.
+    states_origin: bool = False
 
 
 @dataclass(frozen=True)
 class Figure:
-    """Its files are `figures/<name>.*` in the run folder."""
+    """Its files are `<folder>/<name>.*` in the run folder."""
 
+    kind: ClassVar[str] = "figure"
     name: str
-    caption: str
+    caption: Text
     width_in: float
     height_in: float
     #: The experiment whose points it plots. Empty for a drawing.
     experiment: str = ""
     #: The small print, which the image holds already.
     notes: Sequence[str] = ()
-    #: The paper moves it to the appendix.
-    further: bool = False
-    #: The folder of the run that has its files.
+    in_appendix: bool = False
     folder: str = "figures"
-    kind: str = field(default="figure", init=False)
 
 
 Block = Paragraph | Table | Figure
@@ -104,17 +108,21 @@ class Section:
     blocks: Sequence[Block]
 
 
-def blocks(sections: Iterable[Section]) -> Iterator[Block]:
+def paragraphs(*led: tuple[str, Text]) -> list[Paragraph]:
+    """Return a paragraph for each heading whose text is not empty."""
+    return [Paragraph(text, lead) for lead, text in led if text]
+
+
+def floats(sections: Iterable[Section]) -> Iterator[Table | Figure]:
     for section in sections:
-        yield from section.blocks
+        yield from (block for block in section.blocks if not isinstance(block, Paragraph))
 
 
 def numbers(sections: Iterable[Section]) -> dict[str, str]:
-    """By name, `Figure 3` or `Table 1`."""
+    """Return what each figure and table is called, such as `Figure 3`, by its name."""
     counts: Counter[str] = Counter()
-    given = {}
-    for block in blocks(sections):
-        if not isinstance(block, Paragraph):
-            counts[block.kind] += 1
-            given[block.name] = f"{block.kind.capitalize()} {counts[block.kind]}"
-    return given
+    called = {}
+    for block in floats(sections):
+        counts[block.kind] += 1
+        called[block.name] = f"{block.kind.capitalize()} {counts[block.kind]}"
+    return called

@@ -8,31 +8,32 @@ import pandas as pd
 
 from analysis.tables import csvfile
 from paper import latex
-from paper.content import Content
 from paper.document import Figure, Table
 from paper.evidence import pack
+from paper.outline import Outline
 
-_CALLED = {"pdf": "PDF", "svg": "SVG", "csv": "CSV", "tex": "LaTeX"}
+_BUTTONS = {"pdf": "PDF", "svg": "SVG", "csv": "CSV", "tex": "LaTeX"}
 
 
 @dataclass(frozen=True)
 class Download:
     #: By file name, what its button says.
     buttons: Mapping[str, str]
+    #: The files' contents, compressed.
     packed: str
 
 
-def of(content: Content, item: Figure | Table) -> Download:
+def of(outline: Outline, item: Figure | Table) -> Download:
     if isinstance(item, Figure):
-        folder = content.sources.run.path / item.folder
+        folder = outline.sources.run.path / item.folder
         files = {end: (folder / f"{item.name}.{end}").read_bytes() for end in ("pdf", "svg", "csv")}
     else:
         files = {
-            "csv": _csv(item, content.front.origin),
-            "tex": latex.table(item, content).encode(),
+            "csv": _csv(item, outline.front.origin),
+            "tex": latex.table(item, outline).encode(),
         }
     texts = {f"{item.name}.{end}": _text(end, data) for end, data in files.items()}
-    return Download({f"{item.name}.{end}": _CALLED[end] for end in files}, pack(texts))
+    return Download({f"{item.name}.{end}": _BUTTONS[end] for end in files}, pack(texts))
 
 
 def _text(end: str, data: bytes) -> str:
@@ -45,8 +46,8 @@ def _csv(table: Table, origin: str) -> bytes:
     names = ["Group", *(f"{name}{end}" for name in table.columns for end in ("", " (detail)"))]
     body, group, first = [], "", ""
     for row in table.rows:
-        group, first = row.group or group, row.cells[0].text or first
-        cells = [text for cell in row.cells for text in (cell.text, cell.detail)]
+        group, first = row.group or group, str(row.cells[0].text) or first
+        cells = [str(text) for cell in row.cells for text in (cell.text, cell.detail)]
         body.append([group, first, *cells[1:], row.note, origin])
     frame = pd.DataFrame(body, columns=[*names, "Note", "Origin"], dtype="object")
     kept = frame.columns.isin(table.columns) | (frame != "").any().to_numpy()

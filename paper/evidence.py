@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from analysis.run import describe
-from analysis.tables import words
+from analysis.tables import csvfile, words
+from paper import files
 from paper.document import Figure
-from paper.sources import Rows, Sources, rows
+from paper.sources import Sources
 
+SAY = files.prose("report")
 #: Records are packed in parts of about this many characters, and a click unpacks only one.
-_PART = 400_000
+_PART_LENGTH = 400_000
 #: Of a longer output, the report keeps the start and the end.
 LONGEST_OUTPUT = 200_000
 _PARTLY = "valid, but without a usable value of this metric"
@@ -34,7 +36,7 @@ class Spot:
 
 
 def pack(content: object) -> str:
-    """Base64 holds no character that could end the element that it stands in."""
+    """Compress content for the page. Base64 has no character that could end an HTML element."""
     packed = zlib.compress(json.dumps(content, separators=(",", ":")).encode())
     return base64.b64encode(packed).decode()
 
@@ -44,8 +46,8 @@ class Evidence:
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._entries: Rows = []
-        self._values: dict[str, Rows] = defaultdict(list)
+        self._entries: list[dict[str, Any]] = []
+        self._values: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._trials: dict[str, dict[str, Any]] = {}
         for experiment in sources.run.experiments:
             description = describe(experiment)
@@ -57,10 +59,12 @@ class Evidence:
                 "value",
                 "unit",
             ]
-            for each in rows(sources.run.tidy(experiment)[columns].dropna(subset="value")):
+            for each in csvfile.records(
+                sources.run.tidy(experiment)[columns].dropna(subset="value")
+            ):
                 self._values[each["trial"]].append(each)
             listed = sources.run.trials(experiment)[["trial", "status", "reason", "standing"]]
-            self._trials |= {each["trial"]: each for each in rows(listed)}
+            self._trials |= {each["trial"]: each for each in csvfile.records(listed)}
 
     def entry(self, title: str, trials: Iterable[str], text: str = "") -> int:
         return self._add(title, text, dict.fromkeys(trials, ""))
@@ -72,10 +76,10 @@ class Evidence:
         return len(self._entries) - 1
 
     def _reason(self, trial: str, value: str) -> str:
-        """Why a trial was left out, or nothing."""
+        """Return why a trial was left out, or "" if it was not."""
         listed = self._trials[trial]
         if listed["status"] == "ok":
-            return _PARTLY * (value == "left out")
+            return _PARTLY if value == "left out" else ""
         return ": ".join(filter(None, [listed["status"], words.clipped(listed["reason"])]))
 
     def spots(self, figure: Figure) -> list[Spot]:
@@ -83,7 +87,7 @@ class Evidence:
             return []
         description = describe(figure.experiment)
         names = [*description.factors, *description.labels]
-        points = rows(self._sources.shown(figure.name, figure.experiment))
+        points = csvfile.records(self._sources.figure_data(figure.name, figure.experiment))
         # The legend names a point's series, so its label adds only what varies within a series.
         series = len({point["legend"] for point in points})
         varied = [
@@ -96,25 +100,28 @@ class Evidence:
             value = _value(point)
             place = words.point({name: point[name] for name in varied or names[:1]})
             label = f"{', '.join(filter(None, [point['legend'], place]))}: {value}"
-            values = {name: self._own(name, point, names) for name in point["trials"].split()}
+            values = {name: self._value_of(name, point, names) for name in point["trials"].split()}
             # A valid trial is left out where it could not give this one metric.
             for name in point["left_out"].split():
                 values[name] = "left out" if self._trials[name]["status"] == "ok" else ""
-            about = _about(point, names, all_listed="left out" not in values.values())
-            entry = self._add(label, " ".join(about), values)
+            reason = words.clipped(point["reason"]) if "left out" in values.values() else ""
+            about = SAY.plotted_point(
+                point, words.point({name: point[name] for name in names}), reason
+            )
+            entry = self._add(label, str(about), values)
             is_mark = point["status"] not in ("ok", "published")
             spots.append(Spot(point["x_fraction"], point["y_fraction"], label, entry, is_mark))
         return spots
 
-    def _own(self, trial: str, point: dict[str, Any], names: list[str]) -> str:
-        """What one trial put into a point's mean."""
+    def _value_of(self, trial: str, point: dict[str, Any], names: list[str]) -> str:
+        """Return what one trial put into a point's mean."""
         for each in self._values[trial]:
             if all(str(each[name]) == str(point[name]) for name in ("metric", *names)):
                 return words.amount(each["value"], each["unit"])
         return ""
 
     def packed(self) -> tuple[str, list[str]]:
-        """The index, and the parts. The index gives the first trial of each part."""
+        """Return the index and the parts. The index gives the first trial of each part."""
         named = sorted({name for entry in self._entries for name, _ in entry["trials"]})
         firsts, parts = [], []
         for part in self._parts(named):
@@ -127,7 +134,7 @@ class Evidence:
         for trial in trials:
             part[trial] = record = self._record(trial)
             size += 500 + sum(len(step["stdout"]) + len(step["stderr"]) for step in record["steps"])
-            if size > _PART:
+            if size > _PART_LENGTH:
                 yield part
                 part, size = {}, 0
         if part:
@@ -140,7 +147,7 @@ class Evidence:
             " ".join(
                 str(row[n])
                 for n, level in record.factors.items()
-                if _other(row.get(n, level), level)
+                if _is_own_level(row.get(n, level), level)
             )
             + f" {row['metric']} {words.amount(row['value'], row['unit'])}"
             for row in self._values[trial]
@@ -157,8 +164,11 @@ class Evidence:
         }
         steps = [
             {
-                **{"name": name, "host": step.host, "command": step.command},
-                **{"stdout": kept(step.stdout), "stderr": kept(step.stderr)},
+                "name": name,
+                "host": step.host,
+                "command": step.command,
+                "stdout": shortened(step.stdout),
+                "stderr": shortened(step.stderr),
                 "exit_status": None if record.source and not step.command else step.exit_status,
             }
             for name, step in record.steps.items()
@@ -167,18 +177,18 @@ class Evidence:
             "facts": {name: text for name, text in facts.items() if text},
             "steps": steps,
             "values": "\n".join(each.strip() for each in read),
-            "evidence": kept(
+            "evidence": shortened(
                 "\n".join(f"{n}: {json.dumps(each)}" for n, each in record.evidence.items())
             ),
         }
 
 
-def _other(level: object, filed: object) -> bool:
-    """Whether a row has another level than its record, as verifying has in a signing trial."""
+def _is_own_level(level: object, filed: object) -> bool:
+    """Return whether a row has another level than its record, as verifying has in a signing trial."""
     return filed is not None and level != filed
 
 
-def kept(output: str) -> str:
+def shortened(output: str) -> str:
     if len(output) <= LONGEST_OUTPUT:
         return output
     half, cut = LONGEST_OUTPUT // 2, len(output) - LONGEST_OUTPUT
@@ -189,22 +199,3 @@ def _value(point: dict[str, Any]) -> str:
     if point["status"] not in ("ok", "published"):
         return str(point["status"])
     return words.estimate(point["mean"], point["low"], point["high"], point["unit"])
-
-
-def _about(point: dict[str, Any], names: list[str], all_listed: bool) -> Iterator[str]:
-    if point["status"] == "published":
-        yield words.sentence(
-            f"A published value, with no trial in this run. Source: {point['source']}"
-        )
-        return
-    yield f"{point['metric']} at {words.point({name: point[name] for name in names})}."
-    if point["status"] == "ok" and point["n"] > 1:
-        yield f"The mean of {point['n']:,} trials, with its {words.CONFIDENCE} interval."
-    elif point["status"] == "ok":
-        yield "One trial, so no interval."
-    if point["caveat"]:
-        yield point["caveat"]
-    if left_out := point["left_out"].split():
-        reason = words.clipped(point["reason"])
-        unlisted = f" ({reason})" * bool(reason and not all_listed)
-        yield f"Left out: {words.counted(len(left_out), 'trial')}{unlisted}."

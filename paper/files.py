@@ -5,9 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from analysis.text import Template
 from store.errors import UserError
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
+
+
+def prose(section: str) -> Template:
+    """Return the sentences of a section, from templates/text."""
+    return Template(TEMPLATES / "text" / f"{section}.j2")
 
 
 @contextmanager
@@ -22,7 +28,7 @@ def explained() -> Iterator[None]:
 
 
 def write(path: Path, content: bytes) -> Path:
-    """A viewer that has the file open never sees half of it."""
+    """Replace a file at once, so that a viewer that has it open never sees half of it."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:

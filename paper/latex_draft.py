@@ -1,128 +1,181 @@
 """A whole LaTeX paper for the user to go on from: `main.tex`, and a file for each section.
 
-A file is the user's from their first edit. It holds no number, so it follows every rerun.
+A file is the user's from their first edit. Its numbers are macros, so it follows every rerun.
 """
 
-import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import functools
+import hashlib
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from analysis.text import SENTENCE_BREAK, Citation, Number, Part, Ref, Text
 from figures.kit.latex import escape
-from paper import document, files
-from paper.content import Content
-from paper.document import Figure, Paragraph, Section, Table
-from paper.latex_prose import Prose
-from paper.macros import digest
+from paper import document, files, latex, macros
+from paper.document import Figure, Section, Table
+from paper.outline import Outline
 
 _HEADER = "% Edit freely: nicbench replaces this file only while it has the checksum "
-#: Has each file as it would be written now.
+#: This folder has each file as it would be written now.
 _FRESH = "fresh"
 _COLUMN_IN = 3.6
-_LABELS = {"figure": r"Figure~\ref{{fig:{}}}", "table": r"Table~\ref{{tab:{}}}"}
+_REFERENCES = {"figure": r"Figure~\ref{{fig:{}}}", "table": r"Table~\ref{{tab:{}}}"}
+
+
+class Prose:
+    """Sets running text as LaTeX, a sentence a line, with each number as a macro.
+
+    A number's key holds a digest of the words around it. A rerun that changes only numbers keeps the
+    keys. One that changes the words, as when a verdict turns, gives new keys. So a sentence that the
+    user has kept cannot pair its old words with a new number.
+    """
+
+    def __init__(self, references: Mapping[str, str], documented: Mapping[str, str]) -> None:
+        """`references` has the LaTeX for each float, and `documented` the keys that need no digest."""
+        self._references, self._documented = references, documented
+        #: The LaTeX of each number that has been set, by its key.
+        self.numbers: dict[str, str] = {}
+
+    def lines(self, section: str, text: Text, subject: str = "") -> Iterator[str]:
+        """`section` and `subject` say what the text is about, where its own words may not."""
+        context = subject
+        for is_break, group in itertools.groupby(text.parts, lambda part: part == SENTENCE_BREAK):
+            if is_break:
+                continue
+            sentence = list(group)
+            numbers = [part for part in sentence if isinstance(part, Number)]
+            # "That frees 2 cores" is about whatever was last named, so its key depends on that.
+            if isinstance(sentence[0], Ref) or any(number.key for number in numbers):
+                context = subject
+            context += "".join(
+                f"<{part.key}>" if isinstance(part, Number) else self.set(part) for part in sentence
+            )
+            keys = iter(self._keys(section, context, numbers))
+            yield "".join(
+                rf"\nicbench{{{next(keys)}}}" if isinstance(part, Number) else self.set(part)
+                for part in sentence
+            )
+
+    def set(self, part: Part) -> str:
+        """Return one part as LaTeX. A number stays as it is."""
+        if isinstance(part, Ref):
+            reference = self._references[part.name]
+            return f"{escape(part.text)} ({reference})" if part.text else reference
+        if isinstance(part, Citation):
+            return rf"\cite{{{_citation_key(part.study)}}}"
+        return " " if part == SENTENCE_BREAK else escape(str(part))
+
+    def _keys(self, section: str, context: str, numbers: Sequence[Number]) -> list[str]:
+        """Sentences that differ only in their numbers are told apart by their order."""
+        keys, new = [], {}
+        for position, number in enumerate(numbers, 1):
+            key = macros.key(*(part.replace(" ", "-") for part in number.key or ("text", section)))
+            if self._documented.get(key) != number.text:
+                key += f"/{_digest(context, 6)}-{position}"
+                new[key] = escape(number.text)
+            keys.append(key)
+        if new.keys() & self.numbers.keys():
+            return self._keys(section, f"{context} again", numbers)
+        self.numbers |= new
+        return keys
 
 
 class Draft:
     def __init__(
-        self,
-        content: Content,
-        body: Sequence[Section],
-        appendix: Sequence[Section],
-        known: Mapping[str, str],
+        self, outline: Outline, body: Sequence[Section], appendix: Sequence[Section]
     ) -> None:
-        self._front = front = content.front
-        sections = [*body, *appendix]
-        floats = [each for each in document.blocks(sections) if not isinstance(each, Paragraph)]
-        labels = {each.name: _LABELS[each.kind].format(each.name) for each in floats}
-        self._prose = prose = Prose(labels, list(content.sources.references), known)
-        texts = {
-            "sections/abstract": prose.lines("abstract", front.parts or [front.abstract]),
-            **{f"sections/{each.name}": self._section(each) for each in sections},
-            "sections/references": self._references(content.references),
-            "main": self._main(body, appendix),
+        front, sections = outline.front, [*body, *appendix]
+        references = {
+            it.name: _REFERENCES[it.kind].format(it.name) for it in document.floats(sections)
         }
-        self._texts = {name: "\n".join(lines).strip() + "\n" for name, lines in texts.items()}
-
-    def definitions(self) -> Iterator[tuple[str, str]]:
-        """The keys that it adds to numbers.tex, each with its LaTeX."""
-        yield "run/subtitle", escape(self._front.subtitle)
-        yield "run/byline", escape(self._front.byline)
-        yield "run/notice", self._prose.fixed(" ".join(self._front.notices))
-        yield from self._prose.numbers.items()
-        yield from ((f"wording/{name}", digest(text, 6)) for name, text in self._texts.items())
+        self._prose = prose = Prose(references, macros.totals(outline.sources))
+        #: For each file, a function that gives its text around the check of its wording.
+        self._files: dict[str, Callable[..., str]] = {
+            "sections/abstract": _around([], list(prose.lines("abstract", front.abstract))),
+            **{f"sections/{section.name}": self._section(section) for section in sections},
+            "sections/references": _around([], list(_bibliography(outline.sources.references))),
+            "main": functools.partial(
+                latex.render, "main", title=front.title, body=body, appendix=appendix
+            ),
+        }
+        self._wordings = {
+            name: _digest(it(wording_check=""), 6) for name, it in self._files.items()
+        }
+        notices = ("".join(map(prose.set, notice.parts)) for notice in front.notices)
+        #: The keys that the draft adds to numbers.tex, each with its LaTeX.
+        self.values = {
+            "run/subtitle": escape(front.subtitle),
+            "run/byline": escape(front.byline),
+            "run/notice": " ".join(notices),
+            **prose.numbers,
+            **{f"wording/{name}": digest for name, digest in self._wordings.items()},
+        }
 
     def write(self, folder: Path) -> None:
+        """Write each file that the user has not edited, and a fresh copy of all of them."""
         wanted = {}
-        for name, text in self._texts.items():
-            check = rf"\nicbenchwording{{{name}}}{{{digest(text, 6)}}}"
-            # After the title or the heading, if there is one.
-            heading = re.search(r"^\\(maketitle|section\{).*\n", text, re.MULTILINE)
-            at = heading.end() if heading else 0
-            whole = f"{text[:at]}{check}\n{text[at:]}"
+        for name, render in self._files.items():
+            text = render(wording_check=rf"\nicbenchwording{{{name}}}{{{self._wordings[name]}}}")
             for root in (folder, folder / _FRESH):
-                wanted[root / f"{name}.tex"] = f"{_HEADER}{_checksum(whole)}.\n{whole}"
+                wanted[root / f"{name}.tex"] = f"{_HEADER}{_digest(text, 16)}.\n{text}"
         for root in (folder, folder / _FRESH):
             for old in (root / "sections").glob("*.tex"):
                 # A copy under another name is the user's, edited or not.
-                if old not in wanted and _is_ours(old) and _names_itself(old):
+                if old not in wanted and _is_unedited(old) and _names_itself(old):
                     old.unlink()
         for path, text in wanted.items():
-            if not path.exists() or _is_ours(path):
+            if not path.exists() or _is_unedited(path):
                 files.write(path, text.encode())
 
-    def _main(self, body: Sequence[Section], appendix: Sequence[Section]) -> Iterator[str]:
-        yield (files.TEMPLATES / "preamble.tex").read_text("utf-8")
-        yield rf"\title{{{escape(self._front.title)}\\[1ex]\large\nicbench{{run/subtitle}}}}"
-        yield r"\author{}"
-        yield r"\date{\small\nicbench{run/byline}\\[2ex]"
-        yield r"  \parbox{0.85\textwidth}{\centering\bfseries\nicbench{run/notice}}}"
-        yield from ("", r"\begin{document}", r"\maketitle")
-        yield from (r"\begin{abstract}", r"\input{sections/abstract}", r"\end{abstract}")
-        yield from (rf"\input{{sections/{each.name}}}" for each in body)
-        yield r"\input{sections/references}"
-        yield from [r"\clearpage", r"\appendix"] * bool(appendix)
-        yield from (rf"\input{{sections/{each.name}}}" for each in appendix)
-        yield r"\end{document}"
-
-    def _section(self, section: Section) -> Iterator[str]:
-        yield rf"\section{{{escape(section.title)}}}\label{{sec:{section.name}}}"
-        lead = ""
+    def _section(self, section: Section) -> Callable[..., str]:
+        lines, lead = [], ""
         for block in section.blocks:
-            yield ""
+            lines.append("")
             if isinstance(block, Table):
-                yield rf"\input{{tables/{block.name}}}"
+                lines.append(rf"\input{{tables/{block.name}}}")
             elif isinstance(block, Figure):
-                yield from self._figure(section.name, block)
+                lines += self._figure(section.name, block)
             else:
                 # A paragraph without a heading goes on under the last one.
                 lead = block.lead or lead
                 if block.lead:
-                    yield rf"\paragraph{{{escape(block.lead.rstrip('.:'))}.}}"
-                yield from self._prose.lines(section.name, [*block.parts, *block.tour], lead)
+                    lines.append(rf"\paragraph{{{escape(block.lead.rstrip('.:'))}.}}")
+                lines += self._prose.lines(section.name, block.with_tour, lead)
+        return _around([rf"\section{{{escape(section.title)}}}\label{{sec:{section.name}}}"], lines)
 
-    def _figure(self, place: str, figure: Figure) -> Iterator[str]:
-        kind = "figure*" if figure.width_in > _COLUMN_IN else "figure"
+    def _figure(self, section: str, figure: Figure) -> Iterator[str]:
+        kind, where = ("figure*", "tp") if figure.width_in > _COLUMN_IN else ("figure", "!htbp")
         folder = "" if figure.folder == "paper" else f"../{figure.folder}/"
-        caption = " ".join(self._prose.lines(place, [figure.caption], figure.name))
-        yield rf"\begin{{{kind}}}[{'tp' if kind == 'figure*' else '!htbp'}]"
+        caption = " ".join(self._prose.lines(section, figure.caption, figure.name))
+        yield rf"\begin{{{kind}}}[{where}]"
         yield rf"  \centering\includegraphics{{{folder}{figure.name}.pdf}}"
         yield rf"  \caption{{{caption}}}\label{{fig:{figure.name}}}"
         yield rf"\end{{{kind}}}"
 
-    def _references(self, references: Iterable[str]) -> Iterator[str]:
-        cited = list(zip(self._prose.citations, references, strict=True))
-        if cited:
-            yield r"\begin{thebibliography}{9}"
-            yield from (rf"\bibitem{{{key}}} {escape(text)}" for key, text in cited)
-            yield r"\end{thebibliography}"
+
+def _around(before: Sequence[str], after: Sequence[str]) -> Callable[..., str]:
+    return lambda wording_check: "\n".join([*before, wording_check, *after]) + "\n"
 
 
-def _checksum(text: str) -> str:
-    return digest(text, 16)
+def _bibliography(references: Mapping[str, str]) -> Iterator[str]:
+    if references:
+        yield r"\begin{thebibliography}{9}"
+        for study, reference in references.items():
+            yield rf"\bibitem{{{_citation_key(study)}}} {escape(reference)}"
+        yield r"\end{thebibliography}"
 
 
-def _is_ours(path: Path) -> bool:
+def _citation_key(study: str) -> str:
+    return macros.key("study", study).replace("/", ":")
+
+
+def _digest(text: str, length: int) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def _is_unedited(path: Path) -> bool:
     header, _, rest = path.read_text("utf-8", "replace").partition("\n")
-    return header == f"{_HEADER}{_checksum(rest)}."
+    return header == f"{_HEADER}{_digest(rest, 16)}."
 
 
 def _names_itself(path: Path) -> bool:

@@ -1,17 +1,19 @@
 """The paper: `paper/paper.pdf`, and beside it the tables and numbers for LaTeX."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
 import typst
 
 from analysis.run import Run
+from analysis.text import Text
 from figures.kit.style import Style
 from paper import document, files, latex
-from paper.content import Content
-from paper.document import Figure, Section
+from paper.document import Figure, Paragraph, Section, Table
+from paper.latex_draft import Draft
+from paper.outline import Outline
 from store.errors import UserError
 
 #: A column follows `figure_width` between these widths. A wider figure takes both columns.
@@ -21,30 +23,41 @@ _TEXT_PT = (8.0, 12.0)
 
 def build(run: Run, style: Style) -> Path:
     with files.explained():
-        content = Content(run, style)
-        body, appendix = _order(content)
-        path = files.write(run.path / "paper" / "paper.pdf", _typeset(content, body, appendix))
-        latex.write(content, body, appendix)
+        outline, folder = Outline(run, style), run.path / "paper"
+        body, appendix = _order(outline)
+        path = files.write(folder / "paper.pdf", _typeset(outline, body, appendix))
+        draft = Draft(outline, body, appendix)
+        tables = [each for each in document.floats(body) if isinstance(each, Table)]
+        latex.write(folder, outline, tables, draft.values)
+        draft.write(folder)
     return path
 
 
-def _order(content: Content) -> tuple[list[Section], list[Section]]:
-    sections = [
-        *(content.introduction, content.advice, content.background, content.testbed),
-        *(content.method, *content.results, content.claims, content.threats),
-    ]
-    further = [b for b in document.blocks(sections) if isinstance(b, Figure) and b.further]
-    body = [replace(s, blocks=[b for b in s.blocks if b not in further]) for s in sections]
+def _order(outline: Outline) -> tuple[list[Section], list[Section]]:
+    """Return the sections of the body, and those of the appendix."""
+    sections = [outline.introduction, outline.answer, outline.background, outline.testbed]
+    sections += [outline.method, *outline.results, outline.claims, outline.threats]
+    further = [it for it in document.floats(sections) if isinstance(it, Figure) and it.in_appendix]
+    body = [replace(s, blocks=[it for it in s.blocks if it not in further]) for s in sections]
     return body, [Section("further", "Further figures", further)] if further else []
 
 
-def _typeset(content: Content, body: list[Section], appendix: list[Section]) -> bytes:
-    run, style = content.sources.run, content.sources.style
+def _as_json(item: object) -> object:
+    """Return a part of the document as paper.typ reads it."""
+    if isinstance(item, Text):
+        return str(item)
+    if isinstance(item, Paragraph):
+        return {"kind": item.kind, "lead": item.lead, "parts": item.with_tour.words_and_links()}
+    return {**vars(item), "kind": getattr(item, "kind", "")}
+
+
+def _typeset(outline: Outline, body: list[Section], appendix: list[Section]) -> bytes:
+    run, style = outline.sources.run, outline.sources.style
     data = {
-        "front": asdict(content.front),
-        "body": [asdict(section) for section in body],
-        "appendix": [asdict(section) for section in appendix],
-        "references": content.references,
+        "front": outline.front,
+        "body": body,
+        "appendix": appendix,
+        "references": outline.references,
         "numbers": document.numbers(body + appendix),
         "column_in": min(max(style.width_in, _COLUMN_IN[0]), _COLUMN_IN[1]),
         "text_pt": min(max(style.font_size_pt + 2, _TEXT_PT[0]), _TEXT_PT[1]),
@@ -57,7 +70,7 @@ def _typeset(content: Content, body: list[Section], appendix: list[Section]) -> 
             root=run.path.resolve(),
             font_paths=[Path(mpl.get_data_path()) / "fonts" / "ttf"],
             ignore_system_fonts=True,
-            sys_inputs={"content": json.dumps(data)},
+            sys_inputs={"content": json.dumps(data, default=_as_json)},
         )
     except typst.TypstError as error:
         raise UserError(

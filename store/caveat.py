@@ -1,22 +1,52 @@
 """The one way in which a parser, a reader or a cross-check casts doubt on a number."""
 
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
-from store.records import Row
+from store.records import Level, Row
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in a run a caveat arose. The last three fields are empty if it is about a whole device."""
+
+    experiment: str = ""
+    device: str = ""
+    placement: str = ""
+    levels: tuple[tuple[str, Level], ...] = ()
+    metric: str = ""
 
 
 @dataclass(frozen=True)
 class Caveat:
-    """One doubt about numbers that still stand. It reaches `checks.csv` and the report."""
+    """One doubt about numbers that still stand. It reaches `checks.csv` and the report.
+
+    A parser or a reader gives the first four fields. The analysis, which knows the whole run, gives
+    the others.
+    """
 
     #: The id under which caveats of this kind are grouped, such as `littles-law`.
     check: str
     #: What is in doubt and why, in whole sentences.
     message: str
-    #: The metrics that it touches. If empty, it touches all of them.
+    #: The metrics of a trial that it touches. If empty, it touches all of them.
     metrics: tuple[str, ...] = ()
-    #: What the user can do about it, in a whole sentence.
+    #: What the user can do about it, in whole sentences.
     remedy: str = ""
+
+    kind: Literal["reading", "cross-check", "stability"] = "reading"
+    place: Place = Place()
+    #: The `Result`s that it touches, and the trials that show it.
+    results: tuple[Hashable, ...] = ()
+    trials: tuple[str, ...] = field(default=(), compare=False)
+    #: Whether a comparison of a result that it touches must go without a verdict.
+    voids: bool = False
+    #: 1 if the results may look better than the device is, -1 if worse, and 0 if either.
+    bias: int = 0
+    #: The largest factor by which the results may be off.
+    max_factor: float = math.inf
 
     @property
     def text(self) -> str:

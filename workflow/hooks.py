@@ -17,9 +17,9 @@ from typing import Any, NoReturn
 
 from snakemake.logging import logger
 
+from analysis import terminal
 from analysis.tables import outcome
 from analysis.tables.stamps import Job, Stamps
-from analysis.verdicts import closing
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
@@ -97,7 +97,7 @@ class Hooks:
         wiring = self._wiring
         folder = wiring.study.folder
         if wiring.study.asked and wiring.stamps.is_current(Job("verdicts")):
-            print(printable("\n".join(closing.lines(folder.path / "tables"))), end="\n\n")
+            print(printable("\n".join(terminal.answer_lines(folder.path / "tables"))), end="\n\n")
         ending = outcome.read(folder, wiring.experiments, wiring.stamps.out_of_date())
         print(printable(ending.text), flush=True)
         has_failed = not ending.with_failures.isdisjoint(wiring.pending)

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import yaml
 
+from analysis import verdict_tables
 from analysis.bundle import archive
 from analysis.bundle.anonymizer import Anonymizer
 from analysis.bundle.copier import Copier
 from analysis.run import Run, describe
 from analysis.tables import csvrows
 from analysis.tables.outcome import EMULATED
-from analysis.verdicts import judgement
 from store import files
 from store.errors import UserError
 from store.folder import RunFolder
@@ -104,7 +104,7 @@ def _with_tables(path: Path) -> Run:
     for experiment in run.experiments:
         run.write_tables(experiment)
     stored = Run(path, stored=True)
-    judgement.write(stored)
+    verdict_tables.write(stored)
     return stored
 
 

@@ -2,17 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from analysis.compare.pairs import Pairing, Side
-from analysis.verdicts.cells import Cell
-from analysis.verdicts.crosschecks import whole_gcm
+from analysis.checks.crosschecks import is_gcm_benchmark, openssl_version, times_whole_gcm
+from analysis.compare.runs import Match, NamedRun
+from analysis.results import Result
 from experiments.registry import describe
+from store.caveat import Caveat, Place
+
+Pairs = Sequence[tuple[Result, Result]]
 
 
 @dataclass(frozen=True)
-class Difference:
+class FactDifference:
+    """A row of testbeds.csv."""
+
     run: str
     device: str
     baseline_device: str
@@ -21,146 +26,135 @@ class Difference:
     baseline_value: str
 
 
-@dataclass(frozen=True)
-class Caution:
-    run: str
-    experiment: str
-    warning: str
-
-
-def testbeds(pairing: Pairing) -> Iterator[Difference]:
-    """A fact that only one run records is listed with the other's value empty."""
-    facts = [
-        [side.run.facts(name) for name in _shared(pairing)] for side in (pairing.new, pairing.base)
-    ]
-    for device, other in [("client", "client"), *pairing.devices]:
-        new, old = _gathered(facts[0], device), _gathered(facts[1], other)
+def facts(match: Match) -> Iterator[FactDifference]:
+    """Yield the facts that differ. One that only one run records has the other's value empty."""
+    shared = [name for name in match.new.results if name in match.baseline.results]
+    new_facts = [match.new.run.facts(name) for name in shared]
+    old_facts = [match.baseline.run.facts(name) for name in shared]
+    for device, other in [("client", "client"), *match.devices]:
+        new, old = _facts_of(device, new_facts), _facts_of(other, old_facts)
         for fact in sorted(new | old):
             if new.get(fact) != old.get(fact):
                 values = new.get(fact, ""), old.get(fact, "")
-                yield Difference(pairing.new.name, device, other, fact, *values)
+                yield FactDifference(match.new.name, device, other, fact, *values)
 
 
-def _shared(pairing: Pairing) -> list[str]:
-    return [name for name in pairing.new.cells if name in pairing.base.cells]
-
-
-def _gathered(facts: Sequence[Mapping[str, Any]], host: str) -> dict[str, str]:
-    """A host may have changed between two experiments, and then has several values."""
+def _facts_of(host: str, by_experiment: Sequence[Mapping[str, Any]]) -> dict[str, str]:
+    """A host may have changed between two experiments, and then has several values of a fact."""
     values: dict[str, dict[str, None]] = defaultdict(dict)
-    for each in facts:
-        for fact, value in _flat(each.get(host, {})):
+    for hosts in by_experiment:
+        for fact, value in _flattened(hosts.get(host, {})):
             values[fact][value] = None
     return {fact: " | ".join(seen) for fact, seen in values.items()}
 
 
-def _flat(facts: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
-    for name, value in facts.items():
+def _flattened(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in nested.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{name}.")
+            yield from _flattened(value, f"{prefix}{name}.")
         elif isinstance(value, list):
             yield prefix + name, " ".join(map(str, value)) or "none"
         elif value not in (None, ""):
             yield prefix + name, str(value)
 
 
-def cautions(pairing: Pairing) -> Iterator[Caution]:
-    new, base = pairing.new, pairing.base
-    for words in _origins(new, base):
-        yield Caution(new.name, "", words)
-    for experiment in dict.fromkeys([*new.cells, *base.cells]):
-        if experiment not in _shared(pairing):
-            only = new if experiment in new.cells else base
-            yield Caution(new.name, experiment, f"Only {only.name} has this experiment.")
-            continue
-        paired = [pair for pair in pairing.cells if pair[0].experiment == experiment]
-        for words in (
-            *_settings(new, base, paired),
-            *_gcm_versions(new, base, experiment, paired),
-            *_other_quantities(new, base, experiment),
-            *_unpaired(new, base, experiment, paired),
-        ):
-            yield Caution(new.name, experiment, words)
+def caveats(match: Match) -> Iterator[Caveat]:
+    """Yield the reasons why a change may not be the device's."""
+    new, old = match.new, match.baseline
+    yield from _origins(new, old)
+    for experiment in dict.fromkeys([*new.results, *old.results]):
+        pairs = [pair for pair in match.results if pair[0].experiment == experiment]
+        if experiment in new.results and experiment in old.results:
+            found = [
+                *_protocols(new, old, pairs),
+                *_gcm_versions(new, old, experiment, pairs),
+                *_other_quantities(new, old, experiment),
+                *_unpaired(new, old, experiment, pairs),
+            ]
+        else:
+            only = new if experiment in new.results else old
+            found = [Caveat("unpaired", f"Only {only.name} has this experiment.")]
+        yield from (replace(caveat, place=Place(experiment)) for caveat in found)
 
 
-def _origins(new: Side, base: Side) -> Iterator[str]:
-    for side, other in ((new, base), (base, new)):
-        if side.run.manifest.emulated:
-            yield (
-                f"{side.name} is an emulated testbed: it tells nothing about real cards. "
-                "It shows function, not speed."
+def _origins(new: NamedRun, old: NamedRun) -> Iterator[Caveat]:
+    for one, other in ((new, old), (old, new)):
+        if one.run.manifest.emulated:
+            yield Caveat(
+                "emulated",
+                f"{one.name} is an emulated testbed: it tells nothing about real cards. "
+                "It shows function, not speed.",
             )
-        if side.run.manifest.imported and not other.run.manifest.imported:
-            yield (
-                f"{side.name} was imported from logs, which other scripts made without nicbench's "
-                "checks. The method differs, as well as the machines."
+        if one.run.manifest.imported and not other.run.manifest.imported:
+            yield Caveat(
+                "imported",
+                f"{one.name} was imported from logs, which other scripts made without nicbench's "
+                "checks. The method differs, as well as the machines.",
             )
 
 
-Paired = Sequence[tuple[Cell, Cell]]
-
-
-def _settings(new: Side, base: Side, paired: Paired) -> Iterator[str]:
+def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
     """Parameters and labels are no part of a point, so results that differ in them still meet."""
     unlike: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
-    for cell, old in paired:
-        ours, theirs = _settings_of(new, cell), _settings_of(base, old)
+    for result, reference in pairs:
+        ours, theirs = _protocol(new, result), _protocol(old, reference)
         for name in ours.keys() & theirs.keys():
             if ours[name] != theirs[name]:
                 unlike[name][0].add(ours[name])
                 unlike[name][1].add(theirs[name])
-    for name, sides in sorted(unlike.items()):
-        here, there = (", ".join(sorted(each, key=lambda s: (len(s), s))) for each in sides)
-        yield f"The protocols differ: {name} is {here} in {new.name}, and {there} in {base.name}."
+    for name, values in sorted(unlike.items()):
+        here, there = (", ".join(sorted(each, key=lambda s: (len(s), s))) for each in values)
+        yield Caveat(
+            "unlike-setup",
+            f"The protocols differ: {name} is {here} in {new.name}, and {there} in {old.name}.",
+        )
 
 
-def _settings_of(side: Side, cell: Cell) -> dict[str, str]:
-    settings = {**side.run.folder.record(cell.trials[-1]).parameters, **cell.levels, **cell.labels}
-    apart = describe(cell.experiment).apart
+def _protocol(named: NamedRun, result: Result) -> dict[str, str]:
+    parameters = named.run.folder.record(result.trials[-1]).parameters
     return {
         name: f"{value:.12g}" if isinstance(value, float) else str(value)
-        for name, value in settings.items()
-        if name not in apart
+        for name, value in {**parameters, **result.levels, **result.labels}.items()
+        if name not in result.description.apart
     }
 
 
-def _gcm_versions(new: Side, base: Side, experiment: str, paired: Paired) -> Iterator[str]:
-    touched = dict.fromkeys(
-        (cell.device, old.device)
-        for cell, old in paired
-        if cell.unit == "B/s" and "gcm" in str(cell.levels.get("algorithm"))
-    )
-    for devices in touched:
-        ours, theirs = (
-            side.run.facts(experiment).get(device, {}).get("versions", {}).get("openssl")
-            for side, device in zip((new, base), devices, strict=True)
-        )
-        if {whole_gcm(ours), whole_gcm(theirs)} == {True, False}:
-            yield (
-                f"AES-GCM on {devices[0]} is not comparable: the benchmarks of OpenSSL {ours} "
-                f"({new.name}) and {theirs} ({base.name}) do different work."
+def _gcm_versions(new: NamedRun, old: NamedRun, experiment: str, pairs: Pairs) -> Iterator[Caveat]:
+    timed = [(ours.device, theirs.device) for ours, theirs in pairs if is_gcm_benchmark(ours)]
+    for device, other in dict.fromkeys(timed):
+        ours = openssl_version(new.run.facts(experiment), device)
+        theirs = openssl_version(old.run.facts(experiment), other)
+        if {times_whole_gcm(ours), times_whole_gcm(theirs)} == {True, False}:
+            yield Caveat(
+                "gcm-version",
+                f"AES-GCM on {device} is not comparable: the benchmarks of OpenSSL {ours} "
+                f"({new.name}) and {theirs} ({old.name}) do different work.",
             )
 
 
-def _other_quantities(new: Side, base: Side, experiment: str) -> Iterator[str]:
+def _other_quantities(new: NamedRun, old: NamedRun, experiment: str) -> Iterator[Caveat]:
     for label, metrics in describe(experiment).apart.items():
         ours, theirs = (
-            sorted({c.labels.get(label, "") for c in side.cells[experiment] if c.metric in metrics})
-            for side in (new, base)
+            sorted(
+                {r.labels.get(label, "") for r in each.results[experiment] if r.metric in metrics}
+            )
+            for each in (new, old)
         )
         if ours and theirs and ours != theirs:
-            yield (
+            yield Caveat(
+                "other-quantity",
                 f"Results whose {label} differ are other quantities, and are not compared: "
-                f"{', '.join(ours)} in {new.name}, and {', '.join(theirs)} in {base.name}."
+                f"{', '.join(ours)} in {new.name}, and {', '.join(theirs)} in {old.name}.",
             )
 
 
-def _unpaired(new: Side, base: Side, experiment: str, paired: Paired) -> Iterator[str]:
-    met = {cell for pair in paired for cell in pair}
+def _unpaired(new: NamedRun, old: NamedRun, experiment: str, pairs: Pairs) -> Iterator[Caveat]:
+    paired = {result for pair in pairs for result in pair}
     counts = [
-        f"{alone} of {len(side.cells[experiment])} in {side.name}"
-        for side in (new, base)
-        if (alone := sum(cell not in met for cell in side.cells[experiment]))
+        f"{alone} of {len(each.results[experiment])} in {each.name}"
+        for each in (new, old)
+        if (alone := sum(result not in paired for result in each.results[experiment]))
     ]
     if counts:
-        yield f"Results with no valid counterpart are not compared: {', and '.join(counts)}."
+        message = f"Results with no valid counterpart are not compared: {', and '.join(counts)}."
+        yield Caveat("unpaired", message)

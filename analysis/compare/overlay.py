@@ -4,21 +4,21 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from analysis.compare.pairs import Side
+from analysis.compare.runs import NamedRun
 from analysis.run import Run
 from store.records import Manifest
 
 
 class Overlay(Run):
-    """Has tables and a manifest, but no folder. Each device carries its run's name."""
+    """It has tables and a manifest, but no folder. Each device carries its run's name."""
 
-    def __init__(self, sides: Sequence[Side]) -> None:
-        self._sides = sides
+    def __init__(self, runs: Sequence[NamedRun]) -> None:
+        self._runs = runs
         self._tables = {}
         devices = {
-            _label(side, name): device
-            for side in sides
-            for name, device in side.run.manifest.devices.items()
+            _label(named, name): device
+            for named in runs
+            for name, device in named.run.manifest.devices.items()
         }
         self.manifest = Manifest("comparison", devices)
 
@@ -26,13 +26,14 @@ class Overlay(Run):
         tables = self._tables.setdefault(experiment, {})
         if suffix not in tables:
             parts = []
-            for side in (each for each in self._sides if experiment in each.run.experiments):
-                table = side.run._table(experiment, suffix)
-                labels = [_label(side, name) for name in table["device"]]
-                parts.append(table.assign(device=labels, testbed=side.name))
+            for named in (each for each in self._runs if experiment in each.run.experiments):
+                table = named.run._table(experiment, suffix)
+                labels = [_label(named, name) for name in table["device"]]
+                parts.append(table.assign(device=labels, testbed=named.name))
             tables[suffix] = pd.concat(parts, ignore_index=True)
         return tables[suffix]
 
 
-def _label(side: Side, device: str) -> str:
-    return f"{side.name}: {device}" + " (emulated)" * side.run.manifest.emulated
+def _label(named: NamedRun, device: str) -> str:
+    label = f"{named.name}: {device}"
+    return f"{label} (emulated)" if named.run.manifest.emulated else label

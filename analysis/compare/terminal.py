@@ -1,4 +1,4 @@
-"""A comparison as a person reads it: the largest changes, then what differs, then the warnings."""
+"""Runs side by side in the terminal: the largest changes, then what differs, then the warnings."""
 
 import io
 import math
@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from analysis.compare import Comparison
-from analysis.compare.changes import Change
+from analysis.compare import SideBySide
+from analysis.compare.regressions import Change
 from analysis.tables import words
 
 #: How many rows a table gets, besides its regressions.
@@ -22,26 +22,27 @@ _LOG_WIDTH = 140
 _COLOURS = {"better": "green", "worse": "yellow"}
 
 
-def show(comparison: Comparison, *, everything: bool = False) -> None:
+def show(compared: SideBySide, *, everything: bool = False) -> None:
     console = Console(highlight=False, width=None if sys.stdout.isatty() else _LOG_WIDTH)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal has µ.
     groups = defaultdict(list)
-    for change in comparison.changes:
+    for change in compared.changes:
         groups[change.run, change.experiment, change.device, change.baseline_device].append(change)
     for changes in groups.values():
         _changes(console, changes, everything)
-    _differences(console, comparison)
-    several = len(comparison.sides) > 2
-    for each in comparison.cautions:
-        place = ", ".join(filter(None, [each.run * several, each.experiment]))
-        heading = f"Warning ({place})" if place else "Warning"
-        console.print(_text(f"{heading}: {each.warning}"), soft_wrap=True)
-    tested = sum(change.testable for change in comparison.changes)
+    _differences(console, compared)
+    for run, caveats in compared.caveats.items():
+        for caveat in caveats:
+            names = [run if len(compared.runs) > 2 else "", caveat.place.experiment]
+            place = ", ".join(filter(None, names))
+            heading = f"Warning ({place})" if place else "Warning"
+            console.print(_text(f"{heading}: {caveat.text}"), soft_wrap=True)
+    tested = sum(change.testable for change in compared.changes)
     console.print(
-        f"\nRegressions: {len(comparison.regressions)} among the {tested} of "
-        f"{len(comparison.changes)} results that could be tested (lost, or worse by "
-        f"{comparison.threshold * 100:g}% or more and significant among that many).",
+        f"\nRegressions: {len(compared.regressions)} among the {tested} of "
+        f"{len(compared.changes)} results that could be tested (lost, or worse by "
+        f"{compared.threshold * 100:g}% or more and significant among that many).",
         soft_wrap=True,
     )
 
@@ -99,22 +100,24 @@ def _size(change: Change) -> tuple[bool, float]:
 
 
 def _name(change: Change, among: Sequence[Change]) -> str:
-    """Without the plain levels that every row has. A bare number keeps its factor's name."""
+    """Name a change without the plain levels that every row has. A bare number keeps its factor's name."""
     parts = ["split"] if change.placement == "split" else []
     for name, level in change.levels.items():
         usual = level == 1 and all(other.levels.get(name) == 1 for other in among)
         if level != "none" and not usual:
             parts.append(str(level) if str(level)[:1].isalpha() else f"{name}={level}")
     ambiguous = not parts or sum(other.point == change.point for other in among) > 1
-    return " ".join(parts + [change.metric] * (ambiguous or change.unit == "ratio"))
+    if ambiguous or change.unit == "ratio":
+        parts.append(change.metric)
+    return " ".join(parts)
 
 
-def _differences(console: Console, comparison: Comparison) -> None:
-    for side in comparison.sides[1:]:
-        own = [each for each in comparison.differences if each.run == side.name]
+def _differences(console: Console, compared: SideBySide) -> None:
+    for run in compared.runs[1:]:
+        own = [each for each in compared.differences if each.run == run.name]
         known = [each for each in own if each.value and each.baseline_value]
         verb = "differ" if known else "agree in every fact that both record"
-        title = f"The testbeds of {side.name} and {comparison.sides[0].name} {verb}"
+        title = f"The testbeds of {run.name} and {compared.runs[0].name} {verb}"
         console.print(_text(title, "bold"), soft_wrap=True)
         table = _table("Device", "Fact", "Baseline", "This run")
         for each in known:

@@ -12,7 +12,7 @@ ALGORITHMS = {
     **{f"ecdsap{bits}": f"ECDSA P-{bits}" for bits in (256, 384, 521)},
     **{f"ecdhp{bits}": f"ECDH P-{bits}" for bits in (256, 384, 521)},
 }
-#: With those that the main study does not have.
+#: The main study's algorithms, and the others that experiments may time.
 NAMES = ALGORITHMS | {
     **{f"rsa{bits}": f"RSA {bits}" for bits in (512, 1024, 3072, 7680, 15360)},
     **{
@@ -21,14 +21,24 @@ NAMES = ALGORITHMS | {
         for mode in ("gcm", "ccm", "cbc", "ctr", "xts")
     },
     **{f"hmac-sha{bits}": f"HMAC-SHA-{bits}" for bits in (1, 256, 512)},
-    **{"sm2": "SM2", "sm3": "SM3", "blake2b512": "BLAKE2b-512", "blake2s256": "BLAKE2s-256"},
+    "sm2": "SM2",
+    "sm3": "SM3",
+    "blake2b512": "BLAKE2b-512",
+    "blake2s256": "BLAKE2s-256",
     **{f"ml-kem-{size}": f"ML-KEM-{size}" for size in (512, 768, 1024)},
     **{f"ml-dsa-{size}": f"ML-DSA-{size}" for size in (44, 65, 87)},
     **{name.lower(): name for name in ("X25519", "X448", "Ed25519", "Ed448", "X25519MLKEM768")},
 }
 OPERATIONS = {
-    **{"encrypt": "encryption", "decrypt": "decryption", "hash": "hashing", "sign": "signing"},
-    **{"verify": "verification", "derive": "key exchange", "keygen": "key generation"},
-    **{"encapsulate": "encapsulation", "decapsulate": "decapsulation"},
-    **{"authenticate": "authentication", "generate": "generation"},
+    "encrypt": "encryption",
+    "decrypt": "decryption",
+    "hash": "hashing",
+    "sign": "signing",
+    "verify": "verification",
+    "derive": "key exchange",
+    "keygen": "key generation",
+    "encapsulate": "encapsulation",
+    "decapsulate": "decapsulation",
+    "authenticate": "authentication",
+    "generate": "generation",
 }

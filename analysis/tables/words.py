@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from experiments.tools import grades
@@ -20,7 +20,7 @@ _PREFIXES = {
 
 
 def number(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, and never an exponent."""
+    """Return a number with at least `digits` significant digits, and never an exponent."""
     if value == 0:
         return "0"
     size = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
@@ -28,6 +28,7 @@ def number(value: float, digits: int = 3) -> str:
 
 
 def tick(value: float) -> str:
+    """Return a number exactly and briefly, as an axis gives it: `1,500`, `0.25` or `2G`."""
     for scale, suffix in ((1e9, "G"), (1e6, "M")):
         if abs(value) >= scale:
             return f"{value / scale:g}{suffix}"
@@ -35,7 +36,7 @@ def tick(value: float) -> str:
 
 
 def size(count: int) -> str:
-    """A number of bytes, exactly."""
+    """Return a number of bytes exactly, such as `1 KiB` or `1500 B`."""
     for scale, unit in ((2**30, "GiB"), (2**20, "MiB"), (2**10, "KiB")):
         if count and count % scale == 0:
             return f"{count // scale} {unit}"
@@ -47,19 +48,27 @@ def counted(count: int, noun: str) -> str:
 
 
 def plain(text: str) -> str:
-    """One line without control characters, which a host's text may hold."""
+    """Return the text on one line and without control characters, which a host's text may hold."""
     return " ".join("".join(char if char.isprintable() else " " for char in text).split())
 
 
 def listed(names: Iterable[str]) -> str:
+    """Return the names as `a, b and c`."""
     items = list(names)
-    if any(", " in item or " and " in item for item in items) and items[1:]:
-        return f"{'; '.join(items[:-1])}; and {items[-1]}"
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return "".join(before + item for before, item in zip(separators(items), items, strict=True))
+
+
+def separators(items: Sequence[str]) -> list[str]:
+    """Return what stands before each item of a list. Semicolons part items that are lists themselves."""
+    if len(items) < 2:
+        return ["" for _ in items]
+    nested = any(", " in item or " and " in item for item in items)
+    between, last = ("; ", "; and ") if nested else (", ", " and ")
+    return ["", *(between for _ in items[2:]), last]
 
 
 def clipped(text: object, longest: int = _LONGEST) -> str:
-    """A host's text as one printable line that cannot fill a page."""
+    """Return a host's text as one printable line that cannot fill a page."""
     line = plain(str(text))
     return line if len(line) <= longest else line[:longest].rstrip() + "…"
 
@@ -73,23 +82,23 @@ def capital(text: str) -> str:
 
 
 def lower(text: str) -> str:
-    """For the middle of a sentence. A name such as `VPN` or `ChaCha20` keeps its capital."""
+    """Return a title for the middle of a sentence. A name such as `VPN` or `ChaCha20` keeps its capital."""
     first = re.split(r"[ -]", text)[0]
     return text[:1].lower() + text[1:] if first[1:].islower() and first.isalpha() else text
 
 
 def proof(grade: str, accelerator: str) -> str:
-    """What a grade says about the accelerator's having done the work, as a sentence."""
+    """Return what a grade of proof says about the accelerator's having done the work."""
     return grades.sentence(grade, accelerator)
 
 
 def typeset(text: str) -> str:
-    """Curly quotes, for the project's own prose only."""
+    """Return the text with curly quotes. It is for the project's own prose, not a host's."""
     return re.sub(r'"([^"]*)"', r"“\1”", text).replace("'", "’")
 
 
 def scaled(value: float, unit: str) -> tuple[float, str]:
-    """What to divide a value by, and the unit that it then has."""
+    """Return what to divide a value by, and the unit that it then has."""
     if unit == "%":
         return 0.01, "%"
     if unit in ("", "ratio", "count"):
@@ -101,6 +110,7 @@ def scaled(value: float, unit: str) -> tuple[float, str]:
 
 
 def amount(value: float, unit: str = "") -> str:
+    """Return a value with three digits and its unit, such as `739 Mbit/s`."""
     if not math.isfinite(value):
         return MISSING if math.isnan(value) else "−∞" if value < 0 else "∞"
     if unit == "count" and value == round(value):
@@ -110,14 +120,14 @@ def amount(value: float, unit: str = "") -> str:
 
 
 def brief(value: float, unit: str = "") -> str:
-    """For a message in a CSV table: ASCII, with seconds as they are and no trailing zeros."""
+    """Return an amount for a message in a CSV table: in ASCII, and without trailing zeros."""
     scale, suffix = (1.0, " s") if unit == "s" else scaled(value, unit)
     shown = value / scale
     return plain((f"{shown:,.0f}" if abs(shown) >= 100 else f"{shown:.3g}") + suffix)
 
 
 def interval(value: float, low: float, high: float, unit: str = "") -> str:
-    """`[low, high]` on the scale of `amount(value)`, or nothing where there is none."""
+    """Return `[low, high]` on the scale of `amount(value)`, or "" if there is no interval."""
     if math.isnan(low) or math.isnan(high):
         return ""
     scale, _ = scaled(value, unit)
@@ -129,13 +139,14 @@ def estimate(value: float, low: float, high: float, unit: str = "") -> str:
 
 
 def span(values: Iterable[float], unit: str = "") -> str:
+    """Return the range of the known values, such as `1.20 ms to 3.40 ms`."""
     known = sorted(value for value in values if not math.isnan(value))
     ends = dict.fromkeys(amount(value, unit) for value in known[:1] + known[-1:])
     return " to ".join(ends) or MISSING
 
 
 def cores(values: Iterable[float]) -> str:
-    """Such as `0.18 to 0.25`, or nothing where none is known."""
+    """Return a range of cores, such as `0.18 to 0.25`, or "" if none is known."""
     known = sorted(value for value in values if not math.isnan(value))
     ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in known[:1] + known[-1:])
     return " to ".join(ends)
@@ -149,7 +160,7 @@ def duration(seconds: float) -> str:
 
 
 def level(name: str, value: Any) -> str:
-    """A setting's value, exactly, in the unit that its name gives."""
+    """Return a factor's level exactly, in the unit that the factor's name gives."""
     if isinstance(value, bool):
         return "yes" if value else "no"
     if not isinstance(value, int | float):
@@ -160,11 +171,12 @@ def level(name: str, value: Any) -> str:
 
 
 def setting(name: str) -> str:
+    """Return a factor's name in words, without its unit."""
     return name.removesuffix("_s").removesuffix("_bytes").replace("_", " ")
 
 
 def point(named: Mapping[str, Any]) -> str:
-    """Such as `algorithm sha256, size 1 KiB`."""
+    """Return a point's levels in words, such as `algorithm sha256, size 1 KiB`."""
     return ", ".join(
         f"{setting(name)} {level(name, value)}"
         for name, value in named.items()

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from analysis import results
 from analysis.run import Run, describe
 from analysis.tables import words
-from analysis.verdicts import cells
 from figures.kit.items import UNITS, Item, Panel, Plot, Table, Words, X, Y
 from figures.kit.points import STEP, Key, filter_rows, tried_levels
 from figures.kit.series import UNNAMED, level_phrase
@@ -227,8 +227,8 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
     """Yield latency against load for each search for a capacity, with the bound and the knees."""
     if not (run.tidy(experiment)["variant"] == STEP).any():
         return
-    searches: dict[object, list[cells.Cell]] = defaultdict(list)
-    for cell in cells.of(run, experiment):
+    searches: dict[object, list[results.Result]] = defaultdict(list)
+    for cell in results.load(run, experiment):
         if cell.metric == "capacity":
             searches[cell.without(), cell.placement == "split"].append(cell)
     for number, capacities in enumerate(searches.values(), start=1):
@@ -249,7 +249,7 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
             where,
             words.capital(title),
             implied=[name for name in unset if name != load],
-            bound=first.beside["latency_bound"].sample.mean,
+            bound=first.same_point["latency_bound"].sample.mean,
             knees={cell.device: cell.sample.mean for cell in capacities},
         )
         yield Plot(

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from analysis.compare import Comparison
+from analysis.compare import SideBySide
 from analysis.compare.overlay import Overlay
-from analysis.compare.pairs import Side
+from analysis.compare.runs import NamedRun
 from analysis.tables import csvfile
 from figures.kit import notes, theme
 from figures.kit.build import items_of
@@ -27,14 +27,14 @@ def clear(folder: Path) -> None:
             path.unlink()
 
 
-def build(comparison: Comparison, folder: Path) -> list[str]:
+def build(comparison: SideBySide, folder: Path) -> list[str]:
     """Draw each plot to which two runs or more give a value, and return the names."""
-    overlay = Overlay(comparison.sides)
+    overlay = Overlay(comparison.runs)
     folder.mkdir(parents=True, exist_ok=True)
     names = []
     with theme.context(_STYLE):
         for experiment in dict.fromkeys(change.experiment for change in comparison.changes):
-            sides = [side for side in comparison.sides if experiment in side.run.experiments]
+            sides = [side for side in comparison.runs if experiment in side.run.experiments]
             for plot in _common_plots(experiment, sides):
                 rendered = render_plot(overlay, experiment, plot, _STYLE)
                 if rendered and rendered.data.query("status == 'ok'")["testbed"].nunique() > 1:
@@ -45,7 +45,7 @@ def build(comparison: Comparison, folder: Path) -> list[str]:
     return names
 
 
-def _common_plots(experiment: str, sides: Sequence[Side]) -> Iterator[Plot]:
+def _common_plots(experiment: str, sides: Sequence[NamedRun]) -> Iterator[Plot]:
     """Yield the plots that several runs have, each in the version with the most panels."""
     versions: dict[str, list[Plot]] = {}
     for side in sides:

@@ -13,10 +13,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import blended_transform_factory
 
-from analysis.run import describe
+from analysis.answer import Answer, Series
+from analysis.comparisons import Comparison
+from analysis.results import spell
 from analysis.tables import words
-from analysis.verdicts.answers import KEEP, OFFLOAD
-from analysis.verdicts.statements import EQUAL, OPEN, Answer, Row, kind_of
+from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNDECIDED
 from figures.kit import theme
 from figures.kit.page import FORMATS
 from figures.kit.style import Style
@@ -27,14 +28,14 @@ _LINE_IN, _MARGINS_IN, _LABELS_IN = 0.135, 1.1, 3.1
 _LOOKS = {
     OFFLOAD: ("Offload", "#00794d", ">"),
     KEEP: ("Keep on the host", "#0064a0", "<"),
-    EQUAL: ("Equivalent", "#555555", "o"),
-    OPEN: ("Undecided", "#888888", "x"),
+    EQUIVALENT: ("Equivalent", "#555555", "o"),
+    UNDECIDED: ("Undecided", "#888888", "x"),
 }
 #: A ratio beyond this is drawn at the edge.
 _FARTHEST = 1000
 _TICKS = (1.5, 2, 4, 10, 30, 100, 1000)
 
-Lines = Sequence[tuple[str, Sequence[Row]]]
+Lines = Sequence[tuple[str, Sequence[Comparison]]]
 
 
 def draw(
@@ -47,7 +48,7 @@ def draw(
         figure = Figure(figsize=(WIDTH_IN, height))
         left = _LABELS_IN / WIDTH_IN
         axes = figure.add_axes((left, 0.62 / height, 0.98 - left, 1 - _MARGINS_IN / height))
-        _draw_axes(axes, lines, answers[0].rows[0]["margin"])
+        _draw_axes(axes, lines, answers[0].comparisons[0].margin)
         _draw_ratios(axes, lines)
         _draw_labels(figure, lines)
         origin = words.clipped(origin, 150)
@@ -82,8 +83,8 @@ def _draw_ratios(axes: Axes, lines: Lines) -> None:
     for y, (_, rows) in enumerate(lines):
         for number, row in enumerate(rows):
             offset = 0.6 * ((number + 0.5) / len(rows) - 0.5)
-            weak = bool(row["causes"]) or row["basis"] == "single run"
-            by_look[kind_of(row), weak].append((y + offset, *_gain(row)))
+            weak = bool(row.weighty_caveats) or row.single_run
+            by_look[row.outcome, weak].append((y + offset, *_gain(row)))
     for (kind, weak), marks in by_look.items():
         _, colour, marker = _LOOKS[kind]
         ys, values, lows, highs = zip(*marks, strict=True)
@@ -109,26 +110,27 @@ def _draw_labels(figure: Figure, lines: Lines) -> None:
     figure.legend(handles=handles, loc="upper right", ncols=len(handles), fontsize=6.5)
 
 
-def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Row]]]:
+def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Comparison]]]:
     """A heading has no rows."""
-    lines: list[tuple[str, list[Row]]] = []
+    lines: list[tuple[str, list[Comparison]]] = []
     for answer in answers:
-        drawn = [row for row in answer.rows if row["ratio"] >= 0]
-        for topic, own in itertools.groupby(drawn, lambda row: row["topic"]):
-            lines.append((f"{topic}, on {answer.subject}", []))
-            series: dict[tuple[str, ...], list[Row]] = {}
-            for row in own:
-                series.setdefault((row["goal"], row["name"], row["workload"]), []).append(row)
-            for (goal, name, _), rows in sorted(series.items()):
-                rows.sort(key=lambda row: 0 if math.isnan(row["level"]) else row["level"])
-                lines.append((", ".join(filter(None, [name, goal])), rows))
+        for topic, own in itertools.groupby(answer.series, lambda series: series.topic):
+            drawn = []
+            for series in sorted(own, key=_line_order):
+                name = ", ".join(filter(None, [series.workload, series.goal]))
+                if known := [each for each in series.comparisons if each.ratio.value >= 0]:
+                    drawn.append((name, known))
+            if drawn:
+                lines += [(f"{topic}, on {answer.subject}", []), *drawn]
     return lines
 
 
-def _gain(row: Row) -> tuple[float, float, float]:
+def _line_order(series: Series) -> tuple[str, str, str]:
+    return series.goal, series.workload, spell(series.comparisons[0].point.series_levels)
+
+
+def _gain(row: Comparison) -> tuple[float, float, float]:
     """The ratio and its limits, turned so that more favours offloading."""
-    ratio, low, high = (
-        min(max(row[end], 1 / _FARTHEST), _FARTHEST) for end in ("ratio", "low", "high")
-    )
-    goal = next((g for g in describe(row["experiment"]).goals if g.metric == row["metric"]), None)
-    return (1 / ratio, 1 / high, 1 / low) if goal and goal.sign < 0 else (ratio, low, high)
+    ratio = row.ratio.map(lambda end: min(max(end, 1 / _FARTHEST), _FARTHEST))
+    gain = ratio.inverse() if row.result.sign < 0 else ratio
+    return gain.value, gain.low, gain.high

@@ -15,7 +15,7 @@ from store.loads import load_and_kind, share
 
 if TYPE_CHECKING:
     from analysis.run import Run
-    from analysis.verdicts.sizing import Offer
+    from analysis.sizing import Capacities
 
 #: No operator has such a load, and the arithmetic stays finite.
 _MOST = 1e18
@@ -36,28 +36,28 @@ def command(
     loads, kinds = _loads(asked)
     reserve = _headroom(headroom)
 
+    from analysis import sizing
     from analysis.run import Run
     from analysis.tables.words import CONFIDENCE, plain
-    from analysis.verdicts import sizing, sizing_words
     from nicbench.readiness import studyfolder
 
     studyfolder.add()
     run = Run(folder)
-    offered = sizing.offers(run)
-    _require_measured(run, offered, kinds)
-    lines = [sizing_words.EMULATED] * run.manifest.emulated
+    measured = sizing.capacities(run)
+    _require_measured(run, measured, kinds)
+    lines = [str(sizing.SAY.emulated())] if run.manifest.emulated else []
     cards: dict[str, Any] = {}
-    for card, own in offered.items():
+    for card, own in measured.items():
         if lacking := [name for name in loads if name not in own]:
             lines += ["", f"{card} has no capacity for {', '.join(lacking)}, and is left out."]
             continue
         chosen = [own[name] for name in loads]
         costs = sizing.total(chosen, loads, reserve)
-        limits = list(sizing_words.limits(run, chosen, loads, costs))
-        lines += ["", *sizing_words.answer(card, chosen, costs, reserve)]
-        lines += [f"  {line}" for line in (*map(sizing_words.basis, chosen), *limits)]
+        notes = [caveat.text for caveat in sizing.caveats(run, chosen, loads, costs)]
+        lines += ["", *sizing.answer(card, chosen, costs, reserve)]
+        lines += [f"  {plain(str(line))}" for line in (*map(sizing.SAY.basis, chosen), *notes)]
         workloads = {each.workload: _measured(each) for each in chosen}
-        cards[card] = asdict(costs) | {"workloads": workloads, "notes": limits}
+        cards[card] = asdict(costs) | {"workloads": workloads, "notes": notes}
     if as_json:
         whole = {"emulated": run.manifest.emulated, "loads": loads, "headroom": reserve}
         print(json.dumps(_without_nan(whole | {"cards": cards}), indent=2))
@@ -67,7 +67,7 @@ def command(
         f"In brackets are {CONFIDENCE} intervals. The advice's cores_freed for a capacity is this "
         "count at one card's load; for other experiments it holds at their own loads.",
     ]
-    print("\n".join(line[: len(line) - len(line.lstrip())] + plain(line) for line in lines).strip())
+    print("\n".join(lines).strip())
 
 
 def _loads(asked: list[str]) -> tuple[dict[str, float], dict[str, str]]:
@@ -95,9 +95,9 @@ def _headroom(typed: str) -> float:
 
 
 def _require_measured(
-    run: "Run", offered: dict[str, dict[str, "Offer"]], kinds: dict[str, str]
+    run: "Run", measured: dict[str, dict[str, "Capacities"]], kinds: dict[str, str]
 ) -> None:
-    units = {name: each.card.unit for own in offered.values() for name, each in own.items()}
+    units = {name: each.card.unit for own in measured.values() for name, each in own.items()}
     for name, kind in kinds.items():
         if name in units and kind and (kind == "bit/s") != (units[name] == "bit/s"):
             example = "2Gbit/s" if units[name] == "bit/s" else "2000/s"
@@ -122,15 +122,18 @@ def _require_measured(
         )
 
 
-def _measured(offer: "Offer") -> dict[str, object]:
-    from analysis.verdicts.sizing import at_least
-
-    bounds = {name: offer.card.beside[name].sample.mean for name in ("loss_bound", "latency_bound")}
+def _measured(found: "Capacities") -> dict[str, object]:
+    card = found.card
+    bounds = {name: card.mean_of(name) for name in ("loss_bound", "latency_bound")}
     sides = {
-        side: {"capacity": cell.sample.mean, "at_least": at_least(cell), "searches": cell.sample.n}
-        for side, cell in (("host", offer.host), ("card", offer.card))
+        side: {
+            "capacity": result.mean,
+            "at_least": result.is_lower_bound,
+            "searches": result.sample.n,
+        }
+        for side, result in (("host", found.host), ("card", card))
     }
-    return {"unit": offer.card.unit, "placement": offer.card.placement, **bounds, **sides}
+    return {"unit": card.unit, "placement": card.placement, **bounds, **sides}
 
 
 def _without_nan(content: object) -> object:

@@ -24,9 +24,9 @@ def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
         cache = Cache(stamps.code_digest(job), stamps.record_checksums(job.experiment))
         run.write_tables(job.experiment, cache)
     elif job.kind == "verdicts":
-        from analysis.verdicts import judgement
+        from analysis import verdict_tables
 
-        judgement.write(run)
+        verdict_tables.write(run)
     elif job.kind == "figures":
         from figures.kit import build
 

@@ -5,142 +5,85 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from analysis.pairing import grouped
+from analysis.results import ACCELERATORS
 from analysis.run import describe
-from analysis.tables import words
-from analysis.verdicts.advice import MARGIN, SINGLE_RUN_MARGIN
-from analysis.verdicts.cells import ACCELERATORS
-from paper.document import Block, Paragraph, Ref, Row, Section, Table, row
-from paper.sources import Sources, rows
+from analysis.statistics.significance import MIN_FACTOR, MIN_FACTOR_OF_SINGLE_RUNS
+from analysis.tables import csvfile, words
+from analysis.text import Ref, Text
+from paper import document, files
+from paper.document import Paragraph, Section, Table, TableRow, row
+from paper.sources import Sources
+
+SAY = files.prose("method")
 
 
 def section(sources: Sources) -> Section:
-    imported = sources.manifest.imported is not None
-    blocks: list[Block] = [_import(sources) if imported else _procedure(sources)]
-    if not imported:
-        # An import was not measured in the way that a description gives.
-        blocks += [
-            Paragraph([words.typeset(describe(name).method)], f"{sources.title(name)}.")
-            for name in sources.run.experiments
-        ]
+    experiments, imported = sources.run.experiments, sources.manifest.imported is not None
     table = Table(
         "method",
         "The settings found in the logs." if imported else "The sweep of each experiment.",
         ["Setting", "Values"],
         "lp",
-        [each for name in sources.run.experiments for each in _sweep(sources, name)],
+        [
+            it
+            for name in experiments
+            for it in document.under(sources.title(name), _sweep(sources, name))
+        ],
         ["A point is a combination of these levels on one device; not all are used."],
     )
-    return Section("method", "Method", [*blocks, _statistics(sources), table])
-
-
-def _import(sources: Sources) -> Paragraph:
-    origin = sources.run.from_sheet or (
-        f"The measurements were made by the authors of {sources.authors}, whose publication "
-        "describes how."
-    )
-    return Paragraph(
-        [
-            f"{origin} nicbench read the logs, took each recorded run as one trial, and computed "
-            "everything here afresh. ",
-            Ref("method"),
-            " gives the settings that the logs cover.",
+    if imported:
+        # An import was not measured in the way that an experiment's description gives.
+        procedure = [Paragraph(SAY.imported(sources, Ref(table.name)))]
+    else:
+        procedure = [Paragraph(_procedure(sources, Ref(table.name)))]
+        procedure += [
+            Paragraph(Text.of(words.typeset(describe(name).method)), f"{sources.title(name)}.")
+            for name in experiments
         ]
-    )
+    harmonic = any("harmonic" in set(sources.summary(name)["average"]) for name in experiments)
+    statistics = SAY.statistics(harmonic, MIN_FACTOR, MIN_FACTOR_OF_SINGLE_RUNS, sources.run.margin)
+    return Section("method", "Method", [*procedure, Paragraph(statistics, "Statistics."), table])
 
 
-def _procedure(sources: Sources) -> Paragraph:
-    wall_s = float(sources.timing["wall_s"].sum())
-    measuring_s = float(sources.timing["measuring_s"].sum())
-    took = (
-        f" The run took {words.duration(wall_s)}, and its tools were asked to measure for "
-        f"{words.duration(measuring_s)} in all."
-    )
-    return Paragraph(
-        [
-            "A trial is one repetition of one point on one device. Trials run in rounds, in a "
-            "seeded random order that keeps the placements of a point together, so that drift "
-            "hits host and NIC alike. Each keeps its commands, their output, and evidence that "
-            "it measured what its label says; one that fails a check is invalid and enters no "
-            "statistic. ",
-            Ref("method"),
-            f" gives the settings{_efforts(sources)}." + took * (wall_s > 0),
-        ]
-    )
+def _procedure(sources: Sources, table: Ref) -> Text:
+    launches = filter(None, map(sources.run.launch, sources.run.experiments))
+    efforts = grouped(launches, lambda each: (each.config.get("effort"), each.config.get("seed")))
+    topics = {key: [sources.topic(each.experiment) for each in own] for key, own in efforts.items()}
+    timing = sources.assessment.timing
+    wall_s = sum(each.wall_s for each in timing if each.launches)
+    return SAY.procedure(table, topics, wall_s, sum(each.measuring_s for each in timing))
 
 
-def _efforts(sources: Sources) -> str:
-    used: dict[str, list[str]] = {}
-    for name in sources.run.experiments:
-        if launch := sources.run.launch(name):
-            effort = f"effort “{launch.config.get('effort')}” and seed {launch.config.get('seed')}"
-            used.setdefault(words.clipped(effort), []).append(sources.topic(name))
-    said = [effort + f" for {words.listed(own)}" * (len(used) > 1) for effort, own in used.items()]
-    return f" ({'; '.join(said)})" if said else ""
-
-
-def _statistics(sources: Sources) -> Paragraph:
-    averages = {each for e in sources.run.experiments for each in sources.summary(e)["average"]}
-    harmonic = " Rates of a fixed amount of work take the harmonic mean."
-    return Paragraph(
-        [
-            f"A result is the mean of a point’s valid trials, with Student’s {words.CONFIDENCE} "
-            f"interval if there are several.{harmonic * ('harmonic' in averages)} NIC/host is the "
-            "geometric mean of the ratios within blocks, in which the placements ran side by side; "
-            "its interval is Student’s on the logarithm, with the variance moderated across an "
-            "experiment’s points (after Smyth, 2004). Results without blocks, such as imported "
-            "logs, get the ratio of means with Welch’s interval. The advice is to offload, or to "
-            "keep the work on the host, where the difference passes Holm’s test at 5% over a NIC’s "
-            "whole table, allowing for repeated looks and for picking each side’s best setting, "
-            f"and is a factor of at least {MARGIN:g}. A single run has no interval: it must differ "
-            f"by a factor of {SINGLE_RUN_MARGIN:g} and by more than the noise that the run shows, "
-            "and even then gives only a direction. Sides are called equivalent where two one-sided "
-            f"tests put them within a factor of {sources.run.margin:g}. Otherwise the comparison "
-            "is undecided."
-        ],
-        "Statistics.",
-    )
-
-
-def _sweep(sources: Sources, experiment: str) -> Iterator[Row]:
-    description = describe(experiment)
-    launch = sources.run.launch(experiment)
+def _sweep(sources: Sources, experiment: str) -> Iterator[TableRow]:
+    description, launch = describe(experiment), sources.run.launch(experiment)
     config = launch.config if launch else {}
     tidy = sources.run.tidy(experiment)
     tidy = tidy[tidy["variant"] == ""]
-    names = [*description.factors, *description.labels]
+    columns = [*description.factors, *description.labels]
     # The records add what the sweep leaves to the device, such as its accelerators.
-    points = [*config.get("sweep", ()), *rows(tidy[names].drop_duplicates())]
+    points = [*config.get("sweep", ()), *csvfile.records(tidy[columns].drop_duplicates())]
     adaptive = config.get("precision") is not None
-    group = sources.title(experiment)
-    for name in dict.fromkeys([*names, *(name for point in points for name in point)]):
+    for name in dict.fromkeys([*columns, *(name for point in points for name in point)]):
         values = [point.get(name) for point in points]
-        levels = _levels(name, [v for v in values if name not in ACCELERATORS or v != "all"])
+        levels = _levels(name, [it for it in values if name not in ACCELERATORS or it != "all"])
         if levels not in ("", "none") and not (adaptive and name == "repetitions"):
-            yield row(words.setting(name), levels, group=group)
-            group = ""
+            yield row(words.setting(name), levels)
 
-    trials = sources.trials(experiment)
-    trials = trials[trials["trial"].isin(tidy["trial"])]
     if adaptive:
-        aim = f"to an interval of ±{100 * config['precision']:g}% of the mean"
-        budget = config.get("budget_s")
-        yield row("repetitions", f"adaptive, {aim}" + _within(budget))
-    timed = sorted(each for each in set(trials["measuring_s"]) if each > 0)
-    if timed and not launch:
-        ends = dict.fromkeys(map(words.duration, (timed[0], timed[-1])))
-        yield row("length of a trial", " to ".join(ends), group=group)
-        group = ""
-    counts = sources.points(experiment)["n"]
-    where = f"each of {len(counts):,} points" if len(counts) > 1 else "one point"
-    found = f"{words.span(map(float, counts), 'count')} at {where}" if len(counts) else "none"
-    yield row("valid trials", found, group=group)
-
-
-def _within(budget_s: float | None) -> str:
-    return f", within a budget of {words.duration(budget_s)}" if budget_s else ""
+        yield row("repetitions", SAY.adaptive(config["precision"], config.get("budget_s")))
+    trials = sources.trials(experiment)
+    lengths_s = trials[trials["trial"].isin(tidy["trial"]) & (trials["measuring_s"] > 0)][
+        "measuring_s"
+    ]
+    if len(lengths_s) and not launch:
+        ends = dict.fromkeys(map(words.duration, (lengths_s.min(), lengths_s.max())))
+        yield row("length of a trial", " to ".join(ends))
+    yield row("valid trials", SAY.valid_trials([float(n) for n in sources.points(experiment)["n"]]))
 
 
 def _levels(name: str, values: list[Any]) -> str:
+    """Return the distinct levels as a list, or as a range if they are many and evenly spaced."""
     known = [
         v for v in values if v not in (None, "") and not (isinstance(v, float) and math.isnan(v))
     ]
@@ -150,5 +93,5 @@ def _levels(name: str, values: list[Any]) -> str:
         steps = {round(high - low, 9) for low, high in itertools.pairwise(levels)}
         if len(levels) > 4 and len(steps) == 1:
             low, high, step = (words.level(name, v) for v in (levels[0], levels[-1], *steps))
-            return f"{low} to {high}" + f" in steps of {step}" * (step != "1")
+            return f"{low} to {high}" if step == "1" else f"{low} to {high} in steps of {step}"
     return ", ".join(words.level(name, value) for value in levels)

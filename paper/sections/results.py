@@ -1,125 +1,94 @@
-"""A section for each experiment, and the background, from the figure index."""
+"""A section for each experiment, and the background, from the index of the figures."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from analysis.tables import words
-from analysis.verdicts import naming
-from analysis.verdicts.statements import figure
+from analysis import naming
+from analysis.tables import csvfile, words
+from analysis.text import Ref, Text
 from figures.kit.build import OVERVIEW
 from figures.kit.style import Style
-from paper.cases import Case
-from paper.document import Block, Figure, Paragraph, Ref, Section, Table, row
-from paper.sections import advice
-from paper.sources import Sources, rows
+from paper import files
+from paper.document import Figure, Paragraph, Section, Table, row
+from paper.sections import comparisons
+from paper.sources import Sources
 
-#: A sentence gives the values of a plot with at most this many series.
-_SERIES = 4
+SAY = files.prose("results")
+#: A sentence gives the values of a plot that has at most this many series.
+_MOST_SERIES = 4
+
+#: An entry of `figures/<experiment>.json`.
+Item = dict[str, Any]
 
 
 def background(sources: Sources) -> Section:
-    items = sources.items(OVERVIEW)
-    text = (
-        "A SmartNIC has processors of its own, and often accelerators for cryptography, so a "
-        "service can run on the card and leave the host alone. Cards differ in where those "
-        "processors sit and in what they accelerate ("
-    )
-    end = "). This section is background: none of it was measured in this run."
-    refs = _joined([Ref(item["name"]) for item in items])
-    blocks = [_block(sources, item, "", further=False) for item in items]
-    return Section("background", "Background", [Paragraph([text, *refs, end]), *blocks])
+    floats = [_float(sources, item) for item in sources.figure_index(OVERVIEW)]
+    text = SAY.background([Ref(each.name) for each in floats])
+    return Section("background", "Background", [Paragraph(text), *floats])
 
 
-def section(sources: Sources, experiment: str, cases: Sequence[Case]) -> Section:
-    items = sources.items(experiment)
+def section(sources: Sources, experiment: str) -> Section:
+    items = sources.figure_index(experiment)
     # The appendix is for what the original publication has no figure of.
-    original = any(item["paper_item"] for item in items)
-    shown = [
-        _block(sources, item, experiment, further=original and not item["paper_item"])
-        for item in items
-    ]
-    further = [Ref(each.name) for each in shown if isinstance(each, Figure) and each.further]
-    parts: list[str | Ref] = []
+    has_original = any(item["paper_item"] for item in items)
+    floats, described, further = [], [], []
     for item in items:
-        if Ref(item["name"]) not in further:
-            parts += _reading(sources, experiment, item)
-    if len(further) > 2:
-        parts += [" Further results run from ", further[0], " to ", further[-1], "."]
-    elif further:
-        parts += [" Further results are in ", *_joined(further), "."]
+        in_appendix = has_original and not item["paper_item"] and item["kind"] != "table"
+        floats.append(_float(sources, item, experiment, in_appendix=in_appendix))
+        if in_appendix:
+            further.append(Ref(item["name"]))
+        else:
+            described.append(_description(sources, experiment, item))
     opening = Paragraph(
-        [*_trials(sources, experiment), _unmeasured(sources, experiment)], tour=parts
+        SAY.trials(sources, experiment, naming.unmeasured(sources.run, experiment)),
+        tour=SAY.tour(described, further),
     )
-    blocks = [opening, *shown, *advice.detail(sources, experiment, cases)]
+    blocks = [opening, *floats, *comparisons.blocks(sources, experiment)]
     return Section(f"results-{experiment}", sources.title(experiment), blocks)
 
 
-def _joined(refs: Sequence[Ref]) -> list[str | Ref]:
-    parts: list[str | Ref] = []
-    for ref in refs:
-        parts += [" and " if ref is refs[-1] else ", ", ref]
-    return parts[1:]
+def _description(sources: Sources, experiment: str, item: Item) -> Text:
+    subject = words.lower(words.typeset(item["caption"]).split(". ")[0].rstrip("."))
+    ranges = Text()
+    if item["kind"] == "plot" and not item["empty"]:
+        ranges = _ranges(sources, experiment, item["name"])
+    return SAY.figure(Ref(item["name"]), item, subject, ranges)
 
 
-def _trials(sources: Sources, experiment: str) -> list[str]:
-    total, valid = (sources.count(*only, experiments=[experiment]) for only in ((), ("ok",)))
-    parts = ["This experiment has ", figure(f"{total:,}", experiment, "trials")]
-    trials = "trial" + "s" * (total != 1)
-    if not valid:
-        return [*parts, f" {trials} and no valid one, so it gives no result."]
-    share = [f" {trials}, ", figure(f"{valid:,}", experiment, "valid"), " of them valid."]
-    side = sources.side_runs(experiment)
-    aside = f" Side runs, which no figure shows, account for {side:,}." * bool(side)
-    return [*parts, *([f" valid {trials}."] if valid == total else share), aside]
-
-
-def _unmeasured(sources: Sources, experiment: str) -> str:
-    levels = words.listed(naming.unmeasured(sources.run, experiment))
-    return f" No device has a valid trial with {levels}, so no result covers that." * bool(levels)
-
-
-def _reading(sources: Sources, experiment: str, item: dict[str, Any]) -> list[str | Ref]:
-    ref = Ref(item["name"])
-    subject = words.typeset(item["caption"]).split(". ")[0].rstrip(".")
-    if item["empty"]:
-        return [" ", ref, " has no valid measurement to show."]
-    if item["kind"] == "drawing":
-        return [" ", ref, f" shows the {words.lower(subject).removeprefix('the ')}."]
-    ranges = _ranges(sources, experiment, item["name"]) if item["kind"] == "plot" else []
-    return [" ", ref, f" shows {words.lower(subject)}.", *ranges]
-
-
-def _ranges(sources: Sources, experiment: str, name: str) -> list[str]:
-    """The range of each series, for a plot of one metric."""
-    points = sources.shown(name, experiment)
+def _ranges(sources: Sources, experiment: str, name: str) -> Text:
+    """Return the range of each series, for a plot of one metric in one panel."""
+    points = sources.figure_data(name, experiment)
     points = points[points["status"] == "ok"]
-    series = dict.fromkeys(points["legend"])
-    if points["metric"].nunique() != 1 or points["panel"].nunique() != 1 or len(series) > _SERIES:
-        return []
-    unit = points["unit"].iloc[0]
-    parts = []
-    for place, each in enumerate(series, 1):
-        before = " The values are " if place == 1 else " and " if place == len(series) else ", "
-        span = words.span(points[points["legend"] == each]["mean"], unit)
-        parts += [before, figure(span, "range", name, each), f" for {each}"]
-    warned = " Some carry a warning in the figure." * bool((points["caveat"] != "").any())
-    return [*parts, f".{warned}"]
+    if (points[["metric", "panel"]].nunique() != 1).any() or points[
+        "legend"
+    ].nunique() > _MOST_SERIES:
+        return Text()
+    means = points.groupby("legend", sort=False)["mean"].agg(list).to_dict()
+    return SAY.ranges(name, means, points["unit"].iloc[0], (points["caveat"] != "").any())
 
 
-def _block(sources: Sources, item: dict[str, Any], experiment: str, *, further: bool) -> Block:
-    caption = words.typeset(item["caption"])
-    studies = set(sources.claims[sources.claims["experiment"] == experiment]["study"])
-    if item["paper_item"] and len(studies) == 1 and item["kind"] != "drawing":
-        caption += f" Compare {item['paper_item']} of {sources.cite(*studies)}."
+def _float(
+    sources: Sources, item: Item, experiment: str = "", *, in_appendix: bool = False
+) -> Figure | Table:
+    studies = sources.studies_of(experiment)
+    comparable = item["paper_item"] and len(studies) == 1 and item["kind"] != "drawing"
+    caption = SAY.caption(item, sources.cite(*studies) if comparable else None)
     if item["kind"] != "table":
         plotted = experiment if item["kind"] == "plot" else ""
         size = item["width_in"], item["height_in"]
-        return Figure(item["name"], caption, *size, plotted, item["notes"], further)
+        return Figure(item["name"], caption, *size, plotted, item["notes"], in_appendix)
     body = [
         row(*(cells[name] for name in item["columns"]), trials=cells.get("trials", "").split())
-        for cells in rows(sources.shown(item["name"]))
+        for cells in csvfile.records(sources.figure_data(item["name"]))
     ]
-    # The paper's typeface is narrower than the one that the table was drawn in.
-    wide = item["width_in"] > 1.1 * min(sources.style.width_in, Style.width_in)
-    notes = [words.typeset(note) for note in item["notes"]]
-    return Table(item["name"], caption, item["columns"], item["align"], body, notes, wide)
+    manifest = sources.manifest
+    return Table(
+        item["name"],
+        caption,
+        item["columns"],
+        item["align"],
+        body,
+        [words.typeset(note) for note in item["notes"]],
+        # The paper's typeface is narrower than the one that the table was drawn in.
+        wide=item["width_in"] > 1.1 * min(sources.style.width_in, Style().width_in),
+        states_origin=not experiment or manifest.emulated or manifest.imported is not None,
+    )

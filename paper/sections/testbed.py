@@ -5,15 +5,18 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from analysis.tables import words
-from paper.document import Block, Paragraph, Ref, Section, Table, row
+from analysis.text import Ref
+from paper import document, files
+from paper.document import Paragraph, Section, Table, row
 from paper.sources import Sources
+
+SAY = files.prose("method")
 
 #: For each group of facts, fact and host: its values, each with the experiments that saw it.
 Facts = dict[str, dict[str, dict[str, dict[str, list[str]]]]]
 SOFTWARE = "Software"
 _ROLES = {"server": "host", "nic": "NIC", "client": "load generator"}
-#: More devices than this go into a further table.
-_ACROSS = 4
+_DEVICES_PER_TABLE = 4
 _HARDWARE: dict[str, tuple[str, Callable[[Any], str]]] = {
     "cpu": ("Processor", str),
     "architecture": ("Architecture", str),
@@ -29,6 +32,7 @@ _MAPPINGS = {"versions": SOFTWARE, "environment": "Environment", "extra": "Other
 
 
 def gather(sources: Sources) -> Facts:
+    """Return the facts of all experiments, in words."""
     facts: Facts = {"": {name: {} for name, _ in _HARDWARE.values()}}
     facts |= {group: {} for group in _MAPPINGS.values()}
     for experiment in sources.run.experiments:
@@ -52,48 +56,43 @@ def _flat(found: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
 
 def section(sources: Sources, facts: Facts) -> Section:
     hosts = [*sources.devices("server", "nic"), *sources.devices("client")]
-    parts = [hosts[start : start + _ACROSS] for start in range(0, len(hosts), _ACROSS)]
-    tables = [_table(sources, facts, part, place) for place, part in enumerate(parts)]
-    origin = (
-        "as far as the logs give them"
-        if sources.run.from_sheet
-        else f"as far as the logs and the publication {sources.authors} give them"
-        if sources.manifest.imported is not None
-        else "as each reported them during the run"
-    )
+    parts = [
+        hosts[start : start + _DEVICES_PER_TABLE]
+        for start in range(0, len(hosts), _DEVICES_PER_TABLE)
+    ]
+    tables = [_table(sources, facts, part, number) for number, part in enumerate(parts, 1)]
     roles = [
-        (words.counted(len(names), noun) if names[1:] else f"a {noun}")
-        + f" ({', '.join(map(sources.label, names))})"
+        SAY.role(noun, [sources.label(host) for host in sources.devices(role)])
         for role, noun in _ROLES.items()
-        if (names := sources.devices(role))
+        if sources.devices(role)
     ]
-    text = f"The testbed {words.clipped(sources.manifest.testbed)} has {words.listed(roles)}. "
-    blocks: list[Block] = [
-        Paragraph([text, Ref("testbed"), f" lists their hardware and software, {origin}."])
-    ]
-    return Section("testbed", "Testbed", [*blocks, *tables])
+    text = SAY.testbed(sources, roles, Ref("testbed"))
+    return Section("testbed", "Testbed", [Paragraph(text), *tables])
 
 
-def _table(sources: Sources, facts: Facts, hosts: list[str], place: int) -> Table:
+def _table(sources: Sources, facts: Facts, hosts: list[str], number: int) -> Table:
     devices = [sources.manifest.devices[host] for host in hosts]
-    rows = [row("Role", *(_ROLES[d.role] + ", emulated" * d.emulated for d in devices))]
+    roles = [f"{_ROLES[it.role]}, emulated" if it.emulated else _ROLES[it.role] for it in devices]
+    rows = [row("Role", *roles)]
     if any(device.profile != "generic" for device in devices):
         rows.append(row("Profile", *(words.clipped(device.profile) for device in devices)))
-    for group, named in facts.items():
-        known = [(name, by_host) for name, by_host in named.items() if by_host.keys() & set(hosts)]
-        if group:
-            known.sort(key=lambda each: each[0])
-        for index, (name, by_host) in enumerate(known):
-            cells = [_cell(by_host.get(host, {})) for host in hosts]
-            rows.append(row(name, *cells, group="" if index else group))
-    gaps = any(cell.text == words.MISSING for each in rows for cell in each.cells)
+    for group, by_name in facts.items():
+        known = [name for name, by_host in by_name.items() if by_host.keys() & set(hosts)]
+        rows += document.under(
+            group,
+            (
+                row(name, *(_cell(by_name[name].get(host, {})) for host in hosts))
+                for name in (sorted(known) if group else known)
+            ),
+        )
+    has_gaps = any(cell.text == words.MISSING for each in rows for cell in each.cells)
     return Table(
-        f"testbed-{place + 1}" if place else "testbed",
-        "The testbed, continued." if place else "The testbed.",
+        "testbed" if number == 1 else f"testbed-{number}",
+        "The testbed." if number == 1 else "The testbed, continued.",
         ["", *map(sources.label, hosts)],
         "l" + "p" * len(hosts),
         rows,
-        [f"{words.MISSING} Not recorded for this machine."] * gaps,
+        [f"{words.MISSING} Not recorded for this machine."] if has_gaps else [],
         wide=len(hosts) > 2,
     )
 

@@ -1,4 +1,4 @@
-// The rule of analysis/verdicts/sizing.py, on costs for one unit of load that were computed there.
+// The rule of analysis/sizing.py, on costs for one unit of load that were computed there.
 const sizing = JSON.parse(byId("offers").textContent);
 // No operator has such a load, and the arithmetic stays finite.
 const MOST = 1e18;

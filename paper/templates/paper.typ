@@ -34,7 +34,7 @@
 
 #let paragraph(it) = par({
   if it.lead != "" { strong(it.lead) + " " }
-  for part in it.parts + it.tour {
+  for part in it.parts {
     if type(part) == str { part } else {
       let number = data.numbers.at(part.name).replace(" ", "\u{a0}")
       link(label(part.name), if part.text == "" { number } else { part.text })

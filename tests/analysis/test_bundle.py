@@ -7,13 +7,12 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from analysis import bundle
+from analysis import bundle, verdict_tables
 from analysis.bundle import archive
 from analysis.bundle.anonymizer import DOMAIN_NAME, Addresses
 from analysis.bundle.copier import SecretScrubber
 from analysis.run import Run
 from analysis.tables import cleaned
-from analysis.verdicts import judgement
 from experiments.reading import Judged
 from nicbench.commands import main
 from parsers import ParseError, iperf3, ping
@@ -124,7 +123,7 @@ def test_unpacked_elsewhere_it_gives_its_tables_again(packed, blind, tmp_path, a
     shipped = contents(root, "tables/*")
     shutil.rmtree(root / "tables")
     Run(root).write_tables("vpn")
-    judgement.write(Run(root, stored=True))
+    verdict_tables.write(Run(root, stored=True))
     assert contents(root, "tables/*") == shipped
     assert {"tables/vpn.csv", "tables/advice.csv"} < set(shipped)
 

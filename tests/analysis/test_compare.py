@@ -32,7 +32,7 @@ def of_card(comparison):
 
 
 def warnings(comparison):
-    return "\n".join(each.warning for each in comparison.cautions)
+    return "\n".join(each.text for own in comparison.caveats.values() for each in own)
 
 
 def call(tmp_path, *arguments):
@@ -53,7 +53,7 @@ def test_more_throughput_is_better_and_more_latency_is_worse(tmp_path):
     ):
         factor = math.exp(stats.t.isf(share, 8) * error)
         assert bounds == pytest.approx((2 / factor, 2 * factor))
-    assert comparison.cautions == comparison.differences == []
+    assert (warnings(comparison), comparison.differences) == ("", [])
 
 
 def test_a_new_card_meets_the_old_one_and_the_server_the_server(tmp_path):

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 from analysis.run import Run
+from analysis.statistics import intervals
 from analysis.tables import csvfile
-from analysis.verdicts import ratios
 from store.records import Finish, Launch
 from tests.support.runs import MadeUp
 
@@ -56,14 +56,17 @@ def test_a_rate_of_fixed_work_is_the_work_over_the_mean_time(tmp_path):
     made.add("radius", "card", SUSTAINED | {"rate": 9}, served_rate=[0.0, 8.0])
     summary = made.run().summary("radius").set_index(["metric", "rate", "device"])
     rate, time = (
-        {device: ratios.Sample.of(summary.loc[metric, 1000, device]) for device in times}
+        {
+            device: intervals.Sample.from_summary(summary.loc[metric, 1000, device])
+            for device in times
+        }
         for metric in ("served_rate", "batch_time")
     )
     assert rate["card"].mean == pytest.approx(300)
-    by_rate = ratios.ratio(rate["card"], rate["server"])
-    by_time = ratios.ratio(time["server"], time["card"])
+    by_rate = intervals.ratio(rate["card"], rate["server"])
+    by_time = intervals.ratio(time["server"], time["card"])
     assert (by_rate.low, by_rate.high) == pytest.approx((by_time.low, by_time.high))
-    row, own = summary.loc["served_rate", 1000, "card"], ratios.mean(rate["card"])
+    row, own = summary.loc["served_rate", 1000, "card"], intervals.mean(rate["card"])
     assert 0 < row["low"] < 300 < row["high"]
     assert (own.low, own.high) == pytest.approx((row["low"], row["high"]))
     assert list(summary.loc["served_rate", 9, "card"][["mean", "average"]]) == [4, "arithmetic"]

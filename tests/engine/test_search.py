@@ -6,8 +6,8 @@ import math
 
 import pytest
 
+from analysis import sizing, verdict_tables
 from analysis.run import Run
-from analysis.verdicts import judgement, sizing, sizing_words
 from experiments.reading import Judged
 from nicbench.engine import search
 from store.errors import UserError
@@ -38,7 +38,7 @@ def test_it_finds_the_limit_in_a_quarter_of_a_grids_trials_and_devices_take_turn
     assert found(bench, "capacity_at_least") == {"server": [0, 0], "zeta": [0, 0]}
     assert len(begun) / 4 <= math.log(500) / 0.05 / 4
     assert {device for device, _ in begun[: len(begun) // 2]} == {"server", "zeta"}
-    advice = judgement.table(Run(bench.results), "advice").query("goal == 'capacity'")
+    advice = verdict_tables.table(Run(bench.results), "advice").query("goal == 'capacity'")
     assert list(advice["ratio"]) == pytest.approx([TRUE["zeta"] / TRUE["server"]], rel=0.05)
 
 
@@ -121,11 +121,13 @@ def test_a_mistake_in_a_search_is_refused_with_its_line(bench, given, words):
 def test_a_part_load_costs_what_was_measured_and_not_its_share_of_the_capacitys_cost(bench):
     bench.run()
     run = Run(bench.results)
-    offer = sizing.offers(run)["zeta"]["toy"]
+    offer = sizing.capacities(run)["zeta"]["toy"]
 
     def sized(load):
         costs = sizing.total([offer], {"toy": load})
-        notes = " ".join(sizing_words.limits(run, [offer], {"toy": load}, costs))
+        notes = " ".join(
+            caveat.text for caveat in sizing.caveats(run, [offer], {"toy": load}, costs)
+        )
         return costs, "A lighter load can take more" in notes
 
     for load in (2000, 4000, 7000):
@@ -133,7 +135,7 @@ def test_a_part_load_costs_what_was_measured_and_not_its_share_of_the_capacitys_
         assert (costs.host_cores.value, extrapolated) == (pytest.approx(busy(load)), False)
     costs, extrapolated = sized(offer.card.sample.mean)
     assert extrapolated
-    advice = judgement.table(run, "advice").query("goal == 'capacity'")
+    advice = verdict_tables.table(run, "advice").query("goal == 'capacity'")
     assert list(advice["cores_freed"]) == pytest.approx([costs.cores_freed.value])
 
 

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import pytest
 
+from analysis import verdict_tables
+from analysis.assessment import Assessment
+from analysis.checks import crosschecks
 from analysis.run import Run
-from analysis.verdicts import cells, crosschecks, judgement
 from experiments.handshake import measure, read
 from experiments.handshake.settings import Settings
 from experiments.registry import judge
@@ -76,13 +78,13 @@ def test_a_run_gives_figures_claims_and_advice(study):
     build.build(run, "handshake", Style.from_config({}))
     drawn = {path.stem for path in (study[0] / "run" / "figures").glob("*.pdf")}
     assert drawn == {f"handshake-{name}" for name in ("setup", "rate", "latency", "mixed", "cpu")}
-    advice = judgement.table(run, "advice")
+    advice = verdict_tables.table(run, "advice")
     assert set(zip(advice["placement"], advice["metric"], strict=True)) == {
         (placement, metric)
         for placement in ("nic", "split")
         for metric in ("handshake_rate", "latency_p99", "throughput")
     }
-    claims = judgement.table(run, "claims").set_index("claim")["verdict"]
+    claims = verdict_tables.table(run, "claims").set_index("claim")["verdict"]
     assert claims["smarttls-3"] in ("holds", "differs")
     assert claims["smarttls-4"] == "not measured"
 
@@ -245,6 +247,6 @@ def test_a_rate_that_shows_the_client_is_flagged(tmp_path, generator, worker, wo
     made.add(
         "handshake", "card", point, handshake_rate=900, generator_load=generator, worker_load=worker
     )
-    found = list(crosschecks.check(cells.load(made.run()), {"handshake": {}}))
+    found = list(crosschecks.check(Assessment(made.run()).results, {"handshake": {}}))
     assert [each.check for each in found] == ["client-limit"] * len(words)
     assert all(word in each.message for word, each in zip(words, found, strict=True))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from analysis.verdicts import judgement
+from analysis import verdict_tables
 from experiments.messages.measure import Settings
 from experiments.registry import judge
 from figures.kit import build
@@ -241,21 +241,21 @@ def run(tmp_path_factory):
 
 @pytest.mark.slow
 def test_the_claims_hold_on_the_studies_own_numbers(run):
-    claims = judgement.table(run, "claims").query("experiment == 'messages'")
+    claims = verdict_tables.table(run, "claims").query("experiment == 'messages'")
     found = dict(zip(claims["claim"], claims["verdict"], strict=True))
     assert found == {f"messages-{number}": "holds" for number in range(1, 10)}
 
 
 @pytest.mark.slow
 def test_advice_holds_a_card_against_the_host_with_its_aes_instructions(run):
-    advice = judgement.table(run, "advice").query("device == 'card' and level == 1464")
+    advice = verdict_tables.table(run, "advice").query("device == 'card' and level == 1464")
     assert list(advice["advice"]) == ["offload"]
     assert list(advice["ratio"]) == [pytest.approx(29.16 / 253.73)]
 
 
 @pytest.mark.slow
 def test_using_the_hosts_own_instructions_is_not_called_offloading(run):
-    assert set(judgement.table(run, "advice")["device"]) == {"card"}
+    assert set(verdict_tables.table(run, "advice")["device"]) == {"card"}
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ import typer
 import yaml
 from snakemake.cli import get_argument_parser
 
-from analysis.verdicts.claims import model as claims
+from analysis.claims import model as claims
 from docs import reference
 from experiments import registry
 from experiments.workload import file as workload

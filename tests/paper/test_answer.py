@@ -2,12 +2,12 @@
 
 import pytest
 
+from analysis import naming, terminal
 from analysis.tables import words
-from analysis.verdicts import closing, naming
 from figures.kit.style import Style
-from paper import picture
-from paper.document import Paragraph, Ref, Table
-from paper.sections import answer, doubts, front
+from paper.document import Paragraph, Table
+from paper.outline import write_picture
+from paper.sections import answer, caveats, front
 from paper.sources import Sources
 from tests.support.documents import CBC, GCM, prepared
 from tests.support.runs import MadeUp, around
@@ -23,10 +23,7 @@ def read(made):
 
 def text(sources):
     paragraphs = [each for each in answer.section(sources).blocks if isinstance(each, Paragraph)]
-    return " ".join(
-        "".join(part.text if isinstance(part, Ref) else part for part in each.parts)
-        for each in paragraphs
-    )
+    return " ".join(str(each.text) for each in paragraphs)
 
 
 def hashed(path, ratios):
@@ -44,8 +41,8 @@ def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(t
         "3.0 times the throughput; keep on the host from 1 KiB up, where the host has 2.0 to 4.0 "
         "times the throughput."
     )
-    terminal = "\n".join(closing.lines(tmp_path / "tables"))
-    for place in (terminal, text(sources), front.front(sources, []).abstract):
+    printed = "\n".join(terminal.answer_lines(tmp_path / "tables"))
+    for place in (printed, text(sources), str(front.front(sources).abstract)):
         assert sentence in words.plain(place)
 
 
@@ -69,7 +66,7 @@ def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):
     for point, ratio in ((GCM, 9), (CBC, 3)):
         made.add("vpn", "server", point, throughput=around(1e8))
         made.add("vpn", "card", point, throughput=around(ratio * 1e8))
-    (found,) = read(made).answers
+    (found,) = read(made).assessment.answers
     assert [each.workloads for each in found.statements] == [
         ["AES-256-GCM"],
         ["SHA-256 hashing"],
@@ -87,7 +84,7 @@ def test_a_level_that_ran_nowhere_is_in_no_finding_or_heading(tmp_path):
     sources = read(made)
     assert sources.title("ktls") == "TLS in user space"
     assert naming.unmeasured(sources.run, "ktls") == ["mode software-ktls"]
-    for place in (text(sources), "\n".join(closing.lines(tmp_path / "tables"))):
+    for place in (text(sources), "\n".join(terminal.answer_lines(tmp_path / "tables"))):
         assert "the host has 4.0 times the throughput" in place
         assert "TLS in user space" in place and "kernel" not in place.lower()
 
@@ -100,10 +97,10 @@ def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tm
             point = {"mode": mode, "containers": 0, "connections": connections}
             made.add("ktls", "server", point, throughput=around(rate * 1e9))
     assert {
-        found.rows[0]["accelerator"]: [
-            stretch.where for each in found.statements for stretch in each.stretches
+        found.comparisons[0].result.accelerator: [
+            str(levels.where) for each in found.statements for levels in each.ranges
         ]
-        for found in read(made).answers
+        for found in read(made).assessment.answers
     } == {
         "software-ktls": ["at one connection", "at 32 connections"],
         "inline": ["from 8 connections to 16 connections"],
@@ -117,18 +114,18 @@ def test_a_warning_and_the_advice_that_it_touches_lead_to_each_other(tmp_path):
     sources = read(made)
     advice, warnings = (
         next(each for each in blocks if isinstance(each, Table)).rows
-        for blocks in (answer.section(sources).blocks, doubts.blocks(sources))
+        for blocks in (answer.section(sources).blocks, caveats.blocks(sources))
     )
     assert warnings[0].cells[0].text == "Some repetitions lie far from the others"
-    assert "It touches 1 comparison (VPN tunnel)" in warnings[0].cells[2].text
+    assert "It touches 1 comparison (VPN tunnel)" in str(warnings[0].cells[2].text)
     assert [link.anchor for link in warnings[0].cells[2].links] == [advice[0].anchor]
     assert [link.anchor for link in advice[0].cells[2].links] == [warnings[0].anchor]
 
 
 def test_the_picture_comes_with_its_data_and_goes_with_the_last_comparison(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 1024: 0.5}))
-    assert picture.write(sources, "")
+    assert write_picture(sources, "")
     assert (tmp_path / "paper/ratios.csv").read_text() == (tmp_path / "tables/best.csv").read_text()
-    sources.answers = []
-    assert picture.write(sources, "") is None
+    sources.assessment.answers = []
+    assert write_picture(sources, "") is None
     assert not list((tmp_path / "paper").iterdir())

@@ -8,9 +8,8 @@ from analysis.run import Run
 from experiments.registry import describe, descriptions
 from figures.kit.style import Style
 from paper import files, macros
-from paper.cases import cases
 from paper.document import Paragraph
-from paper.sections import advice, claims, front, method, testbed, threats
+from paper.sections import answer, claims, comparisons, front, method, testbed, threats
 from paper.sources import Sources
 from store.records import Launch
 from tests.support import authors
@@ -24,27 +23,31 @@ def said(blocks):
     pieces = []
     for block in blocks:
         if isinstance(block, Paragraph):
-            pieces += [block.lead, *(part for part in block.parts if isinstance(part, str))]
+            pieces += [block.lead, str(block.text)]
         else:
             cells = [cell for row in block.rows for cell in row.cells]
-            pieces += [*(f"{cell.text} {cell.detail}" for cell in cells), *block.notes]
+            pieces += [*(f"{cell.text} {cell.detail}" for cell in cells), *map(str, block.notes)]
     return " ".join(" ".join(pieces).split())
 
 
 class Told:
     def __init__(self, made, style=None):
         self.sources = sources = Sources(prepared(made.path, figures=False), style or Style())
-        self.cases = found = cases(sources)
         facts = testbed.gather(sources)
-        self.front = front.front(sources, found)
-        self.advice = said(advice.section(sources, found).blocks)
+        self.front = front.front(sources)
+        self.abstract = str(self.front.abstract)
+        self.advice = said(answer.section(sources).blocks)
         self.method = said(method.section(sources).blocks)
         self.claims = said(claims.section(sources).blocks)
         self.testbed = said(testbed.section(sources, facts).blocks)
-        self.threats = said(threats.section(sources, found, facts).blocks)
+        self.threats = said(threats.section(sources, facts).blocks)
 
     def detail(self, experiment):
-        return said(advice.detail(self.sources, experiment, self.cases))
+        return said(comparisons.blocks(self.sources, experiment))
+
+    def verdicts(self, experiment):
+        groups = comparisons.goal_groups(self.sources, experiment)
+        return {group.title: {each.verdict for each in group.comparisons} for group in groups}
 
 
 def tunnel(path, server, card, **manifest):
@@ -55,17 +58,17 @@ def tunnel(path, server, card, **manifest):
 
 
 @pytest.mark.parametrize(
-    ("card", "answer"),
+    ("card", "expected"),
     [
         (4e-4, "Offload: VPN tunnel, AES-256-GCM: the card has 50% less latency."),
         (16e-4, "Keep on the host: VPN tunnel, AES-256-GCM: the host has 50% less latency."),
         (8e-4, "The two are equivalent, within a factor of 1.25, in 1 of 1 comparison"),
     ],
 )
-def test_the_words_follow_the_data(tmp_path, card, answer):
+def test_the_words_follow_the_data(tmp_path, card, expected):
     told = Told(tunnel(tmp_path, around(8e-4), around(card)))
-    abstract = told.front.abstract
-    assert answer in abstract
+    abstract = told.abstract
+    assert expected in abstract
     assert sum(each in abstract for each in ("Offload:", "Keep on the host:", "equivalent")) == 1
     assert "single run" not in (abstract + told.detail("vpn")).lower()
     assert "real hardware, and the run is complete" in abstract
@@ -74,7 +77,7 @@ def test_the_words_follow_the_data(tmp_path, card, answer):
 
 def test_a_single_run_is_called_one_everywhere(tmp_path):
     told = Told(tunnel(tmp_path, 8e-4, 1e-4))
-    assert "This rests on a single run" in told.front.abstract
+    assert "This rests on a single run" in told.abstract
     assert "A single run." in told.advice and "0.125 [" not in told.advice
     assert "offload single run" in told.detail("vpn")
     assert "only one valid trial at 2 of 2 points" in told.threats
@@ -89,7 +92,7 @@ def test_a_point_that_the_card_failed_is_not_hidden_behind_those_that_it_won(tmp
         made.add("vpn", device, point, rtt=around(1 / share), throughput=around(share))
     made.add("vpn", "card", CBC, {"outcome": "failed", "reason": "charon died"})
     told = Told(made)
-    for text in (told.front.abstract, told.advice):
+    for text in (told.abstract, told.advice):
         assert "Another 2 comparisons could not be judged" in text
     assert "(aes-256-cbc), as card lacks a valid result (failed: charon died)" in told.detail("vpn")
 
@@ -99,18 +102,20 @@ def test_a_hosts_own_modes_are_judged_apart(tmp_path):
     for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
         made.add("vpn", "server", {**GCM, "offload": mode}, rtt=around(rtt))
     told = Told(made)
-    assert "On server with crypto, against its software" in told.front.abstract
-    assert "crypto has 50% less latency" in told.front.abstract
-    answers = [(case.subject, case.answer) for case in told.cases]
-    assert answers == [("server with crypto", "offload"), ("server with packet", "keep on host")]
+    assert "On server with crypto, against its software" in told.abstract
+    assert "crypto has 50% less latency" in told.abstract
+    assert told.verdicts("vpn") == {
+        "latency on server with crypto": {"offload"},
+        "latency on server with packet": {"keep on host"},
+    }
 
 
 def test_an_import_credits_its_authors_and_claims_none_of_our_checks(tmp_path):
     cited = {"study": "another", "citation": "A. Writer, Cards", "source": "logs.zip"}
     told = Told(tunnel(tmp_path, around(8e-4), around(4e-4), imported=cited))
-    assert "A. Writer, Cards [1]. This is not their paper" in told.front.notices[0]
+    assert "A. Writer, Cards [1]. This is not their paper" in str(told.front.notices[0])
     assert told.sources.references["another"] == "A. Writer, Cards. Logs: logs.zip"
-    assert "claims of [2]" in told.front.abstract
+    assert "claims of [2]" in told.abstract
     assert describe("vpn").method[:30] not in told.method and "seeded" not in told.method
     assert "Imported logs." in told.threats
 
@@ -149,12 +154,8 @@ def test_labels_and_order_are_settings(tmp_path):
     made = tunnel(tmp_path, around(8e-4), around(4e-4), nics=("card", "spare", "idle"))
     made.add("vpn", "spare", GCM, rtt=around(9e-4))
     told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
-    assert [case.subject for case in told.cases] == ["spare", "Blue 2"]
+    assert list(told.verdicts("vpn")) == ["latency on spare", "latency on Blue 2"]
     assert "tested on Blue 2" in told.claims
-    assert (
-        told.sources.relabelled("card is slow, unlike the card-b")
-        == "Blue 2 is slow, unlike the card-b"
-    )
     assert "No point has valid trials on both the host and idle." in told.advice
 
 
@@ -167,16 +168,14 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
         in speed
     )
     assert re.search(r"rsa4096 sign[^.]*pka helps", speed)
-    assert "18 hold and 2 differ" in told.front.abstract
+    assert "18 hold and 2 differ" in told.abstract
     assert "Slow replies were cut off" in told.threats and "40 invalid trials" in told.threats
     assert "on mellanox: workload sustained, rate 500, threading single" in told.threats
-    answers = {case.goal: case.answer for case in told.cases if case.experiment == "https"}
-    assert (answers["throughput"], answers["throughput with more workers"]) == (
-        "keep on host",
-        "depends",
-    )
+    verdicts = told.verdicts("https")
+    assert verdicts["throughput on mellanox"] - {"no clear difference"} == {"keep on host"}
+    assert verdicts["throughput with more workers on mellanox"] >= {"keep on host", "offload"}
     assert "Each side is at its best setting" in told.advice
-    assert not set("{}†*") & set(told.front.abstract + told.advice + speed + told.claims)
+    assert not set("{}†*") & set(told.abstract + told.advice + speed + told.claims)
     keys = [key for key, _ in macros.entries(told.sources, "")]
     assert len(keys) == len(set(keys))
 

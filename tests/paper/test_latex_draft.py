@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from analysis.verdicts.statements import figure
+from analysis.text import SENTENCE_BREAK as BREAK
+from analysis.text import Citation, Number, Ref, Text
 from figures.kit.style import Style
 from paper import pdf
-from paper.document import Ref
-from paper.latex_prose import Prose
+from paper.latex_draft import Prose
 from tests.paper.test_pdf import Printed, pdflatex
 from tests.support.documents import GCM, HTML, JINJA, KERNEL, LATEX, TYPST, prepared
 from tests.support.runs import MadeUp, around
@@ -27,24 +27,31 @@ def compiled(folder):
 
 
 def set_as(*parts, subject=""):
-    prose = Prose({"a": "A", "b": "B"}, ["study"], {})
-    return list(prose.lines("results", parts, subject)), prose.numbers
+    prose = Prose({"a": "A", "b": "B"}, {})
+    return list(prose.lines("results", Text.of(*parts), subject)), prose.numbers
 
 
 def test_results_become_macros_and_names_stay_words():
-    lines, numbers = set_as(
-        "SHA-256 under TLS 1.3 and 3.0.19 gives 1,200\u00a0op/s [1], or 25% (0.5–0.7) [9]. It is 2."
-    )
-    assert list(numbers.values()) == ["1,200~op/s", r"25\%", "0.5--0.7", "2"]
+    rate, cited = Number("1,200\u00a0op/s"), Citation("study", 1)
+    lines, numbers = set_as("SHA-256 gives ", rate, " ", cited, " [9].", BREAK, "It is ", 2, ".")
+    assert list(numbers.values()) == ["1,200~op/s", "2"]
     assert [re.sub(r"\\nicbench\{.*?\}", "N", line) for line in lines] == [
-        r"SHA-256 under TLS 1.3 and 3.0.19 gives N \cite{study:study}, or N (N) {[}9{]}.",
+        r"SHA-256 gives N \cite{study:study} {[}9{]}.",
         "It is N.",
     ]
 
 
 def test_a_key_outlasts_its_number_but_not_its_words():
     def keys(subject, amount, words, lead="Offload"):
-        parts = f"{subject} has ", figure(amount, "gain"), f" {words}. That frees 2 cores."
+        parts = (
+            f"{subject} has ",
+            Number(amount, ("gain",)),
+            f" {words}.",
+            BREAK,
+            "That frees ",
+            2,
+            ".",
+        )
         return set(set_as(*parts, subject=lead)[1])
 
     first = keys("VPN", "25%", "more")
@@ -55,9 +62,12 @@ def test_a_key_outlasts_its_number_but_not_its_words():
 
 
 def test_like_sentences_keep_their_own_numbers():
-    both = set_as(Ref("a"), " has 1. ", Ref("b"), " has 2. ", Ref("b"), " has 3.")[1]
+    def sentence(figure, count):
+        return Ref(figure), " has ", count, ".", BREAK
+
+    both = set_as(*sentence("a", 1), *sentence("b", 2), *sentence("b", 3))[1]
     assert list(both.values()) == ["1", "2", "3"]
-    assert set_as(Ref("b"), " has 2.")[1].items() <= both.items()
+    assert set_as(*sentence("b", 2))[1].items() <= both.items()
 
 
 @pytest.mark.slow

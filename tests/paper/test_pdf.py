@@ -10,8 +10,8 @@ from pypdf import PdfReader
 from analysis.run import Run
 from figures.kit.style import Style
 from paper import pdf, report
-from paper.content import Content
-from paper.document import Cell, row
+from paper.document import TableCell, row
+from paper.outline import Outline
 from store.errors import UserError
 from tests.support.documents import GCM, HTML, JINJA, LATEX, TYPST, prepared
 from tests.support.runs import MadeUp, around
@@ -113,12 +113,14 @@ def test_a_server_alone_in_another_style_with_an_experiment_that_never_worked(tm
 
 def test_a_wide_table_taller_than_a_page_loses_no_row(hostile, tmp_path, monkeypatch):
     other = copy(hostile, tmp_path)
-    content = Content(other, Style())
-    rows = [row(Cell(f"Load {n}!", "latency"), "offload", "Everywhere.", "0.5") for n in range(90)]
-    table = next(each for each in content.advice.blocks if each.kind == "table")
-    rest = [each for each in content.advice.blocks if each is not table]
-    content.advice = replace(content.advice, blocks=[replace(table, rows=rows), *rest])
-    monkeypatch.setattr(pdf, "Content", lambda run, style: content)
+    outline = Outline(other, Style())
+    rows = [
+        row(TableCell(f"Load {n}!", "latency"), "offload", "Everywhere.", "0.5") for n in range(90)
+    ]
+    table = next(each for each in outline.answer.blocks if each.kind == "table")
+    rest = [each for each in outline.answer.blocks if each is not table]
+    outline.answer = replace(outline.answer, blocks=[replace(table, rows=rows), *rest])
+    monkeypatch.setattr(pdf, "Outline", lambda run, style: outline)
     pages = Printed(pdf.build(other, Style())).pages
     counts = [len(re.findall(r"Load\d+!", page)) for page in pages]
     assert sum(counts) == 90 and max(counts) < 45
@@ -142,8 +144,14 @@ def test_the_latex_compiles_and_gives_the_runs_numbers(hostile, paper, tmp_path)
         rf"D \nicbench[advice]{{ratio/{key}/rtt}} E \nicbench{{{key}/cpu_load_server}} "
         r"F \nicbench[verdict]{claim/card/7}\par"
     )
-    example = (folder / "example.tex").read_text()
-    (folder / "mine.tex").write_text(example.replace("The run has", uses))
+    tables = sorted(path.stem for path in (folder / "tables").glob("*.tex"))
+    inputs = "".join(rf"\input{{tables/{name}}}" for name in tables)
+    mine = (
+        r"\documentclass[twocolumn]{article}\usepackage[margin=0.75in]{geometry}"
+        r"\usepackage{booktabs,tabularx}\extrafloats{100}\input{numbers}"
+        rf"\begin{{document}}{uses} \nicbench{{run/valid}} {inputs}\end{{document}}"
+    )
+    (folder / "mine.tex").write_text(mine)
     done = pdflatex(folder, "mine.tex")
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Overfull" not in done.stdout and "too large" not in done.stdout
@@ -153,5 +161,5 @@ def test_the_latex_compiles_and_gives_the_runs_numbers(hostile, paper, tmp_path)
     for table in (folder / "tables").glob("*.tex"):
         assert r"\toprule" in table.read_text() and "mulated testbed" in table.read_text(), table
 
-    (folder / "typo.tex").write_text(example.replace("run/valid", "run/vaild"))
+    (folder / "typo.tex").write_text(mine.replace("run/valid", "run/vaild"))
     assert "This run has no value for run/vaild" in pdflatex(folder, "typo.tex").stdout

@@ -7,8 +7,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from analysis import sizing
 from analysis.run import Run
-from analysis.verdicts import sizing, sizing_words
 from figures.kit.style import Style
 from paper import evidence, report
 from tests.support.browser import QUIET, chromium
@@ -39,7 +39,7 @@ def alone(hostile, tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     run = Run(shutil.copytree(hostile.path, folder / "run"), stored=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(evidence, "_PART", 2000)
+        patch.setattr(evidence, "_PART_LENGTH", 2000)
         path = report.build(run, Style()).rename(folder / "mailed.html")
     shutil.rmtree(run.path)
     return path
@@ -265,13 +265,13 @@ def test_the_calculator_answers_as_the_command_does(visit, sized, typed, headroo
     page.get_by_label("Headroom").fill(str(headroom))
     loads = {name: load * (1e9 if name == "vpn" else 1) for name, load in typed.items()}
     sentences, notes = [], []
-    for card, own in sizing.offers(run).items():
+    for card, own in sizing.capacities(run).items():
         if set(loads) <= set(own):
             chosen = [own[name] for name in loads]
             costs = sizing.total(chosen, loads, headroom / 100)
-            sentences.append(" ".join(sizing_words.answer(card, chosen, costs, headroom / 100)))
-            notes += map(sizing_words.basis, chosen)
-            notes += sizing_words.limits(run, chosen, loads, costs)
+            sentences.append(" ".join(sizing.answer(card, chosen, costs, headroom / 100)))
+            notes += [str(sizing.SAY.basis(each)) for each in chosen]
+            notes += [caveat.text for caveat in sizing.caveats(run, chosen, loads, costs)]
     assert len(sentences) == (1 if "vpn" in typed else 2)
     assert page.locator(".sized").all_text_contents() == sentences
     assert sorted(page.locator("#sizes li").all_text_contents()) == sorted(notes)
@@ -320,7 +320,7 @@ def test_it_reads_on_a_phone(visit):
 
 
 def test_a_long_output_keeps_its_ends_and_says_what_is_cut():
-    kept = evidence.kept("first" + "x" * evidence.LONGEST_OUTPUT + "last")
+    kept = evidence.shortened("first" + "x" * evidence.LONGEST_OUTPUT + "last")
     assert (
         kept.startswith("first") and kept.endswith("last") and "[9 characters are only in" in kept
     )

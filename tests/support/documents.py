@@ -1,7 +1,7 @@
 """Made-up runs with their tables and figures, for the tests of the paper and the report."""
 
+from analysis import verdict_tables
 from analysis.run import Run
-from analysis.verdicts import judgement
 from figures.kit import build
 from figures.kit.style import Style
 from store.records import Launch, Step
@@ -22,7 +22,7 @@ def prepared(path, style=None, figures=True):
     for name in fresh.experiments:
         fresh.write_tables(name)
     run = Run(path, stored=True)
-    judgement.write(run)
+    verdict_tables.write(run)
     for name in (build.OVERVIEW, *run.experiments) if figures else ():
         build.build(run, name, style or Style())
     return run

@@ -5,8 +5,8 @@ import json
 import pytest
 from pypdf import PdfReader
 
+from analysis import naming
 from analysis.run import Run
-from analysis.verdicts import naming
 from tests.support.workflow import planned, rows, snakemake
 
 pytestmark = pytest.mark.lab

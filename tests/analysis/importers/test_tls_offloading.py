@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from analysis import importers
+from analysis import importers, verdict_tables
 from analysis.run import Run
-from analysis.verdicts import judgement
 from figures.kit.build import build
 from figures.kit.style import Style
 from parsers import ParseError
@@ -143,7 +142,9 @@ class TestAuthorsData:
         assert 0.8 < found["userspace"] / means(run, "cpu_series_time")["userspace"][0] < 1
 
     def test_claims(self, run):
-        claims = judgement.table(run, "claims").query("experiment == 'ktls'").set_index("claim")
+        claims = (
+            verdict_tables.table(run, "claims").query("experiment == 'ktls'").set_index("claim")
+        )
         others = claims["verdict"][claims["verdict"] != "holds"].to_dict()
         assert len(claims) == 14
         assert others == {
@@ -155,7 +156,7 @@ class TestAuthorsData:
             assert "does not follow from the published files" in claims.loc[claim, "note"]
 
     def test_advice_flips_with_the_connections(self, run):
-        advice = judgement.table(run, "advice").query("goal == 'throughput'")
+        advice = verdict_tables.table(run, "advice").query("goal == 'throughput'")
         rows = advice[advice["label"] == "coprocessor containers=0"]
         assert list(rows["advice"]) == ["keep on host", "offload", "offload"]
         assert list(rows["ratio"]) == pytest.approx(

@@ -1,6 +1,6 @@
 import pytest
 
-from analysis.verdicts import judgement
+from analysis import verdict_tables
 from tests.support.runs import MadeUp, around
 
 TUNNEL = {"cipher": "aes-256-gcm"}
@@ -8,7 +8,7 @@ SIGN = {"algorithm": "rsa2048", "operation": "sign"}
 
 
 def advice(made):
-    return list(judgement.table(made.run(), "advice").itertuples())
+    return list(verdict_tables.table(made.run(), "advice").itertuples())
 
 
 def sweep(folder, card, **manifest):
@@ -41,7 +41,7 @@ def test_the_answer(tmp_path, metric, card, server, expected):
     (row,) = advice(made)
     assert row.advice == expected
     assert (
-        (row.basis == "single run") == ("no claim of significance" in row.note) == (len(card) < 2)
+        (row.method == "single run") == ("no claim of significance" in row.note) == (len(card) < 2)
     )
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from analysis.verdicts import cells
-from analysis.verdicts.claims import model, verdict
-from analysis.verdicts.findings import Flags
+from analysis import verdict_tables
+from analysis.assessment import Assessment
+from analysis.claims import model, verdicts
 from experiments.registry import describe
 from store.errors import UserError
 from tests.support.runs import MadeUp, around
@@ -33,7 +33,9 @@ def written(folder, *claims):
 def judged(made, **claim):
     run = made.run()
     studies = model.load([written(made.path, CLAIM | claim)])
-    return list(verdict.rows(studies, run, cells.load(run), Flags([])))
+    assessment = Assessment(run)
+    assessment.claims = verdicts.judge(studies, run, assessment.results, ())
+    return verdict_tables.build(assessment, "claims").to_dict("records")
 
 
 def hashing(folder, card, **manifest):
@@ -138,7 +140,7 @@ def test_the_note_on_a_studys_own_data_appears_only_there(tmp_path, study, said)
 
 def test_a_companions_claim_is_listed_only_with_its_experiment(tmp_path, monkeypatch):
     companion = replace(describe("speed"), group="companion")
-    monkeypatch.setattr(verdict, "describe", lambda name: companion)
+    monkeypatch.setattr(verdicts, "describe", lambda name: companion)
     assert judged(MadeUp(tmp_path / "without"), below=1) == []
     assert len(judged(hashing(tmp_path / "with", ONE), below=1)) == 1
 

@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 
 from analysis.run import Run
-from analysis.verdicts import noise
-from analysis.verdicts.comparisons import PAIRED, Gain, compare, holm
-from analysis.verdicts.ratios import Sample
+from analysis.statistics import noise
+from analysis.statistics.intervals import Sample
+from analysis.statistics.significance import PAIRED, Gain, best_against_best, holm
 from benchmarks import advice, simulated_lab
 
 
@@ -28,21 +28,21 @@ def side(logs, first=0):
 
 def test_one_point_alone_gets_the_paired_t_interval_and_swapping_inverts_it():
     ours, theirs = np.log([10, 31, 19, 44]), np.log([5, 14, 10, 20])
-    (found,) = compare([([side(ours)], [side(theirs)])], 1)
-    (swapped,) = compare([([side(theirs)], [side(ours)])], -1)
+    (found,) = best_against_best([([side(ours)], [side(theirs)])], 1)
+    (swapped,) = best_against_best([([side(theirs)], [side(ours)])], -1)
     expected = stats.ttest_rel(ours, theirs)
     assert (found.ratio.low, found.ratio.high) == pytest.approx(
         np.exp(expected.confidence_interval())
     )
-    assert found.chance == pytest.approx(2 * expected.pvalue)
-    assert (swapped.ratio.low, swapped.chance) == pytest.approx(
-        (1 / found.ratio.high, found.chance)
+    assert found.p_value == pytest.approx(2 * expected.pvalue)
+    assert (swapped.ratio.low, swapped.p_value) == pytest.approx(
+        (1 / found.ratio.high, found.p_value)
     )
 
 
 def test_sides_without_common_blocks_are_not_paired():
     logs = np.log([10, 31, 19, 44])
-    (found,) = compare([([side(logs + 0.7)], [side(logs, first=10)])], 1)
+    (found,) = best_against_best([([side(logs + 0.7)], [side(logs, first=10)])], 1)
     assert found.gain.method == "unpaired"
     assert found.ratio.low < 1 < found.ratio.high
 
@@ -71,15 +71,17 @@ def test_the_best_of_many_equal_settings_does_not_win_by_having_been_picked():
         ours = [side(each) for each in random.normal(0, 0.1, (12, 8))]
         ours.sort(key=lambda each: -each.sample.mean)
         host = [side(random.normal(0, 0.01, 8))]
-        wins += compare([(ours, host)], 1)[0].ratio.low > 1
-        naive += compare([(ours[:1], host)], 1)[0].ratio.low > 1
+        wins += best_against_best([(ours, host)], 1)[0].ratio.low > 1
+        naive += best_against_best([(ours[:1], host)], 1)[0].ratio.low > 1
     assert wins <= 8 < 25 <= naive
 
 
 def test_looking_after_every_block_keeps_the_error_rate():
     random, level, counts = np.random.default_rng(3), 0.002, np.arange(1, 101)
     scores = abs(random.normal(size=(100_000, 100)).cumsum(axis=1) / np.sqrt(counts))[:, 2:]
-    looks = np.array([Gain(0, 1, 1, n, PAIRED, spare=n - 3).looks for n in counts[2:]])
+    looks = np.array(
+        [Gain(0, 1, 1, n, PAIRED, extra_blocks=n - 3).look_penalty for n in counts[2:]]
+    )
     crossed = (scores > stats.norm.isf(level / 2 / looks)).any(axis=1).mean()
     unpriced = (scores > stats.norm.isf(level / 2)).any(axis=1).mean()
     assert crossed < 1.5 * level < 5 * level < unpriced
@@ -88,11 +90,11 @@ def test_looking_after_every_block_keeps_the_error_rate():
 def test_the_blocks_that_are_said_to_settle_it_are_about_those_that_do():
     def found(blocks):
         gaps = math.log(1.5) + np.resize([-0.2, 0.2], blocks)
-        return compare([([side(gaps)], [side(np.zeros(blocks))])], 1, planned=4)[0]
+        return best_against_best([([side(gaps)], [side(np.zeros(blocks))])], 1, planned_blocks=4)[0]
 
-    more = found(4).more_blocks(0.001, 1.25)
-    assert not found(4 + more // 2).settled(0.001, 1.25)
-    assert found(4 + more).settled(0.001, 1.25)
+    more = found(4).blocks_to_settle(0.001, 1.25)
+    assert not found(4 + more // 2).is_settled(0.001, 1.25)
+    assert found(4 + more).is_settled(0.001, 1.25)
 
 
 @pytest.mark.slow

@@ -2,7 +2,8 @@
 
 import pytest
 
-from analysis.verdicts import cells, crosschecks
+from analysis.assessment import Assessment
+from analysis.checks import crosschecks
 from tests.support.runs import MadeUp
 
 PAGE = {"tls": "1.3", "handshake": "full", "size": 1024}
@@ -13,7 +14,7 @@ TUNNEL = {"cipher": "aes-256-gcm"}
 def findings(made):
     run = made.run()
     facts = {name: run.facts(name) for name in run.experiments}
-    return list(crosschecks.check(cells.load(run), facts))
+    return list(crosschecks.check(Assessment(run).results, facts))
 
 
 def fired(made):
@@ -85,7 +86,7 @@ def test_a_time_out_touches_latency_alone(tmp_path, signs, fires):
     made = MadeUp(tmp_path)
     made.add("https", "server", PAGE, latency_mean=0.1, request_rate=9, timeout_limit=2, **signs)
     assert fired(made) == ["timeout"] * fires
-    touched = {cell.metric for finding in findings(made) for cell in finding.cells}
+    touched = {result.metric for caveat in findings(made) for result in caveat.results}
     assert touched == ({"latency_mean", "latency_max"} if fires else set())
 
 

@@ -7,9 +7,11 @@ from dataclasses import replace
 
 import pytest
 
+from analysis import comparisons, pairing, verdict_tables
+from analysis.assessment import Assessment
 from analysis.run import Run
-from analysis.verdicts import findings, judgement
 from experiments.registry import describe
+from store.caveat import Caveat
 from store.records import Launch, Record, Row, Source
 from tests.support.runs import MadeUp, around
 
@@ -18,7 +20,7 @@ UNCLEAR = "no clear difference"
 
 
 def table(made, name="best", **options):
-    return list(judgement.judge(Run(made.path, **options))[name].itertuples())
+    return list(verdict_tables.table(Run(made.path, **options), name).itertuples())
 
 
 def pair(folder, card, server, record=None, **manifest):
@@ -186,7 +188,7 @@ def test_a_side_that_does_not_scale_is_named_with_its_limit(
         made.add("https", "server", point, request_rate=around(254 + workers), **beside)
         made.add("https", "card", point, request_rate=around(100 * workers))
     (warning,) = (row for row in table(made, "checks") if row.check == "no-scaling")
-    assert (warning.device, warning.touches) == ("server", {0: weighty})
+    assert (warning.device, warning.advice_rows, warning.could_change) == ("server", 1, weighty)
     assert named in warning.message
     assert table(made)[0].flags == "no-scaling"
 
@@ -225,11 +227,23 @@ def test_a_former_nic_is_marked(tmp_path):
     assert table(made)[0].retired
 
 
-def test_a_warning_on_thousands_of_trials_fits_a_cell():
-    trials = [f"speed/{number:012}-l001-r001-a1" for number in range(5000)]
-    row = findings.Finding("busy-host", "speed", "card", "Busy.", (), trials).row()
-    assert len(row["trials"]) < 32_767 < csv.field_size_limit()
-    assert (row["trial_count"], row["trial_names"]) == (5000, trials)
+def test_a_warning_on_thousands_of_trials_fits_a_cell(tmp_path):
+    trials = tuple(f"speed/{number:012}-l001-r001-a1" for number in range(5000))
+    assessment = Assessment(MadeUp(tmp_path).run())
+    assessment.caveats = [Caveat("busy-host", "Busy.", trials=trials)]
+    (row,) = verdict_tables.build(assessment, "checks").itertuples()
+    assert len(row.trials) < 32_767 < csv.field_size_limit()
+    assert row.trial_count == 5000
+
+
+@pytest.mark.parametrize(("voids", "expected"), [(False, "offload"), (True, UNCLEAR)])
+def test_a_caveat_that_voids_withholds_the_verdict(tmp_path, voids, expected):
+    results = Assessment(pair(tmp_path, around(200), around(100)).run()).results["vpn"]
+    caveat = Caveat("own", "In doubt.", results=(results[0],), voids=voids)
+    judged = comparisons.judge(pairing.at_best_settings(results), results, {}, caveats=[caveat])
+    (found,) = judged.values()
+    assert (found.verdict, found.caveats) == (expected, (caveat,))
+    assert found.withheld == (caveat if voids else None)
 
 
 def test_a_gained_factor_is_named_only_where_it_is_not_as_it_was(tmp_path):

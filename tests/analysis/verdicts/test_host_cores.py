@@ -4,9 +4,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from analysis.verdicts import judgement
-from analysis.verdicts.host_cores import best_of, count
-from analysis.verdicts.ratios import Sample
+from analysis import verdict_tables
+from analysis.host_cores import best_ratio, count
+from analysis.statistics.intervals import Sample
 from figures.kit.build import build
 from figures.kit.style import Style
 from figures.scaling import SMARTTLS
@@ -64,7 +64,7 @@ def test_advice_holds_each_device_at_its_best_not_masked_against_masked(tmp_path
         *(("able", "native", 6e9), ("able", "masked", 5e7)),
     ):
         add(made, device, GCM | {"instructions": level, "processes": 1}, mean)
-    advice = judgement.table(made.run(), "advice")
+    advice = verdict_tables.table(made.run(), "advice")
     assert sorted(zip(advice["device"], advice["advice"], advice["ratio"], strict=True)) == [
         ("able", "offload", pytest.approx(2)),
         ("plain", "keep on host", pytest.approx(0.1)),
@@ -79,12 +79,12 @@ def test_a_masked_card_is_held_against_the_host_with_its_instructions(study):
 
 
 def test_the_studys_own_numbers_bear_out_its_claims(study):
-    claims = judgement.table(study, "claims").query("study == 'smarttls'")
+    claims = verdict_tables.table(study, "claims").query("study == 'smarttls'")
     assert list(claims["verdict"]) == ["holds"] * 6
 
 
 def test_advice_tells_jobs_apart_and_says_when_aes_was_masked(study):
-    advice = judgement.table(study, "advice").query("level == 1")
+    advice = verdict_tables.table(study, "advice").query("level == 1")
     rsa = advice[advice["workload"].str.contains("rsa2048")]
     assert sorted(zip(rsa["accelerator_effect"], rsa["advice"], strict=True)) == [
         ("", "keep on host"),
@@ -130,13 +130,13 @@ def test_a_masked_host_is_no_baseline(tmp_path):
     assert [each.cores for each in count(made.run())] == [None]
 
 
-def test_the_interval_allows_for_picking_the_best_of_equal_points():
+def test_the_interval_allows_for_picking_the_best_ratio_equal_points():
     generator = np.random.default_rng(0)
 
     def point(sd):
         values = generator.normal(100, sd, 10)
         return SimpleNamespace(sample=Sample(10, values.mean(), values.std(ddof=1)))
 
-    found = [best_of([point(5) for _ in range(20)], point(1)) for _ in range(300)]
+    found = [best_ratio([point(5) for _ in range(20)], point(1)) for _ in range(300)]
     assert np.mean([each.value > 1 for each in found]) > 0.95
     assert np.mean([each.low <= 1 <= each.high for each in found]) >= 0.95

@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.verdicts import judgement
+from analysis import verdict_tables
 from tests.support.runs import MadeUp, around
 
 
@@ -18,7 +18,7 @@ def made_up(path, metric, **by_device):
 def test_hardware_must_beat_the_best_software_and_a_nic_the_hosts_best(tmp_path):
     server = {"userspace": 4, "software-ktls": 6, "coprocessor": 5, "inline": 9}
     made = made_up(tmp_path, "throughput", server=server, card={"userspace": 2, "device": 8})
-    rows = judgement.table(made.run(), "advice").set_index(["device", "label"])
+    rows = verdict_tables.table(made.run(), "advice").set_index(["device", "label"])
     assert rows["ratio"].to_dict() == pytest.approx(
         {
             ("server", "software-ktls"): 6 / 4,
@@ -39,7 +39,9 @@ def test_hardware_must_beat_the_best_software_and_a_nic_the_hosts_best(tmp_path)
 
 def test_a_claim_takes_its_other_metric_only_for_want_of_the_first(tmp_path):
     def measured(made):
-        return judgement.table(made.run(), "claims").set_index("claim").loc["ktls-1", "measured"]
+        return (
+            verdict_tables.table(made.run(), "claims").set_index("claim").loc["ktls-1", "measured"]
+        )
 
     made = made_up(tmp_path, "cpu_time_nginx", server={"userspace": 4, "software-ktls": 3})
     assert measured(made) == pytest.approx(0.75)

@@ -1,11 +1,10 @@
 import math
 
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import stats
 
-from analysis.verdicts.ratios import Sample, difference, mean, paired, ratio
+from analysis.statistics.intervals import Sample, difference, mean, ratio
 
 
 def sample(values):
@@ -46,15 +45,6 @@ def test_single_runs_and_zeros_get_no_interval():
         False,
     )
     assert math.isnan(ratio(many, Sample(5, 0, 0)).value)
-
-
-def test_paired_keeps_only_rows_that_have_a_partner():
-    top = pd.DataFrame({"size": [1, 2], "n": 3, "mean": [2.0, 6.0], "sd": 0.1})
-    bottom = pd.DataFrame({"size": [2, 3], "n": 3, "mean": [3.0, 1.0], "sd": 0.1})
-    (row,) = paired(top, bottom, ["size"]).itertuples()
-    assert row.size == 2
-    assert row.ratio_low < row.ratio == 2 < row.ratio_high
-    assert paired(top[:0], bottom, ["size"]).empty
 
 
 def test_two_noisy_repetitions_among_many_tests_give_an_unbounded_interval():

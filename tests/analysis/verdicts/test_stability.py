@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from analysis.verdicts import cells, stability
-from analysis.verdicts.cells import Cell
-from analysis.verdicts.ratios import Sample
+from analysis import results
+from analysis.checks import stability
+from analysis.results import Result
+from analysis.statistics.intervals import Sample
 from tests.support.runs import MadeUp
 
 
@@ -13,8 +14,8 @@ def warnings(table):
     for size, values in enumerate(table):
         trials = [f"{size}-{index}" for index in range(len(values))]
         sample = Sample(len(values), float(np.mean(values)))
-        point = ("speed", "nic", "card", {"size": size}, {})
-        points.append(Cell(*point, "throughput", "B/s", sample, list(values), trials, {}))
+        point = ("speed", "nic", "card", {"size": size})
+        points.append(Result(*point, "throughput", "B/s", sample, list(values), trials))
     return list(stability.check(points))
 
 
@@ -33,13 +34,13 @@ def test_drift_at_one_point_is_found_and_sized():
     table = steady(20, 10, 0.01)
     table[7] *= np.geomspace(1, 0.8, 10)
     (found,) = warnings(table)
-    assert (found.check, found.point) == ("drift", "size=7")
+    assert (found.check, found.place.levels) == ("drift", (("size", 7),))
     assert "fell by 20%" in found.message or "fell by 19%" in found.message
 
 
 def test_drift_of_a_whole_device_is_one_warning_even_with_three_repetitions():
     (found,) = warnings(steady(30, 3, 0.03) * [1, 0.95, 0.9])
-    assert (found.check, found.point, len(found.cells)) == ("drift", "", 30)
+    assert (found.check, found.place.levels, len(found.results)) == ("drift", (), 30)
     assert "slower" in found.message
 
 
@@ -47,7 +48,7 @@ def test_outliers_do_not_hide_each_other():
     table = steady(20, 10, 0.02)
     table[3, [2, 6]] = [0.5, 0]
     (found,) = warnings(table)
-    assert (found.check, found.trials) == ("outlier", ["3-2", "3-6"])
+    assert (found.check, found.trials) == ("outlier", ("3-2", "3-6"))
 
 
 def test_what_is_certain_but_tiny_is_no_warning():
@@ -67,5 +68,5 @@ def test_a_busy_host_touches_the_trials_it_took_part_in(tmp_path, load, touched)
     made.add("vpn", "server", {}, {"evidence": {"background_load": load}}, rtt=1)
     made.add("vpn", "card", {}, rtt=[1, 1])
     run = made.run()
-    found = stability.busy_hosts(run, "vpn", cells.load(run)["vpn"])
-    assert [{cell.device for cell in each.cells} for each in found] == touched
+    found = stability.busy_hosts(run, "vpn", results.load(run, "vpn"))
+    assert [{result.device for result in each.results} for each in found] == touched

@@ -1,6 +1,6 @@
 """A point that one side has no valid trial for is named, with the side and the reason."""
 
-from analysis.verdicts import judgement
+from analysis import verdict_tables
 from tests.support.runs import MadeUp, around
 
 GCM, CBC = {"cipher": "aes-256-gcm"}, {"cipher": "aes-256-cbc"}
@@ -8,7 +8,7 @@ SIGN = {"algorithm": "rsa2048", "operation": "sign"}
 
 
 def unjudged(made):
-    table = judgement.table(made.run(), "unjudged")
+    table = verdict_tables.table(made.run(), "unjudged")
     columns = ["device", "label", "goal", "lacking", "reason"]
     return sorted(table[columns].itertuples(index=False, name=None))
 

@@ -2,8 +2,9 @@
 
 import pytest
 
+from analysis import verdict_tables
+from analysis.assessment import Assessment
 from analysis.run import Run
-from analysis.verdicts import judgement
 from store.records import Finish, Launch
 from tests.support.authors import imported
 from tests.support.runs import MadeUp, around
@@ -13,11 +14,14 @@ MAIN = [str(number) for number in range(1, 21)]
 
 @pytest.mark.parametrize(("nics", "device"), [([], "server"), (["card"], "card")])
 def test_an_empty_run_has_every_table_with_the_contracts_columns(tmp_path, nics, device):
-    judgement.write(MadeUp(tmp_path, nics).run())
+    verdict_tables.write(MadeUp(tmp_path, nics).run())
     headers = {path.stem: path.read_text() for path in (tmp_path / "tables").iterdir()}
     assert headers["claims"].startswith("claim,published,measured,low,high,verdict,note,")
     assert headers["timing"].startswith("experiment,trials,measuring_s,wall_s,")
-    tables = {name: judgement.table(Run(tmp_path, stored=True), name) for name in judgement.COLUMNS}
+    tables = {
+        name: verdict_tables.table(Run(tmp_path, stored=True), name)
+        for name in verdict_tables.COLUMNS
+    }
     claims = tables.pop("claims")
     assert list(claims["claim"]) == MAIN
     assert set(zip(claims["verdict"], claims["device"], strict=True)) == {("not measured", device)}
@@ -36,10 +40,12 @@ def test_a_server_alone_and_stored_tables_give_the_same_bytes(tmp_path):
     for stored in (False, True):
         for experiment in ("speed", "vpn"):
             made.run().write_tables(experiment)
-        judgement.write(Run(tmp_path, stored=stored))
+        verdict_tables.write(Run(tmp_path, stored=stored))
         written.append({path: path.read_bytes() for path in (tmp_path / "tables").iterdir()})
     assert written[0] == written[1]
-    assert list(judgement.table(made.run(), "claims").query("verdict == 'holds'")["claim"]) == ["4"]
+    assert list(
+        verdict_tables.table(made.run(), "claims").query("verdict == 'holds'")["claim"]
+    ) == ["4"]
 
 
 def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
@@ -51,7 +57,7 @@ def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
         made.add("speed", "card", {}, span | {"outcome": "invalid"}, rate=1)
     made.folder.add_finish(Finish("speed", 2, 5011, 0))  # The first launch was killed.
     made.add("vpn", "card", {}, rtt=around(1))
-    speed, vpn = judgement.table(made.run(), "timing").itertuples()
+    speed, vpn = verdict_tables.table(made.run(), "timing").itertuples()
     assert (speed.trials, speed.unused_trials, speed.measuring_s, speed.wall_s) == (4, 2, 24, 20)
     assert (speed.between_trials_s, speed.parallel, speed.measuring_share) == (4, 2, 0.6)
     assert (vpn.trials, vpn.measuring_s, str(vpn.wall_s)) == (5, 5, "nan")
@@ -59,7 +65,8 @@ def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
 
 @pytest.fixture(scope="module")
 def authors(shared, tmp_path_factory):
-    return judgement.build(Run(imported(shared, tmp_path_factory)))
+    assessment = Assessment(Run(imported(shared, tmp_path_factory)))
+    return {name: verdict_tables.build(assessment, name) for name in ("claims", "checks", "advice")}
 
 
 @pytest.mark.slow
@@ -95,4 +102,4 @@ def test_advice_on_the_authors_logs(authors):
     assert signing == ["helps", "helps", "hurts"]
     vpn = advice.query("experiment == 'vpn' and label == 'aes-256-gcm'").set_index("goal")
     assert vpn["advice"].to_dict() == {"latency": "offload", "throughput": "keep on host"}
-    assert set(vpn["basis"]) == {"single run"}
+    assert set(vpn["method"]) == {"single run"}

@@ -1,0 +1,142 @@
+"""The two selections of comparisons that a reader is given, and what would settle an open one."""
+
+import itertools
+import math
+import shlex
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from analysis import naming, pairing
+from analysis.comparisons import DEFAULT_MARGIN, Comparison, Flip
+from analysis.pairing import Pair
+from analysis.results import Result
+from analysis.run import Run
+from analysis.verdicts import UNCLEAR
+from experiments.reading import CAPACITY
+
+#: Adaptive effort gives each point this many repetitions before it looks at any.
+_FIRST_LOOK = 4
+#: The estimate of the time is right about half of the time, so the command asks for more.
+_RESERVE = 1.5
+_BUDGET_STEP_S = 10
+
+
+def at_equal_settings(
+    results: Sequence[Result], judged: Mapping[Pair, Comparison]
+) -> list[Comparison]:
+    """Select one experiment's part of advice.csv: each setting of a NIC against the host's."""
+    # Levels that only one side ran count too, or advice about one level would read as about all.
+    label = naming.labeller(pairing.goal_results(results))
+    selected = [
+        replace(
+            judged[pair],
+            label=label(pair.ours[0]),
+            against_software=judged[software] if software else None,
+        )
+        for pair, software in pairing.at_equal_settings(results)
+    ]
+    return _with_flips(selected, lambda point: (point.metric, *point.labels.items()))
+
+
+def at_best_settings(
+    results: Sequence[Result], judged: Mapping[Pair, Comparison]
+) -> list[Comparison]:
+    """Select one experiment's part of best.csv: each workload with each side at its best setting."""
+    label = naming.labeller([each.without_setting() for each in pairing.goal_results(results)])
+    selected = [
+        replace(judged[pair], at_best=True, label=label(pair.ours[0].without_setting()))
+        for pair in pairing.at_best_settings(results)
+    ]
+    return _with_flips(selected, lambda point: point.quantity)
+
+
+def _with_flips(
+    comparisons: Sequence[Comparison], quantity: Callable[[Result], Hashable]
+) -> list[Comparison]:
+    """Put neighbours on the axis together, and tell each where their verdict changes."""
+
+    def key(comparison: Comparison) -> Hashable:
+        point = comparison.point
+        return point.site, quantity(point), point.without(point.axis)
+
+    found = []
+    for series in pairing.grouped(comparisons, key).values():
+        flips = _flips(sorted((it.point.axis_level, it.verdict) for it in series if it.point.axis))
+        found += [replace(each, flips=flips) if each.point.axis else each for each in series]
+    return found
+
+
+def _flips(verdicts: Sequence[tuple[float, str]]) -> tuple[Flip, ...]:
+    """Return where the verdict reverses, or else the one place where it becomes clear or unclear."""
+
+    def changes(among: Sequence[tuple[float, str]]) -> tuple[Flip, ...]:
+        steps = itertools.pairwise(among)
+        return tuple(Flip(low, high, was, now) for (low, was), (high, now) in steps if was != now)
+
+    if reversals := changes([each for each in verdicts if each[1] != UNCLEAR]):
+        return reversals
+    return changes(verdicts) if len(changes(verdicts)) == 1 else ()
+
+
+def planned_blocks(run: Run, experiment: str) -> float:
+    """Return the fewest repetitions after which the schedule could have stopped a point."""
+    launches = run.folder.launches(experiment)
+    counts = [
+        _FIRST_LOOK if launch.config.get("precision") else point.get("repetitions", 1)
+        for launch in launches
+        if launch.series == launches[-1].series
+        for point in launch.config.get("sweep", ())
+    ]
+    return min((count for count in counts if count > 1), default=math.inf)
+
+
+@dataclass(frozen=True)
+class NextStep:
+    """What would settle an open comparison. An import or a search has no time and no command."""
+
+    more_blocks: int
+    time_s: float = math.nan
+    command: str = ""
+
+
+def next_steps(
+    run: Run, comparisons: Sequence[Comparison], results: Sequence[Result]
+) -> dict[Comparison, NextStep]:
+    """Return the next step of each comparison that more blocks would settle."""
+
+    def block(result: Result) -> Hashable:
+        return result.experiment, result.metric, result.workload
+
+    # A block has a trial of every setting on every device.
+    blocks = pairing.grouped(results, block)
+    launches = {experiment: run.launch(experiment) for experiment in run.experiments}
+
+    steps = {}
+    for comparison in comparisons:
+        result, test = comparison.result, comparison.test
+        if not comparison.is_open or result.retired:
+            continue
+        if (more := test.blocks_to_settle(comparison.p_needed, comparison.margin)) is None:
+            continue
+        launch = launches[result.experiment]
+        if not launch or result.metric == CAPACITY.metric:
+            steps[comparison] = NextStep(more)
+            continue
+        more = max(more, _FIRST_LOOK - test.gain.blocks)
+        time_s = more * sum(each.trial_s for each in blocks[block(result)])
+        command = _command(run, comparison, launch.config.get("effort"), time_s)
+        steps[comparison] = NextStep(more, round(time_s, 1), command)
+    return steps
+
+
+def _command(run: Run, comparison: Comparison, effort: object, time_s: float) -> str:
+    result = comparison.result
+    settings = [f"effort={effort}"]
+    # A trial may give rows at levels other than its own, as signing also gives verifying.
+    factors = run.folder.record(result.trials[0]).factors
+    if only := [f"{name}={factors.get(name) or level}" for name, level in result.workload]:
+        settings.append(f"only={','.join(only)}")
+    if comparison.margin != DEFAULT_MARGIN:
+        settings.append(f"margin={comparison.margin:g}")
+    settings.append(f"budget={_BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)}s")
+    return shlex.join(["./run", result.experiment, "--config", *settings])

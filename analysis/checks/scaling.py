@@ -1,0 +1,78 @@
+"""Finds a side that does not scale with its workers, and names what is likely to hold it back."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from analysis.caveats import at_point
+from analysis.checks.crosschecks import BUSY, Facts, client_limit, slowest_link
+from analysis.results import MIN_SERVED, Result
+from analysis.tables.words import brief, counted
+from store.caveat import Caveat
+
+#: The settings that count workers.
+WORKERS = ("workers", "processes", "threads")
+#: At least twice the workers must bring this factor.
+MIN_GAIN = 1.2
+#: A link is full at this share of its rate, as headers take the rest.
+FULL_LINK = 0.85
+
+
+def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
+    """Yield the `no-scaling` caveats of one experiment."""
+    series: dict[tuple[str, Hashable], dict[Result, int]] = defaultdict(dict)
+    for result in filter(_should_scale, results):
+        for factor in result.description.settings:
+            if factor in WORKERS and isinstance(count := result.levels.get(factor), int):
+                series[factor, (result.site, result.metric, result.without(factor))][result] = count
+    for (factor, _), counts in series.items():
+        fewest, most = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
+        means = [result.mean for result in counts]
+        if counts[most] >= 2 * counts[fewest] and max(means) < MIN_GAIN * fewest.mean:
+            limit, is_own = _likely_limit(most, counts[fewest], facts)
+            caveat = Caveat(
+                "no-scaling",
+                f"{most.device_label} gained little or nothing from {counts[fewest]} to "
+                f"{counts[most]} {factor} ({brief(min(means), most.unit)} to "
+                f"{brief(max(means), most.unit)}), so something else is the limit. {limit}",
+                kind="cross-check",
+                trials=tuple(trial for result in counts for trial in result.trials),
+                bias=-1,
+                max_factor=1.0 if is_own else math.inf,
+            )
+            yield at_point(caveat, most, counts)
+
+
+def _should_scale(result: Result) -> bool:
+    """A side that carries all of a paced load has no need to."""
+    paced = result.metric == "throughput_ratio" or "throughput_ratio" in result.same_point
+    return (
+        bool(result.goal) and result.sign > 0 and not (paced and result.served_share >= MIN_SERVED)
+    )
+
+
+def _likely_limit(result: Result, fewest_workers: int, facts: Facts) -> tuple[str, bool]:
+    """Return the limit in words, and whether it is the device's own, so that the result stands."""
+    means = {name: each.mean for name, each in result.same_point.items()}
+    cores = facts.get(result.device, {}).get("cores") or 0
+    busy = means.get("cpu_load_server" if result.placement == "host" else "cpu_load_nic", 0)
+    if 0 < cores <= fewest_workers:
+        return f"It is likely the cores: it has {counted(cores, 'core')}.", True
+    carried, link = result.same_point.get("throughput"), slowest_link(result, facts)
+    if carried and link and carried.unit == "bit/s" and FULL_LINK * link[0] <= carried.mean:
+        used, rate = brief(carried.mean, "bit/s"), brief(link[0], "bit/s")
+        return f"It is likely the link, which carried {used} of {rate}.", False
+    if 0 < BUSY * cores <= busy:
+        return f"It is likely the cores: {brief(busy)} of {cores} were busy.", True
+    if sign := client_limit(means):
+        return f"It is likely the client. {sign}.", False
+    client_cores = facts.get("client", {}).get("cores") or 0
+    if 0 < BUSY * client_cores <= means.get("cpu_load_client", 0):
+        return "It is likely the client, whose cores were all busy.", False
+    if means.get("cpu_load_client", 0) >= BUSY * int(result.levels.get("threads") or 1):
+        return "It may be the client, whose load generator kept its threads busy.", False
+    if result.accelerator:
+        return f"It is likely the accelerator {result.accelerator}, which they share.", True
+    if 0 < busy < BUSY * fewest_workers:
+        return f"It is likely the client or the path: only {brief(busy)} cores were busy.", False
+    return "Nothing that was recorded shows whether it is the client, the link or the cores.", False

@@ -1,1 +1,0 @@
-"""What the tables mean: advice, claims and cross-checks."""

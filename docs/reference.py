@@ -16,8 +16,8 @@ from pydantic.fields import FieldInfo
 from analysis.claims import model as claims
 from experiments import registry
 from experiments.definition import Needs
-from experiments.tools.openssl.speed import Work
-from experiments.tools.tunnels.load import ShapedLoad
+from experiments.tools.openssl.run import SpeedSettings
+from experiments.tools.tunnels.run import TunnelSettings
 from experiments.workload import model as workload
 from figures.kit import style
 from hosts.config import inventory, meter, profile
@@ -58,8 +58,8 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
     "Sweeps": {
         "Any block": Frame,
         "A search": Search,
-        "An OpenSSL benchmark": Work,
-        "A flow through a tunnel": ShapedLoad,
+        "An OpenSSL benchmark": SpeedSettings,
+        "A flow through a tunnel": TunnelSettings,
     },
 }
 _HEADINGS = {model: heading for models in FILES.values() for heading, model in models.items()}

@@ -213,7 +213,7 @@ class Judged:
     limit: str = ""
 
 
-def concluded(record: Record) -> Reading:
+def read_search(record: Record) -> Reading:
     """Return the result of a search from its last record. Its steps are records of their own."""
     return Reading(tuple(Row(**row) for row in record.evidence["search"]["rows"]))
 

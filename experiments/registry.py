@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from experiments import sources
-from experiments.reading import Description, Judged, Reading, concluded
+from experiments.reading import Description, Judged, Reading, read_search
 from experiments.sources import Source
-from experiments.tools.energy import joules
+from experiments.tools.energy import read as energy
 from experiments.workload import kept
 from parsers import ParseError
 from store import upgrade
@@ -168,7 +168,7 @@ def judge(record: Record) -> Judged:
     if record.outcome != "ok":
         return Judged(record.outcome, record.reason, labels=labels)
 
-    read = concluded if "search" in record.evidence else experiment.read
+    read = read_search if "search" in record.evidence else experiment.read
     try:
         reading = read(record)
     except ParseError as error:
@@ -177,7 +177,7 @@ def judge(record: Record) -> Judged:
         return Judged("invalid", f"the record or its output lacks {error}", labels=labels)
 
     labels.update(reading.labels)
-    metered, unmetered = joules.rows(record)
+    metered, unmetered = energy.read(record)
     rows = reading.marked_rows + _cpu_rows(record) + metered
     if problems := _problems(reading):
         return Judged("invalid", "; ".join(problems), rows, labels, limit=reading.limit)

@@ -14,8 +14,6 @@ from hosts.daemons import Kept
 from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import TIMEOUT_S, Host, checked
-from hosts.scrubbing import scrubbed as scrubbed
-from hosts.scrubbing import scrubbed_step as scrubbed_step
 from hosts.scrubbing import secret as secret
 from hosts.testbed import Testbed
 from store.errors import unknown

@@ -115,6 +115,16 @@ def _implied_evidence(record: Record) -> dict[str, Any]:
         implied["flow"] = {"duration_s": record.parameters["duration_s"]}
     if "cpuinfo" in record.steps:
         implied["openssl"] = ""  # The version is unknown.
+    if "iperf3" in record.steps:
+        implied["drain_s"] = 2  # It allowed every host the same time to empty its queues.
+    if record.experiment == "vpn" and record.steps:
+        implied["tunnel"] = {}  # The point's factors say all that the tunnel was asked for.
+    if record.experiment == "radius" and "load" in record.steps:
+        requests, rate = record.parameters.get("requests"), record.factors.get("rate")
+        implied["load"] = {"requests": requests, "rate": rate}
+    if "tls_asked" in record.evidence:
+        # An earlier release left the cipher of a search empty, since there was only one.
+        implied["connection"] = {**record.evidence["tls_asked"], "cipher": "aes-256-gcm"}
     return implied
 
 

@@ -27,7 +27,7 @@ from analysis.importers.study import (
     published_testbed,
     with_repetitions,
 )
-from experiments.tools.wrk.fetched import request_time
+from experiments.tools.wrk.read import request_time
 from store.records import Device, Level, Record, Row, digest
 
 EXPECTS = (

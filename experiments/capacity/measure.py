@@ -24,7 +24,7 @@ from experiments.tools.openssl import accelerators
 from experiments.tools.openssl.tls import Tls
 from experiments.tools.strongswan import inspection as strongswan_inspection
 from experiments.tools.strongswan import run as strongswan
-from experiments.tools.tunnels import load as tunnels
+from experiments.tools.tunnels import run as tunnels
 from experiments.trial import Trial, Unsupported
 from hosts.config.fields import Seconds, WholeSeconds
 from hosts.config.inventory import HostSpec

@@ -20,7 +20,7 @@ from experiments.tools.openssl.algorithms import (
     names_group,
     suite_has_cipher,
 )
-from experiments.tools.wrk import fetched as wrk
+from experiments.tools.wrk import read as wrk
 from store.caveat import Caveat
 from store.records import Record, Row, Step
 

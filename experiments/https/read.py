@@ -20,7 +20,7 @@ from experiments.tools.factors import Bytes, Count, describe_factors, factor
 from experiments.tools.nginx import read as nginx
 from experiments.tools.openssl import read as openssl
 from experiments.tools.openssl.algorithms import Cipher, Curve, Key, Version
-from experiments.tools.wrk import fetched as wrk
+from experiments.tools.wrk import read as wrk
 from store.caveat import Caveat
 from store.records import Record, Row
 

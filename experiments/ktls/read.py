@@ -8,12 +8,12 @@ from pydantic import Field
 
 from experiments.reading import Description, Goal, Modes, Reading, device_cpu, failed
 from experiments.tools import grades
-from experiments.tools.energy import joules as energy
+from experiments.tools.energy import read as energy
 from experiments.tools.factors import Bytes, Count, describe_factors, factor
 from experiments.tools.nginx import read as nginx
 from experiments.tools.openssl import read as openssl
 from experiments.tools.openssl.algorithms import Cipher, Version
-from experiments.tools.wrk import fetched as wrk
+from experiments.tools.wrk import read as wrk
 from parsers import ParseError
 from store.records import Record, Row
 

@@ -9,7 +9,7 @@ from pydantic import model_validator
 from experiments.definition import Experiment, Finding, Inspection, Needs
 from experiments.modern.read import HWRNG, SAMPLE_B, matches_any
 from experiments.tools.openssl import accelerators
-from experiments.tools.openssl import speed as openssl
+from experiments.tools.openssl import run as openssl
 from experiments.tools.openssl.algorithms import ALGORITHMS
 from experiments.tools.requirements import as_root
 from experiments.trial import Trial, Unsupported
@@ -30,7 +30,7 @@ _TIMED_READ = """{{
 }} 3>&1"""
 
 
-class Settings(openssl.Work):
+class Settings(openssl.SpeedSettings):
     @model_validator(mode="after")
     def _check_hwrng_algorithm(self) -> Self:
         if self.accelerator == HWRNG and self.algorithm != "random":

@@ -10,8 +10,8 @@ from experiments.tools.iperf3 import run as iperf3
 from experiments.tools.openssl.tls import key_files
 from experiments.tools.ping import run as ping
 from experiments.tools.templates import render
-from experiments.tools.tunnels import inner as routing
-from experiments.tools.tunnels import load as tunnels
+from experiments.tools.tunnels import routing
+from experiments.tools.tunnels import run as tunnels
 from experiments.trial import Daemon, Trial, Unsupported
 from hosts.facts import Facts, at_least
 from hosts.host import Host
@@ -25,7 +25,7 @@ CLIENT, DEVICE = routing.IPV4.client, routing.IPV4.device
 _CONFIG = Path(__file__).with_name("openvpn.conf.j2")
 
 
-class Settings(Factors, tunnels.ShapedLoad):
+class Settings(Factors, tunnels.TunnelSettings):
     pass
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from experiments.reading import Description, Goal, Reading, failed
 from experiments.tools.factors import describe_factors, factor
-from experiments.tools.flow import FlowFactors
+from experiments.tools.iperf3.read import FlowFactors
 from experiments.tools.tunnels import read as tunnels
 from store.records import Record
 

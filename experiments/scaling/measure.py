@@ -14,7 +14,7 @@ from pydantic import (
 from experiments.definition import Experiment, Needs, expand_all
 from experiments.scaling.read import Factors
 from experiments.tools.openssl import accelerators, mask
-from experiments.tools.openssl import speed as openssl
+from experiments.tools.openssl import run as openssl
 from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.facts import Facts
@@ -23,7 +23,7 @@ from hosts.programs import OPENSSL
 _RANGES = {"processes": (1, 1024), "async_jobs": (0, 4096)}
 
 
-class Settings(Factors, openssl.Work):
+class Settings(Factors, openssl.SpeedSettings):
     @field_validator(*_RANGES, mode="wrap")
     @classmethod
     def _check_number_or_all(

@@ -3,12 +3,12 @@
 from experiments.definition import Experiment, Needs
 from experiments.speed.read import Factors
 from experiments.tools.openssl import accelerators
-from experiments.tools.openssl import speed as openssl
+from experiments.tools.openssl import run as openssl
 from experiments.trial import Trial
 from hosts.programs import OPENSSL
 
 
-class Settings(Factors, openssl.Work):
+class Settings(Factors, openssl.SpeedSettings):
     pass
 
 

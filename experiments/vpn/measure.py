@@ -6,13 +6,13 @@ from experiments.definition import Experiment
 from experiments.tools.ping import run as ping
 from experiments.tools.strongswan import run as strongswan
 from experiments.tools.strongswan.inspection import inspect
-from experiments.tools.tunnels import load as tunnels
+from experiments.tools.tunnels import run as tunnels
 from experiments.trial import Trial
 from experiments.vpn.read import Factors
 from hosts.config.yamlfile import Model
 
 
-class Settings(Factors, tunnels.ShapedLoad):
+class Settings(Factors, tunnels.TunnelSettings):
     pass
 
 

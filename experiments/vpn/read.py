@@ -4,7 +4,7 @@ from typing import Literal
 
 from experiments.reading import CipherCeiling, Description, Goal
 from experiments.tools.factors import describe_factors, factor
-from experiments.tools.flow import FlowFactors
+from experiments.tools.iperf3.read import FlowFactors
 from experiments.tools.strongswan import proposals
 from experiments.tools.strongswan import read as strongswan
 

@@ -11,8 +11,9 @@ from dataclasses import asdict, replace
 
 from experiments.reading import Judged
 from experiments.registry import judge
-from experiments.trial import Invalid, Trial, Unsupported, scrubbed, scrubbed_step
+from experiments.trial import Invalid, Trial, Unsupported
 from hosts.errors import HostError
+from hosts.scrubbing import scrubbed, scrubbed_step
 from hosts.testbed import Testbed
 from nicbench.engine import search
 from nicbench.engine.cell import Cell

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from experiments import registry
 from experiments.definition import Finding
-from experiments.tools.openssl import loading
+from experiments.tools.openssl import inspection as openssl_inspection
 from hosts import cpu, energy
 from hosts.config.inventory import HostSpec, Inventory
 from hosts.errors import HostError, InUse
@@ -131,7 +131,7 @@ def _add_hardware_facts(testbed: Testbed, diagnosis: Diagnosis) -> None:
     """Add which accelerators load, and where the host's energy can be read."""
     if host := testbed.connected(diagnosis.spec.name):
         with suppress(HostError):
-            diagnosis.facts["accelerators"] = loading.accelerators(host)
+            diagnosis.facts["accelerators"] = openssl_inspection.load_problems(host)
             source = energy.own(host, shared_kernel=testbed.shares_kernel(host.name))
             if source and host.spec.role != "client":
                 diagnosis.facts["energy_source"] = source.title

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from analysis.run import Run
-from experiments.tools.energy import joules as energy_read
+from experiments.tools.energy import read as energy_read
 from figures.kit.build import build
 from figures.kit.style import Style
 from tests.support import faults, lab

@@ -16,7 +16,7 @@ from analysis.run import Run
 from experiments import registry
 from experiments.registry import judge
 from experiments.tools import little
-from experiments.tools.wrk import fetched as wrk
+from experiments.tools.wrk import read as wrk
 from experiments.tools.wrk import run as wrk_run
 from store.folder import RunFolder
 from store.records import Record, Step

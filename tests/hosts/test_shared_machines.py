@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from experiments.tools.tunnels import inner
+from experiments.tools.tunnels import routing
 from tests.support import hosts, lab
 
 pytestmark = [pytest.mark.lab, hosts.needs_root]
@@ -135,7 +135,7 @@ def test_daemons_listen_on_the_data_address_only(run):
     sockets = set(re.findall("^LISTENS (.*)", run.seen, re.M)) - {f"{run.management['server']}:22"}
     assert f"{run.addresses['server']}:8443" in sockets
     addresses = {each.rpartition(":")[0] for each in sockets}
-    assert addresses <= {run.addresses["server"], inner.IPV4[1]}
+    assert addresses <= {run.addresses["server"], routing.IPV4[1]}
 
 
 def test_sudo_that_fails_is_explained_and_not_tried_again(machines, tmp_path):

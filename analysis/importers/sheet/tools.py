@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from analysis.importers.sheet.table import Entry
 from analysis.importers.study import ToolRun
-from experiments.tools import flow
+from experiments.tools.iperf3 import read as iperf3_read
 from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, expected
-from experiments.tools.wrk import fetched
+from experiments.tools.wrk import read as wrk_read
 from parsers import (
     Value,
     ab,
@@ -139,7 +139,7 @@ def _ping_trials(run: ToolRun, _: Entry) -> Iterator[LoggedTrial]:
         rows,
         (rtt or values["loss"]).line,
         levels={"log": "ping"},  # It is no column: it keeps a point's pings and flows apart.
-        defaults=flow.ONE_TCP_FLOW,
+        defaults=iperf3_read.ONE_TCP_FLOW,
         problem="" if values["received"].value else "nothing arrived",
     )
 
@@ -192,7 +192,7 @@ def _wrk_trials(run: ToolRun, _: Entry) -> Iterator[LoggedTrial]:
         },
         conditions={"load generator": "wrk"},
         problem=_mostly_errors(values["error_replies"].value, values["requests"].value),
-        labels={fetched.LABEL: fetched.FILLED},
+        labels={wrk_read.LABEL: wrk_read.FILLED},
     )
 
 

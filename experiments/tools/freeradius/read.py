@@ -1,7 +1,6 @@
 """Reads a RADIUS load, and checks that its numbers are the server's and not the generator's."""
 
 import re
-from typing import Any
 
 from experiments.reading import Reading, failed, metrics
 from experiments.tools import little, logs
@@ -35,9 +34,7 @@ def read(record: Record) -> Reading:
     """Return the rates, counts and latencies of a batch or a sustained load."""
     output, generator = record.steps["load"].stdout, record.evidence["generator"]
     report = parse(output, generator)
-    asked: dict[str, Any] = {**record.parameters, **record.factors}
-    asked |= record.evidence.get("load", {})
-    count, rate = asked["requests"], asked["rate"]
+    count, rate = record.evidence["load"]["requests"], record.evidence["load"]["rate"]
 
     counts = [Row(name, report[name], "count") for name in ("accepted", "rejected", "lost")]
     if generator == RADPERF:

@@ -62,8 +62,7 @@ def _generator_was_limit(report: Report) -> bool:
 
 def _log_problems(record: Record, served: int) -> tuple[str, ...]:
     """Check by NGINX's log that each request had a full handshake of the kind asked for."""
-    asked, groups = record.evidence["tls_asked"], nginx.read(record)
-    cipher = asked["cipher"] or "aes-256-gcm"
+    asked, groups = record.evidence["connection"], nginx.read(record)
     not_full = sum(group.count for group in groups if group.resumed or not group.had_handshake)
     return (
         *nginx.log_problems(
@@ -72,7 +71,7 @@ def _log_problems(record: Record, served: int) -> tuple[str, ...]:
             size=PAGE_SIZE,
             tls=asked["version"],
             curve=asked["curve"],
-            cipher=cipher,
+            cipher=asked["cipher"],
         ),
         *failed((not not_full, f"{not_full} requests had no full handshake")),
         *nginx.split_problems(record, {PAGE_SIZE: served}),

@@ -49,7 +49,7 @@ def measure(
     if count > MAX_COUNT:
         raise Unsupported(f"{count} handshakes are more than the {MAX_COUNT} that a trial may have")
     first_timeout_s = server.daemon.host.patience(_FIRST_TIMEOUT_S)
-    trial.evidence["tls_asked"] = asdict(tls)
+    trial.evidence["connection"] = asdict(tls)
     arguments: list[object] = [*load_generator.install(client, generator)]
     arguments += [trial.address, server.port, f"/{read.PAGE_SIZE}", "--size", read.PAGE_SIZE]
     arguments += ["--rate", rate, "--count", count, "--ciphers", tls.ciphers]

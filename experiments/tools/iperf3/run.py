@@ -3,7 +3,7 @@
 import ipaddress
 
 from experiments.definition import Port
-from experiments.tools.flow import Flow
+from experiments.tools.iperf3.read import Flow
 from experiments.tools.ping import run as ping
 from experiments.trial import Trial
 from hosts.facts import at_least

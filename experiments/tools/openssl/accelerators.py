@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from experiments.definition import Offer, SettingsT, expand_all
-from experiments.tools.openssl import loading as inspection
-from experiments.tools.openssl import mask
+from experiments.tools.openssl import inspection, mask
 from experiments.tools.openssl.algorithms import ALGORITHMS, Algorithm
 from experiments.tools.requirements import as_root
 from experiments.tools.templates import render

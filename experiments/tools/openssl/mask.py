@@ -6,7 +6,7 @@ The evidence is the same for a masked trial and for an emulated card.
 from collections.abc import Mapping
 
 from experiments.definition import Finding, Inspection
-from experiments.tools.openssl.loading import software_speed
+from experiments.tools.openssl.inspection import software_speed
 from experiments.tools.openssl.read import visible_instructions
 from experiments.trial import Trial, Unsupported
 from hosts.config import profile

@@ -13,7 +13,7 @@ from experiments.definition import Port
 from experiments.tools.openssl import accelerators
 from experiments.tools.strongswan import proposals
 from experiments.tools.templates import render
-from experiments.tools.tunnels import inner as routing
+from experiments.tools.tunnels import routing
 from experiments.trial import Daemon, Invalid, Trial, Unsupported, secret
 from hosts import daemons
 from hosts.errors import HostError

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from experiments.definition import Finding, Inspection
 from experiments.tools.strongswan.charon import CHARON, PLUGINS, USERSPACE_PLUGIN
 from experiments.tools.strongswan.read import LIST_POLICIES, parse_policies
-from experiments.tools.tunnels import inner as routing
+from experiments.tools.tunnels import routing
 from hosts import network
 from hosts.facts import Facts, sections
 from hosts.host import Host

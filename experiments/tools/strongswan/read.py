@@ -76,7 +76,7 @@ def parse_policies(listing: str) -> list[XfrmPolicy]:
 def read(record: Record) -> Reading:
     """Return the measurements of a trial in any placement, with the problems of its proof."""
     # Where the point names what the tunnel was asked for, its label is what counts.
-    asked = dict(record.evidence.get("tunnel", {}))
+    asked = dict(record.evidence["tunnel"])
     asked |= {name: level for name, level in record.factors.items() if level}
     if asked["cipher"] == "plaintext":
         traffic = tunnels.read(record)

@@ -11,8 +11,8 @@ from experiments.tools.ping import run as ping
 from experiments.tools.strongswan import charon, proposals
 from experiments.tools.strongswan.charon import End
 from experiments.tools.strongswan.read import LIST_POLICIES, route_interface
-from experiments.tools.tunnels import inner as routing
-from experiments.tools.tunnels.inner import Destination
+from experiments.tools.tunnels import routing
+from experiments.tools.tunnels.routing import Destination
 from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.facts import at_least

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from experiments.reading import Reading, failed
-from experiments.tools import flow as iperf3
+from experiments.tools.iperf3 import read as iperf3
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.ping import read as ping
 from store.caveat import Caveat
@@ -55,7 +55,7 @@ def read(record: Record, encrypted_bytes: int | None = None) -> Traffic:
         rows=pings.rows + measured.rows + _cpu_rows(record, flow_bytes),
         problems=(
             *pings.problems,
-            *iperf3.duration_problems(flow, lasted_s, record.evidence.get("drain_s", 2)),
+            *iperf3.duration_problems(flow, lasted_s, record.evidence["drain_s"]),
             *measured.problems,
             *iperf3.flow_problems(report),
         ),

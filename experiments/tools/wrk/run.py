@@ -6,7 +6,7 @@ from pathlib import Path
 
 from experiments.tools.nginx.run import Server
 from experiments.tools.openssl.tls import Tls, client_environment
-from experiments.tools.wrk.fetched import LABEL, MEASURED
+from experiments.tools.wrk.read import LABEL, MEASURED
 from experiments.trial import Trial
 from hosts.host import Host
 from hosts.programs import Program

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from experiments.tools.energy import joules as energy_read
+from experiments.tools.energy import read as energy_read
 from hosts import energy
 from hosts.config.inventory import HostEntry
 from hosts.errors import Refused
@@ -122,7 +122,7 @@ def test_a_device_that_works_alone_is_metered_alone_and_a_bad_meter_spoils_only_
     by_device = {each.record.device: each for each in results}
     assert {each.status for each in results} == {"ok"}
     assert set(energy_of(by_device["server"])) == {"energy_server", "power_server"}
-    assert energy_read.rows(by_device["bare"].record) == ((), ())
-    rows, gaps = energy_read.rows(by_device["broken"].record)
+    assert energy_read.read(by_device["bare"].record) == ((), ())
+    rows, gaps = energy_read.read(by_device["broken"].record)
     assert (rows, [gap.metric for gap in gaps]) == ((), ["energy_nic", "power_nic"])
     assert "not 'no sensor'" in gaps[0].reason

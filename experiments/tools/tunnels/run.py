@@ -5,10 +5,10 @@ from typing import Annotated
 from pydantic import Field, ValidationInfo, field_validator
 
 from experiments.definition import SettingsModel
-from experiments.tools.flow import DATAGRAM_B, ONE_TCP_FLOW, Flow, FlowFactors
 from experiments.tools.iperf3 import run as iperf3
+from experiments.tools.iperf3.read import DATAGRAM_B, ONE_TCP_FLOW, Flow, FlowFactors
 from experiments.tools.ping import run as ping
-from experiments.tools.tunnels.inner import Destination
+from experiments.tools.tunnels.routing import Destination
 from experiments.trial import Trial
 from hosts.config.fields import Seconds, WholeSeconds
 
@@ -18,7 +18,7 @@ _MIN_SEGMENT_B, _MAX_SEGMENT_B = 88, 9216
 _DRAIN_S = 2
 
 
-class ShapedLoad(FlowFactors, SettingsModel):
+class TunnelSettings(FlowFactors, SettingsModel):
     """The settings of every experiment that sends pings and a flow through a tunnel."""
 
     pings: Annotated[int, Field(ge=1, le=10_000)] = 100

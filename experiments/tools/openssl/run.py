@@ -10,8 +10,7 @@ from typing import Any, Self
 from pydantic import field_validator, model_validator
 
 from experiments.definition import SettingsModel
-from experiments.tools.openssl import accelerators
-from experiments.tools.openssl import loading as inspection
+from experiments.tools.openssl import accelerators, inspection
 from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, Algorithm, expected
 from experiments.tools.openssl.read import SpeedFactors
 from experiments.trial import Trial, Unsupported
@@ -31,7 +30,7 @@ _EVIDENCE_MARK = "@@"
 _HINT = "List your own blocks under `points` to combine them otherwise"
 
 
-class Work(SpeedFactors, SettingsModel):
+class SpeedSettings(SpeedFactors, SettingsModel):
     """The settings of every experiment that runs `openssl speed`."""
 
     duration_s: WholeSeconds
@@ -63,7 +62,7 @@ class Work(SpeedFactors, SettingsModel):
         return self
 
 
-def _mismatch(point: Work, algorithm: Algorithm) -> str:
+def _mismatch(point: SpeedSettings, algorithm: Algorithm) -> str:
     """Return why the point's operation or size does not suit the algorithm, or ""."""
     possible = OPERATIONS[algorithm.kind]
     if point.operation not in (None, *possible):
@@ -76,7 +75,7 @@ def _mismatch(point: Work, algorithm: Algorithm) -> str:
     return ""
 
 
-def measuring_s(point: Work) -> int:
+def measuring_s(point: SpeedSettings) -> int:
     """Return how long openssl will time the point, over all of the algorithm's operations."""
     if algorithm := expected(point.algorithm):
         return max(1, len(algorithm.rates)) * point.duration_s
@@ -86,7 +85,7 @@ def measuring_s(point: Work) -> int:
 
 def measure(
     trial: Trial,
-    point: Work,
+    point: SpeedSettings,
     *,
     processes: int = 1,
     async_jobs: int = 0,
@@ -126,7 +125,9 @@ def measure(
         checked(step)
 
 
-def _run_with_pause(setup: accelerators.Setup, point: Work, command: str, processes: int) -> Step:
+def _run_with_pause(
+    setup: accelerators.Setup, point: SpeedSettings, command: str, processes: int
+) -> Step:
     """Run the command, and record its modules as the step `loaded` while it waits between timings."""
     trial, host = setup.trial, setup.host
     pipe = host.path("speed.pipe")
@@ -149,7 +150,7 @@ def _run_with_pause(setup: accelerators.Setup, point: Work, command: str, proces
     return trial.steps["speed"]
 
 
-def _find_algorithm(setup: accelerators.Setup, point: Work, version: str) -> Algorithm:
+def _find_algorithm(setup: accelerators.Setup, point: SpeedSettings, version: str) -> Algorithm:
     """Return the point's algorithm on this host. One that the reader cannot know is recorded."""
     algorithm = inspection.find_algorithm(setup.host, setup.environment, point.algorithm)
     if algorithm is None:

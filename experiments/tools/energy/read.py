@@ -29,7 +29,7 @@ class NoEnergy(Exception):
         return tuple(Gap(metric, unit, self.status, str(self)) for metric, unit in units.items())
 
 
-def rows(record: Record) -> tuple[tuple[Row, ...], tuple[Gap, ...]]:
+def read(record: Record) -> tuple[tuple[Row, ...], tuple[Gap, ...]]:
     """Return the energy and mean power of each metered host, and gaps where its samples give none."""
     found: list[Row] = []
     gaps: list[Gap] = []

@@ -25,7 +25,7 @@ _SPEED_TIMEOUT_S = 120
 
 
 @once_a_connection
-def accelerators(host: Host) -> dict[str, str]:
+def load_problems(host: Host) -> dict[str, str]:
     """Return why each accelerator of the host's profile does not load, or "" for one that does."""
     offered = host.spec.profile.accelerators
     if not offered or not host.find(OPENSSL):
@@ -35,7 +35,7 @@ def accelerators(host: Host) -> dict[str, str]:
 
 def unusable_accelerators(host: Host) -> Iterator[Finding]:
     """Yield a warning for each accelerator that is measured by default and does not load."""
-    for name, problem in accelerators(host).items():
+    for name, problem in load_problems(host).items():
         if problem and host.spec.profile.accelerators[name].by_default:
             fix = "mend its installation or its profile, or set `accelerator: none` in your sweeps"
             yield Finding("warning", f"the accelerator {name} {problem}", fix, partial=True)

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from hosts.config import inventory
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 
 COMMANDS = 300
@@ -22,7 +22,7 @@ def main(testbed="lab", name="nic"):
     with Testbed(inventory.load(testbed), Holder.for_run(Path())) as hosts:
         print(f"login {taken_ms(hosts.host, name):.0f} ms")
         host = hosts.host(name)
-        host.claim()
+        host.lease()
         for work in (host.ask, host.run):
             times = [taken_ms(work, "echo out; echo error >&2") for _ in range(COMMANDS)]
             p99 = statistics.quantiles(times, n=100)[-1]

@@ -19,9 +19,9 @@ from experiments.tools.openssl.tls import Tls
 from experiments.trial import Site, Trial
 from hosts import cpu
 from hosts.config import inventory
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
-from nicbench.readiness import examination
+from nicbench.readiness import site_checks
 from store.records import Record
 
 #: Of each workload's capacity on the host.
@@ -32,7 +32,7 @@ SITE = Site("host", "server", ("client", "server"))
 
 def run(testbed: Testbed, key: str, loads: dict[str, int]) -> tuple[float, list[float]]:
     """Return the server's busy cores, and each load's 99th percentile."""
-    facts = examination.examine(testbed, "capacity", [SITE])[SITE].facts
+    facts = site_checks.check_sites(testbed, "capacity", [SITE])[SITE].facts
     tls_trial, radius_trial = (Trial(testbed, "capacity", SITE, facts) for _ in range(2))
     tls, login = Tls("1.3", key), freeradius.random_login()
     with (

@@ -20,7 +20,7 @@ from experiments.tools.openssl.run import SpeedSettings
 from experiments.tools.tunnels.run import TunnelSettings
 from experiments.workload import model as workload
 from figures.kit import style
-from hosts.config import inventory, meter, profile
+from hosts.config import inventory, profile
 from nicbench.commands.main import build
 from nicbench.engine.request import Request
 from nicbench.engine.search import Search
@@ -32,7 +32,7 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
     "Inventories": {
         "The inventory file": inventory.InventoryFile,
         "A host": inventory.HostEntry,
-        "A meter": meter.Meter,
+        "A meter": inventory.Meter,
     },
     "Profiles": {
         "The profile file": profile.Profile,

@@ -7,17 +7,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
 from hosts import cpu, daemons, energy
-from hosts.config import yamlfile
-from hosts.config.yamlfile import ModelT
 from hosts.daemons import Daemon as Daemon
-from hosts.daemons import Kept
+from hosts.daemons import OpenContexts
 from hosts.errors import HostError
 from hosts.facts import Facts
-from hosts.host import TIMEOUT_S, Host, checked
-from hosts.scrubbing import secret as secret
+from hosts.host import TIMEOUT_S, Host, require_success
 from hosts.testbed import Testbed
+from store import yamlfile
 from store.errors import unknown
 from store.records import Step
+from store.secrets import secret as secret
+from store.yamlfile import ModelT
 
 #: A shell reports death by a signal as 128 plus its number.
 _KILLED = 128
@@ -53,7 +53,7 @@ class Trial:
         experiment: str,
         site: Site,
         facts: Mapping[str, Facts],
-        kept: Kept | None = None,
+        kept: OpenContexts | None = None,
     ) -> None:
         """`kept` holds what trials leave running for later ones. Without it, nothing is left."""
         self.placement = site.placement
@@ -94,8 +94,7 @@ class Trial:
 
     def host(self, name: str) -> Host:
         """Return the host of a name that the user gave. It must be one that we can log in to."""
-        hosts = self._testbed.inventory.hosts
-        reachable = [each for each, spec in hosts.items() if not spec.entry.external]
+        reachable = self._testbed.inventory.ssh_hosts
         if name not in reachable:
             raise Unsupported(unknown("host", name, reachable))
         return self._testbed.host(name)
@@ -104,7 +103,7 @@ class Trial:
         """Return this experiment's entry under the `options` of the device, or of another host."""
         inventory = self._testbed.inventory
         path = [*inventory.hosts[host or self.spec.name].path, "options", self._experiment]
-        return yamlfile.validate(model, inventory.written, path)
+        return yamlfile.validate(model, inventory.document, path)
 
     def run(
         self,
@@ -125,7 +124,7 @@ class Trial:
         step = self.steps[name] = host.run(
             command, timeout_s, check=False, handle=handle, lasts_s=lasts_s
         )
-        return checked(step) if check or step.exit_status > _KILLED else step
+        return require_success(step) if check or step.exit_status > _KILLED else step
 
     def query(self, name: str, host: Host, script: str) -> None:
         """Run and record a script that changes nothing. It starts two programs fewer than `run`."""
@@ -154,7 +153,9 @@ class Trial:
         limit_s = timeout_s or 1.5 * duration_s + 15
         sources = {
             role: source
-            for role, source in self._sample_hosts(energy.own, ("server", "nic")).items()
+            for role, source in self._sample_hosts(
+                energy.dedicated_source, ("server", "nic")
+            ).items()
             if source and (sample_cpu or host.name == source.host.name == self.spec.name)
         }
         with self.metering(sources):
@@ -174,7 +175,7 @@ class Trial:
         return step
 
     @contextmanager
-    def metering(self, sources: Mapping[str, energy.Source]) -> Iterator[None]:
+    def metering(self, sources: Mapping[str, energy.EnergySource]) -> Iterator[None]:
         """Sample the energy of these roles through the block."""
         new = {role: source for role, source in sources.items() if role not in self._metered}
         self._metered.update(new)
@@ -212,8 +213,8 @@ class Trial:
         """
         handle = daemon.handle if daemon else ""
         if not daemons.wait(host, condition, what, timeout_s, handle):
-            last_words = f": {daemons.last_words(daemon)}" if daemon else ""
-            raise HostError(f"it ended while we waited for {what}{last_words}", host=host.name)
+            log_tail = f": {daemons.log_tail(daemon)}" if daemon else ""
+            raise HostError(f"it ended while we waited for {what}{log_tail}", host=host.name)
 
     @contextmanager
     def keeping(
@@ -280,8 +281,8 @@ class Trial:
             try:
                 is_up = daemons.wait(host, ready, f"{name} to be ready", unless_gone=daemon.handle)
                 if not is_up:
-                    last_words = daemons.last_words(daemon)
-                    raise HostError(f"{name} did not start: {last_words}", host=host.name)
+                    log_tail = daemons.log_tail(daemon)
+                    raise HostError(f"{name} did not start: {log_tail}", host=host.name)
                 yield daemon
             finally:
                 with suppress(HostError):
@@ -320,7 +321,7 @@ class Trial:
 
         In the host placement, the NIC is the first one, which the traffic is taken to cross.
         """
-        nics = [self.spec] if self.spec.role == "nic" else self._testbed.inventory.having("nic")
+        nics = [self.spec] if self.spec.role == "nic" else self._testbed.inventory.with_role("nic")
         roles = {"server": "server", "client": "client"}
         if nics:
             roles["nic"] = nics[0].name
@@ -338,5 +339,5 @@ class Trial:
 
 def _require_alive(name: str, daemon: Daemon) -> None:
     if not daemons.alive(daemon):
-        last_words = daemons.last_words(daemon)
-        raise HostError(f"{name} died in the trial: {last_words}", host=daemon.host.name)
+        log_tail = daemons.log_tail(daemon)
+        raise HostError(f"{name} died in the trial: {log_tail}", host=daemon.host.name)

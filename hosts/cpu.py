@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hosts.errors import HostError
 from hosts.host import Host
-from hosts.testbed import Testbed, at_once
+from hosts.testbed import Testbed, in_parallel
 
 #: USER_HZ, the unit of /proc, is 100 on every architecture that a host or card has.
 _TICKS_PER_S = 100
@@ -65,5 +65,5 @@ def background_loads(testbed: Testbed, names: Collection[str]) -> dict[str, floa
                 return background_load(host)
         return None
 
-    loads = zip(names, at_once(load_of, names), strict=True)
+    loads = zip(names, in_parallel(load_of, names), strict=True)
     return {name: load for name, load in loads if load is not None}

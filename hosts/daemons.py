@@ -13,7 +13,7 @@ _LOG_BYTES = 8000
 #: The pause between two tests of a condition, on a fast host.
 _POLL_S = 0.005
 #: Each pause starts `sleep`, at the cost of the daemon that is awaited, so a slow host pauses
-#: longer: by this much for each unit of `Host.pace`.
+#: longer: by this much for each unit of `Host.slowdown`.
 _POLL_STEP_S = 0.015
 _LONGEST_POLL_S = 0.25
 
@@ -38,7 +38,7 @@ def wait(
     message of a time-out what was waited for.
     """
     exit_if_gone = f"nb_running {unless_gone} || exit; " if unless_gone else ""
-    pause_s = min(_POLL_S + _POLL_STEP_S * (host.pace - 1), _LONGEST_POLL_S)
+    pause_s = min(_POLL_S + _POLL_STEP_S * (host.slowdown - 1), _LONGEST_POLL_S)
     script = f"until {condition}; do {exit_if_gone}nb_nap {pause_s:.3f}; done >/dev/null; echo held"
     return "held" in host.ask(script, timeout_s, what=what)
 
@@ -53,7 +53,7 @@ def output(daemon: Daemon) -> str:
     return daemon.host.ask(f"exec tail -c {_LOG_BYTES} {daemon.log}")
 
 
-def last_words(daemon: Daemon) -> str:
+def log_tail(daemon: Daemon) -> str:
     """Return the last lines of the daemon's log as one short line, for an error message."""
     lines = output(daemon).splitlines()[-4:]
     return " ".join(word for line in lines for word in line.split())[-400:] or "it said nothing"
@@ -70,7 +70,7 @@ class OpenContext:
     stack: ExitStack
 
 
-class Kept:
+class OpenContexts:
     """The contexts that stay open after the trial that entered them, by host and name."""
 
     def __init__(self) -> None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hosts import daemons
-from hosts.config.meter import Meter
+from hosts.config.inventory import Meter
 from hosts.errors import HostError, Refused
-from hosts.facts import once_a_connection
+from hosts.facts import cached_per_connection
 from hosts.host import Host
 from store.records import Step
 
@@ -29,7 +29,7 @@ class NoSource(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class EnergySource:
     """Where and how often to read a host's energy."""
 
     title: str
@@ -58,19 +58,19 @@ class _RaplZone(NamedTuple):
     range_uj: int
 
 
-def source(host: Host, meter: Meter | None, powercap: str = POWERCAP) -> Source:
+def source(host: Host, meter: Meter | None, powercap: str = POWERCAP) -> EnergySource:
     """Return `meter` as a source, or else the host's RAPL counters. Raise NoSource if neither works."""
     try:
         if meter:
             reader = host.root if meter.root else host
-            return Source("a meter", reader, meter.command, meter.unit, _METER_PERIOD_S)
+            return EnergySource("a meter", reader, meter.command, meter.unit, _METER_PERIOD_S)
         return _rapl_source(host, powercap)
     except Refused as error:
         raise NoSource(f"energy cannot be read: {error}") from None
 
 
-@once_a_connection
-def own(host: Host, *, shared_kernel: bool) -> Source | None:
+@cached_per_connection
+def dedicated_source(host: Host, *, shared_kernel: bool) -> EnergySource | None:
     """Return a source that counts this host alone. RAPL counts all hosts that share a kernel."""
     with suppress(NoSource):
         if host.spec.entry.meter or not shared_kernel:
@@ -78,7 +78,7 @@ def own(host: Host, *, shared_kernel: bool) -> Source | None:
     return None
 
 
-def _rapl_source(host: Host, powercap: str) -> Source:
+def _rapl_source(host: Host, powercap: str) -> EnergySource:
     zones = _rapl_zones(host, powercap)
     # A package holds its core and uncore zones but not its dram, and psys holds the packages.
     counted = [zone for zone in zones if zone.name.startswith(("package", "dram"))]
@@ -88,7 +88,7 @@ def _rapl_source(host: Host, powercap: str) -> Source:
     command = "cat " + " ".join(f"{powercap}/{zone.folder}/energy_uj" for zone in counted)
     ranges_uj = tuple(zone.range_uj for zone in counted)
     quickest_wrap_s = min(ranges_uj) / 1e6 / _MAX_WATTS
-    return Source(
+    return EnergySource(
         title=f"RAPL ({', '.join(zone.name for zone in counted)})",
         host=host if host.ask(command) else host.root,
         command=command,
@@ -109,7 +109,7 @@ def _rapl_zones(host: Host, powercap: str) -> list[_RaplZone]:
 
 
 @contextmanager
-def metering(sources: Mapping[str, Source]) -> Iterator[dict[str, EnergyLog]]:
+def metering(sources: Mapping[str, EnergySource]) -> Iterator[dict[str, EnergyLog]]:
     """Sample `sources` through the block, and then fill the yielded dict with each one's log.
 
     A source that fails gets a `fault` in its note, and raises nothing.
@@ -140,7 +140,7 @@ def metering(sources: Mapping[str, Source]) -> Iterator[dict[str, EnergyLog]]:
 
 
 @contextmanager
-def _sampling(sampled: Source) -> Iterator[Callable[[], Step]]:
+def _sampling(sampled: EnergySource) -> Iterator[Callable[[], Step]]:
     """Sample in the background. Yield a function that takes a last sample and returns them all."""
     host = sampled.host
     log = host.path("energy.samples")

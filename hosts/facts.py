@@ -40,11 +40,11 @@ _SYSTEM_SCRIPTS = {
 }
 #: Caches a function of a `Host`, of which each connection has its own. Vendors' tools can take
 #: seconds, and every experiment asks again.
-once_a_connection = functools.lru_cache(maxsize=512)
+cached_per_connection = functools.lru_cache(maxsize=512)
 _SEPARATOR = "@@nicbench-section "
 
 
-def sections(host: Host, scripts: Mapping[str, str]) -> dict[str, str]:
+def ask_batch(host: Host, scripts: Mapping[str, str]) -> dict[str, str]:
     """Run several scripts in one round trip, and return each one's output by its name."""
     joined = "\n".join(
         f"printf '\\n%s\\n' {shlex.quote(_SEPARATOR + name)}; (eval {shlex.quote(script)}) 2>/dev/null"
@@ -66,7 +66,7 @@ def gather(host: Host, programs: Sequence[Program]) -> dict[str, Any]:
         scripts[f"extra {name}"] = script
     for program in versioned:
         scripts[f"version {program.name}"] = f"{host.command(program, *program.version)} 2>&1"
-    output = sections(host, scripts)
+    output = ask_batch(host, scripts)
 
     cpu_model, flags = _parse_cpuinfo(output["cpuinfo"])
     masked = set(spec.profile.masked_instructions)
@@ -109,6 +109,6 @@ def _parse_version(output: str) -> str:
     return match[0] if match else "unknown"
 
 
-def at_least(version: str, *wanted: int) -> bool:
+def version_at_least(version: str, *wanted: int) -> bool:
     """Return whether a version such as `3.0.2` is `wanted` or later. `unknown` is not."""
     return tuple(int(number) for number in re.findall(r"\d+", version)) >= wanted

@@ -13,8 +13,8 @@ from dataclasses import replace
 from hosts.config.inventory import HostSpec
 from hosts.errors import HostError, InUse, Refused
 from hosts.programs import Program, locate
-from hosts.ssh.claim import Holder, Lease, live_holders
 from hosts.ssh.connection import Connection
+from hosts.ssh.lease import Holder, Lease, live_holders
 from hosts.ssh.shell import START_TIMEOUT_S, Shell
 from store.records import Step
 
@@ -71,18 +71,18 @@ class Host:
         return bool(self._connection.is_connected) and all(lease.held for lease in leases if lease)
 
     @property
-    def pace(self) -> float:
+    def slowdown(self) -> float:
         """How many times longer than a fast host this one takes to start a process; at least 1."""
         if self._slowdown is None:
             self._idle_shells.append(self._take_shell())  # The first shell measures it.
         return self._slowdown or 1.0
 
-    def patience(self, seconds: float) -> float:
+    def time_limit(self, seconds: float) -> float:
         """Return this host's time limit for work that gets `seconds` on a fast one.
 
         `ask` and `run` apply it themselves.
         """
-        return seconds * self.pace
+        return seconds * self.slowdown
 
     @property
     def root(self) -> "Host":
@@ -119,7 +119,7 @@ class Host:
         then not exit, or change anything but variables of its own.
         """
         wrapped = script if builtins else f"(eval {shlex.quote(script)})"
-        return self._execute(wrapped, self.patience(timeout_s), what or _abridge(script)).stdout
+        return self._execute(wrapped, self.time_limit(timeout_s), what or _abridge(script)).stdout
 
     def run(
         self,
@@ -137,8 +137,8 @@ class Host:
         duration does, and only the rest grows on a slow host. With `check`, any exit status but 0
         raises a HostError.
         """
-        limit_s = lasts_s + self.patience(max(timeout_s - lasts_s, 0))
-        control_folder = self.claim().control_folder
+        limit_s = lasts_s + self.time_limit(max(timeout_s - lasts_s, 0))
+        control_folder = self.lease().control_folder
         shell = self._take_shell()
         if handle:
             forget = f"rm -f {handle}"
@@ -158,7 +158,7 @@ class Host:
                 self.stop(handle)
             raise
         step = replace(step, command=command)
-        return checked(step) if check else step
+        return require_success(step) if check else step
 
     def start(self, command: str, log: str) -> str:
         """Start a command in the background, with its output in the file `log`. Return its handle."""
@@ -167,17 +167,17 @@ class Host:
         # The substitution ends when the process closes descriptor 3, after writing its handle.
         group = self._in_new_group(f"exec 3>&-\n{command}", handle)
         script = f"true >{log} && : $(exec {group} 3>&1 >{log} 2>&1 &) && [ -s {handle} ]"
-        step = self._execute(script, self.patience(TIMEOUT_S), f"{_abridge(command)} to start")
-        checked(step, command)
+        step = self._execute(script, self.time_limit(TIMEOUT_S), f"{_abridge(command)} to start")
+        require_success(step, command)
         return handle
 
     def stop(self, handle: str) -> None:
         """End a process group, with TERM and then KILL."""
-        self._execute(f"nb_stop {handle}", self.patience(TIMEOUT_S), "a process to stop")
+        self._execute(f"nb_stop {handle}", self.time_limit(TIMEOUT_S), "a process to stop")
 
     def new_handle(self) -> str:
         """Return an unused handle, to give to `run`."""
-        return f"{self.claim().control_folder}/run.{secrets.token_hex(4)}"
+        return f"{self.lease().control_folder}/run.{secrets.token_hex(4)}"
 
     def _in_new_group(self, command: str, handle: str) -> str:
         prologue = f'read -r s </proc/$$/stat && echo "$s" >{handle} && cd {self.path()} || exit\n'
@@ -185,7 +185,7 @@ class Host:
 
     def path(self, name: str = "") -> str:
         """Return the private folder, or a path in it. It needs no quoting if `name` needs none."""
-        return f"{self.claim().work_folder}/{name}".rstrip("/")
+        return f"{self.lease().work_folder}/{name}".rstrip("/")
 
     def write(self, name: str, text: str) -> str:
         """Write a file that only this account can read into the private folder. Return its path."""
@@ -203,13 +203,13 @@ class Host:
             f"{{ [ -d {folder} ] || mkdir -p {folder}; }} && "
             f"printf %s {shlex.quote(text)} >{shlex.quote(path)}"
         )
-        step = self._execute(script, self.patience(TIMEOUT_S), f"{path} to be written")
-        checked(step, f"writing {path}")
+        step = self._execute(script, self.time_limit(TIMEOUT_S), f"{path} to be written")
+        require_success(step, f"writing {path}")
 
     @contextmanager
     def undoing(self, script: str) -> Iterator[None]:
         """Run `script` at the end of the block, or when the controller is gone, if that is first."""
-        path = f"{self.claim().control_folder}/undo.{next(self._undo_numbers)}"
+        path = f"{self.lease().control_folder}/undo.{next(self._undo_numbers)}"
         self._write_file(path, script)
         try:
             yield
@@ -243,7 +243,7 @@ class Host:
             words += ["taskset", "-c", self.spec.entry.cpus]
         return shlex.join([*words, path, *map(str, arguments)])
 
-    def claim(self) -> Lease:
+    def lease(self) -> Lease:
         """Return our lease on the host, taking it first if need be. Raise InUse if it is another's."""
         with self._lock:
             if self._lease is None:
@@ -253,7 +253,7 @@ class Host:
                     self.spec.entry.workdir,
                     self._holder,
                     on_silence=self._connection.close,
-                    slowdown=self.pace,
+                    slowdown=self.slowdown,
                 )
                 # We look only after taking it, so that of two runs at once, neither gets in unseen.
                 try:
@@ -314,7 +314,7 @@ class Host:
             shell = Shell(self.name, self._connection, password)
             if self._slowdown is None:
                 self._slowdown = _measure_slowdown(shell)
-            shell.run(f"nb_slowdown={round(self._slowdown)}", self.patience(TIMEOUT_S))
+            shell.run(f"nb_slowdown={round(self._slowdown)}", self.time_limit(TIMEOUT_S))
             return shell
 
     def _execute(self, script: str, limit_s: float, what: str, shell: Shell | None = None) -> Step:
@@ -348,7 +348,7 @@ class Host:
 
 def _measure_slowdown(shell: Shell) -> float:
     step = shell.run("nb_time_starts", START_TIMEOUT_S, "a process to start")
-    starts, hundredths = map(int, checked(step).stdout.split())
+    starts, hundredths = map(int, require_success(step).stdout.split())
     return max(1.0, round(hundredths / 100 / starts / _FAST_START_S, 1))
 
 
@@ -358,7 +358,7 @@ def _abridge(command: str) -> str:
     return f"`{textwrap.shorten(bare[:2000], 200, placeholder=' ...', break_on_hyphens=False)}`"
 
 
-def checked(step: Step, doing: str | None = None) -> Step:
+def require_success(step: Step, doing: str | None = None) -> Step:
     """Return `step` if it exited with 0, or raise a HostError that quotes `doing` or its command."""
     if step.exit_status:
         output = " ".join((step.stderr or step.stdout)[-400:].split())

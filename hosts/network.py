@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Literal
 
-from hosts.facts import sections
+from hosts.facts import ask_batch
 from hosts.host import Host
 
 Protocol = Literal["tcp", "udp"]
@@ -42,7 +42,7 @@ class Route:
 
 def data_interface(host: Host) -> Interface | None:
     """Return the interface that has the host's `address`, if one has."""
-    output = sections(
+    output = ask_batch(
         host, {"addresses": "ip -o addr", "links": "ip -o link", "ssh": 'echo "$SSH_CONNECTION"'}
     )
     rows = re.findall(r"^\d+:\s+(\S+)\s+inet6? ([^/ ]+)", output["addresses"], re.MULTILINE)

@@ -15,8 +15,8 @@ from hosts.errors import HostError, Refused, Unreachable
 from hosts.host import Host
 from hosts.lab.lab import Lab
 from hosts.lab.topology import is_guest
-from hosts.ssh.claim import Holder
 from hosts.ssh.connection import CONNECT_TIMEOUT_S, Connection
+from hosts.ssh.lease import Holder
 from hosts.ssh.prompts import Prompter
 
 #: A host that was given up is tried again no more often than this.
@@ -67,8 +67,8 @@ class Testbed:
         with self._stack:
             hosts = list(self._hosts.values())
             # One host's ssh may carry another's, where they share a jump host.
-            at_once(Host.release, hosts)
-            at_once(Host.close, hosts)
+            in_parallel(Host.release, hosts)
+            in_parallel(Host.close, hosts)
 
     def host(self, name: str) -> Host:
         """Return a host, connecting if need be. One that went away is awaited for `reconnect_s`."""
@@ -152,7 +152,7 @@ def _retry_pause_s(state: tenacity.RetryCallState) -> float:
     return _RETRY_REFUSED_S if refused else _RETRY_UNREACHABLE_S
 
 
-def at_once(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Call `work` on each item in parallel, and return the results in the items' order."""
     with ThreadPoolExecutor(_MAX_THREADS) as pool:
         return list(pool.map(work, items))

@@ -87,10 +87,10 @@ def theme(
         with ours():
             from figures.kit.style import Style
             from figures.kit.theme import for_own_plots
-            from nicbench.readiness import studyfolder
+            from nicbench.readiness import study_folder
 
             given = {"figure_width": figure_width, "font_size": font_size}
             chosen = {name: value for name, value in given.items() if value is not None}
-            style = Style.from_config(studyfolder.style(studyfolder.find(), chosen))
+            style = Style.from_config(study_folder.style_settings(study_folder.find(), chosen))
             stack.enter_context(for_own_plots(style))
         yield

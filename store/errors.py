@@ -42,3 +42,8 @@ def explained(error: Exception) -> str:
 def gist(reason: str) -> str:
     """Return a key that is the same for all trials that ended for one cause. It is not for reading."""
     return _VARYING.sub("", reason)
+
+
+def printable(text: str) -> str:
+    """Return `text` as one line, with nothing that a terminal would take as a command."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)

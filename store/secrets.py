@@ -1,12 +1,15 @@
-"""Decides which values under `environment` are secret, and redacts them from texts."""
+"""Keeps secrets out of texts: the values under `environment`, and those that a run makes up."""
 
 import functools
 import json
 import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from secrets import token_hex
 from typing import Any, Self
+
+from store.records import Step
 
 #: Settings of the measured programs, which a reader needs in order to understand a result.
 _PUBLIC_NAMES = re.compile(
@@ -140,3 +143,32 @@ def _tail_pattern(name: str, value: str) -> re.Pattern[str]:
     forms = [f"{name}={form}" for form in _spellings(value)]
     ends = [form[at:] for form in forms for at in range(len(form) - _MIN_LENGTH + 2)]
     return re.compile(rf"(?:(?<=`)|(?<=: )|(?<=…)|(?<=\.\.\.)){_any_of(ends)}(?![^\W_])")
+
+
+#: The secrets that this process has made up for daemons, by name.
+_GENERATED: dict[str, str] = {}
+
+
+def secret(name: str) -> str:
+    """Return a random secret that lasts for this run, and that is kept out of its records."""
+    return _GENERATED.setdefault(name, token_hex(16))
+
+
+def redact_generated(text: str) -> str:
+    """Return `text` with a placeholder for each value that `secret` has made.
+
+    These are long and need no quoting, so unlike a user's they can be replaced wherever they stand.
+    """
+    for name, value in _GENERATED.items():
+        text = text.replace(value, placeholder(name))
+    return text
+
+
+def redact_generated_in_step(step: Step) -> Step:
+    """Return `step` without the values that `secret` has made."""
+    return replace(
+        step,
+        command=redact_generated(step.command),
+        stdout=redact_generated(step.stdout),
+        stderr=redact_generated(step.stderr),
+    )

@@ -23,7 +23,7 @@ from analysis.tables.stamps import Job, Stamps
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
-from nicbench.engine.progress import printable
+from nicbench.engine.progress import printable_lines
 from store import locks
 from store.errors import UserError, explained
 from workflow.wiring import Wiring, plain_errors
@@ -97,9 +97,12 @@ class Hooks:
         wiring = self._wiring
         folder = wiring.study.folder
         if wiring.study.asked and wiring.stamps.is_current(Job("verdicts")):
-            print(printable("\n".join(terminal.answer_lines(folder.path / "tables"))), end="\n\n")
+            print(
+                printable_lines("\n".join(terminal.answer_lines(folder.path / "tables"))),
+                end="\n\n",
+            )
         ending = outcome.read(folder, wiring.experiments, wiring.stamps.out_of_date())
-        print(printable(ending.text), flush=True)
+        print(printable_lines(ending.text), flush=True)
         has_failed = not ending.with_failures.isdisjoint(wiring.pending)
         self._finish("failed" if has_failed else "done", ending.text)
         if has_failed:
@@ -196,7 +199,7 @@ class Hooks:
 
 def _exit_at_once(exit_status: int, message: str) -> NoReturn:
     """Exit without waiting for the measuring thread, as Snakemake would."""
-    print(printable(message), file=sys.stderr, flush=True)
+    print(printable_lines(message), file=sys.stderr, flush=True)
     sys.stdout.flush()
     os._exit(exit_status)
 

@@ -25,9 +25,9 @@ from figures.kit.style import SETTINGS, Style
 from hosts.config import inventory
 from nicbench.engine import request
 from nicbench.engine.controller import Controller
-from nicbench.engine.progress import Progress, printable
+from nicbench.engine.progress import Progress, printable_lines
 from nicbench.engine.study import Study
-from nicbench.readiness import studyfolder
+from nicbench.readiness import study_folder
 from store import locks
 from store.errors import UserError, explained, unknown
 
@@ -43,7 +43,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
-        sys.exit(printable(f"nicbench: {explained(error)}"))
+        sys.exit(printable_lines(f"nicbench: {explained(error)}"))
 
 
 def experiment_of(wildcards: object, output: Sequence[str]) -> str:
@@ -66,7 +66,7 @@ class Wiring:
         self._checkpoints = checkpoints
         self.is_main = is_main
         testbed = str(config["testbed"]) if config.get("testbed") else None
-        self._study_folder = studyfolder.add(testbed)
+        self._study_folder = study_folder.register_experiments(testbed)
         self.study = Study(request.parse(config, SETTINGS))
         self.folder = str(self.study.folder.path)
         if "{" in self.folder or "}" in self.folder:
@@ -77,7 +77,7 @@ class Wiring:
         self.known_experiments = list(descriptions())
         #: The experiments that were asked for and had trials left.
         self.pending: list[str] = []
-        self.settings = studyfolder.style(self._study_folder, config)
+        self.settings = study_folder.style_settings(self._study_folder, config)
         self.settings["margin"] = self.study.margin
         self._style = Style.from_config(self.settings)
         self.stamps = Stamps(self.study.folder, self.settings)

@@ -22,7 +22,7 @@ from experiments.trial import Trial, Unsupported
 from hosts.config.fields import Seconds
 from hosts.config.inventory import HostSpec
 from hosts.config.profile import Cryptodev, Profile
-from hosts.facts import Facts, at_least
+from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import OPENSSL
 from store.errors import unknown
@@ -79,7 +79,7 @@ def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
 
 def _inspect(host: Host, facts: Facts) -> Inspection:
     version, profile = facts["versions"][dpdk.PERF.name], host.spec.profile
-    if version != "unknown" and not at_least(version, 20, 11):
+    if version != "unknown" and not version_at_least(version, 20, 11):
         too_old = Finding("unsupported", f"DPDK {version} is too old", "build DPDK 20.11 or later")
         return Inspection(findings=(too_old,))
     findings = []

@@ -146,7 +146,7 @@ def _start(trial: Trial, point: Settings, options: Options) -> Iterator[Daemon]:
 def _wait_until_up(
     trial: Trial, point: Settings, endpoint: str, daemon: Daemon, limit_s: float
 ) -> None:
-    deadline = time.monotonic() + daemon.host.patience(limit_s)
+    deadline = time.monotonic() + daemon.host.time_limit(limit_s)
     while not _probe(trial, point, endpoint):
         if time.monotonic() > deadline or not daemons.alive(daemon):
             raise HostError(f"nothing answered at {endpoint} within start_timeout_s of `start`")
@@ -164,7 +164,7 @@ def _wait_until_free(trial: Trial, point: Settings, endpoint: str) -> None:
 
 def _patience(trial: Trial, seconds: float) -> float:
     """Scale a time limit by the device's pace. That of the client stands in for an external one."""
-    return (trial.client if trial.spec.entry.external else trial.device).patience(seconds)
+    return (trial.client if trial.spec.entry.external else trial.device).time_limit(seconds)
 
 
 def _probe(trial: Trial, point: Settings, endpoint: str) -> bool:

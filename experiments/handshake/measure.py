@@ -13,7 +13,7 @@ from experiments.tools.openssl import accelerators
 from experiments.tools.wrk import run as wrk
 from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
-from hosts.facts import Facts, at_least
+from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import OPENSSL
 
@@ -95,7 +95,7 @@ def _require_post_quantum(trial: Trial, is_custom: bool) -> None:
     too_old = [
         f"{program} has {version}"
         for program, version in versions.items()
-        if not at_least(version, 3, 5)
+        if not version_at_least(version, 3, 5)
     ]
     if too_old:
         raise Unsupported(f"{POST_QUANTUM} needs OpenSSL 3.5 or later; {' and '.join(too_old)}")

@@ -58,7 +58,7 @@ def serve(
     script = "\n".join(
         [
             f"folder={host.path()} nginx={shlex.quote(programs['nginx'])}",
-            f"most_tries={round(host.patience(1000))}",
+            f"most_tries={round(host.time_limit(1000))}",
             f'bare_podman() {{ {host.command(PODMAN)} "$@"; }}',
             _SCRIPT,
             *starts,

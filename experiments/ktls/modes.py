@@ -13,7 +13,7 @@ from experiments.tools.requirements import as_root
 from experiments.trial import Trial, Unsupported
 from hosts.config.profile import TlsOffload
 from hosts.errors import HostError, Unreachable
-from hosts.facts import Facts, at_least
+from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import Program
 from store.errors import unknown
@@ -34,13 +34,13 @@ def nginx_openssl_version(host: Host) -> str:
 def kernel_obstacle(host: Host, facts: Facts, options: Options) -> str:
     """Return why no mode but user space can be measured here, or ""."""
     nginx_version, openssl = facts["versions"]["nginx"], facts["nginx_openssl"]
-    if not at_least(nginx_version, 1, 21, 4):
+    if not version_at_least(nginx_version, 1, 21, 4):
         return f"kTLS needs NGINX 1.21.4, not {nginx_version}"
-    if openssl != "unknown" and not at_least(openssl, 3):
+    if openssl != "unknown" and not version_at_least(openssl, 3):
         return f"kTLS needs an NGINX built with OpenSSL 3, not {openssl}"
     if _has_ktls(host):
         return ""
-    if not at_least(facts["kernel"], 5, 5):
+    if not version_at_least(facts["kernel"], 5, 5):
         return f"kTLS cannot be proven on Linux {facts['kernel']}: {_STATISTICS} came with 5.5"
     if not host.ask("modprobe --dry-run tls && echo yes").endswith("yes\n"):
         return f"the kernel has no kTLS: there is no {_STATISTICS}, and no module tls"
@@ -91,7 +91,7 @@ def _require_mode(trial: Trial, point: Settings, options: Options) -> TlsOffload
         raise Unsupported(f"the mode {point.mode} does not offload TLS {point.tls}")
     if mode and point.containers and not mode.containers:
         raise Unsupported(f"the mode {point.mode} does not work with containers")
-    can_choose_suite = at_least(facts["versions"]["nginx"], 1, 19, 4)
+    can_choose_suite = version_at_least(facts["versions"]["nginx"], 1, 19, 4)
     if point.tls == "1.3" and point.containers and not can_choose_suite:
         raise Unsupported("choosing the containers' cipher in TLS 1.3 needs NGINX 1.19.4")
     if point.mode != USERSPACE and (obstacle := kernel_obstacle(trial.device, facts, options)):
@@ -209,7 +209,7 @@ class _ModeSwitch:
         raise HostError(f"rebooted to leave the mode {name}", host=self._trial.spec.name)
 
     def _await_reboot(self, old: Host) -> None:
-        limit_s = old.patience(_SHUTDOWN_TIMEOUT_S)
+        limit_s = old.time_limit(_SHUTDOWN_TIMEOUT_S)
         deadline = time.monotonic() + limit_s
         while old.connected:
             if time.monotonic() > deadline:
@@ -218,8 +218,8 @@ class _ModeSwitch:
             time.sleep(0.1)
         # A new claim removes the old one's files. If the host stays away, the next trial says so.
         with suppress(Unreachable):
-            self._trial.device.claim()
-            as_root(self._trial.device).claim()
+            self._trial.device.lease()
+            as_root(self._trial.device).lease()
 
     def _is_active_script(self, name: str) -> str:
         return f"(eval {shlex.quote(self.offered[name].active)}) >/dev/null"

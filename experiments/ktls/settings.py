@@ -8,7 +8,7 @@ from experiments.definition import SettingsModel
 from experiments.ktls.read import Factors
 from experiments.tools.wrk import run as wrk
 from hosts.config.fields import Line, PlainPath, WholeSeconds
-from hosts.config.meter import Meter
+from hosts.config.inventory import Meter
 from hosts.config.yamlfile import Model
 
 

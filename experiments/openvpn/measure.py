@@ -13,7 +13,7 @@ from experiments.tools.templates import render
 from experiments.tools.tunnels import routing
 from experiments.tools.tunnels import run as tunnels
 from experiments.trial import Daemon, Trial, Unsupported
-from hosts.facts import Facts, at_least
+from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -32,7 +32,7 @@ class Settings(Factors, tunnels.TunnelSettings):
 def measure(trial: Trial, point: Settings) -> None:
     for name in ("client", trial.spec.name):
         version = trial.facts[name]["versions"]["openvpn"]
-        if point.cipher == "chacha20-poly1305" and not at_least(version, 2, 5):
+        if point.cipher == "chacha20-poly1305" and not version_at_least(version, 2, 5):
             raise Unsupported(f"{name}: OpenVPN {version} has no {point.cipher}")
     with (
         _serve(trial, point, trial.device.root, DEVICE, CLIENT, ready="link local") as device,
@@ -63,7 +63,7 @@ def _serve(
         cipher=point.cipher.upper(),
         certificate=certificate,
         key=key,
-        handshake_s=round(max(each.patience(10) for each in (trial.client, trial.device))),
+        handshake_s=round(max(each.time_limit(10) for each in (trial.client, trial.device))),
         pid=host.path("openvpn/pid"),
     )
     # Without a configuration, OpenSSL loads no accelerator that the label would not name.

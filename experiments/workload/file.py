@@ -13,10 +13,11 @@ from experiments.workload.metrics import Metric, in_base_units
 from experiments.workload.model import FORMAT, RequireEntry, WorkloadFile
 from experiments.workload.rules import TYPES, LevelType, Requirement, Rules
 from experiments.workload.runner import Workload
-from hosts.config import yamlfile
-from hosts.config.yamlfile import Model, refuse
+from hosts.config.yamlfile import Model
+from store import yamlfile
 from store.errors import UserError, unknown
 from store.records import digest
+from store.yamlfile import refuse
 
 #: A file's content before it is validated. Its texts know their lines, which `refuse` names.
 Written = Mapping[str, Any]

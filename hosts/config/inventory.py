@@ -20,7 +20,6 @@ from hosts.config.fields import (
     matching,
     split_target,
 )
-from hosts.config.meter import Meter
 from hosts.config.profile import Profile
 from store import yamlfile
 from store.errors import UserError, unknown
@@ -59,6 +58,16 @@ ProgramPath = Annotated[
         "give a name on the PATH, or a path that starts with / or ~/ and has no '='",
     ),
 ]
+
+
+# A command that reads a host's power or energy.
+class Meter(Model):
+    command: Line
+    """A shell command, run on this host, that prints one number. It is recorded."""
+    unit: Literal["W", "J"]
+    """W for the power now, J for a count of energy that only grows."""
+    root: bool = False
+    """The command needs root."""
 
 
 # One host's settings, as the file gives them. A docstring here would go into the JSON Schema.
@@ -151,7 +160,7 @@ class Inventory:
     file: InventoryFile
     hosts: Mapping[str, HostSpec]
     #: The file as `yamlfile.load` gives it, for messages that give a line.
-    written: Mapping[str, Any]
+    document: Mapping[str, Any]
     #: The command-line argument that named it, for messages that give a command.
     argument: str
 
@@ -164,7 +173,7 @@ class Inventory:
         """The names of the hosts that nicbench logs in to, which are all but the external ones."""
         return [name for name, host in self.hosts.items() if not host.entry.external]
 
-    def having(self, *roles: Role) -> list[HostSpec]:
+    def with_role(self, *roles: Role) -> list[HostSpec]:
         """Return the hosts that have one of these roles."""
         return [host for host in self.hosts.values() if host.role in roles]
 
@@ -212,7 +221,7 @@ def load(testbed: str) -> Inventory:
     folder = path.resolve().parent
     hosts = _host_specs(file, document, profile.known(folder))
     inventory = Inventory(name(testbed), folder, file, hosts, document, testbed)
-    if not inventory.having("server", "nic"):
+    if not inventory.with_role("server", "nic"):
         raise UserError(
             f"{path}, line 1: nothing to measure. Add a `server`, `nics` or `lab: true`"
         )
@@ -261,7 +270,7 @@ def _host_specs(
 
 
 def _check_ssh(inventory: Inventory, host: HostSpec) -> None:
-    document, entry = inventory.written, host.entry
+    document, entry = inventory.document, host.entry
     if inventory.file.lab:
         for key in sorted(_SET_BY_LAB & entry.model_fields_set):
             refuse(document, [*host.path, key], f"the lab sets `{key}` itself; remove it or `lab`")
@@ -274,12 +283,12 @@ def _check_ssh(inventory: Inventory, host: HostSpec) -> None:
 def _check_via(inventory: Inventory, host: HostSpec) -> None:
     where = [*host.path, "via"]
     if host.entry.via and host.entry.via not in inventory.ssh_hosts:
-        refuse(inventory.written, where, unknown("host", host.entry.via, inventory.ssh_hosts))
+        refuse(inventory.document, where, unknown("host", host.entry.via, inventory.ssh_hosts))
     chain = [host.name]
     while chain[-1] in inventory.hosts and (via := inventory.hosts[chain[-1]].entry.via):
         if via in chain:
             circle = " -> ".join([*chain, via])
-            refuse(inventory.written, where, f"`via` goes in a circle: {circle}")
+            refuse(inventory.document, where, f"`via` goes in a circle: {circle}")
         chain.append(via)
 
 
@@ -290,13 +299,15 @@ def _check_address(inventory: Inventory, host: HostSpec) -> None:
     address = host.entry.address
     if address is None:
         problem = f"{host.name} has no `address`: add the IP address where test traffic goes"
-        refuse(inventory.written, host.path, problem)
+        refuse(inventory.document, host.path, problem)
     owner = next(other for other in inventory.hosts.values() if other.entry.address == address)
     where = [*host.path, "address"]
     if owner is not host:
-        refuse(inventory.written, where, f"{address} is already the address of {owner.name}")
+        refuse(inventory.document, where, f"{address} is already the address of {owner.name}")
     if (":" in address) != (":" in str(client.entry.address)):
-        refuse(inventory.written, where, f"{host.name} and the client must use the same IP version")
+        refuse(
+            inventory.document, where, f"{host.name} and the client must use the same IP version"
+        )
 
 
 def _check_public_variables(inventory: Inventory, host: HostSpec) -> None:
@@ -305,9 +316,9 @@ def _check_public_variables(inventory: Inventory, host: HostSpec) -> None:
             problem = (
                 f"{unknown('variable', variable, host.environment)}. Set it under `environment`"
             )
-            refuse(inventory.written, [*host.path, "public"], problem)
+            refuse(inventory.document, [*host.path, "public"], problem)
 
 
 def _check_file_exists(inventory: Inventory, where: list[str], path: str | None) -> None:
     if path and not inventory.local_path(path).exists():
-        refuse(inventory.written, where, f"there is no file {inventory.local_path(path)}")
+        refuse(inventory.document, where, f"there is no file {inventory.local_path(path)}")

@@ -1,5 +1,5 @@
 """`Model`, the base class of an experiment's settings, at the path where experiments import it."""
 
-from store.yamlfile import MAX_BYTES, Mismatch, Model, ModelT, load, refuse, validate
+from store.yamlfile import Model
 
-__all__ = ["MAX_BYTES", "Mismatch", "Model", "ModelT", "load", "refuse", "validate"]
+__all__ = ["Model"]

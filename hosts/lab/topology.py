@@ -57,7 +57,7 @@ def nodes(inventory: Inventory) -> dict[str, Node]:
     """Return the lab's nodes by name. The server is behind the first NIC that is no guest."""
     nics = [
         Node(nic.name, number, guest=is_guest(nic))
-        for number, nic in enumerate(inventory.having("nic"), start=11)
+        for number, nic in enumerate(inventory.with_role("nic"), start=11)
     ]
     router = next((nic for nic in nics if not nic.guest), None)
     to_server = (f"198.18.1.0/24 via {router.address}",) if router else ()

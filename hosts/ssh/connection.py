@@ -14,7 +14,7 @@ from hosts.errors import Refused, Unreachable
 from hosts.ssh.command import SshCommand
 from hosts.ssh.master import LoginFailed, LoginUnanswered, Master
 from hosts.ssh.prompts import Prompter, Responder
-from hosts.terminal import printable
+from store.errors import printable
 
 #: The limit on a host's first answer, unless ssh_config has a ConnectTimeout.
 CONNECT_TIMEOUT_S = 30

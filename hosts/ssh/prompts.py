@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from hosts.errors import Refused
-from hosts.terminal import printable
+from store.errors import printable
 
 #: Takes one of ssh's questions, and returns the answer, or None if it has none.
 Responder = Callable[[str], str | None]

@@ -25,10 +25,10 @@ def know_study(*runs: Path) -> None:
     """Register the experiments of the study folder and of these runs, and warn of any unknown one."""
     from analysis.tables.outcome import unknown_records
     from experiments import registry
-    from nicbench.readiness import studyfolder
+    from nicbench.readiness import study_folder
     from store.folder import RunFolder
 
-    registry.add_study(studyfolder.find(), workloads=False)
+    registry.add_study(study_folder.find(), workloads=False)
     for run in map(RunFolder, runs):
         registry.add_run(run)
         for name in sorted(set(run.experiments()) - set(registry.descriptions())):

@@ -10,7 +10,7 @@ def command(testbed: Testbed = None) -> None:
 
     A living run, other users' runs and everything that is not nicbench's are left alone.
     """
-    from nicbench.readiness import hostsettings
+    from nicbench.readiness import study_folder
     from nicbench.readiness.cleanup import clean
 
-    clean(hostsettings.load(testbed), typer.echo)
+    clean(study_folder.load_inventory(testbed), typer.echo)

@@ -25,10 +25,10 @@ def command(
     The exit status is 1 if anything is not ready.
     """
     from nicbench.engine import sweep, tryout
-    from nicbench.readiness import doctor, hostsettings
+    from nicbench.readiness import doctor, study_folder
 
-    inventory = hostsettings.load(testbed)
-    names = hostsettings.chosen(experiments)
+    inventory = study_folder.load_inventory(testbed)
+    names = study_folder.select_experiments(experiments)
     # A mistake in a sweep is refused now, before any connection.
     for name in names:
         for effort in sweep.EFFORTS:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hosts.terminal import printable
+from store.errors import printable
 
 _MAX_NOTES = 20
 

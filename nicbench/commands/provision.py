@@ -20,14 +20,14 @@ def command(
 
     No service is started or enabled. For the lab, the packages go on this machine.
     """
-    from nicbench.readiness import hostsettings
+    from nicbench.readiness import study_folder
     from nicbench.readiness.provision import provision
 
     def confirm() -> bool:
         return yes or (sys.stdin.isatty() and typer.confirm("Install, starting no service?"))
 
-    inventory = hostsettings.load(testbed)
-    names = hostsettings.chosen(experiments)
+    inventory = study_folder.load_inventory(testbed)
+    names = study_folder.select_experiments(experiments)
     any_missing = provision(inventory, names, package or [], typer.echo, confirm)
     if not any_missing and not yes:
         typer.echo("Nothing is missing.")

@@ -59,7 +59,7 @@ def _check_arguments(arguments: list[str]) -> None:
     """Refuse the mistakes that Snakemake would answer with its whole usage, or with a traceback."""
     from snakemake.cli import get_argument_parser
 
-    from hosts.config import yamlfile
+    from store import yamlfile
 
     workdir = Path()
     if any(argument.startswith("-") and argument != "--config" for argument in arguments):

@@ -39,9 +39,9 @@ def command(
     from analysis import sizing
     from analysis.run import Run
     from analysis.tables.words import CONFIDENCE, plain
-    from nicbench.readiness import studyfolder
+    from nicbench.readiness import study_folder
 
-    studyfolder.add()
+    study_folder.register_experiments()
     run = Run(folder)
     measured = sizing.capacities(run)
     _require_measured(run, measured, kinds)

@@ -25,7 +25,7 @@ def command(
     """Show whether a run is running, finished, stopped or failed, and how far it has come."""
     from analysis.tables.cleaned import CleanFolder
     from nicbench.engine import status
-    from nicbench.engine.progress import printable
+    from nicbench.engine.progress import printable_lines
 
     current = status.read(CleanFolder(folder))
     if as_json:
@@ -35,7 +35,7 @@ def command(
         }
         print(json.dumps(vars(current) | {"experiments": experiments}, indent=1))
     else:
-        print(printable("\n".join(_lines(current, folder))))
+        print(printable_lines("\n".join(_lines(current, folder))))
 
 
 def _lines(status: "Status", folder: Path) -> Iterator[str]:

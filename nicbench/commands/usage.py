@@ -8,9 +8,9 @@ def text() -> str:
     from experiments.registry import descriptions
     from figures.kit.style import SETTINGS
     from nicbench.engine.request import GROUPS, Request
-    from nicbench.readiness import studyfolder
+    from nicbench.readiness import study_folder
 
-    studyfolder.add()
+    study_folder.register_experiments()
     known = descriptions()
     groups = {
         target: ", ".join(name for name, it in known.items() if it.group == group)

@@ -12,8 +12,8 @@ from analysis.tables.cleaned import CleanFolder
 from experiments import registry
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError
-from hosts.ssh.claim import Holder
-from hosts.testbed import Testbed, at_once
+from hosts.ssh.lease import Holder
+from hosts.testbed import Testbed, in_parallel
 from nicbench.engine import status
 from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.progress import Progress, duration
@@ -73,9 +73,9 @@ class Controller:
             # A host that is down is reported by each experiment; one that is held ends the run.
             try:
                 host = testbed.host(name)
-                host.claim()
+                host.lease()
                 if host.spec.entry.sudo and (needs_root or host.spec.profile.accelerators):
-                    host.root.claim()  # The password is asked now, while someone is watching.
+                    host.root.lease()  # The password is asked now, while someone is watching.
             except HostError as error:
                 return error
             return None
@@ -83,7 +83,7 @@ class Controller:
         used = {
             host for name in self.waiting for site in study.plan(name).sites for host in site.hosts
         }
-        return [error for error in at_once(claim, sorted(used)) if error]
+        return [error for error in in_parallel(claim, sorted(used)) if error]
 
     def begin(self) -> None:
         """Write the manifest, which makes the folder a run folder and says what is to be measured."""

@@ -13,7 +13,6 @@ from experiments.reading import Judged
 from experiments.registry import judge
 from experiments.trial import Invalid, Trial, Unsupported
 from hosts.errors import HostError
-from hosts.scrubbing import scrubbed, scrubbed_step
 from hosts.testbed import Testbed
 from nicbench.engine import search
 from nicbench.engine.cell import Cell
@@ -24,6 +23,7 @@ from nicbench.engine.sites import ExaminedSites
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Finish, Launch, Record, Status, TrialCount, format_levels
+from store.secrets import redact_generated, redact_generated_in_step
 
 MAX_ATTEMPTS = 3
 
@@ -257,9 +257,11 @@ class Loop:
         return replace(
             record,
             outcome=outcome,
-            reason=scrubbed(reason),
-            steps={name: scrubbed_step(step) for name, step in trial.steps.items()},
-            evidence=json.loads(scrubbed(json.dumps({**trial.evidence, "background_load": loads}))),
+            reason=redact_generated(reason),
+            steps={name: redact_generated_in_step(step) for name, step in trial.steps.items()},
+            evidence=json.loads(
+                redact_generated(json.dumps({**trial.evidence, "background_load": loads}))
+            ),
             conditions=treatment.conditions,
             ended=time.time(),
             measuring_s=trial.measuring_s,

@@ -14,7 +14,7 @@ from nicbench.engine.cell import Cell
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import Policy
 from nicbench.engine.sweep import Point
-from nicbench.readiness import examination
+from nicbench.readiness import site_checks
 from store.ledger import History
 from store.records import Facts, digest
 from store.standing import Conditions
@@ -51,7 +51,7 @@ class Plan:
         """Every site at which the sweep has a point, whatever `only` says."""
         placements = {each for point in self.points for each in self._placements(point)}
         experiment = replace(self.experiment, placements=tuple(placements))
-        return examination.sites(self.inventory, experiment)
+        return site_checks.sites(self.inventory, experiment)
 
     @functools.cached_property
     def sites(self) -> list[Site]:

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from hosts import terminal
+from store.errors import printable
 from store.secrets import Secrets
 
 
@@ -25,9 +25,9 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} h"
 
 
-def printable(text: str) -> str:
+def printable_lines(text: str) -> str:
     """Return lines of text without control characters, so that a host cannot steer the terminal."""
-    return "\n".join(map(terminal.printable, text.split("\n")))
+    return "\n".join(map(printable, text.split("\n")))
 
 
 class Progress:
@@ -61,13 +61,15 @@ class Progress:
     def show(self, text: str) -> None:
         """Write a line that the next one replaces, if stderr is a terminal."""
         if sys.stderr.isatty():
-            self._write(printable(text)[: shutil.get_terminal_size().columns - 1], stays=False)
+            self._write(
+                printable_lines(text)[: shutil.get_terminal_size().columns - 1], stays=False
+            )
         else:
             self.say(text)
 
     def say(self, text: str) -> None:
         """Write a message that stays."""
-        self._write(f"{printable(self.secrets.message(text))}\n", stays=True)
+        self._write(f"{printable_lines(self.secrets.message(text))}\n", stays=True)
 
     def _write(self, text: str, *, stays: bool) -> None:
         with self._lock:

@@ -12,11 +12,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field
 
 from experiments.registry import describe
-from hosts.config import inventory, yamlfile
+from hosts.config import inventory
 from hosts.config.fields import duration_s, size_bytes
 from hosts.config.yamlfile import Model
 from nicbench.engine import stopping
 from nicbench.engine.sweep import Effort
+from store import yamlfile
 from store.errors import UserError, unknown
 from store.loads import load, share
 from store.records import Level, Manifest

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 from experiments.trial import Site
 from hosts import cpu
-from hosts.daemons import Kept
+from hosts.daemons import OpenContexts
 from hosts.errors import HostError, Unreachable
 from hosts.host import Host
-from hosts.testbed import Testbed, at_once
+from hosts.testbed import Testbed, in_parallel
 from nicbench.engine.cell import Cell
 from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
-from nicbench.readiness import examination
-from nicbench.readiness.examination import Readiness
+from nicbench.readiness import site_checks
+from nicbench.readiness.site_checks import Readiness
 from store.folder import RunFolder
 from store.ledger import History, Ledger
 from store.records import Facts, Launch
@@ -39,7 +39,7 @@ class ExaminedSites:
         self.readiness: dict[Site, Readiness] = {}
         self.history: dict[Site, History] = {}
         #: The daemons that stay up between trials.
-        self.daemons = Kept()
+        self.daemons = OpenContexts()
         #: The connections over which each site was examined. A new one may lead to a changed host.
         self._examined_over: dict[Site, list[Host | None]] = {}
 
@@ -57,8 +57,8 @@ class ExaminedSites:
         """Check these sites' hosts, and give their treatments the earlier results that still hold."""
         hosts = {name for site in sites for name in site.hosts}
         self.daemons.end(hosts)  # Or the checks would find our own ports in use.
-        at_once(self._claim, hosts)
-        examined = examination.examine(self._testbed, self._plan.name, sites)
+        in_parallel(self._claim, hosts)
+        examined = site_checks.check_sites(self._testbed, self._plan.name, sites)
         self._store_identities(
             {host: facts for each in examined.values() for host, facts in each.facts.items()}
         )
@@ -76,16 +76,8 @@ class ExaminedSites:
 
     def background_load(self) -> dict[str, float]:
         """Return, for each host that can be reached, how busy it is with other work."""
-
-        def measure(name: str) -> float | None:
-            if host := self._testbed.connected(name):
-                with suppress(HostError):
-                    return cpu.background_load(host)
-            return None
-
         names = sorted({name for site in self._plan.sites for name in site.hosts})
-        loads = zip(names, at_once(measure, names), strict=True)
-        return {name: load for name, load in loads if load is not None}
+        return cpu.background_loads(self._testbed, names)
 
     def _resume(self, site: Site) -> None:
         readiness = self.readiness[site]
@@ -121,6 +113,6 @@ class ExaminedSites:
         """Claim a host before it is checked, or the checks would trip over what a dead launch left."""
         with suppress(HostError):
             host = self._testbed.host(name)
-            host.claim()
-            if examination.needs(self._plan.experiment, host.spec).root:
-                host.root.claim()
+            host.lease()
+            if site_checks.needs(self._plan.experiment, host.spec).root:
+                host.root.lease()

@@ -13,7 +13,7 @@ from nicbench.engine import sweep
 from nicbench.engine.plan import Estimate, Plan
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import SPARE_S, Policy
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from store import upgrade
 from store.errors import UserError
 from store.folder import RunFolder
@@ -44,7 +44,7 @@ class Study:
     @functools.cached_property
     def inventory(self) -> Inventory:
         """The testbed's inventory. It is refused if the folder holds a run of another."""
-        inventory = hostsettings.load(self.testbed)
+        inventory = study_folder.load_inventory(self.testbed)
         if self.earlier:
             was_lab = self.earlier.config.get("inventory", {}).get("lab", False)
             if (self.earlier.testbed, was_lab) != (inventory.name, inventory.file.lab):

@@ -22,13 +22,14 @@ from experiments import registry
 from experiments.definition import Offer
 from experiments.registry import describe, descriptions
 from experiments.trial import Placement
-from hosts.config import yamlfile
 from hosts.config.inventory import Inventory
-from hosts.config.yamlfile import Mismatch, Model, refuse
+from hosts.config.yamlfile import Model
 from nicbench.engine.progress import Progress
 from nicbench.engine.search import Search
+from store import yamlfile
 from store.errors import UserError, unknown
 from store.records import Level, canonical
+from store.yamlfile import Mismatch, refuse
 
 Effort = Literal["smoke", "quick", "paper", "adaptive"]
 EFFORTS: tuple[Effort, ...] = get_args(Effort)

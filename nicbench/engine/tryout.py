@@ -7,7 +7,7 @@ from pathlib import Path
 
 from experiments.registry import judge
 from hosts.config.inventory import Inventory
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from nicbench.engine import request
 from nicbench.engine.loop import Loop
@@ -15,7 +15,7 @@ from nicbench.engine.progress import Progress
 from nicbench.engine.study import Study
 from nicbench.readiness import doctor
 from nicbench.readiness.doctor import Diagnosis
-from nicbench.readiness.tried import Tried
+from nicbench.readiness.smoke_test import SmokeTrial
 from store.records import format_levels
 
 
@@ -36,12 +36,12 @@ def diagnose(inventory: Inventory, experiments: Sequence[str], timeout_s: float)
             inventory,
             experiments,
             timeout_s,
-            trying=lambda testbed, name: _run_trials(study, testbed, name),
+            run_smoke_sweep=lambda testbed, name: _run_trials(study, testbed, name),
             holder=Holder.for_run(Path(scratch)),
         )
 
 
-def _run_trials(study: Study, testbed: Testbed, name: str) -> Iterator[Tried]:
+def _run_trials(study: Study, testbed: Testbed, name: str) -> Iterator[SmokeTrial]:
     progress = _SilentProgress()
     try:
         Loop(testbed, study.folder, study.plan(name), study.next_launch(name), progress).run()
@@ -50,11 +50,11 @@ def _run_trials(study: Study, testbed: Testbed, name: str) -> Iterator[Tried]:
     for record in study.ledger.current_records(name):
         evaluation = judge(record)
         again = [f"testbed={study.testbed}", "effort=smoke", f"only=device={record.device}"]
-        yield Tried(
+        yield SmokeTrial(
             record.device,
             format_levels(record.factors),
             evaluation.status,
             evaluation.reason,
-            ran=bool(record.conditions),
-            again=shlex.join(["nicbench", "run", name, "--config", *again]),
+            started=bool(record.conditions),
+            rerun_command=shlex.join(["nicbench", "run", name, "--config", *again]),
         )

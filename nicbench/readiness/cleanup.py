@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError
-from hosts.ssh.claim import Holder
-from hosts.terminal import printable
-from hosts.testbed import Testbed, at_once
-from store.errors import UserError
+from hosts.ssh.lease import Holder
+from hosts.testbed import Testbed, in_parallel
+from store.errors import UserError, printable
 
 
 def clean(inventory: Inventory, say: Callable[[str], None]) -> None:
@@ -16,7 +15,7 @@ def clean(inventory: Inventory, say: Callable[[str], None]) -> None:
         say("Nothing to clean: the lab's hosts end with the run that made them.")
         return
     with Testbed(inventory, Holder.visitor()) as testbed:
-        outcomes = at_once(lambda name: _clean_host(testbed, name), inventory.ssh_hosts)
+        outcomes = in_parallel(lambda name: _clean_host(testbed, name), inventory.ssh_hosts)
     for lines, _ in outcomes:
         for line in lines:
             say(printable(line))

@@ -11,18 +11,18 @@ from experiments.tools.openssl import inspection as openssl_inspection
 from hosts import cpu, energy
 from hosts.config.inventory import HostSpec, Inventory
 from hosts.errors import HostError, InUse
-from hosts.ssh.claim import Holder
-from hosts.terminal import printable
-from hosts.testbed import Testbed, at_once
-from nicbench.readiness import examination, host_checks, tried
-from nicbench.readiness.tried import Tried
+from hosts.ssh.lease import Holder
+from hosts.testbed import Testbed, in_parallel
+from nicbench.readiness import host_checks, site_checks, smoke_test
+from nicbench.readiness.smoke_test import SmokeTrial
+from store.errors import printable
 
 #: More cores than this kept busy by others would show in a result.
 _MAX_BACKGROUND_CORES = 0.5
 
 State = Literal["ready", "partly", "no"]
 #: Runs the smoke sweep of the experiment that it is given by name, and yields its trials.
-SmokeTest = Callable[[Testbed, str], Iterable[Tried]]
+SmokeTest = Callable[[Testbed, str], Iterable[SmokeTrial]]
 
 
 @dataclass
@@ -56,7 +56,7 @@ def diagnose(
     inventory: Inventory,
     experiments: Sequence[str],
     timeout_s: float,
-    trying: SmokeTest | None = None,
+    run_smoke_sweep: SmokeTest | None = None,
     holder: Holder | None = None,
 ) -> list[Diagnosis]:
     """Return a diagnosis of each host. Nothing changes there, unless a smoke test is given.
@@ -66,7 +66,7 @@ def diagnose(
     diagnoses = {name: Diagnosis(spec) for name, spec in inventory.hosts.items()}
     names = inventory.ssh_hosts
     with Testbed(inventory, holder or Holder.visitor(), connect_timeout_s=timeout_s) as testbed:
-        access = at_once(lambda name: _check_access(testbed, name), names)
+        access = in_parallel(lambda name: _check_access(testbed, name), names)
         machine_findings = dict(zip(names, access, strict=True))
         # Only now, when logging in has stopped adding to it.
         for name, busy in cpu.background_loads(testbed, names).items():
@@ -79,9 +79,9 @@ def diagnose(
             _check_experiment(testbed, experiment, machine_findings, diagnoses)
         for name in names:
             _add_hardware_facts(testbed, diagnoses[name])
-        if trying:
+        if run_smoke_sweep:
             for experiment in experiments:
-                _run_smoke_test(testbed, experiment, trying, diagnoses)
+                _run_smoke_test(testbed, experiment, run_smoke_sweep, diagnoses)
     return list(diagnoses.values())
 
 
@@ -112,8 +112,8 @@ def _check_experiment(
     diagnoses: dict[str, Diagnosis],
 ) -> None:
     """Add one experiment's checks to `diagnoses`. `machine_findings` hold for every experiment."""
-    sites = examination.sites(testbed.inventory, registry.load(experiment))
-    for site, readiness in examination.examine(testbed, experiment, sites).items():
+    sites = site_checks.sites(testbed.inventory, registry.load(experiment))
+    for site, readiness in site_checks.check_sites(testbed, experiment, sites).items():
         findings = [(host, finding) for host in site.hosts for finding in machine_findings[host]]
         findings += readiness.findings
         for host, finding in findings:
@@ -132,7 +132,7 @@ def _add_hardware_facts(testbed: Testbed, diagnosis: Diagnosis) -> None:
     if host := testbed.connected(diagnosis.spec.name):
         with suppress(HostError):
             diagnosis.facts["accelerators"] = openssl_inspection.load_problems(host)
-            source = energy.own(host, shared_kernel=testbed.shares_kernel(host.name))
+            source = energy.dedicated_source(host, shared_kernel=testbed.shares_kernel(host.name))
             if source and host.spec.role != "client":
                 diagnosis.facts["energy_source"] = source.title
 
@@ -153,7 +153,7 @@ def _run_smoke_test(
         by_device = {name: [Finding("failed", f"not tried: {error}")] for name in devices}
     else:
         by_device = {
-            name: tried.findings([trial for trial in trials if trial.device == name])
+            name: smoke_test.findings([trial for trial in trials if trial.device == name])
             for name in devices
         }
     for name, findings in by_device.items():

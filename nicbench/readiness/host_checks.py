@@ -13,7 +13,7 @@ from hosts import network
 from hosts.config.fields import cpu_set
 from hosts.config.inventory import HostSpec
 from hosts.errors import Refused
-from hosts.facts import MAX_FACT_LENGTH, Facts, once_a_connection, sections
+from hosts.facts import MAX_FACT_LENGTH, Facts, ask_batch, cached_per_connection
 from hosts.host import Host
 from hosts.programs import Program
 from nicbench.readiness import packages
@@ -66,7 +66,7 @@ def check_settings(host: Host, facts: Facts) -> Iterator[Finding]:
     if "taskset" in facts["programs"]:
         allowed_cpus = "sed -n 's/^Cpus_allowed_list:[[:space:]]*//p' /proc/self/status"
         scripts |= {"unpinned": allowed_cpus, "pinned": f"taskset -c {entry.cpus} {allowed_cpus}"}
-    output = sections(host, scripts)
+    output = ask_batch(host, scripts)
 
     fix = "set `workdir` in the inventory to another folder"
     if not output["writable"]:
@@ -113,7 +113,7 @@ def check_root_and_ports(host: Host, needs: Needs) -> Iterator[Finding]:
             yield Finding("failed", f"only root may listen on port {number}", fix)
 
 
-@once_a_connection
+@cached_per_connection
 def run_profile_checks(host: Host) -> Inspection:
     """Run the checks of the host's profile. The facts are the outputs of those that are `recorded`."""
     findings = []
@@ -178,7 +178,7 @@ def check_route(host: Host, interface: str, peer: HostSpec, fact_name: str) -> I
     return Inspection(findings=(Finding("failed", problem, fix),))
 
 
-@once_a_connection
+@cached_per_connection
 def check_ping(client: Host, address: str) -> Inspection:
     """Warn if `address` does not answer the client's ping."""
     # Status 1 is "no reply". With any other, ping itself is missing or not allowed.

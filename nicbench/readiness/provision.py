@@ -11,12 +11,11 @@ from hosts.config.inventory import HostSpec, Inventory
 from hosts.errors import HostError, InUse
 from hosts.lab import lab
 from hosts.programs import BASICS, Program, locate
-from hosts.ssh.claim import Holder
-from hosts.terminal import printable
-from hosts.testbed import Testbed, at_once
-from nicbench.readiness import examination, packages
+from hosts.ssh.lease import Holder
+from hosts.testbed import Testbed, in_parallel
+from nicbench.readiness import packages, site_checks
 from nicbench.readiness.packages import Ask, Manager
-from store.errors import UserError
+from store.errors import UserError, printable
 
 #: Takes a machine's name, and returns what runs scripts there as root.
 _BecomeRoot = Callable[[str], Ask]
@@ -50,7 +49,7 @@ def provision(
         plan = _plan_for_lab(inventory, experiments, extra_packages)
         return _install_all([plan], _local_root, say, confirm)
     with Testbed(inventory, Holder.visitor()) as testbed:
-        plans = at_once(
+        plans = in_parallel(
             lambda name: _plan_for_host(testbed, name, experiments, extra_packages),
             inventory.ssh_hosts,
         )
@@ -88,11 +87,11 @@ def _programs_of(
     required = list(BASICS)
     optional: list[Program] = []
     for experiment in map(registry.load, experiments):
-        sites = examination.sites(inventory, experiment)
+        sites = site_checks.sites(inventory, experiment)
         can_run = not experiment.client or "client" in inventory.hosts
         if can_run and any(spec.name in site.hosts for site in sites):
-            required += examination.required_programs(experiment, spec)
-            optional += examination.needs(experiment, spec).optional
+            required += site_checks.required_programs(experiment, spec)
+            optional += site_checks.needs(experiment, spec).optional
 
     def installable(programs: Iterable[Program]) -> list[Program]:
         return [p for p in programs if p.name not in spec.entry.programs and not p.only_if_named]

@@ -1,16 +1,19 @@
 """`nicbench init`: writing a study folder with an inventory, sweeps and examples to edit."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import jinja2
 
 from experiments import registry
 from hosts.config import profile, schema
-from nicbench.readiness import examples
 from nicbench.readiness.host_lists.draft import InventoryDraft
-from store.errors import UserError
+from store.errors import UserError, unknown
+
+_EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+#: A `style.yaml` that is all comments.
+EXAMPLE_STYLE = _EXAMPLES / "style.yaml"
 
 
 def write(
@@ -22,7 +25,7 @@ def write(
     """
     if draft and (inventory := _existing(folder / "inventory.yaml")):
         raise UserError(f"{inventory} exists. Move it away, or name another folder.")
-    for name, text in (_standard_files(draft) | examples.files(example_names)).items():
+    for name, text in (_standard_files(draft) | example_files(example_names)).items():
         path = folder / name
         if existing := _existing(path):
             yield existing, False
@@ -57,7 +60,7 @@ def _standard_files(draft: InventoryDraft | None) -> dict[str, str]:
             schema=schema.FILE.name, profiles=profiles, draft=draft
         ),
         schema.FILE.name: schema.text(),
-        "style.yaml": examples.STYLE.read_text("utf-8"),
+        "style.yaml": EXAMPLE_STYLE.read_text("utf-8"),
     }
     for name in filter(registry.is_shipped, registry.descriptions()):
         texts[f"sweeps/{name}.yaml"] = templates.get_template("sweep.yaml.j2").render(
@@ -66,3 +69,19 @@ def _standard_files(draft: InventoryDraft | None) -> dict[str, str]:
             shipped=(registry.FOLDER / name / "sweep.yaml").read_text(),
         )
     return texts
+
+
+def example_files(names: Iterable[str]) -> dict[str, str]:
+    """Return the text of each file of these examples, by its path in a study folder.
+
+    A name may be `all`, or several with commas between.
+    """
+    # An example is a workload's file, or an experiment's folder.
+    known = dict(sorted((path.stem, path) for path in _EXAMPLES.glob("*/[!._]*")))
+    paths: list[Path] = []
+    for name in filter(None, (part.strip() for part in ",".join(names).split(","))):
+        if name != "all" and name not in known:
+            raise UserError(f"--example: {unknown('example', name, [*known, 'all'])}")
+        for path in known.values() if name == "all" else [known[name]]:
+            paths += sorted(path.glob("[!.]*.*")) if path.is_dir() else [path]
+    return {path.relative_to(_EXAMPLES).as_posix(): path.read_text("utf-8") for path in paths}

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from hosts.errors import HostError
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from nicbench.engine.loop import MAX_ATTEMPTS
 from store.folder import RunFolder
@@ -119,7 +119,7 @@ chmod +x /run/slow/sh && sed -i 's|PATH=|PATH=/run/slow:|' /run/sshd_config"""
         ) as testbed,
     ):
         host = testbed.host("server")
-        assert host.pace >= 45
+        assert host.slowdown >= 45
         assert host.run("sleep 0.5; echo done", timeout_s=0.1).stdout == "done\n"
         with pytest.raises(HostError, match="no end after 1 s of waiting for the kettle"):
             host.run("sleep 100", timeout_s=1, lasts_s=1, what="the kettle")

@@ -6,14 +6,14 @@ import pytest
 
 from experiments.registry import descriptions
 from nicbench.engine import sweep
-from nicbench.readiness import hostsettings, scaffold
+from nicbench.readiness import scaffold, study_folder
 from store.errors import UserError
 from tests.support import hosts, lab
 
 
 def points(folder, text, experiment="speed", effort="quick"):
     (folder / f"{experiment}.yaml").write_text(text)
-    return sweep.load(experiment, effort, folder, hostsettings.load("lab"))
+    return sweep.load(experiment, effort, folder, study_folder.load_inventory("lab"))
 
 
 def levels(found, *factors):
@@ -103,7 +103,9 @@ def test_no_file_is_passed_over_for_its_name(tmp_path):
 @pytest.mark.slow
 def test_init_changes_nothing_until_it_is_edited_and_overwrites_nothing(tmp_path):
     assert all(written for _, written in scaffold.write(tmp_path))
-    assert hostsettings.load(str(tmp_path)).file == hostsettings.load("lab").file
+    assert (
+        study_folder.load_inventory(str(tmp_path)).file == study_folder.load_inventory("lab").file
+    )
     for name in descriptions():
         assert sweep.load(name, "quick", tmp_path / "sweeps") == sweep.load(name, "quick")
 
@@ -111,7 +113,7 @@ def test_init_changes_nothing_until_it_is_edited_and_overwrites_nothing(tmp_path
         without_lab = re.sub(r"(?m)^(lab|nics|  nic):.*", "", path.read_text())
         path.write_text(re.sub(r"(?m)^#(?=\w|  )", "", without_lab))
     edited = {path: path.read_text() for path in tmp_path.rglob("*.yaml")}
-    assert hostsettings.load(str(tmp_path)).hosts["bf2"].entry.via == "server"
+    assert study_folder.load_inventory(str(tmp_path)).hosts["bf2"].entry.via == "server"
     for name in descriptions():
         assert {point.repetitions for point in sweep.load(name, "quick", tmp_path / "sweeps")} == {
             5

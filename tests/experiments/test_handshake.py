@@ -16,7 +16,7 @@ from experiments.tools.nginx import read as nginx_log
 from experiments.tools.nginx import run as nginx
 from figures.kit import build
 from figures.kit.style import Style
-from hosts.facts import at_least
+from hosts.facts import version_at_least
 from nicbench.engine import sweep
 from store.errors import UserError
 from tests.support import lab
@@ -192,7 +192,7 @@ def test_other_keys_and_exchanges_and_what_cannot_run(tmp_path, monkeypatch):
         facts["tls_library"] for facts in Run(tmp_path / "run").facts("handshake").values()
     ]
     assert "unknown" not in libraries
-    if all(at_least(version, 3, 5) for version in libraries):
+    if all(version_at_least(version, 3, 5) for version in libraries):
         assert quantum.status == "ok"
     else:
         assert quantum.status == "unsupported"

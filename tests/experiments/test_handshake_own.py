@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from experiments.handshake import custom_server, read
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from store.errors import UserError
 from tests.support import lab, slow_tls
 from tests.support.records import judged_with
@@ -129,4 +129,4 @@ def test_options_that_would_mislabel_a_result_are_refused(tmp_path, options, wor
     path = tmp_path / "inventory.yaml"
     path.write_text(f"lab: true\nserver:\n  options:\n    handshake: {options}\n")
     with pytest.raises(UserError, match=f"line 4: .*{words}"):
-        hostsettings.load(str(path))
+        study_folder.load_inventory(str(path))

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from hosts.config import profile
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from store.errors import UserError
 from tests.support.ktls import program, switch, write_profile
 
@@ -50,4 +50,4 @@ def test_bluefield_feature_and_counter(tmp_path, name, state, status):
 def test_a_mode_cannot_take_a_software_modes_name(tmp_path):
     write_profile(tmp_path, userspace=switch("x"))
     with pytest.raises(UserError, match="'userspace' is a reserved name"):
-        hostsettings.check_profile(tmp_path / "profiles/card.yaml")
+        study_folder.check_profile(tmp_path / "profiles/card.yaml")

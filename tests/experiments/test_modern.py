@@ -13,7 +13,7 @@ from experiments.modern.read import SAMPLE_B
 from experiments.registry import judge
 from figures.kit.build import build
 from figures.kit.style import Style
-from hosts.facts import at_least
+from hosts.facts import version_at_least
 from tests.support import conda, lab
 
 pytestmark = pytest.mark.lab
@@ -101,7 +101,7 @@ def test_an_older_openssl_names_the_version_needed(tmp_path):
     version = subprocess.run(
         ["openssl", "version"], capture_output=True, text=True, check=True
     ).stdout
-    if at_least(version, 3, 5):
+    if version_at_least(version, 3, 5):
         pytest.skip("this machine's own OpenSSL has ML-KEM")
     found = lab.measure(
         tmp_path, "modern", {"algorithm": ["ml-kem-768", "ml-dsa-65"]}, lab.SERVER_ONLY

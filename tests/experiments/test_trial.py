@@ -5,9 +5,9 @@ import pytest
 from experiments.trial import Invalid, Site, Trial
 from hosts import daemons
 from hosts.config import inventory
-from hosts.daemons import Kept
+from hosts.daemons import OpenContexts
 from hosts.errors import HostError
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 
 pytestmark = pytest.mark.lab
@@ -24,7 +24,7 @@ def testbed(tmp_path_factory):
 
 @pytest.fixture
 def new_trial(testbed):
-    kept = Kept()
+    kept = OpenContexts()
     yield lambda: Trial(testbed, "any", SITE, {}, kept)
     kept.end()
 

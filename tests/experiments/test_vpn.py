@@ -14,9 +14,9 @@ import pytest
 from experiments import registry
 from experiments.registry import judge
 from experiments.trial import secret
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
-from nicbench.readiness import examination, hostsettings
+from nicbench.readiness import site_checks, study_folder
 from tests.support import faults, lab, tunnels
 
 pytestmark = pytest.mark.lab
@@ -261,11 +261,11 @@ def test_readiness_names_what_is_in_the_way_and_changes_nothing(tmp_path):
     with lab.machines(tmp_path, (), prepare) as (machines, hosts):
         hosts["server"]["programs"] = {"charon": str(plugins.parent / "charon")}
         lab.write_study(tmp_path, {}, hosts)
-        inventory = hostsettings.load(str(tmp_path / "inventory.yaml"))
-        sites = examination.sites(inventory, registry.load("vpn"))
+        inventory = study_folder.load_inventory(str(tmp_path / "inventory.yaml"))
+        sites = site_checks.sites(inventory, registry.load("vpn"))
         before = tunnels.network(machines)
         with Testbed(inventory, Holder.for_run(tmp_path)) as testbed:
-            first, second = (examination.examine(testbed, "vpn", sites) for _ in range(2))
+            first, second = (site_checks.check_sites(testbed, "vpn", sites) for _ in range(2))
         assert first == second
         assert tunnels.network(machines) == before
     (ready,) = first.values()

@@ -16,7 +16,7 @@ from figures.kit.items import Plot
 from figures.kit.series import gather
 from figures.kit.style import Style
 from nicbench.engine import sweep
-from nicbench.readiness import examples, studyfolder
+from nicbench.readiness import scaffold, study_folder
 from store.errors import UserError
 from tests.support.runs import MadeUp, around
 
@@ -98,14 +98,14 @@ def own(tmp_path):
 
 def drawn(folder, style):
     (folder / "style.yaml").write_text(style)
-    chosen = Style.from_config(json.loads(json.dumps(studyfolder.style(folder, {}))))
+    chosen = Style.from_config(json.loads(json.dumps(study_folder.style_settings(folder, {}))))
     (item,) = json.loads(build(Run(folder / "run"), "mine", chosen).read_text())["items"]
     page = PdfReader(folder / "run" / item["files"]["pdf"]).pages[0]
     return item, page, pd.read_csv(folder / "run" / item["files"]["csv"])
 
 
 def test_the_default_figure_has_every_point_with_or_without_a_value(own):
-    item, page, data = drawn(own, examples.STYLE.read_text())
+    item, page, data = drawn(own, scaffold.EXAMPLE_STYLE.read_text())
     assert item["name"] == "mine-throughput"
     assert data["status"].value_counts().to_dict() == {"ok": 6, "invalid": 1}
     assert "Throughput (GB/s)" in page.extract_text()

@@ -12,7 +12,7 @@ import sys
 import pytest
 
 from analysis.run import Run
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from store.records import digest
 from tests.support.lab import ROOT
 
@@ -122,6 +122,6 @@ nics:
 """)
     for name in ("config", "known", "id"):
         (tmp_path / name).touch()
-    hosts = hostsettings.load(str(tmp_path / "rack.yaml")).hosts
+    hosts = study_folder.load_inventory(str(tmp_path / "rack.yaml")).hosts
     assert list(hosts) == ["client", "server", "bf2", "fpga"]
     assert (hosts["bf2"].entry.via, hosts["bf2"].entry.ports) == ("server", {"https": 8443})

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from hosts.config import inventory, schema
 from hosts.host import Host
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from store.errors import UserError
 
 GOOD = """\
@@ -47,7 +47,7 @@ nics:
 def load(folder, content):
     path = folder / "mine.yaml"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return hostsettings.load(str(path))
+    return study_folder.load_inventory(str(path))
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,7 @@ def test_the_schema_refuses_mistakes(mistake):
 
 def test_shipped_inventories_load_and_name_no_real_host():
     for path in inventory.FOLDER.glob("*.yaml"):
-        shipped = hostsettings.load(path.stem)
+        shipped = study_folder.load_inventory(path.stem)
         assert schema_errors(path.read_text()) == []
         for entry in [] if shipped.file.lab else [host.entry for host in shipped.hosts.values()]:
             assert entry.ssh.endswith(".example") and entry.address.startswith("192.0.2.")

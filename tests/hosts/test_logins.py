@@ -269,7 +269,7 @@ CONTROLLER = """
 import sys, time
 from pathlib import Path
 from hosts.config import inventory
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 
 with Testbed(inventory.load("."), Holder.for_run(Path())) as testbed:

@@ -10,7 +10,7 @@ from analysis.tables.catalogue import catalogue
 from experiments.tools.openssl.accelerators import require_usable
 from experiments.trial import Unsupported
 from hosts.config import profile
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from store.errors import UserError
 
 SHIPPED = {path.stem: profile.read(path) for path in profile.FOLDER.glob("*.yaml")}
@@ -170,5 +170,5 @@ def test_a_mistake_is_refused_with_its_line(tmp_path, second_line, words):
     (tmp_path / "profiles/mine.yaml").write_text(f"like: generic\n{second_line}\n")
     (tmp_path / "inventory.yaml").write_text("{lab: true, server: {profile: mine}}")
     with pytest.raises(UserError, match=r"mine\.yaml, line 2: ") as refusal:
-        hostsettings.load(str(tmp_path))
+        study_folder.load_inventory(str(tmp_path))
     assert words in str(refusal.value)

@@ -12,7 +12,7 @@ from tests.support import qemu
 from tests.support.lab import ROOT
 
 HERE = Path(__file__).resolve().parent
-_EXPERIMENTS = "from experiments import hostsettings\nhostsettings.all_needs()"
+_EXPERIMENTS = "from nicbench.readiness import study_folder\nstudy_folder.all_needs()"
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ from figures.kit import style
 from hosts.config import profile
 from nicbench.commands.main import build
 from nicbench.engine import request, sweep
-from nicbench.readiness import hostsettings
+from nicbench.readiness import study_folder
 from tests.support.lab import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -126,7 +126,7 @@ def test_the_parsers_would_catch_a_mistake(wrong):
 def test_files_load(text, tmp_path):
     path, content = written(text, tmp_path), yaml.safe_load(text)
     loaders = {
-        "inventory.yaml": lambda: hostsettings.load(str(path)).hosts,
+        "inventory.yaml": lambda: study_folder.load_inventory(str(path)).hosts,
         "profiles": lambda: profile.read(path).title,
         "sweeps": lambda: all(sweep.load(path.stem, effort, path.parent) for effort in content),
         "workloads": lambda: workload.load(path, path.stem),

@@ -3,7 +3,7 @@
 import pytest
 
 from hosts.config import inventory
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from tests.support import hosts, lab
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from hosts.config import inventory
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from tests.support import hosts, lab
 
@@ -162,7 +162,7 @@ def test_who_holds_a_machine(desk, machines):
     lab.write_study(desk.folder / "other", {}, machines[1])
     desk.write(server=desk.entry("server", "alice"), nics={"free": desk.entry("fast")})
     with Testbed(inventory.load(str(desk.folder / "other")), Holder("r", "erin@desk")) as other:
-        other.host("server").claim()
+        other.host("server").lease()
         report = desk.doctor()
     assert report.column() == {"server": "no", "free": "ready"}
     assert "in use by a nicbench run of erin@desk" in report.about["server"]

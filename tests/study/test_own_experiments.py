@@ -9,7 +9,7 @@ import pytest
 
 import nicbench as api
 from experiments import registry
-from nicbench.readiness import examples
+from nicbench.readiness import scaffold
 from store.errors import UserError
 from store.folder import RunFolder
 from tests.support.lab import nicbench, write_study
@@ -28,7 +28,7 @@ AWKWARD = "a b; $(id) '*"
 
 
 def copied(folder, *names):
-    for name, text in examples.files(names).items():
+    for name, text in scaffold.example_files(names).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
 

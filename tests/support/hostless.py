@@ -17,7 +17,7 @@ from nicbench.engine import request
 from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.progress import Progress
 from nicbench.engine.study import Study
-from nicbench.readiness import examination
+from nicbench.readiness import site_checks
 
 LIMIT = {"generic": 8000, "emulated": 1700}
 READ = """
@@ -132,7 +132,7 @@ class Bench:
             hosts = study.inventory.hosts
             facts = {name: {"profile": spec.entry.profile} for name, spec in hosts.items()}
             return {
-                s: examination.Readiness({host: facts[host] for host in s.hosts}) for s in sites
+                s: site_checks.Readiness({host: facts[host] for host in s.hosts}) for s in sites
             }
 
         hook[0] = each
@@ -140,7 +140,7 @@ class Bench:
         progress.say = progress.show = self.said.append
         study.folder.write_manifest(study.manifest([name]))
         loop = Loop(testbed, study.folder, study.plan(name), study.next_launch(name), progress)
-        with mock.patch.object(examination, "examine", examine):
+        with mock.patch.object(site_checks, "check_sites", examine):
             try:
                 loop.run()
             except (Killed, Stopped):

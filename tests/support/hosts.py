@@ -13,7 +13,7 @@ import yaml
 
 from hosts.config import inventory
 from hosts.lab import files
-from hosts.ssh.claim import Holder
+from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from tests.support import lab as labs
 

@@ -15,7 +15,7 @@ from analysis.tables.cleaned import CleanFolder
 from experiments.registry import judge
 from hosts.config import inventory, profile
 from hosts.errors import HostError
-from hosts.host import checked
+from hosts.host import require_success
 from nicbench.engine import controller
 from store.folder import RunFolder
 from store.records import Step
@@ -115,7 +115,7 @@ def test_a_secret_that_is_a_word_of_the_output_changes_no_result(tmp_path):
 def test_a_message_that_cuts_a_secret_in_two_keeps_no_telling_part(padding):
     secret = "Zq8Wv3Kx7Jm5Ty2"
     with pytest.raises(HostError) as raised:
-        checked(Step("nic", f"env PIN={secret} {'-' * padding}", "", "", 1))
+        require_success(Step("nic", f"env PIN={secret} {'-' * padding}", "", "", 1))
     assert secret[-3:] not in Secrets.among({"PIN": secret}).message(str(raised.value))
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from experiments.tools.load_generator.pacing import share_of
 from experiments.tools.openssl.tls import Tls, client_environment
 from experiments.trial import Trial, Unsupported
-from hosts.facts import once_a_connection
+from hosts.facts import cached_per_connection
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -46,7 +46,7 @@ def require_tls13(client: Host) -> None:
         )
 
 
-@once_a_connection
+@cached_per_connection
 def _usage(client: Host) -> str:
     return client.ask(f"{client.command(AB, '-h')} 2>&1")
 

@@ -11,8 +11,8 @@ from experiments.trial import Invalid, Trial, Unsupported
 from hosts.config.fields import cpu_set
 from hosts.config.profile import Cryptodev
 from hosts.errors import Refused
-from hosts.facts import once_a_connection
-from hosts.host import Host, checked
+from hosts.facts import cached_per_connection
+from hosts.host import Host, require_success
 from hosts.programs import Program
 from parsers import ParseError, dpdk_crypto_perf
 
@@ -62,7 +62,7 @@ class Driver:
         return self.host.command(PERF, *arguments, environment={"OPENSSL_CONF": "/dev/null"})
 
 
-@once_a_connection
+@cached_per_connection
 def find_driver(host: Host, device: Cryptodev) -> Driver:
     """Return how to run a driver. Raise `Unsupported` if the host cannot, as it stands."""
     cpus = sorted(cpu_set(host.spec.entry.cpus or host.ask(_LIST_CPUS)))
@@ -133,7 +133,7 @@ def _verify(trial: Trial, driver: Driver, options: list[object]) -> None:
     step = trial.run("verify", driver.host, command, check=False)
     if step.exit_status and (refusal := _UNSUPPORTED.search(step.stderr + step.stdout)):
         raise Unsupported(f"{driver.name} cannot do this here: {refusal[0][:200]}")
-    if problems := answer_problems(checked(step)):
+    if problems := answer_problems(require_success(step)):
         raise Invalid("; ".join(problems))
 
 
@@ -141,7 +141,7 @@ def _operations(wanted: float, maximum: int) -> int:
     return min(max(round(wanted), _MIN_OPERATIONS), maximum)
 
 
-@once_a_connection
+@cached_per_connection
 def _pilot_rate(host: Host, command: str) -> float:
     return _operation_rate(host.run(command).stdout)
 

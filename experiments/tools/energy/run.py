@@ -8,11 +8,11 @@ from contextlib import contextmanager
 
 from experiments.trial import Trial, Unsupported
 from hosts import energy
-from hosts.config.meter import Meter
+from hosts.config.inventory import Meter
 from hosts.host import Host
 
 
-def find_source(host: Host, meter: Meter | None, powercap: str) -> energy.Source:
+def find_source(host: Host, meter: Meter | None, powercap: str) -> energy.EnergySource:
     """Return the given meter, or else the host's own, or else RAPL's zones under `powercap`."""
     try:
         return energy.source(host, meter or host.spec.entry.meter, powercap)

@@ -17,7 +17,7 @@ from experiments.tools.load_generator import run as load_generator
 from experiments.tools.templates import render
 from experiments.trial import Trial, secret
 from hosts import network
-from hosts.facts import Facts, at_least
+from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import PYTHON, Program
 from parsers import ParseError
@@ -77,7 +77,7 @@ def inspect(host: Host, facts: Facts) -> Inspection:
     else:
         name, major, minor = PYTHON.name, 3, 6
     version = facts["versions"].get(name, "")
-    if at_least(version, major, minor):
+    if version_at_least(version, major, minor):
         return Inspection()
     problem = f"this needs {name} {major}.{minor} or later, and found {version or 'none'}"
     return Inspection(findings=(Finding("unsupported", problem, f"name one in programs.{name}"),))
@@ -150,7 +150,7 @@ def _send_with_radperf(trial: Trial, port: int, login: Login, load: Load) -> Ste
     # As the published study calls it. Beside -n, -p may take the place of the pacing.
     arguments += ["-n", load.rate] if load.rate else ["-p", load.window]
     arguments += [network.endpoint(trial.address, port), "auth", login.secret]
-    serving_s = trial.device.patience(load.requests / _MIN_RATE)
+    serving_s = trial.device.time_limit(load.requests / _MIN_RATE)
     limit_s = 3 * load.duration_s + serving_s + read.RADPERF_GIVES_UP_S + 15
     # radperf's exit status is not relied on: its summary decides.
     command = client.command(RADPERF, *arguments)
@@ -167,7 +167,7 @@ def _send_with_generator(trial: Trial, port: int, login: Login, load: Load) -> S
         return client.command(PYTHON, *script, *target, *options)
 
     # Once this is answered, a new server is warm and a kept one has nothing left to do.
-    patient_s = min(trial.device.patience(load.timeout_s), _MAX_TIMEOUT_S)
+    patient_s = min(trial.device.time_limit(load.timeout_s), _MAX_TIMEOUT_S)
     first = command("--count", 1, "--timeout", patient_s)
     trial.run("first-request", client, first, patient_s + 15, check=False)
 
@@ -176,7 +176,7 @@ def _send_with_generator(trial: Trial, port: int, login: Login, load: Load) -> S
     else:
         # A slow server only slows a closed loop down, so there the wait follows its pace.
         pace, timeout_s = ("--window", load.window), patient_s
-        serving_s = trial.device.patience(load.requests / _MIN_RATE)
+        serving_s = trial.device.time_limit(load.requests / _MIN_RATE)
     send = command(
         "--count", load.requests, *pace, "--timeout", timeout_s, "--processes", load.processes
     )

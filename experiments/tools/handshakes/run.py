@@ -48,7 +48,7 @@ def measure(
     client, count = trial.client, max(1, round(rate * duration_s))
     if count > MAX_COUNT:
         raise Unsupported(f"{count} handshakes are more than the {MAX_COUNT} that a trial may have")
-    first_timeout_s = server.daemon.host.patience(_FIRST_TIMEOUT_S)
+    first_timeout_s = server.daemon.host.time_limit(_FIRST_TIMEOUT_S)
     trial.evidence["connection"] = asdict(tls)
     arguments: list[object] = [*load_generator.install(client, generator)]
     arguments += [trial.address, server.port, f"/{read.PAGE_SIZE}", "--size", read.PAGE_SIZE]

@@ -6,7 +6,7 @@ from experiments.definition import Port
 from experiments.tools.iperf3.read import Flow
 from experiments.tools.ping import run as ping
 from experiments.trial import Trial
-from hosts.facts import at_least
+from hosts.facts import version_at_least
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -26,11 +26,11 @@ def measure(trial: Trial, host: Host, address: str, flow: Flow) -> None:
     common = ("--port", port, "--interval", 0, "--json")
     server_command = host.command(IPERF3, "--server", "--bind", address, *common)
     # The client waits for the far end, whose pace may be another.
-    slowest = max((client, host, trial.device), key=lambda each: each.pace)
+    slowest = max((client, host, trial.device), key=lambda each: each.slowdown)
     arguments = ["--client", address, *common, "--time", flow.duration_s, *_flow_options(flow)]
     # Older versions wait for a port behind a firewall until the trial's own limit.
-    if at_least(trial.facts["client"]["versions"].get(IPERF3.name, ""), 3, 2):
-        arguments += ["--connect-timeout", round(1000 * slowest.patience(3))]
+    if version_at_least(trial.facts["client"]["versions"].get(IPERF3.name, ""), 3, 2):
+        arguments += ["--connect-timeout", round(1000 * slowest.time_limit(3))]
     if flow.protocol == "udp":
         arguments += _buffer_options(client, host)
     command = client.command(IPERF3, *arguments)
@@ -38,7 +38,7 @@ def measure(trial: Trial, host: Host, address: str, flow: Flow) -> None:
         is_sending = f"grep -qs ':{port:04X} 01 ' /proc/net/udp /proc/net/udp6"
         command = ping.beside(trial, address, command, is_sending, flow.duration_s)
 
-    limit_s = 1.5 * flow.duration_s + 15 * slowest.pace / client.pace
+    limit_s = 1.5 * flow.duration_s + 15 * slowest.slowdown / client.slowdown
     name = PLAIN_SERVER if address == host.address else TUNNEL_SERVER
     ready = _is_listening(address, port)
     with trial.serve(name, host, server_command, ready, keep=True) as daemon:

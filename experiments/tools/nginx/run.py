@@ -13,7 +13,7 @@ from experiments.tools.requirements import require_data_link
 from experiments.tools.templates import render
 from experiments.trial import Daemon, Trial, Unsupported
 from hosts import network
-from hosts.facts import at_least, once_a_connection
+from hosts.facts import cached_per_connection, version_at_least
 from hosts.host import Host
 from hosts.programs import OPENSSL, Program
 from store.records import Step
@@ -245,12 +245,12 @@ def configure(
         # Workers lose every variable that is not listed.
         variables=host.spec.environment | dict(environment or {}),
         as_root=_is_root(host),
-        logs_curve=at_least(version, 1, 21, 5),
+        logs_curve=version_at_least(version, 1, 21, 5),
         buffered_log=buffered_log,
         accept_all=accept_all,
     )
     arguments = ["-p", folder, "-c", host.write(f"{name}/nginx.conf", config)]
-    if at_least(version, 1, 19, 5):
+    if version_at_least(version, 1, 19, 5):
         arguments += ["-e", "stderr"]
     return config, arguments
 
@@ -268,6 +268,6 @@ def _tag(trial: Trial) -> str:
     return str(trial.evidence.setdefault("tag", f"t{secrets.token_hex(4)}"))
 
 
-@once_a_connection
+@cached_per_connection
 def _is_root(host: Host) -> bool:
     return host.ask("exec id -u").strip() == "0"

@@ -18,7 +18,7 @@ from experiments.trial import Daemon, Invalid, Trial, Unsupported
 from hosts.config.inventory import HostSpec
 from hosts.config.profile import Accelerator, Profile
 from hosts.errors import HostError
-from hosts.facts import Facts, at_least
+from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import OPENSSL
 from store.errors import unknown
@@ -173,9 +173,9 @@ def require_usable(
         raise Unsupported(f"the accelerator {name} leaves {algorithm} in software")
     if program not in accelerator.works_in:
         raise Unsupported(f"the accelerator {name} {_WHY_UNUSABLE[program]}")
-    if version and accelerator.engine and at_least(version, 4):
+    if version and accelerator.engine and version_at_least(version, 4):
         raise Unsupported(f"{name} is an engine, and OpenSSL {version} has no engines")
-    if version and accelerator.provider and not at_least(version, 3):
+    if version and accelerator.provider and not version_at_least(version, 3):
         raise Unsupported(f"{name} is a provider, which needs OpenSSL 3, not {version}")
 
 

@@ -8,7 +8,7 @@ from experiments.definition import Finding
 from experiments.tools.openssl.algorithms import ALGORITHMS, Algorithm, Kind, expected, of_kind
 from hosts.config.profile import Accelerator
 from hosts.errors import Refused
-from hosts.facts import once_a_connection, sections
+from hosts.facts import ask_batch, cached_per_connection
 from hosts.host import Host
 from hosts.programs import OPENSSL
 from parsers import ParseError, openssl_speed
@@ -24,7 +24,7 @@ _LIST_OPTIONS: dict[Kind, str] = {
 _SPEED_TIMEOUT_S = 120
 
 
-@once_a_connection
+@cached_per_connection
 def load_problems(host: Host) -> dict[str, str]:
     """Return why each accelerator of the host's profile does not load, or "" for one that does."""
     offered = host.spec.profile.accelerators
@@ -51,7 +51,7 @@ def _load_problem(host: Host, accelerator: Accelerator) -> str:
         arguments = ["list", "-providers", "-provider", accelerator.provider]
     environment = accelerator.environment | {"OPENSSL_CONF": "/dev/null"}
     load = host.command(OPENSSL, *arguments, environment=environment)
-    outputs = sections(
+    outputs = ask_batch(
         host, {"load": f"{load} 2>&1; echo $?", "counter": accelerator.evidence.counter or "echo 0"}
     )
     output, _, status = outputs["load"].rpartition("\n")
@@ -87,13 +87,13 @@ def spelling_hint(host: Host, environment: Mapping[str, str], name: str) -> str:
     return f" Did you mean '{found[0]}'?" if found else ""
 
 
-@once_a_connection
+@cached_per_connection
 def _listed_algorithms(host: Host, variables: tuple[tuple[str, str], ...]) -> dict[str, Algorithm]:
     commands = {
         str(kind): host.command(OPENSSL, "list", option, environment=dict(variables))
         for kind, option in _LIST_OPTIONS.items()
     }
-    listings = sections(host, commands)
+    listings = ask_batch(host, commands)
     found: dict[str, Algorithm] = {}
     for kind in _LIST_OPTIONS:
         # "{ OID, name, alias } @ provider" from 3.0, after names that no provider may have, and
@@ -104,7 +104,7 @@ def _listed_algorithms(host: Host, variables: tuple[tuple[str, str], ...]) -> di
     return found
 
 
-@once_a_connection
+@cached_per_connection
 def software_speed(
     host: Host, openssl: str, arguments: tuple[str, ...], variables: tuple[str, ...] = ()
 ) -> dict[str, float]:

@@ -10,7 +10,7 @@ from experiments.tools.openssl.inspection import software_speed
 from experiments.tools.openssl.read import visible_instructions
 from experiments.trial import Trial, Unsupported
 from hosts.config import profile
-from hosts.facts import Facts, once_a_connection
+from hosts.facts import Facts, cached_per_connection
 from hosts.host import Host
 from hosts.programs import OPENSSL
 from store.records import Step
@@ -72,7 +72,7 @@ def _record_evidence(trial: Trial, host: Host, environment: Mapping[str, str]) -
     trial.evidence |= {"mask_control": effect, "openssl": facts["versions"][OPENSSL.name]}
 
 
-@once_a_connection
+@cached_per_connection
 def _cpuinfo(host: Host, command: str) -> Step:
     return Step(host.name, command, host.ask(command))
 

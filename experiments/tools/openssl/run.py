@@ -15,8 +15,8 @@ from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, Algorit
 from experiments.tools.openssl.read import SpeedFactors
 from experiments.trial import Trial, Unsupported
 from hosts.config.fields import WholeSeconds
-from hosts.facts import at_least
-from hosts.host import checked
+from hosts.facts import version_at_least
+from hosts.host import require_success
 from hosts.programs import OPENSSL
 from store.records import Step
 
@@ -122,7 +122,7 @@ def measure(
         cause = f"OpenSSL {version} cannot do this: {error}.{hint}"
         raise Unsupported(version_problem(algorithm, version) or cause)
     if point.accelerator == "none":
-        checked(step)
+        require_success(step)
 
 
 def _run_with_pause(
@@ -165,7 +165,7 @@ def _find_algorithm(setup: accelerators.Setup, point: SpeedSettings, version: st
 
 def version_problem(algorithm: Algorithm, version: str) -> str:
     """Return why this version of OpenSSL is too old for the algorithm, or ""."""
-    if at_least(version, *map(int, algorithm.since.split("."))):
+    if version_at_least(version, *map(int, algorithm.since.split("."))):
         return ""
     fix = "name a newer one with programs: {openssl: PATH}"
     return f"needs OpenSSL {algorithm.since}, not {version}; {fix}"

@@ -67,7 +67,7 @@ def _is_answered(trial: Trial, step: str, address: str, *options: str) -> bool:
 
 
 def _patience(trial: Trial, seconds: float) -> int:
-    return math.ceil(max(host.patience(seconds) for host in (trial.client, trial.device)))
+    return math.ceil(max(host.time_limit(seconds) for host in (trial.client, trial.device)))
 
 
 def _require_interval_allowed(step: Step) -> None:

@@ -17,10 +17,10 @@ from experiments.tools.tunnels import routing
 from experiments.trial import Daemon, Invalid, Trial, Unsupported, secret
 from hosts import daemons
 from hosts.errors import HostError
-from hosts.facts import Facts, at_least
-from hosts.host import Host, checked
+from hosts.facts import Facts, version_at_least
+from hosts.host import Host, require_success
 from hosts.programs import Program
-from hosts.testbed import at_once
+from hosts.testbed import in_parallel
 from store.records import Step
 
 CHARON = Program(
@@ -95,7 +95,7 @@ class End:
         AppArmor lets it read only a few paths, and before 5.7.2 it knows only /etc/swanctl.
         """
         version = self.facts["versions"].get("charon", "")
-        is_old = at_least(version, 5) and not at_least(version, 5, 7, 2)
+        is_old = version_at_least(version, 5) and not version_at_least(version, 5, 7, 2)
         return bool(self.facts["apparmor"] or is_old)
 
     @property
@@ -155,7 +155,7 @@ def tunnel(
             yield daemon
 
     def control(action: str, *arguments: str) -> Step:
-        limit_s = math.ceil(max(end.host.patience(10) for end in (client, device)))
+        limit_s = math.ceil(max(end.host.time_limit(10) for end in (client, device)))
         command = client.swanctl(f"--{action}", *arguments, "--timeout", limit_s)
         return trial.run(action, client.host, command, limit_s + 15, check=False)
 
@@ -170,12 +170,12 @@ def tunnel(
         if control("initiate", "--child", "nicbench").exit_status:
             raise _failure(client_daemon, device_daemon, cipher, hw_offload)
         yield
-        at_once(lambda end: record_counters(trial, end, f"{end.name}-sa"), (client, device))
+        in_parallel(lambda end: record_counters(trial, end, f"{end.name}-sa"), (client, device))
         if esp["device"] == "userspace":
             device_setup.record_modules(device_daemon)
         else:  # With kernel ESP, charon encrypts none of the traffic.
             trial.query("device-xfrm", device.host, _LIST_KERNEL_STATE)
-        checked(control("terminate", "--ike", "nicbench"))
+        require_success(control("terminate", "--ike", "nicbench"))
 
 
 def record_counters(trial: Trial, end: End, step: str) -> None:
@@ -205,7 +205,7 @@ def _serve(
         interface=local.facts["interface"],
         socket=f"{folder}/charon.vici",
         ipv6=":" in host.address,
-        retransmit_s=round(max(end.host.patience(1) for end in (local, remote))),
+        retransmit_s=round(max(end.host.time_limit(1) for end in (local, remote))),
     )
     host.write("vpn/charon.conf", config)
     command = host.command(
@@ -256,14 +256,14 @@ def _in_parallel(*contexts: AbstractContextManager[Daemon]) -> Iterator[list[Dae
 
     def leave(error: BaseException | None) -> None:
         details = (type(error), error, error.__traceback__) if error else (None, None, None)
-        # Not at_once: when one end fails, that may never begin on the other.
+        # Not in_parallel: when one end fails, that may never begin on the other.
         with ThreadPoolExecutor() as pool:
             exits = [pool.submit(stack.__exit__, *details) for stack in stacks]
         for each in exits:
             each.result()
 
     try:
-        yield at_once(lambda n: stacks[n].enter_context(contexts[n]), range(len(contexts)))
+        yield in_parallel(lambda n: stacks[n].enter_context(contexts[n]), range(len(contexts)))
     except BaseException as error:
         leave(error)
         raise
@@ -299,7 +299,7 @@ def _load_connection(
         if error := re.search(r"invalid value for: (esp_)?proposals", step.stdout + step.stderr):
             refused = proposal if error[1] else ike
             raise Unsupported(f"{local.host.name}: strongSwan does not take the proposal {refused}")
-        checked(step)
+        require_success(step)
         yield
 
     with trial.keeping(_KEPT_CONNECTION, local.host, (daemon.handle, config), loaded):

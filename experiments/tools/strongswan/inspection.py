@@ -9,7 +9,7 @@ from experiments.tools.strongswan.charon import CHARON, PLUGINS, USERSPACE_PLUGI
 from experiments.tools.strongswan.read import LIST_POLICIES, parse_policies
 from experiments.tools.tunnels import routing
 from hosts import network
-from hosts.facts import Facts, sections
+from hosts.facts import Facts, ask_batch
 from hosts.host import Host
 
 _INSTALL = f"sudo apt install {' '.join(CHARON.apt)}, or sudo dnf install {' '.join(CHARON.dnf)}"
@@ -21,7 +21,7 @@ def inspect(host: Host, facts: Facts) -> Inspection:
     """Return the facts that decide how charon is run on a host, and what stands in its way."""
     folder = PurePosixPath(facts["programs"]["charon"]).parent
     places = [folder, *(folder.parent.parent / lib / folder.name for lib in ("lib", "lib64"))]
-    outputs = sections(
+    outputs = ask_batch(
         host.root,
         {
             "esp": _esp_probe(ipv6=":" in host.address),

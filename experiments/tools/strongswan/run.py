@@ -15,7 +15,7 @@ from experiments.tools.tunnels import routing
 from experiments.tools.tunnels.routing import Destination
 from experiments.trial import Trial, Unsupported
 from hosts.config.inventory import HostSpec
-from hosts.facts import at_least
+from hosts.facts import version_at_least
 from hosts.host import Host
 
 _PROGRAMS = (charon.CHARON, charon.SWANCTL, iperf3.IPERF3)
@@ -121,7 +121,7 @@ def _hw_offload_setting(device: End, mode: str, esp: Mapping[str, str]) -> str:
     if "userspace" in esp.values():
         raise Unsupported(f"{mode} offload needs kernel ESP at both ends")
     version = device.facts["versions"]["charon"]
-    if at_least(version, 5, 9, 10):
+    if version_at_least(version, 5, 9, 10):
         return mode
     if mode == "packet":
         raise Unsupported(f"packet offload needs strongSwan 5.9.10, not {version}")

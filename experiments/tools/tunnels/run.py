@@ -61,7 +61,7 @@ def measure(trial: Trial, destination: Destination, flow: Flow) -> None:
     link_speeds = [trial.facts[host.name].get("link_bit_s") for host in hosts]
     trial.evidence |= {
         "flow": dict(vars(flow)),
-        "drain_s": max(host.patience(_DRAIN_S) for host in hosts),
+        "drain_s": max(host.time_limit(_DRAIN_S) for host in hosts),
         "link_bit_s": min(filter(None, link_speeds), default=None),
     }
     if flow.packet_size and flow.packet_size > DATAGRAM_B:

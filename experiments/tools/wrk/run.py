@@ -98,7 +98,7 @@ def warm_up(
 def _time_one_request(trial: Trial, server: Server, tls: Tls, url: str) -> float:
     """Return the seconds of a lone request, or 0 if nothing answers: the load then shows why."""
     client = trial.client
-    limit_s = math.ceil(server.daemon.host.patience(_WARM_UP_TIMEOUT_S))
+    limit_s = math.ceil(server.daemon.host.time_limit(_WARM_UP_TIMEOUT_S))
     arguments = ["--threads", 1, "--connections", 1, "--duration", f"{limit_s}s"]
     arguments += ["--script", _install(client, "once.lua"), url]
     command = client.command(WRK, *arguments, environment=client_environment(client, tls))

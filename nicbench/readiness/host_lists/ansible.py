@@ -13,10 +13,9 @@ from typing import Any
 
 from hosts.config.fields import join_target, split_target
 from hosts.config.inventory import HostEntry
-from hosts.terminal import printable
 from nicbench.readiness.host_lists.draft import InventoryDraft, ListedHost, draft_inventory
 from store import yamlfile
-from store.errors import UserError
+from store.errors import UserError, printable
 
 _TIMEOUT_S = 60
 _SSH_CONNECTIONS = r"([\w.]+\.)?(ssh|smart|paramiko(_ssh)?)"

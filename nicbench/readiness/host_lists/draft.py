@@ -10,8 +10,7 @@ import yaml
 from pydantic import ValidationError
 
 from hosts.config.inventory import MAX_NICS, HostEntry, Role
-from hosts.terminal import printable
-from store.errors import UserError
+from store.errors import UserError, printable
 
 MAX_HOSTS = 1000
 #: The words in a host's name or groups that tell its role. The first role that fits wins, so that

@@ -87,8 +87,8 @@ def test_rapl_that_only_root_may_read():
 
 def test_rapl_is_no_hosts_own_where_hosts_share_a_kernel():
     host = Zones("intel-rapl:0 package-0 1000000000\n")
-    assert energy.own(host, shared_kernel=False).title == "RAPL (package-0)"
-    assert energy.own(host, shared_kernel=True) is None
+    assert energy.dedicated_source(host, shared_kernel=False).title == "RAPL (package-0)"
+    assert energy.dedicated_source(host, shared_kernel=True) is None
 
 
 def stand_in(command, unit="W"):

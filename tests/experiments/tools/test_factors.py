@@ -6,7 +6,7 @@ import pytest
 
 from experiments.definition import SettingsModel, expand_all
 from experiments.tools.factors import Bytes, Count, describe_factors, factor
-from hosts.config import yamlfile
+from store import yamlfile
 from store.errors import UserError
 
 

@@ -30,7 +30,7 @@ _FIXES = {
 
 
 @dataclass(frozen=True)
-class Tried:
+class SmokeTrial:
     """How one trial of a smoke sweep ended."""
 
     device: str
@@ -39,15 +39,15 @@ class Tried:
     status: Status
     reason: str
     #: False if it never started, for a cause that another finding or trial gives.
-    ran: bool
+    started: bool
     #: The command that repeats it and keeps its records.
-    again: str
+    rerun_command: str
 
 
-def findings(trials: Sequence[Tried]) -> list[Finding]:
+def findings(trials: Sequence[SmokeTrial]) -> list[Finding]:
     """Return a finding for each cause of failure among one experiment's trials on one device."""
-    started = [trial for trial in trials if trial.ran]
-    by_cause: dict[str, list[Tried]] = defaultdict(list)
+    started = [trial for trial in trials if trial.started]
+    by_cause: dict[str, list[SmokeTrial]] = defaultdict(list)
     for trial in started or trials:
         if trial.status != "ok":
             by_cause[gist(trial.reason)].append(trial)
@@ -63,15 +63,17 @@ def findings(trials: Sequence[Tried]) -> list[Finding]:
     ]
 
 
-def _outcome(trial: Tried) -> str:
+def _outcome(trial: SmokeTrial) -> str:
     outcome = "failed" if trial.status == "failed" else f"ended {trial.status}"
     return f"{outcome}, such as {trial.point}" if trial.point else outcome
 
 
-def _fix(trial: Tried) -> str:
+def _fix(trial: SmokeTrial) -> str:
     for pattern, fix in _FIXES.items():
         if re.search(pattern, trial.reason, re.IGNORECASE):
             return fix
     if trial.status == "unsupported":
         return "give the device what it lacks, or leave these points out of the sweep"
-    return f"mend what it names. For records with each command's whole output: {trial.again}"
+    return (
+        f"mend what it names. For records with each command's whole output: {trial.rerun_command}"
+    )

@@ -16,7 +16,7 @@ from hosts.errors import HostError
 from hosts.facts import Facts, gather
 from hosts.lab.topology import is_guest
 from hosts.programs import BASICS, IP, TASKSET, Program
-from hosts.testbed import Testbed, at_once
+from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import host_checks
 
 
@@ -43,7 +43,7 @@ def sites(inventory: Inventory, experiment: Experiment[Any]) -> list[Site]:
     """Return each placement and device with which the experiment can run on this inventory."""
     client = ("client",) if experiment.client and "client" in inventory.hosts else ()
     possible = []
-    for spec in inventory.having("server", "nic"):
+    for spec in inventory.with_role("server", "nic"):
         if spec.entry.external:
             if experiment.external:
                 possible.append(Site("nic", spec.name, client))
@@ -77,11 +77,11 @@ def required_programs(experiment: Experiment[Any], spec: HostSpec) -> list[Progr
     return programs
 
 
-def examine(testbed: Testbed, name: str, chosen: list[Site]) -> dict[Site, Readiness]:
+def check_sites(testbed: Testbed, name: str, chosen: list[Site]) -> dict[Site, Readiness]:
     """Check the `chosen` sites for the experiment `name`. Each host is inspected once."""
     experiment = registry.load(name)
     hosts = list(dict.fromkeys(host for site in chosen for host in site.hosts))
-    inspected = at_once(lambda host: _inspect_host(testbed, name, host), hosts)
+    inspected = in_parallel(lambda host: _inspect_host(testbed, name, host), hosts)
     inspections = dict(zip(hosts, inspected, strict=True))
     return {site: _check_site(testbed, experiment, site, inspections) for site in chosen}
 

@@ -18,7 +18,7 @@ from experiments import registry
 from experiments.definition import Needs
 from experiments.tools.openssl.run import SpeedSettings
 from experiments.tools.tunnels.run import TunnelSettings
-from experiments.workload import model as workload
+from experiments.workload import schema as workload
 from figures.kit import style
 from hosts.config import inventory, profile
 from nicbench.commands.main import build

@@ -11,7 +11,7 @@ from experiments import sources
 from experiments.reading import Description, Judged, Reading, read_search
 from experiments.sources import Source
 from experiments.tools.energy import read as energy
-from experiments.workload import kept
+from experiments.workload.rules import store_rules, stored_rules
 from parsers import ParseError
 from store import upgrade
 from store.errors import UserError, unknown
@@ -73,24 +73,24 @@ def add_study(study: Path | None, *, workloads: bool = True) -> None:
     found = sources.from_study(study, FOLDER, _shipped_names())
     if study and workloads:
         # By name, since analysis must not come to import what reads the user's files.
-        files = importlib.import_module("experiments.workload.file")
+        files = importlib.import_module("experiments.workload.loader")
         found |= files.of_study(study, [*_shipped_names(), *found])
     _from_study.update(found)
 
 
 def add_run(run: RunFolder) -> None:
     """Register the workloads whose rules a run holds. Those rules are data: nothing is executed."""
-    _from_runs.update({name: rules.source() for name, rules in kept.latest(run).items()})
+    _from_runs.update({name: rules.source() for name, rules in stored_rules(run).items()})
 
 
 def keep(run: RunFolder, measuring: str = "") -> None:
     """Store in a run the rules of the workload about to be measured, and corrections to others'."""
-    stored = kept.latest(run)
+    stored = stored_rules(run)
     for name, found in _from_study.items():
         if found.rules is None:
             continue
         if name == measuring or (name in stored and stored[name].commands == found.rules.commands):
-            kept.add(run, name, found.rules)
+            store_rules(run, name, found.rules)
 
 
 def fingerprint(run: RunFolder, experiment: str = "") -> str:
@@ -102,7 +102,7 @@ def fingerprint(run: RunFolder, experiment: str = "") -> str:
         for path in sorted(found.folder.rglob("*"))
         if path.suffix in (".py", ".yaml")
     ]
-    rules = {name: repr(it) for name, it in kept.latest(run).items() if experiment in (name, "")}
+    rules = {name: repr(it) for name, it in stored_rules(run).items() if experiment in (name, "")}
     return digest([files, rules])
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Container
 from pathlib import Path
 
-from parsers.encoding import decode
 from parsers.values import ParseError
+from store.encoding import decode
 
 MAX_BYTES = 16 * 2**20
 MAX_LINES = 1_000_000

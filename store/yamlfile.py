@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any, NoReturn, Self, TypeVar, get_args
 
 import yaml
-from charset_normalizer import from_bytes
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, model_validator
 from pydantic_core import ErrorDetails
 from yaml.reader import ReaderError
 
+from store.encoding import decode
 from store.errors import UserError, unknown
 
 MAX_BYTES = 256 * 1024
@@ -85,9 +85,7 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     if len(raw) > max_bytes:
         raise UserError(f"{path} is larger than the limit of {max_bytes // 1024} KiB")
-    # Among all its encodings, the library often picks a wrong one for a short file in cp1252.
-    encodings = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
-    text = str(from_bytes(raw, cp_isolation=encodings, threshold=float("inf")).best())
+    text = decode(raw)
     return _INVISIBLE_TAB.sub(" ", text.replace("\N{NO-BREAK SPACE}", " "))
 
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from experiments.reading import Description, Gap, Goal, Reading, SigningCeiling, device_cpu, failed
-from experiments.tools import little
 from experiments.tools.ab import read as ab
 from experiments.tools.factors import Count, describe_factors, factor
 from experiments.tools.nginx import read as nginx
@@ -21,6 +20,7 @@ from experiments.tools.openssl.algorithms import (
     suite_has_cipher,
 )
 from experiments.tools.wrk import read as wrk
+from parsers import littles_law
 from store.caveat import Caveat
 from store.records import Record, Row, Step
 
@@ -37,7 +37,7 @@ MIN_REQUESTS = 100
 _MAX_HEADERS_B = 4096
 _PERCENTILES = {"latency_p50": 50, "latency_p99": 99, "latency_max": 100}
 _BULK_STARVED = Caveat(
-    little.CHECK,
+    littles_law.CHECK,
     "By Little's law, some bulk connections were not being served for much of the trial.",
     ("throughput",),
 )

@@ -15,12 +15,12 @@ from experiments.reading import (
     SigningCeiling,
     failed,
 )
-from experiments.tools import little
 from experiments.tools.factors import Bytes, Count, describe_factors, factor
 from experiments.tools.nginx import read as nginx
 from experiments.tools.openssl import read as openssl
 from experiments.tools.openssl.algorithms import Cipher, Curve, Key, Version
 from experiments.tools.wrk import read as wrk
+from parsers import littles_law
 from store.caveat import Caveat
 from store.records import Record, Row
 
@@ -30,7 +30,7 @@ MAX_WARM_UP_SHARE = 1 / 3
 _MIN_TIMED_SHARE = 0.25
 
 _MOSTLY_UNTIMED = Caveat(
-    little.CHECK,
+    littles_law.CHECK,
     "By Little's law, this latency is only a small part of a request's time. The rest went into "
     "opening its connection; request_time has the whole.",
     wrk.LATENCIES,

@@ -10,11 +10,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from experiments.reading import Description, Gap, Goal, Mask, Reading, failed
-from experiments.tools import little
 from experiments.tools.factors import describe_factors, factor
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.load_generator.read import Report
-from parsers import ParseError
+from parsers import ParseError, littles_law
 from store.caveat import Caveat
 from store.records import Record, Row
 
@@ -41,7 +40,7 @@ _LAST_REPLY_S = 0.2
 _MIN_TIMED_SHARE = 0.25
 _STATISTICS = ("mean", "p50", "p99")
 _MOSTLY_UNTIMED = Caveat(
-    little.CHECK,
+    littles_law.CHECK,
     "By Little's law, the round trips cover little of this trial: the client was slow to send "
     "the next message, or waited for lost ones.",
 )
@@ -131,11 +130,11 @@ def _read(record: Record) -> Reading:
         reading = _read_saturation(load, responder, window, duration_s)
 
     latency = load["latency"]
-    share = little.share(latency["count"] / duration_s, latency["mean"], window)
-    if little.too_long(share * duration_s / (duration_s + _LAST_REPLY_S)):
+    share = littles_law.timed_share(latency["count"] / duration_s, latency["mean"], window)
+    if littles_law.too_long(share * duration_s / (duration_s + _LAST_REPLY_S)):
         needed = f"{share * window:.1f} messages under way, not {window}"
         return Reading(problems=(f"by Little's law, the round trips would need {needed}",))
-    if little.too_short(share, _MIN_TIMED_SHARE):
+    if littles_law.too_short(share, _MIN_TIMED_SHARE):
         return replace(reading, warnings=(_MOSTLY_UNTIMED,))
     return reading
 
@@ -211,11 +210,11 @@ def _other_limits(
             (unsent <= max_stray, f"the link refused {unsent} replies"),
         )
     else:
-        share = little.share(rate, mean_s, window)
+        share = littles_law.timed_share(rate, mean_s, window)
         has_queue = mean_s >= _MIN_QUEUEING_FACTOR * load["fastest_s"]
         limits = failed(
             (
-                not little.too_short(share, _MIN_IN_FLIGHT_SHARE),
+                not littles_law.too_short(share, _MIN_IN_FLIGHT_SHARE),
                 f"{share * window:.0f} of {window} messages were under way",
             ),
             (has_queue, "no queue formed, so raise `window`"),

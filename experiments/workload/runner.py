@@ -13,8 +13,8 @@ from pydantic import Field, create_model
 from experiments.definition import Experiment, Finding, Inspection, Needs, Port
 from experiments.trial import Trial, Unsupported
 from experiments.workload import placeholders
-from experiments.workload.model import Command, ProgramEntry, Service, WorkloadFile
 from experiments.workload.rules import STEP, TYPES, Rules
+from experiments.workload.schema import Command, ProgramEntry, Service, WorkloadFile
 from hosts import network
 from hosts.config.fields import Line, Seconds
 from hosts.config.yamlfile import Model

@@ -15,9 +15,9 @@ import pytest
 from analysis.run import Run
 from experiments import registry
 from experiments.registry import judge
-from experiments.tools import little
 from experiments.tools.wrk import read as wrk
 from experiments.tools.wrk import run as wrk_run
+from parsers import littles_law
 from store.folder import RunFolder
 from store.records import Record, Step
 from tests.support import authors
@@ -86,7 +86,7 @@ def test_an_old_record_keeps_its_figures_and_is_marked(stalled):
     new, old = reread(stalled), reread(registry.upgraded(replace(stalled, evidence={})))
     filled = next(row.value for row in new.rows if row.metric == "wrk_filled_latency_mean")
     assert (old.latency_kind, old.problems, old.rows[0].value) == ("wrk-filled", (), filled)
-    assert [doubt.check for doubt in old.warnings] == [little.CHECK]
+    assert [doubt.check for doubt in old.warnings] == [littles_law.CHECK]
 
 
 def test_old_and_new_repetitions_of_a_point_are_not_pooled(tmp_path):
@@ -116,5 +116,5 @@ def test_the_authors_latencies_are_marked_where_the_law_shows_it(shared, tmp_pat
     rows = Run(authors.imported(shared, tmp_path_factory)).tidy("https")
     rows = rows.query("metric == 'latency_mean' and device == 'server' and tls == '1.3'")
     first = rows.query("workers == 1 and variant == ''").set_index("size")["check"]
-    assert (first[1024], first[2**20]) == ("", little.CHECK)
+    assert (first[1024], first[2**20]) == ("", littles_law.CHECK)
     assert set(rows["latencies"]) == {"wrk-filled"}

@@ -16,7 +16,7 @@ from snakemake.cli import get_argument_parser
 from analysis.claims import model as claims
 from docs import reference
 from experiments import registry
-from experiments.workload import file as workload
+from experiments.workload import loader as workload
 from figures.kit import style
 from hosts.config import profile
 from nicbench.commands.main import build

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from experiments.reading import failed
-from experiments.tools import little, logs
 from experiments.tools.openssl.algorithms import GROUP_NAMES, names_group, suite_has_cipher
-from parsers import ParseError, ab
+from parsers import ParseError, ab, littles_law
+from parsers.values import log_caveats
 from store.caveat import Caveat
 from store.records import Record, Step
 
@@ -53,7 +53,7 @@ def _report(step: Step) -> AbReport:
         values={value.metric: value.value for value in values},
         cpu_s=60 * (user_m + system_m) + user_s + system_s,
         output=step.stdout,
-        warnings=logs.doubts(values, {"request_rate": "handshake_rate"}),
+        warnings=log_caveats(values, {"request_rate": "handshake_rate"}),
     )
 
 
@@ -80,8 +80,10 @@ def timing_problems(report: AbReport, percentiles_s: Sequence[float] = ()) -> tu
         rounded_s = report.values.get("latency_mean", 0)
         bounds_s = (rounded_s - _ROUNDING_S, rounded_s + _ROUNDING_S)
     connections = report.values["connections"]
-    low, high = (little.share(report.request_rate, mean_s, connections) for mean_s in bounds_s)
-    return little.problems(low, at_most=high)
+    low, high = (
+        littles_law.timed_share(report.request_rate, mean_s, connections) for mean_s in bounds_s
+    )
+    return littles_law.problems(low, at_most=high)
 
 
 def negotiation_problems(

@@ -3,10 +3,10 @@
 import re
 
 from experiments.reading import Reading, failed, metrics
-from experiments.tools import little, logs
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.load_generator.read import Report
-from parsers import radperf
+from parsers import littles_law, radperf
+from parsers.values import log_caveats
 from store.caveat import Caveat
 from store.records import Record, Row
 
@@ -116,8 +116,8 @@ def _window_problems(report: Report) -> tuple[str, ...]:
     """Check that a batch's latencies fit its window of unanswered requests."""
     window = min(report["window"], report["count"])
     rate = report["accepted"] / report["last_reply_s"]
-    share = little.share(rate, report["latency_s"]["mean"], window)
-    if not little.problems(share, least=_MIN_WINDOW_SHARE):
+    share = littles_law.timed_share(rate, report["latency_s"]["mean"], window)
+    if not littles_law.problems(share, least=_MIN_WINDOW_SHARE):
         return ()
     return (
         f"by Little's law, the latencies imply {share * window:.1f} unanswered requests, "
@@ -178,4 +178,4 @@ def _radperf_caveats(output: str, rate: int | None) -> tuple[Caveat, ...]:
     """Return the parser's doubts about radperf's duration, for the rows that derive from it."""
     values = radperf.parse(output)
     derived = ("throughput_ratio" if rate else "batch_time", "served_rate")
-    return tuple(each for name in derived for each in logs.doubts(values, {"duration": name}))
+    return tuple(each for name in derived for each in log_caveats(values, {"duration": name}))

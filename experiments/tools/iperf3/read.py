@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from experiments.reading import failed
-from experiments.tools import logs
 from experiments.tools.factors import describe_factors, factor
 from parsers import ParseError, iperf3
+from parsers.values import log_caveats
 from store.caveat import Caveat
 from store.records import Record
 
@@ -102,7 +102,7 @@ def read(record: Record) -> IperfReport:
     flow, output = Flow(**record.evidence["flow"]), record.steps["iperf3"].stdout
     values = iperf3.parse(output)
     totals = {value.metric: value.value for value in values}
-    return IperfReport(flow, totals, logs.doubts(values, {name: name for name in _RATES}), output)
+    return IperfReport(flow, totals, log_caveats(values, {name: name for name in _RATES}), output)
 
 
 def flow_problems(report: IperfReport) -> tuple[str, ...]:

@@ -12,10 +12,11 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from experiments.reading import Reading, device_cpu, failed
-from experiments.tools import grades, logs
+from experiments.tools import grades
 from experiments.tools.factors import Bytes, factor
 from experiments.tools.openssl.algorithms import ALGORITHMS, OPERATIONS, Algorithm
 from parsers import Value, openssl_speed
+from parsers.values import log_caveats
 from store.caveat import Caveat
 from store.records import Record, Row
 
@@ -75,7 +76,7 @@ def read(record: Record) -> Reading:
     if len(rows) != len(metrics) and not problems:
         problems = ("the output is not of the algorithm and size asked",)
     row_names = {metric: "rate" if algorithm.rates else metric for metric in metrics}
-    return Reading(rows, problems, warnings=logs.doubts(values, row_names))
+    return Reading(rows, problems, warnings=log_caveats(values, row_names))
 
 
 def _speed_values(record: Record) -> tuple[list[Value], tuple[str, ...]]:

@@ -3,9 +3,9 @@
 import re
 
 from experiments.reading import Gap, Reading, failed
-from experiments.tools import logs
 from experiments.tools.load_generator.pacing import percentile
 from parsers import ping
+from parsers.values import log_caveats
 from store.records import Record, Row
 
 #: ping's 56 bytes under an ICMP and an IPv4 header. IPv6 adds 20.
@@ -26,7 +26,7 @@ def read(record: Record, loss_metric: str) -> tuple[Reading, int]:
         (sent == asked, f"ping sent {sent:.0f} of {asked} packets"),
         (not totals["duplicates"], "pings were answered twice, so two hosts may share the address"),
     )
-    warnings = logs.doubts(values, {"rtt_mean": "rtt", "loss": loss_metric})
+    warnings = log_caveats(values, {"rtt_mean": "rtt", "loss": loss_metric})
     return Reading(tuple(rows), problems, warnings=warnings), int(received)
 
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from experiments.reading import Reading, failed
-from experiments.tools import little, logs
-from parsers import ParseError, wrk
+from parsers import ParseError, littles_law, wrk
+from parsers.values import log_caveats
 from store.caveat import Caveat
 from store.records import Record, Row
 
@@ -37,7 +37,10 @@ class WrkReport:
 
 
 def read(
-    record: Record, timeout_s: float, connections: int, min_timed_share: float = little.LEAST
+    record: Record,
+    timeout_s: float,
+    connections: int,
+    min_timed_share: float = littles_law.MIN_SHARE,
 ) -> WrkReport:
     """Return the report of the step `wrk`.
 
@@ -54,7 +57,7 @@ def read(
         (not broken, f"{broken:g} connections broke"),
         (not timeouts, f"{timeouts:g} requests timed out, and wrk leaves them out of its latency"),
     )
-    warnings = logs.doubts(values, _ROWS_BY_PARSER_METRIC)
+    warnings = log_caveats(values, _ROWS_BY_PARSER_METRIC)
     rows = [
         Row("latency_max", longest_us / 1e6, "s"),
         Row("request_rate", replies / duration_s, "req/s"),
@@ -67,7 +70,7 @@ def read(
     shortfall: tuple[str, ...] = ()
     if kind == MEASURED:
         samples, *measured_us = _figures(step.stderr, "measured", 4)
-        share = little.share(replies / duration_s, measured_us[0] / 1e6, connections)
+        share = littles_law.timed_share(replies / duration_s, measured_us[0] / 1e6, connections)
         rows = [
             *_latency_rows(filled_us, prefix="wrk_filled_"),
             *_latency_rows(measured_us),
@@ -75,13 +78,15 @@ def read(
             Row("timed_share", share, "ratio"),
         ]
         miscounted = f"wrk's histogram gives {samples:g} measured times for {replies:g} replies"
-        problems += failed((samples + timeouts == replies, miscounted)) + little.too_long(share)
+        problems += failed((samples + timeouts == replies, miscounted)) + littles_law.too_long(
+            share
+        )
         # Each connection's last request is cut off, and may have lasted as the longest did.
-        shortfall = little.too_short(share + longest_us / duration_us, min_timed_share)
+        shortfall = littles_law.too_short(share + longest_us / duration_us, min_timed_share)
     else:
-        share = little.share(replies / duration_s, filled_us[0] / 1e6, connections)
+        share = littles_law.timed_share(replies / duration_s, filled_us[0] / 1e6, connections)
         rows = [*_latency_rows(filled_us), *rows]
-        warnings += little.inflated(share, *LATENCIES)
+        warnings += littles_law.inflated(share, *LATENCIES)
     return WrkReport(
         replies, duration_s, received_bytes, tuple(rows), problems, warnings, kind, shortfall
     )
@@ -94,8 +99,8 @@ def review(record: Record) -> Reading:
     connections, rate = record.factors.get("connections"), values.get("request_rate")
     warnings: tuple[Caveat, ...] = ()
     if connections and rate and "latency_mean" in values:
-        share = little.share(rate, values["latency_mean"], float(connections))
-        warnings = little.inflated(share, *LATENCIES)
+        share = littles_law.timed_share(rate, values["latency_mean"], float(connections))
+        warnings = littles_law.inflated(share, *LATENCIES)
     is_from_wrk = values.keys() & {"request_rate", *LATENCIES}
     return Reading(rows, labels={LABEL: FILLED} if is_from_wrk else {}, warnings=warnings)
 

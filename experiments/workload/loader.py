@@ -10,9 +10,9 @@ from typing import Any
 from experiments.sources import Source, check_name
 from experiments.workload import placeholders
 from experiments.workload.metrics import Metric, in_base_units
-from experiments.workload.model import FORMAT, RequireEntry, WorkloadFile
 from experiments.workload.rules import TYPES, LevelType, Requirement, Rules
 from experiments.workload.runner import Workload
+from experiments.workload.schema import FORMAT, RequireEntry, WorkloadFile
 from hosts.config.yamlfile import Model
 from store import yamlfile
 from store.errors import UserError, unknown

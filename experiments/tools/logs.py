@@ -1,5 +1,0 @@
-"""The readers' name for the caveats of a tool's log."""
-
-from parsers.values import log_caveats
-
-doubts = log_caveats

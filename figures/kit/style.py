@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from figures.kit.choice import Refused
 from store.errors import UserError, unknown
 
 SETTINGS = {
@@ -38,6 +37,14 @@ _MIN_WIDTH_EMS = 16
 
 #: The ends of an axis, in the unit that it shows. None leaves that end to the data.
 Limits = tuple[float | None, float | None]
+
+
+class StyleError(UserError):
+    """A bad setting. `path` holds the keys that lead to it, so that its line can be found."""
+
+    def __init__(self, path: Sequence[str], problem: str) -> None:
+        super().__init__(problem)
+        self.path = tuple(path)
 
 
 @dataclass(frozen=True)
@@ -91,7 +98,7 @@ class Style:
         own_widths = [figure.width_in for figure in style.figures.values() if figure.width_in]
         narrowest = min([style.width_in, *own_widths])
         if narrowest * 72 < _MIN_WIDTH_EMS * style.font_size_pt:
-            raise Refused(
+            raise StyleError(
                 ["font_size"],
                 f"font_size {style.font_size_pt:g} leaves no room for data in a figure "
                 f"{narrowest:.3g} in wide. Lower font_size, or raise figure_width.",
@@ -121,7 +128,7 @@ class Style:
 
 def _one_of(setting: str, value: object, choices: Iterable[str]) -> str:
     if (name := str(value).strip().lower()) not in choices:
-        raise Refused([setting], unknown(setting, value, choices))
+        raise StyleError([setting], unknown(setting, value, choices))
     return name
 
 
@@ -132,7 +139,7 @@ def _small_print(value: object) -> str:
 def _flag(value: object, path: Sequence[str]) -> bool:
     word = str(value).lower()
     if word not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise Refused(path, f"{path[-1]} is {str(value)[:100]!r}, and must be true or false.")
+        raise StyleError(path, f"{path[-1]} is {str(value)[:100]!r}, and must be true or false.")
     return word in ("true", "yes", "on", "1")
 
 
@@ -142,7 +149,7 @@ def _width_in(value: object, path: Sequence[str]) -> float:
         inches = float(match[1]) / _PER_INCH[match[2]]
         if 1.5 <= inches <= 20:
             return inches
-    raise Refused(
+    raise StyleError(
         path,
         f"figure_width is {str(value)[:100]!r}, and must be a width from 1.5 to 20 inches, "
         "such as 3.4, 8.5cm, 85mm or 240pt.",
@@ -154,12 +161,12 @@ def _font_size_pt(value: object) -> float:
     if match and match[2] in ("", "pt") and 4 <= float(match[1]) <= 36:
         return float(match[1])
     problem = f"font_size is {str(value)[:100]!r}, and must be from 4 to 36 points."
-    raise Refused(["font_size"], problem)
+    raise StyleError(["font_size"], problem)
 
 
 def _font(value: object) -> str:
     if not isinstance(value, str):
-        raise Refused(["font"], "font must be one name, such as serif.")
+        raise StyleError(["font"], "font must be one name, such as serif.")
     name = value.strip()
     if name.lower() in _BUNDLED_FONTS:
         return _BUNDLED_FONTS[name.lower()]
@@ -168,7 +175,7 @@ def _font(value: object) -> str:
     installed = {font.lower(): font for font in sorted(get_font_names())}
     if name.lower() not in installed:
         known = ["sans", "serif", *list(installed.values())[:40]]
-        raise Refused(["font"], f"font: it is not installed: {unknown('font', name, known)}")
+        raise StyleError(["font"], f"font: it is not installed: {unknown('font', name, known)}")
     return installed[name.lower()]
 
 
@@ -189,7 +196,7 @@ def _colours(value: object) -> dict[str, str]:
         colour = re.sub(r"^(?=[0-9a-f]{6}$)", "#", str(given).strip().lower())
         if colour == "none" or not is_color_like(colour):
             wanted = 'a name such as orange, or "#0173b2" with its quotes'
-            raise Refused(["colours", device], f"colours: that of {device!r} must be {wanted}.")
+            raise StyleError(["colours", device], f"colours: that of {device!r} must be {wanted}.")
         colours[str(device).strip()] = to_hex(colour)
     return colours
 
@@ -200,16 +207,16 @@ def _labels(value: object) -> dict[str, str]:
         device = str(name).strip()
         label = " ".join(str(given).split()) if isinstance(given, str | int | float) else ""
         if not device or not label or not label.isprintable():
-            raise Refused(
+            raise StyleError(
                 ["labels"],
                 f"labels is {str(value)[:100]!r}, and must give each device a text, "
                 "such as labels='server=Xeon,bf2=BlueField-2'.",
             )
         if len(label) > _MAX_LABEL_LENGTH:
             problem = f"labels: shorten that of {device!r} to {_MAX_LABEL_LENGTH} characters."
-            raise Refused(["labels"], problem)
+            raise StyleError(["labels"], problem)
         if device in labels:
-            raise Refused(["labels"], f"labels names {device!r} twice. Keep one.")
+            raise StyleError(["labels"], f"labels names {device!r} twice. Keep one.")
         labels[device] = label
     return labels
 
@@ -217,12 +224,12 @@ def _labels(value: object) -> dict[str, str]:
 def _device_order(value: object) -> tuple[str, ...]:
     path = ["device_order"]
     if isinstance(value, Mapping):
-        raise Refused(path, "device_order must be a list, such as device_order=bf2,server.")
+        raise StyleError(path, "device_order must be a list, such as device_order=bf2,server.")
     entries = value if isinstance(value, list | tuple) else str(value).split(",")
     names = tuple(name for entry in entries if (name := str(entry).strip()))
     for name in names:
         if names.count(name) > 1:
-            raise Refused(path, f"device_order names {name!r} twice. Keep one.")
+            raise StyleError(path, f"device_order names {name!r} twice. Keep one.")
     return names
 
 
@@ -236,7 +243,7 @@ def _figure(name: str, value: object) -> FigureStyle:
     entry = _mapping(value, path, "{y: [0, 5], points: {size: [1k, 16k]}}")
     for key in entry:
         if key not in _FIGURE_KEYS:
-            raise Refused([*path, key], f"{name}: {unknown('key', key, _FIGURE_KEYS)}")
+            raise StyleError([*path, key], f"{name}: {unknown('key', key, _FIGURE_KEYS)}")
 
     def read(key: str, parse: Callable[[object, list[str]], Any], default: object) -> Any:
         return parse(entry[key], [*path, key]) if key in entry else default
@@ -251,13 +258,13 @@ def _figure(name: str, value: object) -> FigureStyle:
         y_label=read("y_label", _axis_label, ""),
     )
     if figure.log and any(end is not None and end <= 0 for end in figure.y):
-        raise Refused([*path, "y"], "y: a log axis must lie above 0")
+        raise StyleError([*path, "y"], "y: a log axis must lie above 0")
     return figure
 
 
 def _mapping(value: object, path: Sequence[str], example: str) -> dict[str, object]:
     if not isinstance(value, Mapping | None):
-        raise Refused(path, f"{path[-1]}: expected `key: value` pairs, such as {example}")
+        raise StyleError(path, f"{path[-1]}: expected `key: value` pairs, such as {example}")
     return {str(key): entry for key, entry in (value or {}).items() if entry is not None}
 
 
@@ -266,26 +273,26 @@ def _points(value: object, path: Sequence[str]) -> dict[str, tuple[str, ...]]:
     for column, given in _mapping(value, path, "{size: [1k]}").items():
         levels = given if isinstance(given, list) else [given]
         if not levels or not all(isinstance(level, str | int | float) for level in levels):
-            raise Refused([*path, column], f"{column}: list the levels to show")
+            raise StyleError([*path, column], f"{column}: list the levels to show")
         points[column] = tuple(map(str, levels))
     return points
 
 
 def _axis_label(value: object, path: Sequence[str]) -> str:
     if not isinstance(value, str) or not value.isprintable() or len(value) > 60:
-        raise Refused(path, f"{path[-1]}: give one line of up to 60 characters")
+        raise StyleError(path, f"{path[-1]}: give one line of up to 60 characters")
     return value
 
 
 def _limits(value: object, path: Sequence[str]) -> Limits:
     problem = f"{path[-1]}: give the axis's lower and upper end, as in [0, 5] or [0, auto]"
     if not isinstance(value, list):
-        raise Refused(path, problem)
+        raise StyleError(path, problem)
     try:
         low, high = (None if end in (None, "auto") else float(end) for end in value)
     except (TypeError, ValueError):
-        raise Refused(path, problem) from None
+        raise StyleError(path, problem) from None
     ends = [end for end in (low, high) if end is not None]
     if not all(map(math.isfinite, ends)) or ends != sorted(set(ends)):
-        raise Refused(path, problem)
+        raise StyleError(path, problem)
     return low, high

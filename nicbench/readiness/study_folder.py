@@ -8,8 +8,7 @@ from typing import Any
 
 from experiments import registry
 from experiments.definition import Needs
-from figures.kit.choice import Refused
-from figures.kit.style import SETTINGS, Style
+from figures.kit.style import SETTINGS, Style, StyleError
 from hosts.config import inventory as inventories
 from hosts.config import profile
 from hosts.config.inventory import Inventory
@@ -60,7 +59,7 @@ def _read_style(path: Path) -> dict[str, Any]:
     settings = {str(key): document[spelling] for key, spelling in key_in_file.items()}
     try:
         figures = Style.from_config(settings).figures
-    except Refused as error:
+    except StyleError as error:
         where = [key_in_file.get(error.path[0], ""), *error.path[1:]]
         yamlfile.refuse(document, where, str(error))
     experiments = [*registry.descriptions(), "overview"]

@@ -19,13 +19,13 @@ from snakemake.logging import logger
 
 from analysis import terminal
 from analysis.tables import outcome
-from analysis.tables.stamps import Job, Stamps
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
 from nicbench.engine.progress import printable_lines
 from store import locks
 from store.errors import UserError, explained
+from workflow.stamps import Job, Stamps
 from workflow.wiring import Wiring, plain_errors
 
 _ROUTINE_EVENTS = ("job_info", "job_started", "job_finished", "progress")

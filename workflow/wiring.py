@@ -18,7 +18,6 @@ from typing import Any
 from snakemake.io import ancient, directory, expand, report
 
 from analysis.tables.outcome import unknown_records
-from analysis.tables.stamps import DOCUMENTS, OVERVIEW, ROOT, Job, Stamps
 from experiments import registry
 from experiments.registry import descriptions
 from figures.kit.style import SETTINGS, Style
@@ -30,6 +29,7 @@ from nicbench.engine.study import Study
 from nicbench.readiness import study_folder
 from store import locks
 from store.errors import UserError, explained, unknown
+from workflow.stamps import DOCUMENTS, OVERVIEW, ROOT, Job, Stamps
 
 InputFunction = Callable[[object], Sequence[str]]
 

@@ -11,11 +11,11 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from analysis.tables.stamps import Stamps
-from nicbench.engine import building
 from store.errors import UserError
 from store.folder import RunFolder
+from tests.support import building
 from tests.support.hostless import LIMIT, Bench, failing
+from workflow.stamps import Stamps
 
 pytestmark = pytest.mark.slow
 SIZES = [16, 64, 256]

@@ -9,13 +9,12 @@ import pytest
 from pypdf import PdfReader
 
 from analysis.tables import csvrows, outcome
-from analysis.tables.stamps import Stamps
-from nicbench.engine import building
 from store.folder import RunFolder
-from tests.support import checkout, lab
+from tests.support import building, checkout, lab
 from tests.support.faults import HASH, SMOKE
 from tests.support.runs import MadeUp, around
 from tests.support.workflow import planned, rows, snakemake
+from workflow.stamps import Stamps
 
 pytestmark = pytest.mark.slow
 GCM = {"cipher": "aes-256-gcm"}

@@ -95,7 +95,7 @@ rule mine:
 
 def test_the_conda_environment_has_what_the_jobs_import():
     script = """
-import sys, nicbench.engine.building
+import sys, workflow.building
 import analysis.verdicts.judgement, figures.kit.build, paper.pdf, paper.report
 from experiments import registry
 registry.descriptions()

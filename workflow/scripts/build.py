@@ -22,10 +22,10 @@ def main() -> None:
     # The garbage collector would search the imports and the many small rows, and find nothing.
     gc.set_threshold(1_000_000)
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-    from analysis.tables.stamps import Job
     from experiments import registry
-    from nicbench.engine.building import build
     from store.errors import UserError, explained
+    from workflow.building import build
+    from workflow.stamps import Job
 
     gc.freeze()
     gc.set_threshold(100_000)

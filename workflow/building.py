@@ -10,9 +10,8 @@ from typing import Any
 
 from analysis.run import Run
 from analysis.tables.readings import Cache
-from analysis.tables.stamps import Job, Stamps
 from figures.kit.style import Style
-from store.folder import RunFolder
+from workflow.stamps import Job, Stamps
 
 
 def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
@@ -50,11 +49,3 @@ def _copy_pictures(results: Path, experiment: str, files: list[str]) -> None:
     for file in files:
         if file.endswith(".png"):
             shutil.copy(results / file, pictures)
-
-
-def tables(results: Path, settings: Mapping[str, Any] | None = None) -> None:
-    """Bring every table up to date, in this process."""
-    stamps = Stamps(RunFolder(results), settings)
-    for job in stamps.jobs():
-        if job.kind in ("tables", "verdicts") and not stamps.is_current(job):
-            build(job, results, settings or {})

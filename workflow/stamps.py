@@ -21,7 +21,7 @@ from store.files import checksum
 from store.folder import RunFolder
 from store.records import digest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 VERDICT_TABLES = ("answer", "advice", "best", "control", "unjudged", "claims", "checks", "timing")
 DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
 #: Stands in for an experiment's name in the job that draws the figures of no experiment.

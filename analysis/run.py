@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from analysis.tables import csvfile, tidy
-from analysis.tables.cleaned import CleanFolder
 from analysis.tables.readings import Cache
+from analysis.tables.redaction import RedactedFolder
 from analysis.tables.summary import summarise
 from experiments import registry
 from experiments.reading import Description
@@ -28,7 +28,7 @@ class Run:
         self, path: Path | str, *, stored: bool = False, margin: float | None = None
     ) -> None:
         self.path = Path(path)
-        self.folder: RunFolder = CleanFolder(path)
+        self.folder: RunFolder = RedactedFolder(path)
         self.manifest = self.folder.manifest()
         registry.add_run(self.folder)
         #: Sides within this factor of each other count as equivalent.

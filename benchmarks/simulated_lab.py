@@ -22,8 +22,10 @@ from analysis.statistics.intervals import Sample
 from experiments.reading import Judged
 from experiments.trial import Site
 from nicbench.engine import schedule
-from nicbench.engine.schedule import Policy
+from nicbench.engine.request import Request
+from nicbench.engine.schedule import TrialSchedule
 from nicbench.engine.sweep import Point
+from nicbench.engine.treatment import Treatment
 from store.records import Level, Row
 
 EXAMPLE = Path(__file__).resolve().parents[1] / "data/example-run"
@@ -124,16 +126,23 @@ class Study:
 
     def play(self, points: Mapping[str, Sequence[Layout]], budget: float = 0) -> list[Comparison]:
         """At quick effort, or with a budget of this many times its planned time."""
-        policy = Policy(self._seed, spare_s=schedule.SPARE_S)
+        trial_schedule = TrialSchedule(Request(seed=self._seed), spare_s=schedule.SPARE_S)
         if budget:
-            policy = Policy(self._seed, 0.02, budgeted=True)
-        measured = [list(self._measure(name, own, policy, budget)) for name, own in points.items()]
+            # The schedule asks only whether there is a budget. The deadline is kept here.
+            trial_schedule = TrialSchedule(Request(seed=self._seed, budget="1h"))
+        measured = [
+            list(self._measure(name, own, trial_schedule, budget)) for name, own in points.items()
+        ]
         pairs = [pair for own in measured for pair in pairing.all_pairs(own)]
         planned = dict.fromkeys(points, 4 if budget else 3)
         return list(comparisons.judge(pairs, list(self.truth), planned).values())
 
     def _measure(
-        self, experiment: str, points: Sequence[Layout], policy: Policy, budget: float
+        self,
+        experiment: str,
+        points: Sequence[Layout],
+        trial_schedule: TrialSchedule,
+        budget: float,
     ) -> Iterator[Result]:
         waiting, about = [], {}
         for each in points:
@@ -144,11 +153,11 @@ class Study:
             gain = differs * self._random.choice([-1, 1]) * math.log(self._factor)
             scale = math.exp(self._noise.scatter * (self._random.normal() - self._noise.scatter))
             for site in SITES:
-                waiting.append(schedule.Cell(site, cast(Point, point), each.measuring_s))
+                waiting.append(Treatment(site, cast(Point, point), each.measuring_s))
                 about[id(waiting[-1])] = (each, gain * (site.placement == "nic"), scale)
         planned_s = 6 * sum(each.results[0].trial_s for each in points)
         deadline = self.time_s + budget * planned_s if budget else math.inf
-        for cell, repetition in policy.trials(waiting):
+        for cell, repetition in trial_schedule.trials(waiting):
             if self.time_s + cell.measuring_s > deadline:
                 break
             cell.done[repetition] = self._trial(cell.site, *about[id(cell)])

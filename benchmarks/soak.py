@@ -20,7 +20,7 @@ from pathlib import Path
 
 import psutil
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from store.folder import RunFolder
 from tests.support.faults import left_on, wait_for
 from tests.support.lab import machines, nicbench, on, write_study
@@ -160,7 +160,7 @@ def main(minutes: float = 60) -> None:
             last <= MOST_GROWTH * first
         ),
     }
-    print("Records:", dict(Counter(judge(each).status for each in records)))
+    print("Records:", dict(Counter(evaluate(each).status for each in records)))
     for words, holds in checks.items():
         print("ok    " if holds else "FAILS ", words)
     sys.exit(not all(checks.values()))

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from experiments import sources
+from experiments import discovery
+from experiments.discovery import Registration
 from experiments.reading import Description, Judged, Reading, read_search
-from experiments.sources import Source
 from experiments.tools.energy import read as energy
 from experiments.workload.rules import store_rules, stored_rules
 from parsers import ParseError
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 
 FOLDER = Path(__file__).resolve().parent
 
-_from_study: dict[str, Source] = {}
-_from_runs: dict[str, Source] = {}
+_from_study: dict[str, Registration] = {}
+_from_runs: dict[str, Registration] = {}
 
 
 @functools.cache
@@ -33,17 +33,17 @@ def _shipped_names() -> frozenset[str]:
 
 
 @functools.cache
-def _shipped(name: str) -> Source:
-    return sources.from_folder(FOLDER / name)
+def _shipped(name: str) -> Registration:
+    return discovery.from_folder(FOLDER / name)
 
 
-def _find(name: str) -> Source | None:
+def _find(name: str) -> Registration | None:
     if is_shipped(name):
         return _shipped(name)
     return _from_study.get(name) or _from_runs.get(name)
 
 
-def _get(name: str) -> Source:
+def _get(name: str) -> Registration:
     if found := _find(name):
         return found
     raise UserError(unknown("experiment", name, descriptions()))
@@ -70,7 +70,7 @@ def add_study(study: Path | None, *, workloads: bool = True) -> None:
     A command that only reads a run leaves `workloads` out, and so goes by the rules in the run.
     """
     _from_study.clear()
-    found = sources.from_study(study, FOLDER, _shipped_names())
+    found = discovery.from_study(study, FOLDER, _shipped_names())
     if study and workloads:
         # By name, since analysis must not come to import what reads the user's files.
         files = importlib.import_module("experiments.workload.loader")
@@ -80,10 +80,10 @@ def add_study(study: Path | None, *, workloads: bool = True) -> None:
 
 def add_run(run: RunFolder) -> None:
     """Register the workloads whose rules a run holds. Those rules are data: nothing is executed."""
-    _from_runs.update({name: rules.source() for name, rules in stored_rules(run).items()})
+    _from_runs.update({name: rules.registration() for name, rules in stored_rules(run).items()})
 
 
-def keep(run: RunFolder, measuring: str = "") -> None:
+def store_workload_rules(run: RunFolder, measuring: str = "") -> None:
     """Store in a run the rules of the workload about to be measured, and corrections to others'."""
     stored = stored_rules(run)
     for name, found in _from_study.items():
@@ -147,14 +147,8 @@ def load(name: str) -> "Experiment[Any]":
     return _get(name).load()  # type: ignore[no-any-return]
 
 
-def upgraded(record: Record) -> Record:
-    """Return the record with all that its experiment's records have today."""
-    return upgrade.upgrade_record(record)
-
-
-def judge(record: Record) -> Judged:
+def evaluate(record: Record) -> Judged:
     """Return a record's final status and rows. Output that cannot be read makes it invalid."""
-    record = upgraded(record)
     experiment = _get(record.experiment)
     labels = {
         name: str(record.evidence[name])

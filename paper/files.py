@@ -1,12 +1,12 @@
 """Reading the templates, and writing what is built from them."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.text import Template
 from store.errors import UserError
+from store.files import atomic_write
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
 
@@ -29,11 +29,6 @@ def explained() -> Iterator[None]:
 
 def write(path: Path, content: bytes) -> Path:
     """Replace a file at once, so that a viewer that has it open never sees half of it."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        partial.write_bytes(content)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with atomic_write(path) as file:
+        file.write(content)
     return path

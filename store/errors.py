@@ -39,7 +39,7 @@ def explained(error: Exception) -> str:
     return f"{place}{error.strerror}. {_FIXES.get(error.errno or 0, '')}".strip()
 
 
-def gist(reason: str) -> str:
+def reason_key(reason: str) -> str:
     """Return a key that is the same for all trials that ended for one cause. It is not for reading."""
     return _VARYING.sub("", reason)
 

@@ -120,7 +120,7 @@ class RunFolder:
         if record.trial != trial:
             # A stray copy would count a trial twice.
             raise files.Damaged(path, f"it is a copy of {record.trial}.json")
-        return record
+        return upgrade.upgrade_record(record)
 
     def records(self, experiment: str) -> Iterator[Record]:
         """Yield every record of an experiment, in an order that never varies."""

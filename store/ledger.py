@@ -12,9 +12,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from store import upgrade
+from store.conditions import DEFINITION, Conditions, facts_differ
 from store.folder import RunFolder
 from store.records import Launch, Record, RecordName, TrialCount
-from store.standing import DEFINITION, Conditions, facts_differ
 
 #: Whether a record counts (`current`), and if not, why.
 #: `retried`: there is a later attempt at the same repetition.
@@ -85,7 +85,7 @@ class Ledger:
 
     def history(self, launch: Launch) -> "History":
         """Return the records of the launch's experiment, for the launch to build on."""
-        stored = map(upgrade.upgrade_record, self._folder.records(launch.experiment))
+        stored = self._folder.records(launch.experiment)
         records = [replace(record, steps={}, evidence={}) for record in stored]
         return History(self._folder, launch, records, self.standings(records))
 

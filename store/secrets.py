@@ -67,7 +67,7 @@ class Secrets:
                 text = bare.sub(placeholder(name), text)
         return text
 
-    def message(self, text: str) -> str:
+    def redact_message(self, text: str) -> str:
         """Redact a message. It may quote the end of a command, and so hold a secret's end alone."""
         text = self.redact_text(text)
         for name, value in sorted(self.pairs):

@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
+from store.conditions import Conditions, facts_differ
 from store.records import (
     Facts,
     Launch,
@@ -22,7 +23,6 @@ from store.records import (
     canonical,
     digest,
 )
-from store.standing import Conditions, facts_differ
 
 #: The entries of a launch's `config`, beside its sweep, that decide what it is to measure.
 _PLAN_KEYS = ("effort", "precision", "cap", "budget_s", "inventory", "profiles", "control")

@@ -53,10 +53,10 @@ class Hooks:
     def start(self) -> None:
         """Lock the run folder, set up the lab and detach, as far as this run asks for each."""
         wiring = self._wiring
-        wiring.study.folder.check_writable()
-        if wiring.study.asked or console.is_detaching():
+        wiring.planner.folder.check_writable()
+        if wiring.planner.asked or console.is_detaching():
             lock = ExitStack()
-            lock.enter_context(locks.held(wiring.study.folder.path / locks.WORKFLOW))
+            lock.enter_context(locks.held(wiring.planner.folder.path / locks.WORKFLOW))
             self._lock = lock
             self._note_status("running", "It is starting." if wiring.pending else _BUILDING)
         if not gc.isenabled():
@@ -95,8 +95,8 @@ class Hooks:
     def succeed(self) -> None:
         """Print the answer and how the trials ended. Failed trials give exit status 1."""
         wiring = self._wiring
-        folder = wiring.study.folder
-        if wiring.study.asked and wiring.stamps.is_current(Job("verdicts")):
+        folder = wiring.planner.folder
+        if wiring.planner.asked and wiring.stamps.is_current(Job("verdicts")):
             print(
                 printable_lines("\n".join(terminal.answer_lines(folder.path / "tables"))),
                 end="\n\n",
@@ -114,11 +114,11 @@ class Hooks:
 
     def _provision_lab(self) -> None:
         """Install the lab's programs for `./run`. Other machines are never changed unasked."""
-        study = self._wiring.study
-        if not study.inventory.file.lab:
+        planner = self._wiring.planner
+        if not planner.inventory.file.lab:
             return
         command = [sys.executable, "-P", "-m", "nicbench", "provision", "--yes"]
-        command += ["--experiments", ",".join(self._wiring.pending), "--", study.testbed]
+        command += ["--experiments", ",".join(self._wiring.pending), "--", planner.testbed]
         if subprocess.run(command).returncode:
             self._abort("the lab's programs could not be installed.")
 
@@ -144,11 +144,11 @@ class Hooks:
 
     def _note_status(self, state: status.State, message: str = "") -> None:
         if self._lock:
-            status.note(self._wiring.study.folder, state, message)
+            status.note(self._wiring.planner.folder, state, message)
 
     def _abort(self, message: str) -> NoReturn:
         if self._controller:
-            message = self._controller.progress.secrets.message(message)
+            message = self._controller.progress.secrets.redact_message(message)
         self._finish("failed", message, cause=message)
         _exit_at_once(1, f"\nnicbench: {message}")
 
@@ -163,9 +163,9 @@ class Hooks:
         if cause:
             self._note_status("failed", cause)
         elif self._lock:
-            status.forget(self._wiring.study.folder)
+            status.forget(self._wiring.planner.folder)
         if self._wiring.pending:
-            notify(self._wiring.study.inventory, state, message)
+            notify(self._wiring.planner.inventory, state, message)
         if lock := self._lock:
             self._lock = None
             lock.close()
@@ -192,7 +192,7 @@ class Hooks:
         self._note_status("stopped")
         message = "\nnicbench: stopped. The same command goes on from here."
         with suppress(UserError, OSError):
-            if stale := Stamps(self._wiring.study.folder, self._wiring.settings).out_of_date():
+            if stale := Stamps(self._wiring.planner.folder, self._wiring.settings).out_of_date():
                 message += f"\n{outcome.out_of_date_notice(stale)}"
         _exit_at_once(128 + number, message)
 

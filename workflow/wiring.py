@@ -24,8 +24,8 @@ from figures.kit.style import SETTINGS, Style
 from hosts.config import inventory
 from nicbench.engine import request
 from nicbench.engine.controller import Controller
+from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress, printable_lines
-from nicbench.engine.study import Study
 from nicbench.readiness import study_folder
 from store import locks
 from store.errors import UserError, explained, unknown
@@ -67,27 +67,27 @@ class Wiring:
         self.is_main = is_main
         testbed = str(config["testbed"]) if config.get("testbed") else None
         self._study_folder = study_folder.register_experiments(testbed)
-        self.study = Study(request.parse(config, SETTINGS))
-        self.folder = str(self.study.folder.path)
+        self.planner = Planner(request.parse(config, SETTINGS))
+        self.folder = str(self.planner.folder.path)
         if "{" in self.folder or "}" in self.folder:
             raise UserError(f"results={self.folder}: Snakemake cannot use a path with braces.")
-        self.study.folder.check_usable()
-        registry.add_run(self.study.folder)
-        registry.keep(self.study.folder)
+        self.planner.folder.check_usable()
+        registry.add_run(self.planner.folder)
+        registry.store_workload_rules(self.planner.folder)
         self.known_experiments = list(descriptions())
         #: The experiments that were asked for and had trials left.
         self.pending: list[str] = []
         self.settings = study_folder.style_settings(self._study_folder, config)
-        self.settings["margin"] = self.study.margin
+        self.settings["margin"] = self.planner.request.margin
         self._style = Style.from_config(self.settings)
-        self.stamps = Stamps(self.study.folder, self.settings)
+        self.stamps = Stamps(self.planner.folder, self.settings)
         self._has_target = False
-        self._planned_study: Study | None = None
+        self._announced_planner: Planner | None = None
 
     @property
     def experiments(self) -> list[str]:
         """The experiments that have records, or will have."""
-        present = {*self.study.folder.experiments(), *self.pending}
+        present = {*self.planner.folder.experiments(), *self.pending}
         return [name for name in self.known_experiments if name in present]
 
     def target(self, name: str) -> InputFunction:
@@ -123,7 +123,7 @@ class Wiring:
         @plain_errors()
         def files(_: object) -> list[str]:
             self._ask_for_targets()
-            paths = [inventory.find(self.study.testbed), registry.sweep_file(experiment)]
+            paths = [inventory.find(self.planner.testbed), registry.sweep_file(experiment)]
             return [str(path) for path in paths if not _is_dated_ahead(path)]
 
         return files
@@ -134,13 +134,13 @@ class Wiring:
         @plain_errors()
         def folder(_: object) -> list[str]:
             self._plan([experiment])
-            path = self.study.folder.raw / experiment
+            path = self.planner.folder.raw / experiment
             if experiment in self.pending:
                 self._wait_for_measuring(experiment)
                 is_usable = path.exists()
             else:
                 # A detached run's next record could make the folder newer than the job's outputs.
-                is_usable = locks.holder(self.study.folder.path / locks.MEASURING) is None
+                is_usable = locks.holder(self.planner.folder.path / locks.MEASURING) is None
             if not is_usable or _is_dated_ahead(path):
                 return []
             return [ancient(str(path))]  # Its time says little of its files, so the stamp decides.
@@ -151,7 +151,7 @@ class Wiring:
     def first_measurement(self, _: object) -> list[str]:
         """Make a job wait for the manifest, which a new run folder gets when measuring starts."""
         self._plan(self._default_experiments())
-        if self.pending and not self.study.earlier:
+        if self.pending and not self.planner.stored_manifest:
             self._wait_for_measuring(self.pending[-1])
         return []
 
@@ -194,10 +194,10 @@ class Wiring:
 
     def controller(self, experiment: str) -> Controller | None:
         """Return a controller for all that this process measures, if `experiment` has trials left."""
-        if not self.study.asked:  # Snakemake has started this process for one job.
+        if not self.planner.asked:  # Snakemake has started this process for one job.
             self._ask(json.loads(os.environ.get(_ASKED_VARIABLE, "[]")))
             self.pending = [name for name in self.pending if name == experiment]
-        return Controller(self.study, self.pending) if experiment in self.pending else None
+        return Controller(self.planner, self.pending) if experiment in self.pending else None
 
     @property
     def _targets(self) -> list[str]:
@@ -231,9 +231,9 @@ class Wiring:
         )
 
     def _ask(self, experiments: Iterable[str]) -> None:
-        if new := set(experiments) - set(self.study.asked):
-            self.study = Study(self.study.request, [*self.study.asked, *new])
-            self.pending = self.study.pending()
+        if new := set(experiments) - set(self.planner.asked):
+            self.planner = Planner(self.planner.request, [*self.planner.asked, *new])
+            self.pending = self.planner.pending()
 
     def _plan(self, needed: Sequence[str]) -> None:
         """Check and announce what is to be measured, and tell Snakemake what is out of date.
@@ -244,17 +244,17 @@ class Wiring:
         self._ask_for_targets()
         if not self._has_target:
             self._ask(name for name in needed if name not in self.experiments)
-        study = self.study
-        if study is self._planned_study:
+        planner = self.planner
+        if planner is self._announced_planner:
             return
-        self._planned_study = study
-        os.environ[_ASKED_VARIABLE] = json.dumps(study.asked)
-        manifest = study.manifest(self.pending) if self.pending else study.folder.manifest()
-        for name in sorted(set(study.folder.experiments()) - set(self.known_experiments)):
+        self._announced_planner = planner
+        os.environ[_ASKED_VARIABLE] = json.dumps(planner.asked)
+        manifest = planner.manifest(self.pending) if self.pending else planner.folder.manifest()
+        for name in sorted(set(planner.folder.experiments()) - set(self.known_experiments)):
             Progress().say(unknown_records(name))
         self._style.check(name for name, host in manifest.devices.items() if host.role != "client")
         if self.pending:
-            Controller(study, self.pending).announce()
+            Controller(planner, self.pending).announce()
         for name in self.pending:
             self._rerun(f"logs/{name}.measured")
             self._rerun(Job("tables", name).stamp)
@@ -267,7 +267,7 @@ class Wiring:
         every experiment's tables, so the stamps are read again too.
         """
         getattr(self._checkpoints, f"measure_{experiment}").get()
-        self.stamps = Stamps(self.study.folder, self.settings)
+        self.stamps = Stamps(self.planner.folder, self.settings)
         self._rerun_stale_jobs()
 
     def _rerun_stale_jobs(self) -> None:

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from store.errors import UserError
+from store.files import atomic_write
 
 ROOT = "nicbench-run"
 SUMS = "SHA256SUMS"
@@ -82,23 +83,17 @@ def is_bundle(path: Path) -> bool:
 
 def pack(root: Path, out: Path) -> None:
     """Write the files under `root` as a .tar.gz, whole or not at all."""
-    out.parent.mkdir(parents=True, exist_ok=True)
-    partial = out.with_name(f".{out.name}.partial")
-    try:
-        with (
-            partial.open("wb") as file,
-            gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed,
-            tarfile.open(fileobj=packed, mode="w") as tar,
-        ):
-            for name in _files(root):
-                # A bare TarInfo has no owner, whose name would give the author away.
-                member = tarfile.TarInfo(f"{ROOT}/{name}")
-                member.size, member.mtime = (root / name).stat().st_size, _MODIFIED
-                with (root / name).open("rb") as content:
-                    tar.addfile(member, content)
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
+    with (
+        atomic_write(out) as file,
+        gzip.GzipFile("", "wb", compresslevel=6, fileobj=file, mtime=0) as packed,
+        tarfile.open(fileobj=packed, mode="w") as tar,
+    ):
+        for name in _files(root):
+            # A bare TarInfo has no owner, whose name would give the author away.
+            member = tarfile.TarInfo(f"{ROOT}/{name}")
+            member.size, member.mtime = (root / name).stat().st_size, _MODIFIED
+            with (root / name).open("rb") as content:
+                tar.addfile(member, content)
 
 
 @contextmanager

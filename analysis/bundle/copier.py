@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from analysis.bundle.anonymizer import Anonymizer
-from analysis.tables.cleaned import CleanFolder, result
+from analysis.tables.redaction import RedactedFolder, result_key
 from experiments.workload.rules import store_rules, stored_rules
 from store.errors import UserError
 from store.folder import RunFolder
@@ -78,7 +78,7 @@ class Copier:
         self.secrets = SecretScrubber()
         #: Names left in places where replacing them would have changed a result.
         self.spared: set[str] = set()
-        self._source = source = CleanFolder(source.path)
+        self._source = source = RedactedFolder(source.path)
         self.secrets.found |= {value for _, value in source.secrets.pairs}
         self._hides_digests = bool(anonymizer) or source.had_secrets()
         self._anonymizer = anonymizer
@@ -98,7 +98,7 @@ class Copier:
             for record in self._source.records(experiment):
                 copy = replace(self._checked_copy(record), facts=self._copy_facts(record, target))
                 target.add(copy, sync=False)
-                points[record.point] = copy.point
+                points[record.name.point] = copy.name.point
                 count += 1
             self._copy_launches(experiment, points, target)
         return count
@@ -143,7 +143,7 @@ class Copier:
     def _checked_copy(self, record: Record) -> Record:
         """Return a scrubbed record that gives the same result, or refuse to make the bundle."""
         copy = self._scrubbed_copy(record)
-        if copy == record or result(copy) == result(record):
+        if copy == record or result_key(copy) == result_key(record):
             return copy
         if self._anonymizer:
             # A user called `receiver` must not take the word out of iperf3's last line.
@@ -152,10 +152,10 @@ class Copier:
                 word
                 for word in words
                 if word in text
-                and result(self._scrubbed_copy(record, words - {word})) != result(record)
+                and result_key(self._scrubbed_copy(record, words - {word})) != result_key(record)
             }
             copy = self._scrubbed_copy(record, needed)
-            if result(copy) == result(record):
+            if result_key(copy) == result_key(record):
                 self.spared |= needed
                 return copy
         raise UserError(

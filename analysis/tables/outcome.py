@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.tables import csvrows
-from store.errors import gist
+from store.errors import reason_key
 from store.folder import RunFolder
 from store.ledger import Ledger
 from store.records import STATUSES
@@ -60,7 +60,7 @@ def _commonest_reasons(trials: Iterable[Mapping[str, str]]) -> Iterator[str]:
     for row in trials:
         if row["status"] != "ok":
             where = f"{row['status']} in {row['experiment']} on {row['device']}"
-            by_cause[where, gist(row["reason"])].append(row["reason"])
+            by_cause[where, reason_key(row["reason"])].append(row["reason"])
     commonest = sorted(by_cause.items(), key=lambda item: -len(item[1]))
     for (where, _), reasons in commonest[:_MAX_REASONS]:
         such_as = ", such as" if len(set(reasons)) > 1 else ""

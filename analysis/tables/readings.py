@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from analysis.tables.cleaned import CleanFolder
+from analysis.tables.redaction import RedactedFolder
 from experiments.reading import Judged
-from experiments.registry import judge, upgraded
+from experiments.registry import evaluate
 from store.folder import RunFolder
 from store.records import Record, canonical, digest
 
@@ -105,7 +105,7 @@ def read(folder: RunFolder, experiment: str, cache: Cache | None = None) -> Read
     if cache is None:
         return _parse(folder, experiment, dict.fromkeys(folder.names(experiment), ""), Readings())
     path = folder.path / "logs" / "read" / f"{experiment}.json"
-    redacting = CleanFolder(folder.path)
+    redacting = RedactedFolder(folder.path)
     key = digest([cache.code, sorted(redacting.secrets.pairs), sorted(redacting.public)])
     earlier = _load(path, key)
     readings = _parse(folder, experiment, cache.checksums, earlier)
@@ -138,36 +138,34 @@ def _parse(
         parsed = earlier.parsed.get(trial)
         if parsed is None or parsed.checksum != checksum:
             record = folder.record(trial)
-            judged = judge(record)
-            layout = list(_rows(judged))
+            evaluation = evaluate(record)
+            layout = list(_rows(evaluation))
             values = [row.pop("value", None) for row in layout]
             index = indexes.setdefault(canonical(layout), len(indexes))
             if index == len(readings.layouts):
                 readings.layouts.append(layout)
-            today = upgraded(record)
-            fields = [getattr(today, kept) for kept in _KEPT_FIELDS]
-            shared = _shared_columns(record, judged)
-            parsed = ParsedRecord(checksum, fields, today.point, shared, index, values)
+            fields = [getattr(record, kept) for kept in _KEPT_FIELDS]
+            shared = _shared_columns(record, evaluation)
+            parsed = ParsedRecord(checksum, fields, record.point, shared, index, values)
         readings.parsed[trial] = parsed
     return readings
 
 
-def _rows(judged: Judged) -> Iterator[dict[str, Any]]:
+def _rows(evaluation: Judged) -> Iterator[dict[str, Any]]:
     """Yield the cells of each of a trial's rows. A trial without a number still gets one row."""
-    if not judged.rows:
+    if not evaluation.rows:
         yield {}
-    for row in judged.rows:
+    for row in evaluation.rows:
         cells = dict(vars(row))
         yield {**cells.pop("levels"), **cells}
-    yield from map(asdict, judged.gaps)
+    yield from map(asdict, evaluation.gaps)
 
 
-def _shared_columns(record: Record, judged: Judged) -> dict[str, Any]:
-    levels = [f"{name}={level}" for name, level in record.factors.items() if level is not None]
+def _shared_columns(record: Record, evaluation: Judged) -> dict[str, Any]:
     return {
-        "point": " ".join(levels),
-        "status": judged.status,
-        "reason": judged.reason,
-        **judged.labels,
+        "point": record.label,
+        "status": evaluation.status,
+        "reason": evaluation.reason,
+        **evaluation.labels,
         "source": f"{record.source.file}:{record.source.line}" if record.source else "",
     }

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from experiments.sources import Source, check_name
+from experiments.discovery import Registration, check_name
 from experiments.workload import placeholders
 from experiments.workload.metrics import Metric, in_base_units
 from experiments.workload.rules import TYPES, LevelType, Requirement, Rules
@@ -35,9 +35,9 @@ _RESERVED_METRIC = re.compile(
 _PAPER_REPETITIONS = 10
 
 
-def of_study(study: Path, known: Collection[str]) -> dict[str, Source]:
+def of_study(study: Path, known: Collection[str]) -> dict[str, Registration]:
     """Return a study's workloads by name. None may have one of the `known` names."""
-    workloads: dict[str, Source] = {}
+    workloads: dict[str, Registration] = {}
     for path in sorted((study / "workloads").glob("[!.]*")):
         # Notepad adds the .txt, and Windows hides it.
         if match := re.fullmatch(r"(.*)\.ya?ml(\.txt)?", path.name.lower()):
@@ -46,7 +46,7 @@ def of_study(study: Path, known: Collection[str]) -> dict[str, Source]:
     return workloads
 
 
-def load(path: Path, name: str) -> Source:
+def load(path: Path, name: str) -> Registration:
     """Return the experiment in one file. A mistake there is reported with its line."""
     written = yamlfile.load(path)
     if not written:
@@ -61,7 +61,7 @@ def load(path: Path, name: str) -> Source:
     rules = _rules(name, file, levels, files)
     workload = Workload(name, file, rules, files, levels)
     return replace(
-        rules.source(),
+        rules.registration(),
         load=functools.cache(workload.experiment),
         sweep_file=path,
         efforts=_efforts(file, written),

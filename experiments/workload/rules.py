@@ -12,15 +12,15 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from experiments.discovery import Registration, check_name
 from experiments.reading import Description, Goal, Reading
-from experiments.sources import Source, check_name
 from experiments.workload import placeholders
 from experiments.workload.metrics import Metric
 from parsers import ParseError
 from store import files
+from store.conditions import DEFINITION
 from store.folder import RunFolder
 from store.records import Level, Record, Row
-from store.standing import DEFINITION
 
 LevelType = Literal["str", "int", "float"]
 TYPES: dict[str, type[str] | type[int] | type[float]] = {"str": str, "int": int, "float": float}
@@ -99,7 +99,7 @@ class Rules:
         require = tuple(replace(each, reason=scrub(each.reason)) for each in self.require)
         return replace(self, title=scrub(self.title), method=scrub(self.method), require=require)
 
-    def source(self) -> Source:
+    def registration(self) -> Registration:
         """Return the workload as an experiment that reads records. Only its file can measure."""
         description = Description(
             title=self.title,
@@ -116,7 +116,7 @@ class Rules:
             settings=self.settings,
             baseline=self.baseline,
         )
-        return Source(description, self.read, _records_only, rules=self)
+        return Registration(description, self.read, _records_only, rules=self)
 
     def level_texts(self, levels: Mapping[str, Level]) -> dict[str, str]:
         """Return the factors' levels as the text that commands and patterns get."""

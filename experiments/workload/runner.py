@@ -22,7 +22,7 @@ from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
-from store.standing import DEFINITION
+from store.conditions import DEFINITION
 
 #: For a command that does a fixed amount of work, which may take any time.
 _UNTIMED_LIMIT_S = 600

@@ -24,7 +24,7 @@ def command(
 
     The exit status is 1 if anything is not ready.
     """
-    from nicbench.engine import sweep, tryout
+    from nicbench.engine import smoke_test, sweep
     from nicbench.readiness import doctor, study_folder
 
     inventory = study_folder.load_inventory(testbed)
@@ -34,7 +34,7 @@ def command(
         for effort in sweep.EFFORTS:
             sweep.load(name, effort, sweep.own_folder(inventory), inventory)
     if try_:
-        diagnoses = tryout.diagnose(inventory, names, timeout)
+        diagnoses = smoke_test.diagnose(inventory, names, timeout)
         try_command = None
     else:
         diagnoses = doctor.diagnose(inventory, names, timeout)

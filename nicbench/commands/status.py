@@ -23,11 +23,11 @@ def command(
     ] = False,
 ) -> None:
     """Show whether a run is running, finished, stopped or failed, and how far it has come."""
-    from analysis.tables.cleaned import CleanFolder
+    from analysis.tables.redaction import RedactedFolder
     from nicbench.engine import status
     from nicbench.engine.progress import printable_lines
 
-    current = status.read(CleanFolder(folder))
+    current = status.read(RedactedFolder(folder))
     if as_json:
         experiments = {
             name: {"done": each.done, "planned": each.planned, "complete": each.complete}

@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from dataclasses import replace
 
-from analysis.tables.cleaned import CleanFolder
+from analysis.tables.redaction import RedactedFolder
 from experiments import registry
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError
@@ -16,8 +16,8 @@ from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed, in_parallel
 from nicbench.engine import status
 from nicbench.engine.loop import Loop, Stopped
+from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress, duration
-from nicbench.engine.study import Study
 from store.secrets import Secrets
 
 _NOTIFY_TIMEOUT_S = 60
@@ -26,13 +26,13 @@ _NOTIFY_TIMEOUT_S = 60
 class Controller:
     """Measures the pending experiments in turn, over one set of connections to the hosts."""
 
-    def __init__(self, study: Study, pending: list[str]) -> None:
+    def __init__(self, planner: Planner, pending: list[str]) -> None:
         """It lets go of the folder and the hosts after measuring the last of `pending`."""
         self.progress = Progress()
-        self.progress.secrets = inventory_secrets(study.inventory)
-        self._study = study
-        self._folder = CleanFolder(study.folder.path, self.progress.secrets)
-        self._estimates = {name: study.estimate(name) for name in pending}
+        self.progress.secrets = inventory_secrets(planner.inventory)
+        self._planner = planner
+        self._folder = RedactedFolder(planner.folder.path, self.progress.secrets)
+        self._estimates = {name: planner.estimate(name) for name in pending}
         #: The experiments that have yet to be measured.
         self.waiting = list(pending)
         self._budgets = self._split_budget()
@@ -43,13 +43,13 @@ class Controller:
 
     def announce(self) -> None:
         """Say how many trials are planned, and how long they will take."""
-        study, request = self._study, self._study.request
+        planner, request = self._planner, self._planner.request
         trials = sum(estimate.trials for estimate in self._estimates.values())
         needed_s = sum(estimate.seconds for estimate in self._estimates.values())
         times = {name: self._expected_s(name) for name in self.waiting}
         bound = "at least" if request.adaptive and not request.budgeted else "about"
         self.progress.say(
-            f"Effort {request.effort} on the testbed {study.inventory.name}: {trials:,} trials planned, "
+            f"Effort {request.effort} on the testbed {planner.inventory.name}: {trials:,} trials planned, "
             f"{bound} {duration(sum(times.values()))} "
             f"({', '.join(f'{name} {duration(each)}' for name, each in times.items())})."
         )
@@ -61,13 +61,13 @@ class Controller:
 
     def open(self) -> list[HostError]:
         """Log in to every host and hold it, asking for any password. Return what went wrong."""
-        study = self._study
-        self._held.enter_context(study.folder.locked())
+        planner = self._planner
+        self._held.enter_context(planner.folder.locked())
         self._held.callback(self._note_end)
-        status.note(study.folder, "running", "It is logging in to the hosts.")
-        testbed = Testbed(study.inventory, Holder.for_run(study.folder.path), self.progress.say)
+        status.note(planner.folder, "running", "It is logging in to the hosts.")
+        testbed = Testbed(planner.inventory, Holder.for_run(planner.folder.path), self.progress.say)
         self._testbed = self._held.enter_context(testbed)
-        needs_root = any(study.plan(name).experiment.device.root for name in self.waiting)
+        needs_root = any(planner.plan(name).experiment.device.root for name in self.waiting)
 
         def claim(name: str) -> HostError | None:
             # A host that is down is reported by each experiment; one that is held ends the run.
@@ -81,14 +81,17 @@ class Controller:
             return None
 
         used = {
-            host for name in self.waiting for site in study.plan(name).sites for host in site.hosts
+            host
+            for name in self.waiting
+            for site in planner.plan(name).sites
+            for host in site.hosts
         }
         return [error for error in in_parallel(claim, sorted(used)) if error]
 
     def begin(self) -> None:
         """Write the manifest, which makes the folder a run folder and says what is to be measured."""
-        study = self._study
-        manifest = study.manifest(self.waiting)
+        planner = self._planner
+        manifest = planner.manifest(self.waiting)
         queued = {name: self._queue_entry(name) for name in self.waiting}
         self._folder.write_manifest(replace(manifest, config={**manifest.config, "queued": queued}))
         self._begun = True
@@ -101,13 +104,13 @@ class Controller:
                 self.begin()
             if (testbed := self._testbed) is None:
                 raise Stopped("stopped")
-            study = self._study
+            planner = self._planner
             later_s = sum(self._expected_s(each) for each in self.waiting if each != name)
-            launch = study.next_launch(name)
-            status.note(study.folder, "running", f"It is examining the hosts for {name}.")
-            self.progress.watcher = functools.partial(status.note_trial, study.folder)
-            registry.keep(study.folder, name)
-            loop = Loop(testbed, self._folder, study.plan(name), launch, self.progress)
+            launch = planner.next_launch(name)
+            status.note(planner.folder, "running", f"It is examining the hosts for {name}.")
+            self.progress.watcher = functools.partial(status.note_trial, planner.folder)
+            registry.store_workload_rules(planner.folder, name)
+            loop = Loop(testbed, self._folder, planner.plan(name), launch, self.progress)
             finish = loop.run(self._budgets.get(name, math.inf), later_s)
             self.waiting.remove(name)
             message = f"{name}: measured"
@@ -125,30 +128,30 @@ class Controller:
     def _queue_entry(self, name: str) -> dict[str, int]:
         """Return what the ledger needs to know of an experiment until its launch is stored."""
         left = self._estimates[name].trials
-        planned = max(left, self._study.plan(name).estimate().trials)
-        number = self._study.next_launch(name).number
+        planned = max(left, self._planner.plan(name).estimate().trials)
+        number = self._planner.next_launch(name).number
         return {"launch": number, "done": planned - left, "planned": planned}
 
     def _note_end(self) -> None:
         if self.waiting:
-            status.note(self._study.folder, "stopped")
+            status.note(self._planner.folder, "stopped")
         else:
-            status.forget(self._study.folder)
+            status.forget(self._planner.folder)
 
     def _expected_s(self, name: str) -> float:
         return self._budgets.get(name, self._estimates[name].seconds)
 
     def _split_budget(self) -> dict[str, float]:
         """Share out the budget by what each experiment's first repetitions need, less what it spent."""
-        study = self._study
-        if study.request.budget is None:
+        planner = self._planner
+        if planner.request.budget is None:
             return {}
-        shares = {name: study.plan(name).estimate().seconds for name in study.asked}
+        shares = {name: planner.plan(name).estimate().seconds for name in planner.asked}
         total_s = sum(shares.values()) or 1
         budgets = {}
         for name in self.waiting:
-            spent_s = study.ledger.spent_s(study.next_launch(name))
-            budgets[name] = max(0, study.request.budget * shares[name] / total_s - spent_s)
+            spent_s = planner.ledger.spent_s(planner.next_launch(name))
+            budgets[name] = max(0, planner.request.budget * shares[name] / total_s - spent_s)
         return budgets
 
 

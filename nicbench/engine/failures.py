@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from nicbench.engine.cell import Cell
-from store.errors import gist
+from nicbench.engine.treatment import Treatment
+from store.errors import reason_key
 from store.records import Level
 
 #: A cause is given up on when this many trials have ended with it.
@@ -18,19 +18,19 @@ class FailureLog:
         self._failed: dict[tuple[str, str], list[Mapping[str, Level]]] = defaultdict(list)
         self._worked: dict[str, Mapping[str, Level]] = {}
 
-    def add_success(self, treatment: Cell) -> None:
+    def add_success(self, treatment: Treatment) -> None:
         self._worked[treatment.key] = treatment.levels
 
-    def has_cause(self, treatment: Cell, reason: str) -> bool:
+    def has_cause(self, treatment: Treatment, reason: str) -> bool:
         """Return whether a trial on this device has ended for this cause, despite its attempts."""
-        return (treatment.site.device, gist(reason)) in self._failed
+        return (treatment.site.device, reason_key(reason)) in self._failed
 
-    def add_failure(self, treatment: Cell, reason: str) -> Mapping[str, Level] | None:
+    def add_failure(self, treatment: Treatment, reason: str) -> Mapping[str, Level] | None:
         """Note a failed trial. Once it is time to give up, return the levels of the points to skip.
 
         Those are the levels that all trials with this cause share, unless a point with them worked.
         """
-        failed = self._failed[treatment.site.device, gist(reason)]
+        failed = self._failed[treatment.site.device, reason_key(reason)]
         failed.append(treatment.levels)
         if len(failed) < GIVE_UP_AFTER:
             return None

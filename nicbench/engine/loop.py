@@ -10,16 +10,16 @@ from contextlib import ExitStack
 from dataclasses import asdict, replace
 
 from experiments.reading import Judged
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.trial import Invalid, Trial, Unsupported
 from hosts.errors import HostError
 from hosts.testbed import Testbed
 from nicbench.engine import search
-from nicbench.engine.cell import Cell
 from nicbench.engine.failures import GIVE_UP_AFTER, FailureLog
 from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
 from nicbench.engine.sites import ExaminedSites
+from nicbench.engine.treatment import Treatment
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Finish, Launch, Record, Status, TrialCount, format_levels
@@ -45,7 +45,7 @@ class Loop:
         self._progress = progress
         self._sites = ExaminedSites(testbed, folder, plan, launch, progress)
         #: Treatments in one lane are measured one at a time. The lanes run side by side.
-        self._lanes: list[list[Cell]] = []
+        self._lanes: list[list[Treatment]] = []
         self._background_load: dict[str, float] = {}
         self._failures = FailureLog()
         #: By point, the outcome that was recorded when it was blocked.
@@ -66,7 +66,7 @@ class Loop:
         with ExitStack() as stack, ThreadPoolExecutor(max(1, len(lanes))) as pool:
             stack.callback(self._sites.daemons.end)
 
-            def run_lanes(trials_by_lane: Iterable[Iterable[tuple[Cell, int]]]) -> None:
+            def run_lanes(trials_by_lane: Iterable[Iterable[tuple[Treatment, int]]]) -> None:
                 list(pool.map(lambda own: self._run_lane(own, deadline, later_s), trials_by_lane))
 
             run_lanes(schedule.planned_trials(lane) for lane in lanes)
@@ -82,15 +82,15 @@ class Loop:
                 run_lanes(shares)
         return self._store_finish(treatments)
 
-    def _make_lanes(self) -> list[list[Cell]]:
+    def _make_lanes(self) -> list[list[Treatment]]:
         """Return a lane for each machine, or a single one if all sites share the client."""
-        lanes: dict[str, list[Cell]] = {}
+        lanes: dict[str, list[Treatment]] = {}
         for site, treatments in self._sites.treatments.items():
             machine = "" if self._plan.experiment.client else self._testbed.machine(site.device)
             lanes.setdefault(machine, []).extend(treatments)
         return list(lanes.values())
 
-    def _store_launch(self, treatments: list[Cell]) -> None:
+    def _store_launch(self, treatments: list[Treatment]) -> None:
         done = sum(len(treatment.done) for treatment in treatments)
         count = TrialCount(
             done,
@@ -102,7 +102,7 @@ class Loop:
         config = {**self._launch.config, "trials": asdict(count), "devices": identities}
         self._folder.add_launch(replace(self._launch, config=config, started=time.time()))
 
-    def _store_finish(self, treatments: list[Cell]) -> Finish:
+    def _store_finish(self, treatments: list[Treatment]) -> Finish:
         failed = sum(len(treatment.failed) for treatment in treatments)
         blocked = [each for each in treatments if each.blocked] if self._plan.possible else []
         imprecise = filter(self._plan.schedule.is_imprecise, treatments)
@@ -120,7 +120,7 @@ class Loop:
         return finish
 
     def _run_lane(
-        self, trials: Iterable[tuple[Cell, int]], deadline: float, later_s: float
+        self, trials: Iterable[tuple[Treatment, int]], deadline: float, later_s: float
     ) -> None:
         request = self._plan.request
         try:
@@ -142,7 +142,9 @@ class Loop:
             self._aborted = True
             raise
 
-    def _run_trial(self, treatment: Cell, repetition: int, step_of: Cell | None = None) -> Judged:
+    def _run_trial(
+        self, treatment: Treatment, repetition: int, step_of: Treatment | None = None
+    ) -> Judged:
         """Measure one repetition, with further attempts if it fails, and return how it ended.
 
         If the treatment is a step of a search, `step_of` is the one that is searched. A step's
@@ -164,7 +166,7 @@ class Loop:
             else:
                 record = self._run_attempt(treatment, repetition, owner)
             self._store(record)
-            evaluation = judge(record)
+            evaluation = evaluate(record)
             if evaluation.status != "ok":
                 self._sites.daemons.end(site.hosts)
                 if not step_of:
@@ -187,7 +189,7 @@ class Loop:
             self._note_failure(treatment, record.reason)
         return evaluation
 
-    def _note_failure(self, treatment: Cell, reason: str) -> None:
+    def _note_failure(self, treatment: Treatment, reason: str) -> None:
         """Log a trial that did not run to its end, and block the points that would fail like it."""
         shared = self._failures.add_failure(treatment, reason)
         if not shared:
@@ -207,7 +209,7 @@ class Loop:
             why = f"not tried, as {GIVE_UP_AFTER} trials like it ended so: {reason}"
             self._block(each, each.next_repetition, "failed", why)
 
-    def _run_search(self, treatment: Cell, repetition: int) -> Record:
+    def _run_search(self, treatment: Treatment, repetition: int) -> Record:
         """Search for a capacity, and return the record of its conclusion.
 
         The steps are trials of their own, so a search that was stopped finds them again.
@@ -221,7 +223,7 @@ class Loop:
             if self._aborted:
                 raise Stopped("stopped")
             step_point = point.step(number, load)
-            step = Cell(site, step_point, step_point.measuring_s)
+            step = Treatment(site, step_point, step_point.measuring_s)
             self._plan.resume(step, self._sites.history[site], facts, record.series)
             return self._run_trial(step, repetition, step_of=treatment)
 
@@ -238,7 +240,7 @@ class Loop:
             ended=time.time(),
         )
 
-    def _run_attempt(self, treatment: Cell, repetition: int, owner: Cell) -> Record:
+    def _run_attempt(self, treatment: Treatment, repetition: int, owner: Treatment) -> Record:
         """Have the experiment measure once, and return the record of what happened."""
         facts = self._sites.readiness[treatment.site].facts
         trial = Trial(self._testbed, self._plan.name, treatment.site, facts, self._sites.daemons)
@@ -267,7 +269,7 @@ class Loop:
             measuring_s=trial.measuring_s,
         )
 
-    def _block(self, treatment: Cell, repetition: int, outcome: Status, reason: str) -> Judged:
+    def _block(self, treatment: Treatment, repetition: int, outcome: Status, reason: str) -> Judged:
         """End a treatment for this launch, with one record that says why it cannot run.
 
         That record has no conditions, so the next launch tries again.
@@ -280,7 +282,7 @@ class Loop:
             self._store(replace(record, outcome=outcome, reason=reason))
         return Judged(outcome, reason)
 
-    def _new_record(self, treatment: Cell, repetition: int, owner: Cell) -> Record:
+    def _new_record(self, treatment: Treatment, repetition: int, owner: Treatment) -> Record:
         """Return the next attempt's record, still empty. `owner` differs only for a search's step."""
         site = treatment.site
         facts = self._sites.readiness[site].facts

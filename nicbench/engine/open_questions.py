@@ -9,7 +9,7 @@ from analysis.results import Levels, Result
 from analysis.statistics.intervals import Sample
 from analysis.statistics.significance import ALPHA
 from experiments.registry import describe
-from nicbench.engine.cell import Cell
+from nicbench.engine.treatment import Treatment
 
 #: The table's size is not known until every experiment has run. A guess that is too large costs a
 #: block or so; one that is too small would stop at comparisons that the table then leaves open.
@@ -23,7 +23,7 @@ class Questions:
     """Each of `workloads` has the points of all its settings and sites, and is known by its index."""
 
     def __init__(
-        self, workloads: Sequence[Sequence[Cell]], margin: float, planned: int, cap: int
+        self, workloads: Sequence[Sequence[Treatment]], margin: float, planned: int, cap: int
     ) -> None:
         self._workloads = workloads
         self._margin = margin
@@ -45,7 +45,9 @@ class Questions:
         workload_of = {}
         for index in sorted({*measured, *self._lenders}) if measured else ():
             self._open.pop(index, None)
-            results = [result for cell in self._workloads[index] for result in _results(cell)]
+            results = [
+                result for treatment in self._workloads[index] for result in _results(treatment)
+            ]
             for pair in pairing.at_best_settings(results):
                 if pair.ours[0].placement != "host":
                     workload_of[pair] = index
@@ -57,14 +59,14 @@ class Questions:
                 self._open[index] = min(rank, self._open.get(index, rank))
 
 
-def _results(cell: Cell) -> Iterator[Result]:
+def _results(treatment: Treatment) -> Iterator[Result]:
     """Yield the results so far of a point's goals. A control and a search have none."""
-    point, site = cell.point, cell.site
+    point, site = treatment.point, treatment.site
     if point.factors.get("variant") or point.search:
         return
     goal_metrics = {goal.metric for goal in describe(point.experiment).goals}
     by_repetition: dict[tuple[str, Levels], dict[int, float]] = defaultdict(dict)
-    for repetition, trial in cell.done.items():
+    for repetition, trial in treatment.done.items():
         for row in trial.rows if trial.status == "ok" else ():
             if row.metric in goal_metrics:
                 by_repetition[row.metric, tuple(row.levels.items())][repetition] = row.value

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 
 from experiments import registry
 from experiments.definition import Experiment
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.trial import Placement, Site
 from hosts.config.inventory import Inventory
-from nicbench.engine.cell import Cell
 from nicbench.engine.request import Request
-from nicbench.engine.schedule import Policy
+from nicbench.engine.schedule import TrialSchedule
 from nicbench.engine.sweep import Point
+from nicbench.engine.treatment import Treatment
 from nicbench.readiness import site_checks
+from store.conditions import Conditions
 from store.ledger import History
 from store.records import Facts, digest
-from store.standing import Conditions
 
 #: The control measures one point in this many, and at least two.
 _CONTROL_EVERY = 5
@@ -38,7 +38,7 @@ class Plan:
     request: Request
     inventory: Inventory
     points: list[Point]
-    schedule: Policy
+    schedule: TrialSchedule
     #: By host, the facts that the run folder has kept of it. They serve until it is examined.
     known_facts: Mapping[str, Facts]
 
@@ -77,12 +77,12 @@ class Plan:
             sweep.append(entry)
         return sweep
 
-    def treatments(self, site: Site, facts: Facts | None = None) -> list[Cell]:
+    def treatments(self, site: Site, facts: Facts | None = None) -> list[Treatment]:
         """Return those of `all_treatments` that `only` selects."""
         treatments = self.all_treatments(site, facts)
         return [each for each in treatments if self.request.selects(each.levels)]
 
-    def all_treatments(self, site: Site, facts: Facts | None = None) -> list[Cell]:
+    def all_treatments(self, site: Site, facts: Facts | None = None) -> list[Treatment]:
         """Return a site's treatments, given its device's facts or else those that are known."""
         points = [point for point in self.points if site.placement in self._placements(point)]
         if expand := self.experiment.expand:
@@ -95,12 +95,12 @@ class Plan:
             ]
         if self.request.control and site.placement == "host":
             points += _controls(points)
-        treatments = (Cell(site, point, point.measuring_s) for point in points)
+        treatments = (Treatment(site, point, point.measuring_s) for point in points)
         return list({treatment.key: treatment for treatment in treatments}.values())
 
     def resume(
         self,
-        treatment: Cell,
+        treatment: Treatment,
         history: History,
         facts: Mapping[str, Facts],
         series: int | None = None,
@@ -112,7 +112,7 @@ class Plan:
         """
         reusable = history.reusable(treatment.key, self._conditions(treatment, facts), series)
         treatment.conditions = reusable.conditions
-        treatment.done = {record.repetition: judge(record) for record in reusable.records}
+        treatment.done = {record.repetition: evaluate(record) for record in reusable.records}
         return reusable.outdated
 
     def estimate(self, history: History | None = None) -> Estimate:
@@ -125,7 +125,7 @@ class Plan:
                 self.resume(treatment, history, facts={})
         return self.remaining(treatments)
 
-    def remaining(self, treatments: Iterable[Cell]) -> Estimate:
+    def remaining(self, treatments: Iterable[Treatment]) -> Estimate:
         """Return the work that these treatments still need."""
         trials, seconds = 0, 0.0
         for treatment in treatments:
@@ -136,7 +136,7 @@ class Plan:
                 seconds += count * (treatment.measuring_s + setup_s)
         return Estimate(trials, seconds)
 
-    def _conditions(self, treatment: Cell, facts: Mapping[str, Facts]) -> Conditions:
+    def _conditions(self, treatment: Treatment, facts: Mapping[str, Facts]) -> Conditions:
         hosts = self.inventory.hosts
         accelerators = hosts[treatment.site.device].profile.accelerators
         accelerator = accelerators.get(str(treatment.point.factors.get("accelerator")))

@@ -69,7 +69,7 @@ class Progress:
 
     def say(self, text: str) -> None:
         """Write a message that stays."""
-        self._write(f"{printable_lines(self.secrets.message(text))}\n", stays=True)
+        self._write(f"{printable_lines(self.secrets.redact_message(text))}\n", stays=True)
 
     def _write(self, text: str, *, stays: bool) -> None:
         with self._lock:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from experiments.registry import describe
 from nicbench.engine import stopping
-from nicbench.engine.cell import Cell
+from nicbench.engine.request import Request
+from nicbench.engine.treatment import Treatment
 from store.records import Level, canonical, digest
 
 #: What the default run may add to each experiment. It keeps the whole run within 8 minutes.
@@ -20,41 +21,37 @@ _EQUAL_SIDES_EVERY = 3
 _SETUP_S = 0.2
 
 #: Treatments with one repetition number, to be measured one right after the other.
-Block = list[tuple[Cell, int]]
+Block = list[tuple[Treatment, int]]
 
 
 @dataclass(frozen=True)
-class Policy:
+class TrialSchedule:
     """The order and the number of one experiment's trials."""
 
-    seed: int
-    precision: float | None = None
-    cap: int = stopping.DEFAULT_CAP
-    budgeted: bool = False
-    margin: float = 1.25
+    request: Request
     #: The time that a fixed effort may add, where the sides seem to differ.
     spare_s: float = 0.0
 
-    def min_repetitions(self, treatment: Cell) -> int:
+    def min_repetitions(self, treatment: Treatment) -> int:
         """Return how many repetitions a treatment gets, whatever they show."""
-        if self.precision is None:
+        if not self.request.adaptive:
             return treatment.point.repetitions
-        return min(stopping.MIN_REPETITIONS, self.cap)
+        return min(stopping.MIN_REPETITIONS, self.request.cap)
 
-    def is_imprecise(self, treatment: Cell) -> bool:
+    def is_imprecise(self, treatment: Treatment) -> bool:
         """Return whether a treatment has an interval that is too wide for adaptive effort."""
-        if self.precision is None:
+        if not self.request.adaptive:
             return False
-        samples = treatment.tally.running.values()
-        return any(sample.trusted_width() > self.precision for sample in samples)
+        samples = treatment.samples.running.values()
+        return any(sample.trusted_width() > self.request.precision for sample in samples)
 
-    def trials(self, treatments: list[Cell]) -> Iterator[tuple[Cell, int]]:
+    def trials(self, treatments: list[Treatment]) -> Iterator[tuple[Treatment, int]]:
         """Yield every trial, as its treatment and repetition. Each must be measured before the next."""
         yield from self.planned_trials(treatments)
         for block in self.extra_blocks(treatments):
             yield from block
 
-    def planned_trials(self, treatments: list[Cell]) -> Iterator[tuple[Cell, int]]:
+    def planned_trials(self, treatments: list[Treatment]) -> Iterator[tuple[Treatment, int]]:
         """Yield the trials that each treatment needs for itself.
 
         They come round by round, so that drift hits all points alike.
@@ -65,15 +62,15 @@ class Policy:
                 if treatment.next_repetition == repetition and self._needs_trial(treatment):
                     yield treatment, repetition
 
-    def extra_blocks(self, treatments: list[Cell]) -> Iterator[Block]:
+    def extra_blocks(self, treatments: list[Treatment]) -> Iterator[Block]:
         """Yield what follows the planned trials of all sites. Each must be measured before the next."""
         compared = [each for each in treatments if not each.point.search]
-        if compared and (self.precision is not None or self.spare_s):
+        if compared and (self.request.adaptive or self.spare_s):
             yield from self._blocks_for_open_comparisons(_grouped(compared, _workload_levels))
-        if self.budgeted:
+        if self.request.budgeted:
             yield from self._blocks_for_widest_intervals(_grouped(treatments, _point_levels))
 
-    def _blocks_for_open_comparisons(self, workloads: list[list[Cell]]) -> Iterator[Block]:
+    def _blocks_for_open_comparisons(self, workloads: list[list[Treatment]]) -> Iterator[Block]:
         """Yield, in rounds, a block for each undecided workload, the nearest to a verdict first."""
         treatments = list(itertools.chain.from_iterable(workloads))
         planned = min(map(self.min_repetitions, treatments))
@@ -82,16 +79,21 @@ class Policy:
         # Late, since it needs SciPy.
         from nicbench.engine import open_questions
 
-        adaptive = self.precision is not None
+        adaptive = self.request.adaptive
         left_s = math.inf if adaptive else self.spare_s - self._spare_spent_s(treatments)
-        questions = open_questions.Questions(workloads, self.margin, planned, self.cap)
+        questions = open_questions.Questions(
+            workloads, self.request.margin, planned, self.request.cap
+        )
         idle = False
         for round_number in itertools.count(1):
             equal_sides_too = adaptive and (idle or round_number % _EQUAL_SIDES_EVERY == 0)
             measured = []
             for index in questions.open(seeming_equal=equal_sides_too):
                 chosen = [each for each in workloads[index] if _is_worth_repeating(each)]
-                if not _has_both_sides(chosen) or max(each.tried for each in chosen) >= self.cap:
+                if (
+                    not _has_both_sides(chosen)
+                    or max(each.tried for each in chosen) >= self.request.cap
+                ):
                     continue
                 block_s = sum(map(_trial_s, chosen))
                 if block_s <= left_s:
@@ -103,13 +105,13 @@ class Policy:
                 return
             questions.review(measured)
 
-    def _spare_spent_s(self, treatments: list[Cell]) -> float:
+    def _spare_spent_s(self, treatments: list[Treatment]) -> float:
         """Return the spare time that earlier launches have used."""
         return sum(
             _trial_s(each) * max(0, each.tried - self.min_repetitions(each)) for each in treatments
         )
 
-    def _blocks_for_widest_intervals(self, points: list[list[Cell]]) -> Iterator[Block]:
+    def _blocks_for_widest_intervals(self, points: list[list[Treatment]]) -> Iterator[Block]:
         """Yield a block for the point whose interval is the widest, again and again."""
         queue = [(-_widest(treatments), index) for index, treatments in enumerate(points)]
         heapq.heapify(queue)
@@ -119,40 +121,40 @@ class Policy:
                 yield self._block(chosen)
             heapq.heapreplace(queue, (-_widest(points[index]), index))
 
-    def _block(self, treatments: list[Cell]) -> Block:
+    def _block(self, treatments: list[Treatment]) -> Block:
         """Return a trial of each treatment, under a repetition number that none of them has used."""
-        used = [max([each.tally.highest_repetition, *each.failed]) for each in treatments]
+        used = [max([each.samples.highest_repetition, *each.failed]) for each in treatments]
         repetition = max(used) + 1
         return [(treatment, repetition) for treatment in self._shuffled(treatments, repetition)]
 
-    def _needs_trial(self, treatment: Cell) -> bool:
+    def _needs_trial(self, treatment: Treatment) -> bool:
         if not treatment.measurable:
             return False
         if treatment.next_repetition <= self.min_repetitions(treatment):
             return True
-        below_cap = treatment.next_repetition <= self.cap
-        return not self.budgeted and below_cap and self.is_imprecise(treatment)
+        below_cap = treatment.next_repetition <= self.request.cap
+        return not self.request.budgeted and below_cap and self.is_imprecise(treatment)
 
-    def _shuffled(self, treatments: list[Cell], repetition: int) -> list[Cell]:
+    def _shuffled(self, treatments: list[Treatment], repetition: int) -> list[Treatment]:
         """Return the treatments in a seeded order that survives a restart.
 
         It keeps a workload's settings together, and within them a point's placements and its control.
         """
 
-        def position(treatment: Cell) -> list[str]:
+        def position(treatment: Treatment) -> list[str]:
             own = [treatment.site.placement, treatment.site.device, treatment.point.factors]
             groups = (_workload_levels(treatment), _point_levels(treatment), own)
-            return [digest([self.seed, repetition, group]) for group in groups]
+            return [digest([self.request.seed, repetition, group]) for group in groups]
 
         return sorted(treatments, key=position)
 
 
-def _point_levels(treatment: Cell) -> dict[str, Level]:
+def _point_levels(treatment: Treatment) -> dict[str, Level]:
     """Return the levels that a point shares with its control."""
     return {name: level for name, level in treatment.point.factors.items() if name != "variant"}
 
 
-def _workload_levels(treatment: Cell) -> dict[str, Level]:
+def _workload_levels(treatment: Treatment) -> dict[str, Level]:
     """Return the levels that say what the work is, without those that say how it is done."""
     description = describe(treatment.point.experiment)
     tunable = {*description.settings, "accelerator", "offload"}
@@ -161,33 +163,35 @@ def _workload_levels(treatment: Cell) -> dict[str, Level]:
     return {name: level for name, level in _point_levels(treatment).items() if name not in tunable}
 
 
-def _grouped(treatments: list[Cell], key: Callable[[Cell], object]) -> list[list[Cell]]:
+def _grouped(
+    treatments: list[Treatment], key: Callable[[Treatment], object]
+) -> list[list[Treatment]]:
     groups = defaultdict(list)
     for treatment in treatments:
         groups[canonical(key(treatment))].append(treatment)
     return list(groups.values())
 
 
-def _trial_s(treatment: Cell) -> float:
+def _trial_s(treatment: Treatment) -> float:
     return treatment.measuring_s + _SETUP_S
 
 
-def _is_worth_repeating(treatment: Cell) -> bool:
+def _is_worth_repeating(treatment: Treatment) -> bool:
     # A point that mostly fails its checks would swallow the time.
-    return treatment.measurable and treatment.tally.statuses["ok"] * 2 >= len(treatment.done) > 0
+    return treatment.measurable and treatment.samples.statuses["ok"] * 2 >= len(treatment.done) > 0
 
 
-def _has_both_sides(treatments: list[Cell]) -> bool:
+def _has_both_sides(treatments: list[Treatment]) -> bool:
     placements = {each.site.placement for each in treatments if "variant" not in each.point.factors}
     return "host" in placements and len(placements) > 1
 
 
-def _widest(treatments: list[Cell]) -> float:
+def _widest(treatments: list[Treatment]) -> float:
     """Return the widest relative interval among those of the treatments that are worth repeating."""
     widths = [
         sample.trusted_width()
         for treatment in filter(_is_worth_repeating, treatments)
-        for sample in treatment.tally.running.values()
+        for sample in treatment.samples.running.values()
         if not sample.all_zero
     ]
     return max(widths, default=0)

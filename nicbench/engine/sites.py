@@ -11,15 +11,15 @@ from hosts.daemons import OpenContexts
 from hosts.errors import HostError, Unreachable
 from hosts.host import Host
 from hosts.testbed import Testbed, in_parallel
-from nicbench.engine.cell import Cell
 from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
+from nicbench.engine.treatment import Treatment
 from nicbench.readiness import site_checks
 from nicbench.readiness.site_checks import Readiness
+from store.conditions import identity
 from store.folder import RunFolder
 from store.ledger import History, Ledger
 from store.records import Facts, Launch
-from store.standing import identity
 
 _MANIFEST_LOCK = threading.Lock()
 
@@ -35,7 +35,7 @@ class ExaminedSites:
         self._plan = plan
         self._launch = launch
         self._progress = progress
-        self.treatments: dict[Site, list[Cell]] = {}
+        self.treatments: dict[Site, list[Treatment]] = {}
         self.readiness: dict[Site, Readiness] = {}
         self.history: dict[Site, History] = {}
         #: The daemons that stay up between trials.

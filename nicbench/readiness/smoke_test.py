@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from experiments.definition import Finding
-from store.errors import gist
+from store.errors import reason_key
 from store.records import Status
 
 #: Fixes by the system's own words, whichever program passes them on. The first that fits is given.
@@ -50,7 +50,7 @@ def findings(trials: Sequence[SmokeTrial]) -> list[Finding]:
     by_cause: dict[str, list[SmokeTrial]] = defaultdict(list)
     for trial in started or trials:
         if trial.status != "ok":
-            by_cause[gist(trial.reason)].append(trial)
+            by_cause[reason_key(trial.reason)].append(trial)
     any_ok = any(trial.status == "ok" for trial in trials)
     return [
         Finding(

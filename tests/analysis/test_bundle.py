@@ -12,7 +12,7 @@ from analysis.bundle import archive
 from analysis.bundle.anonymizer import DOMAIN_NAME, Addresses
 from analysis.bundle.copier import SecretScrubber
 from analysis.run import Run
-from analysis.tables import cleaned
+from analysis.tables import redaction
 from experiments.reading import Judged
 from nicbench.commands import main
 from parsers import ParseError, iperf3, ping
@@ -153,18 +153,18 @@ def test_a_blind_run_keeps_its_results_and_its_links(source, blind):
 
 
 def read_by(parser):
-    def judge(record):
+    def evaluate(record):
         try:
             values = parser.parse(record.steps["ping"].stdout)
         except (KeyError, ParseError):
             return Judged("invalid", "unreadable")
         return Judged("ok", "", tuple(Row(each.metric, each.value, each.unit) for each in values))
 
-    return judge
+    return evaluate
 
 
 def test_a_user_whose_name_a_tool_prints_does_not_spoil_the_output(tmp_path, monkeypatch):
-    monkeypatch.setattr(cleaned, "judge", read_by(iperf3))
+    monkeypatch.setattr(redaction, "evaluate", read_by(iperf3))
     output = "receiver@osprey:/home/receiver$ iperf3\n" + authors_tree.iperf3(400)
     run = measured(tmp_path / "run", {"server": {"ssh": "receiver@osprey"}}, output)
     made = bundle.make(run.path, tmp_path / "b.tar.gz", anonymize=True)
@@ -174,7 +174,7 @@ def test_a_user_whose_name_a_tool_prints_does_not_spoil_the_output(tmp_path, mon
 
 
 def test_a_bundle_is_refused_rather_than_change_a_result(tmp_path, monkeypatch):
-    monkeypatch.setattr(cleaned, "judge", read_by(ping))
+    monkeypatch.setattr(redaction, "evaluate", read_by(ping))
     cut_key = KEY.partition("\n")[0] + "\n"
     run = measured(tmp_path / "run", output=cut_key + authors_tree.ping("0.400"))
     with pytest.raises(UserError, match=r"raw/vpn/.*json holds something private"):

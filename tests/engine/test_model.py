@@ -68,7 +68,7 @@ class Folder(RuleBasedStateMachine):
             for size in self.sizes:
                 assert len(table[device, size]) >= self.repetitions
                 assert set(table[device, size]) == {LIMIT[profile]}
-        assert self.bench.study().pending() == []
+        assert self.bench.planner().pending() == []
 
     @rule(sizes=st.sets(st.sampled_from(SIZES), min_size=1), repetitions=st.integers(1, 2))
     def edit_the_sweep(self, sizes, repetitions):

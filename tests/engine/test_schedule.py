@@ -10,16 +10,20 @@ from experiments.reading import Judged
 from experiments.speed.measure import Settings
 from experiments.trial import Site
 from nicbench.engine import stopping
-from nicbench.engine.cell import MAX_FAILURES, Cell
-from nicbench.engine.schedule import Policy
+from nicbench.engine.request import Request
+from nicbench.engine.schedule import TrialSchedule
 from nicbench.engine.sweep import Point
+from nicbench.engine.treatment import MAX_FAILURES, Treatment
 from store.records import Row
 
 SITES = [Site("host", "server", ("server",)), Site("nic", "card", ("card",))]
 
 
-def make_schedule(seed, precision=None, cap=stopping.DEFAULT_CAP, budgeted=False, spare_s=0.0):
-    return Policy(seed, precision, cap, budgeted, spare_s=spare_s)
+def make_schedule(budgeted=False, spare_s=0.0, **settings):
+    effort = "adaptive" if "precision" in settings else "quick"
+    return TrialSchedule(
+        Request(effort=effort, budget="1h" if budgeted else None, **settings), spare_s
+    )
 
 
 def treatments(sizes=(16, 64, 256, 1024), repetitions=3, sites=SITES):
@@ -27,7 +31,7 @@ def treatments(sizes=(16, 64, 256, 1024), repetitions=3, sites=SITES):
         Point("speed", Settings(algorithm="sha256", size=size, duration_s=1), repetitions)
         for size in sizes
     ]
-    return [Cell(site, point, 1.0) for site in sites for point in points]
+    return [Treatment(site, point, 1.0) for site in sites for point in points]
 
 
 def play(schedule, waiting, noise=lambda size: 0.0, most=10_000, status="ok"):
@@ -154,7 +158,7 @@ def test_a_control_is_measured_beside_its_point():
 @pytest.mark.parametrize("budgeted", [False, True])
 def test_the_work_between_two_trials_does_not_grow_with_the_records(budgeted):
     def calls(records):
-        schedule = make_schedule(seed=1, precision=0.02 if budgeted else None, budgeted=budgeted)
+        schedule = make_schedule(seed=1, budgeted=budgeted)
         waiting = treatments(sizes=[16, 64], repetitions=records + 100)
         for treatment in waiting:
             rows = [Row("throughput", 1.0 + number % 3, "B/s") for number in range(records)]

@@ -93,11 +93,11 @@ def test_a_redo_replaces_a_point_only_when_it_has_all_its_repetitions(bench):
 def test_only_narrows_a_run_and_a_redo(bench, only, expected):
     bench.sweep(size=[16, 64, 1024])
     assert points(bench.run(only=only)) == expected
-    assert bench.study(only=only).pending() == []
+    assert bench.planner(only=only).pending() == []
     assert len(bench.run()) == 6 - len(expected)
     assert points(bench.run(only=only, redo="toy")) == expected
     assert len(bench.table()) == 6
-    assert bench.study().pending() == []
+    assert bench.planner().pending() == []
 
 
 @pytest.mark.parametrize(
@@ -122,7 +122,7 @@ def test_new_factors_orphan_no_record_and_measure_nothing_again(bench):
         earlier={"window": None, "mode": "old"},
         field='mode: str = "old"',
     )
-    assert bench.study().pending() == []
+    assert bench.planner().pending() == []
     bench.sweep(size=[16, 64], window=[4, 8], repetitions=2)
     assert len(bench.run()) == 12
     tidy = Run(bench.results).tidy("toy")
@@ -158,10 +158,10 @@ def test_it_does_not_give_up_where_other_trials_work(bench):
 
 def test_the_control_is_on_in_new_folders_of_the_larger_efforts_alone(bench, tmp_path):
     bench.run()
-    assert not bench.study(effort="paper").request.control
-    assert bench.study(effort="paper", results=tmp_path / "new").request.control
+    assert not bench.planner(effort="paper").request.control
+    assert bench.planner(effort="paper", results=tmp_path / "new").request.control
     assert points(bench.run(control=True)) == [("server", 16), ("server", 64)]
-    assert bench.study().pending() == []
+    assert bench.planner().pending() == []
     assert list(Run(bench.results).tidy("toy")["variant"]).count("control") == 2
 
 
@@ -179,5 +179,5 @@ def test_a_sweep_may_ask_for_the_gateway(bench):
 )
 def test_an_empty_sweep_file_is_named(bench, capsys, text, warns):
     (bench.folder / "sweeps/toy.yaml").write_bytes(text)
-    bench.study().pending()
+    bench.planner().pending()
     assert ("toy.yaml is empty" in capsys.readouterr().err) == warns

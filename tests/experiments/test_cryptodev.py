@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from analysis.run import Run
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.tools.dpdk import run as dpdk
 from experiments.tools.dpdk.transforms import TRANSFORMS
 from figures.kit.build import build
@@ -72,7 +72,7 @@ def test_software_is_right_and_labelled_in_both_placements(study):
 
 def test_only_hardware_has_a_grade(study):
     proofs = {
-        name: {row.proof for row in judge(trial(study, name).record).rows}
+        name: {row.proof for row in evaluate(trial(study, name).record).rows}
         for name in ("none", "stand-in")
     }
     assert proofs == {"none": {""}, "stand-in": {"counted"}}
@@ -100,7 +100,7 @@ def test_a_driver_that_is_not_ready_is_unsupported(study, name, words):
 def test_each_check_can_fail(study, step, old, new, reason):
     record = trial(study).record
     spoilt = replace(record.steps[step], stdout=re.sub(old, new, record.steps[step].stdout))
-    judged = judge(replace(record, steps=record.steps | {step: spoilt}))
+    judged = evaluate(replace(record, steps=record.steps | {step: spoilt}))
     assert judged.status == "invalid"
     assert reason in judged.reason
 

@@ -10,7 +10,7 @@ from analysis.checks import crosschecks
 from analysis.run import Run
 from experiments.handshake import measure, read
 from experiments.handshake.settings import Settings
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.tools.ab import run as ab
 from experiments.tools.nginx import read as nginx_log
 from experiments.tools.nginx import run as nginx
@@ -149,8 +149,8 @@ def test_a_split_over_a_management_link_is_invalid(tmp_path, monkeypatch):
 @on_lab
 def test_a_percentile_needs_enough_requests(study, monkeypatch):
     monkeypatch.setattr(read, "MIN_REQUESTS", 10**6)
-    assert "too short" in judge(study[1]["host", "latency"].record).reason
-    assert judge(study[1]["host", "rate"].record).status == "ok"
+    assert "too short" in evaluate(study[1]["host", "latency"].record).reason
+    assert evaluate(study[1]["host", "rate"].record).status == "ok"
 
 
 @on_lab

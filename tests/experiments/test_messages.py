@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from experiments.messages import programs
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.trial import secret
 from tests.support import lab, messages, messages_reference
 
@@ -143,6 +143,6 @@ def test_an_external_responder_is_measured_with_no_ssh(tmp_path, prebuilt):
         "keyless": "unsupported",
     }
     assert small["fpga"].values["latency_mean"] > 0
-    assert {gap.status for gap in judge(small["fpga"].record).gaps} == {"unsupported"}
+    assert {gap.status for gap in evaluate(small["fpga"].record).gaps} == {"unsupported"}
     assert "options.messages.key_file" in small["keyless"].reason
     assert all("up to 256 B" in each.reason for each in having(trials, size=512))

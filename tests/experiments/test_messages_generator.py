@@ -11,7 +11,7 @@ import time
 import pytest
 
 from experiments.messages import programs
-from experiments.registry import judge
+from experiments.registry import evaluate
 from tests.support import messages
 from tests.support import messages_reference as reference
 from tests.support.messages import KEY, generate, record, standing_in
@@ -90,7 +90,7 @@ def keeps_rejections_to_itself(request):
 def test_a_dishonest_responder_makes_the_trial_invalid(program, primitive, answers, reason):
     with standing_in(answers) as port:
         load = generate(program, port, primitive=primitive, rate=200)
-    result = judge(record(load, primitive=primitive))
+    result = evaluate(record(load, primitive=primitive))
     assert (result.status, result.rows) == ("invalid", ())
     assert reason in result.reason
 
@@ -106,13 +106,13 @@ def test_malformed_replies_are_wrong_and_harm_nothing(program):
     with standing_in(answers) as port:
         load = generate(program, port, rate=1000)
     assert load["wrong"] > 73
-    assert judge(record(load)).status == "invalid"
+    assert evaluate(record(load)).status == "invalid"
 
 
 def test_a_closed_port_and_a_refusal_end_the_trial_at_once(program):
     with standing_in(lambda request: [with_status(request, reference.UNSUPPORTED)]) as port:
         assert generate(program, port, seconds=3600)["declined"] == 1
-    assert "Connection refused" in judge(record(generate(program, port, seconds=3600))).reason
+    assert "Connection refused" in evaluate(record(generate(program, port, seconds=3600))).reason
 
 
 def test_losses_are_counted_and_do_not_slow_an_offered_load(program):
@@ -131,7 +131,7 @@ def test_latency_and_compute_time_are_what_the_responder_took(program):
 
     with standing_in(slow) as port:
         load = generate(program, port, timed=1, seconds=0.5)
-    values = {row.metric: row.value for row in judge(record(load, duration_s=0.5)).rows}
+    values = {row.metric: row.value for row in evaluate(record(load, duration_s=0.5)).rows}
     assert values["compute_time"] == pytest.approx(1.234567e-3, rel=1e-5)
     assert load["compute"]["p50"] == load["compute"]["p99"] == pytest.approx(1.234567e-3, rel=0.004)
     assert values["other_time"] == pytest.approx(values["latency_mean"] - values["compute_time"])
@@ -156,7 +156,7 @@ def test_a_generator_that_was_held_up_counts_from_the_due_time_and_takes_the_bla
             process.send_signal(signal.SIGCONT)
             load = json.load(process.stdout)
     assert load["latency"]["p99"] >= load["send_delay"]["p99"] > 0.25
-    result = judge(record(load, duration_s=1, workload="offered", rate=200))
+    result = evaluate(record(load, duration_s=1, workload="offered", rate=200))
     assert result.status == "invalid"
     assert result.reason.startswith("the generator fell behind")
 

@@ -9,7 +9,7 @@ import pytest
 
 from analysis import verdict_tables
 from experiments.messages.measure import Settings
-from experiments.registry import judge
+from experiments.registry import evaluate
 from figures.kit import build
 from figures.kit.style import Style
 from figures.messages import published
@@ -59,7 +59,7 @@ def values(result):
     ],
 )
 def test_the_responder_must_have_done_what_the_label_says(acceleration, seen, reason):
-    result = judge(record(lone(), responder(**seen), acceleration=acceleration))
+    result = evaluate(record(lone(), responder(**seen), acceleration=acceleration))
     assert result.status == ("invalid" if reason else "ok")
     assert reason in result.reason
 
@@ -77,7 +77,7 @@ def test_the_responder_must_have_done_what_the_label_says(acceleration, seen, re
     ],
 )
 def test_a_rate_is_the_devices_only_if_it_was_saturated(report, ours, reason):
-    result = judge(record(report, ours, workload="saturation"))
+    result = evaluate(record(report, ours, workload="saturation"))
     found = values(result)
     assert (result.status, found["served_rate"], found["unsaturated"]) == ("ok", 1e5, bool(reason))
     assert found.get("saturation_rate") == (None if reason else 1e5)
@@ -96,13 +96,13 @@ def test_a_rate_is_the_devices_only_if_it_was_saturated(report, ours, reason):
     ],
 )
 def test_a_closed_loop_obeys_littles_law(workload, report, status, warned):
-    result = judge(record(report, responder(), workload=workload))
+    result = evaluate(record(report, responder(), workload=workload))
     assert (result.status, "Little's law" in result.reason) == (status, status == "invalid")
     assert any("Little's law" in row.warning for row in result.rows) == warned
 
 
 def offered(**changes):
-    return judge(record(load(**changes), workload="offered", rate=100_000))
+    return evaluate(record(load(**changes), workload="offered", rate=100_000))
 
 
 def test_an_overloaded_device_is_a_result():
@@ -130,7 +130,7 @@ def test_a_generator_that_fell_behind_is_not_blamed_on_the_device(changes, reaso
 def test_bursts_excuse_no_loss_of_a_responder_that_never_rested(idle_s, status):
     report = load(bunched=3000, served=9000, latency=times(9000))
     trial = record(report, responder(idle_s=idle_s), workload="offered", rate=100_000)
-    assert judge(trial).status == status
+    assert evaluate(trial).status == status
 
 
 def test_only_the_latency_that_the_generator_made_is_withheld():
@@ -144,7 +144,7 @@ def test_only_the_latency_that_the_generator_made_is_withheld():
     [(times(0, 0), "unsupported"), (times(10, 1e-6), "invalid"), (times(160, 1), "invalid")],
 )
 def test_no_split_without_believable_compute_times(compute, status):
-    result = judge(record(lone(compute=compute)))
+    result = evaluate(record(lone(compute=compute)))
     assert {gap.metric: gap.status for gap in result.gaps} == dict.fromkeys(
         ["compute_time", "other_time"], status
     )
@@ -154,12 +154,12 @@ def test_no_split_without_believable_compute_times(compute, status):
 @pytest.mark.parametrize("output", ["", "{", '{"right": 1}', "Segmentation fault"])
 def test_broken_output_is_invalid(output):
     broken = replace(record(load()), steps={"load": Step("client", "generator", output)})
-    assert judge(broken).reason.startswith("unreadable output")
+    assert evaluate(broken).reason.startswith("unreadable output")
 
 
 def test_silence_and_a_stepped_clock_are_invalid():
-    assert "no message was answered" in judge(record(load(right=0))).reason
-    assert "clock" in judge(record(load(fastest_s=-1))).reason
+    assert "no message was answered" in evaluate(record(load(right=0))).reason
+    assert "clock" in evaluate(record(load(fastest_s=-1))).reason
 
 
 @pytest.mark.parametrize(

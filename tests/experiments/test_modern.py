@@ -10,7 +10,7 @@ import yaml
 
 from analysis.run import Run
 from experiments.modern.read import SAMPLE_B
-from experiments.registry import judge
+from experiments.registry import evaluate
 from figures.kit.build import build
 from figures.kit.style import Style
 from hosts.facts import version_at_least
@@ -56,7 +56,7 @@ def test_each_operation_is_a_row_with_what_openssl_counted(trials, algorithm, op
     assert (trial.status, trial.reason) == ("ok", "")
     counted = re.findall(r"\+R\d+:(\d+):.*:([\d.]+)", trial.record.steps["speed"].stderr)
     rates = [int(count) / float(seconds) for count, seconds in counted]
-    found = {row.levels["operation"]: row.value for row in judge(trial.record).rows}
+    found = {row.levels["operation"]: row.value for row in evaluate(trial.record).rows}
     assert found == pytest.approx(dict(zip(operations, rates, strict=True)), 1e-4)
     assert trial.record.measuring_s == len(operations)
 
@@ -74,7 +74,7 @@ def test_bytes_a_second_are_what_openssl_counted(trials, algorithm):
 def test_another_parameter_set_is_not_taken_for_the_one_asked(trials):
     record = trials["ml-kem-768", "none"].record
     assert (
-        judge(replace(record, factors=record.factors | {"algorithm": "ml-kem-512"})).status
+        evaluate(replace(record, factors=record.factors | {"algorithm": "ml-kem-512"})).status
         == "invalid"
     )
 
@@ -168,6 +168,6 @@ def test_what_is_no_generator_gives_no_number(generators):
 def test_a_read_that_is_in_doubt_is_invalid(generators, step, old, new, words):
     record = generators["card"].record
     changed = replace(record.steps[step], stdout=record.steps[step].stdout.replace(old, new))
-    judged = judge(replace(record, steps=record.steps | {step: changed}))
+    judged = evaluate(replace(record, steps=record.steps | {step: changed}))
     assert judged.status == "invalid"
     assert words in judged.reason

@@ -3,7 +3,7 @@
 import pytest
 
 from analysis.run import Run
-from experiments.registry import judge
+from experiments.registry import evaluate
 from figures.kit.build import build
 from figures.kit.style import Style
 from tests.support import lab, tunnels
@@ -44,6 +44,6 @@ def test_it_is_measured_tabled_and_drawn(study):
     ],
 )
 def test_each_check_can_fail(study, direction, old, new, reason):
-    judged = judge(tunnels.spoilt(by_direction(study)[direction].record, "account", old, new))
+    judged = evaluate(tunnels.spoilt(by_direction(study)[direction].record, "account", old, new))
     assert judged.status == "invalid"
     assert reason in judged.reason

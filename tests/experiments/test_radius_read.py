@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from nicbench.engine import sweep
 from store.errors import UserError
 from store.records import Record, Step
@@ -34,7 +34,7 @@ def judged(rate=1000, output=None, generator="nicbench", threads="Threads:\t1\n"
         steps=steps,
         evidence={"generator": generator, "load": {"requests": 2000, "rate": rate}},
     )
-    verdict = judge(record)
+    verdict = evaluate(record)
     return verdict, {row.metric: row.value for row in verdict.rows}
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import yaml
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.scaling.measure import EXPERIMENT, Settings, process_counts
 from hosts.config import inventory
 from nicbench.engine import sweep
@@ -133,14 +133,16 @@ def test_a_level_counts_only_if_openssl_confirms_it(trials, said, true_of):
         level: with_step(trials["server", level].record, "cpuinfo", stdout=f"CPUINFO: {said}\n")
         for level in ("native", "masked")
     }
-    assert [level for level, record in records.items() if judge(record).status == "ok"] == true_of
+    assert [
+        level for level, record in records.items() if evaluate(record).status == "ok"
+    ] == true_of
 
 
 @pytest.mark.lab
 def test_processes_that_ran_in_turn_are_no_capacity(trials):
     record = trials["server", "native"].record
     begun, _, first, second = record.steps["speed"].stderr.splitlines(keepends=True)
-    judged = judge(with_step(record, "speed", stderr=begun + first + begun + second))
+    judged = evaluate(with_step(record, "speed", stderr=begun + first + begun + second))
     assert (judged.status, judged.reason) == (
         "invalid",
         "only 1 of 2 processes had begun when one finished",

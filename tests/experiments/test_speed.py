@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.tools.openssl import accelerators
 from experiments.tools.openssl.read import loaded_modules
 from tests.support import conda
@@ -35,7 +35,7 @@ def test_the_rate_is_what_openssl_counted(trials):
 
 
 def test_a_signature_trial_gives_both_operations(trials):
-    rows = judge(trials["nic", "ecdsap256"].record).rows
+    rows = evaluate(trials["nic", "ecdsap256"].record).rows
     assert [(row.levels["operation"], row.unit) for row in rows] == [
         ("sign", "op/s"),
         ("verify", "op/s"),
@@ -63,7 +63,7 @@ def test_only_the_emulated_nic_is_masked(trials):
 )
 def test_output_that_is_not_what_the_label_says_is_invalid(trials, algorithm, label, words):
     record = trials["server", algorithm].record
-    judged = judge(replace(record, factors=record.factors | label))
+    judged = evaluate(replace(record, factors=record.factors | label))
     assert judged.status == "invalid"
     assert words in judged.reason
 
@@ -88,7 +88,7 @@ def test_only_the_lack_of_a_tag_after_decrypting_is_forgiven(trials, operation, 
         "steps": record.steps | {"speed": step},
         "factors": record.factors | {"operation": operation},
     }
-    assert judge(replace(record, **changed)).status == status
+    assert evaluate(replace(record, **changed)).status == status
 
 
 def test_a_tool_that_exits_0_with_no_result_is_invalid(tmp_path):
@@ -130,7 +130,7 @@ def unlike(tmp_path_factory):
 
 def operations(trial):
     asked = trial.record.factors["operation"]
-    return [row.levels.get("operation", asked) for row in judge(trial.record).rows]
+    return [row.levels.get("operation", asked) for row in evaluate(trial.record).rows]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from experiments import registry
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.trial import secret
 from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
@@ -134,14 +134,14 @@ POLICY = "src 198.18.0.0/24 dst 198.18.0.3/32\n\tdir in\n\ttmpl src 192.0.2.1 ds
     ],
 )
 def test_each_check_can_fail(study, cipher, step, old, new, reason):
-    judged = judge(tunnels.spoilt(study[1][cipher].record, step, old, new))
+    judged = evaluate(tunnels.spoilt(study[1][cipher].record, step, old, new))
     assert judged.status == "invalid"
     assert reason in judged.reason
 
 
 def test_lost_pings_are_reported(study):
     record = study[1]["aes-256-gcm"].record
-    judged = judge(tunnels.spoilt(record, "ping", r"\d+ received, \d+%", "3 received, 40%"))
+    judged = evaluate(tunnels.spoilt(record, "ping", r"\d+ received, \d+%", "3 received, 40%"))
     assert judged.status == "ok"
     assert [row.value for row in judged.rows if row.metric == "loss"] == [0.4]
 
@@ -222,7 +222,7 @@ def test_ipv6_with_ssh_on_the_data_address_and_a_crash(tmp_path):
         assert tunnels.network(machines) == before
     first, second = sorted(faults.stored(tmp_path, "vpn"), key=lambda record: record.attempt)
     assert "client-charon died" in first.reason
-    assert judge(second).status == "ok"
+    assert evaluate(second).status == "ok"
     assert "remote-host=2001:db8::3" in second.steps["client-sa"].stdout
 
 

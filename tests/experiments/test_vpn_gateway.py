@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from analysis.run import Run
-from experiments.registry import judge
+from experiments.registry import evaluate
 from figures.kit.build import build
 from figures.kit.style import Style
 from tests.support import lab, tunnels
@@ -95,7 +95,7 @@ POLICY = "src 198.19.255.0/24 dst 198.19.255.3/32\n\tdir in\n\ttmpl src 192.0.2.
     ],
 )
 def test_each_check_can_fail(study, name, step, old, new, reason):
-    judged = judge(tunnels.spoilt(study[1][name].record, step, old, new))
+    judged = evaluate(tunnels.spoilt(study[1][name].record, step, old, new))
     assert judged.status == "invalid"
     assert reason in judged.reason
 
@@ -129,7 +129,7 @@ def counted(record, sent, encrypted, arrived, gaps, old=False, link_bit_s=None):
     record = tunnels.spoilt(record, "gateway-path-after", r"(TX:.*\n\s*)", r"\g<1>9")
     record = tunnels.spoilt(record, "server-path-after", r"(RX:.*\n\s*)", r"\g<1>9")
     steps = record.steps | {"iperf3": replace(record.steps["iperf3"], stdout=json.dumps(report))}
-    return judge(
+    return evaluate(
         replace(record, steps=steps, evidence=record.evidence | {"link_bit_s": link_bit_s})
     )
 
@@ -159,7 +159,7 @@ def test_loss_is_the_devices_and_any_other_limit_is_named(
 
 
 def test_with_no_ping_answered_there_is_loss_and_no_latency(study):
-    judged = judge(tunnels.spoilt(study[1]["paced"].record, "pings-beside", r".*time=.*\n", ""))
+    judged = evaluate(tunnels.spoilt(study[1]["paced"].record, "pings-beside", r".*time=.*\n", ""))
     assert judged.status == "ok"
     assert "latency_p99" in {gap.metric for gap in judged.gaps} - {
         row.metric for row in judged.rows

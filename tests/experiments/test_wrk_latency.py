@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 
 from analysis.run import Run
-from experiments import registry
-from experiments.registry import judge
+from experiments.registry import evaluate
 from experiments.tools.wrk import read as wrk
 from experiments.tools.wrk import run as wrk_run
 from parsers import littles_law
 from store.folder import RunFolder
 from store.records import Record, Step
+from store.upgrade import upgrade_record
 from tests.support import authors
 from tests.support.lab import ROOT
 
@@ -83,7 +83,7 @@ def test_times_that_break_the_law_or_miss_replies_are_caught(stalled):
 
 @pytest.mark.slow
 def test_an_old_record_keeps_its_figures_and_is_marked(stalled):
-    new, old = reread(stalled), reread(registry.upgraded(replace(stalled, evidence={})))
+    new, old = reread(stalled), reread(upgrade_record(replace(stalled, evidence={})))
     filled = next(row.value for row in new.rows if row.metric == "wrk_filled_latency_mean")
     assert (old.latency_kind, old.problems, old.rows[0].value) == ("wrk-filled", (), filled)
     assert [doubt.check for doubt in old.warnings] == [littles_law.CHECK]
@@ -100,7 +100,7 @@ def test_old_and_new_repetitions_of_a_point_are_not_pooled(tmp_path):
         old, repetition=4, steps=steps, evidence={**old.evidence, "latencies": "measured"}
     )
     folder.add(new)
-    assert judge(new).status == "ok"
+    assert evaluate(new).status == "ok"
     means = Run(tmp_path).summary("https").query("metric == 'latency_mean'")
     assert set(zip(means["latencies"], means["n"], strict=True)) == {
         ("wrk-filled", 3),

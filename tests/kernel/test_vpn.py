@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from tests.support import faults, lab, tunnels
 
 pytestmark = pytest.mark.lab
@@ -32,11 +32,11 @@ def test_kernel_esp_carries_each_cipher(trials, cipher):
 
 def test_the_kernels_driver_is_shown_to_be_software(trials):
     record = trials["aes-256-gcm", "none"].record
-    assert [row.warning for row in judge(record).rows if row.check == "software"] == []
+    assert [row.warning for row in evaluate(record).rows if row.check == "software"] == []
     taken = tunnels.spoilt(
         record, "device-xfrm", r"(driver +: seqiv).*", r"\1(rfc4106-gcm-aes-chcr)"
     )
-    assert "an accelerator's driver, rfc4106-gcm-aes-chcr" in judge(taken).reason
+    assert "an accelerator's driver, rfc4106-gcm-aes-chcr" in evaluate(taken).reason
 
 
 def test_plaintext_is_proven_there_too(trials):
@@ -84,7 +84,7 @@ def test_evidence_of_offload(trials, asked, states, counts, reason):
     }
     steps = {name: replace(record.steps["device-xfrm"], stdout=text) for name, text in said.items()}
     factors = record.factors | {"offload": asked}
-    judged = judge(replace(record, factors=factors, steps=record.steps | steps))
+    judged = evaluate(replace(record, factors=factors, steps=record.steps | steps))
     assert judged.status == ("invalid" if reason else "ok")
     assert reason in judged.reason
 

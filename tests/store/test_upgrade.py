@@ -8,18 +8,18 @@ import pytest
 from analysis import bundle
 from experiments.registry import describe
 from store import files
+from store.conditions import Conditions
 from store.folder import RunFolder
 from store.ledger import Ledger
 from store.records import format_levels
-from store.standing import Conditions
-from store.upgrade import upgrade_record, was_measured_under
+from store.upgrade import was_measured_under
 from tests.support.lab import ROOT
 
 OLD = RunFolder(ROOT / "data/example-run")
 
 
 def test_a_record_is_read_with_the_factors_that_its_experiment_has_gained():
-    record = upgrade_record(next(OLD.records("https")))
+    record = next(OLD.records("https"))
     stored = files.read(OLD.raw / f"{record.trial}.json")
     assert record.factors.keys() == describe("https").factors.keys() > stored["factors"].keys()
     assert record.factors["connections"] == stored["parameters"]["connections"] == 4
@@ -30,22 +30,22 @@ def test_a_record_is_read_with_the_factors_that_its_experiment_has_gained():
 
 @pytest.mark.parametrize("experiment", ["speed", "vpn", "radius", "https"])
 def test_a_copy_has_the_name_and_the_content_of_the_stored_file(tmp_path, experiment):
-    record = upgrade_record(next(OLD.records(experiment)))
+    record = next(OLD.records(experiment))
     RunFolder(tmp_path).add(record)
     stored, copy = (files.read(raw / f"{record.trial}.json") for raw in (OLD.raw, tmp_path / "raw"))
     assert {key: copy[key] for key in stored} == stored
 
 
 def test_a_changed_copy_keeps_its_changes(tmp_path):
-    record = upgrade_record(next(OLD.records("https")))
+    record = next(OLD.records("https"))
     changed = replace(record, device="other", factors={**record.factors, "threads": 8})
     RunFolder(tmp_path).add(changed)
-    copy = upgrade_record(next(RunFolder(tmp_path).records("https")))
+    copy = next(RunFolder(tmp_path).records("https"))
     assert (copy.device, copy.factors, copy.trial) == ("other", changed.factors, changed.trial)
 
 
 def test_a_fact_that_was_not_gathered_then_changes_no_conditions():
-    record = upgrade_record(next(OLD.records("https")))
+    record = next(OLD.records("https"))
     then = {host: OLD.facts(name) for host, name in record.facts.items()}
 
     def holds(parameters=record.parameters, **changes):

@@ -79,7 +79,7 @@ def test_each_check_of_the_examples_can_fail(study, name, step, old, new, reason
     registry.add_study(study)
     record = next(RunFolder(study / "run").records(name))
     spoilt = replace(record.steps[step], stdout=record.steps[step].stdout.replace(old, new))
-    assert reason in registry.judge(replace(record, steps={step: spoilt})).reason
+    assert reason in registry.evaluate(replace(record, steps={step: spoilt})).reason
 
 
 @pytest.mark.lab

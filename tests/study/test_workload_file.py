@@ -32,7 +32,7 @@ def judged(folder, metric, output, more=""):
     point = sweep.load("count", "quick")[1]
     steps = {"measure": Step("server", "", output)}
     record = Record("count", "host", "server", point.factors, 1, point.parameters, steps=steps)
-    return registry.judge(record)
+    return registry.evaluate(record)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from experiments import registry
 from hosts.errors import HostError, Unreachable
 from nicbench.engine import request
 from nicbench.engine.loop import Loop, Stopped
+from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress
-from nicbench.engine.study import Study
 from nicbench.readiness import site_checks
 
 LIMIT = {"generic": 8000, "emulated": 1700}
@@ -103,17 +103,17 @@ class Bench:
     def sweep(self, **block):
         (self.folder / "sweeps/toy.yaml").write_text(yaml.safe_dump({"smoke": block}))
 
-    def study(self, name="toy", **config):
+    def planner(self, name="toy", **config):
         settings = {"testbed": self.folder, "results": self.results, "effort": "smoke"} | config
-        return Study(request.parse(settings), [name])
+        return Planner(request.parse(settings), [name])
 
     def run(self, name="toy", before=None, stop_after=None, kill_after=None, **config):
         """Gives the trials that it began, each as its device and its settings."""
-        study, begun = self.study(name, **config), []
-        if not study.pending():
+        planner, begun = self.planner(name, **config), []
+        if not planner.pending():
             return begun
         testbed = SimpleNamespace(
-            inventory=study.inventory,
+            inventory=planner.inventory,
             closing=threading.Event(),
             host=mock.Mock(side_effect=Unreachable("there is none")),
             connected=lambda name: None,
@@ -129,7 +129,7 @@ class Bench:
             return before and before(device, point)
 
         def examine(_, __, sites):
-            hosts = study.inventory.hosts
+            hosts = planner.inventory.hosts
             facts = {name: {"profile": spec.entry.profile} for name, spec in hosts.items()}
             return {
                 s: site_checks.Readiness({host: facts[host] for host in s.hosts}) for s in sites
@@ -138,8 +138,10 @@ class Bench:
         hook[0] = each
         progress = Progress()
         progress.say = progress.show = self.said.append
-        study.folder.write_manifest(study.manifest([name]))
-        loop = Loop(testbed, study.folder, study.plan(name), study.next_launch(name), progress)
+        planner.folder.write_manifest(planner.manifest([name]))
+        loop = Loop(
+            testbed, planner.folder, planner.plan(name), planner.next_launch(name), progress
+        )
         with mock.patch.object(site_checks, "check_sites", examine):
             try:
                 loop.run()

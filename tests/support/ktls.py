@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import yaml
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from store.records import Step
 
 POINT = {"mode": "userspace", "containers": 0, "connections": 2, "duration_s": 1}
@@ -30,7 +30,7 @@ def write_profile(folder, **modes):
 def altered(record, said=None, evidence=None, **factors):
     """The verdict on a record in which some steps said otherwise."""
     steps = {name: Step("server", "", text) for name, text in (said or {}).items()}
-    return judge(
+    return evaluate(
         replace(
             record,
             steps={**record.steps, **steps},

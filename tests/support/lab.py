@@ -8,12 +8,12 @@ from pathlib import Path
 
 import yaml
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from hosts.config import inventory
 from hosts.lab.lab import Lab
 from nicbench.engine import request
 from nicbench.engine.controller import Controller
-from nicbench.engine.study import Study
+from nicbench.engine.planner import Planner
 from store.folder import RunFolder
 from store.ledger import Ledger
 from store.records import Record
@@ -47,10 +47,10 @@ def measure(folder, experiment, blocks, hosts=LAB, **config):
     """Measure in this process into `folder/run`, and give the trials that count."""
     write_study(folder, {experiment: blocks}, hosts)
     settings = {"testbed": folder, "effort": "smoke", "results": folder / "run"} | config
-    study = Study(request.parse(settings), [experiment])
-    controller = Controller(study, study.pending())
+    planner = Planner(request.parse(settings), [experiment])
+    controller = Controller(planner, planner.pending())
     try:
-        for name in study.pending():
+        for name in planner.pending():
             controller.measure(name)
     finally:
         controller.close()
@@ -60,7 +60,7 @@ def measure(folder, experiment, blocks, hosts=LAB, **config):
 def results(folder, experiment):
     found = []
     for record in Ledger(RunFolder(folder / "run")).current_records(experiment):
-        evaluation = judge(record)
+        evaluation = evaluate(record)
         values = {row.metric: row.value for row in evaluation.rows}
         found.append(
             Result(record, evaluation.status, evaluation.reason, values, dict(evaluation.labels))

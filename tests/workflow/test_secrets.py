@@ -11,8 +11,8 @@ from pypdf import PdfReader
 
 from analysis import bundle
 from analysis.run import Run
-from analysis.tables.cleaned import CleanFolder
-from experiments.registry import judge
+from analysis.tables.redaction import RedactedFolder
+from experiments.registry import evaluate
 from hosts.config import inventory, profile
 from hosts.errors import HostError
 from hosts.host import require_success
@@ -80,7 +80,7 @@ def test_a_new_run_holds_none_anywhere(tmp_path):
 @pytest.mark.lab
 def test_old_records_are_unchanged_still_count_and_reach_no_output(tmp_path, monkeypatch):
     with monkeypatch.context() as released:
-        released.setattr(controller, "CleanFolder", lambda path, _: RunFolder(path))
+        released.setattr(controller, "RedactedFolder", lambda path, _: RunFolder(path))
         lab.measure(tmp_path, "speed", SPEED, hosts(tmp_path))
     run = tmp_path / "run"
     old = {name: (run / name).read_bytes() for name in holding(run, PIN, "wv9313k")}
@@ -105,9 +105,9 @@ def test_a_secret_that_is_a_word_of_the_output_changes_no_result(tmp_path):
     words = re.findall(r"[\w.-]{4,}", " ".join(step.stdout for step in record.steps.values()))
     secrets = Secrets.among({f"V{at}": word for at, word in enumerate(words)} | {"PIN": PIN})
     steps = {**record.steps, "daemon": Step("nic", "daemon", f"using {PIN}")}
-    CleanFolder(tmp_path, secrets).add(replace(record, steps=steps))
-    assert judge(record).status == "ok"
-    assert judge(RunFolder(tmp_path).record(record.trial)) == judge(record)
+    RedactedFolder(tmp_path, secrets).add(replace(record, steps=steps))
+    assert evaluate(record).status == "ok"
+    assert evaluate(RunFolder(tmp_path).record(record.trial)) == evaluate(record)
     assert holding(tmp_path, PIN) == set()
 
 
@@ -116,14 +116,14 @@ def test_a_message_that_cuts_a_secret_in_two_keeps_no_telling_part(padding):
     secret = "Zq8Wv3Kx7Jm5Ty2"
     with pytest.raises(HostError) as raised:
         require_success(Step("nic", f"env PIN={secret} {'-' * padding}", "", "", 1))
-    assert secret[-3:] not in Secrets.among({"PIN": secret}).message(str(raised.value))
+    assert secret[-3:] not in Secrets.among({"PIN": secret}).redact_message(str(raised.value))
 
 
 def test_a_variable_that_only_a_command_names_is_cleaned_too(tmp_path):
     record = next(RunFolder(lab.ROOT / "data/example-run").records("speed"))
     step = Step("nic", f"env OPENSSL_CONF=/x 'TOKEN=a {PIN}' openssl", "", f"no a {PIN}")
     RunFolder(tmp_path).add(replace(record, steps={"load": step}))
-    read = CleanFolder(tmp_path).record(record.trial).steps["load"]
+    read = RedactedFolder(tmp_path).record(record.trial).steps["load"]
     assert (read.command, read.stderr) == (
         "env OPENSSL_CONF=/x 'TOKEN=<TOKEN>' openssl",
         "no <TOKEN>",

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from tests.support import hosts, lab
 
 pytestmark = pytest.mark.lab
@@ -98,7 +98,7 @@ def test_only_an_accelerator_that_did_the_work_counts(built, machines, tmp_path,
     assert (found["works"].status, found["works"].reason) == ("ok", "")
     # In handshakes the provider counts many hashes for each signature, which proves none of them.
     proof = "loaded" if (experiment, kind) == ("https", "provider") else "counted"
-    assert judge(found["works"].record).rows[0].proof == proof
+    assert evaluate(found["works"].record).rows[0].proof == proof
     assert found["broken"].status == found["idle"].status == "invalid"
     assert "the accelerator broken did not load" in found["broken"].reason
     assert "shows no use: /run/toy was not open" in found["idle"].reason
@@ -121,7 +121,7 @@ def graded(built, machines, tmp_path_factory):
 
 def test_each_operation_has_the_grade_of_its_proof(graded):
     """The engine signs, and leaves verifying to OpenSSL."""
-    rows = {name: judge(result.record).rows for name, result in graded[1].items()}
+    rows = {name: evaluate(result.record).rows for name, result in graded[1].items()}
     assert {name: [row.proof for row in found] for name, found in rows.items()} == {
         "none": ["", ""],
         "counted": ["counted", "loaded"],

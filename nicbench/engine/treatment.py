@@ -26,9 +26,7 @@ class Samples:
         self.statuses: Counter[str] = Counter()
         self.highest_repetition = 0
         self.first_missing_repetition = 1
-        #: For each number that a goal is about, its metric, and its valid values by repetition.
-        self.values: dict[str, tuple[str, dict[int, float]]] = {}
-        #: For the same keys, the running statistics by which the stopping rule decides.
+        #: For each number that a goal is about, the running statistics by which the stopping rule decides.
         self.running: dict[str, RunningSample] = defaultdict(RunningSample)
         self._goal_metrics = {goal.metric for goal in description.goals}
         self._harmonic = description.harmonic
@@ -51,15 +49,13 @@ class Samples:
         rows = rows or [row for row in evaluation.rows if row.metric in self._goal_metrics]
         for row in rows:
             key = canonical([row.metric, row.levels])
-            _, values = self.values.setdefault(key, (row.metric, {}))
-            values[repetition] = row.value
             # The interval of a harmonic mean is that of the inverses.
             invert = row.metric in self._harmonic and row.value != 0
             self.running[key].add(1 / row.value if invert else row.value)
 
 
 @dataclass
-class Cell:
+class Treatment:
     """One point at one site, and the repetitions of it that count."""
 
     site: Site
@@ -93,7 +89,7 @@ class Cell:
         return {"device": self.site.device, "placement": self.site.placement, **self.point.factors}
 
     @property
-    def tally(self) -> Samples:
+    def samples(self) -> Samples:
         """Its goals' values so far."""
         if self._samples is None or self._samples.done is not self.done:
             self._samples = Samples(describe(self.point.experiment), self.done)
@@ -103,7 +99,7 @@ class Cell:
     @property
     def measurable(self) -> bool:
         """Whether this launch may give it another trial."""
-        unsupported = self.tally.statuses["unsupported"]
+        unsupported = self.samples.statuses["unsupported"]
         return not (self.blocked or unsupported or len(self.failed) >= MAX_FAILURES)
 
     @property
@@ -114,5 +110,5 @@ class Cell:
     @property
     def next_repetition(self) -> int:
         """The lowest repetition that is neither done nor has failed."""
-        numbers = itertools.count(self.tally.first_missing_repetition)
+        numbers = itertools.count(self.samples.first_missing_repetition)
         return next(each for each in numbers if each not in self.done and each not in self.failed)

@@ -5,14 +5,14 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from hosts.config.inventory import Inventory
 from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from nicbench.engine import request
 from nicbench.engine.loop import Loop
+from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress
-from nicbench.engine.study import Study
 from nicbench.readiness import doctor
 from nicbench.readiness.doctor import Diagnosis
 from nicbench.readiness.smoke_test import SmokeTrial
@@ -30,26 +30,26 @@ def diagnose(inventory: Inventory, experiments: Sequence[str], timeout_s: float)
     """Return the doctor's diagnosis of each experiment, with what its smoke trials showed."""
     with tempfile.TemporaryDirectory(prefix="nicbench-try.") as scratch:
         settings = {"testbed": inventory.argument, "effort": "smoke", "results": f"{scratch}/run"}
-        study = Study(request.parse(settings), experiments)
-        study.folder.write_manifest(study.manifest(experiments))
+        planner = Planner(request.parse(settings), experiments)
+        planner.folder.write_manifest(planner.manifest(experiments))
         return doctor.diagnose(
             inventory,
             experiments,
             timeout_s,
-            run_smoke_sweep=lambda testbed, name: _run_trials(study, testbed, name),
+            run_smoke_sweep=lambda testbed, name: _run_trials(planner, testbed, name),
             holder=Holder.for_run(Path(scratch)),
         )
 
 
-def _run_trials(study: Study, testbed: Testbed, name: str) -> Iterator[SmokeTrial]:
+def _run_trials(planner: Planner, testbed: Testbed, name: str) -> Iterator[SmokeTrial]:
     progress = _SilentProgress()
     try:
-        Loop(testbed, study.folder, study.plan(name), study.next_launch(name), progress).run()
+        Loop(testbed, planner.folder, planner.plan(name), planner.next_launch(name), progress).run()
     finally:
         progress.show("")
-    for record in study.ledger.current_records(name):
-        evaluation = judge(record)
-        again = [f"testbed={study.testbed}", "effort=smoke", f"only=device={record.device}"]
+    for record in planner.ledger.current_records(name):
+        evaluation = evaluate(record)
+        again = [f"testbed={planner.testbed}", "effort=smoke", f"only=device={record.device}"]
         yield SmokeTrial(
             record.device,
             format_levels(record.factors),

@@ -12,7 +12,7 @@ from hosts.config.inventory import Inventory
 from nicbench.engine import sweep
 from nicbench.engine.plan import Estimate, Plan
 from nicbench.engine.request import Request
-from nicbench.engine.schedule import SPARE_S, Policy
+from nicbench.engine.schedule import SPARE_S, TrialSchedule
 from nicbench.readiness import study_folder
 from store import upgrade
 from store.errors import UserError
@@ -22,7 +22,7 @@ from store.records import Device, Launch, Manifest, digest
 from store.toolkit import toolkit
 
 
-class Study:
+class Planner:
     """Makes each experiment's plan and next launch, and the manifest, for one command."""
 
     def __init__(self, request: Request, asked: Collection[str] = ()) -> None:
@@ -35,21 +35,20 @@ class Study:
         self.folder = RunFolder(Path(str(request.results)).expanduser())
         self.ledger = Ledger(self.folder)
         #: The manifest that the folder had before this command, if any.
-        self.earlier = self.folder.manifest() if self.folder.exists() else None
+        self.stored_manifest = self.folder.manifest() if self.folder.exists() else None
         #: The request, with every default filled in.
-        self.request = request.with_defaults_from(self.earlier)
-        self.margin = self.request.margin
+        self.request = request.with_defaults_from(self.stored_manifest)
         self._plans: dict[str, Plan] = {}
 
     @functools.cached_property
     def inventory(self) -> Inventory:
         """The testbed's inventory. It is refused if the folder holds a run of another."""
         inventory = study_folder.load_inventory(self.testbed)
-        if self.earlier:
-            was_lab = self.earlier.config.get("inventory", {}).get("lab", False)
-            if (self.earlier.testbed, was_lab) != (inventory.name, inventory.file.lab):
+        if self.stored_manifest:
+            was_lab = self.stored_manifest.config.get("inventory", {}).get("lab", False)
+            if (self.stored_manifest.testbed, was_lab) != (inventory.name, inventory.file.lab):
                 raise UserError(
-                    f"{self.folder.path} holds a run of the testbed '{self.earlier.testbed}', and "
+                    f"{self.folder.path} holds a run of the testbed '{self.stored_manifest.testbed}', and "
                     f"this is another, '{inventory.name}'. Give its inventory with testbed=, choose "
                     "another folder with results=, or build `tables figures paper report` only."
                 )
@@ -74,17 +73,14 @@ class Study:
             and points == sweep.load(name, request.effort, None, inventory)
         )
         spare_s = SPARE_S if is_default else 0.0
-        precision = request.precision if request.adaptive else None
-        schedule = Policy(
-            request.seed, precision, request.cap, request.budgeted, request.margin, spare_s
-        )
-        devices = self.earlier.devices if self.earlier else {}
+        schedule = TrialSchedule(request, spare_s)
+        devices = self.stored_manifest.devices if self.stored_manifest else {}
         known_facts = {host: device.identity for host, device in devices.items()}
         return Plan(name, request, inventory, points, schedule, known_facts)
 
     def pending(self) -> list[str]:
         """Return those of the asked experiments that have work left, and so need the testbed."""
-        if self.earlier and self.earlier.imported:
+        if self.stored_manifest and self.stored_manifest.imported:
             if self.asked and self.request.redo:
                 raise UserError(f"{self.folder.path} is an imported run, which cannot be redone.")
             return []
@@ -146,7 +142,7 @@ class Study:
     def manifest(self, measuring: Iterable[str]) -> Manifest:
         """Return the folder's manifest as it is to be while these experiments are measured."""
         inventory = self.inventory
-        earlier = self.earlier or Manifest(inventory.name, {})
+        earlier = self.stored_manifest or Manifest(inventory.name, {})
         devices = {name: replace(device, retired=True) for name, device in earlier.devices.items()}
         for name, spec in inventory.hosts.items():
             identity = dict(devices[name].identity) if name in devices else {}

@@ -21,7 +21,7 @@ _RESERVED_NAMES = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class Registration:
     """All that the registry holds of one experiment, whether it is in Python or a workload."""
 
     description: Description
@@ -37,10 +37,10 @@ class Source:
     review: Callable[[Record], Reading] | None = None
 
 
-def from_folder(folder: Path) -> Source:
+def from_folder(folder: Path) -> Registration:
     """Import the `read.py` in an experiment's folder. Its `measure.py` is imported only on demand."""
     description = _import_name(folder, "read", "DESCRIPTION")
-    return Source(
+    return Registration(
         description,
         lambda record: _import_name(folder, "read", "read")(record),
         lambda: _import_name(folder, "measure", "EXPERIMENT"),
@@ -75,7 +75,7 @@ def check_name(path: Path, name: str, known: Collection[str]) -> None:
         raise UserError(f"{path}: the name {name!r} is taken. Rename it")
 
 
-def from_study(study: Path | None, ours: Path, shipped: Collection[str]) -> dict[str, Source]:
+def from_study(study: Path | None, ours: Path, shipped: Collection[str]) -> dict[str, Registration]:
     """Import the experiments under a study's `experiments/`, and return them by name.
 
     That folder joins our package, whose folder is `ours`, so that its modules import as ours do.

@@ -8,14 +8,14 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from experiments.registry import judge
+from experiments.registry import evaluate
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Launch, Manifest, Record
 from store.secrets import Secrets, variables_set_by
 
 
-class CleanFolder(RunFolder):
+class RedactedFolder(RunFolder):
     """A run folder that redacts all that passes in or out. A file that holds a secret stays as is."""
 
     def __init__(self, path: Path | str, secrets: Secrets | None = None) -> None:
@@ -124,7 +124,7 @@ def _redact_record(record: Record, secrets: Secrets) -> Record:
         return most_redacted
 
     def meaning(copy: Record) -> tuple[str, str]:
-        return result(copy), secrets.redact_text(_unquoted_reason(copy))
+        return result_key(copy), secrets.redact_text(_unquoted_reason(copy))
 
     true_meaning = meaning(least_redacted)
     if meaning(most_redacted) == true_meaning:
@@ -140,7 +140,7 @@ def _redact_record(record: Record, secrets: Secrets) -> Record:
 def _unquoted_reason(record: Record) -> str:
     """Return the reason up to its first quotation, whose cut moves when a placeholder goes in."""
     with suppress(KeyError, ValueError, UserError):
-        return re.split("[:'\"`]", judge(record).reason)[0]
+        return re.split("[:'\"`]", evaluate(record).reason)[0]
     return ""
 
 
@@ -155,13 +155,15 @@ def _redact_except(record: Record, secrets: Secrets, spared: Collection[str]) ->
         for name, step in record.steps.items()
     }
     evidence = secrets.redact_json(record.evidence, spared)
-    return replace(record, reason=secrets.message(record.reason), steps=steps, evidence=evidence)
+    return replace(
+        record, reason=secrets.redact_message(record.reason), steps=steps, evidence=evidence
+    )
 
 
-def result(record: Record) -> str:
+def result_key(record: Record) -> str:
     """Return, as a text to compare, what the tables take from a record, but for its wording."""
     try:
-        evaluation = judge(record)
+        evaluation = evaluate(record)
     except (KeyError, ValueError, UserError) as error:
         return repr(error)
     rows = [asdict(replace(row, warning="")) for row in evaluation.rows]

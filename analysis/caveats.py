@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 
+from analysis import words
 from analysis.results import Result
-from analysis.tables import words
 from store.caveat import Caveat, Place
 
 _TITLES = {

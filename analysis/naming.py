@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from analysis import algorithms, words
 from analysis.results import SOFTWARE, Result
 from analysis.run import Run
-from analysis.tables import names, words
 from experiments.registry import describe
 from store.records import Level
 
@@ -131,7 +131,7 @@ def _phrase(experiment: str, name: str, level: Level) -> str:
 
 
 def _level_in_words(experiment: str, name: str, level: Any) -> str:
-    known = names.OPERATIONS if name == "operation" else names.NAMES
+    known = algorithms.OPERATIONS if name == "operation" else algorithms.NAMES
     phrases = describe(experiment).phrases
     if name in phrases or f"{name}={level}" in phrases or isinstance(level, str):
         return _phrase(experiment, name, known.get(level, level))

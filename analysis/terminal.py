@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from analysis.tables import csvrows, words
+from analysis import words
+from analysis.tables import csvrows
 from analysis.verdicts import HEADINGS
 
 #: How many statements each heading gets for one card.

@@ -18,8 +18,7 @@ from typing import Any
 from jinja2 import FileSystemLoader, StrictUndefined
 from jinja2.nativetypes import NativeEnvironment
 
-from analysis import caveats, verdicts
-from analysis.tables import words
+from analysis import caveats, verdicts, words
 
 #: The part that stands between two sentences.
 SENTENCE_BREAK = "\n"

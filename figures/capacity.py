@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
+from analysis import words
+from analysis.algorithms import NAMES
 from analysis.run import Run
-from analysis.tables import words
-from analysis.tables.names import NAMES
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
 from figures.kit.shared import ACCELERATOR_WORDS, IPSEC_WORDS, RADIUS_WORDS
 from figures.kit.style import Style

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from analysis.algorithms import NAMES
 from analysis.run import Run
-from analysis.tables.names import NAMES
 from figures.kit.items import Item, Panel, Plot, X, Y
 from figures.kit.points import tried_levels
 from figures.kit.shared import SPEED_WORDS

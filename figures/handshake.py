@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from analysis import words
+from analysis.algorithms import NAMES
 from analysis.checks.crosschecks import client_limit
 from analysis.run import Run
-from analysis.tables import words
-from analysis.tables.names import NAMES
 from figures.kit.items import Box, Drawing, Item, Link, Panel, Plot, Words, X, Y
 from figures.kit.points import tried_levels
 from figures.kit.shared import ACCELERATOR_WORDS, cpu_plot

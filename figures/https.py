@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator, Mapping
 
+from analysis import words
 from analysis.checks.crosschecks import NEAR_TIMEOUT
 from analysis.run import Run
-from analysis.tables import words
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
 from figures.kit.points import filter_rows, tried_levels
 from figures.kit.shared import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from analysis import words
 from analysis.run import Run
-from analysis.tables import words
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
 from figures.kit.points import tried_levels
 from figures.kit.shared import WRK_WORDS, inflated_latency

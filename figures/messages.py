@@ -8,9 +8,9 @@ from typing import Any
 
 import yaml
 
+from analysis import words
 from analysis.run import Run
 from analysis.statistics import intervals
-from analysis.tables import words
 from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
 from figures.kit.notes import left_out
 from figures.kit.points import Point, filter_rows, select, tried_levels

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from analysis.cards import catalogue
 from analysis.run import Run
-from analysis.tables.catalogue import catalogue
 from figures.kit.items import Box, Drawing, Item, Link, Table
 from figures.kit.style import Style
 from figures.kit.theme import Palette

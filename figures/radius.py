@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from analysis import words
 from analysis.run import Run
-from analysis.tables import words
 from figures.kit import notes
 from figures.kit.items import Item, Panel, Plot, Table, Words, X, Y
 from figures.kit.points import Point, tried_levels

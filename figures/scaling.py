@@ -6,11 +6,10 @@ from typing import Any
 
 import yaml
 
-from analysis import host_cores
+from analysis import host_cores, words
+from analysis.algorithms import NAMES
 from analysis.host_cores import HostCores
 from analysis.run import Run
-from analysis.tables import words
-from analysis.tables.names import NAMES
 from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
 from figures.kit.points import tried_levels
 from figures.kit.series import level_text

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from analysis import words
 from analysis.run import describe
-from analysis.tables import csvfile, words
+from analysis.tables import csvfile
 from paper import files
 from paper.document import Figure
 from paper.sources import Sources

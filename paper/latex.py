@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from analysis.tables import words
+from analysis import words
 from analysis.text import Citation, Text
 from figures.kit.latex import escape
 from paper import files, macros

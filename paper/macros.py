@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from analysis import words
 from analysis.results import Result
 from analysis.statistics.intervals import Estimate
-from analysis.tables import words
 from analysis.verdicts import CLAIM_VERDICTS
 from paper.sources import Sources
 

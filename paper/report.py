@@ -9,8 +9,9 @@ from pathlib import Path
 
 import jinja2
 
+from analysis import words
 from analysis.run import Run
-from analysis.tables import csvfile, words
+from analysis.tables import csvfile
 from analysis.text import Ref
 from figures.kit.style import Style
 from paper import calculator, document, downloads, files

@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis import naming
+from analysis import naming, words
 from analysis.assessment import Assessment
 from analysis.claims import model
 from analysis.run import Run, describe
-from analysis.tables import csvfile, tidy, words
+from analysis.tables import csvfile, tidy
 from analysis.text import Citation
 from figures.kit.style import Style
 from store.errors import UserError

@@ -10,7 +10,7 @@ from typing import Any
 from analysis import pairing
 from analysis.caveats import at_point, on_device
 from analysis.results import MIN_SERVED, Label, Result
-from analysis.tables.words import brief
+from analysis.words import brief
 from experiments.reading import CipherCeiling, Primitives, SigningCeiling
 from store.caveat import Caveat
 from store.records import Level

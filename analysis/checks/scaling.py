@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from analysis.caveats import at_point
 from analysis.checks.crosschecks import BUSY, Facts, client_limit, slowest_link
 from analysis.results import MIN_SERVED, Result
-from analysis.tables.words import brief, counted
+from analysis.words import brief, counted
 from store.caveat import Caveat
 
 #: The settings that count workers.

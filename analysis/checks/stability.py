@@ -28,7 +28,7 @@ from analysis.caveats import at_point, on_device
 from analysis.pairing import grouped
 from analysis.results import SERVER, Label, Result
 from analysis.run import Run
-from analysis.tables.words import brief
+from analysis.words import brief
 from store.caveat import Caveat, Place
 
 ALPHA = 0.01

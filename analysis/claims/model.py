@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
 
-from analysis.tables.words import brief
+from analysis.words import brief
 from experiments import registry
 from experiments.registry import describe, descriptions
 from store.errors import UserError, unknown

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from analysis import words
 from analysis.compare import SideBySide
 from analysis.compare.regressions import Change
-from analysis.tables import words
 
 #: How many rows a table gets, besides its regressions.
 ROWS = 6

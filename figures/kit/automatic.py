@@ -8,9 +8,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from analysis import results
+from analysis import results, words
 from analysis.run import Run, describe
-from analysis.tables import words
 from figures.kit.items import UNITS, Item, Panel, Plot, Table, Words, X, Y
 from figures.kit.points import STEP, Key, filter_rows, tried_levels
 from figures.kit.series import UNNAMED, level_phrase

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from analysis import words
 from analysis.run import Run
-from analysis.tables import words
 from figures.kit.points import Point
 from figures.kit.series import UNNAMED, PlotData, level_text
 

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.textpath import text_to_path
 
-from analysis.tables import words
+from analysis import words
 from figures.kit.items import Drawing, Table
 from figures.kit.notes import EMULATED, EMULATED_BRIEFLY
 from figures.kit.style import Style

@@ -15,7 +15,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from matplotlib.transforms import Transform, offset_copy
 
-from analysis.tables import words
+from analysis import words
 from figures.kit.items import Panel
 from figures.kit.notes import Footnotes
 from figures.kit.page import text_width, wrap

@@ -13,10 +13,10 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import blended_transform_factory
 
+from analysis import words
 from analysis.answer import Answer, Series
 from analysis.comparisons import Comparison
 from analysis.results import spell
-from analysis.tables import words
 from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNDECIDED
 from figures.kit import theme
 from figures.kit.page import FORMATS

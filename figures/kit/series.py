@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from analysis import words
 from analysis.run import Run, describe
-from analysis.tables import words
 from figures.kit import theme
 from figures.kit.items import UNITS, Panel, Plot, Words
 from figures.kit.points import NOT_RECORDED, Key, Point, select

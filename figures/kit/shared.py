@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from analysis import words
+from analysis.algorithms import NAMES
 from analysis.run import Run
-from analysis.tables import words
-from analysis.tables.names import NAMES
 from figures.kit.items import Box, Drawing, Link, Panel, Plot, Words, X, Y
 from figures.kit.style import Style
 from figures.kit.theme import Palette

@@ -38,7 +38,7 @@ def command(
 
     from analysis import sizing
     from analysis.run import Run
-    from analysis.tables.words import CONFIDENCE, plain
+    from analysis.words import CONFIDENCE, plain
     from nicbench.readiness import study_folder
 
     study_folder.register_experiments()

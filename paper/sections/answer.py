@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
-from analysis import answer
+from analysis import answer, words
 from analysis.answer import Answer, Statement
 from analysis.statistics.intervals import UNKNOWN
-from analysis.tables import words
 from analysis.text import Ref, Text
 from analysis.verdicts import HEADINGS, UNDECIDED
 from paper import document, files

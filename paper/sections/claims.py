@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from analysis import words
 from analysis.claims.verdicts import ClaimVerdict
-from analysis.tables import words
 from analysis.text import Citation, Ref, Text
 from analysis.verdict_tables import NOTES
 from analysis.verdicts import DIFFERS, NOT_MEASURED

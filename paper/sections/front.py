@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from analysis.tables import words
+from analysis import words
 from analysis.text import Text
 from paper import files
 from paper.document import Paragraph, Section

@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from analysis import words
 from analysis.pairing import grouped
 from analysis.results import ACCELERATORS
 from analysis.run import describe
 from analysis.statistics.significance import MIN_FACTOR, MIN_FACTOR_OF_SINGLE_RUNS
-from analysis.tables import csvfile, words
+from analysis.tables import csvfile
 from analysis.text import Ref, Text
 from paper import document, files
 from paper.document import Paragraph, Section, Table, TableRow, row

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from analysis import naming
-from analysis.tables import csvfile, words
+from analysis import naming, words
+from analysis.tables import csvfile
 from analysis.text import Ref, Text
 from figures.kit.build import OVERVIEW
 from figures.kit.style import Style

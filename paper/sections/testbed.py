@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from analysis.tables import words
+from analysis import words
 from analysis.text import Ref
 from paper import document, files
 from paper.document import Paragraph, Section, Table, row

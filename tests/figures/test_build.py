@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
+from analysis.cards import catalogue
 from analysis.run import Run
-from analysis.tables.catalogue import catalogue
 from experiments.registry import descriptions
 from figures import radius, speed
 from figures.kit import theme

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.text import Text
 from PIL import Image
 
-from analysis.tables.words import number
+from analysis.words import number
 from figures.kit import series, theme
 from figures.kit.items import Panel, Plot, Published, X, Y
 from figures.kit.plot import render_plot

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from analysis.tables.catalogue import catalogue
+from analysis.cards import catalogue
 from experiments.tools.openssl.accelerators import require_usable
 from experiments.trial import Unsupported
 from hosts.config import profile

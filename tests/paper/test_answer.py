@@ -2,8 +2,7 @@
 
 import pytest
 
-from analysis import naming, terminal
-from analysis.tables import words
+from analysis import naming, terminal, words
 from figures.kit.style import Style
 from paper.document import Paragraph, Table
 from paper.outline import write_picture

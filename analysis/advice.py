@@ -7,12 +7,13 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from analysis import naming, pairing
-from analysis.comparisons import DEFAULT_MARGIN, Comparison, Flip
+from analysis.comparisons import Comparison, Flip
 from analysis.pairing import Pair
 from analysis.results import Result
 from analysis.run import Run
 from analysis.verdicts import UNCLEAR
 from experiments.reading import CAPACITY
+from store.records import DEFAULT_MARGIN
 
 #: Adaptive effort gives each point this many repetitions before it looks at any.
 _FIRST_LOOK = 4

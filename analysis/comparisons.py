@@ -22,9 +22,8 @@ from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNCLEAR, UNDECIDED
 from experiments.reading import CAPACITY
 from experiments.tools import grades
 from store.caveat import Caveat
+from store.records import DEFAULT_MARGIN
 
-#: Sides that are shown to lie within this factor are equivalent, unless the user sets another.
-DEFAULT_MARGIN = 1.25
 #: With fewer, repeated points do not show how noisy a single run may be.
 _MIN_DEGREES_OF_FREEDOM = 8
 _ACCELERATOR_EFFECTS = {OFFLOAD: "helps", KEEP: "hurts", UNCLEAR: UNCLEAR}

@@ -15,10 +15,9 @@ from experiments.reading import Description
 from experiments.registry import describe, descriptions
 from store.folder import RunFolder
 from store.ledger import Ledger
-from store.records import Launch, Manifest
+from store.records import DEFAULT_MARGIN, Launch, Manifest
 
 __all__ = ["Description", "Manifest", "Run", "describe"]
-DEFAULT_MARGIN = 1.25
 
 
 class Run:

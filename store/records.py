@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 
 #: The version of the run folder and of the inventory that this release writes.
 FORMAT = 1
+#: Sides within this factor of each other count as equivalent, unless a run sets another `margin`.
+DEFAULT_MARGIN = 1.25
 
 #: The value of a factor or a parameter.
 Level = str | int | float | None

@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Protocol, cast
 
 from analysis.importers import sheet
-from analysis.importers.study import Study
+from analysis.importers.study import StudyLogs
 from experiments.registry import descriptions
 from store.errors import UserError
 from store.folder import RunFolder
@@ -36,14 +36,14 @@ class Importer(Protocol):
 
     def recognises(self, source: Path) -> bool: ...
 
-    def read(self, source: Path) -> Study: ...
+    def read(self, source: Path) -> StudyLogs: ...
 
 
 @dataclass(frozen=True)
 class ImportedRun:
     """What an import read, and whether it had to write it."""
 
-    study: Study
+    study: StudyLogs
     #: False where the folder held this very import already.
     written: bool
 
@@ -54,7 +54,7 @@ def _importers() -> list[Importer]:
     return [cast(Importer, module) for module in modules if hasattr(module, "recognises")]
 
 
-def read(source: Path) -> Study:
+def read(source: Path) -> StudyLogs:
     """Read the logs that a sheet lists, or the published study in a folder or a .zip."""
     if source.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers"):
         raise UserError(f"{source} is a workbook. Save the sheet as CSV, and name that.")
@@ -168,7 +168,7 @@ def import_logs(source: Path, results: Path) -> ImportedRun:
     return ImportedRun(study, written=True)
 
 
-def _holds_study(folder: RunFolder, study: Study) -> bool:
+def _holds_study(folder: RunFolder, study: StudyLogs) -> bool:
     if not folder.exists() or replace(folder.manifest(), toolkit={}) != study.manifest:
         return False
     held = {each.trial: each for name in folder.experiments() for each in folder.records(name)}

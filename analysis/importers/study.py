@@ -1,4 +1,4 @@
-"""What importers share: the log files that they read, and the `Study` that they return."""
+"""What importers share: the log files that they read, and the `StudyLogs` that they return."""
 
 import csv
 import re
@@ -22,7 +22,7 @@ _EXCERPT_END_LINES = 12
 
 
 @dataclass(frozen=True)
-class Study:
+class StudyLogs:
     """All that an importer has read: the content of a run folder."""
 
     manifest: Manifest

@@ -22,7 +22,7 @@ from typing import Any
 
 from analysis.importers.study import (
     Log,
-    Study,
+    StudyLogs,
     published_manifest,
     published_testbed,
     with_repetitions,
@@ -63,7 +63,7 @@ def recognises(source: Path) -> bool:
     return any(_files(source))
 
 
-def read(source: Path) -> Study:
+def read(source: Path) -> StudyLogs:
     """Read the study in a folder that `recognises` accepts."""
     testbed = published_testbed("tls-offloading")
     digests = {host: digest(facts) for host, facts in testbed["hosts"].items()}
@@ -80,7 +80,7 @@ def read(source: Path) -> Study:
     devices = {"client": Device("client"), "server": Device("server", "chelsio-t6")}
     manifest = published_manifest(testbed, devices)
     placed = (replace(record, placement="host", facts=digests) for record in records)
-    return Study(manifest, with_repetitions(placed), list(testbed["hosts"].values()))
+    return StudyLogs(manifest, with_repetitions(placed), list(testbed["hosts"].values()))
 
 
 def _files(source: Path) -> Iterator[tuple[Path, dict[str, Any]]]:

@@ -24,7 +24,7 @@ PAIRED, UNPAIRED, SINGLE_RUN = "paired", "unpaired", "single run"
 _FURTHER_BLOCKS_TO_TRY = (1, 2, 3, 4, 6, 8, 11, 15, 20, 30, 45, 70, 100, 200, 500, 1000)
 
 
-class Series(Protocol):
+class Repetitions(Protocol):
     """The repetitions of one metric at one point on one device."""
 
     @property
@@ -169,7 +169,7 @@ class BestOfTest:
 
 
 def best_against_best(
-    sides: Sequence[tuple[Sequence[Series], Sequence[Series]]],
+    sides: Sequence[tuple[Sequence[Repetitions], Sequence[Repetitions]]],
     sign: int,
     planned_blocks: float = math.inf,
     single_run_noise: float = ASSUMED_NOISE,
@@ -179,7 +179,7 @@ def best_against_best(
     Each side lists its settings with the best first. `planned_blocks` is the number of blocks that
     every point got, whatever they showed.
     """
-    needed: dict[tuple[Series, Series], None] = {}
+    needed: dict[tuple[Repetitions, Repetitions], None] = {}
     for ours, theirs in sides:
         needed |= dict.fromkeys((ours[0], other) for other in theirs)
         needed |= dict.fromkeys((other, theirs[0]) for other in ours)
@@ -211,9 +211,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _paired_gains(pairs: Sequence[tuple[Series, Series]]) -> dict[tuple[Series, Series], Gain]:
+def _paired_gains(
+    pairs: Sequence[tuple[Repetitions, Repetitions]],
+) -> dict[tuple[Repetitions, Repetitions], Gain]:
     """Return the gains of those pairs that have at least half of their trials in common blocks."""
-    gaps: dict[tuple[Series, Series], Sample] = {}
+    gaps: dict[tuple[Repetitions, Repetitions], Sample] = {}
     for ours, theirs in pairs:
         common = [
             log - theirs.logs[block] for block, log in ours.logs.items() if block in theirs.logs
@@ -222,11 +224,11 @@ def _paired_gains(pairs: Sequence[tuple[Series, Series]]) -> dict[tuple[Series, 
             gaps[ours, theirs] = Sample.of(common)
     if not gaps:
         return {}
-    uses = Counter(series for pair in gaps for series in pair)
+    uses = Counter(side for pair in gaps for side in pair)
     deviations, freedoms = noise.moderate(
         [gap.sd for gap in gaps.values()],
         [gap.n - 1 for gap in gaps.values()],
-        [1 / max(uses[series] for series in pair) for pair in gaps],
+        [1 / max(uses[side] for side in pair) for pair in gaps],
     )
     return {
         pair: Gain(gap.mean, float(deviation) / math.sqrt(gap.n), float(freedom), gap.n, PAIRED)

@@ -9,6 +9,7 @@ from analysis.run import Run
 from figures.kit.items import Box, Drawing, Link, Panel, Plot, Words, X, Y
 from figures.kit.style import Style
 from figures.kit.theme import Palette
+from parsers import littles_law
 
 CPU_TITLES = {"cpu_load_server": "The server's CPU", "cpu_load_nic": "The NIC's CPU"}
 CIPHERS = {
@@ -37,8 +38,6 @@ WRK_WORDS: dict[str, Words] = {
     "size": words.size,
     "latencies": {"measured": "the time of each request", "wrk-filled": "wrk's own statistics"},
 }
-#: More requests in flight than this many times the connections is no rounding error.
-_MAX_IN_FLIGHT = 1.05
 
 
 def lost_pings(means: Mapping[str, float]) -> str:
@@ -47,7 +46,8 @@ def lost_pings(means: Mapping[str, float]) -> str:
 
 def inflated_latency(means: Mapping[str, float], connections: float) -> str:
     """Return the warning for a mean latency that breaks Little's law, or an empty string."""
-    if means.get("latency_mean", 0) * means.get("request_rate", 0) > _MAX_IN_FLIGHT * connections:
+    rate, mean_s = means.get("request_rate", 0), means.get("latency_mean", 0)
+    if littles_law.too_long(littles_law.timed_share(rate, mean_s, connections)):
         return "Too high by Little's law: wrk adds samples that never happened."
     return ""
 

@@ -23,7 +23,7 @@ from store.records import Facts, digest
 _CONTROL_EVERY = 5
 
 
-class Estimate(NamedTuple):
+class RemainingWork(NamedTuple):
     """The trials that are sure to come, and about how long they will take."""
 
     trials: int
@@ -115,17 +115,17 @@ class Plan:
         treatment.done = {record.repetition: evaluate(record) for record in reusable.records}
         return reusable.outdated
 
-    def estimate(self, history: History | None = None) -> Estimate:
+    def estimate(self, history: History | None = None) -> RemainingWork:
         """Return the work that is left after `history`, or else the whole work. No host is asked."""
         if not self.possible:
-            return Estimate(0, 0.0)
+            return RemainingWork(0, 0.0)
         treatments = [treatment for site in self.sites for treatment in self.treatments(site)]
         if history:
             for treatment in treatments:
                 self.resume(treatment, history, facts={})
         return self.remaining(treatments)
 
-    def remaining(self, treatments: Iterable[Treatment]) -> Estimate:
+    def remaining(self, treatments: Iterable[Treatment]) -> RemainingWork:
         """Return the work that these treatments still need."""
         trials, seconds = 0, 0.0
         for treatment in treatments:
@@ -134,7 +134,7 @@ class Plan:
                 setup_s = treatment.point.steps * self.experiment.setup_s
                 trials += count
                 seconds += count * (treatment.measuring_s + setup_s)
-        return Estimate(trials, seconds)
+        return RemainingWork(trials, seconds)
 
     def _conditions(self, treatment: Treatment, facts: Mapping[str, Facts]) -> Conditions:
         hosts = self.inventory.hosts

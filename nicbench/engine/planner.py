@@ -10,7 +10,7 @@ from typing import Any
 from experiments.registry import describe, descriptions
 from hosts.config.inventory import Inventory
 from nicbench.engine import sweep
-from nicbench.engine.plan import Estimate, Plan
+from nicbench.engine.plan import Plan, RemainingWork
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import SPARE_S, TrialSchedule
 from nicbench.readiness import study_folder
@@ -97,7 +97,7 @@ class Planner:
             if self.plan(name).sites and not self.ledger.is_finished(self.next_launch(name))
         ]
 
-    def estimate(self, name: str) -> Estimate:
+    def estimate(self, name: str) -> RemainingWork:
         """Return the work that an experiment has left, if its hosts are unchanged."""
         return self.plan(name).estimate(self.ledger.history(self.next_launch(name)))
 

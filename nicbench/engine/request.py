@@ -20,7 +20,7 @@ from nicbench.engine.sweep import Effort
 from store import yamlfile
 from store.errors import UserError, unknown
 from store.loads import load, share
-from store.records import Level, Manifest
+from store.records import DEFAULT_MARGIN, Level, Manifest
 
 #: The targets that stand for a group of experiments.
 GROUPS = {"all": "main", "companions": "companion"}
@@ -86,7 +86,7 @@ class Request(Model):
     """Measure or redo just some points, such as size=1k,size=8k,device=bf2"""
     control: bool = False
     """Measure the server against itself too. Default: in new folders at paper and adaptive effort"""
-    margin: Annotated[float, Field(gt=1, le=100)] = 1.25
+    margin: Annotated[float, Field(gt=1, le=100)] = DEFAULT_MARGIN
     """Sides within this factor of each other count as equivalent. Default: 1.25"""
 
     @property

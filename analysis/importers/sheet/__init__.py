@@ -10,7 +10,7 @@ from typing import Any
 from analysis.importers.sheet import table, tools
 from analysis.importers.sheet.table import Entry
 from analysis.importers.sheet.tools import LoggedTrial
-from analysis.importers.study import Log, Study, with_repetitions
+from analysis.importers.study import Log, StudyLogs, with_repetitions
 from experiments.registry import describe
 from experiments.tools.grades import LOADED
 from parsers import ParseError
@@ -28,7 +28,7 @@ _PLAIN_LEVELS: dict[str, Level] = {
 _OPENSSL_VERSION = re.compile(r"^(?:version: |OpenSSL )(\d\S*)", re.M)
 
 
-def read(sheet: Path) -> Study:
+def read(sheet: Path) -> StudyLogs:
     """Read the logs of all the sheet's rows, or raise one error that names the bad rows."""
     builder, errors = _StudyBuilder(sheet), []
     for number, cells in table.rows(sheet):
@@ -79,7 +79,7 @@ class _StudyBuilder:
                         self._require_agreement(number, f"the {condition}", level, scope)
                     self.records.append(self._record(entry, log, trial, run.excerpt))
 
-    def study(self) -> Study:
+    def study(self) -> StudyLogs:
         """Return all that has been added."""
         name = self._sheet.name
         hosts_first = sorted(
@@ -104,7 +104,9 @@ class _StudyBuilder:
             )
             notes.append(f"{experiment}: a log and its row do not tell {', '.join(factors)}")
         notes += dict.fromkeys(self._notes)
-        return Study(manifest, with_repetitions(self.records), list(self._facts.values()), notes)
+        return StudyLogs(
+            manifest, with_repetitions(self.records), list(self._facts.values()), notes
+        )
 
     def _require_agreement(
         self, number: int, subject: str, value: object, scope: Hashable = None

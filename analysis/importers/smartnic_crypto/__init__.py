@@ -44,7 +44,7 @@ from typing import Any, Literal
 from analysis.importers.smartnic_crypto import https, radius, speed, vpn
 from analysis.importers.study import (
     Log,
-    Study,
+    StudyLogs,
     published_manifest,
     published_testbed,
     with_repetitions,
@@ -68,7 +68,7 @@ def recognises(source: Path) -> bool:
     return any((source / module.FOLDER).is_dir() for module in _EXPERIMENTS)
 
 
-def read(source: Path) -> Study:
+def read(source: Path) -> StudyLogs:
     """Read the study in a folder that `recognises` accepts."""
     testbed = _Hosts(source)
     as_logged = [record for module in _EXPERIMENTS for record in module.records(source)]
@@ -88,7 +88,7 @@ def read(source: Path) -> Study:
                 facts={host: digests[host] for host in took_part},
             )
         )
-    return Study(testbed.manifest(hosts), with_repetitions(records), list(facts.values()))
+    return StudyLogs(testbed.manifest(hosts), with_repetitions(records), list(facts.values()))
 
 
 class _Hosts:

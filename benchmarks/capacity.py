@@ -40,6 +40,7 @@ def measured(folder: Path, name: str, limits: list[int], rates: object) -> Run:
         },
         "metrics": {
             "loss": {"pattern": r"loss (\S+)", "unit": "ratio"},
+            "served_rate": {"pattern": r"served (\S+)", "unit": "req/s"},
             "latency_p99": {"pattern": r"p99 (\S+)", "unit": "s"},
         },
     }

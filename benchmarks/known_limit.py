@@ -43,6 +43,7 @@ def ask(link: socket.socket, rate: float, seconds: float) -> None:
             link.send(struct.pack("d", due))
             sent += 1
     print(f"loss {1 - len(latencies) / count:.6f}")
+    print(f"served {len(latencies) / seconds:.1f}")
     print(f"p99 {sorted(latencies)[int(0.99 * len(latencies))]:.6f}")
 
 

@@ -169,6 +169,8 @@ def evaluate(record: Record) -> Judged:
         return Judged("invalid", f"unreadable output: {error}", labels=labels)
     except KeyError as error:
         return Judged("invalid", f"the record or its output lacks {error}", labels=labels)
+    except ZeroDivisionError:
+        return Judged("invalid", "the output gives a duration or a count of zero", labels=labels)
 
     labels.update(reading.labels)
     metered, unmetered = energy.read(record)

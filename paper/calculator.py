@@ -6,7 +6,9 @@ from typing import Any
 
 from analysis import sizing
 from analysis.run import Run
-from analysis.sizing import SAY, Capacities, Costs
+from analysis.sizing import SAY, Capacities
+from analysis.sizing.costs import Curve
+from analysis.statistics.intervals import Estimate
 from paper.sources import Sources
 
 
@@ -36,24 +38,29 @@ def _input(found: Capacities) -> dict[str, Any]:
 
 
 def _offer(run: Run, found: Capacities) -> dict[str, Any]:
-    at_light_load, at_capacity = found.unit_costs
     caveats = sizing.caveats_at_any_load(run, found)
     return {
         "workload": found.workload,
-        "costs": _costs(at_capacity),
-        "light": _costs(at_light_load),
+        "withheld": found.withheld.text if found.withheld else "",
+        "host_cores": _curve(found.cores.on_host),
+        "cores_freed": _curve(found.cores.saved),
+        "host_watts_saved": _curve(found.watts.saved),
+        "cards_per_unit": _estimate(found.cards_per_unit),
+        "card_watts": _estimate(found.card_watts) if found.card_watts else None,
+        "gateway": found.card.placement == "split",
+        "at_least": bool(found.lower_bounds),
         "light_load": found.light_load,
         "below": str(SAY.below_light_load(found)),
-        "at_least": bool(found.card.is_lower_bound),
         "host_capacity": found.host.mean,
         "beyond": str(SAY.above_capacity(found)),
         "notes": [str(SAY.basis(found)), *(caveat.text for caveat in caveats)],
     }
 
 
-def _costs(costs: Costs) -> dict[str, list[float | None] | None]:
-    """Return each cost's value and limits. JSON has no number for a missing or infinite limit."""
-    return {
-        name: [end if math.isfinite(end) else None for end in astuple(cost)] if cost else None
-        for name, cost in vars(costs).items()
-    }
+def _curve(curve: Curve | None) -> dict[str, Any] | None:
+    return {"loads": curve.loads, "costs": list(map(_estimate, curve.costs))} if curve else None
+
+
+def _estimate(estimate: Estimate) -> list[float | None]:
+    """Return the value and the limits. JSON has no number for a missing or infinite one."""
+    return [end if math.isfinite(end) else None for end in astuple(estimate)]

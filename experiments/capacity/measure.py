@@ -15,6 +15,7 @@ from experiments.definition import (
     SettingsModel,
     expand_all,
 )
+from experiments.tools.findings import PointFinding
 from experiments.tools.freeradius import generator as radius_generator
 from experiments.tools.freeradius import run as freeradius
 from experiments.tools.handshakes import run as handshakes
@@ -154,7 +155,8 @@ def _inspect(host: Host, facts: Facts) -> Inspection:
             if blocks:
                 lacks.setdefault(workload, str(finding))
             problem = f"{workload}: {finding.problem}"
-            warnings.append(Finding("warning", problem, finding.fix, blocks or finding.partial))
+            partial, levels = blocks or finding.partial, (("workload", workload),)
+            warnings.append(PointFinding("warning", problem, finding.fix, partial, levels))
     return Inspection(found, tuple(warnings))
 
 

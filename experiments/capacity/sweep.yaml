@@ -17,11 +17,9 @@ paper:
 adaptive:
   like: paper
   duration_s: 5
-# One worker, since on the lab the generator needs the other core.
 quick:
   repetitions: 3
   duration_s: 1
-  workers: 1
   timeout_s: 0.25
   points:
     - workload: handshake
@@ -35,7 +33,6 @@ quick:
 smoke:
   repetitions: 1
   duration_s: 1
-  workers: 1
   timeout_s: 0.5
   points:
     - workload: handshake

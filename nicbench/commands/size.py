@@ -55,9 +55,11 @@ def command(
         costs = sizing.total(chosen, loads, reserve)
         notes = [caveat.text for caveat in sizing.caveats(run, chosen, loads, costs)]
         lines += ["", *sizing.answer(card, chosen, costs, reserve)]
-        lines += [f"  {plain(str(line))}" for line in (*map(sizing.SAY.basis, chosen), *notes)]
+        withheld = [each.withheld.text for each in chosen if each.withheld]
+        if not withheld:
+            lines += [f"  {plain(str(line))}" for line in (*map(sizing.SAY.basis, chosen), *notes)]
         workloads = {each.workload: _measured(each) for each in chosen}
-        cards[card] = asdict(costs) | {"workloads": workloads, "notes": notes}
+        cards[card] = asdict(costs) | {"withheld": withheld, "workloads": workloads, "notes": notes}
     if as_json:
         whole = {"emulated": run.manifest.emulated, "loads": loads, "headroom": reserve}
         print(json.dumps(_without_nan(whole | {"cards": cards}), indent=2))
@@ -128,10 +130,13 @@ def _measured(found: "Capacities") -> dict[str, object]:
     sides = {
         side: {
             "capacity": result.mean,
-            "at_least": result.is_lower_bound,
+            "at_least": at_least,
             "searches": result.sample.n,
         }
-        for side, result in (("host", found.host), ("card", card))
+        for side, result, at_least in (
+            ("host", found.host, found.host.is_lower_bound),
+            ("card", card, bool(found.lower_bounds)),
+        )
     }
     return {"unit": card.unit, "placement": card.placement, **bounds, **sides}
 

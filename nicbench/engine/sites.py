@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from experiments.tools.findings import bears_on
 from experiments.trial import Site
 from hosts import cpu
 from hosts.daemons import OpenContexts
@@ -68,8 +69,12 @@ class ExaminedSites:
             self.history[site] = history
             self.readiness[site] = readiness
             self._examined_over[site] = self._connections(site)
+            if site not in self.treatments:
+                device_facts = readiness.facts.get(site.device, {})
+                self.treatments[site] = self._plan.treatments(site, device_facts)
+            points = [treatment.levels for treatment in self.treatments[site]]
             for host, finding in readiness.findings:
-                if (host, finding) not in reported:
+                if (host, finding) not in reported and bears_on(finding, points):
                     self._progress.say(f"  {finding.effect}: {self._plan.name}: {host}: {finding}")
                     reported.add((host, finding))
             self._resume(site)
@@ -81,9 +86,6 @@ class ExaminedSites:
 
     def _resume(self, site: Site) -> None:
         readiness = self.readiness[site]
-        if site not in self.treatments:
-            device_facts = readiness.facts.get(site.device, {})
-            self.treatments[site] = self._plan.treatments(site, device_facts)
         facts = {} if readiness.obstacle else readiness.facts
         outdated = 0
         for treatment in self.treatments[site]:

@@ -1,4 +1,4 @@
-// The rule of analysis/sizing.py, on costs for one unit of load that were computed there.
+// The rule of analysis/sizing, on costs that were computed there. An estimate is [value, low, high].
 const sizing = JSON.parse(byId("offers").textContent);
 // No operator has such a load, and the arithmetic stays finite.
 const MOST = 1e18;
@@ -10,41 +10,86 @@ function number(value) {
   return (value || 0).toLocaleString("en-US", digits).replace("-", "−");
 }
 
-function amount([value, low, high], unit) {
-  const ends = Number.isFinite(low + high) ? ` (${number(low)} to ${number(high)})` : "";
-  return `${number(value)} ${unit}${ends}`;
+const bounded = ([, low, high]) => Number.isFinite(low + high);
+const scaled = (estimate, factor) => estimate.map((end) => (end ?? NaN) * factor);
+const added = (parts) => [0, 1, 2].map((end) => parts.reduce((sum, part) => sum + part[end], 0));
+const whole = (cards) => Math.max(1, Math.ceil(cards));
+const counted = (cards) => `${cards.toLocaleString("en-US")} card${cards === 1 ? "" : "s"}`;
+
+function amount(estimate, unit) {
+  if (!estimate) return "";
+  const [value, low, high] = estimate.map((end) => Number.isFinite(end) && number(end));
+  if (!value) return bounded(estimate) ? `between ${low} and ${high} ${unit}` : "";
+  return `${value} ${unit}${bounded(estimate) ? ` (${low} to ${high})` : ""}`;
 }
 
-function divided({ light_load: light, host_capacity: full }, load) {
-  const part = load >= full ? 0 : load <= light ? load : (light * (full - load)) / (full - light);
-  return [part, load - part];
+function costAt({ loads, costs }, load) {
+  const above = loads.findIndex((known) => known > load);
+  if (above < 0) return scaled(costs.at(-1), load / loads.at(-1));
+  const share = (load - loads[above - 1]) / (loads[above] - loads[above - 1]);
+  return added([scaled(costs[above - 1], 1 - share), scaled(costs[above], share)]);
 }
 
 function total(chosen, loads, headroom) {
-  const cost = (name) => {
-    if (!chosen.every((offer) => offer.costs[name])) return null;
-    const scale = ["cards", "card_watts"].includes(name) ? 1 / (1 - headroom) : 1;
-    const part = (offer, end) => {
-      const [light, full] = divided(offer, loads.get(offer.workload));
-      return (offer.light[name][end] ?? NaN) * light + (offer.costs[name][end] ?? NaN) * full;
-    };
-    return [0, 1, 2].map((end) => scale * chosen.reduce((sum, each) => sum + part(each, end), 0));
+  const all = (name) => chosen.every((offer) => offer[name]);
+  const summed = (name) =>
+    all(name) && added(chosen.map((offer) => costAt(offer[name], loads.get(offer.workload))));
+  const shares = chosen.map((it) => scaled(it.cards_per_unit, loads.get(it.workload) / (1 - headroom)));
+  const cards = added(shares);
+  const apart = shares.reduce((sum, share) => sum + whole(share[2]), 0);
+  const wholeCards = [whole(cards[0]), whole(cards[1]), apart];
+  const powers = chosen.map((offer) => offer.card_watts);
+  const oneCard = all("card_watts") && powers.reduce((most, it) => (it[0] > most[0] ? it : most));
+  return {
+    hostCores: summed("host_cores"),
+    coresFreed: summed("cores_freed"),
+    cards,
+    wholeCards,
+    hostWattsSaved: summed("host_watts_saved"),
+    cardWatts: oneCard && wholeCards.map((count, end) => count * (oneCard[end] ?? NaN)),
   };
-  return Object.fromEntries(Object.keys(chosen[0].costs).map((name) => [name, cost(name)]));
+}
+
+function cardsSentence(card, costs, headroom, atMost, mixed) {
+  const [count, , most] = costs.wholeCards;
+  const reserve = `with ${Math.round(100 * headroom)}% headroom`;
+  if (!bounded(costs.wholeCards)) {
+    return (
+      `The searches are too few to say how many cards like ${card.label} it takes. ` +
+      `${atMost ? "What one card was seen to carry gives" : "They point to"} ` +
+      `${number(costs.cards[0])} cards, ${reserve}.`
+    );
+  }
+  if (atMost) {
+    return (
+      `It takes at most ${counted(most)} like ${card.label}, ${reserve}. ` +
+      "What a whole card can carry was not found, so fewer may do."
+    );
+  }
+  const range = `${count.toLocaleString("en-US")} to ${counted(most)}`;
+  return (
+    `It takes ${mixed && most > count ? range : counted(count)} like ${card.label}, ${reserve}: ` +
+    `${amount(costs.cards, "cards")} before rounding up.`
+  );
 }
 
 function sentences(card, chosen, costs, headroom) {
-  const count = Math.ceil(costs.cards[0]);
-  const most = chosen.some((offer) => offer.at_least) ? "at most " : "";
-  const cards = `${most}${count.toLocaleString("en-US")} card${count === 1 ? "" : "s"}`;
+  const atMost = chosen.some((offer) => offer.at_least);
+  const offloaded = chosen.every((offer) => offer.gateway) ? "it" : "the whole service";
+  const busy = amount(costs.hostCores, "cores");
+  const freed = amount(costs.coresFreed, "host cores");
+  const saved = amount(costs.hostWattsSaved, "W");
+  const drawn = costs.cardWatts;
   return [
-    costs.host_cores && `On the host, this load keeps ${amount(costs.host_cores, "cores")} busy.`,
-    `It takes ${cards} like ${card.label}, with ${Math.round(100 * headroom)}% headroom: ` +
-      `${amount(costs.cards, "cards")} before rounding up.`,
-    costs.cores_freed && `Offloading it frees ${amount(costs.cores_freed, "host cores")}.`,
-    costs.host_watts_saved && `The host then draws ${amount(costs.host_watts_saved, "W")} less.`,
-    costs.card_watts && `The cards draw up to ${amount(costs.card_watts, "W")}.`,
-    !costs.host_watts_saved && !costs.card_watts && "Power was not measured.",
+    busy && `On the host, this load keeps ${busy} busy.`,
+    cardsSentence(card, costs, headroom, atMost, chosen.length > 1),
+    freed && `Offloading ${offloaded} frees ${freed}.`,
+    saved && `The host then draws ${saved} less.`,
+    drawn &&
+      (bounded(drawn) && atMost
+        ? `The cards draw at most ${number(drawn[2])} W.`
+        : `At full load, ${counted(costs.wholeCards[0])} would draw ${amount(drawn, "W")}.`),
+    !costs.hostWattsSaved && !drawn && "Power was not measured.",
   ].filter(Boolean);
 }
 
@@ -53,6 +98,10 @@ function sized(card, loads, headroom) {
   const lacking = [...loads.keys()].filter((name) => !chosen.some((it) => it.workload === name));
   if (lacking.length) {
     return [element("p", `${card.label} has no capacity for ${lacking.join(", ")}, and is left out.`)];
+  }
+  const reasons = chosen.map((offer) => offer.withheld).filter(Boolean);
+  if (reasons.length) {
+    return [element("p", [`There is no answer for ${card.label}.`, ...reasons].join(" "), "sized")];
   }
   const costs = total(chosen, loads, headroom);
   const notes = [

@@ -12,16 +12,27 @@ from experiments.reading import Judged
 from nicbench.engine import search
 from store.errors import UserError
 from store.records import Row
+from tests.support import hostless
 from tests.support.hostless import LIMIT, Bench, busy
 from tests.support.lab import nicbench
 
 SEARCH = {"low": 100, "high": "50k", "latency_p99": "20ms", "unit": "req/s"}
 #: Where the toy's 99th percentile reaches 20 ms.
 TRUE = {"server": LIMIT["generic"] - 230, "zeta": LIMIT["emulated"] - 230}
+#: The toy host's busy cores while the card serves.
+OTHER_WORK = 0.01
 
 
 @pytest.fixture
-def bench(tmp_path):
+def bench(tmp_path, monkeypatch):
+    toy = hostless.measure
+
+    def measure(trial, point):
+        toy(trial, point)
+        said = trial.evidence["said"]
+        said["served_rate"] = min(point.rate, said["limit"])
+
+    monkeypatch.setattr(hostless, "measure", measure)
     made = Bench(tmp_path)
     made.sweep(rate={"search": SEARCH}, repetitions=2)
     return made
@@ -42,18 +53,81 @@ def test_it_finds_the_limit_in_a_quarter_of_a_grids_trials_and_devices_take_turn
     assert list(advice["ratio"]) == pytest.approx([TRUE["zeta"] / TRUE["server"]], rel=0.05)
 
 
-def test_a_server_that_collapses_under_overload_is_not_searched_from_the_bottom():
+def searched(metrics, bounds=None, units=None, **options):
+    """Search a device whose trials give `metrics(load)`. Return the conclusion and the loads."""
     offered = []
 
     def step(_, load):
         offered.append(load)
-        rows = (Row("loss", 0.999 * (load > 1500), "ratio"), Row("latency_p99", 0.001, "s"))
-        return Judged("ok", "", rows)
+        said = {"loss": 0, "latency_p99": 0.001} | metrics(load)
+        rows = (Row(name, value, (units or {}).get(name, "")) for name, value in said.items())
+        return Judged("ok", "", tuple(rows))
 
-    bounds = search.Search.model_validate(SEARCH | {"low": 10, "high": "10k"})
-    capacity = search.run(bounds, step, 1).rows[0].value
-    assert 1425 <= capacity <= 1500
+    bounds = search.Search.model_validate(SEARCH | (bounds or {}))
+    return search.run(bounds, step, 1, **options), offered
+
+
+def values(conclusion):
+    return {row.metric: row.value for row in conclusion.rows}
+
+
+def test_a_server_that_collapses_under_overload_is_not_searched_from_the_bottom():
+    conclusion, offered = searched(
+        lambda load: {"loss": 0.999 * (load > 1500), "served_rate": load},
+        {"low": 10, "high": "10k"},
+    )
+    assert 1425 <= values(conclusion)["capacity"] <= 1500
     assert offered[:2] == [10_000, pytest.approx(1000, rel=0.05)]
+
+
+@pytest.mark.parametrize(
+    ("served", "unit"),
+    [
+        (lambda load: {"served_rate": min(load, 19_000)}, "req/s"),
+        (lambda load: {"throughput_ratio": min(1, 19_000 / load)}, "req/s"),
+        (lambda load: {"throughput": min(load, 19_000) / 8}, "bit/s"),
+    ],
+)
+def test_a_tool_that_slows_down_and_loses_nothing_gives_the_rate_that_it_achieved(served, unit):
+    conclusion, _ = searched(served, {"high": "300k", "unit": unit}, {"throughput": "B/s"})
+    assert values(conclusion)["capacity"] == pytest.approx(19_000, rel=0.01)
+    assert values(conclusion)["capacity_at_least"] == 0
+
+
+def test_the_wait_for_the_last_replies_fails_no_step():
+    conclusion, _ = searched(
+        lambda load: {"served_rate": load / 1.3, "latency_p99": 0.3}, {"latency_p99": "400ms"}
+    )
+    assert values(conclusion)["capacity"] == 50_000
+
+
+@pytest.mark.parametrize("metrics", [lambda _: {}, lambda load: {"throughput": 1e6 * load}])
+def test_a_search_that_cannot_tell_what_was_served_stops_and_names_the_metric(metrics):
+    conclusion, offered = searched(metrics)
+    assert (conclusion.status, len(offered)) == ("failed", 1)
+    assert "needs the metric served_rate" in conclusion.reason
+
+
+def test_what_a_gateway_leaves_to_the_host_is_measured_until_the_clock_resolves_it():
+    busy_s = [0.0]
+
+    def metrics(load):
+        before = busy_s[0]
+        busy_s[0] += 6e-6 * min(load, 1000)
+        ticks = math.floor(100 * busy_s[0]) - math.floor(100 * before)
+        return {"served_rate": min(load, 1000), "cpu_load_server": ticks / 100}
+
+    found = values(searched(metrics, {"low": 10}, gateway=True)[0])
+    assert found["cpu_load_server"] == pytest.approx(0.006, abs=0.001)
+    assert found["light_load"] == 10
+    assert found["cpu_window"] >= 10 and found["cpu_window_light"] >= 10
+
+
+def test_a_gateway_that_keeps_the_host_busy_is_not_measured_for_longer():
+    conclusion, _ = searched(
+        lambda load: {"served_rate": min(load, 1000), "cpu_load_server": load / 2000}, gateway=True
+    )
+    assert values(conclusion)["cpu_window"] <= 3
 
 
 def test_a_stopped_search_goes_on_where_it_was(bench, tmp_path):
@@ -132,23 +206,27 @@ def test_a_part_load_costs_what_was_measured_and_not_its_share_of_the_capacitys_
 
     for load in (2000, 4000, 7000):
         costs, extrapolated = sized(load)
-        assert (costs.host_cores.value, extrapolated) == (pytest.approx(busy(load)), False)
+        assert (costs.host_cores.value, extrapolated) == (
+            pytest.approx(busy(load) - OTHER_WORK),
+            False,
+        )
     costs, extrapolated = sized(offer.card.sample.mean)
     assert extrapolated
+    assert sizing.cores_freed(offer.host, offer.card) == costs.cores_freed
     advice = verdict_tables.table(run, "advice").query("goal == 'capacity'")
-    assert list(advice["cores_freed"]) == pytest.approx([costs.cores_freed.value])
+    assert list(advice["cores_freed"]) == pytest.approx([costs.cores_freed.value], rel=0.01)
 
 
 @pytest.mark.slow
 def test_size_gives_cores_and_cards_in_proportion_to_the_load(bench):
     bench.run()
     capacity, full = found(bench)["zeta"][0], found(bench)["server"][0]
-    cores = 16_000 * busy(full) / full
+    cores = 16_000 * (busy(full) - OTHER_WORK) / full
     done = nicbench(bench.folder, "size", "run", "toy=16k/s", "--headroom", "50%", "--json")
     answer = json.loads(done.stdout)["cards"]["zeta"]
     assert answer["host_cores"]["value"] == pytest.approx(cores)
     assert answer["cards"]["value"] == pytest.approx(2 * 16_000 / capacity)
-    assert answer["cores_freed"]["value"] == pytest.approx(cores - 0.01 * 16_000 / capacity)
+    assert answer["cores_freed"]["value"] == pytest.approx(cores)
     assert answer["card_watts"] is None
 
     said = nicbench(bench.folder, "size", "run", "toy=16000").stdout

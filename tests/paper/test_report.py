@@ -64,6 +64,17 @@ def sized(tmp_path_factory):
         }
         values = {"capacity": capacity, "cpu_load_server": cores, **bounds, **watts}
         made.add("capacity", device, {"workload": workload}, units=units, **values)
+    # The card is a gateway that leaves the host too little to measure. The spare often fails.
+    for device, placement, cores in (
+        ("server", "host", 1),
+        ("card", "split", 0),
+        ("spare", "nic", 0),
+    ):
+        point, record = {"workload": "handshake"}, {"placement": placement}
+        values = {"capacity": around(900 if cores else 150), "cpu_load_server": cores, **bounds}
+        made.add("capacity", device, point, record, units | {"capacity": "op/s"}, **values)
+    for _ in range(3):
+        made.add("capacity", "spare", point, {"outcome": "invalid", "reason": "no load was found"})
     return report.build(prepared(made.path), Style())
 
 
@@ -256,11 +267,13 @@ def test_the_page_alone_gives_each_figure_and_table(visit, hostile):
         ({"radius": 16_000}, 50),
         ({"vpn": 2.5}, 0),
         ({"radius": 1e7, "vpn": 40}, 35),
+        ({"handshake": 2000}, 20),
+        ({"handshake": 20, "radius": 100}, 20),
     ],
 )
 def test_the_calculator_answers_as_the_command_does(visit, sized, typed, headroom):
     page, run = visit(sized), Run(sized.parent, stored=True)
-    for name in ("radius", "vpn"):
+    for name in ("handshake", "radius", "vpn"):
         page.get_by_label(f"{name}, in").fill(str(typed.get(name, "")))
     page.get_by_label("Headroom").fill(str(headroom))
     loads = {name: load * (1e9 if name == "vpn" else 1) for name, load in typed.items()}
@@ -270,7 +283,7 @@ def test_the_calculator_answers_as_the_command_does(visit, sized, typed, headroo
             chosen = [own[name] for name in loads]
             costs = sizing.total(chosen, loads, headroom / 100)
             sentences.append(" ".join(sizing.answer(card, chosen, costs, headroom / 100)))
-            notes += [str(sizing.SAY.basis(each)) for each in chosen]
+            notes += [str(sizing.SAY.basis(each)) for each in chosen if costs.cards]
             notes += [caveat.text for caveat in sizing.caveats(run, chosen, loads, costs)]
     assert len(sentences) == (1 if "vpn" in typed else 2)
     assert page.locator(".sized").all_text_contents() == sentences
@@ -281,6 +294,7 @@ def test_the_calculator_answers_as_the_command_does(visit, sized, typed, headroo
 def test_the_calculator_refuses_what_it_cannot_use(visit, sized):
     page = visit(sized)
     expect(page.locator(".sized")).to_have_count(2)
+    page.get_by_label("handshake, in").fill("")
     for label, typed, said in (
         ("radius, in", "", "Type a load"),
         ("Headroom", "100", "below 100%"),

@@ -1,0 +1,198 @@
+"""`size` on made-up capacities whose right answer is known.
+
+The host carries 1,000 handshakes a second on one core and 20 W, above an idle 100 W. A card of 30 W
+carries 150.
+"""
+
+import json
+import math
+
+import pytest
+
+from analysis import sizing
+from analysis.run import Run
+from nicbench.commands import size
+from tests.support.runs import MadeUp, around
+
+POINT = {"workload": "handshake", "key": "rsa3072", "workers": 16}
+UNITS = {"capacity": "op/s", "served_rate": "op/s", "latency_bound": "s"}
+BOUNDS = {"loss_bound": 0.01, "latency_bound": 0.05}
+
+
+@pytest.fixture
+def made(tmp_path):
+    return MadeUp(tmp_path / "run", facts={"server": {"cores": 32}, "card": {"cores": 16}})
+
+
+def add_host(made, other_work=0.0, point=POINT):
+    made.add(
+        "capacity",
+        "server",
+        point,
+        units=UNITS,
+        capacity=[1000] * 3,
+        cpu_load_server=1 + other_work,
+        power_server=120,
+        light_load=250,
+        cpu_load_server_light=0.25 + other_work,
+        power_server_light=105,
+        **BOUNDS,
+    )
+
+
+def add_card(made, placement="nic", point=POINT, record=None, **metrics):
+    usual = {"capacity": [150] * 3, "cpu_load_server": 0, "power_server": 100, "power_nic": 30}
+    record = {"placement": placement, **(record or {})}
+    made.add("capacity", "card", point, record, UNITS, **usual | BOUNDS | metrics)
+
+
+@pytest.fixture
+def sized(made, capsys):
+    """Gives what the command prints, and the card's part of its JSON."""
+
+    def run(*loads):
+        size.command(made.path, list(loads))
+        said = capsys.readouterr().out
+        size.command(made.path, list(loads), as_json=True)
+        return said, json.loads(capsys.readouterr().out)["cards"]["card"]
+
+    return run
+
+
+def test_other_work_on_the_host_is_not_the_workloads(made, sized):
+    add_host(made, other_work=0.2)
+    add_card(made, cpu_load_server=0.2)
+    _, answer = sized("handshake=2000/s")
+    assert answer["host_cores"]["value"] == pytest.approx(2)
+    assert answer["cores_freed"]["value"] == pytest.approx(2)
+    assert answer["host_watts_saved"]["value"] == pytest.approx(40)
+    found = sizing.capacities(made.run())["card"]["handshake"]
+    assert sizing.cores_freed(found.host, found.card).value == pytest.approx(0.15)
+
+
+@pytest.mark.parametrize("idle_from", ["the host's loads", "the card alone", "a light step"])
+@pytest.mark.parametrize("other_work", [0, 0.2])
+def test_a_gateways_saving_leaves_out_what_the_host_still_does(made, sized, idle_from, other_work):
+    add_host(made, other_work)
+    light = {}
+    if idle_from == "the card alone":
+        add_card(made, cpu_load_server=other_work)
+    elif idle_from == "a light step":
+        light = {"cpu_load_server_light": other_work + 0.005, "power_server_light": 100.1}
+        light["light_load"] = 10
+    add_card(made, "split", cpu_load_server=other_work + 0.075, power_server=101.5, **light)
+    said, answer = sized("handshake=2000/s")
+    assert answer["cores_freed"]["value"] == pytest.approx(1)
+    assert answer["host_watts_saved"]["value"] == pytest.approx(20)
+    assert ("was not measured without" in said) == (idle_from == "the host's loads")
+
+
+def test_work_that_a_card_leaves_to_the_host_counts_in_any_placement(made, sized):
+    add_host(made)
+    add_card(made, cpu_load_server=0.08, light_load=37.5, cpu_load_server_light=0.02)
+    assert sized("handshake=1500/s")[1]["cores_freed"]["value"] == pytest.approx(1.5 - 0.8)
+
+
+@pytest.mark.parametrize(("load", "watts"), [(15, 30), (121, 60), (2000, 510)])
+def test_a_card_draws_its_whole_power(made, sized, load, watts):
+    add_host(made)
+    add_card(made)
+    assert sized(f"handshake={load}/s")[1]["card_watts"]["value"] == pytest.approx(watts)
+
+
+def test_cpu_time_below_the_clocks_resolution_is_not_scaled_as_a_zero(made, sized):
+    add_host(made)
+    add_card(made)
+    add_card(made, "split", capacity=[14.4] * 3)
+    said, answer = sized("handshake=2000/s")
+    assert answer["cores_freed"]["value"] is None
+    # One tick in a second, on each of 139 cards.
+    assert answer["cores_freed"]["low"] == pytest.approx(2 - 1.39, abs=0.03)
+    assert "frees between 0.591 and 2.02 host cores" in said
+
+
+@pytest.mark.parametrize(
+    ("point", "why"),
+    [(POINT | {"workers": 1}, "used 1 of its 16 cores"), ({"workload": "vpn"}, "one tunnel")],
+)
+def test_one_worker_or_one_tunnel_is_not_a_cards_capacity(made, sized, point, why):
+    add_host(made, point=point)
+    add_card(made, point=point)
+    said, answer = sized(f"{point['workload']}=2000")
+    assert "It takes at most 17 cards" in said and why in said
+    assert answer["workloads"][point["workload"]]["card"]["at_least"]
+    assert answer["whole_cards"]["low"] == 1
+
+
+def test_one_worker_is_the_cards_capacity_where_all_did_no_better(made, sized):
+    add_host(made)
+    add_card(made, point=POINT | {"workers": 1})
+    add_card(made, capacity=[140] * 3)
+    assert "It takes 17 cards" in sized("handshake=2000/s")[0]
+
+
+@pytest.mark.parametrize("resolution", [0.02, 0.2])
+def test_equal_searches_leave_their_resolution_as_the_interval(made, sized, resolution):
+    add_host(made)
+    add_card(made, record={"parameters": {"search_resolution": resolution}})
+    cards = sized("handshake=1200/s")[1]["cards"]
+    assert (cards["low"], cards["high"]) == pytest.approx((10 * (1 - resolution), 10))
+
+
+def test_the_interval_allows_for_a_queue_that_short_steps_hide(made, sized):
+    add_host(made)
+    add_card(made, record={"parameters": {"duration_s": 1}}, latency_p99=0.3)
+    assert sized("handshake=1200/s")[1]["cards"]["high"] == pytest.approx(13)
+
+
+def test_at_most_is_the_end_of_the_interval(made, sized):
+    add_host(made)
+    add_card(made, capacity=around(150, 0.3, n=3), capacity_at_least=1)
+    said, answer = sized("handshake=2000/s")
+    most = math.ceil(answer["cards"]["high"])
+    assert most > 2 * answer["cards"]["value"]
+    assert f"at most {most} cards" in said and f"at most {30 * most:,} W" in said
+
+
+def test_one_search_gives_no_number_of_cards_to_buy(made, sized):
+    add_host(made)
+    add_card(made, capacity=[150])
+    said, _ = sized("handshake=2000/s")
+    assert "too few to say how many cards" in said and "It takes" not in said
+
+
+def test_below_the_lightest_measured_load_the_interval_reaches_that_loads_cost(made, sized):
+    add_host(made)
+    add_card(made)
+    assert sized("handshake=10/s")[1]["host_cores"]["high"] == pytest.approx(0.25, abs=0.011)
+
+
+def test_a_mix_may_need_cards_for_each_workload(made, sized):
+    for point in (POINT, {"workload": "radius", "workers": 16}):
+        add_host(made, point=point)
+        add_card(made, point=point)
+    assert "It takes 1 to 2 cards" in sized("handshake=10/s", "radius=10/s")[0]
+
+
+def test_a_card_is_not_sized_by_the_searches_that_it_survived(made, sized):
+    add_host(made)
+    add_card(made)
+    for _ in range(2):
+        made.add("capacity", "card", POINT, {"outcome": "invalid", "reason": "no load was found"})
+    said, answer = sized("handshake=2000/s")
+    assert "no answer for card" in said and "In 2 of 5 searches" in answer["withheld"][0]
+    assert answer["cards"] is answer["cores_freed"] is None
+
+
+@pytest.mark.parametrize(
+    ("step", "why"),
+    [({"loss": 0}, "Add the metric served_rate"), ({"served_rate": 40}, "served more than 40.0")],
+)
+@pytest.mark.parametrize("stored", [False, True])
+def test_a_stored_search_that_believed_its_offered_load_gives_no_answer(made, step, why, stored):
+    add_host(made)
+    add_card(made)
+    made.add("capacity", "card", POINT | {"rate": 150, "variant": "step"}, units=UNITS, **step)
+    made.run().write_tables("capacity")
+    found = sizing.capacities(Run(made.path, stored=stored))["card"]["handshake"]
+    assert why in found.withheld.text

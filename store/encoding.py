@@ -2,7 +2,7 @@
 
 import math
 
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 # Given every encoding that it knows, the library takes a short Latin file for Chinese or Cyrillic.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
@@ -17,4 +17,12 @@ def decode(data: bytes, *, appended: bool = False) -> str:
     """
     encodings = _ENCODINGS if appended else _ENCODINGS + _UNMARKED_UTF_16
     # With no threshold, text that does not look like prose, such as a table, is decoded too.
-    return str(from_bytes(data, cp_isolation=encodings, threshold=math.inf).best())
+    readings = from_bytes(
+        data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
+    )
+    return str(min(readings, key=_rank))
+
+
+def _rank(reading: CharsetMatch) -> tuple[bool, bool]:
+    """Put text before what has zero bytes, and UTF-8 first, however odd the library finds its words."""
+    return "\0" in str(reading), "utf_8" not in reading.could_be_from_charset

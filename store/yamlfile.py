@@ -2,6 +2,7 @@
 
 `load` keeps each scalar as text, so `1.10`, `no` and `010` stay as they were written. `validate`
 then gives them their types, from a pydantic model. Only `~`, `null` and an empty value are None.
+What YAML would read without a word, but hardly as it was meant, is refused.
 """
 
 import itertools
@@ -26,6 +27,9 @@ MAX_DEPTH = 20
 _VALIDATING_A_FILE = {"from": "file"}
 #: YAML allows no tab at the end of a line or before a comment, where nobody can see one.
 _INVISIBLE_TAB = re.compile(r"\t(?=[ \t]{0,80}(#|\r|$))", re.MULTILINE)
+#: In a list, YAML reads `8,192` and `1,5k` as two items each.
+_NUMBER_WITH_COMMA = re.compile(r"\d{1,3},\d{3}|\d,\d+ ?[A-Za-z]+")
+_ZEROS_AFTER_COMMA = re.compile(r"\d{1,3},0\d\d")
 #: What to add to a syntax error, by a piece of the parser's message.
 _SYNTAX_HINTS = {
     "\\t": " Indent with spaces, not tabs.",
@@ -57,7 +61,11 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_absent(cls, given: Any, info: ValidationInfo) -> Any:
-        return _without_empty_values(given) if info.context == _VALIDATING_A_FILE else given
+        """Take `nics:` alone as no `nics:` at all. An unknown key stays, so that it is refused."""
+        if info.context != _VALIDATING_A_FILE or not isinstance(given, dict):
+            return given
+        known = _allowed_keys(cls, [])
+        return {key: value for key, value in given.items() if value is not None or key not in known}
 
 
 class Mismatch(UserError):
@@ -68,6 +76,10 @@ class LocatedText(str):
     """A key or a value, with the file and line where it was written."""
 
     location: str
+    #: Whether it was written in quotes or as a block, and so is surely meant as one text.
+    quoted = False
+    #: `0,1` for the `1` of `[0,1, 2]`: the list has a space after other commas, and not after this.
+    with_previous = ""
 
     @classmethod
     def at(cls, text: str, location: str) -> Self:
@@ -89,17 +101,20 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     return _INVISIBLE_TAB.sub(" ", text.replace("\N{NO-BREAK SPACE}", " "))
 
 
-def load(path: Path) -> dict[str, Any]:
-    """Return a YAML file's mapping, as dicts, lists, `LocatedText` and None."""
-    root = _parse(path)
-    document = _DocumentBuilder(path).build(root, depth=0) if root else None
+def load(path: Path, names_under: str = "") -> dict[str, Any]:
+    """Return a YAML file's mapping, as dicts, lists, `LocatedText` and None.
+
+    Under the key `names_under`, `{a, b}` may stand for `{a:, b:}`.
+    """
+    text = read_text(path)
+    root = _parse(path, text)
+    document = _DocumentBuilder(path, text, names_under).build(root, depth=0) if root else None
     if document is not None and not isinstance(document, dict):
         raise UserError(f"{path}, line 1: expected lines of the form `key: value`")
     return document or {}
 
 
-def _parse(path: Path) -> yaml.Node | None:
-    text = read_text(path)
+def _parse(path: Path, text: str) -> yaml.Node | None:
     try:
         root: yaml.Node | None = yaml.compose(text, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
@@ -120,32 +135,45 @@ def _parse(path: Path) -> yaml.Node | None:
 class _DocumentBuilder:
     """Turns one file's YAML nodes into Python values, within the limits on size and depth."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, text: str, names_under: str) -> None:
         self._path = path
+        self._text = text
+        self._names_under = names_under
         self._value_count = 0
 
-    def build(self, node: yaml.Node, depth: int) -> Any:
+    def build(self, node: yaml.Node, depth: int, *, holds_names: bool = False) -> Any:
         self._value_count += 1
         if self._value_count > MAX_VALUES or depth > MAX_DEPTH:
             self._refuse(node, f"over the limit of {MAX_VALUES} values or {MAX_DEPTH} levels")
+        if node.tag.startswith("!"):
+            self._refuse(node, "put a value in quotes if it starts with '!'")
         if isinstance(node, yaml.SequenceNode):
-            self._refuse_thousands_separator(node.value)
-            return [self.build(item, depth + 1) for item in node.value]
+            return self._list(node.value, depth)
         if isinstance(node, yaml.MappingNode):
-            return self._mapping(node, depth)
-        unquoted = isinstance(node, yaml.ScalarNode) and node.style is None
-        if unquoted and node.value in ("", "~", "null"):
+            return self._mapping(node, depth, holds_names)
+        if _is_unquoted(node) and node.value in ("", "~", "null"):
             return None
-        return LocatedText.at(node.value, self._location(node))
+        text = LocatedText.at(node.value, self._location(node))
+        text.quoted = not _is_unquoted(node)
+        return text
 
-    def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:
+    def _mapping(self, node: yaml.MappingNode, depth: int, holds_names: bool) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 self._refuse(key, "a key must be plain text")
             if key.value in mapping:
                 self._refuse(key, f"duplicate key {key.value!r}; keep one of them")
-            mapping[LocatedText.at(key.value, self._location(key))] = self.build(value, depth + 1)
+            is_empty = _is_unquoted(value) and not value.value
+            if is_empty and self._text[value.start_mark.index - 1] != ":" and not holds_names:
+                self._refuse(
+                    key,
+                    f"{key.value[:60]!r} has no value. Write `key: value` with a space after the "
+                    "colon, and put a value in quotes if it has a comma or braces",
+                )
+            mapping[LocatedText.at(key.value, self._location(key))] = self.build(
+                value, depth + 1, holds_names=depth == 0 and key.value == self._names_under
+            )
         merge = mapping.get("<<")
         bases: list[Any] = merge if isinstance(merge, list) else [merge]
         if all(isinstance(base, dict) for base in bases):
@@ -154,23 +182,44 @@ class _DocumentBuilder:
                 mapping = mapping | base | mapping  # Its own keys come first, and its values win.
         return mapping
 
-    def _refuse_thousands_separator(self, items: list[yaml.Node]) -> None:
-        """Refuse a list such as `[8,000, 9,500]`, which YAML reads as four numbers."""
-        pairs = list(itertools.pairwise(items))
-        unspaced = [(a, b) for a, b in pairs if b.start_mark.index - a.end_mark.index == 1]
-        for before, after in unspaced:
-            match = re.fullmatch(r"\d{1,3},(\d)\d\d", f"{before.value},{after.value}")
-            if match and (match[1] == "0" or len(unspaced) < len(pairs)):
-                self._refuse(
-                    before,
-                    f"is {match[0]} one number or two? Leave the comma out, or put a space after it",
-                )
+    def _list(self, nodes: list[yaml.Node], depth: int) -> list[Any]:
+        items = [self.build(node, depth + 1) for node in nodes]
+        for node in filter(_is_unquoted, nodes):
+            if re.search(r"\n *- ", self._text[node.start_mark.index : node.end_mark.index]):
+                self._refuse(node, "the next item is indented further than this one. Line them up")
+        gaps = [b.start_mark.index - a.end_mark.index for a, b in itertools.pairwise(nodes)]
+        has_spaces = any(gap != 1 for gap in gaps)
+        for gap, (before, after) in zip(gaps, itertools.pairwise(items), strict=True):
+            if gap != 1 or any(getattr(item, "quoted", True) for item in (before, after)):
+                continue
+            joined = f"{before},{after}"
+            if has_spaces or _ZEROS_AFTER_COMMA.fullmatch(joined):
+                after.with_previous = joined
+            if _NUMBER_WITH_COMMA.fullmatch(after.with_previous):
+                refuse_cut_value(after)
+        return items
 
     def _location(self, node: yaml.Node) -> str:
         return f"{self._path}, line {node.start_mark.line + 1}"
 
     def _refuse(self, node: yaml.Node, problem: str) -> NoReturn:
         raise UserError(f"{self._location(node)}: {problem}")
+
+
+def _is_unquoted(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and node.style is None
+
+
+def refuse_cut_value(item: LocatedText) -> NoReturn:
+    """Refuse a list's item that may be the end of the one before it."""
+    if _NUMBER_WITH_COMMA.fullmatch(item.with_previous):
+        kind, fix = "number", "Write one as in 8000 or 1.5"
+    else:
+        kind, fix = "value", "Put one in quotes, or write it as in 0.5 if it is a fraction"
+    raise UserError(
+        f"{item.location}: is {item.with_previous[:60]} one {kind} or two? {fix}. "
+        "For two, put a space after the comma"
+    )
 
 
 def refuse(
@@ -190,6 +239,7 @@ def _locate(content: object, path: KeyPath) -> str:
             content = content[step]
         elif isinstance(content, list) and isinstance(step, int):
             content = content[step]
+            key_location = "" if isinstance(content, Mapping) and content else key_location
     if not key_location and isinstance(content, Mapping):
         content = next(iter(content), None)
     return str(getattr(content, "location", key_location))
@@ -200,7 +250,7 @@ def validate(model: type[ModelT], content: object, path: Sequence[str] = ()) -> 
     part: Any = content
     for key in path:
         part = (part or {}).get(key)
-    given = {} if part is None else _without_empty_values(part)
+    given = {} if part is None else part
     try:
         return model.model_validate(given, context=_VALIDATING_A_FILE)
     except ValidationError as error:
@@ -208,13 +258,6 @@ def validate(model: type[ModelT], content: object, path: Sequence[str] = ()) -> 
         cause = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         kind = UserError if cause["loc"] else Mismatch
         refuse(content, [*path, *cause["loc"]], _describe(model, cause), kind)
-
-
-def _without_empty_values(content: Any) -> Any:
-    """Drop the keys that have no value: `nics:` alone means the same as no `nics:` at all."""
-    if not isinstance(content, dict):
-        return content
-    return {key: value for key, value in content.items() if value is not None}
 
 
 def _describe(model: type[BaseModel], error: ErrorDetails) -> str:

@@ -18,11 +18,13 @@ from typing import Any, NoReturn
 from snakemake.logging import logger
 
 from analysis import terminal
-from analysis.tables import outcome
+from analysis.tables import csvrows, outcome
+from experiments.registry import descriptions
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
 from nicbench.engine.progress import printable_lines
+from nicbench.engine.request import GROUPS
 from store import locks
 from store.errors import UserError, explained
 from workflow.stamps import Job, Stamps
@@ -93,7 +95,10 @@ class Hooks:
 
     @plain_errors()
     def succeed(self) -> None:
-        """Print the answer and how the trials ended. Failed trials give exit status 1."""
+        """Print the answer and how the trials ended.
+
+        The exit status is 1 if a trial failed, or if no trial of some target could be run.
+        """
         wiring = self._wiring
         folder = wiring.planner.folder
         if wiring.planner.asked and wiring.stamps.is_current(Job("verdicts")):
@@ -103,10 +108,31 @@ class Hooks:
             )
         ending = outcome.read(folder, wiring.experiments, wiring.stamps.out_of_date())
         print(printable_lines(ending.text), flush=True)
-        has_failed = not ending.with_failures.isdisjoint(wiring.pending)
-        self._finish("failed" if has_failed else "done", ending.text)
-        if has_failed:
-            raise UserError("some trials failed. The same command tries them again.")
+        problem = ""
+        if not ending.with_failures.isdisjoint(wiring.pending):
+            problem = "some trials failed. The same command tries them again."
+        elif targets := self._unmeasured_targets():
+            problem = f"no trial of {', '.join(targets)} could be run, for the reasons above."
+        self._finish("failed" if problem else "done", ending.text)
+        if problem:
+            raise UserError(problem)
+
+    def _unmeasured_targets(self) -> list[str]:
+        """Return the targets whose trials are all unsupported. A group counts as one target."""
+        planner = self._wiring.planner
+        targets = {name: [name] for name in planner.asked}
+        for target, group in GROUPS.items():
+            members = [name for name, each in descriptions().items() if each.group == group]
+            if targets.keys() >= set(members):
+                targets = {name: targets[name] for name in targets if name not in members}
+                targets[target] = members
+
+        def statuses(experiments: list[str]) -> set[str]:
+            tables = (planner.folder.path / f"tables/{name}-trials.csv" for name in experiments)
+            rows = (row for table in tables for row in csvrows.read(table, ("standing", "status")))
+            return {row["status"] for row in rows if row["standing"] == "current"}
+
+        return [target for target in targets if statuses(targets[target]) == {"unsupported"}]
 
     def fail(self) -> None:
         message = f"a job failed; see {self._wiring.folder}/logs"

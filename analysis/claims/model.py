@@ -1,18 +1,20 @@
 """What a file of claims may say, and where such files are found."""
 
+import difflib
 import functools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import Field, model_validator
 
 from analysis.words import brief
 from experiments import registry
 from experiments.registry import describe, descriptions
-from store.errors import UserError, unknown
+from store import paths, yamlfile
+from store.errors import unknown
+from store.yamlfile import KeyPath, Model, refuse
 
 ROOT = Path(__file__).resolve().parents[2]
 PLACEMENTS = ("host", "nic", "split")
@@ -20,13 +22,7 @@ PLACEMENTS = ("host", "nic", "split")
 Level = str | int | float
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
-    )
-
-
-class Other(_Strict):
+class Other(Model):
     """Every level that was measured but this one."""
 
     but: Level = Field(alias="not")
@@ -36,7 +32,7 @@ class Other(_Strict):
 Selection = dict[str, Level | list[Level] | Other]
 
 
-class Part(_Strict):
+class Part(Model):
     """One number that a claim gives or bounds."""
 
     quantity: str
@@ -106,7 +102,7 @@ class Part(_Strict):
         return [{"metric": self.metric, **self.where, **side} for side in sides]
 
     @model_validator(mode="after")
-    def _makes_sense(self, info: ValidationInfo) -> Self:
+    def _makes_sense(self) -> Self:
         if [self.about, self.above, self.below].count(None) != 2:
             raise ValueError("give exactly one of about, above and below")
         if self.about is not None and (self.margin or not self.tolerance):
@@ -122,27 +118,11 @@ class Part(_Strict):
         for side in self.sides:
             if side.get("placement") not in PLACEMENTS:
                 raise ValueError(unknown("placement", side.get("placement"), PLACEMENTS))
-            if self.experiment in descriptions() or not info.context:
-                _check_levels(self.experiment, side)
         return self
 
 
-def _check_levels(experiment: str, side: Selection) -> None:
-    description = describe(experiment)
-    texts = dict.fromkeys(["placement", "metric", *description.labels], str)
-    kinds = {**description.factors, **texts}
-    for name, choice in side.items():
-        if name not in kinds:
-            raise ValueError(unknown(f"factor of {experiment}", name, kinds))
-        levels = [choice.but if isinstance(choice, Other) else choice]
-        for level in choice if isinstance(choice, list) else levels:
-            if isinstance(level, str) != (kinds[name] is str):
-                wanted = "text, in quotes" if kinds[name] is str else "numbers"
-                raise ValueError(f"the levels of {name} are {wanted}, and {level!r} is not")
-
-
-class Claim(_Strict):
-    id: str = Field(coerce_numbers_to_str=True)
+class Claim(Model):
+    id: str
     """Unique over all files."""
     statement: str
     """The claim, in one sentence."""
@@ -153,25 +133,8 @@ class Claim(_Strict):
     parts: list[Part] = Field(min_length=1)
     """All must hold; the first gives the row its numbers. Keys beside `statement` hold for each."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _share(cls, content: Any) -> Any:
-        """What stands beside the statement applies to each part; `where` is merged."""
-        if not isinstance(content, dict):
-            return content
-        own = {key: value for key, value in content.items() if key in cls.model_fields}
-        shared = {key: value for key, value in content.items() if key not in own}
-        try:
-            parts = [
-                {**shared, **part, "where": {**shared.get("where", {}), **part.get("where", {})}}
-                for part in content.get("parts", [{}])
-            ]
-        except TypeError:
-            raise ValueError("parts must be a list of mappings, and where a mapping") from None
-        return {**own, "parts": parts}
 
-
-class Study(_Strict):
+class Study(Model):
     study: str
     """The name that an import of this study's data has in its manifest."""
     citation: str
@@ -180,21 +143,24 @@ class Study(_Strict):
     """Its statements."""
 
 
-def load(paths: Iterable[Path], *, skip_absent: bool = False) -> list[Study]:
+def load(claim_files: Iterable[Path], *, skip_absent: bool = False) -> list[Study]:
+    """Read files of claims. With `skip_absent`, a claim may be about an unknown experiment."""
     studies = []
     seen: dict[str, Path] = {}
-    for path in paths:
-        studies.append(_read(path, skip_absent))
-        for claim in studies[-1].claims:
+    for path in claim_files:
+        document = _read(path, skip_absent)
+        studies.append(yamlfile.validate(Study, document))
+        for index, claim in enumerate(studies[-1].claims):
             if claim.id in seen:
-                raise UserError(f"{path}: claim {claim.id} is in {seen[claim.id]} already.")
+                problem = f"claim {claim.id} is in {seen[claim.id]} already."
+                refuse(document, ["claims", index, "id"], problem)
             seen[claim.id] = path
     return studies
 
 
 def files() -> list[Path]:
     folders = filter(None, map(registry.folder, sorted(descriptions())))
-    own = [path for folder in folders for path in folder.glob("claims.yaml")]
+    own = filter(None, (paths.yaml_file(folder, "claims") for folder in folders))
     return [*sorted(ROOT.glob("data/claims/*.yaml")), *own]
 
 
@@ -204,8 +170,8 @@ def studies() -> list[Study]:
 
 
 @functools.cache
-def _studies(paths: tuple[Path, ...]) -> list[Study]:
-    found = load(paths, skip_absent=True)
+def _studies(claim_files: tuple[Path, ...]) -> list[Study]:
+    found = load(claim_files, skip_absent=True)
     for study in found:
         study.claims[:] = [
             claim
@@ -215,15 +181,68 @@ def _studies(paths: tuple[Path, ...]) -> list[Study]:
     return found
 
 
-def _read(path: Path, skip_absent: bool) -> Study:
-    try:
-        return Study.model_validate(yaml.safe_load(path.read_bytes()), context=skip_absent)
-    except ValidationError as error:
-        raise UserError(f"{path}: " + "; ".join(map(_problem, error.errors()))) from None
-    except (yaml.YAMLError, UserError) as error:
-        raise UserError(f"{path}: {error}") from None
+def _read(path: Path, skip_absent: bool) -> dict[str, Any]:
+    """Return a file's content with each claim's parts written out, and their levels typed."""
+    document = yamlfile.load(path) or {yamlfile.LocatedText.at("study", f"{path}, line 1"): None}
+    claims: Any = document.get("claims")
+    for index, claim in enumerate(claims if isinstance(claims, list) else ()):
+        if not isinstance(claim, dict):
+            continue
+        own = {key: value for key, value in claim.items() if key in Claim.model_fields}
+        claims[index] = own | {"parts": _parts(claim)}
+        for part in claims[index]["parts"]:
+            experiment = str(part.get("experiment"))
+            if experiment in descriptions():
+                _type_levels(part, experiment)
+            elif part.get("experiment") and (not skip_absent or _is_misspelt(experiment, path)):
+                refuse(part, ["experiment"], unknown("experiment", experiment, descriptions()))
+    return document
 
 
-def _problem(error: Mapping[str, Any]) -> str:
-    place = " ".join(f"#{at + 1}" if isinstance(at, int) else at for at in error["loc"])
-    return f"{place or 'the file'}: {error['msg'].removeprefix('Value error, ')}"
+def _parts(claim: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return a claim's parts. What stands beside the statement applies to each; `where` is merged."""
+    shared = {key: value for key, value in claim.items() if key not in Claim.model_fields}
+    parts = claim.get("parts") or [{}]
+    if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
+        refuse(claim, ["parts"], "parts must be a list of mappings")
+    for holder in (shared, *parts):
+        if not isinstance(holder.get("where") or {}, dict):
+            refuse(holder, ["where"], "where: expected `key: value` pairs here")
+    # A part's own keys come first, since a message about the part gives the first one's line.
+    return [
+        part | shared | part | {"where": (shared.get("where") or {}) | (part.get("where") or {})}
+        for part in parts
+    ]
+
+
+def _is_misspelt(experiment: str, claim_file: Path) -> bool:
+    """Tell a slip from the name of a workload that this run has not measured."""
+    workload = paths.yaml_file(claim_file.parent.parent.parent / "workloads", experiment)
+    return not workload and bool(difflib.get_close_matches(experiment, descriptions(), 1, 0.7))
+
+
+def _type_levels(part: dict[str, Any], experiment: str) -> None:
+    """Give the levels in a part's selections the types that the experiment's factors have."""
+    description = describe(experiment)
+    texts = dict.fromkeys(["placement", "metric", *description.labels], str)
+    kinds = {**description.factors, **texts}
+
+    def typed(choice: object, name: str, where: KeyPath) -> object:
+        if isinstance(choice, list):
+            return [typed(level, name, where) for level in choice]
+        if isinstance(choice, dict) and list(choice) == ["not"]:
+            return {"not": typed(choice["not"], name, where)}
+        if not isinstance(choice, str):
+            refuse(part, where, f"{name}: give a level, a list of levels, or {{not: LEVEL}}")
+        if kinds[name] is str:
+            return str(choice)
+        try:
+            return int(choice) if choice.isdecimal() else float(choice)
+        except ValueError:
+            refuse(part, where, f"the levels of {name} are numbers, and {choice!r} is not")
+
+    for key in ("where", "of", "against"):
+        if isinstance(selection := part.get(key), dict):
+            for name in [name for name in selection if name not in kinds]:
+                refuse(part, [key, name], unknown(f"factor of {experiment}", name, kinds))
+            part[key] = {name: typed(selection[name], name, [key, name]) for name in selection}

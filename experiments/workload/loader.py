@@ -9,12 +9,21 @@ from typing import Any
 
 from experiments.discovery import Registration, check_name
 from experiments.workload import placeholders
-from experiments.workload.metrics import Metric, in_base_units
-from experiments.workload.rules import TYPES, LevelType, Requirement, Rules
+from experiments.workload.metrics import Metric
+from experiments.workload.rules import (
+    TYPES,
+    LevelType,
+    Requirement,
+    Rules,
+    level_type,
+    recorded_level,
+    widest,
+)
 from experiments.workload.runner import Workload
 from experiments.workload.schema import FORMAT, RequireEntry, WorkloadFile
+from experiments.workload.units import in_base_units
 from hosts.config.yamlfile import Model
-from store import yamlfile
+from store import lists, paths, yamlfile
 from store.errors import UserError, unknown
 from store.records import digest
 from store.yamlfile import refuse
@@ -38,16 +47,18 @@ _PAPER_REPETITIONS = 10
 def of_study(study: Path, known: Collection[str]) -> dict[str, Registration]:
     """Return a study's workloads by name. None may have one of the `known` names."""
     workloads: dict[str, Registration] = {}
-    for path in sorted((study / "workloads").glob("[!.]*")):
-        # Notepad adds the .txt, and Windows hides it.
-        if match := re.fullmatch(r"(.*)\.ya?ml(\.txt)?", path.name.lower()):
-            check_name(path, match[1], [*known, *workloads])
-            workloads[match[1]] = load(path, match[1])
+    for spelling, path in paths.yaml_files(study / "workloads").items():
+        name = spelling.lower()
+        check_name(path, name, [*known, *workloads])
+        workloads[name] = load(path, name)
     return workloads
 
 
-def load(path: Path, name: str) -> Registration:
-    """Return the experiment in one file. A mistake there is reported with its line."""
+def load(path: Path, name: str, stored: Rules | None = None) -> Registration:
+    """Return the experiment in one file. A mistake there is reported with its line.
+
+    `stored` are its rules in a run, whose records are to count if only the levels have changed.
+    """
     written = yamlfile.load(path)
     if not written:
         raise UserError(f"{path}, line 1: it is empty. A workload needs `measure` and `metrics`")
@@ -58,7 +69,7 @@ def load(path: Path, name: str) -> Registration:
     files = {file_name: _file_text(path, written, file_name) for file_name in file.files}
     _check_commands(file, written, levels)
     _check_references(file, written, levels)
-    rules = _rules(name, file, levels, files)
+    rules = _rules(name, file, levels, files, stored)
     workload = Workload(name, file, rules, files, levels)
     return replace(
         rules.registration(),
@@ -75,20 +86,12 @@ def _levels(written: Written, factor: str) -> list[str]:
         refuse(written, where, f"{factor!r} means something else here. Rename this factor")
     if isinstance(given, dict) and "search" in given:
         return []
-    levels = given if isinstance(given, list) else [given]
+    levels = lists.levels(written["factors"], factor)
     if not levels or not all(isinstance(level, str) and level.isprintable() for level in levels):
         refuse(written, where, f"{factor}: give its levels as a list, such as [1, 16]")
     if "" in levels:
         refuse(written, where, f"{factor}: a level cannot be empty, as it names a row of a table")
     return levels
-
-
-def _level_type(levels: list[str]) -> LevelType:
-    """Return the levels' type. `007` and `1.10` are text: as numbers they would be changed."""
-    if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", level, re.ASCII) for level in levels):
-        return "int"
-    decimal = r"-?(0|[1-9]\d{0,14})(\.0|\.\d{0,8}[1-9])?"
-    return "float" if all(re.fullmatch(decimal, level, re.ASCII) for level in levels) else "str"
 
 
 def _file_text(path: Path, written: Written, name: str) -> str:
@@ -97,7 +100,10 @@ def _file_text(path: Path, written: Written, name: str) -> str:
         return str(given)
     if not isinstance(given, dict) or list(given) != ["from"] or not isinstance(given["from"], str):
         refuse(written, where, f"{name}: give its text, or {{from: PATH}}")
-    source = path.parent / Path(given["from"]).expanduser()
+    try:
+        source = path.parent / paths.expand_home(given["from"])
+    except UserError as error:
+        refuse(written, where, str(error))
     try:
         if source.stat().st_size > yamlfile.MAX_BYTES:
             refuse(written, where, f"{source} is over {yamlfile.MAX_BYTES // 1024} KiB")
@@ -153,12 +159,23 @@ def _rules(
     file: WorkloadFile,
     levels: Mapping[str, list[str]],
     files: Mapping[str, str],
+    stored: Rules | None,
 ) -> Rules:
-    types = {factor: _level_type(given) for factor, given in levels.items()}
     commands = [
         [place[0], command.model_dump(include={"host", "command", "environment", "root"})]
         for place, command in file.commands
     ]
+
+    def definition(kinds: Mapping[str, LevelType]) -> str:
+        # Twelve hexadecimal digits would pass for a MAC address, which a blind bundle replaces.
+        return digest([commands, files, kinds], 10)
+
+    first_types = types = {factor: level_type(given) for factor, given in levels.items()}
+    if stored:
+        stored_types = dict(stored.factors) | dict(stored.first_types)
+        if stored_types.keys() == types.keys() and definition(stored_types) == stored.commands:
+            first_types = stored_types
+            types = {name: widest(kind, dict(stored.factors)[name]) for name, kind in types.items()}
     axes = [
         factor
         for factor, given in levels.items()
@@ -167,8 +184,7 @@ def _rules(
     return Rules(
         title=file.title or name,
         method=file.method or _default_method(file),
-        # Twelve hexadecimal digits would pass for a MAC address, which a blind bundle replaces.
-        commands=digest([commands, files, types], 10),
+        commands=definition(first_types),
         factors=tuple((str(factor), kind) for factor, kind in types.items()),
         metrics=tuple(
             Metric(key, **entry.model_dump(by_alias=True)) for key, entry in file.metrics.items()
@@ -181,8 +197,10 @@ def _rules(
             f"{factor}={level}"
             for factor, given in levels.items()
             for level in given
-            if types[factor] == "float" and level.endswith(".0")
+            if isinstance(recorded_level(level, first_types[factor]), float)
+            and level.endswith(".0")
         ),
+        first_types={factor: kind for factor, kind in first_types.items() if kind != types[factor]},
     )
 
 

@@ -8,11 +8,12 @@ import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any, Literal
 
 import parsers
 from experiments.workload import placeholders
+from experiments.workload.numbers import whole_number
+from experiments.workload.units import in_base_units
 from parsers import ParseError, Value
 from store.records import Row
 
@@ -25,55 +26,10 @@ _TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "min": min,
     "max": max,
 }
-#: Commas group thousands only in a word that has no others, as a line of CSV would.
-_PRINTED_NUMBER = re.compile(
-    r"((?<![^\s(])[1-9]\d{0,2}(,\d{3})+(?=(\.\d+)?[^\d,.]|$)|\d+)(\.\d+)?([eE][-+]\d+)?", re.ASCII
-)
 _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
 #: A key in a path. Only `.`, brackets and `"` are special, so `a.99` and `a.p(95)` work, which
 #: JSONPath would refuse.
 _PATH_KEY = re.compile(r"""(?<=")[^"]+(?="(?:[].[]|$))|[^]."[]+""")
-
-#: The spellings of each unit of time, by its size in seconds.
-_TIME_UNITS = {
-    "1e-9": "ns nsec nanoseconds",
-    "1e-6": "us \N{MICRO SIGN}s \N{GREEK SMALL LETTER MU}s usec usecs microseconds",
-    "1e-3": "ms msec msecs milliseconds",
-    "1": "s sec secs second seconds",
-    "60": "min minute minutes",
-    "3600": "h hour hours",
-}
-#: The spellings of each base unit that takes a prefix.
-_AMOUNT_UNITS = {
-    "B": "B byte bytes Byte Bytes",
-    "bit": "b bit bits",
-    "op": "op ops operations",
-    "req": "req reqs requests",
-    "packet": "packet packets pkt",
-    "J": "J",
-    "W": "W",
-    "Hz": "Hz",
-}
-_ABBREVIATIONS = {"bps": "bit/s", "Bps": "B/s", "pps": "packet/s", "rps": "req/s"}
-
-
-def _known_units() -> dict[str, tuple[Decimal, str]]:
-    """Return each spelling of a unit, with its size in a base unit and that base unit."""
-    units = dict.fromkeys(("%", "percent"), (Decimal("0.01"), "ratio"))
-    for seconds, spellings in _TIME_UNITS.items():
-        units |= dict.fromkeys(spellings.split(), (Decimal(seconds), "s"))
-    prefixes = {"": 1, "k": 1000, "ki": 1024}
-    for power, prefix in enumerate("KMGT", start=1):
-        prefixes |= {prefix: 1000**power, f"{prefix}i": 1024**power}
-    for base, spellings in _AMOUNT_UNITS.items():
-        for prefix, size in prefixes.items():
-            units |= {prefix + spelling: (Decimal(size), base) for spelling in spellings.split()}
-    for prefix, fraction in (("m", "1e-3"), ("u", "1e-6"), ("\N{MICRO SIGN}", "1e-6")):
-        units |= {prefix + base: (Decimal(fraction), base) for base in ("J", "W")}
-    return units
-
-
-_UNITS = _known_units()
 
 
 @dataclass(frozen=True)
@@ -126,7 +82,7 @@ class Metric:
             number, unit = in_base_units(_number(match[group]), printed_unit)
             if unit != self._base_unit:
                 raise ParseError(f"{printed_unit!r} cannot be converted to {self.unit}")
-            if whole := _longer_number(output, *match.span(group)):
+            if whole := whole_number(match, group, printed_unit):
                 raise ParseError(f"`{pattern}` takes only a part of the number in {whole!r}")
             numbers.append(number)
         if not numbers:
@@ -147,30 +103,6 @@ class Metric:
             given = ", ".join(dict.fromkeys(value.metric for value in values))
             raise ParseError(f"{tool} gave no such {metric}. It gave {given or 'nothing'}")
         return chosen
-
-
-def in_base_units(value: float, unit: str) -> tuple[float, str]:
-    """Return a value in base units, and their name. An unknown unit stays as it is.
-
-    `k`, `M` and `G` are powers of 1,000, and `Ki`, `Mi` and `Gi` of 1,024.
-    """
-    written = re.sub(r"[bBpr]ps$", lambda match: _ABBREVIATIONS[match[0]], unit.strip())
-    numerator, slash, denominator = (part.strip() for part in written.partition("/"))
-    size, base = _UNITS.get(numerator, (Decimal(1), numerator))
-    if slash:
-        per_size, per_base = _UNITS.get(denominator, (Decimal(1), denominator))
-        size, base = size / per_size, f"{base}/{per_base}"
-    return float(Decimal(repr(value)) * size), base or "count"
-
-
-def _longer_number(output: str, start: int, end: int) -> str:
-    """Return the longer number that a stretch is cut from, if any, such as `12.5` around `5`."""
-    offset = max(0, start - 40)
-    for match in _PRINTED_NUMBER.finditer(output[offset : end + 40]):
-        first, last = match.start() + offset, match.end() + offset
-        if first < end and start < last and (first < start or end < last):
-            return match[0]
-    return ""
 
 
 def _number(text: object) -> float:

@@ -7,7 +7,7 @@ changed: a correction gets the next number, and the last one holds.
 
 import importlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -26,6 +26,24 @@ LevelType = Literal["str", "int", "float"]
 TYPES: dict[str, type[str] | type[int] | type[float]] = {"str": str, "int": int, "float": float}
 #: The step whose output is read.
 STEP = "measure"
+
+
+def level_type(levels: Sequence[str]) -> LevelType:
+    """Return the levels' type. `007` and `1.10` are text: as numbers they would be changed."""
+    if levels and all(re.fullmatch(r"0|-?[1-9]\d{0,14}", level, re.ASCII) for level in levels):
+        return "int"
+    decimal = r"-?(0|[1-9]\d{0,14})(\.0|\.\d{0,8}[1-9])?"
+    return "float" if all(re.fullmatch(decimal, level, re.ASCII) for level in levels) else "str"
+
+
+def widest(*kinds: LevelType) -> LevelType:
+    """Return the one of these types that can hold the levels of all."""
+    return max(kinds, key=("int", "float", "str").index)
+
+
+def recorded_level(level: str, first_type: LevelType) -> str | int | float:
+    """Return a level as records hold it: in the type that its factor had at first, if it fits."""
+    return TYPES[widest(first_type, level_type([level]))](level)
 
 
 @dataclass(frozen=True)
@@ -81,6 +99,9 @@ class Rules:
     baseline: Mapping[str, Level] = field(default_factory=dict)
     #: Levels that were written with their `.0`, as in `tls=1.0`. A command gets them so.
     decimals: tuple[str, ...] = ()
+    #: The factors whose type a later level has widened, each with the type that it had at first.
+    #: `commands` and the records keep to that, so that the earlier levels still count.
+    first_types: Mapping[str, LevelType] = field(default_factory=dict)
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:

@@ -6,14 +6,22 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import BeforeValidator, Field, create_model
 
 from experiments.definition import Experiment, Finding, Inspection, Needs, Port
 from experiments.trial import Trial, Unsupported
 from experiments.workload import placeholders
-from experiments.workload.rules import STEP, TYPES, Rules
+from experiments.workload.rules import (
+    STEP,
+    TYPES,
+    LevelType,
+    Rules,
+    level_type,
+    recorded_level,
+    widest,
+)
 from experiments.workload.schema import Command, ProgramEntry, Service, WorkloadFile
 from hosts import network
 from hosts.config.fields import Line, Seconds
@@ -26,6 +34,8 @@ from store.conditions import DEFINITION
 
 #: For a command that does a fixed amount of work, which may take any time.
 _UNTIMED_LIMIT_S = 600
+#: In a trial's folder: where the listed programs are found that the inventory gives a path.
+_PROGRAM_FOLDER = ".programs"
 
 #: What is left of a workload that only a run folder knows. It has no sweep, so no trial.
 RECORDS_ONLY = Experiment(Model, lambda trial, point: None, lambda point: 0.0, Needs())
@@ -45,7 +55,8 @@ class Workload:
     def experiment(self) -> Experiment[Any]:
         """Return the workload as the trial loop runs it."""
         fields: dict[str, Any] = {
-            name: (Line if kind == "str" else TYPES[kind], ...) for name, kind in self.rules.factors
+            name: (_level_field(kind, self.rules.first_types.get(name)), ...)
+            for name, kind in self.rules.factors
         }
         commands = Field(self.rules.commands, description="A digest of the workload's commands.")
         fields[DEFINITION] = (Literal[self.rules.commands], commands)
@@ -90,6 +101,7 @@ class Workload:
             for level in levels
             if f"{{{factor}}}" in executable
         ]
+        chosen += [name for name in self._called_by_scripts(role) if name not in executables]
         return Needs(
             programs=tuple(
                 self._program(executable)
@@ -104,6 +116,17 @@ class Workload:
             ),
             root=any(command.root for command in own),
         )
+
+    def _called_by_scripts(self, role: str) -> list[str]:
+        """Return the listed programs that the role's arguments name, or the scripts among them."""
+        own = [command for _, command in self.file.commands if command.host == role]
+        words = {word for command in own for text in command.command[1:] for word in _words(text)}
+        reached = words | {command.command[0].removeprefix("./") for command in own}
+        unread = dict(self.files)
+        while names := reached & unread.keys():
+            words |= {word for name in names for word in _words(unread.pop(name))}
+            reached |= words
+        return [name for name in self.file.programs if name in words]
 
     def _program(self, executable: str) -> Program:
         """Return the program that a command starts with. A path keeps a name of its own."""
@@ -179,10 +202,28 @@ class Workload:
                 written = host.write(f"{folder}/{name}", placeholders.in_text(text, values))
                 if text.startswith("#!"):
                     host.run(f"chmod u+x {written}")
+            for name in self._moved_programs(host):
+                self._add_to_path(host, folder, name)
             yield
         finally:
             with suppress(HostError):
                 host.run(f"rm -rf {path}")
+
+    def _moved_programs(self, host: Host) -> list[str]:
+        """Return the programs that a script may call by name, and that this host has elsewhere."""
+        called = self._called_by_scripts("client" if host.spec.role == "client" else "device")
+        return [name for name in called if name in host.spec.entry.programs]
+
+    def _add_to_path(self, host: Host, folder: str, name: str) -> None:
+        """Write a script of the program's name that starts the program at the inventory's path."""
+        found = host.find(self._program(name))
+        if name not in found:
+            raise Unsupported(f"{host.name}: {name} is not installed")
+        host.run(f"mkdir -p {host.path(folder)}/{_PROGRAM_FOLDER}")
+        # It takes its folder off the PATH again, since that program may call its own namesake.
+        script = f'#!/bin/sh\nPATH=${{PATH#*/{_PROGRAM_FOLDER}:}}\nexec {shlex.quote(found[name])} "$@"\n'
+        written = host.write(f"{folder}/{_PROGRAM_FOLDER}/{name}", script)
+        host.run(f"chmod u+x {written} && test -x {written}")
 
     def _shell_command(
         self, host: Host, folder: str, command: Command, values: Mapping[str, str]
@@ -192,13 +233,20 @@ class Workload:
             name: placeholders.in_command(text, values)
             for name, text in command.environment.items()
         }
+        enter = f"cd {host.path(folder)}"
+        if (moved := self._moved_programs(host)) and executable not in moved:
+            programs = f"{host.path(folder)}/{_PROGRAM_FOLDER}"
+            if own_path := (host.spec.environment | environment).get("PATH"):
+                environment["PATH"] = f"{programs}:{own_path}"
+            else:
+                enter += f' && export PATH={programs}:"$PATH"'
         if executable.startswith("./"):
             line = host.command_at(executable, *arguments, environment=environment)
         elif executable == command.command[0] or host.find(self._program(executable)):
             line = host.command(self._program(executable), *arguments, environment=environment)
         else:
             raise Unsupported(f"{host.name}: {executable} is not installed")
-        return f"cd {host.path(folder)} && exec {line}"
+        return f"{enter} && exec {line}"
 
     def _ready_condition(self, service: Service, log: str, values: Mapping[str, str]) -> str:
         conditions = [
@@ -209,6 +257,25 @@ class Workload:
         if service.ready.output:
             conditions.append(f"grep -qsF -e {shlex.quote(service.ready.output)} {log}")
         return " && ".join(conditions) or "true"
+
+
+def _level_field(kind: LevelType, first_type: LevelType | None) -> Any:
+    """Return the type of a factor's field in the settings. See `Rules.first_types`."""
+    if first_type is None:
+        return Line if kind == "str" else TYPES[kind]
+
+    def parse(given: object) -> object:
+        text = str(given)
+        is_level = isinstance(given, str | int | float) and text.isprintable()
+        if not is_level or widest(kind, level_type([text])) != kind:
+            raise ValueError(f"{text[:60]!r} is no level like those in the workload's file")
+        return recorded_level(text, first_type)
+
+    return Annotated[Any, BeforeValidator(parse)]
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w(?:[\w.-]*\w)?", text)
 
 
 def _host(trial: Trial, command: Command) -> Host:

@@ -10,6 +10,7 @@ from hosts.config.fields import Line, Name, Port, Seconds, Variable, matching
 from hosts.config.yamlfile import Model
 from parsers import TOOLS
 from store.errors import unknown
+from store.lists import check_arguments
 
 FORMAT = 1
 
@@ -47,6 +48,7 @@ def _check_command(given: object) -> object:
             raise ValueError("it must start with a program")
         if any(isinstance(item, dict) for item in given):
             raise ValueError('put an argument in quotes if it has braces or ": ", as in "{size}"')
+        check_arguments(given[2:])
     return given
 
 

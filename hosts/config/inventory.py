@@ -1,5 +1,6 @@
 """The inventory: which hosts make a testbed, and how each is reached."""
 
+import difflib
 import functools
 import os
 from collections.abc import Mapping
@@ -17,11 +18,12 @@ from hosts.config.fields import (
     PlainPath,
     Port,
     Variable,
+    cpu_set,
     matching,
     split_target,
 )
 from hosts.config.profile import Profile
-from store import yamlfile
+from store import paths, yamlfile
 from store.errors import UserError, unknown
 from store.records import FORMAT
 from store.yamlfile import Model, refuse
@@ -37,6 +39,13 @@ def _check_port(target: str) -> str:
     return target
 
 
+def _check_ranges(cpus: str) -> str:
+    for part in cpus.split(","):
+        if not cpu_set(part):
+            raise ValueError(f"{part} holds no CPU. Put the lower number first")
+    return cpus
+
+
 Role = Literal["client", "server", "nic"]
 Target = Annotated[
     str,
@@ -48,7 +57,9 @@ Target = Annotated[
     AfterValidator(_check_port),
 ]
 CpuList = Annotated[
-    str, *matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*", 'write it like 2, 0-3 or "0,2"')
+    str,
+    *matching(r"\d{1,4}(-\d{1,4})?(,\d{1,4}(-\d{1,4})?)*", 'write it like 2, 0-3 or "0,2"'),
+    AfterValidator(_check_ranges),
 ]
 #: Programs run from another folder, and through `env`, which takes a word with `=` as a variable.
 ProgramPath = Annotated[
@@ -185,7 +196,18 @@ class Inventory:
 
 def default() -> str:
     """Return the testbed to use if none is named: the present study folder, or else the lab."""
-    return "." if Path("inventory.yaml").is_file() else "lab"
+    return "." if _named_like_an_inventory(Path()) else "lab"
+
+
+def _named_like_an_inventory(folder: Path) -> list[Path]:
+    """Return the files that may be meant as a folder's inventory, such as `inventroy.yaml`."""
+    return [
+        path
+        for path in sorted(folder.glob("[!.]*"))
+        if path.suffix.lower() in (".yaml", ".yml", ".txt", "") or path.stem.lower() == "inventory"
+        if difflib.get_close_matches(path.name.lower().partition(".")[0], ["inventory"], 1, 0.8)
+        if path.is_file()
+    ]
 
 
 def find(testbed: str) -> Path:
@@ -193,15 +215,21 @@ def find(testbed: str) -> Path:
 
     That is a path, a study folder, or the name of a file here, in `hosts/` or among those shipped.
     """
+    given = paths.expand_home(testbed)
+    if given.is_file():
+        return given
+    if path := paths.yaml_file(given, "inventory"):
+        return path
+    if misnamed := _named_like_an_inventory(given):
+        raise UserError(
+            f"is {misnamed[0]} the inventory? Rename it to inventory.yaml, or name the testbed: "
+            "a file's path, or `lab`"
+        )
     folders = [Path(), Path("hosts"), Path("hosts/inventories"), FOLDER]
-    candidates = [
-        Path(testbed).expanduser(),
-        Path(testbed).expanduser() / "inventory.yaml",
-        *(folder / f"{testbed}{suffix}" for folder in folders for suffix in (".yaml", ".yml")),
-    ]
-    for path in candidates:
-        if path.is_file():
-            return path
+    for folder in folders:
+        for suffix in (".yaml", ".yml"):
+            if (path := folder / f"{testbed}{suffix}").is_file():
+                return path
     names = {path.stem for folder in folders for path in folder.glob("*.yaml")}
     raise UserError(f"{unknown('testbed', testbed, sorted(names))}, or the path of an inventory")
 
@@ -215,7 +243,7 @@ def name(testbed: str) -> str:
 def load(testbed: str) -> Inventory:
     """Read and check an inventory, apart from the names that only the experiments know."""
     path = find(testbed)
-    document = yamlfile.load(path)
+    document = yamlfile.load(path, names_under="nics")
     _check_format(document)
     file = yamlfile.validate(InventoryFile, document)
     folder = path.resolve().parent

@@ -6,14 +6,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hosts.config.fields import Line, Name, PlainPath, Variable
-from store import yamlfile
+from store import lists, paths, yamlfile
 from store.errors import unknown
 from store.yamlfile import Model
 
 FOLDER = Path(__file__).resolve().parents[1] / "profiles"
+
+Arguments = Annotated[tuple[Line, ...], BeforeValidator(lists.check_arguments)]
 
 
 class Evidence(Model):
@@ -36,7 +38,7 @@ class Accelerator(Model):
     """The file that OpenSSL loads, if the engine's or provider's own is a link to it."""
     by_default: bool = True
     """False if it is measured only where a sweep names it."""
-    options: tuple[Line, ...] = ()
+    options: Arguments = ()
     """More arguments for `openssl speed`."""
     environment: dict[Variable, Line] = {}
     """Variables for the programs that use it."""
@@ -121,7 +123,7 @@ class Cryptodev(Model):
     """DPDK's name for it, such as `crypto_cn10k`."""
     pci: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
     """Its kinds of PCI function, as `vendor:device`. The first that is bound to VFIO is used."""
-    arguments: tuple[Line, ...] = ()
+    arguments: Arguments = ()
     """More arguments for DPDK's environment layer, such as `[-a, "0002:20:00.1"]` or `--vdev`."""
     software: bool = False
     """It runs on the CPU, and its results are labelled so."""
@@ -193,8 +195,9 @@ class Profile(Model):
 
 def known(beside: Path) -> dict[str, Path]:
     """Return each profile's file by name. One in `beside/profiles` hides a shipped one."""
-    paths = [*sorted(FOLDER.glob("*.yaml")), *sorted((beside / "profiles").glob("*.yaml"))]
-    return {path.stem: path for path in paths}
+    shipped = paths.yaml_files(FOLDER)
+    own = paths.yaml_files(beside / "profiles")
+    return shipped | {name.lower(): own[name] for name in own if name.lower() in shipped} | own
 
 
 def read(path: Path) -> Profile:

@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from nicbench import ROOT
+from nicbench import ROOT, __version__
 from store.errors import UserError
 
 OPTIONS = {
@@ -21,6 +21,8 @@ OPTIONS = {
 }
 #: A YAML list or mapping, or text that the user has quoted for Snakemake already.
 _YAML = re.compile(r"""\[.*]|\{.*}|"[^"]*"|'[^']*'|""", re.S)
+#: The settings that are lists. A second one looks like an addition, and would replace the first.
+_LISTS = ("only", "redo", "labels", "colours", "device_order")
 
 
 def command(
@@ -31,6 +33,9 @@ def command(
     help: Annotated[bool, typer.Option("--help", help="List the targets and settings.")] = False,
 ) -> None:
     """Run the workflow from any folder: measure, then build tables, figures, paper and report."""
+    if not {"--version", "-v"}.isdisjoint(context.args):
+        print(f"nicbench {__version__}")
+        return
     if help:
         from nicbench.commands.usage import text
 
@@ -94,6 +99,9 @@ def quote_settings(arguments: Sequence[str]) -> Iterator[str]:
         else:
             in_config = False
             yield argument
+    for key in _LISTS:
+        if len({each for each in settings if each.startswith(f"{key}=")}) > 1:
+            raise UserError(f"--config has {key}= twice. Give it once, with commas between.")
     if settings:
         yield from ("--config", *settings)
 

@@ -20,13 +20,20 @@ from nicbench.engine.sweep import Effort
 from store import yamlfile
 from store.errors import UserError, unknown
 from store.loads import load, share
+from store.paths import expand_home
 from store.records import DEFAULT_MARGIN, Level, Manifest
+from store.selection import parse_only
 
 #: The targets that stand for a group of experiments.
 GROUPS = {"all": "main", "companions": "companion"}
 
-#: Snakemake reads a name such as `2024` as a number.
-_Name = Annotated[str, BeforeValidator(str)]
+
+def _parse_path(given: object) -> str:
+    """Return a path or a name as text. Snakemake reads one such as `2024` as a number."""
+    return str(expand_home(given)) if str(given).startswith("~") else str(given)
+
+
+_Name = Annotated[str, BeforeValidator(_parse_path)]
 
 
 def _parse_precision(given: object) -> float:
@@ -46,11 +53,9 @@ def _parse_experiments(given: object) -> tuple[str, ...]:
 def _parse_only(given: object) -> dict[str, list[str]]:
     """Return the levels in `FACTOR=LEVEL,…` by factor, as they were typed."""
     only: dict[str, set[str]] = {}
-    for entry in _entries(given):
-        factor, _, level = (part.strip() for part in entry.partition("="))
-        if not factor or not level:
-            raise ValueError(f"cannot use {entry[:60]!r}; write it like size=1k,size=8k,device=bf2")
-        only.setdefault(factor, set()).add(level)
+    for entry in given if isinstance(given, list) else [given]:
+        for factor, level in parse_only(str(entry)):
+            only.setdefault(factor, set()).add(level)
     return {factor: sorted(only[factor]) for factor in sorted(only)}
 
 

@@ -10,7 +10,6 @@ In place of its levels, one factor may have a `search`.
 import functools
 import itertools
 import math
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,7 +25,7 @@ from hosts.config.inventory import Inventory
 from hosts.config.yamlfile import Model
 from nicbench.engine.progress import Progress
 from nicbench.engine.search import Search
-from store import yamlfile
+from store import lists, paths, yamlfile
 from store.errors import UserError, unknown
 from store.records import Level, canonical
 from store.yamlfile import Mismatch, refuse
@@ -127,13 +126,15 @@ def load(
     """Return the points of one effort. `folder` may hold the user's `<experiment>.yaml`."""
     own_file = _own_files(folder).get(experiment) if folder else None
     shipped = registry.efforts(experiment) or yamlfile.load(registry.sweep_file(experiment))
-    files = [_efforts(shipped)]
+    files = [_efforts(experiment, shipped)]
     if own_file:
-        files.append(_read_own_file(own_file))
+        files.append(_read_own_file(experiment, own_file))
     layer = _resolve(files, effort, ())
     blocks = _blocks(layer)
     for block in blocks:
         block.update({key: layer[key] for key in layer if key not in (*block, "points")})
+        for key in block:
+            lists.levels(block, key, whole_numbers=registry.is_shipped(experiment))
         for offer in registry.load(experiment).offers:
             if inventory and offer.factor in block:
                 _check_offered(block, offer, inventory)
@@ -160,14 +161,19 @@ def searched() -> dict[str, str]:
 def _own_files(folder: Path) -> dict[str, Path]:
     """Return the user's sweeps by experiment. A misnamed one, which would do nothing, is refused."""
     found: dict[str, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
-        # Notepad adds the .txt, and Windows hides it.
-        if named := re.fullmatch(r"(.*)\.ya?ml(\.txt)?", path.name.lower()):
-            if named[1] not in descriptions():
-                raise UserError(f"{path}: {unknown('experiment', named[1], descriptions())}")
-            if found.setdefault(named[1], path) != path:
-                raise UserError(f"{path} and {found[named[1]]} are both for {named[1]}; keep one")
+    for name, path in paths.yaml_files(folder).items():
+        experiment = name.lower()
+        if experiment not in descriptions():
+            raise UserError(f"{path}: {unknown('experiment', experiment, descriptions())}")
+        if found.setdefault(experiment, path) != path:
+            raise UserError(f"{path} and {found[experiment]} are both for {experiment}; keep one")
     return found
+
+
+def _check_key(experiment: str, layer: Layer, key: str) -> None:
+    keys = [*registry.load(experiment).settings.model_fields, *Frame.model_fields]
+    if key not in keys:
+        refuse(layer, [key], unknown("key", key, [*keys, "points", "like"]))
 
 
 def _check_offered(block: Layer, offer: Offer, inventory: Inventory) -> None:
@@ -180,14 +186,14 @@ def _check_offered(block: Layer, offer: Offer, inventory: Inventory) -> None:
                 refuse(block, [offer.factor], unknown(offer.factor, level, choices))
 
 
-def _read_own_file(path: Path) -> dict[str, Layer]:
+def _read_own_file(experiment: str, path: Path) -> dict[str, Layer]:
     content = yamlfile.load(path)
     if not content and not path.read_bytes().strip(_BLANK_BYTES):
         _warn_once(f"warning: {path} is empty, so the shipped sweep is used. Was it saved?")
-    return _efforts(content)
+    return _efforts(experiment, content)
 
 
-def _efforts(content: Mapping[str, Any]) -> dict[str, Layer]:
+def _efforts(experiment: str, content: Mapping[str, Any]) -> dict[str, Layer]:
     """Return a file's efforts by name, without those and the settings that are left empty."""
     for effort, layer in content.items():
         if effort not in EFFORTS:
@@ -195,6 +201,9 @@ def _efforts(content: Mapping[str, Any]) -> dict[str, Layer]:
             refuse(content, [effort], unknown("effort", effort, EFFORTS) + hint)
         if not isinstance(layer or {}, dict):
             refuse(content, [effort], f"{effort}: expected `key: value` pairs here")
+        for key in [key for key in layer or () if layer[key] is None]:
+            if key not in ("points", "like"):
+                _check_key(experiment, layer, key)
     return {
         effort: {key: value for key, value in layer.items() if value is not None}
         for effort, layer in content.items()
@@ -295,12 +304,11 @@ def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Bloc
     """
     declared = registry.load(experiment)
     model, possible = declared.settings, (*declared.placements, *declared.on_request)
-    keys = [*model.model_fields, *Frame.model_fields]
     used: set[tuple[str, str]] = set()
     misfits: dict[tuple[str, str], Mismatch] = {}
     for block in blocks:
-        for key in sorted(set(block) - set(keys)):
-            refuse(block, [key], unknown("key", key, [*keys, "points", "like"]))
+        for key in sorted(block):
+            _check_key(experiment, block, key)
         for levels in itertools.product(*(_levels(block, key) for key in block)):
             chosen = dict(zip(block, levels, strict=True))
             changes = [(key, str(chosen[key])) for key in sorted(block.changed)]

@@ -10,6 +10,7 @@ from experiments import registry
 from hosts.config import profile, schema
 from nicbench.readiness.host_lists.draft import InventoryDraft
 from store.errors import UserError, unknown
+from store.paths import yaml_file
 
 _EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
 #: A `style.yaml` that is all comments.
@@ -42,9 +43,10 @@ def write(
 
 
 def _existing(path: Path) -> Path | None:
-    """Return the user's file at `path`, also if it ends with `.yml`, which ours would hide."""
-    candidates = [path, path.with_suffix(".yml")] if path.suffix == ".yaml" else [path]
-    return next(filter(os.path.lexists, candidates), None)
+    """Return the user's file at `path`, also under another spelling, such as with `.yml`."""
+    if os.path.lexists(path):
+        return path
+    return yaml_file(path.parent, path.stem) if path.suffix == ".yaml" else None
 
 
 def _standard_files(draft: InventoryDraft | None) -> dict[str, str]:

@@ -14,10 +14,9 @@ from hosts.config import profile
 from hosts.config.inventory import Inventory
 from store import yamlfile
 from store.errors import UserError, unknown
+from store.paths import yaml_file
+from store.records import FORMAT
 
-_STYLE_FILES = ("style.yaml", "style.yml", "style.yaml.txt")
-#: A folder that holds any of these is a study folder.
-_STUDY_ENTRIES = ("workloads", "experiments", *_STYLE_FILES)
 _BRITISH_SPELLING = {"colors": "colours", "grayscale": "greyscale"}
 #: How the names of the main study's own figures and tables begin.
 _NUMBERED_FIGURE = re.compile(r"(fig[1-6][abc]?|table[1-3])-")
@@ -27,7 +26,8 @@ def find(testbed: str | None = None) -> Path:
     """Return the inventory's folder if that is a study folder, or else the present folder."""
     with suppress(UserError):  # A target that contacts no host needs no inventory.
         folder = inventories.find(testbed or inventories.default()).parent
-        if any((folder / name).exists() for name in _STUDY_ENTRIES):
+        has_own = any((folder / name).exists() for name in ("workloads", "experiments"))
+        if has_own or any(folder.glob("[Ss][Tt][Yy][Ll][Ee].[Yy]*")):
             return folder
     return Path()
 
@@ -41,21 +41,22 @@ def register_experiments(testbed: str | None = None) -> Path:
 
 def style_settings(folder: Path, config: Mapping[str, object]) -> dict[str, Any]:
     """Return the figures' settings, for `Style.from_config`. `config` wins over `style.yaml`."""
-    paths = [
-        path for path in sorted(folder.glob("[Ss]tyle.*")) if path.name.lower() in _STYLE_FILES
-    ]
-    if len(paths) > 1:
-        raise UserError(f"{paths[0]} and {paths[1]} are both there; keep one")
-    from_file = _read_style(paths[0]) if paths else {}
+    path = yaml_file(folder, "style")
+    from_file = _read_style(path) if path else {}
     return from_file | {key: config[key] for key in SETTINGS if config.get(key) not in (None, "")}
 
 
 def _read_style(path: Path) -> dict[str, Any]:
     document = yamlfile.load(path)
-    key_in_file = {_BRITISH_SPELLING.get(key, key): key for key in document if key != "format"}
-    for key in key_in_file:
+    if document.get("format") not in (None, str(FORMAT)):
+        yamlfile.refuse(document, ["format"], f"this nicbench reads only format {FORMAT}")
+    key_in_file: dict[str, str] = {}
+    for spelling in [key for key in document if key != "format"]:
+        key = _BRITISH_SPELLING.get(spelling, spelling)
         if key not in SETTINGS:
             yamlfile.refuse(document, [key], unknown("setting", key, SETTINGS))
+        if key_in_file.setdefault(key, spelling) != spelling:
+            yamlfile.refuse(document, [spelling], f"{key} is given in two spellings; keep one")
     settings = {str(key): document[spelling] for key, spelling in key_in_file.items()}
     try:
         figures = Style.from_config(settings).figures

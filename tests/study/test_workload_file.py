@@ -7,7 +7,7 @@ import pytest
 from analysis.bundle.anonymizer import Addresses
 from experiments import registry
 from experiments.workload import placeholders
-from experiments.workload.metrics import in_base_units
+from experiments.workload.units import in_base_units
 from nicbench.engine import sweep
 from store.errors import UserError
 from store.records import Record, Step

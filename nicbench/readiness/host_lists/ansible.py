@@ -22,7 +22,12 @@ _SSH_CONNECTIONS = r"([\w.]+\.)?(ssh|smart|paramiko(_ssh)?)"
 #: A variable with one of these in its name is never copied or shown.
 _SECRET = "(?i:pass|secret|token|vault)"
 _YAML_START = re.compile(r"(\s*#.*\n)*\s*(---|\{|[\w-]+:\s*(#.*)?$)", re.MULTILINE)
-_JUMP_OPTION = re.compile(r"(?i:ProxyJump[= ]|(?<!\S)-J ?)['\"]?([\w.@:,\[\]-]+)")
+_JUMP_OPTION = re.compile(
+    r"(?<!\S)(?:-o ?['\"]?(?i:ProxyJump)[= ]|-J ?)['\"]?([\w.@:,\[\]-]+)['\"]?"
+)
+_LOGIN = ("host", "user", "port", "private_key_file")
+_SSH_OPTIONS = ("args", "common_args", "extra_args")
+_PASSWORDS = ("password", "pass")
 _MAX_REFERENCE_DEPTH = 5
 
 
@@ -144,7 +149,7 @@ def _listed_host(
     variables = {**built_in, **variables}
     todo = []
     login = {}
-    for setting in ("host", "user", "port", "private_key_file"):
+    for setting in _LOGIN:
         login[setting] = _setting(variables, setting)
         if "{{" in login[setting]:
             todo.append(f"ansible_{setting} is encrypted or a template. Fill in its value.")
@@ -154,18 +159,27 @@ def _listed_host(
         key = _find_key(key_file, path.parent)
         if key is None:
             todo.append(f"its key {key_file} is not on this machine. Name yours with `key`.")
-    ssh_options = f"{_setting(variables, 'common_args')} {_setting(variables, 'extra_args')}"
+    ssh_options = " ".join(_setting(variables, setting) for setting in _SSH_OPTIONS)
     jump = _JUMP_OPTION.search(ssh_options)
-    if len(re.findall(r"(?<!\S)-\w", ssh_options)) > (1 if jump else 0):
+    if _JUMP_OPTION.sub("", ssh_options, count=1).strip():
         todo.append("Ansible gives ssh more options. Put those that you need into ~/.ssh/config.")
-    if _setting(variables, "password") or _setting(variables, "pass"):
+    taken = {f"ansible_ssh_{setting}" for setting in (*_LOGIN, *_SSH_OPTIONS, *_PASSWORDS)}
+    if others := [
+        each for each in variables if each.startswith("ansible_ssh_") and each not in taken
+    ]:
+        todo.append(f"these were not taken: {', '.join(others)}.")
+    becomes_root = _setting(variables, "become").lower() in ("true", "yes", "on", "1")
+    uses_sudo = _setting(variables, "become_method").rpartition(".")[2] in ("", "sudo")
+    if becomes_root and not uses_sudo:
+        todo.append("Ansible becomes root there without sudo, which nicbench cannot.")
+    if any(_setting(variables, setting) for setting in _PASSWORDS):
         todo.append("its password was not copied. Use a key, or type it when you are asked.")
     user, host, _ = split_target(login["host"] or name)
     entry = HostEntry.model_construct(
         ssh=join_target(login["user"] or user, host, login["port"]),
         via=jump[1] if jump else None,
         key=key,
-        sudo=_setting(variables, "become").lower() in ("true", "yes", "on", "1"),
+        sudo=becomes_root and uses_sudo,
     )
     remark = f"in {', '.join(groups)}" if groups else ""
     return ListedHost(name, entry, groups, remark, tuple(todo))

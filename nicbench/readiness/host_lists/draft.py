@@ -20,6 +20,8 @@ _ROLE_WORDS: dict[Role, str] = {
     "client": r"clients?|load(gen)?s?|(traffic)?gen(erator)?s?|tg|tgen",
     "server": r"servers?|duts?|suts?",
 }
+#: The words for a machine's management controller, a switch or a power strip. None takes part.
+_EQUIPMENT_WORDS = r"([a-z]*(bmc|ipmi|idrac)|drac|ilo[m]?|cimc|xcc|redfish|pdu|switch(es)?)s?"
 _ADDRESS_COMMENT = (
     "#address:      # Where test traffic goes: the data link, not the management link"
 )
@@ -37,6 +39,12 @@ class ListedHost:
     remark: str = ""
     #: What the user must fill in or check.
     todo: tuple[str, ...] = ()
+
+    @property
+    def is_equipment(self) -> bool:
+        """Whether its name or a group says that it only manages or connects the machines."""
+        words = re.findall("[a-z]+", " ".join([self.name, *self.groups]).lower())
+        return any(re.fullmatch(_EQUIPMENT_WORDS, word) for word in words)
 
     @property
     def role(self) -> Role | None:
@@ -77,7 +85,7 @@ def draft_inventory(
         why = f" Left out: {'; '.join(left_out[:5])}." if left_out else ""
         raise UserError(printable(f"{source} names no host that SSH can reach.{why}"))
 
-    assigned = _assign_roles(usable)
+    assigned = _assign_roles([host for host in usable if not host.is_equipment])
     new_names = {host.name: name for name, host in assigned.items()}
     lines = []
     for name, host in assigned.items():
@@ -88,6 +96,13 @@ def draft_inventory(
             lines.append("nics:")
         lines += [f"  {line}" for line in _entry_lines(name, host, new_names)]
     todo = _todo(assigned, new_names)
+    for role in ("server", "client"):
+        if sum(host.role == role and not host.is_equipment for host in usable) > 1:
+            todo.append(
+                f"{role}: {assigned[role].name} is a guess, since several hosts could be it."
+            )
+    if equipment := [host.name for host in usable if host.is_equipment]:
+        todo.append(f"Taken for BMCs, switches or the like: {', '.join(equipment[:10])}.")
     if spare := [host for host in usable if host not in assigned.values()]:
         lines += ["", "## The site's other hosts. To use one, give its lines to a part above."]
         for host in spare:
@@ -103,8 +118,8 @@ def _assign_roles(hosts: list[ListedHost]) -> dict[str, ListedHost]:
     # One through which other hosts are reached is the site's gateway, and gets no role.
     gateways = {host.entry.via for host in hosts if host.role != "nic"}
     card_holders = {host.entry.via for host in hosts if host.role == "nic"}
+    hosts = sorted(hosts, key=lambda host: host.name not in card_holders)
     candidates = [host for host in hosts if host.role is None and host.name not in gateways]
-    candidates.sort(key=lambda host: host.name not in card_holders)
     assigned: dict[str, ListedHost] = {}
     for role in ("server", "client"):
         if named := [host for host in hosts if host.role == role]:

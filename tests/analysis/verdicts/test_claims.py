@@ -153,16 +153,15 @@ def test_a_companions_claim_is_listed_only_with_its_experiment(tmp_path, monkeyp
         ({"below": 1, "tolerance": 0.1}, "needs its reason"),
         ({"below": 1, "against": None}, "needs its unit"),
         ({"below": 1, "where": {"sise": 16}}, "Did you mean 'size'"),
-        ({"below": 1, "where": {"size": "16"}}, "are numbers"),
-        ({"below": 1, "experiment": "https", "where": {"tls": 1.3}}, "in quotes"),
+        ({"below": 1, "where": {"size": "16 B"}}, "are numbers"),
         ({"below": 1, "experiment": "sped"}, "Did you mean 'speed'"),
         ({"below": 1, "of": {}}, "unknown placement"),
         ({"below": 1, "tolerence": 1}, "tolerence"),
         ({"parts": ["x"]}, "list of mappings"),
     ],
 )
-def test_a_faulty_claim_is_refused_with_its_file(tmp_path, change, words):
-    with pytest.raises(UserError, match=f"claims.yaml: .*{words}"):
+def test_a_faulty_claim_is_refused_with_its_line(tmp_path, change, words):
+    with pytest.raises(UserError, match=rf"claims.yaml, line \d+: .*{words}"):
         model.load([written(tmp_path, CLAIM | change)])
 
 

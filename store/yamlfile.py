@@ -30,6 +30,8 @@ _INVISIBLE_TAB = re.compile(r"\t(?=[ \t]{0,80}(#|\r|$))", re.MULTILINE)
 #: In a list, YAML reads `8,192` and `1,5k` as two items each.
 _NUMBER_WITH_COMMA = re.compile(r"\d{1,3},\d{3}|\d,\d+ ?[A-Za-z]+")
 _ZEROS_AFTER_COMMA = re.compile(r"\d{1,3},0\d\d")
+#: YAML leaves `!abc` and `&abc` out of a value. `!!str`, and an anchor before a value, are meant so.
+_TAG_OR_LONE_ANCHOR = re.compile(r"!(?!![a-z]+\s)|&[\w-]+ *[],}]")
 #: What to add to a syntax error, by a piece of the parser's message.
 _SYNTAX_HINTS = {
     "\\t": " Indent with spaces, not tabs.",
@@ -145,8 +147,8 @@ class _DocumentBuilder:
         self._value_count += 1
         if self._value_count > MAX_VALUES or depth > MAX_DEPTH:
             self._refuse(node, f"over the limit of {MAX_VALUES} values or {MAX_DEPTH} levels")
-        if node.tag.startswith("!"):
-            self._refuse(node, "put a value in quotes if it starts with '!'")
+        if mark := _TAG_OR_LONE_ANCHOR.match(self._text, node.start_mark.index):
+            self._refuse(node, f"put a value in quotes if it starts with {mark[0][0]!r}")
         if isinstance(node, yaml.SequenceNode):
             return self._list(node.value, depth)
         if isinstance(node, yaml.MappingNode):

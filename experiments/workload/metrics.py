@@ -27,6 +27,7 @@ _TAKES: dict[str, Callable[[Sequence[float]], float]] = {
     "max": max,
 }
 _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+|(?=\.\d))(\.\d*)?([eE][-+]?\d+)?", re.ASCII)
+_PREFIXES = ("k", "K", "M", "G", "Ki", "Mi", "Gi")
 #: A key in a path. Only `.`, brackets and `"` are special, so `a.99` and `a.p(95)` work, which
 #: JSONPath would refuse.
 _PATH_KEY = re.compile(r"""(?<=")[^"]+(?="(?:[].[]|$))|[^]."[]+""")
@@ -79,6 +80,10 @@ class Metric:
             named = match.groupdict()
             group = "value" if "value" in named else 1
             printed_unit = named.get("unit") or self.unit
+            if (
+                printed_unit in _PREFIXES
+            ):  # As in `5.82k`, where the rest of the unit is not printed.
+                printed_unit += self._base_unit
             number, unit = in_base_units(_number(match[group]), printed_unit)
             if unit != self._base_unit:
                 raise ParseError(f"{printed_unit!r} cannot be converted to {self.unit}")

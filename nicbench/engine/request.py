@@ -88,7 +88,7 @@ class Request(Model):
     budget: Annotated[float, BeforeValidator(duration_s), Field(gt=0)] | None = None
     """A time to spend, such as 30m. It implies adaptive effort"""
     only: Annotated[dict[str, list[str]], BeforeValidator(_parse_only)] = {}
-    """Measure or redo just some points, such as size=1k,size=8k,device=bf2"""
+    """Measure or redo just some points, such as size=1k,size=8k,device=bf2 or cpus=0,1"""
     control: bool = False
     """Measure the server against itself too. Default: in new folders at paper and adaptive effort"""
     margin: Annotated[float, Field(gt=1, le=100)] = DEFAULT_MARGIN

@@ -1,7 +1,8 @@
 """Parsers of the measuring tools' output, one module or package for each tool.
 
-Each has `parse(text)`, which returns the log's `Value`s in base units, with their caveats. It raises
-`ParseError` if the log holds no trustworthy result. Its docstring lists its metrics and pitfalls.
+Each has `parse(text)`, which returns the log's `Value`s in base units, with their caveats and the
+conditions under which they were measured. It raises `ParseError` if the log holds no trustworthy
+result. Its docstring lists its metrics, conditions and pitfalls.
 """
 
 import importlib

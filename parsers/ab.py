@@ -4,6 +4,9 @@ Metrics: `requests`, `failed`, `error_replies`, `connections`, `duration`, `byte
 `request_rate`, `latency_mean`, `latency_p50`, `_p95`, `_p99` and `latency_max`. The times include
 the handshake, and ab rounds them to whole milliseconds; a mean of 0 comes from `Time per request`.
 
+Conditions: `scheme`, `tls`, `suite`, `key_bits`, `key_share`, `page`, `page_size`, `keep_alive` and
+`request_body`.
+
 ab counts a failed handshake as a complete request and exits with 0; version 2.4.72 does so for a
 refused connection too. Such a log is refused, as is one without the table of times (`-d`, or a
 single request). Failed requests and error replies put a caveat on the rate.
@@ -12,8 +15,17 @@ single request). Failed requests and error replies put a caveat on the rate.
 import re
 from collections.abc import Iterator
 
-from parsers import checks, logs
-from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from parsers import checks, logs, prefixes
+from parsers.values import (
+    COUNT,
+    NUMBER,
+    Condition,
+    ParseError,
+    Value,
+    join_runs,
+    scaled,
+    with_conditions,
+)
 from store.caveat import Caveat
 
 _START = re.compile(r"This is ApacheBench")
@@ -43,11 +55,17 @@ _PROGRESS_AND_END = (
     (r".*\(be patient\)\.\.\..*", r".*\.\.done"),
 )
 _ROUNDING_S = 0.0005
+_CONDITIONS = (
+    r"SSL/TLS Protocol: (?:TLSv)?(?P<tls>[^,]+),(?P<suite>[^,]+),(?P<key_bits>\d{1,9}),.*",
+    r"Server Temp Key: (?P<key_share>.+)",
+    r"Document Path: (?P<page>[^?#]*).*",
+    r"Document Length: (?P<page_size>\d{1,12}) bytes",
+)
 
 
 def parse(text: str) -> list[Value]:
     """Return the values of each run of ab in the log."""
-    lines = logs.numbered_lines(text)
+    lines = logs.numbered_lines(prefixes.stripped(text))
     logs.refuse_on(lines, _FAILED, "ab failed")
     return join_runs([_parse_run(run) for run in logs.split_runs(lines, _START, _RESULT, "ab")])
 
@@ -85,7 +103,24 @@ def _parse_run(lines: logs.Lines) -> list[Value]:
             line, match = logs.require(lines, _TIME_PER_REQUEST, "the line 'Time per request'")
         values.append(Value(metric, scaled(match[1], "1e-3"), "s", line))
     values = checks.without_zero_times(values)
-    return checks.checked(values, lambda numbers: _caveats(numbers, lines))
+    values = checks.checked(values, lambda numbers: _caveats(numbers, lines))
+    return with_conditions(values, _conditions(lines))
+
+
+def _conditions(lines: logs.Lines) -> dict[str, Condition]:
+    conditions: dict[str, Condition] = {
+        "generator": "ab",
+        "scheme": "https" if logs.find(lines, "SSL/TLS Protocol:.*") else "http",
+        "keep_alive": "yes" if logs.find(lines, r"Keep-Alive requests: [1-9]\d*") else "no",
+        "request_body": "yes" if logs.find(lines, "Total body sent:.*") else "no",
+    }
+    for pattern in _CONDITIONS:
+        if found := logs.find(lines, pattern):
+            for name, text in found[1].groupdict().items():
+                conditions[name] = int(text) if name in ("key_bits", "page_size") else text
+    if conditions.get("tls") == "1":
+        conditions["tls"] = "1.0"
+    return conditions
 
 
 def _caveats(numbers: checks.Numbers, lines: logs.Lines) -> Iterator[Caveat]:

@@ -138,10 +138,11 @@ def in_flight(numbers: Numbers, connections: int, rounding_s: float = 0) -> Iter
     mean_s = numbers.get("latency_mean", 0) - rounding_s
     share = littles_law.timed_share(numbers["request_rate"], mean_s, connections)
     if littles_law.too_long(share):
-        yield caveat(
+        yield Caveat(
+            littles_law.CHECK,
             f"rate times latency gives {share * connections:.3g} requests in flight on "
             f"{connections} connection(s), so these are not the times of single requests",
-            *metrics_with(numbers, "latency_mean", "latency_sd", "latency_p"),
+            tuple(metrics_with(numbers, "latency_mean", "latency_sd", "latency_p")),
         )
 
 

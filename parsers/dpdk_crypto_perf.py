@@ -4,6 +4,9 @@ Metrics: `operation_rate`, `throughput` and `cycles` of a throughput test; `fail
 verify test; `cores`, `enqueued`, `dequeued`, `short_enqueues` and `empty_dequeues` of both; and
 `latency_*` of a latency test. Labels: `driver`, `algorithm`, `size` and `burst`.
 
+Conditions: the options that the tool prints, such as `aead_key_size`. `--silent` leaves them out.
+`devices` names the kinds of crypto device that DPDK created.
+
 It also reads the digest in which Marvell publishes that tool's rates (`ref_numbers` in marvell-dpdk).
 """
 
@@ -14,15 +17,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from parsers import logs
-from parsers.values import COUNT, ParseError, Value, join_runs, labelled, scaled
+from parsers import logs, prefixes
+from parsers.values import COUNT, ParseError, Value, join_runs, labelled, scaled, with_conditions
 
 TOOL = "dpdk-test-crypto-perf"
 _DECIMAL = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
 _TABLE_HEADING = re.compile(r"(?:# ?)?lcore(?: id)?[ ,]+Buf")
 _LATENCY_HEADING = re.compile(r"# Device \d+ on lcore (\d+)")
 _OPTIONS_HEADING = "# Crypto Performance Application Options"
-_OPTION = re.compile(r"# (cryptodev type|(?:aead|cipher|auth) algorithm): (\S+)")
+_OPTION = re.compile(r"# ([a-z][a-z ]*): (\S+)")
+#: These options say how long a test is, or what its table says too.
+_NOT_CONDITIONS = ("cperf test", "total number of ops", "buffer size", "burst size", "segment size")
+#: A device's name is its driver's, or a PCI address with the driver's after it.
+_DEVICE = re.compile(r"CRYPTODEV: Creating cryptodev (?:[0-9a-f:.]{7,12}_)?(\S+?)(?:_a?sym)?")
 _FAILED = re.compile(r"USER1: (?!.*[Ww]arning)|EAL: (?:FATAL|Error)")
 #: "Failed" enqueues and dequeues count the calls that met a full or an empty queue.
 _COUNTS = ("enqueued", "dequeued", "short_enqueues", "empty_dequeues")
@@ -35,25 +42,42 @@ _Rows = list[tuple[int, list[str]]]
 
 def parse(text: str) -> list[Value]:
     """Return the values of each test in the log."""
-    lines = logs.numbered_lines(text)
+    lines = logs.numbered_lines(prefixes.stripped(text))
     logs.refuse_on(lines, _FAILED, f"{TOOL} failed")
     if any(line == "<end>" for _, line in lines):
         return list(_parse_digest(lines))
     runs: list[tuple[dict[str, str], logs.Lines]] = []
     options: dict[str, str] = {}
+    in_options = False
     for number, line in lines:
-        if line.startswith(_OPTIONS_HEADING):
+        begins = line.startswith(("EAL:", "CRYPTODEV:", _OPTIONS_HEADING))
+        if begins and runs and runs[-1][0] is options:
             options = {}
-        elif option := _OPTION.fullmatch(line):
-            name = "driver" if option[1] == "cryptodev type" else "algorithm"
-            options[name] = f"{options[name]}+{option[2]}" if name in options else option[2]
+        if line.startswith(_OPTIONS_HEADING):
+            in_options = True
+        elif device := _DEVICE.fullmatch(line):
+            kinds = {device[1], *options.get("devices", "").split()}
+            options["devices"] = " ".join(sorted(kinds))
+        elif in_options and (option := _OPTION.fullmatch(line)):
+            if not option[1].startswith(_NOT_CONDITIONS):
+                options[option[1].replace(" ", "_")] = option[2]
         elif _TABLE_HEADING.match(line) or _LATENCY_HEADING.fullmatch(line):
             runs.append((options, [(number, line)]))
+            in_options = False
         elif runs:
             runs[-1][1].append((number, line))
     if not runs:
         raise logs.no_result(lines, TOOL)
-    return join_runs([labelled(_parse_run(run), **labels) for labels, run in runs])
+    return join_runs([_with_options(_parse_run(run), options) for options, run in runs])
+
+
+def _with_options(values: list[Value], options: dict[str, str]) -> list[Value]:
+    """Return the values with the driver and the algorithm as labels, and the rest as conditions."""
+    conditions = dict(options)
+    algorithms = [conditions.pop(name) for name in options if name.endswith("_algorithm")]
+    labels = {"driver": conditions.pop("cryptodev_type", ""), "algorithm": "+".join(algorithms)}
+    values = labelled(values, **{name: label for name, label in labels.items() if label})
+    return with_conditions(values, conditions)
 
 
 def _parse_run(lines: logs.Lines) -> list[Value]:

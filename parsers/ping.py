@@ -3,6 +3,8 @@
 Metrics: `transmitted`, `received`, `duplicates`, `errors`, `loss`, `rtt_min`, `rtt_mean`, `rtt_max`
 and, except from BusyBox, `rtt_sd`. `loss` comes from the counts, since some versions truncate the
 percentage. The times are absent if nothing came back or the payload was too small to be timed.
+
+Conditions: `payload`, in bytes.
 """
 
 import itertools
@@ -10,8 +12,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from parsers import checks, logs
-from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from parsers import checks, logs, prefixes
+from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled, with_conditions
 from store.caveat import Caveat
 
 _START = re.compile(r"^PING \S+ ?\(|PING6?[ (].{1,400}bytes")
@@ -59,7 +61,7 @@ class _Counts:
 
 def parse(text: str) -> list[Value]:
     """Return the values of each run of ping in the log."""
-    lines = logs.numbered_lines(text)
+    lines = logs.numbered_lines(prefixes.stripped(text))
     translated = {counts.line: counts for counts in _translated_counts(lines)}
     if not translated and not any(_RESULT.search(line) for _, line in lines):
         logs.refuse_on(lines, _FAILED, "ping failed")
@@ -113,7 +115,9 @@ def _parse_run(lines: logs.Lines, translated: Mapping[int, _Counts]) -> list[Val
     ]
     if received:
         values += checks.without_zero_times(_round_trips(lines, line))
-    return checks.checked(values, lambda numbers: _caveats(numbers, lines, counts))
+    values = checks.checked(values, lambda numbers: _caveats(numbers, lines, counts))
+    payload = _PAYLOAD.search(lines[0][1])
+    return with_conditions(values, {"payload": int(payload[1]) if payload else None})
 
 
 def _round_trips(lines: logs.Lines, counts_line: int) -> list[Value]:

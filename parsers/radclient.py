@@ -5,7 +5,7 @@ Metrics: `sent`, `accepted`, `rejected` and `lost`. It prints no time, and so gi
 
 import re
 
-from parsers import checks, logs
+from parsers import checks, logs, prefixes
 from parsers.values import COUNT, ParseError, Value, join_runs
 
 _START = re.compile(r"Packet summary:")
@@ -16,7 +16,7 @@ _FAILED = re.compile(r"^radclient: |^Usage: radclient")
 
 def parse(text: str) -> list[Value]:
     """Return the values of each run of radclient in the log."""
-    lines = logs.numbered_lines(text)
+    lines = logs.numbered_lines(prefixes.stripped(text))
     last_summary = max((number for number, line in lines if _RESULT.match(line)), default=0)
     if not last_summary:
         logs.refuse_on(lines, _FAILED, "radclient failed")

@@ -6,7 +6,7 @@ Metrics: `sent`, `retransmits`, `accepted`, `rejected`, `lost`, `duration` and `
 import re
 from collections.abc import Iterator
 
-from parsers import checks, logs
+from parsers import checks, logs, prefixes
 from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
 from store.caveat import Caveat
 
@@ -24,7 +24,8 @@ _ROUNDING_S = 0.0005
 
 def parse(text: str) -> list[Value]:
     """Return the values of each run of radperf in the log."""
-    runs = logs.split_runs(logs.numbered_lines(text), _START, _RESULT, "radperf -s")
+    lines = logs.numbered_lines(prefixes.stripped(text))
+    runs = logs.split_runs(lines, _START, _RESULT, "radperf -s")
     return join_runs([_parse_run(run) for run in runs])
 
 

@@ -11,8 +11,35 @@ from store.records import Row
 NUMBER = r"[0-9]{1,20}(?:[.,][0-9]{1,20})?"
 COUNT = r"[0-9]{1,20}"
 
-#: The id of every caveat that a parser raises.
+#: The id of a parser's caveat, unless its kind has an id of its own.
 CHECK = "doubtful-log"
+#: The id of a caveat on a rate that is per second of CPU time.
+CPU_TIME = "cpu-time"
+
+
+@dataclass(frozen=True)
+class Range:
+    """A number that a log does not print, but that its other numbers put between two bounds."""
+
+    low: float
+    high: float
+    likely: float
+
+    @classmethod
+    def around(cls, number: float, tolerance: float) -> "Range":
+        return cls(number * (1 - tolerance), number * (1 + tolerance), number)
+
+    def __contains__(self, number: object) -> bool:
+        return isinstance(number, int | float) and self.low <= number <= self.high
+
+    def __str__(self) -> str:
+        if self.low <= 0:
+            return f"at most {self.high:.0f}"
+        return f"about {float(f'{self.likely:.3g}'):.0f}"
+
+
+#: The value of one thing that a log states about how its tool was run, such as a key's size.
+Condition = str | int | Range
 
 
 @dataclass(frozen=True)
@@ -26,6 +53,8 @@ class Value:
     labels: Mapping[str, str | int] = field(default_factory=dict)
     #: What the rest of the log says against this number. Each message is a clause.
     caveats: tuple[Caveat, ...] = ()
+    #: All else that the log states about how it was measured. What the log does not show is absent.
+    conditions: Mapping[str, Condition] = field(default_factory=dict)
 
     @property
     def warning(self) -> str:
@@ -34,7 +63,10 @@ class Value:
 
     def marked(self, row: Row) -> Row:
         """Return a row that derives from this value, with the value's caveats in its `warning`."""
-        return _table_caveat(self.warning).marked(row) if self.caveats else row
+        if not self.caveats:
+            return row
+        check = next((each.check for each in self.caveats if each.check != CHECK), CHECK)
+        return replace(_table_caveat(self.warning), check=check).marked(row)
 
 
 class ParseError(ValueError):
@@ -76,6 +108,14 @@ def scaled(number: str, factor: int | str = 1) -> float:
 def labelled(values: Sequence[Value], **labels: str | int) -> list[Value]:
     """Return the values with these labels added."""
     return [replace(value, labels={**value.labels, **labels}) for value in values]
+
+
+def with_conditions(
+    values: Sequence[Value], conditions: Mapping[str, Condition | None]
+) -> list[Value]:
+    """Return the values with these conditions added, but for those that are None."""
+    stated = {name: each for name, each in conditions.items() if each is not None}
+    return [replace(value, conditions={**value.conditions, **stated}) for value in values]
 
 
 def grouped(values: Iterable[Value], *labels: str) -> list[list[Value]]:

@@ -4,6 +4,9 @@ Metrics: `requests`, `duration`, `bytes`, `request_rate`, `transfer_rate`, `late
 `latency_sd`, `latency_max`, `connect_errors`, `read_errors`, `write_errors`, `timeouts`,
 `error_replies` and `error_ratio`. `--latency` adds `latency_p50`, `_p75`, `_p90` and `_p99`.
 
+Conditions: `generator` (`wrk` or `wrk2`), `scheme`, `page`, `threads`, `connections` and `page_size`,
+which follows from the bytes read.
+
 wrk leaves timed-out replies out of its latencies and counts error replies in its rates, so those
 values get a caveat. A run with no completed request, or with only time-outs, is refused.
 """
@@ -11,8 +14,18 @@ values get a caveat. A run with no completed request, or with only time-outs, is
 import re
 from collections.abc import Iterator, Mapping
 
-from parsers import checks, logs
-from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from parsers import checks, logs, prefixes
+from parsers.values import (
+    COUNT,
+    NUMBER,
+    Condition,
+    ParseError,
+    Range,
+    Value,
+    join_runs,
+    scaled,
+    with_conditions,
+)
 from store.caveat import Caveat
 
 # wrk's `m` is minutes, and its `KB` is 1024.
@@ -39,11 +52,15 @@ _ERROR_LINES = (
 _RATES = ("request_rate", "transfer_rate")
 #: The share of requests that may end in a broken connection without a caveat.
 _MAX_BROKEN = 0.01
+_URL = r".*Running \S+ test @ (?P<scheme>\w+)://[^/\s]*(?P<page>[^?#\s]*).*"
+_LOAD = rf"({COUNT}) threads and ({COUNT}) connections"
+#: The bytes that a reply's headers usually add to its page, and the most that they are taken to add.
+_USUAL_HEADERS_B, _MAX_HEADERS_B = 240, 1000
 
 
 def parse(text: str) -> list[Value]:
     """Return the values of each run of wrk in the log."""
-    lines = logs.numbered_lines(text)
+    lines = logs.numbered_lines(prefixes.stripped(text))
     logs.refuse_on(lines, _FAILED, "wrk failed")
     return join_runs([_parse_run(run) for run in logs.split_runs(lines, _START, _RESULT, "wrk")])
 
@@ -92,7 +109,32 @@ def _parse_run(lines: logs.Lines) -> list[Value]:
         Value("error_ratio", error_replies.value / requests, "ratio", error_replies.line),
     ]
     values = checks.without_zero_times(values)
-    return checks.checked(values, lambda numbers: _caveats(numbers, report))
+    values = checks.checked(values, lambda numbers: _caveats(numbers, report))
+    numbers = {value.metric: value.value for value in values}
+    return with_conditions(values, _conditions(numbers, report))
+
+
+def _is_wrk2(lines: logs.Lines) -> bool:
+    return any(_WRK2.search(text) for _, text in lines)
+
+
+def _conditions(numbers: checks.Numbers, lines: logs.Lines) -> dict[str, Condition]:
+    conditions: dict[str, Condition] = {"generator": "wrk2" if _is_wrk2(lines) else "wrk"}
+    if url := logs.find(lines, _URL):
+        conditions |= {"scheme": url[1]["scheme"].lower(), "page": url[1]["page"] or "/"}
+    if load := logs.find(lines, _LOAD):
+        threads, connections = map(int, load[1].groups())
+        conditions |= {"threads": threads, "connections": connections}
+        if not numbers["error_replies"]:
+            # The bytes include each reply that was cut off, by the end or by a broken connection.
+            begun = numbers["requests"] + connections + numbers["read_errors"] + numbers["timeouts"]
+            reply_b = numbers["bytes"] / numbers["requests"]
+            conditions["page_size"] = Range(
+                low=0.98 * numbers["bytes"] / begun - _MAX_HEADERS_B,
+                high=1.02 * reply_b,
+                likely=max(reply_b - _USUAL_HEADERS_B, 0),
+            )
+    return conditions
 
 
 def _latencies(lines: logs.Lines) -> list[Value]:
@@ -136,9 +178,8 @@ def _caveats(numbers: checks.Numbers, lines: logs.Lines) -> Iterator[Caveat]:
     timed = checks.metrics_with(numbers, "duration", *_RATES, "latency_")
     yield from checks.within_run(numbers, "latency_max", duration_s, timed)
     # wrk2 counts from when a request was due, so its requests may wait in any number.
-    paced = any(_WRK2.search(text) for _, text in lines)
-    if not paced and (load := logs.find(lines, rf"{COUNT} threads and ({COUNT}) connections")):
-        yield from checks.in_flight(numbers, int(load[1][1]))
+    if not _is_wrk2(lines) and (load := logs.find(lines, _LOAD)):
+        yield from checks.in_flight(numbers, int(load[1][2]))
     if numbers["read_errors"] + numbers["write_errors"] > _MAX_BROKEN * numbers["requests"]:
         yield checks.caveat("connections broke, and their requests are not counted", *_RATES)
     yield from checks.failures(numbers)

@@ -140,9 +140,14 @@ def import_logs(source: Path, results: Path) -> ImportedRun:
     """Make `results` a run folder with the logs of `source`. Its raw/ appears whole or not at all."""
     if results.exists() and not results.is_dir():
         raise UserError(f"{results} is a file. Give --results a new folder.")
-    study = read(source)
     target = RunFolder(results)
-    if any(target.raw.glob("*")):
+    if not target.exists() and (taken := _first_content(results)):
+        raise UserError(
+            f"{results} is not a run folder, and holds {taken.name}. "
+            "Give --results a new or empty folder."
+        )
+    study = read(source)
+    if target.exists():
         if not _holds_study(target, study):
             raise UserError(
                 f"{results} holds another run already, and raw records are never replaced. "
@@ -168,8 +173,13 @@ def import_logs(source: Path, results: Path) -> ImportedRun:
     return ImportedRun(study, written=True)
 
 
+def _first_content(folder: Path) -> Path | None:
+    """Return something in the folder. What a file manager or a killed import hides does not count."""
+    return min(folder.glob("[!.]*"), default=None)
+
+
 def _holds_study(folder: RunFolder, study: StudyLogs) -> bool:
-    if not folder.exists() or replace(folder.manifest(), toolkit={}) != study.manifest:
+    if replace(folder.manifest(), toolkit={}) != study.manifest:
         return False
     held = {each.trial: each for name in folder.experiments() for each in folder.records(name)}
     return held == {record.trial: record for record in study.records}

@@ -95,7 +95,7 @@ DESCRIPTION = Description(
         Goal("latency", "latency_p99", {"workload": "latency"}),
         Goal("throughput", "throughput", {"workload": "mixed"}),
     ),
-    labels=("software",),
+    labels=("software", "setup"),
     axis="connections",
     group="companion",
     position=10,

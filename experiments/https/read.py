@@ -90,7 +90,7 @@ DESCRIPTION = Description(
         "handshake. In the split placement, the NIC ends TLS and gets the page from the server."
     ),
     **describe_factors(Factors),
-    labels=(wrk.LABEL,),
+    labels=(wrk.LABEL, "setup"),
     apart={wrk.LABEL: wrk.LATENCIES},
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "request_rate")),
     axis="size",

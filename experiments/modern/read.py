@@ -9,6 +9,8 @@ from experiments.tools.factors import describe_factors
 from experiments.tools.openssl import read as openssl
 from store.records import Record, Row
 
+Factors = openssl.SpeedFactors
+
 DESCRIPTION = Description(
     title="Modern algorithms",
     method=(
@@ -17,8 +19,9 @@ DESCRIPTION = Description(
         "from OpenSSL’s software generator and, where the device has one, from a hardware "
         "generator (hwrng), whose device is read for the length of the trial."
     ),
-    **describe_factors(openssl.SpeedFactors),
+    **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
+    labels=("setup",),
     axis="size",
     group="companion",
     position=6,

@@ -32,7 +32,7 @@ DESCRIPTION = Description(
         "as fast as it is answered, or a sustained load at a set rate."
     ),
     **describe_factors(Factors),
-    labels=("generator",),
+    labels=("generator", "setup"),
     goals=(
         Goal("latency", "batch_time", {"workload": "batch"}),
         Goal("throughput", "throughput_ratio", {"workload": "sustained"}),

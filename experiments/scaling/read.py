@@ -38,6 +38,7 @@ DESCRIPTION = Description(
     ),
     **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
+    labels=("setup",),
     axis="processes",
     mask=Mask("instructions", "masked"),
     group="companion",

@@ -23,6 +23,7 @@ DESCRIPTION = Description(
     ),
     **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
+    labels=("setup",),
     axis="size",
     position=1,
     cross_checks=(Primitives({"processes": 1}),),

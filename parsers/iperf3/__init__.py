@@ -10,6 +10,10 @@ Metrics:
 - `duration`: The receiver's, or else the sender's.
 - `loss`, `jitter`, `packets`, `lost_packets`: UDP, as the receiver counted them.
 
+Conditions: `protocol`, `streams` and `reverse`. JSON and `-V` add `target_rate` (of each stream; 0
+is unlimited), `block_size`, `tos` and `congestion`, and JSON `mss` and `window`. Where UDP's text
+has neither, `block_size` and `sent_rate` follow from the totals.
+
 Pitfalls:
 
 - A client's text must end with `iperf Done.`: an interrupted test prints totals too.
@@ -24,10 +28,19 @@ Pitfalls:
 
 import re
 
-from parsers import logs
+from parsers import logs, prefixes
 from parsers.iperf3 import json_output
 from parsers.iperf3.totals import Datagrams, Options, Side, both_directions, total_values
-from parsers.values import COUNT, NUMBER, ParseError, Value, join_runs, scaled
+from parsers.values import (
+    COUNT,
+    NUMBER,
+    Condition,
+    ParseError,
+    Value,
+    join_runs,
+    scaled,
+    with_conditions,
+)
 
 _FAILED = re.compile(r"iperf3: (?:error|interrupt|parameter error|the client has|the server has)")
 _SERVER_STOPPED = "iperf3: interrupt - the server has terminated"
@@ -44,6 +57,16 @@ _ROW = re.compile(
     rf"| (?P<jitter>{NUMBER}) ms (?P<lost>-?{COUNT}|Unknown)/(?P<packets>-?{COUNT})(?: \(\S+%\))?)?"
     r"(?: (?P<side>sender|receiver))?$"
 )
+_ROW_START = re.compile(
+    rf"\[ ?(?:\d+|SUM)\](?:\[[TR]X-[CS]\])? {NUMBER}-{NUMBER} sec {NUMBER} \w?B"
+)
+#: What only -V prints.
+_VERBOSE_CONDITIONS = {
+    "target_rate": rf".*Target Bitrate: ({COUNT})",
+    "block_size": rf".*Starting Test: .* ({COUNT}) byte blocks,.*",
+    "tos": rf".*Starting Test: .*, tos ({COUNT})",
+    "congestion": r".*snd_tcp_congestion (\S+)",
+}
 _PREFIXES = ("", "K", "M", "G", "T")
 _REVERSE_ROLES = ("RX-C", "TX-S")
 
@@ -53,7 +76,7 @@ _Rows = dict[int, re.Match[str]]
 
 def parse(text: str) -> list[Value]:
     """Return the values of each test in the log, which may mix text and JSON."""
-    runs, other_text = json_output.extract(logs.clean(text))
+    runs, other_text = json_output.extract(prefixes.stripped(text))
     lines = logs.numbered_lines(other_text)
     logs.refuse_on(_without_idle_stop(lines), _FAILED, "iperf3 did not finish")
     runs += [_parse_run(run) for run in _split_runs(_without_server_output(lines))]
@@ -89,6 +112,7 @@ def _split_runs(lines: logs.Lines) -> list[logs.Lines]:
     if not any(_START.search(line) or _DONE.search(line) for _, line in lines):
         logs.refuse_on(lines, _HEADING, "the log is cut off: no 'iperf Done.' after")
         return []
+    _refuse_concurrent_clients(lines)
     parts: list[logs.Lines] = [[]]
     for number, line in lines:
         if _START.search(line):
@@ -100,7 +124,40 @@ def _split_runs(lines: logs.Lines) -> list[logs.Lines]:
     return [part for part in parts if any(mark.search(line) for _, line in part for mark in marks)]
 
 
+def _refuse_concurrent_clients(lines: logs.Lines) -> None:
+    """Refuse a log in which two tests end with no start between them."""
+    running = 0
+    ended_one_of_several = False
+    for number, line in lines:
+        if "Connecting to host " in line:
+            running += 1
+            ended_one_of_several = False
+        elif _DONE.search(line):
+            if ended_one_of_several:
+                cause = "several clients wrote to it at the same time. Give each a file of its own"
+                raise ParseError(cause, number)
+            running -= 1
+            ended_one_of_several = running > 0
+
+
 def _parse_run(lines: logs.Lines) -> list[Value]:
+    values = _run_values(lines)
+    text = "\n".join(line for _, line in lines)
+    directions = 2 if values[0].labels else 1
+    is_server = "Accepted connection from " in lines[0][1]
+    server_sent = is_server and directions == 1 and all(v.metric != "throughput" for v in values)
+    conditions: dict[str, Condition | None] = {
+        "protocol": "udp" if "Datagrams" in text else "tcp",
+        "streams": len(_STREAM.findall(text)) // directions or None,
+        "reverse": int("Reverse mode" in text or server_sent),
+    }
+    for name, pattern in _VERBOSE_CONDITIONS.items():
+        if found := logs.find(lines, pattern):
+            conditions[name] = found[1][1] if name == "congestion" else int(found[1][1])
+    return with_conditions(values, conditions)
+
+
+def _run_values(lines: logs.Lines) -> list[Value]:
     end = lines[-1][0]
     asked = logs.find(lines, rf".*Starting Test: .*, ({COUNT}) second test.*")  # Only -V has it.
     options = Options(
@@ -115,6 +172,7 @@ def _parse_run(lines: logs.Lines) -> list[Value]:
     rows = {number: row for number, line in lines if (row := _ROW.search(line))}
     intervals = [row for number, row in rows.items() if number < heading]
     totals = {number: row for number, row in rows.items() if number > heading}
+    _refuse_wrapped_totals([line for line in lines if line[0] >= heading], totals, options)
     streams = sum(1 for _, line in lines if _STREAM.search(line))
     if not any(row["role"] for row in totals.values()):
         return _direction_values(totals, intervals, streams, options, end)
@@ -124,6 +182,23 @@ def _parse_run(lines: logs.Lines) -> list[Value]:
         _direction_values(forward, intervals, streams // 2, options, end),
         _direction_values(reverse, intervals, streams // 2, options, end),
     )
+
+
+def _refuse_wrapped_totals(lines: logs.Lines, totals: _Rows, options: Options) -> None:
+    """Refuse a row of totals that has lost its end, which says whose figures it has.
+
+    `lines` begin with the heading. Only the UDP rows under 3.1's `Bandwidth` name no side.
+    """
+    # A server's row that names no side is refused later, for a better reason.
+    may_name_no_side = options.server or "Bandwidth" in lines[0][1]
+    for number, line in lines[1:]:
+        row = totals.get(number)
+        is_whole = row and (row["side"] or (may_name_no_side and line.endswith("%)")))
+        if _ROW_START.search(line) and not is_whole:
+            cause = (
+                "the log is cut off, or its lines were wrapped: this row of totals is incomplete"
+            )
+            raise ParseError(cause, number)
 
 
 def _direction_values(

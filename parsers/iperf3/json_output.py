@@ -8,7 +8,7 @@ from typing import Any
 
 from parsers import logs
 from parsers.iperf3.totals import Datagrams, Options, Side, both_directions, total_values
-from parsers.values import ParseError, Value
+from parsers.values import Condition, ParseError, Value, with_conditions
 
 _OPENING = re.compile(r'\{\s*"(?:start|intervals|end|error|event|data|title|extra_data)"\s*:')
 _END = re.compile(r'"end"\s*:\s*\{')
@@ -94,14 +94,32 @@ def _parse_runs(documents: list[_Document]) -> Iterator[list[Value]]:
 
 def _parse_run(start: Any, end: Any, document: _Document) -> list[Value]:
     try:
-        forward = _direction_values(start, end, "", document)
-        if not any(key.startswith("sum") and key.endswith(_REVERSE_SUFFIX) for key in end):
-            return forward
-        return both_directions(forward, _direction_values(start, end, _REVERSE_SUFFIX, document))
+        values = _direction_values(start, end, "", document)
+        if any(key.startswith("sum") and key.endswith(_REVERSE_SUFFIX) for key in end):
+            reverse = _direction_values(start, end, _REVERSE_SUFFIX, document)
+            values = both_directions(values, reverse)
+        return with_conditions(values, _conditions(start, end))
     except KeyError as error:
         raise logs.cut_off(f"the JSON's {error}", document.line) from None
     except (TypeError, AttributeError):
         raise logs.cut_off("the JSON's totals", document.line) from None
+
+
+def _conditions(start: Any, end: Any) -> dict[str, Condition]:
+    test = start["test_start"]
+    stated = {
+        "protocol": test["protocol"].lower(),
+        "streams": test.get("num_streams"),
+        "reverse": test.get("reverse"),
+        "target_rate": test.get("target_bitrate", start.get("target_bitrate")),
+        "block_size": test.get("blksize"),
+        "tos": test.get("tos"),
+        "pacing_rate": test.get("fqrate"),
+        "mss": start.get("tcp_mss"),
+        "window": start.get("sock_bufsize"),
+        "congestion": end.get("sender_tcp_congestion"),
+    }
+    return {name: each for name, each in stated.items() if isinstance(each, str | int)}
 
 
 def _direction_values(start: Any, end: Any, suffix: str, document: _Document) -> list[Value]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from parsers import checks
-from parsers.values import ParseError, Value, labelled
+from parsers.values import ParseError, Range, Value, labelled, with_conditions
 from store.caveat import Caveat
 
 #: Text gives bytes to three digits, so the loss that they imply is rough.
@@ -12,6 +12,8 @@ _LOSS_TOLERANCE = 1.1
 #: The share of what was sent that may be on its way, or rounded off, when a test ends.
 _IN_FLIGHT = 0.04
 _ROUNDING_S = 0.005
+#: Two runs at one target rate send within this share of it.
+_PACING_TOLERANCE = 0.05
 _RATES = ("throughput", "sent_throughput")
 _LOSSES = ("loss", "lost_packets", "packets")
 
@@ -80,7 +82,17 @@ def total_values(
         if udp:
             yield from _udp_caveats(numbers, udp, options)
 
-    return checks.checked(values, caveats)
+    values = checks.checked(values, caveats)
+    if not udp or not sent:
+        return values
+    implied = {"sent_rate": Range.around(sent.bit_s, _PACING_TOLERANCE)}
+    # The receiver counts up to the last datagram that it got, which may be far from the last sent.
+    if udp.packets and udp.lost is not None and udp.lost < udp.packets and not options.omitted:
+        size_b = sent.size_bytes / udp.packets
+        if received:
+            size_b = received.size_bytes / (udp.packets - udp.lost)
+        implied["block_size"] = Range.around(size_b, _IN_FLIGHT)
+    return with_conditions(values, implied)
 
 
 def both_directions(forward: list[Value], reverse: list[Value]) -> list[Value]:

@@ -15,6 +15,9 @@ Metrics:
 `algorithm` is the command-line name in lower case, whatever the version prints: `rsa2048`,
 `ecdsap256`, `ecdhx25519`, `ed25519`, `ml-kem-768`, `aes-256-gcm`, `cmac(aes-128-cbc)`.
 
+Conditions: `version`, `engine` (or provider), `mask`, `clock` and `interface`. A command that the log
+echoes adds `operation`, `async_jobs`, `aead`, `mb`, `misalign`, `primes` and `fips`.
+
 Where a table rounds a rate to 0.0, as for making a large RSA key, it comes from the time column.
 
 Save both streams (`2>&1`). Standard output alone is read, but:
@@ -31,14 +34,14 @@ error shows that. The output does not record `-decrypt`.
 
 import math
 import re
-from bisect import bisect
+from bisect import bisect, bisect_left
 from dataclasses import dataclass, field, replace
 
-from parsers import logs
-from parsers.openssl_speed import rows
+from parsers import logs, prefixes
+from parsers.openssl_speed import conditions, rows
 from parsers.openssl_speed.remarks import Remark, find_remarks, problems, with_caveats
 from parsers.openssl_speed.rows import BYTES, KEM, KEM_OR_SIGNATURE, METRICS, SIGNATURE, RateRow
-from parsers.values import ParseError, Value, join_runs
+from parsers.values import ParseError, Value, join_runs, with_conditions
 
 __all__ = ["parse", "problems"]
 
@@ -81,10 +84,11 @@ class _Output:
 
 def parse(text: str) -> list[Value]:
     """Return the values of each run of `openssl speed` in the log."""
+    text = prefixes.stripped(text)
     lines = logs.numbered_lines(text)
     remarks = list(find_remarks(lines))
     try:
-        return join_runs(_parse_runs(lines, logs.clean(text).split("\n"), remarks))
+        return join_runs(_parse_runs(lines, text.split("\n"), remarks))
     except ParseError:
         # openssl's own report of a failure says more than the gap that the failure left.
         if failures := [remark for remark in remarks if remark.failure]:
@@ -103,14 +107,17 @@ def _parse_runs(
     # A line of standard error belongs to the first run whose results end after it.
     ends = [run_results[-1].line for run_results in results[:-1]]
     names: list[list[tuple[str, str]]] = [[] for _ in runs]
+    lines_by_run: list[logs.Lines] = [[] for _ in runs]
     for number, line in lines:
+        lines_by_run[bisect_left(ends, number)].append((number, line))
         for tag, name in _MEASURED.findall(line):
             names[bisect(ends, number)].append((KEM if tag == "15" else SIGNATURE, name.lower()))
     remarks_by_run: list[list[Remark]] = [[] for _ in runs]
     for remark in remarks:
         remarks_by_run[bisect(ends, remark.line)].append(remark)
     named_results = map(_with_names, results, names)
-    return list(map(_run_values, runs, named_results, remarks_by_run))
+    values = map(_run_values, runs, named_results, remarks_by_run)
+    return list(map(with_conditions, values, conditions.of_runs(lines_by_run)))
 
 
 def _require_every_result(lines: logs.Lines, runs: list[_Output], remarks: list[Remark]) -> None:
@@ -208,7 +215,9 @@ def _checked_sums(run: _Output) -> list[RateRow]:
         ):
             raise ParseError("this row is not the sum of -multi's processes", row.line)
         # The parent may know a cipher only as "evp".
-        summed.append(replace(row, algorithm=parts[0].algorithm) if row.table == BYTES else row)
+        if row.table == BYTES:
+            row = replace(row, algorithm=parts[0].algorithm, low_level=parts[0].low_level)
+        summed.append(row)
     return summed
 
 
@@ -260,7 +269,9 @@ def _run_values(run: _Output, results: list[RateRow], remarks: list[Remark]) -> 
         # A zero was not measured, as for an algorithm that failed or that the build lacks.
         if any(row.rates):
             row_values = _throughputs(row, run.sizes) if row.table == BYTES else _rates(row)
-            values += [value for value in row_values if value.value]
+            interface = "low-level" if row.low_level else "evp"
+            measured = [value for value in row_values if value.value]
+            values += with_conditions(measured, {"interface": interface})
             if not all(row.rates):
                 reason = "its other rates are zero, so some of its operations failed"
                 remarks = [*remarks, Remark(row.line, reason, row.algorithm, about_one=True)]

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from parsers import checks, logs
-from parsers.values import ParseError, Value
+from parsers.values import CHECK, CPU_TIME, ParseError, Value
+from store.caveat import Caveat
 
 _NOT_LOADED = re.compile(r"[Ii]nvalid engine|can't use that engine|unable to load provider")
 _FATAL = re.compile(
@@ -18,6 +19,8 @@ _ONE_FAILED = re.compile(
     r"|.*(?: error!$| (?:sign|verify|encrypt|decrypt|setup|init|keygen) failure)"
 )
 _ERROR_STACK = re.compile(r":error:[0-9A-F]{8}:")
+#: The build lacks an algorithm. With -mr, nothing else says so.
+_UNAVAILABLE = re.compile(r":inner_evp_generic_fetch:unsupported:.*Algorithm \((\S+) :")
 # Too common in login banners to hold against a user's file, but telling in openssl's own stderr.
 _SUSPECT = re.compile(r"(?i)\b(?:error|failed|failure|unable to|not supported|skipping)\b")
 _TROUBLE = re.compile(rf"{_SUSPECT.pattern}|\b(?:err|fails?|cannot|can't|could not|timed? ?out)\b")
@@ -102,6 +105,7 @@ class Remark:
     no_result: bool = False
     #: If no rate is left, this is why.
     failure: bool = False
+    check: str = CHECK
 
     def touched(self, values: Sequence[Value]) -> list[Value]:
         """Return the values that this remark puts in doubt."""
@@ -164,6 +168,18 @@ def find_remarks(lines: logs.Lines) -> Iterator[Remark]:
                     number, reason, text, about_one=True, no_result=no_result, failure=True
                 )
                 during = None
+            elif unavailable := _UNAVAILABLE.search(line):
+                reason = f"this build of OpenSSL has no {unavailable[1]}"
+                no_result = during is not None and during.name.lower() == unavailable[1].lower()
+                yield Remark(
+                    number,
+                    reason,
+                    unavailable[1],
+                    about_one=True,
+                    no_result=no_result,
+                    failure=True,
+                )
+                during = None
             elif not (stack_explained and _ERROR_STACK.search(line)):
                 raise ParseError(f"{cause}: {line[:200]}", number)
             stack_explained = True
@@ -203,7 +219,7 @@ def _timing_remarks(line: int, measurement: Measurement, ended: re.Match[str]) -
             "the rate is divided by far less time than the test was to run: it is a rate per CPU "
             "second (give -elapsed), or the test ended early"
         )
-        yield Remark(line, reason, during=measurement)
+        yield Remark(line, reason, during=measurement, check=CPU_TIME)
     elif checks.overran(timed_s, measurement.asked_s) and count > 100:
         reason = "the clock jumped, or the test stalled: it took far too long"
         yield Remark(line, reason, during=measurement)
@@ -212,22 +228,22 @@ def _timing_remarks(line: int, measurement: Measurement, ended: re.Match[str]) -
 def with_caveats(values: Sequence[Value], remarks: Sequence[Remark], processes: int) -> list[Value]:
     """Return one run's values, with the caveats that its remarks and its own rates call for."""
     distinct = dict.fromkeys(replace(remark, line=0) for remark in remarks[:_MAX_REMARKS])
-    doubts = [(remark.reason, remark.touched(values)) for remark in distinct]
-    for row in _impossible_rows(values, processes):
-        doubts.append(("no processor is this fast: the algorithm cannot have done its work", row))
+    doubts = [(Caveat(each.check, each.reason), each.touched(values)) for each in distinct]
+    too_fast = checks.caveat("no processor is this fast: the algorithm cannot have done its work")
+    doubts += [(too_fast, row) for row in _impossible_rows(values, processes)]
     if len(remarks) > _MAX_REMARKS:
-        doubts.append((remarks[_MAX_REMARKS].reason, list(values)))
+        doubts.append((checks.caveat(remarks[_MAX_REMARKS].reason), list(values)))
     # A value holds a mapping, and so cannot itself be a key.
-    reasons_by_id: dict[int, list[str]] = {id(value): [] for value in values}
-    for reason, touched in doubts:
+    caveats_by_id: dict[int, list[Caveat]] = {id(value): [] for value in values}
+    for caveat, touched in doubts:
         for value in touched:
-            reasons_by_id[id(value)].append(reason)
-    return [_with_reasons(value, reasons_by_id[id(value)]) for value in values]
+            caveats_by_id[id(value)].append(caveat)
+    return [_with_first_caveats(value, caveats_by_id[id(value)]) for value in values]
 
 
-def _with_reasons(value: Value, reasons: list[str]) -> Value:
-    shown = list(dict.fromkeys(reasons))[:_MAX_CAVEATS_PER_VALUE]
-    return replace(value, caveats=tuple(checks.caveat(reason, value.metric) for reason in shown))
+def _with_first_caveats(value: Value, caveats: list[Caveat]) -> Value:
+    shown = list(dict.fromkeys(caveats))[:_MAX_CAVEATS_PER_VALUE]
+    return replace(value, caveats=tuple(replace(each, metrics=(value.metric,)) for each in shown))
 
 
 def _impossible_rows(values: Sequence[Value], processes: int) -> Iterator[list[Value]]:

@@ -34,6 +34,9 @@ class RateRow:
     rates: tuple[float, ...]
     #: The place in openssl's list of algorithms, which only -mr prints.
     index: int | None = None
+    #: Whether 1.1.1 timed the cipher without -evp, and so without the CPU's crypto instructions.
+    #: It then prints a name with a space, such as `aes-128 cbc`.
+    low_level: bool = False
 
 
 # A rate has a fixed number of decimals, which tells a whole row from one that was cut.
@@ -133,7 +136,8 @@ def throughput_row(line: int, text: str, raw: str, in_table: bool) -> RateRow | 
     if not whole or not all(re.fullmatch(r"\d{1,20}\.\d\dk?", cell) for cell in cells):
         raise _row_error(line, text)
     rates = tuple(scaled(cell.rstrip("k"), 1000 if cell.endswith("k") else 1) for cell in cells)
-    return RateRow(line, BYTES, _algorithm(BYTES, match["name"], 0, 0), rates)
+    name = match["name"]
+    return RateRow(line, BYTES, _algorithm(BYTES, name, 0, 0), rates, low_level=" " in name)
 
 
 def refuse_if_row(line: int, text: str) -> None:
@@ -155,7 +159,7 @@ def _rate_row(line: int, table: str, match: re.Match[str]) -> RateRow:
     index = int(fields["index"]) if "index" in fields else None
     name = _algorithm(table, fields.get("name", ""), int(fields.get("bits", 0)), index or 0)
     rates = tuple(float(rate) for rate in re.split("[ :]", fields["rates"])[1:])
-    return RateRow(line, table, name, rates, index)
+    return RateRow(line, table, name, rates, index, " " in fields.get("name", ""))
 
 
 def _algorithm(table: str, name: str, bits: int, index: int) -> str:
@@ -164,7 +168,6 @@ def _algorithm(table: str, name: str, bits: int, index: int) -> str:
     if table in ("rsa", "dsa", "ffdh"):
         return f"{table}{bits}"
     if table not in ("ecdsa", "ecdh"):
-        # 1.1.1 prints "aes-128 cbc".
         return name.replace(" ", "-")
     curve = _named_curve(name) if name else _numbered_curve(table, bits, index)
     if curve.endswith("sm2"):

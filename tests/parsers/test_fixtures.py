@@ -7,7 +7,7 @@ import re
 import pytest
 
 from parsers import ParseError, logs
-from tests.support.logs import LOGS, outcome, parser_of
+from tests.support.logs import FIXTURES, LOGS, outcome, parser_of
 
 each_log = pytest.mark.parametrize("path", LOGS, ids=lambda path: path.stem)
 
@@ -98,3 +98,48 @@ def test_a_cut_run_spoils_a_log_wherever_it_stands(path):
         assert outcome(parse, half + log) is None
     else:
         assert outcome(parse, half) == outcome(parse, log)
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        "Mar  9 14:21:10 ",
+        "[2026-03-09 14:21:10] ",
+        "[pod/load-7c9d4/tool] 2026-03-09T14:21:10.123456789Z ",
+        "Mar 09 14:21:10 card bench.sh[812]: ",
+        "load-1  | ",
+        "node7: ",
+    ],
+)
+def test_a_prefix_on_every_line_changes_nothing(prefix):
+    for path in LOGS:
+        parse, log = parser_of(path.name), path.read_text()
+        prefixed = "".join(prefix + line for line in log.splitlines(keepends=True))
+        assert outcome(parse, prefixed) == outcome(parse, log), path.name
+
+
+@pytest.mark.parametrize(
+    ("name", "sources"),
+    [
+        ("iperf3-3.12-reverse", ("one:  ", "two:  ")),
+        ("iperf3-3.12-reverse", ("", "")),
+        ("wrk-4.1-plain", ("[pod/a/wrk] ", "[pod/b/wrk] ")),
+    ],
+)
+def test_two_runs_that_wrote_at_once_are_refused_for_that(name, sources):
+    lines = (FIXTURES / f"{name}.txt").read_text().splitlines(keepends=True)
+    with pytest.raises(ParseError, match="at the same time"):
+        parser_of(name)("".join(source + line for line in lines for source in sources))
+
+
+@pytest.mark.parametrize("at_spaces", [False, True])
+def test_a_log_whose_lines_were_wrapped_is_refused_or_unchanged(at_spaces):
+    for path in LOGS:
+        parse, log = parser_of(path.name), path.read_text()
+        whole = outcome(parse, log)
+        for width in (72, 76, 78, 79, 80, 82):
+            line = rf"(?m)^(?=.{{{width + 1}}}).{{1,{width}}}" + (" " if at_spaces else "")
+            assert outcome(parse, re.sub(line, "\\g<0>\n", log)) in (None, whole), (
+                path.name,
+                width,
+            )

@@ -152,3 +152,15 @@ def test_algorithms_that_the_build_lacks_are_left_out():
     assert algorithms(table) == {"md5"}
     with pytest.raises(ParseError, match="2 measurements began, but 1"):
         parse("Doing md2 for 1s on 16 size blocks:\nDoing md5 for 1s on 16 size blocks:\n" + table)
+
+
+def test_with_mr_an_algorithm_that_the_build_lacks_spoils_no_other():
+    error = (
+        "4027C2FE9F7F0000:error:0308010C:digital envelope routines:inner_evp_generic_fetch:"
+        "unsupported:evp_fetch.c:386:Global default library context, Algorithm (RC4 : 37)\n"
+    )
+    timed = "+DT:md5:1:16\n+R:100:md5:1.000000\n"
+    [value] = parse(f"{timed}{error}+H:16\n+F:3:md5:1600.00\n+F:9:rc4:0.00\n")
+    assert (value.labels["algorithm"], value.value, value.caveats) == ("md5", 1600, ())
+    with pytest.raises(ParseError, match="has no RC4"):
+        parse(f"{error}+H:16\n+F:9:rc4:0.00\n")

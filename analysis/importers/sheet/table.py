@@ -1,12 +1,12 @@
 """The sheet itself, as a spreadsheet saves it, with a row for each log."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import zip_longest
 from pathlib import Path
 
+from analysis.importers.sheet import levels
 from analysis.importers.study import csv_rows
 from experiments.registry import describe, descriptions
 from parsers import ParseError, logs
@@ -18,8 +18,6 @@ REQUIRED = ("file", "experiment", "device", "placement")
 _IGNORED_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "date")
 _EMPTY_CELLS = ("-", "n/a", "#n/a", "na", "nan", "null")
 _PLACEMENTS = ("host", "nic", "split")
-#: Their levels are OpenSSL's names, which have capitals. All others are in lower case.
-_CASE_SENSITIVE = ("curve", "exchange", "suite")
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,19 @@ class Entry:
     levels: Mapping[str, Level]
 
 
-def rows(sheet: Path) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """Yield each row's number, and the column and text of each of its cells that is not empty.
+@dataclass(frozen=True)
+class SheetRow:
+    """One row of the sheet as text."""
 
-    A title above the heading, comments, empty rows and repeated headings are passed over.
-    """
+    number: int
+    #: The column and the text of each cell that is not empty.
+    cells: Sequence[tuple[str, str]]
+    #: Whether it alone has a cell more or less than the others, so that its cells may have moved.
+    shifted: bool = False
+
+
+def rows(sheet: Path) -> list[SheetRow]:
+    """Return the rows that list logs, without titles, comments, empty rows and repeated headings."""
     lines = logs.read(sheet).split("\n")
     heading_row, separator = _find_heading(sheet, lines)
     try:
@@ -47,16 +53,57 @@ def rows(sheet: Path) -> Iterator[tuple[int, list[tuple[str, str]]]]:
         raise UserError(f"{sheet}, row {error.line}: {error.cause}") from None
     names = list(map(_column_name, heading))
     _check_heading(f"{sheet}, row {heading_row}", names)
+    for number, line in enumerate(lines[: heading_row - 1], 1):
+        if _lists_log(line.split(separator)):
+            raise UserError(f"{sheet}, row {number}: it lists a log, but stands above the heading")
+    listed = {}
     for number, cells in body:
         if not any(cells):
             continue
         if number > heading_row + MAX_ROWS:
             raise UserError(f"{sheet} has more than the limit of {MAX_ROWS:,} rows")
-        if not cells[0].startswith("#") and list(map(_column_name, cells)) != names:
-            yield (
-                number,
-                [(name, cell) for name, cell in zip_longest(names, cells, fillvalue="") if cell],
+        if any(_has_swallowed_rows(cell, separator) for cell in cells):
+            raise UserError(
+                f"{sheet}, row {number}: a quotation mark opens a cell that runs over the next "
+                "rows. Remove it, or close it"
             )
+        is_comment = cells[0].startswith("#") and not _lists_log(cells)
+        if not is_comment and list(map(_column_name, cells)) != names:
+            listed[number] = cells
+    shifted = _shifted_row(names, listed)
+    return [
+        SheetRow(
+            number,
+            [(name, cell) for name, cell in zip_longest(names, cells, fillvalue="") if cell],
+            number == shifted,
+        )
+        for number, cells in listed.items()
+    ]
+
+
+def _lists_log(cells: Sequence[str]) -> bool:
+    """Tell whether cells look like a row that lists a log, and not like prose."""
+    words = {cell.strip(' "').lower() for cell in cells}
+    has_keyword = not words.isdisjoint([*_PLACEMENTS, *descriptions()])
+    return has_keyword and len(cells) >= len(REQUIRED)
+
+
+def _has_swallowed_rows(cell: str, separator: str) -> bool:
+    return "\n" in cell and any(_lists_log(line.split(separator)) for line in cell.split("\n"))
+
+
+def _shifted_row(names: Sequence[str], listed: Mapping[int, Sequence[str]]) -> int | None:
+    """Return the number of the only row that is not as wide as the heading, if there is one."""
+    odd = [number for number, cells in listed.items() if len(cells) != len(names)]
+    if len(odd) != 1:
+        return None
+    cells = listed[odd[0]]
+    if len(cells) > len(names):
+        return odd[0]
+    # People leave out the empty cells at the end of a row that they type.
+    lacks_only_notes = cells[-1] and set(names[len(cells) :]) <= set(_IGNORED_COLUMNS)
+    is_one_short = len(cells) == len(names) - 1 and len(listed) > 1
+    return odd[0] if is_one_short and not lacks_only_notes else None
 
 
 def _find_heading(sheet: Path, lines: list[str]) -> tuple[int, str]:
@@ -85,16 +132,16 @@ def _check_heading(place: str, names: list[str]) -> None:
         raise UserError(f"{place}: there is no column {missing[0]!r}")
 
 
-def entry(cells: list[tuple[str, str]]) -> Entry:
-    """Check the cells of one row, as `rows` gives them, and return its entry."""
-    given = {name: cell for name, cell in cells if name not in _IGNORED_COLUMNS}
+def entry(row: SheetRow) -> Entry:
+    """Check the cells of one row, and return its entry."""
+    given = {name: cell for name, cell in row.cells if name not in _IGNORED_COLUMNS}
     if "" in given:
         raise UserError(f"{given[''][:40]!r} stands under no heading")
     if missing := [name for name in REQUIRED if name not in given]:
         raise UserError(f"it has no {missing[0]}")
     file, experiment, device, placement = (given.pop(name) for name in REQUIRED)
     experiment, placement = experiment.lower(), placement.lower()
-    kinds = {**describe(experiment).factors, "variant": str}
+    factors = [*describe(experiment).factors, "variant"]
     if placement not in _PLACEMENTS:
         raise UserError(unknown("placement", placement, _PLACEMENTS))
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", device) or device.lower() == "client":
@@ -102,33 +149,12 @@ def entry(cells: list[tuple[str, str]]) -> Entry:
             f"{device[:60]!r} cannot name a device: use up to 40 letters, digits, '.', '_' or '-'"
         )
     given = {name: cell for name, cell in given.items() if cell.lower() not in _EMPTY_CELLS}
-    if foreign := [name for name in given if name not in kinds]:
+    if foreign := [name for name in given if name not in factors]:
         raise UserError(f"{experiment} has no factor {foreign[0]}; leave that cell empty")
-    levels: dict[str, Level] = {
-        name: _text_level(name, cell) if kinds[name] is str else _number_level(name, cell)
-        for name, cell in given.items()
-    }
-    return Entry(file.replace("\\", "/"), experiment, device, placement, levels)
-
-
-def _text_level(name: str, cell: str) -> str:
-    if not re.fullmatch(r"[\w .,()+/:-]{1,60}", cell):
-        raise UserError(f"cannot read {cell[:60]!r} as {name}")
-    if name == "tls":  # A spreadsheet takes 1.3 for a number.
-        if version := re.fullmatch(r"(?i)(?:tls ?v?)?1[.,]([0-3])0*(?:e\+00)?", cell):
-            return f"1.{version[1]}"
-        raise UserError(f"cannot read {cell!r} as tls: write 1.2 or 1.3")
-    return cell if name in _CASE_SENSITIVE else cell.lower()
-
-
-def _number_level(name: str, cell: str) -> int:
-    """Read a whole number such as `2,500` or `20M`. In a size, `k` is 1,024."""
-    # The levels are whole, so three digits after a mark are thousands.
-    plain = re.sub(r"(?<=\d)[ ,.'’](?=\d{3}(?!\d))", "", cell.lower()).replace(",", ".")
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d{1,6})?) ?([kmg]?)(i?b|bytes)?", plain)
-    if match and (name.endswith("size") or not match[3]):
-        step = 1024 if name.endswith("size") else 1000
-        number = Decimal(match[1]) * step ** ("", *"kmg").index(match[2])
-        if number == int(number) and number:
-            return int(number)
-    raise UserError(f"cannot read {cell[:60]!r} as {name}: write a whole number, such as 1024")
+    read = {name: levels.read(experiment, name, cell) for name, cell in given.items()}
+    if row.shifted and any(name not in REQUIRED for name, _ in row.cells):
+        raise UserError(
+            "it alone does not have as many cells as the heading, so its levels may stand in the "
+            "wrong columns. Check its separators"
+        )
+    return Entry(file.replace("\\", "/"), experiment, device, placement, read)

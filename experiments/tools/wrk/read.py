@@ -93,8 +93,10 @@ def read(
 
 
 def review(record: Record) -> Reading:
-    """Return an imported record's rows, with a caveat where they break Little's law."""
+    """Return an imported record's rows, with a caveat where wrk's figures break Little's law."""
     rows = record.source.rows if record.source else ()
+    if LABEL in record.evidence:  # It is from a tool's own log, which its parser has checked.
+        return Reading(rows)
     values = {row.metric: row.value for row in rows}
     connections, rate = record.factors.get("connections"), values.get("request_rate")
     warnings: tuple[Caveat, ...] = ()

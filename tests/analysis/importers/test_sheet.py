@@ -15,7 +15,7 @@ from tests.support.logs import FIXTURES, log
 HEAD = "file,experiment,device,placement,cipher,size,rate,notes\n"
 SHEET = (
     HEAD
-    + "logs/openssl-1.1.1-mix.txt,speed,server,host,,,,\nlogs/wrk-4.1-plain.txt,https,bf2,nic,,1k,,Zoë's\n"
+    + "logs/openssl-1.1.1-mix.txt,speed,server,host,,,,\nlogs/wrk-4.1-plain.txt,https,bf2,nic,,16,,Zoë's\n"
 )
 
 
@@ -60,8 +60,8 @@ def imported(folder, text, encoding="utf-8"):
         ("ping-iputils-errors", "vpn,plaintext,,", {"metric": "loss", "status": "invalid"}, 1),
         (
             "wrk-4.1-plain",
-            "https,,1 KiB,",
-            {"metric": "request_rate", "size": 1024, "connections": 2},
+            "https,,16 B,",
+            {"metric": "request_rate", "size": 16, "connections": 2},
             646.27,
         ),
         (
@@ -97,7 +97,8 @@ def test_each_tool_gives_its_experiments_rows(folder, name, cells, where, value)
 
 def test_logs_of_one_point_and_runs_of_one_log_are_its_repetitions(folder):
     (folder / "twice.txt").write_text(log("openssl-3.6-rsa") * 2)
-    rows = "twice.txt,speed,BF2,nic\nlogs/openssl-3.6-rsa.txt,speed,bf2,nic\n"
+    (folder / "more.txt").write_text(log("openssl-3.6-rsa").replace("0s ", "1s ", 1))
+    rows = "twice.txt,speed,BF2,nic\nmore.txt,speed,bf2,nic\n"
     records = imported(folder, HEAD + rows).study.records
     assert [(each.device, each.repetition) for each in records] == [("BF2", n) for n in (1, 2, 3)]
     assert {"sign", "verify"} <= {row.levels["operation"] for row in records[0].source.rows}
@@ -136,10 +137,12 @@ def test_however_it_was_saved_importing_it_again_adds_nothing(folder, text, enco
             "logs/openssl-1.1.1-engine.txt,speed,bf2,nic",
             "line 1: the engine or provider did not load",
         ),
-        ("./logs/openssl-1.1.1-mix.txt,speed,server,host", "listed in row 2 too"),
+        ("./logs/openssl-1.1.1-mix.txt,speed,bf2,nic", "same run as the log in row 2"),
         ("logs/openssl-1.1.1-mix.txt,speed,bf2,nic,,16", "says size 16, but the log says 64"),
         ("logs/openssl-1.1.1-mix.txt,speed,bf2,nic,aes", "speed has no factor cipher"),
-        ("logs/ab-2.4-tls.txt,https,server,host", "generator is ab here, but wrk in row 3"),
+        ("logs/ab-2.4-tls.txt,https,server,host,,1k", "says size 1024, but the log says 1"),
+        ("logs/ping-busybox.txt,vpn,server,host,aes-256-gmc", "Did you mean 'aes-256-gcm'"),
+        ("#logs/ping-busybox.txt,vpn,server,host", "To leave a log out, delete its row"),
         ('logs/ping-busybox.txt,vpn,bf2,nic,,,,"left open\nlogs/none.txt', "quotation marks"),
         ("logs/wrk-4.1-plain.txt,https,server,host,,big", "cannot read 'big' as size"),
     ],
@@ -164,7 +167,7 @@ def test_a_bad_sheet(folder, text, cause):
 
 
 @pytest.mark.slow
-def test_a_sheet_gives_figures_advice_and_the_warnings_of_its_logs(tmp_path):
+def test_a_sheet_gives_figures_a_comparison_and_the_warnings_of_its_logs(tmp_path):
     rows = [HEAD]
     for device, rates in {"server,host": (900, 910, 905), "bf2,nic": (300, 305, 302)}.items():
         for rate in rates:
@@ -177,6 +180,6 @@ def test_a_sheet_gives_figures_advice_and_the_warnings_of_its_logs(tmp_path):
     built = lab.nicbench(tmp_path, "run", "tables", "figures", "--config", "results=run")
     assert built.returncode == 0, built.stdout
     [advice] = csv.DictReader((tmp_path / "run/tables/advice.csv").read_text().splitlines())
-    assert advice["advice"] == "keep on host"
+    assert "cpu-time" in advice["checks"]
     assert "per CPU second" in (tmp_path / "run/tables/checks.csv").read_text()
     assert list((tmp_path / "run/figures").glob("*sha256*.pdf"))

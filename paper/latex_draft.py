@@ -4,20 +4,16 @@ A file is the user's from their first edit. Its numbers are macros, so it follow
 """
 
 import functools
-import hashlib
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from analysis.text import SENTENCE_BREAK, Citation, Number, Part, Ref, Text
 from figures.kit.latex import escape
-from paper import document, files, latex, macros
+from paper import document, latex, macros
 from paper.document import Figure, Section, Table
 from paper.outline import Outline
 
-_HEADER = "% Edit freely: nicbench replaces this file only while it has the checksum "
-#: This folder has each file as it would be written now.
-_FRESH = "fresh"
 _COLUMN_IN = 3.6
 _REFERENCES = {"figure": r"Figure~\ref{{fig:{}}}", "table": r"Table~\ref{{tab:{}}}"}
 
@@ -71,7 +67,7 @@ class Prose:
         for position, number in enumerate(numbers, 1):
             key = macros.key(*(part.replace(" ", "-") for part in number.key or ("text", section)))
             if self._documented.get(key) != number.text:
-                key += f"/{_digest(context, 6)}-{position}"
+                key += f"/{latex.digest(context)}-{position}"
                 new[key] = escape(number.text)
             keys.append(key)
         if new.keys() & self.numbers.keys():
@@ -84,6 +80,7 @@ class Draft:
     def __init__(
         self, outline: Outline, body: Sequence[Section], appendix: Sequence[Section]
     ) -> None:
+        self._outline = outline
         front, sections = outline.front, [*body, *appendix]
         references = {
             it.name: _REFERENCES[it.kind].format(it.name) for it in document.floats(sections)
@@ -99,7 +96,7 @@ class Draft:
             ),
         }
         self._wordings = {
-            name: _digest(it(wording_check=""), 6) for name, it in self._files.items()
+            name: latex.digest(it(wording_check="")) for name, it in self._files.items()
         }
         notices = ("".join(map(prose.set, notice.parts)) for notice in front.notices)
         #: The keys that the draft adds to numbers.tex, each with its LaTeX.
@@ -113,19 +110,11 @@ class Draft:
 
     def write(self, folder: Path) -> None:
         """Write each file that the user has not edited, and a fresh copy of all of them."""
-        wanted = {}
-        for name, render in self._files.items():
-            text = render(wording_check=rf"\nicbenchwording{{{name}}}{{{self._wordings[name]}}}")
-            for root in (folder, folder / _FRESH):
-                wanted[root / f"{name}.tex"] = f"{_HEADER}{_digest(text, 16)}.\n{text}"
-        for root in (folder, folder / _FRESH):
-            for old in (root / "sections").glob("*.tex"):
-                # A copy under another name is the user's, edited or not.
-                if old not in wanted and _is_unedited(old) and _names_itself(old):
-                    old.unlink()
-        for path, text in wanted.items():
-            if not path.exists() or _is_unedited(path):
-                files.write(path, text.encode())
+        texts = {
+            name: render(wording_check=latex.wording_check(name, self._wordings[name]))
+            for name, render in self._files.items()
+        }
+        latex.write_editable(folder, self._outline, "sections", texts)
 
     def _section(self, section: Section) -> Callable[..., str]:
         lines, lead = [], ""
@@ -167,16 +156,3 @@ def _bibliography(references: Mapping[str, str]) -> Iterator[str]:
 
 def _citation_key(study: str) -> str:
     return macros.key("study", study).replace("/", ":")
-
-
-def _digest(text: str, length: int) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
-
-
-def _is_unedited(path: Path) -> bool:
-    header, _, rest = path.read_text("utf-8", "replace").partition("\n")
-    return header == f"{_HEADER}{_digest(rest, 16)}."
-
-
-def _names_itself(path: Path) -> bool:
-    return rf"\nicbenchwording{{sections/{path.stem}}}" in path.read_text("utf-8")

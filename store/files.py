@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from store.errors import UserError
 from store.records import digest
 
-_CHECKSUM_LENGTH = 32
+CHECKSUM_LENGTH = 32
 
 
 class Damaged(UserError):
@@ -57,7 +57,7 @@ def _sync_folder(folder: Path) -> None:
 
 def write(path: Path, content: dict[str, Any], *, replace: bool = False, sync: bool = True) -> None:
     """Store `content` as JSON with a checksum. Without `replace`, an existing file is an error."""
-    sealed = {**content, "checksum": digest(content, _CHECKSUM_LENGTH)}
+    sealed = {**content, "checksum": digest(content, CHECKSUM_LENGTH)}
     try:
         if not replace and path.exists():
             raise UserError(f"{path} exists already, and raw records are never replaced.")
@@ -73,7 +73,7 @@ def write(path: Path, content: dict[str, Any], *, replace: bool = False, sync: b
 def read(path: Path) -> dict[str, Any]:
     """Return what `write` stored, or raise `Damaged`."""
     content = read_unchecked(path)
-    if content.pop("checksum", None) != digest(content, _CHECKSUM_LENGTH):
+    if content.pop("checksum", None) != digest(content, CHECKSUM_LENGTH):
         raise Damaged(path, "its checksum does not match")
     return content
 
@@ -92,4 +92,4 @@ def read_unchecked(path: Path) -> dict[str, Any]:
 def checksum(path: Path | str) -> str:
     """Return a digest of the file's bytes."""
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs as much as the reading)
-        return hashlib.sha256(file.readall()).hexdigest()[:_CHECKSUM_LENGTH]
+        return hashlib.sha256(file.readall()).hexdigest()[:CHECKSUM_LENGTH]

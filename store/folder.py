@@ -10,6 +10,7 @@ from typing import Any
 
 from store import files, locks, upgrade
 from store.errors import UserError
+from store.outputs import Outputs
 from store.records import (
     FORMAT,
     Device,
@@ -35,6 +36,8 @@ class RunFolder:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self.raw = self.path / "raw"
+        #: All that is built from the records is written and removed through this.
+        self.outputs = Outputs(self.path)
 
     def exists(self) -> bool:
         """Return whether a run has been started or imported here."""

@@ -7,11 +7,15 @@ A digest cannot be upgraded, since it covers things that were not stored. So the
 launch's plan and of a record's conditions, are compared here.
 """
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from store.conditions import Conditions, facts_differ
+from store.files import CHECKSUM_LENGTH
 from store.records import (
     Facts,
     Launch,
@@ -180,6 +184,19 @@ def has_same_plan(stored: Launch, proposed: Launch) -> bool:
     # Version 0.1.0 did not keep its profiles, and its digest covers fields that have since grown.
     config = {**stored.config, "profiles": proposed.config["profiles"]}
     return plan_digest(stored.experiment, config) == proposed.plan
+
+
+def listed_checksums(run: Path) -> dict[str, str]:
+    """Return the checksums of the files that an earlier release built, or that a bundle came with."""
+    listed = {}
+    with suppress(OSError):
+        for line in (run / "SHA256SUMS").read_text("utf-8", "replace").splitlines():
+            checksum, _, file = line.partition("  ")
+            listed[file] = checksum[:CHECKSUM_LENGTH]
+    for stamp in run.glob("logs/stamps/*/[!.]*"):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            listed.update(json.loads(stamp.read_bytes())["files"])
+    return listed
 
 
 def _lacking(wanted: Mapping[str, Any], present: Mapping[str, Any]) -> dict[str, Any]:

@@ -19,6 +19,12 @@ def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
     run = Run(results, stored=job.kind != "tables", margin=settings.get("margin"))
     stamps = Stamps(run.folder, settings)
     made_from = stamps.made_from(job)
+    with run.folder.outputs.replacing(results / file for file in job.outputs):
+        _make(job, run, stamps, settings)
+    stamps.write(job, made_from)
+
+
+def _make(job: Job, run: Run, stamps: Stamps, settings: Mapping[str, Any]) -> None:
     if job.kind == "tables":
         cache = Cache(stamps.code_digest(job), stamps.record_checksums(job.experiment))
         run.write_tables(job.experiment, cache)
@@ -30,7 +36,7 @@ def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
         from figures.kit import build
 
         build.build(run, job.experiment, Style.from_config(settings))
-        _copy_pictures(results, job.experiment, stamps.files(job))
+        _copy_pictures(run.path, job.experiment, stamps.files(job))
     elif job.kind == "paper":
         from paper import pdf
 
@@ -39,7 +45,6 @@ def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
         from paper import report
 
         report.build(run, Style.from_config(settings))
-    stamps.write(job, made_from)
 
 
 def _copy_pictures(results: Path, experiment: str, files: list[str]) -> None:

@@ -275,6 +275,9 @@ class Wiring:
             dated_ahead = any(_is_dated_ahead(Path(file)) for file in self._outputs(job))
             if dated_ahead or not self.stamps.is_current(job):
                 self._rerun(job.stamp)
+                if not self._workflow.dryrun:
+                    # Snakemake deletes a job's outputs before the job could look at them.
+                    self.planner.folder.outputs.keep_foreign(map(Path, self._outputs(job)))
 
     def _rerun(self, output: str) -> None:
         """Have Snakemake make this output again if a target needs its job, and all that follows.

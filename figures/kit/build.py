@@ -34,7 +34,7 @@ def build(run: Run, name: str, style: Style) -> Path:
     _check_figure_names(style, name, items, run.experiments)
     try:
         folder.mkdir(exist_ok=True)
-        index.unlink(missing_ok=True)
+        run.folder.outputs.remove([index])
         _remove_last_build(run, name, items)
         with theme.context(style):
             entries = [
@@ -43,7 +43,7 @@ def build(run: Run, name: str, style: Style) -> Path:
                 if (rendered := _render(run, name, item, style))
             ]
         content = {"name": name, "emulated": run.manifest.emulated, "items": entries}
-        index.write_text(json.dumps(content, indent=1) + "\n", encoding="ascii")
+        run.folder.outputs.write(index, f"{json.dumps(content, indent=1)}\n".encode("ascii"))
     except OSError as error:
         raise UserError(f"cannot write {error.filename or folder}: {error.strerror}.") from error
     return index
@@ -168,7 +168,7 @@ def _files(item: Item) -> dict[str, str]:
 
 
 def _remove_last_build(run: Run, name: str, items: Sequence[Item]) -> None:
-    """Remove the files that the last build made, and list those of this one.
+    """Remove the unchanged files of the last build, and list those of this one.
 
     Snakemake deletes the index before a job, so the list is a file of its own.
     """
@@ -177,21 +177,23 @@ def _remove_last_build(run: Run, name: str, items: Sequence[Item]) -> None:
     new = [file for item in items for file in _files(item).values()]
     for file in map(Path, old + new):
         if file.parent.as_posix() in ("figures", "tables") and file.suffix:
-            (run.path / file).unlink(missing_ok=True)
+            run.folder.outputs.remove([run.path / file])
     listing.write_text("".join(f"{file}\n" for file in new), "utf-8")
 
 
 def _save(run: Run, item: Item, rendered: Rendered, style: Style) -> dict[str, Any]:
     """Write an item's files, and return its entry in the index."""
     files, page = _files(item), rendered.page
-    page.save(run.path / "figures", item.name)
+    outputs = run.folder.outputs
+    with outputs.replacing(run.path / files[suffix] for suffix in FORMATS):
+        page.save(run.path / "figures", item.name)
     data = rendered.data.assign(emulated=run.manifest.emulated)
-    csvfile.write(data, run.path / files["csv"])
+    outputs.write(run.path / files["csv"], csvfile.encoded(data))
     caption = item.caption
     if style.small_print == "caption":
         caption = " ".join([caption, *page.notes])
     source = latex.figure_float(item.name, caption, page.width_pt / 72)
-    (run.path / files["tex"]).write_text(source, encoding="utf-8")
+    outputs.write_editable(run.path / files["tex"], source)
     entry = {
         "name": item.name,
         "kind": type(item).__name__.lower(),
@@ -204,6 +206,6 @@ def _save(run: Run, item: Item, rendered: Rendered, style: Style) -> dict[str, A
         "files": files,
     }
     if isinstance(item, Table):
-        csvfile.write(data[[*item.columns, "emulated"]], run.path / files["table"])
+        outputs.write(run.path / files["table"], csvfile.encoded(data[[*item.columns, "emulated"]]))
         entry |= {"columns": list(item.columns), "align": item.align}
     return entry

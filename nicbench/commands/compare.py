@@ -1,5 +1,6 @@
 """`nicbench compare DIR DIR…`."""
 
+import tempfile
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from nicbench.commands.arguments import know_study
 from store.errors import UserError
+from store.outputs import Outputs
 
 #: Apart from 1 and 2, which a mistake in the call gives.
 REGRESSION = 3
@@ -42,10 +44,12 @@ def command(
     know_study(*folders)
     _check_place(out)
     comparison = compare(folders, threshold=threshold / 100, pair=chosen)
-    comparison.write(out)
     terminal.show(comparison, everything=everything)
-    overlaid.clear(out / "figures")
-    drawn = overlaid.build(comparison, out / "figures") if figures else []
+    with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
+        staging = Path(name)
+        comparison.write(staging)
+        drawn = overlaid.build(comparison, staging / "figures") if figures else []
+        _publish(staging, out)
     print(f"Wrote comparison.csv, testbeds.csv, warnings.csv and {len(drawn)} figures to {out}")
     if fail_on_regression and comparison.regressions:
         raise typer.Exit(REGRESSION)
@@ -54,6 +58,15 @@ def command(
             f"cannot test {untested[0]} for a regression: no point has two valid trials or more "
             "in both runs. Measure with more repetitions."
         )
+
+
+def _publish(staging: Path, out: Path) -> None:
+    """Copy the new files. The last comparison's figures go, or they could pass for this one's."""
+    outputs = Outputs(out)
+    outputs.remove(out.glob("figures/compare-*"))
+    for path in sorted(staging.rglob("*")):
+        if path.is_file():
+            outputs.write(out / path.relative_to(staging), path.read_bytes())
 
 
 def _check_place(out: Path) -> None:

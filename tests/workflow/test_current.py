@@ -98,6 +98,27 @@ def test_a_deleted_part_of_the_paper_is_built_again(run, part):
     assert planned(run, "paper", "report") == {"build_paper"}
 
 
+def test_a_rebuild_loses_no_edit_and_no_copy(run):
+    table = run / "paper/tables/testbed.tex"
+    copy = shutil.copy(table, table.with_name("mine.tex"))
+    replaced = ["report.html", "tables/advice.csv", "figures/fig4b-vpn-latency.svg"]
+    staying = [table, run / "figures/fig4b-vpn-latency.tex"]
+    for path in [*staying, *(run / name for name in replaced)]:
+        path.write_text(f"{path.read_text()}% my edit\n")
+    mine = {path: path.read_bytes() for path in [*staying, copy]}
+    settings = ("results=run", "labels={card: Wren}")
+    done = lab.nicbench(run.parent, "run", "paper", "report", "--config", *settings)
+    assert done.returncode == 0, done.stdout
+    assert {path: path.read_bytes() for path in mine} == mine
+    assert "Wren" in (run / "paper/fresh/tables/testbed.tex").read_text()
+    kept = [path for path in run.glob("kept/**/*") if path.is_file()]
+    assert sorted(kept) == sorted(run / "kept" / name for name in replaced)
+    for name in replaced:
+        assert "my edit" in (run / "kept" / name).read_text()
+        assert "my edit" not in (run / name).read_text()
+        assert f"saved as run/kept/{name}" in done.stdout
+
+
 def test_changed_code_rebuilds_what_it_bears_on_and_measures_nothing(run, tmp_path):
     copy = checkout.copy(tmp_path / "checkout")
     expected = set()

@@ -2,14 +2,15 @@
 
 import functools
 import secrets
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from experiments.registry import describe, descriptions
+from hosts.config import profile
 from hosts.config.inventory import Inventory
-from nicbench.engine import sweep
+from nicbench.engine import study_identity, sweep
 from nicbench.engine.plan import Plan, RemainingWork
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import SPARE_S, TrialSchedule
@@ -21,13 +22,15 @@ from store.ledger import Ledger
 from store.records import Device, Launch, Manifest, digest
 from store.toolkit import toolkit
 
+_PROFILE_COMMAND_KEYS = ("counter", "fallbacks", "active", "enter", "leave", "source")
+
 
 class Planner:
     """Makes each experiment's plan and next launch, and the manifest, for one command."""
 
     def __init__(self, request: Request, asked: Collection[str] = ()) -> None:
         """`asked` are the experiments that the targets name. With none, nothing is measured."""
-        request = request.with_default_paths()
+        request = study_identity.with_paths(request)
         wanted = {*asked, *request.redo} if asked else set()
         #: The experiments to measure, in their order.
         self.asked = [name for name in descriptions() if name in wanted]
@@ -44,14 +47,12 @@ class Planner:
     def inventory(self) -> Inventory:
         """The testbed's inventory. It is refused if the folder holds a run of another."""
         inventory = study_folder.load_inventory(self.testbed)
-        if self.stored_manifest:
-            was_lab = self.stored_manifest.config.get("inventory", {}).get("lab", False)
-            if (self.stored_manifest.testbed, was_lab) != (inventory.name, inventory.file.lab):
-                raise UserError(
-                    f"{self.folder.path} holds a run of the testbed '{self.stored_manifest.testbed}', and "
-                    f"this is another, '{inventory.name}'. Give its inventory with testbed=, choose "
-                    "another folder with results=, or build `tables figures paper report` only."
-                )
+        if self.stored_manifest and not study_identity.is_run_of(self.stored_manifest, inventory):
+            raise UserError(
+                f"{self.folder.path} holds a run of the testbed '{self.stored_manifest.testbed}', and "
+                f"this is another, '{inventory.name}'. Give its inventory with testbed=, choose "
+                "another folder with results=, or build `tables figures paper report` only."
+            )
         return inventory
 
     def plan(self, name: str) -> Plan:
@@ -169,4 +170,27 @@ class Planner:
     def _shared_config(self) -> dict[str, Any]:
         """Return the part of `config` that the manifest and every launch have in common."""
         inventory = self.inventory.file.model_dump(mode="json", exclude_defaults=True)
-        return self.request.recorded() | {"inventory": inventory}
+        config = self.request.recorded() | {"inventory": inventory}
+        # Profiles are not stored, so nothing else would tell these from our own commands.
+        if commands := sorted(_commands_of_own_profiles(self.inventory)):
+            config["profile_command"] = commands
+        return config
+
+
+def _commands_of_own_profiles(inventory: Inventory) -> set[str]:
+    """Return the commands of the user's own profiles that can come to stand in a record."""
+    paths = profile.known(inventory.folder)
+    return {
+        command
+        for spec in inventory.hosts.values()
+        if paths[spec.entry.profile].parent != profile.FOLDER
+        for command in _profile_commands(spec.profile.model_dump(exclude_defaults=True))
+    }
+
+
+def _profile_commands(entries: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in entries.items():
+        if isinstance(value, Mapping) and key != "environment":
+            yield from _profile_commands(value)
+        elif key in _PROFILE_COMMAND_KEYS and isinstance(value, str) and value:
+            yield value

@@ -22,6 +22,8 @@ _PUBLIC_NAMES = re.compile(
 _MIN_LENGTH = 4
 #: A shorter one is not taken out of the middle of a word or a number.
 _MIN_LENGTH_INSIDE_WORDS = 8
+#: No message quotes more of a command or of its output.
+_LONGEST_QUOTATION = 401
 #: The variables before a program, as `shlex.join` writes them.
 _ENV_PREFIX = re.compile(r"""\benv((?: (?:\w+=[^\s']*|'\w+=(?:[^']|'"'"')*'))+)""")
 
@@ -68,10 +70,10 @@ class Secrets:
         return text
 
     def redact_message(self, text: str) -> str:
-        """Redact a message. It may quote the end of a command, and so hold a secret's end alone."""
+        """Redact a message. It may quote a part of a command, and so hold a secret that is cut off."""
         text = self.redact_text(text)
-        for name, value in sorted(self.pairs):
-            text = _tail_pattern(name, value).sub(placeholder(name), text)
+        for name, value in sorted(self.pairs) if text else ():
+            text = _cut_pattern(name, value).sub(placeholder(name), text)
         return text
 
     def redact_json(self, content: Any, spared: Collection[str] = ()) -> Any:
@@ -85,11 +87,13 @@ class Secrets:
             }
         if isinstance(content, list | tuple):
             return [self.redact_json(value, spared) for value in content]
-        return self.redact_text(content, spared) if isinstance(content, str) else content
+        if not isinstance(content, str):
+            return content
+        return self.redact_message(content) if "`" in content else self.redact_text(content, spared)
 
     def redact_settings(self, content: Any, key: str = "") -> Any:
         """Redact facts or a `config`, but leave the names of hosts, profiles and levels."""
-        if key in ("environment", "extra", "programs", "options", "notify"):
+        if key in ("environment", "extra", "programs", "options"):
             return self.redact_json(content)
         if isinstance(content, Mapping):
             return {name: self.redact_settings(value, name) for name, value in content.items()}
@@ -132,17 +136,27 @@ def _patterns(
         if len(value) < _MIN_LENGTH_INSIDE_WORDS:
             start, end = r"(?<![^\W_])", r"(?![^\W_])"
         bare = re.compile(f"(?<!<){start}{forms}{end}|{start}{forms}{end}(?!>)")
-        named = re.compile(rf"\b{name}={forms}{end}")
+        named = re.compile(rf"\b{re.escape(name)}={forms}{end}")
         found.append((name, value, named, bare if len(value.strip()) >= _MIN_LENGTH else None))
     return found
 
 
 @functools.lru_cache(maxsize=64)
-def _tail_pattern(name: str, value: str) -> re.Pattern[str]:
-    """Return a pattern for any tail of `name=value` with which a quotation begins."""
+def _cut_pattern(name: str, value: str) -> re.Pattern[str]:
+    """Return a pattern for an end of `name=value` that opens a quotation, or a start that ends one."""
     forms = [f"{name}={form}" for form in _spellings(value)]
-    ends = [form[at:] for form in forms for at in range(len(form) - _MIN_LENGTH + 2)]
-    return re.compile(rf"(?:(?<=`)|(?<=: )|(?<=…)|(?<=\.\.\.)){_any_of(ends)}(?![^\W_])")
+    ends = [
+        form[-length:] for form in forms for length in range(_MIN_LENGTH - 1, _LONGEST_QUOTATION)
+    ]
+    starts = [
+        form[: space.start()]
+        for form in _spellings(value)
+        for space in re.finditer(" ", form[:_LONGEST_QUOTATION])
+    ]
+    return re.compile(
+        rf"(?:(?<=`)|(?<=: )|(?<=…)|(?<=\.\.\.)){_any_of(ends)}(?![^\W_])"
+        rf"|{_any_of(starts)}(?= \.\.\.`)"
+    )
 
 
 #: The secrets that this process has made up for daemons, by name.

@@ -3,6 +3,8 @@
 import platform
 import shutil
 import tempfile
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -10,18 +12,21 @@ from pathlib import Path
 import yaml
 
 from analysis import verdict_tables
-from analysis.bundle import archive
+from analysis.bundle import archive, study_code
 from analysis.bundle.anonymizer import Anonymizer
 from analysis.bundle.copier import Copier
 from analysis.run import Run, describe
 from analysis.tables import csvrows
 from analysis.tables.outcome import EMULATED
+from analysis.tables.redaction import RedactedFolder
+from experiments import registry
 from store import files
 from store.errors import UserError
 from store.folder import RunFolder
 from store.toolkit import toolkit
 
 _LIBRARIES = ("numpy", "pandas", "scipy")
+_TABLE_ENDINGS = ("", "-summary", "-trials")
 _INSTRUCTIONS = f"""
 | Path | What it holds |
 |---|---|
@@ -45,6 +50,15 @@ from the records, and names each one that differs by a byte.
 
     nicbench run tables figures paper report --config results=.
 """
+_CODE_INSTRUCTIONS = f"""
+## The study's own code
+
+`{archive.STUDY}/experiments/` has the Python that reads some of these records. The commands above do not run
+it, and so leave those records out. Read it first. If you trust it, use these commands instead:
+
+    nicbench bundle --verify --run-code .
+    cd {archive.STUDY} && nicbench run tables figures paper report --config results=..
+"""
 
 
 @dataclass(frozen=True)
@@ -67,35 +81,83 @@ def make(source: Path, out: Path, *, anonymize: bool = False, hide: tuple[str, .
         raise UserError(f"cannot write {out}: give --out a name that ends in .tar.gz, outside raw/")
     if out.exists() and not archive.is_bundle(out):
         raise UserError(f"{out} exists, and is no bundle. Move it, or give --out another name.")
-    copier = Copier(folder, Anonymizer(folder, hide) if anonymize else None)
+    if unknown := _unknown_experiments(folder):
+        raise UserError(
+            f"{source} holds records of {', '.join(unknown)}, whose code must go into the bundle. "
+            "Give this command in the study folder that defines it."
+        )
+    anonymizer = Anonymizer(folder, hide) if anonymize else None
+    copier = Copier(folder, anonymizer)
     with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
         staging = Path(name)
         records = copier.copy_to(RunFolder(staging))
         _keep_margin(source, RunFolder(staging))
+        is_code_changed = study_code.copy(RedactedFolder(source), anonymizer, staging)
         _write_notes(_with_tables(staging), anonymized=anonymize)
         archive.write_checksums(staging)
+        if is_code_changed:
+            _check_code(staging)
         archive.pack(staging, out)
     return Bundle(out, records, len(copier.secrets.found), tuple(sorted(copier.spared)))
 
 
-def verify(source: Path) -> list[str]:
-    """Return what is wrong with an archive, or with a folder unpacked from one."""
-    with archive.opened(source) as root:
+def verify(
+    source: Path, *, run_code: bool = False, say: Callable[[str], None] = print
+) -> list[str]:
+    """Return what is wrong with an archive, or with a folder unpacked from one.
+
+    The bundle's own Python runs only with `run_code`. `say` is told what could not be checked.
+    """
+    with archive.opened(source) as root, tempfile.TemporaryDirectory(prefix="nicbench-") as name:
         if problems := archive.problems(root):
             return problems
-        with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
-            rebuilt = Path(name)
-            shutil.copytree(root / "raw", rebuilt / "raw")
+        rebuilt = RunFolder(Path(name, "run"))
+        shutil.copytree(root / "raw", rebuilt.raw)
+        listed = archive.read_checksums(root)
+        with study_code.registered(root, listed) if run_code else nullcontext():
             try:
-                _with_tables(rebuilt)
+                known = _with_tables(rebuilt.path).experiments
             except files.Damaged as error:
-                return [f"{error.path.relative_to(rebuilt)} is damaged"]
-            listed = archive.read_checksums(root)
-            return [
-                f"{table} does not follow from the records with this nicbench; see versions.yaml"
-                for table, checksum in listed.items()
-                if table.startswith("tables/") and archive.checksum(rebuilt / table) != checksum
-            ]
+                return [f"{error.path.relative_to(rebuilt.path)} is damaged"]
+            unknown = _unknown_experiments(rebuilt)
+        tables = [table for table in listed if table.startswith("tables/")]
+        if unknown:
+            # The verdicts draw on every experiment.
+            checkable = {f"tables/{each}{end}.csv" for each in known for end in _TABLE_ENDINGS}
+            say(_unchecked_notice(unknown, len(set(tables) - checkable), root))
+            tables = [table for table in tables if table in checkable]
+        return [
+            f"{table} does not follow from the records with this nicbench; see versions.yaml"
+            for table in tables
+            if archive.checksum(rebuilt.path / table) != listed[table]
+        ]
+
+
+def _unknown_experiments(folder: RunFolder) -> list[str]:
+    return [name for name in folder.experiments() if name not in registry.descriptions()]
+
+
+def _unchecked_notice(experiments: list[str], tables: int, root: Path) -> str:
+    notice = (
+        f"{tables} tables were not checked, since they need the study's own Python for "
+        f"{', '.join(experiments)}."
+    )
+    if (root / archive.STUDY).is_dir():
+        return f"{notice} It is in the bundle, under {archive.STUDY}/. If you trust it, add --run-code."
+    return f"{notice} The bundle lacks it. Give this command in the study folder that defines it."
+
+
+def _check_code(staging: Path) -> None:
+    """Refuse a bundle whose code no longer gives its tables, now that private text is out of it."""
+    try:
+        problems = verify(staging, run_code=True)
+    except Exception as error:  # It is the user's code, which may now fail in any way.
+        problems = [repr(error)]
+    if problems:
+        raise UserError(
+            "the study's Python has a name or a secret in a string that it needs for reading the "
+            f"records ({problems[0]}). Reword that string. No bundle was written."
+        )
 
 
 def _with_tables(path: Path) -> Run:
@@ -156,4 +218,5 @@ def _readme(run: Run, anonymized: bool) -> str:
             for name in run.experiments
         )
     )
-    return "\n\n".join(parts) + "\n" + _INSTRUCTIONS
+    text = "\n\n".join(parts) + "\n" + _INSTRUCTIONS
+    return text + _CODE_INSTRUCTIONS if (run.path / archive.STUDY).is_dir() else text

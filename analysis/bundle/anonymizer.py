@@ -4,7 +4,8 @@
 - Hosts and domains from the inventory, the facts and this machine; any name with a usual ending,
   but `.sh`, `.py`, `.so` and `.md`: `host1`, `domain1`.
 - Users from the same places, from `user@host` and from home paths: `user1`, `/home/user1`.
-- Paths of keys and SSH files, and working folders: `/path1`, `/folder1`.
+- Paths of keys and SSH files, of programs under names of their own, and any folder in the inventory
+  or the facts that is not on every Linux machine: `/path1`, `/folder1/bin/openssl`.
 - IP and MAC addresses; labelled serial numbers and GUIDs: `240.0.0.1`, `100::1`,
   `02:00:00:00:00:01`, `serial1`.
 - Each `--hide WORD`: `name1`.
@@ -20,7 +21,7 @@ import ipaddress
 import re
 import socket
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -90,6 +91,14 @@ _DESCRIPTIVE_KEYS = {"cpu", "os", "kernel", "versions", "profile", "toolkit"}
 _UNTOUCHED_KEYS = {"factors", "rows", "imported", "role", "placement", "experiment", "outcome"}
 _PRIVATE_PATH_KEYS = {"key", "ssh_config", "known_hosts"}
 _USUAL_FOLDERS = {"/", "/tmp", "/var/tmp", "/dev/shm", "/run"}
+_PATH = re.compile(r"(?<![\w./~-])~?(?:/[\w.+@-]+)+")
+#: Readers look for some of the files in these, such as a card's device and its library.
+_SYSTEM_FILE = re.compile(r"/(?:proc|sys|dev(?!/shm)|etc|usr/share|(?:usr/)?(?:s?bin|lib|lib64))/")
+#: The names of folders that any Linux machine may have.
+_USUAL_FOLDER_NAME = re.compile(
+    r"~?|s?bin|lib(?:32|64|exec)?|usr|local|opt|etc|var|tmp|dev|shm|run|srv|mnt|home|Users|root"
+    r"|share|include|src|ssl|\w+-linux-gnu\w*|engines[-.\d]*|ossl-modules|ipsec|strongswan"
+)
 
 
 class Addresses:
@@ -143,13 +152,16 @@ class Anonymizer:
         configs = [manifest.config]
         for experiment in sorted(folder.launched()):
             configs += [launch.config for launch in folder.launches(experiment)]
-        for kind, name in [*_private_names([configs, folder.all_facts()]), *_local_names()]:
+        described = [configs, folder.all_facts()]
+        for kind, name in [*_private_names(described), *_local_names()]:
             self._device_words.discard(name.lower())
             self._alias(kind, name)
         for word in hide:
             self._aliases.setdefault(word.lower(), self._new_alias("name"))
         #: The names that are replaced wherever they stand as a word.
         self.words = frozenset(self._aliases)
+        #: The kind of alias for each private path.
+        self._paths = dict(_private_paths(described))
 
     def scrub(self, content: Any, spared: Collection[str] = ()) -> Any:
         """Return a copy of JSON content with aliases in place of names and addresses.
@@ -190,6 +202,10 @@ class Anonymizer:
         return self._scrub_text(name, words, keep_addresses=False)
 
     def _scrub_text(self, text: str, words: frozenset[str], keep_addresses: bool) -> str:
+        # Paths come first, since a user's name or an address may be a part of one.
+        for path in sorted((each for each in self._paths if each in text), key=len, reverse=True):
+            alias = self._alias(self._paths[path], path)
+            text = re.sub(rf"{re.escape(path)}(?![\w+@-]|\.\w)", alias, text)
         if not keep_addresses:
             text = self._addresses.replace(text)
         for kind, pattern in _NAME_PATTERNS.items():
@@ -234,6 +250,38 @@ def _private_names(content: Any, key: str = "") -> Iterator[tuple[str, str]]:
                 yield from _host_names(host.partition(":")[0])
         elif key == "workdir" and content.rstrip("/") not in {*_USUAL_FOLDERS, ""}:
             yield "/folder", content.rstrip("/")
+
+
+def _private_paths(content: Any, key: str = "", parent: str = "") -> Iterator[tuple[str, str]]:
+    """Yield each path in inventories and facts that could point to someone, with its kind."""
+    if isinstance(content, Mapping):
+        for name, value in content.items():
+            yield from _private_paths(name)
+            yield from _private_paths(value, name, key)
+    elif isinstance(content, list):
+        for value in content:
+            yield from _private_paths(value, key, parent)
+    elif isinstance(content, str) and key not in _PRIVATE_PATH_KEYS:
+        if parent == "programs" and "/" in content:
+            *folders, name = content.split("/")
+            yield from ((each, "/folder") for each in _private_folders(folders))
+            if name != key.rpartition("/")[2] and not _SYSTEM_FILE.match(content):
+                yield content, "/path"
+        for path in _PATH.findall(content):
+            names = path.split("/")
+            if len(names) > 2 and not _SYSTEM_FILE.match(path):
+                is_file = parent == "programs" or key == "" or "." in names[-1]
+                folders = names[:-1] if is_file else names
+                yield from ((each, "/folder") for each in _private_folders(folders))
+
+
+def _private_folders(names: Sequence[str]) -> Iterator[str]:
+    """Yield each start of a path that ends in a name of someone's choosing. A home has a user's alias."""
+    for count, name in enumerate(names, 1):
+        path = "/".join(names[:count])
+        is_home = re.fullmatch("/(home|Users)/[^/]+", path)
+        if not (_USUAL_FOLDER_NAME.fullmatch(name) or is_home):
+            yield path
 
 
 def _host_names(host: str) -> Iterator[tuple[str, str]]:

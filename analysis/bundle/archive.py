@@ -16,6 +16,8 @@ from store.files import atomic_write
 
 ROOT = "nicbench-run"
 SUMS = "SHA256SUMS"
+#: Has the code of a study's own experiments. Python at the top of a run folder would be refused.
+STUDY = "study"
 MAX_BYTES = 8 << 30
 MAX_FILES = 1_000_000
 # 2000-01-01, for every file: real times would make each archive differ, and some tools reject 0.
@@ -60,7 +62,7 @@ def read_checksums(root: Path) -> dict[str, str]:
 
 
 def problems(root: Path) -> list[str]:
-    """Name each file that is missing or damaged, and each record that has been added."""
+    """Name each file that is missing or damaged, and each record or code that has been added."""
     listed = read_checksums(root)
     changed = [
         f"{name} is {'missing' if actual is None else 'damaged'}"
@@ -68,7 +70,8 @@ def problems(root: Path) -> list[str]:
         if (actual := checksum(root / name)) != expected
     ]
     # Figures and a paper may be made beside the records, but one record more would alter a mean.
-    added = [name for name in _files(root, "raw") if name not in listed]
+    watched = [name for part in ("raw", STUDY) for name in _files(root, part)]
+    added = [name for name in watched if name not in listed and "__pycache__" not in name]
     return changed + [f"{name} is not part of the bundle" for name in added]
 
 

@@ -6,79 +6,22 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from analysis.bundle.anonymizer import Anonymizer
-from analysis.tables.redaction import RedactedFolder, result_key
+from analysis.tables.redaction import RedactedFolder, result_key, scrub_record
 from experiments.workload.rules import store_rules, stored_rules
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Device, Launch, Manifest, Record, Step, canonical, digest
-
-REMOVED = "[removed]"
-_SECRET_WORD = (
-    r"(?:secret|passw(?:or)?d|passphrase|token|psk|(?:private|preshared|api|access)[ _-]?key)"
-)
-_VALUE = r"""(?P<secret>"[^"\n]+"|'[^'\n]+'|[^\s,;'"]+)"""
-#: What stands in a record where the trial loop, or an earlier bundle, took a secret out.
-_PLACEHOLDER = re.compile(r"""["']?(?:<[\w-]+>|\[removed\])["']?""")
-#: `notify` is a command, often with a token.
-_SECRET_KEY = re.compile(rf"{_SECRET_WORD}s?$|^notify$", re.I)
-_SECRET_PATTERNS = [
-    re.compile(pattern, re.I)
-    for pattern in (
-        # A key whose end is cut off goes too.
-        r"(?P<secret>-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z))",
-        rf"""{_SECRET_WORD}["']?[ \t]{{0,20}}(?::=|[=:])[ \t]{{0,20}}{_VALUE}""",
-        rf"--{_SECRET_WORD}[ \t]{{1,20}}(?!-){_VALUE}",
-        r"://[^\s/:@]{0,100}:(?P<secret>[^\s/@]{1,200})@",
-        r"authorization: (?:basic|bearer) (?P<secret>[\w.+/=-]+)",
-        # As `ip xfrm state` prints the keys of a tunnel.
-        r"\b(?:aead|enc|auth|auth-trunc) \S{1,60} (?P<secret>0x[0-9a-f]{16,})",
-        r"\b(?P<secret>(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|(?-i:AKIA))[\w-]{16,})",
-    )
-]
-
-
-class SecretScrubber:
-    """Takes out whatever looks like a secret, and remembers the values in `found`."""
-
-    def __init__(self) -> None:
-        self.found: set[str] = set()
-
-    def scrub(self, content: Any, key: str = "", parent: str = "") -> Any:
-        """Return a copy of JSON content without secrets. The content stands under `parent.key`."""
-        if isinstance(content, dict):
-            return {name: self.scrub(value, name, key) for name, value in content.items()}
-        if isinstance(content, list | tuple):
-            return [self.scrub(value, key, parent) for value in content]
-        if not isinstance(content, str) or not content or _PLACEHOLDER.fullmatch(content):
-            return content
-        # What is secret under `environment` has gone as the folder was read.
-        if parent != "environment" and _SECRET_KEY.search(key):
-            self.found.add(content)
-            return REMOVED
-        return self.scrub_text(content)
-
-    def scrub_text(self, text: str) -> str:
-        for pattern in _SECRET_PATTERNS:
-            text = pattern.sub(self._remove, text)
-        return text
-
-    def _remove(self, match: re.Match[str]) -> str:
-        if _PLACEHOLDER.fullmatch(match["secret"]):
-            return match[0]
-        self.found.add(match["secret"])
-        start, end = (at - match.start() for at in match.span("secret"))
-        quote = match["secret"][0] if match["secret"][0] in "\"'" else ""
-        return f"{match[0][:start]}{quote}{REMOVED}{quote}{match[0][end:]}"
+from store.scrubber import SecretScrubber
 
 
 class Copier:
     """Copies one run's raw files without secrets, and with an anonymizer also without names."""
 
     def __init__(self, source: RunFolder, anonymizer: Anonymizer | None) -> None:
-        self.secrets = SecretScrubber()
         #: Names left in places where replacing them would have changed a result.
         self.spared: set[str] = set()
         self._source = source = RedactedFolder(source.path)
+        self.secrets = source.scrubber
         self.secrets.found |= {value for _, value in source.secrets.pairs}
         self._hides_digests = bool(anonymizer) or source.had_secrets()
         self._anonymizer = anonymizer
@@ -91,7 +34,7 @@ class Copier:
         devices = {name: Device(**device) for name, device in manifest["devices"].items()}
         target.write_manifest(Manifest(**{**manifest, "devices": devices}))
         for name, rules in stored_rules(self._source).items():
-            store_rules(target, name, rules.reworded(self._scrub))
+            store_rules(target, name, rules.reworded(self._scrub_prose))
         count = 0
         for experiment in sorted({*self._source.launched(), *self._source.experiments()}):
             points = {}
@@ -104,8 +47,11 @@ class Copier:
         return count
 
     def _scrub(self, content: Any, spared: Collection[str] = ()) -> Any:
-        content = self.secrets.scrub(content)
         return self._anonymizer.scrub(content, spared) if self._anonymizer else content
+
+    def _scrub_prose(self, text: str) -> str:
+        """Scrub a text that the folder has not redacted as it was read."""
+        return str(self._scrub(self.secrets.scrub_text(self._source.secrets.redact_text(text))))
 
     def _unguessable(self, name: str) -> str:
         """Replace a digest that would let a reader confirm a guess at a host or a secret."""
@@ -134,7 +80,7 @@ class Copier:
                         "Restore the others from a copy: a bundle must not leave trials out."
                     )
                 capped = {
-                    points[point]: self._scrub(reason)
+                    points[point]: self._scrub_prose(reason)
                     for point, reason in finish.capped.items()
                     if point in points
                 }
@@ -142,6 +88,10 @@ class Copier:
 
     def _checked_copy(self, record: Record) -> Record:
         """Return a scrubbed record that gives the same result, or refuse to make the bundle."""
+        # The folder has spared whatever a result is read from, which is no secret if it is a number.
+        scrub_record(record, left := SecretScrubber())
+        if not all(re.match(r"[-+]?\d[\d.]*\D*$", value) for value in left.found):
+            raise _inseparable(record)
         copy = self._scrubbed_copy(record)
         if copy == record or result_key(copy) == result_key(record):
             return copy
@@ -158,10 +108,7 @@ class Copier:
             if result_key(copy) == result_key(record):
                 self.spared |= needed
                 return copy
-        raise UserError(
-            f"raw/{record.trial}.json holds something private that cannot be taken out without "
-            "changing its result. No bundle was written."
-        )
+        raise _inseparable(record)
 
     def _scrubbed_copy(self, record: Record, spared: Collection[str] = ()) -> Record:
         private = {
@@ -175,6 +122,13 @@ class Copier:
         scrubbed["steps"] = {name: Step(**step) for name, step in scrubbed["steps"].items()}
         source = record.source
         if source:
-            source = replace(source, file=self._scrub(source.file))
+            source = replace(source, file=self._scrub_prose(source.file))
         conditions = self._unguessable(record.conditions)
         return replace(record, **scrubbed, source=source, conditions=conditions)
+
+
+def _inseparable(record: Record) -> UserError:
+    return UserError(
+        f"raw/{record.trial}.json holds something private that cannot be taken out without "
+        "changing its result. No bundle was written."
+    )

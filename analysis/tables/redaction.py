@@ -1,4 +1,8 @@
-"""Keeps secrets out of what is written to a run folder, and out of what is read from one."""
+"""Keeps secrets out of what is written to a run folder, and out of what is made from one.
+
+Records never get the values under `environment`. Tables, the paper, the report and bundles read the
+records through `RedactedFolder` alone, which also withholds what users wrote into their commands.
+"""
 
 import functools
 import re
@@ -8,15 +12,17 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from experiments.registry import evaluate
+from experiments.registry import evaluate, is_shipped
 from store.errors import UserError
 from store.folder import RunFolder
-from store.records import Launch, Manifest, Record
+from store.records import Launch, Manifest, Record, Step
+from store.scrubber import SecretScrubber
 from store.secrets import Secrets, variables_set_by
+from store.user_commands import configured_commands, private_arguments
 
 
-class RedactedFolder(RunFolder):
-    """A run folder that redacts all that passes in or out. A file that holds a secret stays as is."""
+class RecordingFolder(RunFolder):
+    """A run folder for measuring, which no secret variable enters or leaves. Old files stay as is."""
 
     def __init__(self, path: Path | str, secrets: Secrets | None = None) -> None:
         """`secrets` are those of the run that is to write. Others are found in the stored files."""
@@ -34,21 +40,20 @@ class RedactedFolder(RunFolder):
         ]
         return Secrets.joined([self._own_secrets, *found])
 
-    def had_secrets(self) -> bool:
-        """Return whether any launch had secrets. Its digests would then confirm a guess at one."""
-        launches = (each for name in self.launched() for each in self.launches(name))
-        return bool(self.secrets) or any(each.config.get("withheld") for each in launches)
+    @functools.cached_property
+    def _configs(self) -> list[Mapping[str, Any]]:
+        """The settings of every launch as they are stored, and last those of the manifest."""
+        stored = self._unredacted
+        configs = [each.config for name in stored.launched() for each in stored.launches(name)]
+        return [*configs, stored.manifest().config if stored.exists() else {}]
 
     @functools.cached_property
     def _environments(self) -> list[tuple[Mapping[str, str], Collection[str]]]:
         """The variables of every host in every inventory here, with those that are now public."""
-        stored = self._unredacted
-        configs = [each.config for name in stored.launched() for each in stored.launches(name)]
-        latest = stored.manifest().config if stored.exists() else {}
-        now = dict(_host_entries(latest))
+        now = dict(_host_entries(self._configs[-1]))
         return [
             (entry.get("environment", {}), now.get(name, entry).get("public", ()))
-            for config in (*configs, latest)
+            for config in self._configs
             for name, entry in _host_entries(config)
         ]
 
@@ -65,12 +70,16 @@ class RedactedFolder(RunFolder):
 
     def record(self, trial: str) -> Record:
         record = super().record(trial)
+        return _redact_record(record, self.secrets_of(record))
+
+    def secrets_of(self, record: Record) -> Secrets:
+        """Return all that is to be taken out of a stored record."""
         # An accelerator's variables stand in no inventory and no facts.
         own = [
             Secrets.among(variables_set_by(step.command), self.public)
             for step in record.steps.values()
         ]
-        return _redact_record(record, Secrets.joined([self.secrets, *own]))
+        return Secrets.joined([self.secrets, *own])
 
     def add(self, record: Record, *, sync: bool = True) -> None:
         super().add(_redact_record(record, self._own_secrets), sync=sync)
@@ -95,6 +104,102 @@ class RedactedFolder(RunFolder):
 
     def _redact_manifest(self, manifest: Manifest) -> Manifest:
         return replace(manifest, config=self.secrets.redact_settings(manifest.config))
+
+
+class RedactedFolder(RecordingFolder):
+    """A run folder as others may see it, whichever release wrote it. No result is altered.
+
+    Beside the secret variables, it withholds each command of the inventory, the arguments in a
+    study's own experiments, and whatever has the form of a secret.
+    """
+
+    def __init__(self, path: Path | str) -> None:
+        super().__init__(path)
+        #: It remembers what it has taken out of all that has been read.
+        self.scrubber = SecretScrubber()
+
+    @functools.cached_property
+    def secrets(self) -> Secrets:
+        """The secret variables, and the commands of the stored inventories and profiles."""
+        return Secrets.joined([super().secrets, self._commands])
+
+    @functools.cached_property
+    def _commands(self) -> Secrets:
+        return Secrets(frozenset(configured_commands(self._configs)))
+
+    def had_secrets(self) -> bool:
+        """Return whether any launch had secrets. Its digests would then confirm a guess at one."""
+        return bool(self.secrets) or any(config.get("withheld") for config in self._configs)
+
+    def secrets_of(self, record: Record) -> Secrets:
+        found = [super().secrets_of(record)]
+        levels = {str(level) for level in (*record.factors.values(), *record.parameters.values())}
+        for name, step in record.steps.items():
+            if not is_shipped(record.experiment) and not name.startswith("energy-"):
+                found.append(private_arguments(step.command, levels, self.public))
+            found += self._echoed_arguments(step)
+        return Secrets.joined(found)
+
+    def _echoed_arguments(self, step: Step) -> Iterator[Secrets]:
+        """Yield the arguments that an inventory's command has printed, as in a usage message."""
+        for pair in self._commands.pairs:
+            if Secrets(frozenset([pair])).redact_text(step.command) != step.command:
+                arguments = private_arguments(pair[1], (), self.public).pairs
+                output = step.stdout + step.stderr
+                yield Secrets(frozenset(each for each in arguments if each[1] in output))
+
+    def record(self, trial: str) -> Record:
+        """Return the record. A value that a result is read from stays, as in `per token: 12`."""
+        record = super().record(trial)
+        scrubbed = scrub_record(record, scrubber := SecretScrubber())
+        if not scrubber.found:
+            return record
+        if (result := result_key(record)) != result_key(scrubbed):
+            needed = {
+                value
+                for value in scrubber.found
+                if result_key(scrub_record(record, SecretScrubber(scrubber.found - {value})))
+                != result
+            }
+            scrubbed = scrub_record(record, scrubber := SecretScrubber(needed))
+        self.scrubber.found |= scrubber.found
+        return scrubbed
+
+    def manifest(self) -> Manifest:
+        manifest = super().manifest()
+        return replace(manifest, config=self._shareable(manifest.config))
+
+    def launches(self, experiment: str) -> list[Launch]:
+        return [
+            replace(launch, config=self._shareable(launch.config))
+            for launch in super().launches(experiment)
+        ]
+
+    def facts(self, name: str) -> dict[str, Any]:
+        return self._shareable(super().facts(name))
+
+    def _shareable(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(self.scrubber.scrub(self._commands.redact_json(settings)))
+
+
+def scrub_record(record: Record, scrubber: SecretScrubber) -> Record:
+    """Return the record without what has the form of a secret."""
+    steps = {
+        name: replace(
+            step,
+            command=scrubber.scrub_text(step.command),
+            stdout=scrubber.scrub_text(step.stdout),
+            stderr=scrubber.scrub_text(step.stderr),
+        )
+        for name, step in record.steps.items()
+    }
+    return replace(
+        record,
+        reason=scrubber.scrub_text(record.reason),
+        parameters=scrubber.scrub(record.parameters),
+        evidence=scrubber.scrub(record.evidence),
+        steps=steps,
+    )
 
 
 def _host_entries(config: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:

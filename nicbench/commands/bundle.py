@@ -35,19 +35,30 @@ def command(
     verify: Annotated[
         bool, typer.Option("--verify", help="Check a bundle, packed or unpacked.")
     ] = False,
+    run_code: Annotated[
+        bool,
+        typer.Option("--run-code", help="With --verify, run the Python that the bundle holds."),
+    ] = False,
 ) -> None:
     """Pack a run for artifact evaluation, or check such an archive."""
     from analysis import bundle
 
-    know_study(folder)
     if verify:
         if out or anonymize or hide:
-            raise UserError("--verify writes nothing, and takes no other option.")
-        if problems := bundle.verify(folder):
-            raise UserError("\n  ".join([f"{folder} fails its check:", *problems]))
-        print(f"{folder} is whole, and its tables follow from its records.")
+            raise UserError("--verify writes nothing, and takes no option but --run-code.")
+        know_study()
+        unchecked: list[str] = []
+        if problems := bundle.verify(folder, run_code=run_code, say=unchecked.append):
+            raise UserError("\n  ".join([f"{folder} fails its check:", *problems, *unchecked]))
+        if unchecked:
+            print(f"{folder} is whole, but {unchecked[0]}")
+        else:
+            print(f"{folder} is whole, and its tables follow from its records.")
         return
+    if run_code:
+        raise UserError("--run-code goes with --verify.")
 
+    know_study()
     words = tuple(word.strip() for word in hide or ())
     if not all(any(letter.isalpha() for letter in word) for word in words):
         raise UserError("--hide takes a word with a letter in it: numbers are never replaced.")

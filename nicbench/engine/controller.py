@@ -8,7 +8,7 @@ import threading
 from contextlib import ExitStack
 from dataclasses import replace
 
-from analysis.tables.redaction import RedactedFolder
+from analysis.tables.redaction import RecordingFolder
 from experiments import registry
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError
@@ -31,7 +31,7 @@ class Controller:
         self.progress = Progress()
         self.progress.secrets = inventory_secrets(planner.inventory)
         self._planner = planner
-        self._folder = RedactedFolder(planner.folder.path, self.progress.secrets)
+        self._folder = RecordingFolder(planner.folder.path, self.progress.secrets)
         self._estimates = {name: planner.estimate(name) for name in pending}
         #: The experiments that have yet to be measured.
         self.waiting = list(pending)

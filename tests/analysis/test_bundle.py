@@ -10,7 +10,6 @@ from typer.testing import CliRunner
 from analysis import bundle, verdict_tables
 from analysis.bundle import archive
 from analysis.bundle.anonymizer import DOMAIN_NAME, Addresses
-from analysis.bundle.copier import SecretScrubber
 from analysis.run import Run
 from analysis.tables import redaction
 from experiments.reading import Judged
@@ -18,6 +17,7 @@ from nicbench.commands import main
 from parsers import ParseError, iperf3, ping
 from store.errors import UserError
 from store.records import Finish, Launch, Row, Step
+from store.scrubber import SecretScrubber
 from tests.support import authors_tree
 from tests.support.runs import MadeUp, around
 

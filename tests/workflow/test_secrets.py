@@ -11,7 +11,7 @@ from pypdf import PdfReader
 
 from analysis import bundle
 from analysis.run import Run
-from analysis.tables.redaction import RedactedFolder
+from analysis.tables.redaction import RecordingFolder, RedactedFolder
 from experiments.registry import evaluate
 from hosts.config import inventory, profile
 from hosts.errors import HostError
@@ -80,7 +80,7 @@ def test_a_new_run_holds_none_anywhere(tmp_path):
 @pytest.mark.lab
 def test_old_records_are_unchanged_still_count_and_reach_no_output(tmp_path, monkeypatch):
     with monkeypatch.context() as released:
-        released.setattr(controller, "RedactedFolder", lambda path, _: RunFolder(path))
+        released.setattr(controller, "RecordingFolder", lambda path, _: RunFolder(path))
         lab.measure(tmp_path, "speed", SPEED, hosts(tmp_path))
     run = tmp_path / "run"
     old = {name: (run / name).read_bytes() for name in holding(run, PIN, "wv9313k")}
@@ -105,7 +105,7 @@ def test_a_secret_that_is_a_word_of_the_output_changes_no_result(tmp_path):
     words = re.findall(r"[\w.-]{4,}", " ".join(step.stdout for step in record.steps.values()))
     secrets = Secrets.among({f"V{at}": word for at, word in enumerate(words)} | {"PIN": PIN})
     steps = {**record.steps, "daemon": Step("nic", "daemon", f"using {PIN}")}
-    RedactedFolder(tmp_path, secrets).add(replace(record, steps=steps))
+    RecordingFolder(tmp_path, secrets).add(replace(record, steps=steps))
     assert evaluate(record).status == "ok"
     assert evaluate(RunFolder(tmp_path).record(record.trial)) == evaluate(record)
     assert holding(tmp_path, PIN) == set()

@@ -6,7 +6,7 @@ import secrets
 import shlex
 import textwrap
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -22,7 +22,6 @@ TIMEOUT_S = 30
 #: A host that starts a process within this time counts as fast.
 _FAST_START_S = 0.002
 _CAP_NET_ADMIN = 1 << 12
-_SHELLS = ("sh", "ash", "bash", "dash", "ksh", "zsh")
 #: The variables that `command_at` puts before a program.
 _ENV_PREFIX = re.compile(r"""\benv(?: '\w+=(?:[^']|'"'"')*'| \w+=\S*)+ """)
 
@@ -244,15 +243,6 @@ class Host:
             words += ["taskset", "-c", self.spec.entry.cpus]
         return shlex.join([*words, path, *map(str, arguments)])
 
-    def script_with_variables(self, script: str) -> str:
-        """Return a user's shell script with the variables of `environment` that it names."""
-        variables = [
-            f"{name}={value}"
-            for name, value in self.spec.environment.items()
-            if re.search(rf"\$(\{{#?)?{name}\b", script)
-        ]
-        return shlex.join(["env", *variables, "sh", "-c", script]) if variables else script
-
     def lease(self) -> Lease:
         """Return our lease on the host, taking it first if need be. Raise InUse if it is another's."""
         with self._lock:
@@ -354,19 +344,6 @@ class Host:
             "the host let go of this run, as it does when the controller falls silent",
             host=self.name,
         )
-
-
-def fill_variables(words: Sequence[str], variables: Mapping[str, str]) -> list[str]:
-    """Return a command's words with the value in place of each `${NAME}` that `variables` has.
-
-    What follows a shell is left to that shell, which would take a value in its script for code.
-    """
-    filled: list[str] = []
-    for word in words:
-        if word.rpartition("/")[2] in _SHELLS:
-            break
-        filled.append(re.sub(r"\$\{(\w+)\}", lambda it: variables.get(it[1], it[0]), word))
-    return [*filled, *words[len(filled) :]]
 
 
 def _measure_slowdown(shell: Shell) -> float:

@@ -11,7 +11,8 @@ from analysis import bundle
 from analysis.run import Run
 from experiments import registry
 from hosts.errors import HostError
-from hosts.host import fill_variables, require_success
+from hosts.host import require_success
+from hosts.variables import fill_variables
 from nicbench.commands import main
 from store.errors import UserError
 from store.folder import RunFolder

@@ -3,9 +3,12 @@
 import json
 
 import pytest
+from typer.testing import CliRunner
 
+from nicbench.commands import main
 from store.files import checksum
 from store.outputs import Outputs
+from tests.support.runs import MadeUp
 
 
 def visible(root):
@@ -69,3 +72,20 @@ def test_what_the_first_release_built_is_known_by_its_stamps(tmp_path):
         Outputs(tmp_path).write(path, b"new")
     assert Outputs(tmp_path).write_editable(table, "new")
     assert set(visible(tmp_path / "kept")) == {"edited.pdf", "table.tex"}
+
+
+@pytest.mark.slow
+def test_compare_removes_its_last_figures_and_loses_none_of_the_users(tmp_path):
+    runs, out = [tmp_path / "before", tmp_path / "after"], tmp_path / "out"
+    for run in runs:
+        MadeUp(run).add("vpn", "server", {"cipher": "plaintext"}, rtt=[1.0, 1.1])
+    command = ["compare", *map(str, runs), "--out", str(out)]
+    assert CliRunner().invoke(main.build(), command).exit_code == 0
+    edited = next(out.glob("figures/*.svg"))
+    mine = [edited, out / "figures/compare-mine.pdf", out / "comparison.csv"]
+    for path in mine:
+        with path.open("a") as file:
+            file.write("my edit")
+    assert CliRunner().invoke(main.build(), [*command, "--no-figures"]).exit_code == 0
+    assert set(out.glob("figures/*")) == set(mine[:2])
+    assert (out / "kept/comparison.csv").read_text().endswith("my edit")

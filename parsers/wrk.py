@@ -5,13 +5,15 @@ Metrics: `requests`, `duration`, `bytes`, `request_rate`, `transfer_rate`, `late
 `error_replies` and `error_ratio`. `--latency` adds `latency_p50`, `_p75`, `_p90` and `_p99`.
 
 Conditions: `generator` (`wrk` or `wrk2`), `scheme`, `page`, `threads`, `connections` and `page_size`,
-which follows from the bytes read.
+which follows from the bytes read. A command that the log echoes adds `keep_alive`, `script` and
+wrk2's `target_rate`.
 
 wrk leaves timed-out replies out of its latencies and counts error replies in its rates, so those
 values get a caveat. A run with no completed request, or with only time-outs, is refused.
 """
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 
 from parsers import checks, logs, prefixes
@@ -53,6 +55,7 @@ _RATES = ("request_rate", "transfer_rate")
 #: The share of requests that may end in a broken connection without a caveat.
 _MAX_BROKEN = 0.01
 _URL = r".*Running \S+ test @ (?P<scheme>\w+)://[^/\s]*(?P<page>[^?#\s]*).*"
+_COMMAND = re.compile(r"(?:^|[ /])wrk2? (?=.*://)-")
 _LOAD = rf"({COUNT}) threads and ({COUNT}) connections"
 #: The bytes that a reply's headers usually add to its page, and the most that they are taken to add.
 _USUAL_HEADERS_B, _MAX_HEADERS_B = 240, 1000
@@ -62,7 +65,13 @@ def parse(text: str) -> list[Value]:
     """Return the values of each run of wrk in the log."""
     lines = logs.numbered_lines(prefixes.stripped(text))
     logs.refuse_on(lines, _FAILED, "wrk failed")
-    return join_runs([_parse_run(run) for run in logs.split_runs(lines, _START, _RESULT, "wrk")])
+    commands = [(0, ""), *((number, line) for number, line in lines if _COMMAND.search(line))]
+    runs = []
+    for run in logs.split_runs(lines, _START, _RESULT, "wrk"):
+        # A command holds until the next one, as in a shell's loop.
+        _, command = commands[bisect(commands, run[0]) - 1]
+        runs.append(with_conditions(_parse_run(run), _commanded(command, run[0][0])))
+    return join_runs(runs)
 
 
 def seconds(text: str) -> float:
@@ -112,6 +121,20 @@ def _parse_run(lines: logs.Lines) -> list[Value]:
     values = checks.checked(values, lambda numbers: _caveats(numbers, report))
     numbers = {value.metric: value.value for value in values}
     return with_conditions(values, _conditions(numbers, report))
+
+
+def _commanded(command: str, line: int) -> dict[str, Condition]:
+    """Return the conditions that only the command shows, for the run that begins at `line`."""
+    if not command:
+        return {}
+    closes = re.search(r"(?i)Connection: ?close", command)
+    conditions: dict[str, Condition] = {"keep_alive": "no" if closes else "yes"}
+    for name, option in (("target_rate", "-R|--rate"), ("script", "-s|--script")):
+        given = re.search(rf" (?:{option})[ =]?(\S+)", command)
+        conditions[name] = given[1].rpartition("/")[2] if given else "none"
+        if given and "$" in given[1]:  # A shell's variable may have had another value in each run.
+            conditions[name] = f"unknown (line {line})"
+    return conditions
 
 
 def _is_wrk2(lines: logs.Lines) -> bool:

@@ -101,7 +101,7 @@ def _parse_run(start: Any, end: Any, document: _Document) -> list[Value]:
         return with_conditions(values, _conditions(start, end))
     except KeyError as error:
         raise logs.cut_off(f"the JSON's {error}", document.line) from None
-    except (TypeError, AttributeError):
+    except (TypeError, AttributeError, OverflowError):
         raise logs.cut_off("the JSON's totals", document.line) from None
 
 
@@ -119,12 +119,18 @@ def _conditions(start: Any, end: Any) -> dict[str, Condition]:
         "window": start.get("sock_bufsize"),
         "congestion": end.get("sender_tcp_congestion"),
     }
-    return {name: each for name, each in stated.items() if isinstance(each, str | int)}
+    return {
+        name: each if isinstance(each, str) else round(each)
+        for name, each in stated.items()
+        if each is not None
+    }
 
 
 def _direction_values(start: Any, end: Any, suffix: str, document: _Document) -> list[Value]:
     """Return the values in the totals whose keys end with `suffix`."""
     test = start["test_start"]
+    if test["protocol"] not in ("TCP", "UDP", "SCTP"):
+        raise ParseError(f"iperf3 has no protocol {str(test['protocol'])[:40]!r}", document.line)
     udp = test["protocol"] == "UDP"
     ends_by_size = test.get("bytes") or test.get("blocks")
     options = Options(

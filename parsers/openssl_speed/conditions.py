@@ -8,6 +8,7 @@ from parsers import logs
 from parsers.values import Condition
 
 _COMMAND = re.compile(r"(?P<before>[^;&|]*?)\bopenssl\S* speed\b(?P<options>[^;&|]*)")
+_PROMPT = re.compile(r"(?:\S*\$|\S+#|\[.*\][$#]) \S")
 _MASK = re.compile(r"OPENSSL_(?:ia32cap|armcap)=[\"']?([^\s\"';]+)")
 _CPUINFO = re.compile(r"^CPUINFO: OPENSSL_\w+=\S+(?: env:(\S+))?", re.M)
 _VERSION = re.compile(r"^(?:version: |OpenSSL )(\d\S*)", re.M)
@@ -20,12 +21,14 @@ _FLAGS = ("aead", "mb")
 
 
 def of_runs(runs: Sequence[logs.Lines]) -> Iterator[dict[str, Condition]]:
-    """Yield the conditions of each run. A command holds until the next one, as in a shell's loop."""
+    """Yield the conditions of each run. A command holds until the next prompt, as in a shell's loop."""
     commands: Iterator[re.Match[str] | None] = itertools.repeat(None)
     for lines in runs:
         for _, line in lines:
             if " speed" in line and (found := list(_COMMAND.finditer(line))):
                 commands = itertools.cycle(found)
+            elif _PROMPT.match(line):
+                commands = itertools.repeat(None)
         command = next(commands)
         # A run that shows no option is taken to have had none.
         options = f"{command['options']} " if command else ""

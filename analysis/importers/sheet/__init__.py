@@ -64,6 +64,7 @@ class _StudyBuilder:
         #: For each number in each run, the first row that listed it and the point that it gave it.
         self._listed: dict[Hashable, tuple[int, Hashable]] = {}
         self._notes: list[str] = []
+        self._warnings: list[str] = []
         #: By experiment, the factors that neither a log nor its row gave, and the levels assumed.
         self._assumed: dict[str, dict[str, Level]] = {}
 
@@ -113,7 +114,7 @@ class _StudyBuilder:
                 for factor, level in assumed.items()
             )
             notes.append(f"{experiment}: a log and its row do not tell {', '.join(factors)}")
-        notes = list(dict.fromkeys([*notes, *self._notes]))
+        notes = list(dict.fromkeys([*notes, *self._notes, *self._warnings]))
         return StudyLogs(manifest, with_repetitions(records), list(self._facts.values()), notes)
 
     def _host_to_rename(self, devices: Mapping[str, Device]) -> str | None:
@@ -192,8 +193,9 @@ class _StudyBuilder:
         version = trial.conditions.get("version")
         facts = {"versions": {"openssl": version} if version else {}}
         self._facts[digest(facts)] = facts
-        remarks = (trial.note, *(row.warning for row in trial.rows))
-        self._notes += [f"{log.name}: {remark}" for remark in remarks if remark]
+        if trial.note:
+            self._notes.append(f"{log.name}: {trial.note}")
+        self._warnings += [f"{log.name}: {row.warning}" for row in trial.rows if row.warning]
         return log.record(
             entry.experiment,
             entry.device,

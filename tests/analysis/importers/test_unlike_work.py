@@ -58,6 +58,11 @@ UNLIKE = {
     "page's path": ("https", wrk, wrk(3000, url="https://192.0.2.1/other")),
     "page's size": ("ktls", wrk, wrk(3000, page_b=8192)),
     "plain HTTP": ("https", wrk, wrk(3000, url="http://192.0.2.1/page")),
+    "wrk's command": (
+        "https",
+        lambda rate: f"$ wrk -c8 https://192.0.2.1/page\n{wrk(rate)}",
+        f"$ wrk -c8 -H 'Connection: close' https://192.0.2.1/page\n{wrk(3000)}",
+    ),
     "wrk2": ("https", wrk, wrk(3000, said=WRK2)),
     "key": ("handshake", ab, ab(3, ",2048,", ",4096,")),
     "key that may be of two kinds": ("handshake", ab, ab(3, ",2048,", ",256,")),
@@ -98,6 +103,12 @@ def test_a_command_holds_for_every_run_of_its_loop_unless_it_has_a_variable(tmp_
         loop = f"$ for n in 4 8; do openssl speed {options}; done\n{openssl(100)}{openssl(102)}"
         imported(folder, [(loop, f"scaling,{CARD}")])
         assert repetitions(folder) == expected
+
+
+def test_a_command_does_not_hold_past_the_next_prompt(tmp_path):
+    text = f"{openssl(100, '-provider qatprovider')}zoe@nic:~$ ./software.sh\n{openssl(102)}"
+    summary = imported(tmp_path, [(text, f"speed,{CARD}")]).summary("speed")
+    assert list(summary["accelerator"]) == ["none", "qatprovider"]
 
 
 @pytest.mark.parametrize(

@@ -16,25 +16,24 @@ class RunIdentities:
     """
 
     def __init__(self) -> None:
-        #: By the numbers of a run, the different sets of lines that have given them.
+        #: By the numbers of a run, the sets of lines that gave them in the files read so far.
         self._texts: dict[Hashable, list[frozenset[str]]] = defaultdict(list)
 
     def of_file(self, path: Path, runs: Iterable[ToolRun]) -> Iterator[tuple[Hashable, ToolRun]]:
         """Yield each run of one file with its identity. No two of them have the same."""
         seen: Counter[Hashable] = Counter()
+        new = []
         for run in runs:
+            numbers = tuple((value.metric, value.value) for value in run.values)
+            lines = frozenset(line for _, line in logs.numbered_lines(run.text))
+            copied = (each for each in self._texts[numbers] if each <= lines or lines <= each)
+            original = next(copied, lines)
+            if original is lines:
+                new.append((numbers, lines))
             # Counts with no time among them, as from radclient, are the same in any good run.
             is_timed = any(value.unit not in ("count", "ratio") for value in run.values)
-            text = self._first_like(run) if is_timed else path.resolve()
+            text = (numbers, original) if is_timed else path.resolve()
             seen[text] += 1
             yield (text, seen[text]), run
-
-    def _first_like(self, run: ToolRun) -> Hashable:
-        numbers = tuple((value.metric, value.value) for value in run.values)
-        lines = frozenset(line for _, line in logs.numbered_lines(run.text))
-        known = self._texts[numbers]
-        for earlier in known:
-            if earlier <= lines or lines <= earlier:
-                return numbers, earlier
-        known.append(lines)
-        return numbers, lines
+        for numbers, lines in dict.fromkeys(new):
+            self._texts[numbers].append(lines)

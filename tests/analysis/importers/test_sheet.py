@@ -180,6 +180,6 @@ def test_a_sheet_gives_figures_a_comparison_and_the_warnings_of_its_logs(tmp_pat
     built = lab.nicbench(tmp_path, "run", "tables", "figures", "--config", "results=run")
     assert built.returncode == 0, built.stdout
     [advice] = csv.DictReader((tmp_path / "run/tables/advice.csv").read_text().splitlines())
-    assert "cpu-time" in advice["checks"]
+    assert "cpu-time" in advice["flags"]
     assert "per CPU second" in (tmp_path / "run/tables/checks.csv").read_text()
     assert list((tmp_path / "run/figures").glob("*sha256*.pdf"))

@@ -8,7 +8,7 @@ from typing import Literal
 
 import yaml
 
-_FILE = Path(__file__).resolve().parents[2] / "data" / "cards.yaml"
+_FILE = Path(__file__).resolve().parents[1] / "data" / "cards.yaml"
 
 
 @dataclass(frozen=True)

@@ -96,7 +96,7 @@ rule mine:
 def test_the_conda_environment_has_what_the_jobs_import():
     script = """
 import sys, workflow.building
-import analysis.verdicts.judgement, figures.kit.build, paper.pdf, paper.report
+import analysis.verdict_tables, figures.kit.build, paper.pdf, paper.report
 from experiments import registry
 registry.descriptions()
 print(*(getattr(module, "__file__", None) or "" for module in list(sys.modules.values())), sep="\\n")

@@ -139,8 +139,8 @@ def _unknown_experiments(folder: RunFolder) -> list[str]:
 
 def _unchecked_notice(experiments: list[str], tables: int, root: Path) -> str:
     notice = (
-        f"{tables} tables were not checked, since they need the study's own Python for "
-        f"{', '.join(experiments)}."
+        f"{tables} tables were not checked, since they need the study's own Python to read "
+        f"{', '.join(f'raw/{name}' for name in experiments)}."
     )
     if (root / archive.STUDY).is_dir():
         return f"{notice} It is in the bundle, under {archive.STUDY}/. If you trust it, add --run-code."

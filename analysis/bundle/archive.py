@@ -70,7 +70,7 @@ def problems(root: Path) -> list[str]:
         if (actual := checksum(root / name)) != expected
     ]
     # Figures and a paper may be made beside the records, but one record more would alter a mean.
-    watched = [name for part in ("raw", STUDY) for name in _files(root, part)]
+    watched = [name for part in ("raw", f"{STUDY}/experiments") for name in _files(root, part)]
     added = [name for name in watched if name not in listed and "__pycache__" not in name]
     return changed + [f"{name} is not part of the bundle" for name in added]
 

@@ -161,6 +161,8 @@ def test_own_code_travels_without_secrets_and_runs_only_when_asked(study, tmp_pa
     assert "its tables follow from its records" in checked.output
     assert (tmp_path / "ran").exists()
 
+    (root / "study/.snakemake").mkdir()  # Building from that folder leaves this.
+    (root / "study/.snakemake/log").touch()
     (root / "study/experiments/own/extra.py").touch()
     assert bundle.verify(root) == ["study/experiments/own/extra.py is not part of the bundle"]
     with pytest.raises(UserError, match="in the study folder that defines it"):

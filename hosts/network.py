@@ -12,6 +12,10 @@ from hosts.host import Host
 Protocol = Literal["tcp", "udp"]
 #: In /proc/net, the state of a socket that is listening.
 _LISTENING = {"tcp": "0A", "udp": "07"}
+#: The headers of IP and ICMP around a ping's payload, by the version of IP.
+_PING_HEADERS_B = {4: 28, 6: 48}
+#: In /proc/net/snmp and snmp6, what grows when a packet has passed the firewall to a closed port.
+_CLOSED_PORT_COUNTERS = {"tcp": ("TcpOutRsts",), "udp": ("UdpNoPorts", "Udp6NoPorts")}
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Interface:
     name: str
     #: None for a virtual interface, whose stated speed limits nothing.
     link_bit_s: int | None
+    mtu: int
     carries_ssh: bool
     up: bool
 
@@ -34,6 +39,8 @@ class Route:
     gateway: str
     #: The address is the host's own.
     local: bool
+    #: Set on the route, or learnt from a router. Otherwise the interface's holds.
+    mtu: int | None = None
 
     def __str__(self) -> str:
         via = f" via {self.gateway}" if self.gateway else ""
@@ -47,18 +54,22 @@ def data_interface(host: Host) -> Interface | None:
     )
     rows = re.findall(r"^\d+:\s+(\S+)\s+inet6? ([^/ ]+)", output["addresses"], re.MULTILINE)
     interface_of = {address: name for name, address in rows}
-    if (name := interface_of.get(host.address)) is None:
+    name = interface_of.get(host.address, "")
+    link = re.search(
+        rf"^\d+: {re.escape(name)}[@:][^<]*<([^>]*)> mtu (\d+)", output["links"], re.MULTILINE
+    )
+    if not link:
         return None
     folder = shlex.quote(f"/sys/class/net/{name}")
     mbit_s = host.ask(f"[ -e {folder}/device ] && cat {folder}/speed").strip()
     # SSH_CONNECTION holds the client's address and port, then the server's.
     ssh_ends = output["ssh"].split()
-    no_carrier = rf"^\d+: {re.escape(name)}[@:][^<]*<(?![^>]*LOWER_UP)"
     return Interface(
         name,
         link_bit_s=int(mbit_s) * 10**6 if mbit_s.isdecimal() and int(mbit_s) else None,
+        mtu=int(link[2]),
         carries_ssh=len(ssh_ends) > 2 and interface_of.get(ssh_ends[2]) == name,
-        up=not re.search(no_carrier, output["links"], re.MULTILINE),
+        up="LOWER_UP" in link[1],
     )
 
 
@@ -68,12 +79,49 @@ def route(host: Host, address: str) -> Route | None:
     fields = dict(re.findall(r"\b(dev|src|via) (\S+)", output))
     if "dev" not in fields:
         return None
+    mtu = re.search(r"\bmtu (?:lock )?(\d+)", output)
     return Route(
         interface=fields["dev"],
         source=fields.get("src", ""),
         gateway=fields.get("via", ""),
         local=output.startswith("local"),
+        mtu=int(mtu[1]) if mtu else None,
     )
+
+
+def answers_ping(host: Host, address: str, packet_b: int | None = None) -> bool | None:
+    """Return whether `address` answers a ping within 2 s, or None if the host cannot send it.
+
+    With `packet_b`, the ping is an IP packet of that size, which no router may cut up.
+    """
+    headers_b = _PING_HEADERS_B[ipaddress.ip_address(address).version]
+    size = f"-M do -s {packet_b - headers_b}" if packet_b else ""
+    output = host.ask(f"ping -c 1 -w 2 {size} {address}")
+    received = re.search(r"(\d+) (?:packets )?received", output)
+    return received[1] != "0" if received else None
+
+
+def send_probe(host: Host, address: str, protocol: Protocol, port: int) -> bool:
+    """Send a datagram or try to connect, for a second at most. Return False if the host cannot."""
+    send = shlex.quote(f"echo >/dev/{protocol}/{address}/{port}")
+    output = host.ask(f"timeout 1 bash -c {send} 2>&1")
+    return not re.search("not found|No such file", output)
+
+
+def closed_port_count(host: Host, protocol: Protocol) -> int | None:
+    """Return how many packets have reached closed ports of the host, if its kernel says so."""
+    counters = {}
+    names: list[str] = []
+    for line in host.ask("cat /proc/net/snmp /proc/net/snmp6").splitlines():
+        group, *words = line.split()
+        if not group.endswith(":"):
+            counters[group] = words[0]
+        elif words[0][0].isalpha():  # A line of names stands above each line of numbers.
+            names = [group[:-1] + word for word in words]
+        else:
+            counters.update(zip(names, words, strict=False))
+    found = [int(counters[name]) for name in _CLOSED_PORT_COUNTERS[protocol] if name in counters]
+    return sum(found) if found else None
 
 
 def taken_ports(host: Host, protocol: Protocol) -> set[int]:

@@ -7,4 +7,6 @@ The throughput test times a failed operation like any other, so each trial first
 - fewer operations come back than were asked for, or the output is of another driver, size or burst;
 - a software driver refuses an operation. For hardware, `Failed Enq` and `Failed Deq` count only
   calls that met a full or an empty queue, as they do under any load.
+
+Latency is that of 31 single bursts, each handed to an empty queue, after one that warms the caches.
 """

@@ -55,7 +55,7 @@ def measure(trial: Trial, point: Settings) -> None:
         raise Unsupported(unknown("accelerator", point.accelerator, devices))
     device = devices[point.accelerator]
     driver = dpdk.find_driver(trial.device, device)
-    trial.evidence["driver"] = f"{device.driver} (software)" if device.software else device.driver
+    trial.evidence["driver"] = f"{driver.name} (software)" if device.software else driver.name
     trial.evidence["software"] = device.software
     if point.accelerator == SOFTWARE:
         mask.prove_profile_mask(trial, trial.device)
@@ -103,7 +103,7 @@ _OFFER = Offer(
 EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
-    measuring_s=lambda point: (1 + dpdk.LATENCY_SHARE) * point.duration_s,
+    measuring_s=lambda point: point.duration_s,
     device=Needs(programs=(dpdk.PERF,), optional=(OPENSSL,)),
     setup_s=0.6,
     expand=_expand,

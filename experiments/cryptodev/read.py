@@ -29,8 +29,8 @@ DESCRIPTION = Description(
     method=(
         "Each trial runs dpdk-test-crypto-perf on one core of the device, with one queue. It first "
         "checks the driver’s results against a known answer, and then times its throughput and the "
-        "latency of an operation within its burst. Without an accelerator, the driver is DPDK’s "
-        "OpenSSL driver, which is software."
+        "latency of an operation in a burst that finds the queue empty. Without an accelerator, the "
+        "driver is DPDK’s OpenSSL driver, which is software."
     ),
     **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("latency", "latency_mean")),
@@ -41,3 +41,4 @@ DESCRIPTION = Description(
 )
 
 read = dpdk.read
+review = dpdk.review

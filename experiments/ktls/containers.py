@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from experiments.definition import Port
 from experiments.ktls.settings import Settings
 from experiments.tools.nginx import run as nginx
 from experiments.tools.openssl.tls import Tls
+from experiments.tools.requirements import BackendPort
 from experiments.trial import Trial, Unsupported
 from hosts.errors import Refused
 from hosts.host import Host
@@ -18,7 +18,7 @@ from store.records import Step
 #: Not asked for its version, as even that leaves folders in /tmp. The step `podman` has it.
 PODMAN = Program("podman", (), apt=("podman", "crun"), dnf=("podman", "crun"))
 #: Not the balancer's, which counts as ready once anything listens on its port.
-PORT = Port("containers", "tcp", 18444)
+PORT = BackendPort("containers", "tcp", 18444)
 NO_PODMAN = "containers need podman, which is not installed: run `nicbench provision`"
 
 _SCRIPT = Path(__file__).with_name("containers.sh").read_text()

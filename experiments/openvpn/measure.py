@@ -90,7 +90,7 @@ EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.measuring_s,
-    device=Needs((OPENVPN, iperf3.IPERF3), ports=(PORT, iperf3.PORT), root=True),
+    device=Needs((OPENVPN, iperf3.IPERF3), ports=(PORT, *iperf3.PORTS), root=True),
     client=Needs((OPENVPN, iperf3.IPERF3, ping.PING), root=True),
     setup_s=1.5,
     inspect=_inspect,

@@ -2,10 +2,15 @@
 
 from fnmatch import fnmatchcase
 
+from experiments.definition import Port
 from experiments.trial import Invalid, Unsupported
 from hosts import network
 from hosts.errors import Refused
 from hosts.host import Host
+
+
+class BackendPort(Port):
+    """A port that only a proxy connects to, so no firewall needs to open it to the client."""
 
 
 def as_root(host: Host) -> Host:

@@ -11,6 +11,8 @@ These make a trial `invalid`:
 - Either end's SA counted less than arrived. Traffic went beside the tunnel.
 - With no offload, an accelerator encrypted: an OpenSSL module in charon, or its driver in
   `/proc/crypto`. It would not be software. A driver that nicbench does not know gets a warning.
+- With no offload, the module `esp4_offload` or `esp6_offload` has been loaded since the device was
+  examined. It speeds up software too, so an offloaded trial that loads it also unloads it.
 - The device's two SAs are not both in the asked offload mode, `none` included. One direction can be
   offloaded alone.
 - The profile's offload counter did not grow. The card shows no use.

@@ -31,6 +31,8 @@ Run it as root (sudo ./run), or allow user namespaces:
   Ubuntu 23.10 and later:  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
   Debian and others:       sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=1000
   in a container:          start it with --privileged"""
+_NO_LINKS = """the lab cannot make its network here: {cause}
+It needs a kernel with veth and bridge devices: sudo modprobe -a veth bridge"""
 _NO_TUN = """the emulated Arm card's links need /dev/net/tun, which this account cannot open.
 Run it as root (sudo ./run), or: sudo modprobe tun && sudo chmod 666 /dev/net/tun"""
 
@@ -63,6 +65,7 @@ class Lab:
                 "`./run` installs what is missing, and so does "
                 f"`nicbench provision {shlex.quote(self._requested.argument)}`."
             )
+        _require_recent_unshare()
         if any(node.guest for node in self.nodes.values()):
             if not os.access("/dev/net/tun", os.R_OK | os.W_OK):
                 raise UserError(_NO_TUN)
@@ -97,7 +100,11 @@ class Lab:
             self.run(f"trap {shlex.quote(shlex.join(['rm', '-rf', str(self.folder)]))} EXIT")
             self.run(topology.wiring_script(self.nodes))
         except UserError as error:
-            raise UserError(_NO_NAMESPACES.format(cause=error)) from None
+            # These are ip's words for a kind of link that the kernel lacks.
+            no_links = "Unknown device type" in str(error) or "not supported" in str(error)
+            raise UserError(
+                (_NO_LINKS if no_links else _NO_NAMESPACES).format(cause=error)
+            ) from None
         files.write(self.folder, self.nodes, self._outer.pid)
         self.boot(*self.nodes)
 
@@ -165,6 +172,22 @@ class Lab:
         """Cut a host's power: its processes and its /run are gone at once."""
         host = f"h{self.nodes[name].number}"
         self.run(f"kill -KILL ${host}; wait ${host} 2>/dev/null; true")
+
+
+def _require_recent_unshare() -> None:
+    """Refuse an unshare that lacks one of the lab's options, as Ubuntu 20.04's does."""
+    environment = {"PATH": _SEARCH_PATH, "LC_ALL": "C"}
+    usage = subprocess.run(["unshare", "--help"], capture_output=True, env=environment).stdout
+    if b"--kill-child" not in usage:
+        raise UserError(
+            "the lab needs util-linux's unshare with the option --kill-child, which this one lacks. "
+            "Run it on a newer system."
+        )
+    if os.getuid() and b"--keep-caps" not in usage:
+        raise UserError(
+            "without root, the lab needs the unshare of util-linux 2.35 or later, and this one is "
+            "older. Run it as root (sudo ./run), or on a newer system."
+        )
 
 
 def _lock_lab() -> socket.socket:

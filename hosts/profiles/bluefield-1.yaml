@@ -5,7 +5,9 @@ notes: >-
   github.com/Mellanox/pka (README.engine, engine/e_bluefield.c, lib/pka_dev.h); the modes are from
   NVIDIA's "BlueField Modes of Operation". PKA opens its device as it loads and has no counters
   (NVIDIA's "OpenSSL and PKA"), so its use can at best be inferred. Engines since June 2026 leave
-  P-521 in software; for an older one, copy this accelerator without `left_in_software`.
+  P-521 in software; for an older one, copy this accelerator without `left_in_software`. The engine
+  keeps its handle across a fork (engine/helper/pka_helper.c), so NGINX's workers may share one. If
+  their handshakes then fail, the trial is invalid: try `workers: 1`.
 catalogue: bluefield-1
 management_interfaces: [tmfifo_net*, oob_net*]
 accelerators:

@@ -236,6 +236,8 @@ def _fact_phrases(facts: dict[str, Any]) -> dict[str, list[str]]:
         data_path += [facts["interface"], f"{bit_s / 1e9:g} Gbit/s" if bit_s else "no link speed"]
     if facts.get("route"):
         data_path.append(f"reached {facts['route']}")
+    if facts.get("mtu"):
+        data_path.append(f"MTU {facts['mtu']}")
     if facts.get("kernel_esp") is not None:
         data_path.append("kernel ESP" if facts["kernel_esp"] else "no kernel ESP")
     card = [f"{name}: {output[:80]}" for name, output in facts["extra"].items() if output]

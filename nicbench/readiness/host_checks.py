@@ -1,4 +1,4 @@
-"""The readiness checks that no experiment owns: of one host, and of the path between two.
+"""The readiness checks that no experiment owns: those of one host.
 
 They change nothing. A finding that is no warning keeps an experiment from running there.
 """
@@ -11,7 +11,6 @@ from fnmatch import fnmatchcase
 from experiments.definition import Finding, Inspection, Needs
 from hosts import network
 from hosts.config.fields import cpu_set
-from hosts.config.inventory import HostSpec
 from hosts.errors import Refused
 from hosts.facts import MAX_FACT_LENGTH, Facts, ask_batch, cached_per_connection
 from hosts.host import Host
@@ -149,51 +148,5 @@ def check_interface(host: Host) -> Inspection:
         findings.append(Finding("failed", f"{where}, which is down", fix))
     elif interface.carries_ssh:
         findings.append(Finding("warning", f"{where}, which also carries SSH", fix))
-    facts = {"interface": interface.name, "link_bit_s": interface.link_bit_s}
+    facts = {"interface": interface.name, "link_bit_s": interface.link_bit_s, "mtu": interface.mtu}
     return Inspection(facts, tuple(findings))
-
-
-def check_route(host: Host, interface: str, peer: HostSpec, fact_name: str) -> Inspection:
-    """Check that traffic to `peer` leaves by the host's data interface, and record the route."""
-    address = str(peer.entry.address)
-    route = network.route(host, address)
-    fix = (
-        f"on {host.name}: sudo ip route add {address} dev {shlex.quote(interface)} "
-        f"src {host.address}"
-    )
-    if route is None:
-        problem = f"{host.name} has no route to {address}"
-    elif route.local:
-        problem = f"{address} is an address of {host.name} itself, so no traffic would leave it"
-        fix = f"correct the `address` of {peer.name}"
-    elif interface not in (route.interface, "lo") or (
-        host.spec.role == "client" and route.source != host.address
-    ):
-        problem = (
-            f"traffic from {host.name} to {address} would go {route}, "
-            f"not from {host.address} by {interface}"
-        )
-    else:
-        return Inspection({fact_name: str(route)})
-    return Inspection(findings=(Finding("failed", problem, fix),))
-
-
-@cached_per_connection
-def check_ping(client: Host, address: str) -> Inspection:
-    """Warn if `address` does not answer the client's ping."""
-    # Status 1 is "no reply". With any other, ping itself is missing or not allowed.
-    if client.ask(f"ping -c 1 -W 1 {address} >/dev/null; echo $?").strip() != "1":
-        return Inspection()
-    problem = f"{address} does not answer the client's ping"
-    return Inspection(findings=(Finding("warning", problem, "check the cables and firewalls"),))
-
-
-def check_link_speeds(client_bit_s: int | None, device_bit_s: int | None) -> Inspection:
-    """Warn if the client's link is slower than the device's."""
-    if not client_bit_s or not device_bit_s or client_bit_s >= device_bit_s:
-        return Inspection()
-    problem = (
-        f"the client's link ({client_bit_s / 1e9:g} Gbit/s) is slower than this one "
-        f"({device_bit_s / 1e9:g} Gbit/s), and may be what is measured"
-    )
-    return Inspection(findings=(Finding("warning", problem, "use a faster client"),))

@@ -17,7 +17,7 @@ from hosts.facts import Facts, gather
 from hosts.lab.topology import is_guest
 from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.testbed import Testbed, in_parallel
-from nicbench.readiness import host_checks
+from nicbench.readiness import host_checks, path_checks
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,10 @@ def required_programs(experiment: Experiment[Any], spec: HostSpec) -> list[Progr
 
 def check_sites(testbed: Testbed, name: str, chosen: list[Site]) -> dict[Site, Readiness]:
     """Check the `chosen` sites for the experiment `name`. Each host is inspected once."""
-    experiment = registry.load(name)
     hosts = list(dict.fromkeys(host for site in chosen for host in site.hosts))
     inspected = in_parallel(lambda host: _inspect_host(testbed, name, host), hosts)
     inspections = dict(zip(hosts, inspected, strict=True))
-    return {site: _check_site(testbed, experiment, site, inspections) for site in chosen}
+    return {site: _check_site(testbed, name, site, inspections) for site in chosen}
 
 
 def _inspect_host(testbed: Testbed, experiment_name: str, name: str) -> Inspection:
@@ -135,18 +134,19 @@ def _provision_command(inventory: Inventory, experiment: str) -> str:
 
 
 def _check_site(
-    testbed: Testbed, experiment: Experiment[Any], site: Site, inspections: dict[str, Inspection]
+    testbed: Testbed, experiment: str, site: Site, inspections: dict[str, Inspection]
 ) -> Readiness:
     """Join the inspections of a site's hosts with the checks between them, which go to the device."""
     facts = {host: inspections[host].facts for host in site.hosts}
     findings = [(host, finding) for host in site.hosts for finding in inspections[host].findings]
     between_hosts = [_check_distinct_machine(testbed, site.device, inspections)]
-    if experiment.client and "client" not in site.hosts:
+    has_traffic = registry.load(experiment).client is not None
+    if has_traffic and "client" not in site.hosts:
         no_client = Finding("unsupported", "there is no client", "add a `client` to the inventory")
         findings.append((site.device, no_client))
-    elif experiment.client and facts["client"].get("interface"):
+    elif has_traffic and facts["client"].get("interface"):
         try:
-            between_hosts += _check_data_path(testbed, site.device, facts)
+            between_hosts += _check_data_path(testbed, experiment, site.device, inspections)
         except HostError as error:
             findings.append((site.device, Finding("failed", str(error))))
     for inspection in between_hosts:
@@ -174,17 +174,28 @@ def _check_distinct_machine(
     return Inspection(findings=(same,))
 
 
-def _check_data_path(testbed: Testbed, name: str, facts: dict[str, Facts]) -> list[Inspection]:
+def _check_data_path(
+    testbed: Testbed, experiment: str, name: str, inspections: dict[str, Inspection]
+) -> list[Inspection]:
     """Check the way from the client to a device, and back if we can log in to the device."""
-    client = testbed.host("client")
-    device = testbed.inventory.hosts[name]
-    results = [host_checks.check_route(client, facts["client"]["interface"], device, "route")]
-    if interface := facts.get(name, {}).get("interface"):
+    client, of_client = testbed.host("client"), inspections["client"].facts
+    device, of_device = testbed.inventory.hosts[name], inspections.get(name, Inspection())
+    address = str(device.entry.address)
+    results = [path_checks.check_route(client, of_client["interface"], device, "route")]
+    if device.entry.external and not results[0].findings:
+        results.append(path_checks.check_mtu(client, address, of_client["mtu"], external=True))
+    if interface := of_device.facts.get("interface"):
         host = testbed.host(name)
-        results.append(host_checks.check_route(host, interface, client.spec, "return_route"))
+        results.append(path_checks.check_route(host, interface, client.spec, "return_route"))
         if not any(result.findings for result in results):
-            results.append(host_checks.check_ping(client, str(device.entry.address)))
+            ends_mtu = min(of_client["mtu"], of_device.facts["mtu"])
+            results.append(path_checks.check_mtu(client, address, ends_mtu, external=False))
+            # Otherwise a port may be in use, and would take the probe.
+            if all(finding.effect == "warning" for finding in of_device.findings):
+                ports = registry.load(experiment).device.ports
+                shipped = registry.is_shipped(experiment)
+                results.append(path_checks.check_firewall(client, host, ports, may_stop=shipped))
         results.append(
-            host_checks.check_link_speeds(facts["client"]["link_bit_s"], facts[name]["link_bit_s"])
+            path_checks.check_link_speeds(of_client["link_bit_s"], of_device.facts["link_bit_s"])
         )
     return results

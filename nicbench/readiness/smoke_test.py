@@ -23,8 +23,9 @@ _FIXES = {
     r"(unknown|unrecognized|invalid) (option|directive)": (
         "this build of the program lacks that; give another under `programs`"
     ),
-    r"connection (refused|timed out)|no route to host|unable to connect|no repl|unanswered": (
-        "let the client reach the device's data address and ports through any firewall"
+    r"connection (refused|timed out)|no route to host|unable to connect|no repl|unanswered"
+    r"|was answered|did not answer": (
+        "let the client reach the device through any firewall; docs/add-a-nic.md lists the ports"
     ),
 }
 

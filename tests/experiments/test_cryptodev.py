@@ -14,7 +14,7 @@ from figures.kit.build import build
 from figures.kit.style import Style
 from nicbench.engine import sweep
 from store.errors import UserError
-from tests.support import hosts, lab
+from tests.support import hosts, lab, tunnels
 
 pytestmark = pytest.mark.lab
 
@@ -25,9 +25,22 @@ DRIVERS = {
         "driver": "crypto_openssl",
         "arguments": ["--vdev", "crypto_openssl", "--no-huge"],
     },
+    # Its worker has a thread of its own, so operations wait in a queue, as they do for a card.
+    "queued": {
+        "driver": "crypto_scheduler",
+        "arguments": [
+            *("--no-huge", "--vdev", "crypto_openssl,name=worker"),
+            *("--vdev", "crypto_scheduler,worker=worker,mode=multi-core,corelist=2"),
+        ],
+    },
+    "mlx5": {"driver": "crypto_mlx5", "arguments": ["--no-huge"]},
     "unbound": {"driver": "crypto_cn10k", "pci": ["177d:a0f3"]},
     "absent": {"driver": "crypto_none", "software": True},
 }
+#: Gives the scheduler's worker a third logical core, on the main one's CPU.
+THIRD_CORE = """case "$*" in *crypto_scheduler*)
+    main=${2%%,*}; lcores="$2,2@${main#0@}"; shift 2; set -- --lcores "$lcores" "$@"
+esac"""
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +54,8 @@ def study(tmp_path_factory):
     )
     others = ["aes-128-cbc", "aes-256-ctr", "hmac-sha1", "hmac-sha512"]
     blocks = [GCM, BRIEF | {"algorithm": others, "accelerator": "none", "size": "16k"}]
-    lab.measure(folder, "cryptodev", blocks, lab.LAB | {"server": {"profile": "own"}})
+    server = {"profile": "own"} | tunnels.wrapper(folder, dpdk.PERF.name, THIRD_CORE)
+    lab.measure(folder, "cryptodev", blocks, lab.LAB | {"server": server})
     return folder
 
 
@@ -68,6 +82,44 @@ def test_software_is_right_and_labelled_in_both_placements(study):
     assert 0 < values["latency_min"] <= values["latency_mean"] <= values["latency_max"]
     build(Run(study / "run"), "cryptodev", Style())
     assert (study / "run/figures/cryptodev-aes-256-gcm-latency.pdf").stat().st_size
+
+
+def test_latency_is_of_single_bursts_that_find_the_queue_empty(study):
+    queued = trial(study, "queued")
+    assert (queued.status, queued.reason) == ("ok", "")
+    printed = queued.record.steps["latency"].stdout
+    assert re.findall(r"Number of bursts: (\d+)", printed) == ["1"] * 32
+    means_us = [float(each) for each in re.findall(r"time \[us\]\s+\d+\s+(\S+)", printed)]
+    assert queued.values["latency_mean"] == pytest.approx(sum(means_us[1:]) / 31e6)
+
+
+@pytest.mark.parametrize(("driver", "stands"), [("crypto_openssl", True), ("crypto_qat", False)])
+def test_a_long_latency_test_stands_only_for_a_driver_with_no_queue(study, driver, stands):
+    record = trial(study).record
+    long_test = (lab.ROOT / "tests/parsers/fixtures/dpdk/22.11-latency.txt").read_text()
+    long_test = long_test.replace("size: 64", "size: 1504").replace("size: 32", "size: 8")
+    outputs = {
+        "latency": f"# cryptodev type: {driver}\n{long_test}",
+        "throughput": record.steps["throughput"].stdout.replace("crypto_openssl", driver),
+    }
+    steps = {name: replace(record.steps[name], stdout=text) for name, text in outputs.items()}
+    operations = record.evidence["operations"] | {"latency": 1000}
+    evidence = record.evidence | {"driver": driver, "operations": operations}
+    judged = evaluate(replace(record, steps=record.steps | steps, evidence=evidence))
+    values = {row.metric: row.value for row in judged.rows}
+    assert (judged.status, "throughput" in values) == ("ok", True)
+    assert values.get("latency_mean") == (pytest.approx(27.046e-6) if stands else None)
+    assert any("queue full" in gap.reason for gap in judged.gaps) != stands
+
+
+def test_mlx5_is_asked_for_by_the_name_of_its_bus_driver(study):
+    assert "--devtype mlx5_pci" in trial(study, "mlx5").record.steps["verify"].command
+
+
+def test_a_shared_core_is_a_caveat(study):
+    record = trial(study).record
+    judged = evaluate(replace(record, evidence=record.evidence | {"cpus": {"siblings": True}}))
+    assert {row.check for row in judged.rows} == {"cpu-choice"}
 
 
 def test_only_hardware_has_a_grade(study):

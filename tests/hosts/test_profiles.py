@@ -67,6 +67,12 @@ def test_ipsec_counters(tmp_path):
     assert output(tmp_path, counter, "cat", "Fallback:  1 \nIPSec PDU:         4\n") == "4"
 
 
+def test_only_a_bluefield_3_offloads_whole_packets_in_tunnel_mode():
+    newer, older = (SHIPPED[name].ipsec_offload for name in ("bluefield-3", "bluefield-2"))
+    assert list(older) == ["crypto"]
+    assert newer == {"crypto": older["crypto"], "packet": older["crypto"]}
+
+
 @pytest.mark.parametrize(
     ("model", "engine", "mode"),
     [

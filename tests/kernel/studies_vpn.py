@@ -7,12 +7,20 @@ from pathlib import Path
 
 import yaml
 
+from experiments.tools.strongswan import charon
 from tests.support import lab, tunnels
 
 CIPHERS = ["plaintext", "aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
 FOREIGN_SA = (
     "ip xfrm state add src 192.0.2.1 dst 192.0.2.2 proto esp spi 1 reqid 1 enc cipher_null ''"
 )
+
+#: strongSwan does not ask a veth interface to offload, so this does, with an SA like one of its own.
+OFFLOADING = """grep -qsE 'hw_offload = (yes|crypto)' "$SWANCTL_DIR/swanctl.conf" && {{
+    ip xfrm state add src 192.0.2.3 dst 192.0.2.4 proto esp spi 2 reqid {reqid} mode tunnel \\
+        aead 'rfc4106(gcm(aes))' 0x{key} 128 offload dev data0 dir out
+    [ -d /sys/module/esp4_offload ] && touch {folder}/module-seen
+}} >/dev/null 2>&1"""
 
 
 def study_esp(folder):
@@ -27,9 +35,13 @@ def study_esp(folder):
     prepare = {"client": f"{tunnels.BYSTANDER}; {FOREIGN_SA}"}
     with lab.machines(folder, (), prepare) as (machines, hosts):
         hosts["server"]["profile"] = "boastful"
+        script = OFFLOADING.format(reqid=charon._REQID, key="11" * 20, folder=folder)
+        hosts["server"] |= tunnels.wrapper(folder, "swanctl", script)
         hosts["client"] |= tunnels.crashing_once(folder)
         before = tunnels.network(machines)
         lab.measure(folder, "vpn", {"cipher": CIPHERS}, hosts)
+        if Path("/sys/module/esp4_offload").exists():
+            (folder / "module-left").touch()
         (folder / "network.json").write_text(json.dumps([before, tunnels.network(machines)]))
 
 

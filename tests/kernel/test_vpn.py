@@ -53,8 +53,19 @@ def test_no_key_reaches_a_record(trials):
 def test_offload_that_the_interface_lacks_does_not_fall_back_to_software(trials):
     assert [point for point in trials if point[1] != "none"] == [("aes-256-gcm", "crypto")]
     trial = trials["aes-256-gcm", "crypto"]
-    assert trial.status == "invalid"
+    assert trial.status == "unsupported"
     assert "did not take the SAs with hw_offload" in trial.reason
+
+
+def test_an_offloaded_trial_leaves_no_module_to_speed_up_software(studied):
+    assert (studied("esp") / "module-seen").exists()
+    assert not (studied("esp") / "module-left").exists()
+
+
+def test_the_replay_windows_drops_are_recorded_at_both_ends(trials):
+    steps = trials["aes-256-gcm", "none"].record.steps
+    for name in ("client-xfrm", "device-xfrm"):
+        assert len(re.findall(r"replay-window \d+ replay \d+ failed", steps[name].stdout)) == 2
 
 
 @pytest.mark.parametrize(

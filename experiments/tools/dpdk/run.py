@@ -2,13 +2,13 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from experiments.reading import metrics
+from experiments.tools.dpdk.cpus import CpuPair, find_cpus
 from experiments.tools.dpdk.read import answer_problems
 from experiments.tools.dpdk.transforms import TEST_CASE, TRANSFORMS
 from experiments.trial import Invalid, Trial, Unsupported
-from hosts.config.fields import cpu_set
 from hosts.config.profile import Cryptodev
 from hosts.errors import Refused
 from hosts.facts import cached_per_connection
@@ -21,16 +21,19 @@ PERF = Program(
     ("-v", "-h"),
     # All of dpdk-dev is some 200 packages.
     apt=("librte-crypto-openssl*", "librte-mempool-ring*", "dpdk-dev/dpdk-test-crypto-perf"),
+    # DOCA's, on a BlueField.
+    places=("/opt/mellanox/dpdk/bin/dpdk-test-crypto-perf",),
     otherwise="Build DPDK 20.11 or later with its OpenSSL driver, or use the card's SDK.",
 )
 OPENSSL_DRIVER = Cryptodev(
     driver="crypto_openssl", arguments=("--vdev", "crypto_openssl"), software=True, root=False
 )
-#: The latency test gets this share of the throughput test's operations.
-LATENCY_SHARE = 0.1
 
-#: The latency test keeps each operation's times in memory.
-_MAX_LATENCY_OPERATIONS = 100_000
+#: The tool selects a device by the name of its bus's driver. That is the crypto driver's own, but
+#: for mlx5, which has one for all classes of its devices (drivers/common/mlx5).
+_DEVICE_TYPES = {"crypto_mlx5": "mlx5_pci"}
+#: How often the latency test is repeated. The tool takes no longer list of burst sizes.
+_LATENCY_BURSTS = 32
 _MIN_OPERATIONS, _MAX_OPERATIONS = 512, 2**32 - 1
 #: The tool counts operations, not time. A pilot of about this many bytes finds how many to ask for.
 _PILOT_B = 2**23
@@ -44,7 +47,7 @@ _MEMORY_MIB = 512
 _LIST_BOUND = """for d in /sys/bus/pci/drivers/vfio-pci/0* /sys/bus/pci/drivers/igb_uio/0*; do
     read -r vendor <"$d/vendor" && read -r device <"$d/device" && echo "${d##*/} ${vendor#0x}:${device#0x}"
 done"""
-_LIST_CPUS = "sed -n 's/^Cpus_allowed_list://p' /proc/self/status"
+_PCI_ADDRESS = re.compile(r"(?:[0-9a-f]{4}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]")
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Driver:
     name: str
     host: Host
     arguments: tuple[object, ...]
+    cpus: CpuPair
 
     def command(self, test: str, operations: int, *options: object) -> str:
         """Return the command line of one of the tool's tests."""
@@ -65,18 +69,19 @@ class Driver:
 @cached_per_connection
 def find_driver(host: Host, device: Cryptodev) -> Driver:
     """Return how to run a driver. Raise `Unsupported` if the host cannot, as it stands."""
-    cpus = sorted(cpu_set(host.spec.entry.cpus or host.ask(_LIST_CPUS)))
-    if len(cpus) < 2:
-        raise Unsupported("it needs two CPUs, since DPDK's main core spins beside the measured one")
-    arguments: list[object] = ["--lcores", f"0@{cpus[0]},1@{cpus[1]}", "--no-telemetry"]
+    selection = (*_allow_list(host, device), *device.arguments)
+    address = _PCI_ADDRESS.search(" ".join(selection))
+    pair = find_cpus(host, address[0] if address else "")
+    name = _DEVICE_TYPES.get(device.driver, device.driver)
+    arguments: list[object] = ["--lcores", f"0@{pair.main},1@{pair.measured}", "--no-telemetry"]
     if device.software:
         arguments += ["--no-huge", "-m", _MEMORY_MIB]
     # Either leaves no file behind, but the better one needs DPDK's usual way with huge pages.
     unusual_memory = {"--no-huge", "--legacy-mem"}.intersection([*arguments, *device.arguments])
     arguments.append("--no-shconf" if unusual_memory else "--in-memory")
-    arguments += [*_allow_list(host, device), *device.arguments, "--", "--devtype", device.driver]
+    arguments += [*selection, "--", "--devtype", name]
     try:
-        return Driver(device.driver, host.root if device.root else host, tuple(arguments))
+        return Driver(name, host.root if device.root else host, tuple(arguments), pair)
     except Refused as error:
         raise Unsupported(error.problem) from None
 
@@ -103,8 +108,10 @@ def measure(
     """Run the tests `verify`, `throughput` and `latency`, each as the step of that name."""
     host, transform = driver.host, TRANSFORMS[algorithm]
     vector_file = host.write(f"{algorithm}-{size}.data", transform.vector_file(size))
-    options = [*transform.options, "--buffer-sz", size, "--burst-sz", burst]
-    options += ["--test-file", vector_file, "--test-name", TEST_CASE]
+    work = [*transform.options, "--buffer-sz", size]
+    work += ["--test-file", vector_file, "--test-name", TEST_CASE]
+    options = [*work, "--burst-sz", burst]
+    trial.evidence["cpus"] = asdict(driver.cpus)
 
     try:
         _verify(trial, driver, options)
@@ -112,9 +119,8 @@ def measure(
         pilot_rate = _pilot_rate(host, driver.command("throughput", pilot_count, *options))
     except ParseError as error:
         raise Invalid(f"unreadable output: {error}") from None
-    count = _operations(pilot_rate * duration_s, _MAX_OPERATIONS)
-    latency_count = _operations(count * LATENCY_SHARE, _MAX_LATENCY_OPERATIONS)
-    trial.evidence["operations"] = {"throughput": count, "latency": latency_count}
+    count = min(max(round(pilot_rate * duration_s), _MIN_OPERATIONS), _MAX_OPERATIONS)
+    trial.evidence["operations"] = {"throughput": count, "latency": burst}
 
     # The pilot may have met a faster moment.
     limit_s = 4 * duration_s + 30
@@ -123,8 +129,12 @@ def measure(
         "throughput", host, command, duration_s, timeout_s=limit_s, sample_cpu=False
     )
     with suppress(ParseError, KeyError):  # Reading the record reports it.
-        trial.measuring_s += (count + latency_count) / _operation_rate(step.stdout) - duration_s
-    trial.run("latency", host, driver.command("latency", latency_count, *options), limit_s)
+        trial.measuring_s += count / _operation_rate(step.stdout) - duration_s
+    # The latency test enqueues as fast as it can, so a longer one would time the wait in a full
+    # queue. It is run anew for each burst size in a list, and empties the queue in between.
+    bursts = ",".join([str(burst)] * _LATENCY_BURSTS)
+    command = driver.command("latency", burst, *work, "--burst-sz", bursts)
+    trial.run("latency", host, command, limit_s)
 
 
 def _verify(trial: Trial, driver: Driver, options: list[object]) -> None:
@@ -135,10 +145,6 @@ def _verify(trial: Trial, driver: Driver, options: list[object]) -> None:
         raise Unsupported(f"{driver.name} cannot do this here: {refusal[0][:200]}")
     if problems := answer_problems(require_success(step)):
         raise Invalid("; ".join(problems))
-
-
-def _operations(wanted: float, maximum: int) -> int:
-    return min(max(round(wanted), _MIN_OPERATIONS), maximum)
 
 
 @cached_per_connection

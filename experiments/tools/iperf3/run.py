@@ -1,6 +1,7 @@
 """Runs a flow between the client and another host, as the step `iperf3`."""
 
 import ipaddress
+from dataclasses import replace
 
 from experiments.definition import Port
 from experiments.tools.iperf3.read import Flow
@@ -12,6 +13,8 @@ from hosts.programs import Program
 
 IPERF3 = Program("iperf3", apt=("iperf3",), dnf=("iperf3",))
 PORT = Port("iperf3", "tcp", 15201)
+#: A UDP flow has the same number, and is set up over TCP.
+PORTS = (PORT, replace(PORT, protocol="udp"))
 #: The server on a tunnel's inner address, and that on the data address. Either may idle for a trial.
 TUNNEL_SERVER, PLAIN_SERVER = "iperf3-server", "plain-iperf3-server"
 

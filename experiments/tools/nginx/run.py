@@ -9,7 +9,7 @@ from pathlib import Path
 from experiments.definition import Needs, Port
 from experiments.tools.openssl import accelerators
 from experiments.tools.openssl.tls import Tls, key_files
-from experiments.tools.requirements import require_data_link
+from experiments.tools.requirements import BackendPort, require_data_link
 from experiments.tools.templates import render
 from experiments.trial import Daemon, Trial, Unsupported
 from hosts import network
@@ -20,7 +20,7 @@ from store.records import Step
 
 NGINX = Program("nginx", ("-v",), ("nginx",), ("nginx",))
 PORT = Port("https", "tcp", 18443)
-BACKEND_PORT = Port("http", "tcp", 18080)
+BACKEND_PORT = BackendPort("http", "tcp", 18080)
 DEVICE_NEEDS = Needs(programs=(NGINX,), optional=(OPENSSL,), ports=(PORT, BACKEND_PORT))
 #: Directives that keep a connection open for a whole trial. By default, 1,000 requests end it.
 LONG_KEEP_ALIVE = ("keepalive_requests 2000000000", "keepalive_timeout 1d")

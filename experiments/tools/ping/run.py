@@ -27,7 +27,9 @@ def measure(trial: Trial, address: str, count: int, interval_s: float) -> None:
     )
     _require_interval_allowed(step)
     if ", 0 received" in step.stdout or ", 0 packets received" in step.stdout:
-        raise Invalid(f"none of {count} pings was answered")
+        raise Invalid(
+            f"none of {count} pings was answered. Does a firewall drop them or their tunnel?"
+        )
 
 
 def warm_up(trial: Trial, address: str) -> None:

@@ -5,16 +5,16 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from experiments.definition import Port
 from experiments.tools.openssl import accelerators
-from experiments.tools.strongswan import proposals
+from experiments.tools.strongswan import offload, proposals
 from experiments.tools.templates import render
 from experiments.tools.tunnels import routing
-from experiments.trial import Daemon, Invalid, Trial, Unsupported, secret
+from experiments.trial import Daemon, Trial, Unsupported, secret
 from hosts import daemons
 from hosts.errors import HostError
 from hosts.facts import Facts, version_at_least
@@ -65,7 +65,8 @@ _ERROR_LINE = (
 #: The other lines of `ip xfrm state` hold the keys, which must not leave the host. The kernel wraps
 #: each of ESP's algorithms in a generator of IVs, and says which driver stands behind it.
 _LIST_KERNEL_STATE = (
-    f"ip xfrm state list reqid {_REQID} | sed -n -e '/^src /p' -e '/offload parameters/p' "
+    f"ip -s xfrm state list reqid {_REQID} | sed -n -e '/^src /p' -e '/offload parameters/p' "
+    "-e '/ replay [0-9]* failed /p' "
     "-e '/^name *: seqiv/,/^refcnt/p' -e '/^name *: echainiv/,/^refcnt/p' - /proc/crypto"
 )
 
@@ -148,10 +149,10 @@ def tunnel(
     client, device = ends(trial)
 
     @contextmanager
-    def start(local: End, remote: End, setup: accelerators.Setup, offload: str) -> Iterator[Daemon]:
+    def start(local: End, remote: End, setup: accelerators.Setup, mode: str) -> Iterator[Daemon]:
         userspace = esp[local.name] == "userspace"
         with _serve(trial, local, remote, setup.environment, userspace) as daemon:
-            _load_connection(trial, local, remote, daemon, cipher, ike, offload)
+            _load_connection(trial, local, remote, daemon, cipher, ike, mode)
             yield daemon
 
     def control(action: str, *arguments: str) -> Step:
@@ -160,6 +161,7 @@ def tunnel(
         return trial.run(action, client.host, command, limit_s + 15, check=False)
 
     with (
+        nullcontext() if hw_offload == "no" else offload.unloading_module(device.host, _REQID),
         accelerators.use(trial, "none", cipher, client.host) as client_setup,
         accelerators.use(trial, "none", cipher, device.host) as device_setup,
         _in_parallel(
@@ -173,8 +175,10 @@ def tunnel(
         in_parallel(lambda end: record_counters(trial, end, f"{end.name}-sa"), (client, device))
         if esp["device"] == "userspace":
             device_setup.record_modules(device_daemon)
-        else:  # With kernel ESP, charon encrypts none of the traffic.
-            trial.query("device-xfrm", device.host, _LIST_KERNEL_STATE)
+        for end in (client, device):
+            if esp[end.name] == "kernel":  # charon then encrypts none of the traffic.
+                script = f"ls -d {offload.module_path(end.host)} 2>/dev/null; {_LIST_KERNEL_STATE}"
+                trial.query(f"{end.name}-xfrm", end.host, script)
         require_success(control("terminate", "--ike", "nicbench"))
 
 
@@ -321,7 +325,10 @@ def _failure(client: Daemon, device: Daemon, cipher: str, hw_offload: str) -> Ex
     silence = "the device did not answer. Is its IKE port open to the client?"
     cause = "; ".join(errors[:2]) or silence
     if hw_offload != "no" and "unable to install" in logs[device.host.name]:
-        return Invalid(f"the device did not take the SAs with hw_offload = {hw_offload}: {cause}")
+        return Unsupported(
+            f"the device did not take the SAs with hw_offload = {hw_offload}: {cause}. "
+            "`nicbench doctor` looks for the usual causes"
+        )
     for host, log in logs.items():
         if missing := re.search(_MISSING_ALGORITHM, log):
             return Unsupported(f"{host}: {cipher} does not load: {missing[0]}")

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from experiments.definition import Finding, Inspection
+from experiments.tools.strongswan import offload
 from experiments.tools.strongswan.charon import CHARON, PLUGINS, USERSPACE_PLUGIN
 from experiments.tools.strongswan.read import LIST_POLICIES, parse_policies
 from experiments.tools.tunnels import routing
@@ -25,6 +26,7 @@ def inspect(host: Host, facts: Facts) -> Inspection:
         host.root,
         {
             "esp": _esp_probe(ipv6=":" in host.address),
+            "batching": f"ls -d {offload.module_path(host)}",
             "plugins": f"ls {shlex.join(f'{place}/plugins' for place in places)} | grep libstrongswan-",
             "daemons": "sed -n 's/^\\([0-9]*\\) (\\(charon\\|charon-systemd\\|pluto\\)) [^Z].*/\\2 \\1/p' "
             "/proc/[0-9]*/stat",
@@ -54,10 +56,13 @@ def inspect(host: Host, facts: Facts) -> Inspection:
         )
     if not outputs["esp"]:
         findings.append(_no_kernel_esp(userspace_lacks))
+    if host.spec.role != "client" and (interface := network.data_interface(host)):
+        findings += offload.obstacles(host, interface.name)
     confined = "abort" in outputs["foreign file"] and "syntax error" not in outputs["foreign file"]
     return Inspection(
         {
             "kernel_esp": bool(outputs["esp"]),
+            "esp_batching": bool(outputs["batching"]),
             "userspace_esp_lacks": userspace_lacks,
             "apparmor": confined,
         },

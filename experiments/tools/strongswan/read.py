@@ -34,6 +34,8 @@ _CPU_DRIVER = re.compile(
 _ACCELERATOR_DRIVER = re.compile(r"qat|chcr|cpt_|n5_|safexcel|caam|ccp|iproc|hisi_sec")
 #: An SA counts what it carries. A card may also count ESP's and the link's headers and padding.
 _MAX_HEADERS_B = 128
+#: Losing more than this share of its packets slows a TCP flow.
+_MAX_LATE_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,7 @@ def _read_tunnel(record: Record, asked: Mapping[str, Any]) -> tuple[Traffic, Rea
     else:
         problem = "the tunnel was not up throughout: no child SA is INSTALLED"
         reading = traffic.reading.with_problems(problem)
+    reading = replace(reading, warnings=reading.warnings + replay_caveats(record, device))
     if record.evidence["esp"] == "kernel":
         return traffic, with_grade(record, reading, asked["offload"], device)
     return traffic, reading.with_problems(*openssl.accelerator_problems(record))
@@ -183,6 +186,12 @@ def kernel_problems(record: Record, mode: str) -> tuple[str, ...]:
             "with no offload asked, the kernel gave ESP to an accelerator's driver, "
             f"{accelerated[0]}. Unload its module to measure software",
         )
+    module = re.search(r"^/sys/module/(\w+)", state, re.MULTILINE)
+    if mode == "none" and module and not record.evidence["esp_batching"]:
+        problems += (
+            f"the module {module[1]}, which speeds up software ESP, was loaded during the run. "
+            f"Unload it with `sudo rmmod {module[1]}`",
+        )
     if "offload-before" not in record.steps:
         return problems
     growth = grades.counter_growth(record, "offload")
@@ -201,6 +210,23 @@ def with_grade(record: Record, reading: Reading, mode: str, sa: SecurityAssociat
         return replace(reading, rows=rows)
     caveat = Caveat("offload", f"The card counted only {share:.0%} of the tunnel's traffic.")
     return replace(reading, rows=rows, warnings=(*reading.warnings, caveat))
+
+
+def replay_caveats(record: Record, sa: SecurityAssociation) -> tuple[Caveat, ...]:
+    """Return a caveat if a kernel dropped packets that others had overtaken. `sa` is the device's."""
+    states = (record.steps.get(f"{end}-xfrm") for end in ("client", "device"))
+    listing = "".join(state.stdout for state in states if state)
+    late = sum(map(int, re.findall(r"replay-window (\d+) replay \d+ failed", listing)))
+    if late <= _MAX_LATE_SHARE * _carried(sa, "packets"):
+        return ()
+    message = f"The tunnel dropped {late:,} packets that arrived too late for its replay window."
+    remedy = "Several CPUs or queues reorder a tunnel's packets, so try `streams: 1`."
+    return (Caveat("replay-window", message, remedy=remedy),)
+
+
+def _carried(sa: SecurityAssociation, unit: str) -> int:
+    """Return the `bytes` or `packets` that an SA counted, both ways."""
+    return int(sa.get(f"{unit}-in", 0)) + int(sa.get(f"{unit}-out", 0))
 
 
 def _drivers_in_use(listing: str) -> list[str]:
@@ -227,14 +253,10 @@ def _counted_share(record: Record, sa: SecurityAssociation) -> float | None:
     unit, growth = record.evidence.get("offload_counts"), grades.counter_growth(record, "offload")
     if growth is None or not unit:
         return None
-
-    def carried(what: str) -> int:
-        return int(sa.get(f"{what}-in", 0)) + int(sa.get(f"{what}-out", 0))
-
-    work = carried(unit)
+    work = _carried(sa, unit)
     if not work:
         return None
-    headers_b = _MAX_HEADERS_B * carried("packets") if unit == "bytes" else 0
+    headers_b = _MAX_HEADERS_B * _carried(sa, "packets") if unit == "bytes" else 0
     return (growth if growth < work else max(work, growth - headers_b)) / work
 
 

@@ -1,6 +1,5 @@
 """Sets up the way from the client to the application in any placement: IPsec, or plaintext."""
 
-import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -10,6 +9,7 @@ from experiments.tools.iperf3 import run as iperf3
 from experiments.tools.ping import run as ping
 from experiments.tools.strongswan import charon, proposals
 from experiments.tools.strongswan.charon import End
+from experiments.tools.strongswan.offload import counter_command
 from experiments.tools.strongswan.read import LIST_POLICIES, route_interface
 from experiments.tools.tunnels import routing
 from experiments.tools.tunnels.routing import Destination
@@ -19,7 +19,7 @@ from hosts.facts import version_at_least
 from hosts.host import Host
 
 _PROGRAMS = (charon.CHARON, charon.SWANCTL, iperf3.IPERF3)
-DEVICE_NEEDS = Needs(_PROGRAMS, ports=(charon.PORT, iperf3.PORT), root=True)
+DEVICE_NEEDS = Needs(_PROGRAMS, ports=(charon.PORT, *iperf3.PORTS), root=True)
 CLIENT_NEEDS = Needs((*_PROGRAMS, ping.PING), ports=(charon.PORT,), root=True)
 OFFER = Offer("offload", "ipsec_offload", reserved=("none", "all"))
 
@@ -66,6 +66,7 @@ def serve(
     trial.evidence["esp"] = esp["device"]
     if esp["client"] != esp["device"]:
         trial.evidence["client_esp"] = esp["client"]
+    trial.evidence["esp_batching"] = device.facts["esp_batching"]
     source, destination = client.inner, Destination(trial.device, device.inner)
     if not split:
         trial.leave_running(trial.device, iperf3.TUNNEL_SERVER, iperf3.PLAIN_SERVER)
@@ -136,7 +137,7 @@ def _offload_counter(trial: Trial, device: End, mode: str) -> Iterator[None]:
     if offload is None:
         yield
         return
-    command = f"export INTERFACE={shlex.quote(device.facts['interface'])}\n{offload.counter}"
+    command = counter_command(offload, device.facts["interface"])
     trial.evidence["offload_counts"] = offload.counts
     if offload.counter:
         trial.run("offload-before", device.host, command, check=False)

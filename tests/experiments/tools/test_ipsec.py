@@ -48,14 +48,13 @@ def test_a_point_that_could_not_be_labelled_is_refused(tmp_path, setting, cause)
         sweep.load("vpn", "quick", tmp_path)
 
 
-def judged(offload, said, counts=None, counter=(), sa=None):
+def judged(offload, said, counts=None, counter=(), sa=None, batching=False):
     state = "src a dst b\n" + "\tcrypto offload parameters: dev p0 dir {}\n" * (offload != "none")
     texts = {"device-xfrm": state.format("in") + state.format("out") + said}
     texts |= dict(zip(("offload-before", "offload-after"), map(str, counter), strict=False))
     steps = {name: Step("nic", "", text) for name, text in texts.items()}
-    record = Record(
-        "vpn", "nic", "nic", {}, 1, {}, steps=steps, evidence={"offload_counts": counts}
-    )
+    evidence = {"offload_counts": counts, "esp_batching": batching}
+    record = Record("vpn", "nic", "nic", {}, 1, {}, steps=steps, evidence=evidence)
     reading = strongswan.with_grade(
         record, Reading((Row("throughput", 1, "bit/s"),)), offload, sa or {}
     )
@@ -99,3 +98,20 @@ def test_an_offload_is_graded_by_the_cards_counter(counts, counter, proof, warni
     sa = {"bytes-in": "980000", "bytes-out": "20000", "packets-in": "700", "packets-out": "300"}
     found, row = judged("crypto", "", counts, counter, sa)
     assert (found, row.proof, row.warning) == ("", proof, warning)
+
+
+@pytest.mark.parametrize(
+    ("offload", "loaded_before", "refused"),
+    [("none", False, True), ("none", True, False), ("crypto", False, False)],
+)
+def test_software_must_not_gain_from_a_module_loaded_in_the_run(offload, loaded_before, refused):
+    found, _ = judged(offload, "/sys/module/esp4_offload\n", batching=loaded_before)
+    assert ("sudo rmmod esp4_offload" in found) == refused
+
+
+@pytest.mark.parametrize(("late", "checks"), [(5, []), (900, ["replay-window"])])
+def test_packets_that_missed_the_replay_window_are_a_caveat(late, checks):
+    state = Step("client", "", f"src a dst b\n\t  replay-window {late} replay 0 failed 0\n")
+    record = Record("vpn", "nic", "nic", {}, 1, {}, steps={"client-xfrm": state})
+    caveats = strongswan.replay_caveats(record, {"packets-in": "2000", "packets-out": "98000"})
+    assert [caveat.check for caveat in caveats] == checks

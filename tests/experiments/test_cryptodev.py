@@ -18,6 +18,7 @@ from tests.support import hosts, lab, tunnels
 
 pytestmark = pytest.mark.lab
 
+OPTIONS = "# Crypto Performance Application Options:\n"
 BRIEF = {"size": 1504, "burst": 8, "duration_s": 0.05}
 GCM = BRIEF | {"algorithm": "aes-256-gcm"}
 DRIVERS = {
@@ -99,7 +100,7 @@ def test_a_long_latency_test_stands_only_for_a_driver_with_no_queue(study, drive
     long_test = (lab.ROOT / "tests/parsers/fixtures/dpdk/22.11-latency.txt").read_text()
     long_test = long_test.replace("size: 64", "size: 1504").replace("size: 32", "size: 8")
     outputs = {
-        "latency": f"# cryptodev type: {driver}\n{long_test}",
+        "latency": long_test.replace("# Device", f"{OPTIONS}# cryptodev type: {driver}\n# Device"),
         "throughput": record.steps["throughput"].stdout.replace("crypto_openssl", driver),
     }
     steps = {name: replace(record.steps[name], stdout=text) for name, text in outputs.items()}

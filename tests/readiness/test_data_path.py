@@ -35,8 +35,8 @@ MLX5 = """case $1 in
 -k) echo 'esp-hw-offload: on';; -i) echo 'driver: mlx5_core.sf';; -S) echo ' ipsec_rx_bytes: 0';;
 esac"""
 PREPARE = {
-    # The server lies behind it.
-    "router": "ip link set host0 mtu 1400",
+    # The first by name, so the server lies behind it.
+    "a-router": "ip link set host0 mtu 1400",
     "narrow": "ip link set data0 mtu 1300",
     "behind-a-narrow-switch": "",
     "dropping": firewall("DROP"),
@@ -73,7 +73,9 @@ def about(readiness, words):
     return [finding for _, finding in readiness.findings if words in finding.problem]
 
 
-@pytest.mark.parametrize(("device", "mtu"), [("router", 1500), ("narrow", 1300), ("server", 1400)])
+@pytest.mark.parametrize(
+    ("device", "mtu"), [("a-router", 1500), ("narrow", 1300), ("server", 1400)]
+)
 def test_a_devices_mtu_is_that_of_the_whole_path(examine, device, mtu):
     found = examine("https", device)
     assert (found.facts["client"]["mtu"], found.facts[device]["mtu"]) == (1500, mtu)
@@ -102,7 +104,7 @@ def test_a_firewall_that_passes_pings_stops_the_experiment(examine, experiment, 
 
 
 def test_an_experiment_runs_as_far_as_its_ports_are_open(examine):
-    assert examine("radius", "router").obstacle is None
+    assert examine("radius", "a-router").obstacle is None
     assert about(examine("handshake", "half-open"), "do not reach") == []
     found = examine("vpn", "half-open")
     (finding,) = about(found, "do not reach 14500/udp, 15201/udp on")

@@ -102,10 +102,11 @@ def answers_ping(host: Host, address: str, packet_b: int | None = None) -> bool 
 
 
 def send_probe(host: Host, address: str, protocol: Protocol, port: int) -> bool:
-    """Send a datagram or try to connect, for a second at most. Return False if the host cannot."""
-    send = shlex.quote(f"echo >/dev/{protocol}/{address}/{port}")
-    output = host.ask(f"timeout 1 bash -c {send} 2>&1")
-    return not re.search("not found|No such file", output)
+    """Send a datagram or try to connect, for a moment. Return False if the host cannot."""
+    send = shlex.quote(f"echo sending; echo >/dev/{protocol}/{address}/{port}")
+    output = host.ask(f"timeout {host.time_limit(0.3):.1f} bash -c {send} 2>&1")
+    # A bash that was built without these paths takes them for files.
+    return output.startswith("sending") and "No such file" not in output
 
 
 def closed_port_count(host: Host, protocol: Protocol) -> int | None:

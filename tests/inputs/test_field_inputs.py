@@ -7,7 +7,7 @@ import shutil
 import pytest
 import yaml
 
-from analysis.tables import csvrows
+from experiments import registry
 from nicbench.readiness.host_lists import ansible
 from tests.support import hosts, lab
 
@@ -39,13 +39,16 @@ def test_a_shared_case_is_right(shared, tmp_path, name):
         hosts.require("ansible-inventory")
     case = json.loads((shared / "field-inputs/cases.json").read_text())[name]
     folder = shutil.copytree(shared / "field-inputs" / name, tmp_path / name)
-    done = lab.nicbench(folder, *case["args"])
-    assert done.returncode == 0, done.stdout
-    path = folder / case["read"]
-    if path.suffix == ".csv":
-        rows = csvrows.read(path)
+    if name.startswith("workload"):
+        registry.add_study(folder)
+        results = lab.measure(folder, "own", {"duration_s": 1}, lab.SERVER_ONLY)
+        rows = [
+            {"metric": "rate", "value": each.values.get("rate")} | vars(each) for each in results
+        ]
     else:
-        text = path.read_text()
+        done = lab.nicbench(folder, *case["args"])
+        assert done.returncode == 0, done.stdout
+        text = (folder / case["read"]).read_text()
         rows = [{"live": re.sub(r"(?m) *#.*", "", text), "said": text + done.stdout}]
     is_right = any(all(has_row(rows, row) for row in right) for right in case["right"])
     invalid = {"status": "invalid", "reason": f".*({case.get('cause')}).*"}

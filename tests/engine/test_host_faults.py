@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import psutil
@@ -86,6 +87,23 @@ def test_a_host_cleans_itself_when_the_link_falls_silent_and_the_run_goes_on(tmp
     assert [each.outcome for each in retried(tmp_path)] == ["failed"]
 
 
+@contextmanager
+def asleep(pid):
+    """Suspend a process with its descendants, any of which may end at any moment."""
+    parent = psutil.Process(pid)
+    parent.suspend()
+    family = [parent, *parent.children(recursive=True)]
+    try:
+        for each in family:
+            with suppress(psutil.NoSuchProcess):
+                each.suspend()
+        yield
+    finally:
+        for each in family:
+            with suppress(psutil.NoSuchProcess):
+                each.resume()
+
+
 def test_after_the_controllers_sleep_the_hosts_are_taken_again(tmp_path):
     with machines(tmp_path, nics=()) as (lab, hosts):
         write_study(tmp_path, {"speed": HASH | {"duration_s": 2, "repetitions": 3}}, hosts)
@@ -93,15 +111,8 @@ def test_after_the_controllers_sleep_the_hosts_are_taken_again(tmp_path):
             wait_for(
                 lambda: pids(lab, "server", "openssl", "seconds") and stored(tmp_path, "speed")
             )
-            asleep = [psutil.Process(process.pid)]
-            asleep += asleep[0].children(recursive=True)
-            try:
-                for each in asleep:
-                    each.suspend()
+            with asleep(process.pid):
                 wait_for(lambda: time.sleep(1) or not left_on(lab, "server"))
-            finally:
-                for each in asleep:
-                    each.resume()
             assert process.wait() == 0, (tmp_path / "output").read_text()
         assert not left_on(lab)
     assert repetitions(tmp_path, "speed") == each_once(["server"], 3)

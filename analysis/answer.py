@@ -6,17 +6,16 @@ templates/answer.j2 puts them into sentences, which the terminal, the report and
 import itertools
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from analysis import naming, text
-from analysis.comparisons import Comparison
+from analysis.comparisons import CORE, DEVICE, Comparison
 from analysis.pairing import grouped
 from analysis.results import SERVER, Label, spell
 from analysis.run import Run
 from analysis.text import Text
-from analysis.verdicts import DEPENDS, HEADINGS, KEEP, OFFLOAD
-from store.caveat import Caveat
+from analysis.verdicts import DEPENDS, HEADINGS, UNCLEAR
 
 SAY = text.template("answer")
 _PLACEMENTS = ("nic", "split", "host")
@@ -61,6 +60,8 @@ class Statement:
     topic: str
     workloads: Sequence[str]
     ranges: Sequence[LevelRange]
+    #: What holds core for core, where this statement is about the whole devices.
+    details: Sequence["Statement"] = ()
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -76,17 +77,22 @@ class Statement:
         return DEPENDS if len(verdicts) > 1 else verdicts.pop()
 
     @property
-    def weighty_caveats(self) -> list[Caveat]:
-        return [caveat for each in self.comparisons for caveat in each.weighty_caveats]
+    def is_advice(self) -> bool:
+        """Whether its comparisons have a verdict. Otherwise they are single runs."""
+        return self.comparisons[0].decided
+
+    @property
+    def scope(self) -> str:
+        return self.comparisons[0].scope
 
     @property
     def best_settings(self) -> tuple[set[str], set[str]]:
-        """The card's and the host's best settings in words, where a side had a choice."""
-        on_nic = [each.pair for each in self.comparisons if each.result.placement != "host"]
+        """Our side's and the other side's best settings in words, where a side had a choice."""
+        pairs = [each.pair for each in self.comparisons]
         modes = self.comparisons[0].result.description.modes
         return (
-            {naming.setting(pair.ours[0]) for pair in on_nic if len(pair.ours) > 1 or modes},
-            {naming.setting(pair.theirs[0]) for pair in on_nic if len(pair.theirs) > 1 or modes},
+            {naming.setting(pair.ours[0]) for pair in pairs if len(pair.ours) > 1 or modes},
+            {naming.setting(pair.theirs[0]) for pair in pairs if len(pair.theirs) > 1 or modes},
         )
 
     @property
@@ -95,13 +101,11 @@ class Statement:
         return min((each.proof, each.result.accelerator) for each in self.comparisons)
 
     @property
-    def importance(self) -> tuple[bool, bool, bool, bool, float]:
-        """Sure findings come first. Then a capacity, then a whole service, then the larger lead."""
-        first = self.comparisons[0]
+    def importance(self) -> tuple[bool, bool, bool, float]:
+        """Whole devices come first. Then a capacity, then a whole service, then the larger lead."""
         lead = min(9, math.log(max(levels.leads[-1] for levels in self.ranges)))
-        whole_service = first.cores_freed.is_known
-        sure = not self.weighty_caveats
-        return sure, not first.single_run, self.goal == "capacity", whole_service, lead
+        whole_service = self.comparisons[0].cores_freed.is_known
+        return self.scope == DEVICE, self.goal == "capacity", whole_service, lead
 
 
 @dataclass(frozen=True)
@@ -109,9 +113,14 @@ class Answer:
     """The answer for one card in one placement, or for one of the host's own accelerators."""
 
     subject: str
+    #: Whether the run is an import, which cannot be measured again.
+    imported: bool
     series: Sequence[Series]
     #: The most important first.
     statements: Sequence[Statement]
+    #: What was seen, and decides nothing: a large gap between single runs, or one core's result where
+    #: the whole devices have no winner.
+    observations: Sequence[Statement]
 
     @property
     def comparisons(self) -> list[Comparison]:
@@ -127,6 +136,19 @@ class Answer:
     def topics_with(self, outcome: str) -> list[str]:
         """Return the topic of each comparison that has this outcome."""
         return [s.topic for s in self.series for each in s.comparisons if each.outcome == outcome]
+
+    def other_sentences(self) -> list[Text]:
+        """Return the sentences that follow the advice: its scope, and all that has no verdict."""
+        withheld = [(s.topic, it) for s in self.series for it in s.comparisons if it.withheld]
+        reasons = grouped(withheld, lambda each: each[1].obstacles[0].check)
+        sentences = [
+            SAY.scope(self.statements),
+            *(SAY.withheld(*zip(*own, strict=True), self.imported) for own in reasons.values()),
+            *map(SAY.observation, self.observations),
+            SAY.equivalent(self),
+            SAY.undecided(self),
+        ]
+        return [sentence for sentence in sentences if sentence]
 
 
 def context(run: Run, label: Label = str) -> list[Text]:
@@ -149,18 +171,51 @@ def answers(run: Run, best: Sequence[Comparison]) -> list[Answer]:
         return _PLACEMENTS.index(result.placement), devices.index(result.device)
 
     # The host's best accelerator may change along the axis, so one series can serve several answers.
-    own_series: dict[str, list[Series]] = {}
-    own_statements: dict[str, list[Statement]] = {}
+    by_subject: dict[str, list[Series]] = {}
     for series in sorted(_series(run, best), key=order):
-        for subject, own in grouped(series.comparisons, _subject).items():
-            own_series.setdefault(subject, []).append(replace(series, comparisons=own))
-            statements = own_statements.setdefault(subject, [])
-            if ranges := _ranges(series, subject):
-                statements.append(Statement(series.topic, [series.workload], ranges))
-    return [
-        Answer(subject, own, _by_importance(_merged(own_statements[subject])))
-        for subject, own in own_series.items()
+        for subject in grouped(series.comparisons, _subject):
+            by_subject.setdefault(subject, []).append(series)
+    return [_answer(run, subject, own) for subject, own in by_subject.items()]
+
+
+def _answer(run: Run, subject: str, all_series: Sequence[Series]) -> Answer:
+    """Where the whole devices were compared they decide, and one core's result is a detail of that."""
+    statements, observations = [], []
+    for same_work in grouped(all_series, _work).values():
+        found = [it for series in same_work for it in _statements(series, subject, _verdict)]
+        whole = [it for it in found if it.scope == DEVICE]
+        core_for_core = [it for it in found if it.scope == CORE]
+        comparisons = (each for series in same_work for each in series.comparisons)
+        if whole and core_for_core:
+            found = [replace(whole[0], details=core_for_core), *whole[1:]]
+        elif any(each.scope == DEVICE for each in comparisons):
+            found = [it for it in found if it.scope != CORE]
+            observations += core_for_core
+        statements += found
+        observations += [it for series in same_work for it in _statements(series, subject, _gap)]
+    own = [
+        replace(series, comparisons=[it for it in series.comparisons if _subject(it) == subject])
+        for series in all_series
     ]
+    statements, observations = (_by_importance(_merged(it)) for it in (statements, observations))
+    return Answer(subject, run.manifest.imported is not None, own, statements, observations)
+
+
+def _work(series: Series) -> Hashable:
+    """Return what is the same where two experiments measure one workload, at any of its sizes."""
+    point = series.comparisons[0].point
+    levels = point.without(point.axis, "size", *point.implied)
+    return series.goal, point.metric, point.unit, frozenset(levels) or point.experiment
+
+
+def _verdict(comparison: Comparison) -> str:
+    return comparison.verdict
+
+
+def _gap(comparison: Comparison) -> str:
+    """Return the direction of a gap between single runs that is large enough to report."""
+    large = abs(comparison.test.gain.value) >= math.log(comparison.margin)
+    return comparison.direction if comparison.lacks_only_repetitions and large else UNCLEAR
 
 
 def _subject(comparison: Comparison) -> str:
@@ -186,16 +241,20 @@ def along_axis(comparisons: Iterable[Comparison]) -> list[Comparison]:
     return sorted(comparisons, key=lambda each: each.point.axis_level if each.point.axis else 0)
 
 
-def _ranges(series: Series, subject: str) -> list[LevelRange]:
+def _statements(
+    series: Series, subject: str, direction: Callable[[Comparison], str]
+) -> list[Statement]:
+    """Return what a series shows: one statement for each scope in which it has a direction."""
     ranges = []
     all_levels = series.comparisons
-    for (whose, outcome), group in itertools.groupby(
-        all_levels, lambda each: (_subject(each), each.outcome)
+    for (whose, found, _), group in itertools.groupby(
+        all_levels, lambda each: (_subject(each), direction(each), each.scope)
     ):
-        if whose == subject and outcome in (OFFLOAD, KEEP):
+        if whose == subject and found != UNCLEAR:
             own = list(group)
-            ranges.append(LevelRange(outcome, _where(own, all_levels), own, series.workload))
-    return ranges
+            ranges.append(LevelRange(found, _where(own, all_levels), own, series.workload))
+    by_scope = grouped(ranges, lambda levels: levels.comparisons[0].scope)
+    return [Statement(series.topic, [series.workload], own) for own in by_scope.values()]
 
 
 def _where(own: Sequence[Comparison], all_levels: Sequence[Comparison]) -> Text:
@@ -211,7 +270,15 @@ def _merged(statements: Iterable[Statement]) -> list[Statement]:
     def key(statement: Statement) -> Hashable:
         # Leads under 2, under 4 and beyond are far enough apart for sentences of their own.
         shape = [(it.verdict, it.where, min(it.leads[-1], 4) // 2) for it in statement.ranges]
-        return statement.comparisons[0].result.experiment, statement.goal, *shape
+        experiment = statement.comparisons[0].result.experiment
+        return (
+            experiment,
+            statement.goal,
+            statement.scope,
+            statement.is_advice,
+            *statement.details,
+            *shape,
+        )
 
     merged = []
     for alike in grouped(statements, key).values():
@@ -219,7 +286,8 @@ def _merged(statements: Iterable[Statement]) -> list[Statement]:
             replace(same[0], comparisons=[each for levels in same for each in levels.comparisons])
             for same in zip(*(statement.ranges for statement in alike), strict=True)
         ]
-        merged.append(Statement(alike[0].topic, [each.workloads[0] for each in alike], ranges))
+        workloads = [each.workloads[0] for each in alike]
+        merged.append(replace(alike[0], workloads=workloads, ranges=ranges))
     return merged
 
 

@@ -1,5 +1,6 @@
 """All that is concluded from a run. The tables, the paper and the report read it, and add nothing."""
 
+import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,7 +81,7 @@ class Assessment:
             compared = pairing.at_best_settings(own)
             bests = [side[0] for pair in compared for side in (pair.ours, pair.theirs)]
             pairs += pairing.with_baseline(bests, own)
-        tests = comparisons.run_tests(pairs, results=(), planned_blocks={})
+        tests = comparisons.run_tests(pairs, planned_blocks={})
         return {pair.ours[0]: test.ratio.rounded() for pair, test in tests.items()}
 
     @cached_property
@@ -98,8 +99,9 @@ class Assessment:
 
     @cached_property
     def control(self) -> list[ControlSummary]:
-        p_needed = min((self._judged[pair].p_needed or 1 for pair in self._pairs), default=1)
-        tested = [self._judged[pair] for pair in self._control_pairs if self._judged[pair].p_needed]
+        p_needed = min((self._judged[pair].p_needed for pair in self._pairs), default=1)
+        controls = (self._judged[pair] for pair in self._control_pairs)
+        tested = [each for each in controls if not math.isnan(each.adjusted_p)]
         goals = pairing.grouped(
             tested, lambda each: (each.result.experiment, each.result.goal_name)
         )
@@ -110,14 +112,14 @@ class Assessment:
         return self._touched.get(caveat, [])
 
     def could_change(self, caveat: Caveat) -> list[Comparison]:
-        """Return those of them whose outcome the caveat could change."""
-        return [each for each in self.touched_by(caveat) if caveat in each.weighty_caveats]
+        """Return those of them that have no verdict because the caveat could reverse it."""
+        return [each for each in self.touched_by(caveat) if caveat in each.obstacles]
 
     @cached_property
     def _touched(self) -> dict[Caveat, list[Comparison]]:
         touched: dict[Caveat, list[Comparison]] = {}
         for comparison in self.at_best_settings:
-            for caveat in comparison.caveats:
+            for caveat in dict.fromkeys([*comparison.caveats, *comparison.obstacles]):
                 touched.setdefault(caveat, []).append(comparison)
         return touched
 
@@ -126,7 +128,7 @@ class Assessment:
         """All comparisons are judged together, since the error rate holds for all of them."""
         planned = {name: advice.planned_blocks(self.run, name) for name in self.results}
         pairs = [*self._pairs, *self._control_pairs]
-        return comparisons.judge(pairs, self._goal_results, planned, self.run.margin, self.caveats)
+        return comparisons.judge(pairs, planned, self.run.margin, self.caveats)
 
     @cached_property
     def _pairs(self) -> list[Pair]:

@@ -1,41 +1,74 @@
-"""Caveats on a run's results: how to make one, what its kind is called, and which touch a result."""
+"""Caveats on a run's results: what each kind means, and which of them bar a verdict.
 
+A caveat that could reverse a verdict withholds it. So a side that was held back can win but cannot
+lose, and a side that may look better than it is can lose but cannot win.
+"""
+
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from analysis import words
 from analysis.results import Result
 from store.caveat import Caveat, Place
 
-_TITLES = {
-    "signing-rate": "More connections than the device can sign for",
-    "link-rate": "More traffic than the link carries",
-    "cipher-speed": "More traffic than the cipher can encrypt",
-    "timeout": "Slow replies were cut off",
-    "client-limit": "The client may have been the limit",
-    "equal-shortfall": "Both sides fell short alike",
-    "gcm-version": "The two sides timed different work",
-    "unlike-setup": "The two sides were set up differently",
-    "no-scaling": "More workers did not help one side",
-    "accelerator-share": "An accelerator did only part of the work",
-    "offload": "The card counted only part of the traffic",
-    "software": "An accelerator may have done the work of software",
-    "limit": "The generator or the link was the limit",
-    "pacing": "The load came in bursts",
-    "littles-law": "Latency and rate do not agree",
-    "doubtful-log": "A tool’s output shows trouble",
-    "drift": "Results drifted during the run",
-    "outlier": "Some repetitions lie far from the others",
-    "busy-host": "Other work was running",
-    "at-least": "A capacity is only a lower bound",
-    "short-steps": "A search’s steps were short",
+TOO_GOOD, TOO_POOR = 1, -1
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What is known of all caveats with one id. The last three fields are for those that trials carry."""
+
+    title: str
+    bias: int = 0
+    max_factor: float = math.inf
+    remedy: str = ""
+
+
+KINDS = {
+    "signing-rate": Kind("More connections than the device can sign for"),
+    "link-rate": Kind("More traffic than the link carries"),
+    "cipher-speed": Kind("More traffic than the cipher can encrypt"),
+    "timeout": Kind("Slow replies were cut off"),
+    "client-limit": Kind("The client may have been the limit"),
+    "equal-shortfall": Kind("Both sides fell short alike"),
+    "gcm-version": Kind("The two sides timed different work"),
+    "unlike-setup": Kind("The two sides were set up differently"),
+    "no-scaling": Kind("More workers did not help one side"),
+    "drift": Kind("Results drifted during the run"),
+    "outlier": Kind("Some repetitions lie far from the others"),
+    "busy-host": Kind("Other work was running"),
+    "survivors": Kind("Many trials of one side were not valid"),
+    "lost-setting": Kind("A setting of one side has no valid trial"),
+    "smoke": Kind("The run was only a smoke test"),
+    "baseline": Kind("The load does no security work"),
+    "masked": Kind("One side ran only without its crypto instructions"),
+    "shortfall": Kind("The leading side dropped load"),
+    "at least": Kind("A capacity is only a lower bound"),
+    "fewer-cores": Kind("One side was given fewer cores"),
+    "single run": Kind("A side was measured only once"),
+    "accelerator-share": Kind("An accelerator did only part of the work", TOO_POOR),
+    "offload": Kind("The card counted only part of the traffic", TOO_POOR),
+    "software": Kind("An accelerator may have done the work of software", TOO_GOOD),
+    "limit": Kind("The generator or the link was the limit", TOO_POOR, remedy="Lower the rate."),
+    "pacing": Kind("The load came in bursts", TOO_POOR, remedy="Install a newer iperf3."),
+    "littles-law": Kind("Latency and rate do not agree"),
+    "doubtful-log": Kind("A tool’s output shows trouble"),
+    "cpu-time": Kind("An accelerator was timed in CPU time", remedy="Time it with -elapsed."),
+    "at-least": Kind("A capacity is only a lower bound", TOO_POOR),
+    # Both sides have the same steps and the same bound, so their capacities are too high alike.
+    "short-steps": Kind("A search’s steps were short", max_factor=1.0),
 }
 
 
+def kind(check: str) -> Kind:
+    """Return a kind of caveat. A user's own is called by its id, and may be off by any amount."""
+    return KINDS.get(check) or Kind(words.capital(words.clipped(check, 60).replace("-", " ")))
+
+
 def title(check: str) -> str:
-    """Return the words for a kind of caveat. A user's own kind is called by its id."""
-    return _TITLES.get(check, words.capital(words.clipped(check, 60).replace("-", " ")))
+    return kind(check).title
 
 
 def checks(caveats: Iterable[Caveat]) -> list[str]:
@@ -59,7 +92,7 @@ def on_device(caveat: Caveat, results: Sequence[Result]) -> Caveat:
     return replace(
         caveat,
         place=Place(results[0].experiment, results[0].device),
-        results=tuple(results),
+        results=tuple(dict.fromkeys(results)),
         trials=tuple(sorted({trial for result in results for trial in result.trials})),
     )
 
@@ -77,3 +110,17 @@ class CaveatIndex:
     def on(self, *results: Result) -> tuple[Caveat, ...]:
         positions = {each for result in results for each in self._positions.get(result, ())}
         return tuple(self._caveats[position] for position in sorted(positions))
+
+    def between(self, result: Result, other: Result) -> list[Caveat]:
+        """Return the caveats on `result` that matter when it is held against `other`."""
+        return [caveat for caveat in self.on(result) if other in (caveat.against or (other,))]
+
+    def could_undo(self, leader: Result, other: Result, lead: float) -> list[Caveat]:
+        """Return the caveats that could undo a lead, which is given as the logarithm of a factor."""
+        flattering = [it for it in self.between(leader, other) if it.bias != TOO_POOR or it.voids]
+        wronging = [it for it in self.between(other, leader) if it.bias != TOO_GOOD or it.voids]
+        return [
+            caveat
+            for caveat in dict.fromkeys([*flattering, *wronging])
+            if caveat.voids or math.log(caveat.max_factor) > max(lead, 0)
+        ]

@@ -5,27 +5,26 @@ docs/statistics.md gives the method. The schedule uses this module too, so it lo
 
 import functools
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+import sys
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from analysis import sizing
+from analysis import sizing, words
 from analysis.caveats import CaveatIndex, checks
 from analysis.pairing import Pair, grouped
-from analysis.results import MIN_SERVED, Result
+from analysis.results import Result
 from analysis.statistics import intervals, significance
-from analysis.statistics.intervals import UNKNOWN, Estimate
-from analysis.statistics.significance import ALPHA, ASSUMED_NOISE, BestOfTest
-from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNCLEAR, UNDECIDED
+from analysis.statistics.intervals import UNKNOWN, Estimate, Sample
+from analysis.statistics.significance import ALPHA, SINGLE_RUN, BestOfTest
+from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNCLEAR, UNDECIDED, WITHHELD
 from experiments.reading import CAPACITY
 from experiments.tools import grades
 from store.caveat import Caveat
 from store.records import DEFAULT_MARGIN
 
-#: With fewer, repeated points do not show how noisy a single run may be.
-_MIN_DEGREES_OF_FREEDOM = 8
+#: The scope of a comparison: equal numbers of cores, or each side with all that it can use.
+CORE, DEVICE = "core", "device"
 _ACCELERATOR_EFFECTS = {OFFLOAD: "helps", KEEP: "hurts", UNCLEAR: UNCLEAR}
 
 
@@ -44,7 +43,7 @@ class Comparison:
 
     pair: Pair
     test: BestOfTest
-    #: The p-value that holds for the device's whole table. It is NaN if neither side can win.
+    #: The p-value that holds for the device's whole table. It is NaN if there was no test.
     adjusted_p: float
     #: The p-value that its own test would need for a verdict.
     p_needed: float
@@ -52,8 +51,10 @@ class Comparison:
     margin: float
     #: The caveats that touch either side's best result.
     caveats: tuple[Caveat, ...] = ()
-    #: The caveat that leaves it without a verdict, whatever the numbers say.
-    withheld: Caveat | None = None
+    #: The caveats that leave it without a verdict, whatever the numbers say. The chief one is first.
+    obstacles: tuple[Caveat, ...] = ()
+    #: Whether the sides are shown to lie within the margin. It may have a verdict as well.
+    equivalent: bool = False
 
     # `advice.py` fills in the rest, which depends on the table that the comparison is in.
 
@@ -91,34 +92,53 @@ class Comparison:
         return self.test.single_run
 
     @property
+    def withheld(self) -> Caveat | None:
+        return self.obstacles[0] if self.obstacles else None
+
+    @property
     def decided(self) -> bool:
-        return self.adjusted_p <= ALPHA and self.test.large_enough and not self.withheld
+        return self.adjusted_p <= ALPHA and not self.withheld
+
+    @property
+    def direction(self) -> str:
+        """The verdict that the numbers point to, whether or not they show it."""
+        return OFFLOAD if self.test.gain.value > 0 else KEEP
 
     @property
     def verdict(self) -> str:
-        if not self.decided:
-            return UNCLEAR
-        return OFFLOAD if self.test.gain.value > 0 else KEEP
-
-    @functools.cached_property
-    def equivalent(self) -> bool:
-        """Whether the sides are shown to lie within the margin. It may be decided as well."""
-        sides = (self.result, self.reference)
-        if self.withheld or any(side.is_lower_bound or side.gains_by_dropping for side in sides):
-            return False
-        return self.test.is_within(self.margin)
+        return self.direction if self.decided else UNCLEAR
 
     @property
     def outcome(self) -> str:
-        """The verdict, with "no clear difference" told apart into equivalent and undecided."""
+        """The verdict, with "no clear difference" told apart by its reason."""
         if self.decided:
             return self.verdict
+        if self.withheld:
+            return WITHHELD
         return EQUIVALENT if self.equivalent else UNDECIDED
+
+    @property
+    def lacks_only_repetitions(self) -> bool:
+        """Whether it is a single run that is fair in every other way."""
+        return self.withheld is not None and self.withheld.check == SINGLE_RUN
 
     @property
     def is_open(self) -> bool:
         """Whether more repetitions could tell more."""
-        return self.outcome == UNDECIDED and not self.withheld
+        return self.outcome == UNDECIDED or self.lacks_only_repetitions
+
+    @property
+    def scope(self) -> str:
+        """`device` if it speaks for the whole devices, else `core`, or "" if the cores are unknown.
+
+        A side that beats the whole other device with fewer cores would also do so with all of them.
+        """
+        leaders, others = _leaders_and_others(self.pair, self.test)
+        if not all(result.cores for result in (*leaders, *others)):
+            return ""
+        one_each = all(result.cores == 1 for result in (*leaders, *others))
+        whole = _is_whole(others) and (_is_whole(leaders) or (self.decided and not one_each))
+        return DEVICE if whole else CORE
 
     @property
     def accelerator_effect(self) -> str:
@@ -136,94 +156,67 @@ class Comparison:
         return checks([*self.caveats, *further])
 
     @functools.cached_property
-    def weighty_caveats(self) -> tuple[Caveat, ...]:
-        """The caveats whose error, by its size and direction, could change the outcome."""
-        return () if self.withheld else tuple(filter(self._could_change, self.caveats))
-
-    def _could_change(self, caveat: Caveat) -> bool:
-        gain, reach = self.test.gain, math.log(caveat.max_factor)
-        if self.decided:
-            winner, loser = _leader_and_other(self.pair, self.test)
-            flatters_winner = winner in caveat.results and caveat.bias >= 0
-            wrongs_loser = loser in caveat.results and caveat.bias <= 0
-            lead = (gain if gain.value > 0 else -gain).lower_limit() if gain.blocks > 1 else 0
-            return (flatters_winner or wrongs_loser) and reach >= lead
-        if self.equivalent:
-            return reach >= math.log(self.margin) + min(gain.lower_limit(), (-gain).lower_limit())
-        return True
-
-    @property
     def cores_freed(self) -> Estimate:
-        """The server's busy cores when it does the work, less those when the NIC does."""
-        return UNKNOWN if self.saves_cpu_by_dropping else self._busy_cores_gap.rounded()
-
-    @property
-    def saves_cpu_by_dropping(self) -> Result | None:
-        """The side that kept the server less busy, if it dropped load and so did less work."""
-        if not self._busy_cores_gap.is_known:
-            return None
-        thrifty = self.result if self._busy_cores_gap.value > 0 else self.reference
-        return thrifty if thrifty.served_share < MIN_SERVED else None
-
-    @functools.cached_property
-    def _busy_cores_gap(self) -> Estimate:
+        """The cores that the server needs for the NIC's load, less those that it keeps busy beside it."""
         nic, host = self.result, self.reference
         if not all("cpu_load_server" in side.same_point for side in (nic, host)):
             return UNKNOWN
         before, after = (side.same_point["cpu_load_server"].sample for side in (host, nic))
         if nic.metric == CAPACITY.metric and host.mean > 0:
-            before = sizing.busy_cores(host, nic.mean)
-        return intervals.difference(before, after)
+            return intervals.difference(sizing.busy_cores(host, nic.mean), after).rounded()
+        load = host.load
+        if load is None or load.metric not in nic.same_point:
+            return UNKNOWN
+        share = nic.mean_of(load.metric) / load.mean
+        needed = Sample(before.n, before.mean * share, before.sd * share)
+        return intervals.difference(needed, after).rounded()
 
 
 def judge(
     pairs: Iterable[Pair],
-    results: Sequence[Result],
     planned_blocks: Mapping[str, float],
     margin: float = DEFAULT_MARGIN,
     caveats: Sequence[Caveat] = (),
 ) -> dict[Pair, Comparison]:
-    """Give each pair its verdict, with Holm's correction over all of a device's pairs.
-
-    `results` and `planned_blocks` are as for `run_tests`.
-    """
-    index = CaveatIndex(caveats)
-    tests = run_tests(pairs, results, planned_blocks)
-    comparisons, eligible = {}, []
-    for pair, test in tests.items():
-        own = index.on(pair.ours[0], pair.theirs[0])
-        if void := _why_neither_can_win(pair.ours[0], pair.theirs[0], own):
-            comparisons[pair] = Comparison(pair, test, math.nan, 0.0, margin, own, void)
-        else:
-            eligible.append(pair)
-    for table in grouped(eligible, lambda it: (it.ours[0].device, it.ours[0].control)).values():
-        adjusted = significance.holm([tests[pair].p_value for pair in table])
-        p_needed = ALPHA / max(1, sum(p > ALPHA for p in adjusted))
-        for pair, p in zip(table, adjusted, strict=True):
-            own = index.on(pair.ours[0], pair.theirs[0])
-            withheld = _why_leader_cannot_win(*_leader_and_other(pair, tests[pair]))
-            comparisons[pair] = Comparison(pair, tests[pair], p, p_needed, margin, own, withheld)
+    """Give each pair its verdict, with Holm's correction over all of a device's pairs."""
+    index, tests = CaveatIndex(caveats), run_tests(pairs, planned_blocks)
+    voids = {pair: list(_why_neither_can_win(pair, index)) for pair in tests}
+    comparisons = {}
+    for table in grouped(tests, lambda pair: (pair.ours[0].device, pair.ours[0].control)).values():
+        tested = [pair for pair in table if not voids[pair] and not tests[pair].single_run]
+        p_values = significance.holm([tests[pair].p_value for pair in tested])
+        adjusted = dict(zip(tested, p_values, strict=True))
+        p_needed = ALPHA / max(1, sum(p > ALPHA for p in p_values))
+        for pair in table:
+            test, p = tests[pair], adjusted.get(pair, math.nan)
+            obstacles = voids[pair] or list(_why_leader_cannot_win(pair, test, p <= ALPHA, index))
+            comparisons[pair] = Comparison(
+                pair,
+                test,
+                p,
+                p_needed,
+                margin,
+                index.on(pair.ours[0], pair.theirs[0]),
+                tuple(dict.fromkeys(obstacles)),
+                equivalent=not obstacles and _is_equivalent(pair, test, margin, index),
+            )
     return comparisons
 
 
-def run_tests(
-    pairs: Iterable[Pair], results: Sequence[Result], planned_blocks: Mapping[str, float]
-) -> dict[Pair, BestOfTest]:
+def run_tests(pairs: Iterable[Pair], planned_blocks: Mapping[str, float]) -> dict[Pair, BestOfTest]:
     """Test each pair. Those of one experiment, goal and site share a variance prior.
 
-    `results` show how noisy a single run may be. `planned_blocks` gives, by experiment, the number
-    of repetitions that every point got before the schedule looked at any.
+    `planned_blocks` gives, by experiment, the number of repetitions that every point got before the
+    schedule looked at any.
     """
     tests: dict[Pair, BestOfTest] = {}
     for pool in grouped(dict.fromkeys(pairs), _pool_key).values():
         first = pool[0].ours[0]
-        tested = significance.best_against_best(
-            [(pair.ours, pair.theirs) for pair in pool],
-            first.sign,
-            planned_blocks.get(first.experiment, math.inf),
-            _single_run_noise(first.experiment, results),
+        sides = [(pair.ours, pair.theirs) for pair in pool]
+        planned = planned_blocks.get(first.experiment, math.inf)
+        tests.update(
+            zip(pool, significance.best_against_best(sides, first.sign, planned), strict=True)
         )
-        tests.update(zip(pool, tested, strict=True))
     return tests
 
 
@@ -233,53 +226,77 @@ def _pool_key(pair: Pair) -> Hashable:
     return result.experiment, result.goal_name, result.sign, where, result.site, result.control
 
 
-def _single_run_noise(experiment: str, results: Sequence[Result]) -> float:
-    """Return the experiment's worst relative noise, or failing that, the run's 90th percentile."""
-    repeated = [result for result in results if result.sample.n > 1 and result.mean > 0]
-    own = [result for result in repeated if result.experiment == experiment]
-    worst = max((result.sample.sd / result.mean for result in own), default=0.0)
-    if sum(result.sample.n - 1 for result in own) >= _MIN_DEGREES_OF_FREEDOM:
-        return worst
-    if sum(result.sample.n - 1 for result in repeated) < _MIN_DEGREES_OF_FREEDOM:
-        return max(worst, ASSUMED_NOISE)
-    usual = np.quantile([result.sample.sd / result.mean for result in repeated], 0.9)
-    return max(worst, float(usual))
+def _leaders_and_others(pair: Pair, test: BestOfTest) -> tuple[Sequence[Result], Sequence[Result]]:
+    """Return the settings of the side that is ahead, and those of the other side."""
+    return (pair.ours, pair.theirs) if test.gain.value > 0 else (pair.theirs, pair.ours)
 
 
-def _leader_and_other(pair: Pair, test: BestOfTest) -> tuple[Result, Result]:
+def _is_whole(settings: Sequence[Result]) -> bool:
+    """Return whether a side was tried with all of its device's cores."""
+    return any(result.cores >= (result.device_cores or math.inf) for result in settings)
+
+
+def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
     ours, theirs = pair.ours[0], pair.theirs[0]
-    return (ours, theirs) if test.gain.value > 0 else (theirs, ours)
-
-
-def _why_neither_can_win(ours: Result, theirs: Result, caveats: Sequence[Caveat]) -> Caveat | None:
     if ours.is_baseline:
-        message = "A baseline does no security work, so it decides nothing."
-        return Caveat("baseline", message, voids=True)
+        yield Caveat("baseline", "A baseline does no security work, so it decides nothing.")
     for side, other in ((theirs, ours), (ours, theirs)):
+        yield from (caveat for caveat in index.between(side, other) if caveat.voids)
         broken = side.unmasked_status in ("invalid", "failed")
         # Nothing shows that the host lacks the instructions which the card ran with.
         untried = side.on_host and not other.masked and side.unmasked_status != "unsupported"
         if side.masked and (broken or untried):
             message = (
-                f"No verdict: {side.device_label} has valid trials only with its crypto "
-                "instructions masked."
+                f"{side.device_label} has valid trials only with its crypto instructions masked."
             )
-            return Caveat("masked", message, voids=True)
+            yield Caveat("masked", message, remedy="Measure it with `instructions: native` too.")
     if ours.is_lower_bound and theirs.is_lower_bound:
-        return Caveat(
-            "at least", "No verdict: neither side was driven to its own limit.", voids=True
-        )
-    return next((caveat for caveat in caveats if caveat.voids), None)
+        message = "Neither side was driven to its own limit."
+        yield Caveat("at least", message, remedy="checks.csv names what gave out first.")
 
 
-def _why_leader_cannot_win(leader: Result, other: Result) -> Caveat | None:
+def _why_leader_cannot_win(
+    pair: Pair, test: BestOfTest, significant: bool, index: CaveatIndex
+) -> Iterator[Caveat]:
+    leaders, others = _leaders_and_others(pair, test)
+    leader, other = leaders[0], others[0]
     if leader.gains_by_dropping:
-        message = (
+        yield Caveat(
+            "shortfall",
             f"{leader.device_label} cannot win: it served only {leader.served_share:.1%} of the "
-            "offered load."
+            "offered load.",
+            remedy="Offer a load that both sides carry.",
         )
-        return Caveat("shortfall", message, voids=True)
     if other.is_lower_bound:
         message = f"{other.device_label} cannot lose: it was not driven to its own limit."
-        return Caveat("at least", message, voids=True)
-    return None
+        yield Caveat("at least", message, remedy="checks.csv names what gave out first.")
+    gains = test.ours if leaders is pair.ours else test.theirs
+    for setting, gain in zip(others, gains, strict=True):
+        # Without a verdict yet, only a caveat that no number of repetitions can overcome counts.
+        lead = gain.lower_limit() if significant else sys.float_info.max
+        yield from index.could_undo(leader, setting, lead)
+    most = max(setting.cores for setting in others)
+    if 0 < most < leader.cores and not _is_whole(others):
+        yield Caveat(
+            "fewer-cores",
+            f"{other.device_label} cannot lose: it was tried with at most "
+            f"{words.counted(int(most), 'core')}, and {leader.device_label} with more.",
+            remedy="Give both sides all of their cores in the sweep.",
+        )
+    if test.single_run:
+        yield Caveat(SINGLE_RUN, "A side was measured only once, so its noise is unknown.")
+
+
+def _is_equivalent(pair: Pair, test: BestOfTest, margin: float, index: CaveatIndex) -> bool:
+    ours, theirs = pair.ours[0], pair.theirs[0]
+    if any(side.is_lower_bound or side.gains_by_dropping for side in (ours, theirs)):
+        return False
+    # Equal results of unequal numbers of cores say nothing about the side that had some to spare.
+    sides = (pair.ours, pair.theirs)
+    fewer, more = sorted(sides, key=lambda side: max(result.cores for result in side))
+    if 0 < max(result.cores for result in fewer) < more[0].cores and not _is_whole(fewer):
+        return False
+    return test.is_within(margin) and not (
+        index.could_undo(ours, theirs, math.log(margin) + test.gain.lower_limit())
+        or index.could_undo(theirs, ours, math.log(margin) + (-test.gain).lower_limit())
+    )

@@ -92,7 +92,8 @@ def workloads(results: Sequence[Result]) -> list[str]:
             seen[name].add(level)
 
     def is_telling(name: str, level: Level) -> bool:
-        return len(seen[name]) > 1 or f"{name}={level}" in phrases or name == "operation"
+        always = name == "operation" or (name == "size" and not results[0].axis)
+        return always or len(seen[name]) > 1 or f"{name}={level}" in phrases
 
     def in_words(point: Sequence[tuple[str, Level]]) -> str:
         found = (

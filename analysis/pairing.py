@@ -83,7 +83,7 @@ class EqualWork:
     def against_host(self, result: Result) -> Pair | None:
         """Pair a NIC with the host at its best accelerator, or the host with its own software."""
         if result.placement == "host":
-            return self.against_software(result)
+            return self.against_software(result) if result.in_hardware else None
         hosts = [other for other in self._by_work[self._work(result)] if other.on_host]
         return Pair.of([result], hosts) if hosts else None
 
@@ -122,14 +122,14 @@ def at_equal_settings(results: Sequence[Result]) -> list[tuple[Pair, Pair | None
 def at_best_settings(results: Sequence[Result]) -> list[Pair]:
     """Pair, for each workload of one experiment, all settings of a NIC with all of the host.
 
-    The host's own accelerators and modes are paired with its plain software.
+    The host's own accelerators are paired with all of its software, kernel modes included.
     """
     sides = _settings_by_side(result for result in goal_results(results) if not result.is_baseline)
     pairs = []
     for settings in sides.values():
         if settings[0].placement == "host":
-            ours = [result for result in settings if result.accelerator]
-            theirs = [result for result in settings if not result.accelerator]
+            ours = [result for result in settings if result.in_hardware]
+            theirs = [result for result in settings if not result.in_hardware]
         else:
             ours = settings
             theirs = sides.get(side_key(replace(settings[0], placement="host", device=SERVER)), [])

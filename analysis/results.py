@@ -27,6 +27,8 @@ SOFTWARE = "none"
 SERVER = "server"
 #: The `variant` under which the server is measured a second time.
 CONTROL = "control"
+#: The settings that count workers, each of which can keep one core busy.
+WORKERS = ("workers", "processes", "threads")
 #: A device that served less than this share of the offered load fell short of it.
 MIN_SERVED = 0.98
 _NO_TRIALS = Sample(0, math.nan)
@@ -71,6 +73,8 @@ class Result:
     retired: bool = False
     #: The name by which a sentence calls its device.
     device_label: str = ""
+    #: How many cores its device has, or 0 if that is unknown.
+    device_cores: int = 0
 
     # What was measured.
 
@@ -122,6 +126,12 @@ class Result:
         return self.goal.sign if self.goal else 1
 
     @property
+    def load(self) -> "Result | None":
+        """The result of the same point that says how much work was done in a second, if any."""
+        rates = [it for it in self.same_point.values() if it.unit.endswith("/s") and it.mean > 0]
+        return max(rates, key=lambda it: (bool(it.goal), it.metric == "served_rate"), default=None)
+
+    @property
     def served_share(self) -> float:
         """The share of the offered load that was served. A capacity is served by definition."""
         if CAPACITY.metric in self.same_point:
@@ -162,6 +172,26 @@ class Result:
         if self.description.modes and self.mode_rank:
             used.append(self.levels[self.description.modes.factor])
         return "+".join(str(level) for level in used if level != SOFTWARE)
+
+    @property
+    def in_hardware(self) -> bool:
+        """Whether it used an accelerator. A mode that needs no hardware is none."""
+        modes = self.description.modes
+        hardware_mode = modes is not None and self.mode_rank == len(modes.software)
+        return hardware_mode or any(
+            self.levels.get(it, SOFTWARE) != SOFTWARE for it in ACCELERATORS
+        )
+
+    @functools.cached_property
+    def cores(self) -> float:
+        """How many cores the point let its device use: infinity for all of them, and 0 if unknown."""
+        for factor in self.description.settings:
+            if factor in WORKERS and factor in self.levels:
+                level = self.levels[factor]
+                return level if isinstance(level, int) else math.inf
+        if self.description.one_core is None:
+            return 0
+        return 1 if self.has(self.description.one_core) else math.inf
 
     @property
     def mode_rank(self) -> int:
@@ -251,6 +281,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
     repetitions = _repetitions(run, experiment, variant, key_columns)
     implied, unmasked_status = implied_factors(run, experiment), _unmasked_status(run, experiment)
     retired = {name for name, device in run.manifest.devices.items() if device.retired}
+    facts = run.facts(experiment)
 
     results = []
     points: dict[tuple[Any, ...], dict[str, Result]] = defaultdict(dict)
@@ -282,6 +313,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
             control=variant == CONTROL,
             retired=cells["device"] in retired,
             device_label=label(cells["device"]),
+            device_cores=facts.get(cells["device"], {}).get("cores") or 0,
         )
         points[tuple(point)][metric] = result
         results.append(result)

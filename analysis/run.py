@@ -33,6 +33,7 @@ class Run:
         #: Sides within this factor of each other count as equivalent.
         self.margin: float = margin or self.manifest.config.get("margin") or DEFAULT_MARGIN
         self.stored = stored
+        self._facts: dict[str, dict[str, dict[str, Any]]] = {}
         self._tables: dict[str, dict[str, pd.DataFrame]] = {}
 
     @functools.cached_property
@@ -97,6 +98,11 @@ class Run:
 
     def facts(self, experiment: str) -> dict[str, dict[str, Any]]:
         """Return, by host, the facts behind the experiment's latest trial on each device."""
+        if experiment not in self._facts:
+            self._facts[experiment] = self._read_facts(experiment)
+        return self._facts[experiment]
+
+    def _read_facts(self, experiment: str) -> dict[str, dict[str, Any]]:
         trials = self.trials(experiment)
         ran = trials[(trials["standing"] == "current") & (trials["status"] != "failed")]
         digests: dict[str, str] = {}

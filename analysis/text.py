@@ -147,11 +147,16 @@ def _lay_out(chunks: Iterable[Text | str]) -> Text:
         if chunk == " ":
             space = True
         elif chunk:
-            if space and parts and not (isinstance(chunk, str) and chunk[0] in ".,;:)"):
+            if space and parts and not _attaches(chunk):
                 parts.append(SENTENCE_BREAK if str(parts[-1]).endswith((".", "?")) else " ")
             parts += Text.of(chunk).parts
             space = False
     return Text(tuple(parts))
+
+
+def _attaches(chunk: Text | str) -> bool:
+    """Return whether a chunk starts with a punctuation mark that a template wrote."""
+    return (chunk if isinstance(chunk, str) else chunk.parts[0]) in (*".,;:)", ").", "),", "):")
 
 
 def _words_and_spaces(chunks: Iterable[Text | str]) -> Iterator[Text | str]:

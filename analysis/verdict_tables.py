@@ -28,7 +28,7 @@ _TESTING = (
 COLUMNS = {
     "answer": "subject advice sentence emulated",
     "best": f"""
-        device placement experiment workload label axis level goal advice ratio low high
+        device placement experiment workload label axis level goal advice ratio low high scope
         nic_setting host_setting nic_tried host_tried flip flip_low flip_high accelerator metric unit
         nic_mean host_mean nic_n host_n cores_freed cores_freed_low cores_freed_high
         nic_cost nic_cost_low nic_cost_high host_cost host_cost_low host_cost_high
@@ -37,7 +37,7 @@ COLUMNS = {
         device experiment workload goal advice ratio low high axis level flip flip_low flip_high
         accelerator accelerator_effect accelerator_ratio accelerator_low accelerator_high
         cores_freed cores_freed_low cores_freed_high placement label metric unit
-        nic_mean host_mean nic_n host_n flags note emulated {_TESTING} best_advice""",
+        nic_mean host_mean nic_n host_n flags note emulated {_TESTING} best_advice scope""",
     "unjudged": "device experiment workload goal lacking reason axis level placement label emulated",
     "checks": """
         check experiment device point message trials kind placement metric emulated trial_count
@@ -104,9 +104,9 @@ def _answer(assessment: Assessment) -> Iterator[Row]:
         yield {"sentence": str(sentence)}
     for each in assessment.answers:
         for statement in each.statements_by_heading:
-            sentence = answer.SAY.statement_with_warning(statement)
+            sentence = answer.SAY.statement(statement)
             yield {"subject": each.subject, "advice": statement.verdict, "sentence": str(sentence)}
-        for sentence in filter(None, [answer.SAY.equivalent(each), answer.SAY.undecided(each)]):
+        for sentence in each.other_sentences():
             yield {"subject": each.subject, "sentence": str(sentence)}
 
 
@@ -139,6 +139,7 @@ def _comparison(assessment: Assessment, comparison: Comparison, best_verdict: st
         "goal": result.goal_name,
         "label": comparison.label,
         "advice": comparison.verdict,
+        "scope": comparison.scope,
         "best_advice": best_verdict,
         "accelerator": result.accelerator,
         "accelerator_effect": comparison.accelerator_effect,

@@ -2,8 +2,8 @@
 
 #: The verdict of a comparison, as the column `advice` gives it.
 OFFLOAD, KEEP, UNCLEAR = "offload", "keep on host", "no clear difference"
-#: The two ways in which a comparison can show no clear difference.
-EQUIVALENT, UNDECIDED = "equivalent", "undecided"
+#: The three reasons for which a comparison can show no clear difference.
+EQUIVALENT, UNDECIDED, WITHHELD = "equivalent", "undecided", "withheld"
 #: Said of a workload whose verdict changes with its size or load.
 DEPENDS = "depends"
 #: The heading over each part of the answer, in order.

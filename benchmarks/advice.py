@@ -12,7 +12,6 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from statistics import fmean
 
@@ -45,7 +44,7 @@ def simulate(
     false, decided, wrong, covered, equivalent, minutes = [], [], 0, [], [], []
     for seed in range(runs):
         study = Study(noise, seed, factor)
-        ruled = [each for each in study.play(points, budget) if not each.withheld]
+        ruled = [each for each in study.play(points, budget) if not each.result.is_baseline]
         truths = [(each, study.truth[each.result]) for each in ruled]
         false.append(any(each.decided for each, truth in truths if not truth))
         equivalent += [each.equivalent for each, truth in truths if not truth]
@@ -59,14 +58,22 @@ def simulate(
     return Outcome(fmean(false), share, wrong, fmean(covered), fmean(equivalent), max(minutes))
 
 
-def harsher(noise: Noise) -> Noise:
-    """Worse than the lab in each way that the method could trip over."""
-    return replace(
-        noise,
-        outliers=max(noise.outliers, 0.03),
-        noisier=max(noise.noisier, 2.0),
-        scatter=max(noise.scatter, 0.4),
-    )
+def troubled(noise: Noise) -> dict[str, Noise]:
+    """Return the kinds of noise that the method could trip over.
+
+    Small errors show only on a quiet testbed, so most of these have a tenth of the lab's own noise.
+    """
+    quiet = replace(noise, deviations={key: each / 10 for key, each in noise.deviations.items()})
+    return {
+        "stalls in 3% of the time": replace(quiet, stalls=0.03),
+        "one side drifts by 5% in 10 min": replace(quiet, own_drift=0.05),
+        "unlike points": replace(quiet, scatter=1.0),
+        "unlike sides": replace(quiet, noisier=5.0),
+        "3% offset between days": replace(quiet, offset=0.03),
+        "the lab's noise with all but the offset": replace(
+            noise, stalls=0.03, own_drift=0.05, scatter=1.0, noisier=5.0
+        ),
+    }
 
 
 def simulations(fitted_to: Path, runs: int, jobs: int | None) -> None:
@@ -75,21 +82,23 @@ def simulations(fitted_to: Path, runs: int, jobs: int | None) -> None:
     default = simulated_lab.fit(Run(simulated_lab.EXAMPLE))
     fitted = replace(fitted, deviations={**default.deviations, **fitted.deviations})
     print("Targets: false verdicts in at most 5% of runs, 90% decided, none wrong, 93% covered")
-    for name, noise in (("Fitted", fitted), ("Harsher", harsher(fitted))):
-        print(
-            f"{name} noise, {runs} runs a line: deviation up to {max(noise.deviations.values()):.2f}, "
-            f"{noise.drift:.0%} drift over {noise.memory_s:.0f} s, {noise.outliers:.1%} outliers, "
-            f"one side {noise.noisier:.1f} times noisier, points scatter by {noise.scatter:.2f}"
-        )
-        with ProcessPoolExecutor(jobs) as pool:
-            outcomes = list(
-                pool.map(partial(simulate, points, noise, runs), *zip(*CASES, strict=True))
+    print(
+        f"{runs} runs a line. The fitted noise has a deviation of up to "
+        f"{max(fitted.deviations.values()):.2f}, {fitted.drift:.0%} drift over "
+        f"{fitted.memory_s:.0f} s and {fitted.outliers:.1%} outliers."
+    )
+    cases = [("fitted", fitted, factor, budget) for factor, budget in CASES]
+    cases += [(name, noise, 1.0, 0) for name, noise in troubled(fitted).items()]
+    with ProcessPoolExecutor(jobs) as pool:
+        futures = [pool.submit(simulate, points, noise, runs, *rest) for _, noise, *rest in cases]
+        for (name, _, factor, _), future in zip(cases, futures, strict=True):
+            found = future.result()
+            decided = (
+                f"{found.decided:.1%} decided, {found.wrong_way} wrong; " if factor > 1 else ""
             )
-        for (factor, _), found in zip(CASES, outcomes, strict=True):
-            decided = f"{found.decided:.1%} decided, {found.wrong_way} wrong; " * (factor > 1)
             print(
-                f"  factor {factor:3g}, at most {found.minutes:4.1f} min: {decided}false verdicts in "
-                f"{found.false_runs:.1%} of runs; {found.coverage:.1%} covered; "
+                f"{name}, factor {factor:g}, at most {found.minutes:.1f} min: {decided}false verdicts "
+                f"in {found.false_runs:.1%} of runs; {found.coverage:.1%} covered; "
                 f"{found.equivalent:.0%} of equals equivalent",
                 flush=True,
             )

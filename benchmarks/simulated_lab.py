@@ -15,6 +15,7 @@ import numpy as np
 from scipy import stats
 
 from analysis import comparisons, pairing, results
+from analysis.checks import stability
 from analysis.comparisons import Comparison
 from analysis.results import Result
 from analysis.run import Run
@@ -34,6 +35,7 @@ SITES = (Site("host", "server", ("server",)), Site("nic", "twin", ("twin",)))
 OUTLIER = 4.0
 #: One run is too short to show rarer ones, so this share is assumed where it shows fewer.
 FEWEST_OUTLIERS = 0.01
+STALL_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class Noise:
     noisier: float
     #: The deviation of the logarithm of the points' own noise.
     scatter: float
+    #: The share of the time in which the testbed stalls, and trials take 1.5 to 4 times as long.
+    stalls: float = 0.0
+    #: By what share the twin alone slows down in ten minutes.
+    own_drift: float = 0.0
+    #: If not zero, the sides share no blocks, and the twin was this share slower on its day.
+    offset: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -123,6 +131,8 @@ class Study:
         self._noise, self._seed, self._factor, self._share = noise, seed, factor, share
         self._random = np.random.default_rng([seed, round(100 * factor)])
         self._drift = self._random.normal()
+        #: When the last stall ends, and the logarithm of its slowdown.
+        self._stall = (0.0, 0.0)
 
     def play(self, points: Mapping[str, Sequence[Layout]], budget: float = 0) -> list[Comparison]:
         """At quick effort, or with a budget of this many times its planned time."""
@@ -135,7 +145,8 @@ class Study:
         ]
         pairs = [pair for own in measured for pair in pairing.all_pairs(own)]
         planned = dict.fromkeys(points, 4 if budget else 3)
-        return list(comparisons.judge(pairs, list(self.truth), planned).values())
+        caveats = [caveat for own in measured for caveat in stability.check(own)]
+        return list(comparisons.judge(pairs, planned, caveats=caveats).values())
 
     def _measure(
         self,
@@ -173,7 +184,8 @@ class Study:
                     pattern.metric,
                     sample=Sample.of(values),
                     values=values,
-                    blocks=[*cell.done],
+                    trials=[f"{id(cell)}-{repetition}" for repetition in cell.done],
+                    blocks=() if self._noise.offset else [*cell.done],
                 )
                 self.truth[result] = gain
                 yield result
@@ -186,6 +198,12 @@ class Study:
         self._drift = kept * self._drift + math.sqrt(1 - kept**2) * fresh
         side = (noise.noisier if site.placement == "nic" else 1) / math.hypot(noise.noisier, 1)
         outlier = OUTLIER * (self._random.random() < noise.outliers)
+        if noise.stalls and self._random.random() < noise.stalls * trial_s / STALL_S:
+            self._stall = (self.time_s + STALL_S, math.log(self._random.uniform(1.5, 4)))
+        if self.time_s < self._stall[0]:
+            gain -= self._stall[1]
+        if site.placement == "nic":
+            gain += math.log1p(-noise.offset) + math.log1p(-noise.own_drift * self.time_s / 600)
         rows = []
         for result, apart in zip(point.results, own, strict=True):
             # The results of one trial have half of its noise in common.

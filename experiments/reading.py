@@ -147,6 +147,12 @@ class Description:
     #: By label, the metrics that are another quantity under each of its values, and so are never
     #: compared across them.
     apart: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: The labels that follow from the accelerator, such as its driver. Sides that differ in any other
+    #: label were set up differently, and get no verdict.
+    accelerator_labels: tuple[str, ...] = ()
+    #: The levels at which the device works on one core; `{}` for every point. At other levels it may
+    #: use all of them. A setting called `workers`, `processes` or `threads` says so by itself.
+    one_core: Mapping[str, Level] | None = None
 
     def declared(self, kind: type[CheckT]) -> CheckT | None:
         """Return the experiment's cross-check of this kind, if it has one."""

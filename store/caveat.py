@@ -7,6 +7,9 @@ from typing import Literal
 
 from store.records import Level, Row
 
+#: Stands between the ids in the `check` of a row that has several caveats.
+SEPARATOR = "; "
+
 
 @dataclass(frozen=True)
 class Place:
@@ -21,7 +24,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Caveat:
-    """One doubt about numbers that still stand. It reaches `checks.csv` and the report.
+    """One doubt about some numbers. It withholds every verdict that it could reverse.
 
     A parser or a reader gives the first four fields. The analysis, which knows the whole run, gives
     the others.
@@ -41,6 +44,8 @@ class Caveat:
     #: The `Result`s that it touches, and the trials that show it.
     results: tuple[Hashable, ...] = ()
     trials: tuple[str, ...] = field(default=(), compare=False)
+    #: If it is about a difference between two sides, the results on the other side.
+    against: tuple[Hashable, ...] = ()
     #: Whether a comparison of a result that it touches must go without a verdict.
     voids: bool = False
     #: 1 if the results may look better than the device is, -1 if worse, and 0 if either.
@@ -57,5 +62,6 @@ class Caveat:
         """Return the row with this caveat in its `check` and `warning`, if it touches the row."""
         if self.metrics and row.metric not in self.metrics:
             return row
+        checks = dict.fromkeys(filter(None, [*row.check.split(SEPARATOR), self.check]))
         warning = f"{row.warning} {self.text}".strip()
-        return replace(row, check=row.check or self.check, warning=warning)
+        return replace(row, check=SEPARATOR.join(checks), warning=warning)

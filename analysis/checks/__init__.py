@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
-from analysis.caveats import at_point
-from analysis.checks import crosschecks, scaling, stability
+from analysis.caveats import at_point, kind
+from analysis.checks import crosschecks, failures, scaling, stability
 from analysis.results import Label, Result, present, tuples
 from analysis.run import Run
 from experiments.registry import describe
-from store.caveat import Caveat
+from store.caveat import SEPARATOR, Caveat
 
 
 def run_all(run: Run, results: Mapping[str, Sequence[Result]], label: Label = str) -> list[Caveat]:
@@ -19,6 +20,7 @@ def run_all(run: Run, results: Mapping[str, Sequence[Result]], label: Label = st
         caveats += scaling.check(own, facts[experiment])
         caveats += stability.busy_hosts(run, experiment, own, label)
         caveats += stability.check(own)
+        caveats += failures.check(run, experiment, own, label)
         caveats += _from_trials(run, experiment, own)
     return caveats
 
@@ -41,10 +43,21 @@ def _from_trials(run: Run, experiment: str, results: Sequence[Result]) -> Iterat
     ):
         for result in results_of[trial, metric]:
             if result.levels == present(factors, cells):
-                found[check or "log", id(result.same_point)].append((result, trial, warning))
+                for one in (check or "log").split(SEPARATOR):
+                    found[one, id(result.same_point)].append((result, trial, warning))
     for (check, _), rows in found.items():
         touched, trials, warnings = zip(*rows, strict=True)
         chief = next((result for result in touched if result.goal), touched[0])
-        yield at_point(
-            Caveat(check, warnings[0], trials=tuple(sorted(set(trials)))), chief, touched
+        known = kind(check)
+        caveat = Caveat(
+            check,
+            warnings[0],
+            remedy=known.remedy,
+            trials=tuple(sorted(set(trials))),
+            bias=known.bias,
+            max_factor=known.max_factor,
         )
+        if check == "software":
+            # The device gave this result either way. Only its accelerator's gain is in doubt.
+            caveat = replace(caveat, against=tuple(it for it in results if it.site == chief.site))
+        yield at_point(caveat, chief, touched)

@@ -3,12 +3,14 @@
 docs/statistics.md gives each check's reason. A check that lacks its other half stays silent.
 """
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from analysis import pairing
-from analysis.caveats import at_point, on_device
+from analysis.caveats import TOO_GOOD, TOO_POOR, at_point, on_device
 from analysis.results import MIN_SERVED, Label, Result
 from analysis.words import brief
 from experiments.reading import CipherCeiling, Primitives, SigningCeiling
@@ -53,6 +55,8 @@ def check(
             yield from _client_limit(result)
         pairs = pairing.with_host([each for each in own if each.placement != "host"], own)
         yield from _equal_shortfall(pairs)
+        compared = [(pair.ours[0], pair.theirs[0]) for pair in pairing.all_pairs(own)]
+        pairs = list(dict.fromkeys([*pairs, *compared]))
         yield from _gcm_version(pairs, facts[experiment], label)
         yield from _unlike_setup(pairs)
 
@@ -85,9 +89,13 @@ def _signing_rate(result: Result, speeds: Speeds) -> Iterator[Caveat]:
     if not signing:
         return
     best = pairing.best_first(signing)[0]
-    if result.mean > best.mean * _workers(result) * CEILING_SLACK:
+    ceiling = best.mean * _workers(result)
+    if result.mean > ceiling * CEILING_SLACK:
+        # Handshakes that were counted as full can be off only by what the ceiling does not cover.
+        max_factor = result.mean / ceiling if counted and ceiling else math.inf
         meaning = "They cannot all be full handshakes, unless the signing rate is too low."
         if not counted and declared.resumed and result.has(declared.resumed):
+            max_factor = 1.0  # They were meant to be resumed.
             meaning = (
                 "These are resumed sessions, and say nothing about the cost of a full handshake."
             )
@@ -96,7 +104,8 @@ def _signing_rate(result: Result, speeds: Speeds) -> Iterator[Caveat]:
             f"makes only {brief(best.mean)} {best.levels['algorithm']} signatures a second "
             f"for each worker. {meaning}"
         )
-        yield at_point(_caveat("signing-rate", message), result, result.same_point.values())
+        caveat = replace(_caveat("signing-rate", message, bias=TOO_GOOD), max_factor=max_factor)
+        yield at_point(caveat, result, result.same_point.values())
 
 
 def slowest_link(result: Result, facts: Facts) -> tuple[float, str] | None:
@@ -117,7 +126,7 @@ def _link_rate(result: Result, facts: Facts, label: Label) -> Iterator[Caveat]:
             f"link of {label(link[1])} carries {brief(link[0], 'bit/s')}. The traffic took another "
             "path, or the link is virtual and its rate nominal."
         )
-        caveat = _caveat("link-rate", message, "Check the addresses in the inventory.")
+        caveat = _caveat("link-rate", message, "Check the addresses in the inventory.", TOO_GOOD)
         yield at_point(caveat, result, result.same_point.values())
 
 
@@ -145,7 +154,9 @@ def _cipher_speed(result: Result, speeds: Speeds) -> Iterator[Caveat]:
             f"the cipher alone at no more than {brief(ceiling, 'bit/s')} there. The traffic was "
             "not all encrypted, or another implementation or more cores did the work."
         )
-        yield at_point(_caveat("cipher-speed", message), result, result.same_point.values())
+        yield at_point(
+            _caveat("cipher-speed", message, bias=TOO_GOOD), result, result.same_point.values()
+        )
 
 
 def _timeout(result: Result) -> Iterator[Caveat]:
@@ -169,7 +180,7 @@ def _timeout(result: Result) -> Iterator[Caveat]:
             "replies are left out, so the true latency is higher."
         )
         yield at_point(
-            _caveat("timeout", message, "Raise the time-out.", bias=1), result, latencies
+            _caveat("timeout", message, "Raise the time-out.", TOO_GOOD), result, latencies
         )
 
 
@@ -185,7 +196,9 @@ def _client_limit(result: Result) -> Iterator[Caveat]:
         return
     if sign := client_limit({name: each.mean for name, each in result.same_point.items()}):
         message = f"{sign}, so {result.device_label} may do better."
-        caveat = _caveat("client-limit", message, "Use a faster client, or more connections.", -1)
+        caveat = _caveat(
+            "client-limit", message, "Use a faster client, or more connections.", TOO_POOR
+        )
         yield at_point(caveat, result, result.same_point.values())
 
 
@@ -200,7 +213,8 @@ def _equal_shortfall(pairs: Pairs) -> Iterator[Caveat]:
                 "generator or the path, not to either device."
             )
             both = [*nic.same_point.values(), *host.same_point.values()]
-            yield at_point(_caveat("equal-shortfall", message, bias=-1), nic, both)
+            caveat = _caveat("equal-shortfall", message, "Use a faster client.", TOO_POOR)
+            yield at_point(caveat, nic, both)
 
 
 def is_gcm_benchmark(result: Result) -> bool:
@@ -235,19 +249,39 @@ def _gcm_version(pairs: Pairs, facts: Facts, label: Label) -> Iterator[Caveat]:
                 f"finishes each message; that of {versions[part]} on {label(part)} does not. This "
                 f"favours {label(part)}, several times over on small messages."
             )
-            caveat = _caveat("gcm-version", message, "Use one version on both.")
-            yield on_device(caveat, [nic for nic, _ in own])
+            bias = TOO_GOOD if part == devices[0] else TOO_POOR
+            caveat = _caveat("gcm-version", message, "Use one version on both.", bias)
+            yield _between(caveat, own)
+
+
+def unlike_labels(ours: Result, theirs: Result) -> list[str]:
+    """Return the labels which show that two results were not measured in the same way."""
+    description = ours.description
+    excused = [*description.apart]
+    if ours.accelerator != theirs.accelerator:
+        excused += description.accelerator_labels
+    return [
+        name
+        for name, value in ours.labels.items()
+        if theirs.labels.get(name, value) != value and name not in excused
+    ]
 
 
 def _unlike_setup(pairs: Pairs) -> Iterator[Caveat]:
-    touched: dict[tuple[str, str], list[Result]] = {}
+    touched: dict[tuple[str, str], list[tuple[Result, Result]]] = {}
     for nic, host in pairs:
-        for name, value in nic.labels.items():
-            if host.labels.get(name, value) != value and name not in nic.description.apart:
-                message = (
-                    f"{nic.device_label} ran with {name}={value} and {host.device_label} with "
-                    f"{name}={host.labels[name]}, so more than the placement differs between them."
-                )
-                touched.setdefault((nic.device, message), []).append(nic)
-    for (_, message), results in touched.items():
-        yield on_device(_caveat("unlike-setup", message), results)
+        for name in unlike_labels(nic, host):
+            message = (
+                f"{nic.device_label} ran with {name}={nic.labels[name]} and {host.device_label} with "
+                f"{name}={host.labels[name]}, so more than the placement differs between them."
+            )
+            touched.setdefault((nic.device, message), []).append((nic, host))
+    for (_, message), own in touched.items():
+        caveat = _caveat("unlike-setup", message, "Set up both in the same way.")
+        yield _between(replace(caveat, voids=True), own)
+
+
+def _between(caveat: Caveat, pairs: Pairs) -> Caveat:
+    """Place a caveat on the first results of these pairs, for when they are held against the second."""
+    ours, theirs = zip(*pairs, strict=True)
+    return on_device(replace(caveat, against=tuple(dict.fromkeys(theirs))), ours)

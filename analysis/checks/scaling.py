@@ -4,15 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from analysis.caveats import at_point
+from analysis.caveats import TOO_POOR, at_point
 from analysis.checks.crosschecks import BUSY, Facts, client_limit, slowest_link
-from analysis.results import MIN_SERVED, Result
+from analysis.results import MIN_SERVED, WORKERS, Result
 from analysis.words import brief, counted
 from store.caveat import Caveat
 
-#: The settings that count workers.
-WORKERS = ("workers", "processes", "threads")
-#: At least twice the workers must bring this factor.
+#: Each doubling of the workers, up to the number of cores, must bring this factor.
 MIN_GAIN = 1.2
 #: A link is full at this share of its rate, as headers take the rest.
 FULL_LINK = 0.85
@@ -27,20 +25,25 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
                 series[factor, (result.site, result.metric, result.without(factor))][result] = count
     for (factor, _), counts in series.items():
         fewest, most = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
-        means = [result.mean for result in counts]
-        if counts[most] >= 2 * counts[fewest] and max(means) < MIN_GAIN * fewest.mean:
+        best = max(result.mean for result in counts)
+        usable = min(counts[most], most.device_cores or counts[most])
+        expected = MIN_GAIN ** max(1, math.log2(usable / counts[fewest]))
+        if counts[most] >= 2 * counts[fewest] and best < expected * fewest.mean:
             limit, is_own = _likely_limit(most, counts[fewest], facts)
             caveat = Caveat(
                 "no-scaling",
                 f"{most.device_label} gained little or nothing from {counts[fewest]} to "
-                f"{counts[most]} {factor} ({brief(min(means), most.unit)} to "
-                f"{brief(max(means), most.unit)}), so something else is the limit. {limit}",
+                f"{counts[most]} {factor} (from {brief(fewest.mean, most.unit)} to at most "
+                f"{brief(best, most.unit)}), so something else is the limit. {limit}",
+                remedy="" if is_own else "Use a faster client or link, or more connections.",
                 kind="cross-check",
                 trials=tuple(trial for result in counts for trial in result.trials),
-                bias=-1,
+                bias=TOO_POOR,
                 max_factor=1.0 if is_own else math.inf,
             )
-            yield at_point(caveat, most, counts)
+            # Whatever holds back the rate also makes the requests wait.
+            goals = [it for result in counts for it in result.same_point.values() if it.goal]
+            yield at_point(caveat, most, goals)
 
 
 def _should_scale(result: Result) -> bool:

@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from analysis.caveats import at_point, on_device
+from analysis.caveats import TOO_POOR, at_point, on_device
 from analysis.pairing import grouped
 from analysis.results import SERVER, Label, Result
 from analysis.run import Run
@@ -72,17 +72,20 @@ def busy_hosts(
             took_part = (counted["device"] == host) | (host in run.devices("client"))
             behind_gateway = (counted["placement"] == "split") & (host == SERVER)
             slowed = set(counted["trial"][took_part | behind_gateway])
+            total = run.facts(experiment).get(host, {}).get("cores") or 0
             if cores >= MIN_BUSY_CORES and slowed:
                 yield Caveat(
                     "busy-host",
                     f"{label(host)} had {brief(cores)} cores busy before launch {launch} began, "
                     "which may have slowed its trials.",
-                    remedy=f"Stop the other work, then use redo={experiment}.",
+                    remedy="Stop the other work.",
                     kind="stability",
                     place=Place(experiment, host),
                     results=tuple(each for each in results if not slowed.isdisjoint(each.trials)),
                     trials=tuple(sorted(slowed)),
-                    bias=-1,
+                    bias=TOO_POOR,
+                    # The trials had at least the cores that were left.
+                    max_factor=total / (total - cores) if total > cores else math.inf,
                 )
 
 

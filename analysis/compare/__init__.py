@@ -7,8 +7,8 @@ another's `qat`. The metrics are each experiment's goals, from valid trials only
 
 There is a warning when a run is emulated, when only one is imported, when a parameter (such as a
 trial's length) or a label (such as kernel against user-space ESP) differs, when the two OpenSSL
-versions' AES-GCM benchmarks do different work, and when results have no counterpart. A warning does
-not change the exit status.
+versions' AES-GCM benchmarks do different work, and when results have no counterpart. Each run's own
+warnings are repeated. A change that a warning could reverse gets no verdict, and is no regression.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,7 @@ from typing import Any
 
 import pandas as pd
 
+from analysis.caveats import CaveatIndex
 from analysis.compare import differences, regressions, runs
 from analysis.compare.differences import FactDifference
 from analysis.compare.regressions import Change
@@ -85,10 +86,13 @@ def compare(
                 f"{ours} and {theirs}). "
                 "Measure the same sweep in both, or match their devices with --pair."
             )
+    between = {match.new.name: list(differences.caveats(match)) for match in matches}
+    within = [each.assessment.caveats for each in named]
+    index = CaveatIndex([caveat for own in (*within, *between.values()) for caveat in own])
     return SideBySide(
         named,
-        regressions.changes(matches, threshold),
+        regressions.changes(matches, index, threshold),
         [each for match in matches for each in differences.facts(match)],
-        {match.new.name: list(differences.caveats(match)) for match in matches},
+        between,
         threshold,
     )

@@ -5,8 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from analysis.checks.crosschecks import is_gcm_benchmark, openssl_version, times_whole_gcm
+from analysis import words
+from analysis.caveats import TOO_GOOD, TOO_POOR
+from analysis.checks.crosschecks import (
+    is_gcm_benchmark,
+    openssl_version,
+    times_whole_gcm,
+    unlike_labels,
+)
 from analysis.compare.runs import Match, NamedRun
+from analysis.pairing import grouped
 from analysis.results import Result
 from experiments.registry import describe
 from store.caveat import Caveat, Place
@@ -62,6 +70,8 @@ def caveats(match: Match) -> Iterator[Caveat]:
     """Yield the reasons why a change may not be the device's."""
     new, old = match.new, match.baseline
     yield from _origins(new, old)
+    yield from _own_caveats(old)
+    yield from _own_caveats(new)
     for experiment in dict.fromkeys([*new.results, *old.results]):
         pairs = [pair for pair in match.results if pair[0].experiment == experiment]
         if experiment in new.results and experiment in old.results:
@@ -75,6 +85,14 @@ def caveats(match: Match) -> Iterator[Caveat]:
             only = new if experiment in new.results else old
             found = [Caveat("unpaired", f"Only {only.name} has this experiment.")]
         yield from (replace(caveat, place=Place(experiment)) for caveat in found)
+
+
+def _own_caveats(named: NamedRun) -> Iterator[Caveat]:
+    """Yield a line for each kind of caveat in each experiment of one run."""
+    kinds = grouped(named.assessment.caveats, lambda it: (it.place.experiment, it.check))
+    for (experiment, check), own in kinds.items():
+        count = words.counted(len(own), f"{check} warning")
+        yield Caveat(check, f"{named.name} has {count}: {own[0].text}", place=Place(experiment))
 
 
 def _origins(new: NamedRun, old: NamedRun) -> Iterator[Caveat]:
@@ -104,9 +122,14 @@ def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
                 unlike[name][1].add(theirs[name])
     for name, values in sorted(unlike.items()):
         here, there = (", ".join(sorted(each, key=lambda s: (len(s), s))) for each in values)
+        # A parameter, such as a trial's length, does not change what is measured. A label does.
+        void = [pair for pair in pairs if name in unlike_labels(*pair)]
         yield Caveat(
             "unlike-setup",
             f"The protocols differ: {name} is {here} in {new.name}, and {there} in {old.name}.",
+            results=tuple(result for result, _ in void),
+            against=tuple(reference for _, reference in void),
+            voids=True,
         )
 
 
@@ -120,8 +143,8 @@ def _protocol(named: NamedRun, result: Result) -> dict[str, str]:
 
 
 def _gcm_versions(new: NamedRun, old: NamedRun, experiment: str, pairs: Pairs) -> Iterator[Caveat]:
-    timed = [(ours.device, theirs.device) for ours, theirs in pairs if is_gcm_benchmark(ours)]
-    for device, other in dict.fromkeys(timed):
+    timed = [pair for pair in pairs if is_gcm_benchmark(pair[0])]
+    for (device, other), own in grouped(timed, lambda it: (it[0].device, it[1].device)).items():
         ours = openssl_version(new.run.facts(experiment), device)
         theirs = openssl_version(old.run.facts(experiment), other)
         if {times_whole_gcm(ours), times_whole_gcm(theirs)} == {True, False}:
@@ -129,6 +152,9 @@ def _gcm_versions(new: NamedRun, old: NamedRun, experiment: str, pairs: Pairs) -
                 "gcm-version",
                 f"AES-GCM on {device} is not comparable: the benchmarks of OpenSSL {ours} "
                 f"({new.name}) and {theirs} ({old.name}) do different work.",
+                results=tuple(result for result, _ in own),
+                against=tuple(reference for _, reference in own),
+                bias=TOO_POOR if times_whole_gcm(ours) else TOO_GOOD,
             )
 
 

@@ -1,6 +1,7 @@
 """Several runs seen as one, so that the ordinary figures draw them on the same axes."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -21,6 +22,9 @@ class Overlay(Run):
             for name, device in named.run.manifest.devices.items()
         }
         self.manifest = Manifest("comparison", devices)
+
+    def facts(self, experiment: str) -> dict[str, dict[str, Any]]:
+        return {}
 
     def _table(self, experiment: str, suffix: str) -> pd.DataFrame:
         tables = self._tables.setdefault(experiment, {})

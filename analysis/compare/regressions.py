@@ -1,10 +1,12 @@
 """How much each result has changed, and whether that is a regression."""
 
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from analysis.caveats import CaveatIndex
 from analysis.compare.runs import Match
 from analysis.results import Result, spell
 from analysis.statistics.intervals import CONFIDENCE, difference, ratio
@@ -42,16 +44,18 @@ class Change:
     joint_high: float = math.nan
     verdict: Verdict
     regression: bool
+    #: The id of the caveat that could reverse the change, which then has no verdict.
+    withheld: str = ""
     note: str = ""
     #: The levels that `point` spells out. They are no column.
     levels: Mapping[str, Level] = field(default_factory=dict)
 
     @property
     def testable(self) -> bool:
-        return self.verdict != "single run"
+        return self.verdict != "single run" and not self.withheld
 
 
-def changes(matches: Sequence[Match], threshold: float) -> list[Change]:
+def changes(matches: Sequence[Match], caveats: CaveatIndex, threshold: float) -> list[Change]:
     """Return a change for each pair of results, and for each result that was lost.
 
     Of a hundred 95% intervals some miss by chance, so a regression must pass Bonferroni's.
@@ -61,7 +65,9 @@ def changes(matches: Sequence[Match], threshold: float) -> list[Change]:
     joint_confidence = 1 - ALPHA / max(tests, 1)
     found = []
     for match in matches:
-        found += [_measured(match, *pair, joint_confidence, threshold) for pair in match.results]
+        for new, old in match.results:
+            change = _measured(match, new, old, joint_confidence, threshold)
+            found.append(_unless_withheld(change, new, old, caveats))
         found += [replace(_lost(match, old, old), note=reason) for old, reason in match.lost]
     return found
 
@@ -103,6 +109,25 @@ def _measured(
         joint_high=joint.high,
         verdict=_verdict(new, old, CONFIDENCE),
         regression=large and _verdict(new, old, joint_confidence) == "worse",
+    )
+
+
+def _unless_withheld(change: Change, new: Result, old: Result, caveats: CaveatIndex) -> Change:
+    """Take the verdict from a change that a caveat of either run could reverse, as the advice does."""
+    if change.verdict == "single run":
+        return change
+    leader, other = (new, old) if new.sign * (new.mean - old.mean) > 0 else (old, new)
+    lead = sys.float_info.max
+    if change.verdict in ("better", "worse") and change.low > 0:
+        lead = min(abs(math.log(change.low)), abs(math.log(change.high)))
+    if not (obstacles := caveats.could_undo(leader, other, lead)):
+        return change
+    return replace(
+        change,
+        verdict="no clear difference",
+        regression=False,
+        withheld=obstacles[0].check,
+        note=obstacles[0].text,
     )
 
 

@@ -5,7 +5,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from analysis import pairing, results
+from analysis import pairing
+from analysis.assessment import Assessment
 from analysis.results import Result
 from analysis.run import Run
 from analysis.tables import tidy
@@ -18,12 +19,14 @@ class NamedRun:
     run: Run
 
     @functools.cached_property
+    def assessment(self) -> Assessment:
+        return Assessment(self.run)
+
+    @functools.cached_property
     def results(self) -> dict[str, list[Result]]:
         """By experiment, the results that serve a goal."""
-        return {
-            experiment: [result for result in results.load(self.run, experiment) if result.goal]
-            for experiment in self.run.experiments
-        }
+        by_experiment = self.assessment.results.items()
+        return {name: [result for result in own if result.goal] for name, own in by_experiment}
 
 
 @dataclass(frozen=True)

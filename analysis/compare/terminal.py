@@ -61,7 +61,7 @@ def _table(*columns: str) -> Table:
 
 def _changes(console: Console, changes: Sequence[Change], everything: bool) -> None:
     first = changes[0]
-    counts = Counter(change.verdict for change in changes)
+    counts = Counter("withheld" if change.withheld else change.verdict for change in changes)
     title = (
         f"{first.experiment}: {first.device} of {first.run} / {first.baseline_device} of "
         f"{first.baseline}"
@@ -77,6 +77,8 @@ def _changes(console: Console, changes: Sequence[Change], everything: bool) -> N
         column.no_wrap = True
     for change in shown:
         verdict = _text(change.verdict, _COLOURS.get(change.verdict, ""))
+        if change.withheld:
+            verdict = _text(f"withheld: {change.withheld}")
         if change.regression:
             verdict = _text(words.clipped(f"REGRESSION {change.note}", _LONGEST_VALUE), "bold red")
         table.add_row(

@@ -141,7 +141,7 @@ def exp(power: float) -> float:
     return math.inf if power > math.log(sys.float_info.max) else math.exp(power)
 
 
-def welch(errors: Sequence[tuple[float, int]]) -> tuple[float, float]:
+def _welch(errors: Sequence[tuple[float, int]]) -> tuple[float, float]:
     """Return the standard error of a sum of independent means, and its degrees of freedom.
 
     Each mean is given as its standard error and its count.
@@ -155,5 +155,5 @@ def welch(errors: Sequence[tuple[float, int]]) -> tuple[float, float]:
 def _half_width(errors: Sequence[tuple[float, int]], confidence: float) -> float:
     if any(n < 2 or math.isnan(error) for error, n in errors):
         return math.nan
-    error, degrees_of_freedom = welch(errors)
+    error, degrees_of_freedom = _welch(errors)
     return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2)) * error

@@ -14,10 +14,11 @@ from analysis.statistics.intervals import Estimate, Sample
 
 #: The chance of any false verdict in a NIC's whole table.
 ALPHA = 0.05
-#: The least factor that decides anything: between repeated points, and between single runs.
-MIN_FACTOR = 1.02
-MIN_FACTOR_OF_SINGLE_RUNS = 1.25
-#: The standard deviation of a trial's logarithm where too few repetitions show it: a noisy machine's.
+#: A verdict must show at least this factor. Stalls, drift and the days between two runs make
+#: smaller differences between equal devices.
+MIN_FACTOR = 1.1
+#: The standard deviation of a trial's logarithm that is assumed for a single run, only to say how
+#: many repetitions would settle it. It is that of a noisy machine.
 ASSUMED_NOISE = 0.2
 
 PAIRED, UNPAIRED, SINGLE_RUN = "paired", "unpaired", "single run"
@@ -62,10 +63,18 @@ class Gain:
 
     def p_value(self, null: float = 0.0) -> float:
         """Return the p-value of a true gain of at most `null`, wherever the schedule stopped."""
-        if self.standard_error == 0:
-            return float(self.value <= null)
-        t = (null - self.value) / self.standard_error
-        return min(1.0, self.look_penalty * float(stdtr(self.degrees_of_freedom, t)))
+        return min(1.0, self.look_penalty * self._tail(null))
+
+    def threshold_p_value(self) -> float:
+        """Return the p-value of the true factor being within `MIN_FACTOR`, for a lead of this side.
+
+        It is TREAT (McCarthy and Smyth, 2009).
+        """
+        threshold = math.log(MIN_FACTOR)
+        return min(1.0, self.look_penalty * (self._tail(threshold) + self._tail(-threshold)))
+
+    def _tail(self, null: float) -> float:
+        return float(stdtr(self.degrees_of_freedom, (null - self.value) / self.standard_error))
 
     def lower_limit(self, miss_rate: float = 0.025) -> float:
         return self.value + float(stdtrit(self.degrees_of_freedom, miss_rate)) * self.standard_error
@@ -112,13 +121,14 @@ class BestOfTest:
 
     @functools.cached_property
     def p_value(self) -> float:
-        """The two-sided p-value of there being no difference."""
-        return min(1.0, 2 * min(self._one_sided_p_values(0.0)))
-
-    @property
-    def large_enough(self) -> bool:
-        least = MIN_FACTOR_OF_SINGLE_RUNS if self.single_run else MIN_FACTOR
-        return abs(self.gain.value) >= math.log(least)
+        """The p-value of neither side being better by `MIN_FACTOR`. Single runs have none."""
+        if self.single_run:
+            return math.nan
+        p_values = (
+            settings * max(gain.threshold_p_value() for gain in gains)
+            for gains, settings in self._directions
+        )
+        return min(1.0, *p_values)
 
     @functools.cached_property
     def ratio(self) -> Estimate:
@@ -136,10 +146,14 @@ class BestOfTest:
         """Return whether two one-sided tests show that the sides lie within this factor."""
         if self.single_run or self.gain.linear:
             return False
-        return max(self._one_sided_p_values(-math.log(margin))) <= ALPHA
+        return all(
+            settings * gain.p_value(-math.log(margin)) <= ALPHA
+            for gains, settings in self._directions
+            for gain in gains
+        )
 
     def is_settled(self, p_needed: float, margin: float) -> bool:
-        return (self.p_value <= p_needed and self.large_enough) or self.is_within(margin)
+        return self.p_value <= p_needed or self.is_within(margin)
 
     def blocks_to_settle(self, p_needed: float, margin: float) -> int | None:
         """Return about how many more blocks would settle it, if they showed the same gain and noise."""
@@ -153,26 +167,20 @@ class BestOfTest:
     def detectable_factor(self, p_needed: float) -> float:
         """Return the least true factor that would be decided nine times in ten."""
         gain = self.gain
-        miss_rate = p_needed / 2 / gain.look_penalty
-        return intervals.exp(2 * gain.value - gain.lower_limit(miss_rate) - gain.lower_limit(0.1))
+        miss_rate = p_needed / gain.look_penalty
+        noise_needs = 2 * gain.value - gain.lower_limit(miss_rate) - gain.lower_limit(0.1)
+        return MIN_FACTOR * intervals.exp(noise_needs)
 
     @property
     def _directions(self) -> list[tuple[Sequence[Gain], int]]:
         """Each side's gains, with the number of settings from which its best was picked."""
         return [(self.ours, len(self.theirs)), (self.theirs, len(self.ours))]
 
-    def _one_sided_p_values(self, null: float) -> list[float]:
-        return [
-            settings * max(gain.p_value(null) for gain in gains)
-            for gains, settings in self._directions
-        ]
-
 
 def best_against_best(
     sides: Sequence[tuple[Sequence[Repetitions], Sequence[Repetitions]]],
     sign: int,
     planned_blocks: float = math.inf,
-    single_run_noise: float = ASSUMED_NOISE,
 ) -> list[BestOfTest]:
     """Test each pair of sides. The pairs must be of one kind, since they share a variance prior.
 
@@ -185,7 +193,7 @@ def best_against_best(
         needed |= dict.fromkeys((other, theirs[0]) for other in ours)
     gains = _paired_gains(list(needed))
     for pair in needed:
-        gain = gains.get(pair) or _unpaired_gain(pair[0].sample, pair[1].sample, single_run_noise)
+        gain = gains.get(pair) or _unpaired_gain(pair[0].sample, pair[1].sample)
         extra_blocks = int(max(0, gain.blocks - planned_blocks))
         gains[pair] = replace(gain, value=sign * gain.value, extra_blocks=extra_blocks)
 
@@ -236,16 +244,18 @@ def _paired_gains(
     }
 
 
-def _unpaired_gain(ours: Sample, theirs: Sample, single_run_noise: float) -> Gain:
+def _unpaired_gain(ours: Sample, theirs: Sample) -> Gain:
     blocks = min(ours.n, theirs.n)
     linear = not min(ours.mean, theirs.mean) > 0
     larger = max(abs(ours.mean), abs(theirs.mean)) or 1.0
     value = (ours.mean - theirs.mean) / larger if linear else math.log(ours.mean / theirs.mean)
     if blocks < 2:
         # No noise on the log scale says how often a value is zero by chance.
-        error = math.inf if linear else single_run_noise * math.sqrt(1 / ours.n + 1 / theirs.n)
+        error = math.inf if linear else ASSUMED_NOISE * math.sqrt(1 / ours.n + 1 / theirs.n)
         return Gain(value, error, math.inf, blocks, SINGLE_RUN, linear=linear)
+    # Welch's degrees of freedom trust a side that is quiet by luck, so the smaller side's are taken.
     errors = [
-        (each.standard_error / (larger if linear else each.mean), each.n) for each in (ours, theirs)
+        max(each.sd / (larger if linear else each.mean), noise.RESOLUTION) / math.sqrt(each.n)
+        for each in (ours, theirs)
     ]
-    return Gain(value, *intervals.welch(errors), blocks, UNPAIRED, linear=linear)
+    return Gain(value, math.hypot(*errors), blocks - 1, blocks, UNPAIRED, linear=linear)

@@ -13,11 +13,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import NullLocator
 from matplotlib.transforms import blended_transform_factory
 
-from analysis import words
+from analysis import caveats, words
 from analysis.answer import Answer, Series
-from analysis.comparisons import Comparison
+from analysis.comparisons import CORE, Comparison
 from analysis.results import spell
-from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNDECIDED
+from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNDECIDED, WITHHELD
 from figures.kit import theme
 from figures.kit.page import FORMATS
 from figures.kit.style import Style
@@ -30,6 +30,7 @@ _LOOKS = {
     KEEP: ("Keep on the host", "#0064a0", "<"),
     EQUIVALENT: ("Equivalent", "#555555", "o"),
     UNDECIDED: ("Undecided", "#888888", "x"),
+    WITHHELD: ("A single run, so no verdict", "#555555", "D"),
 }
 #: A ratio beyond this is drawn at the edge.
 _FARTHEST = 1000
@@ -61,7 +62,7 @@ def draw(
 
 
 def _draw_axes(axes: Axes, lines: Lines, margin: float) -> None:
-    shown = [abs(math.log(_gain(row)[0])) for _, rows in lines for row in rows]
+    shown = [abs(math.log(_gain(row)[0])) for _, rows in lines for row in _fair(rows)]
     reach = max(2.2, math.exp(max(shown, default=0) * 1.15))
     axes.set(xscale="log", xlim=(1 / reach, reach), ylim=(len(lines) - 0.4, -0.6))
     axes.axvspan(1 / margin, margin, color="#eeeeee", linewidth=0)
@@ -81,15 +82,19 @@ def _draw_axes(axes: Axes, lines: Lines, margin: float) -> None:
 def _draw_ratios(axes: Axes, lines: Lines) -> None:
     by_look = defaultdict(list)
     for y, (_, rows) in enumerate(lines):
-        for number, row in enumerate(rows):
-            offset = 0.6 * ((number + 0.5) / len(rows) - 0.5)
-            weak = bool(row.weighty_caveats) or row.single_run
-            by_look[row.outcome, weak].append((y + offset, *_gain(row)))
-    for (kind, weak), marks in by_look.items():
+        fair = _fair(rows)
+        for number, row in enumerate(fair):
+            offset = 0.6 * ((number + 0.5) / len(fair) - 0.5)
+            by_look[row.outcome].append((y + offset, *_gain(row)))
+        if rows and not fair:
+            reason = words.lower(caveats.title(rows[0].obstacles[0].check))
+            box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8}
+            axes.text(1, y, f"No verdict: {reason}", size=6, ha="center", va="center", bbox=box)
+    for kind, marks in by_look.items():
         _, colour, marker = _LOOKS[kind]
         ys, values, lows, highs = zip(*marks, strict=True)
         axes.hlines(ys, lows, highs, color=colour, linewidth=0.6)
-        fill = "white" if weak else colour
+        fill = "white" if kind == WITHHELD else colour
         axes.plot(values, ys, marker, color=colour, mfc=fill, markersize=3.4, mew=0.6)
 
 
@@ -100,11 +105,10 @@ def _draw_labels(figure: Figure, lines: Lines) -> None:
         if not rows:
             figure.add_artist(Rectangle((0, y - 0.45), 1, 0.9, color="#dde3ea", transform=across))
         x = 0.025 if rows else 0.01
-        figure.text(x, y, words.clipped(name, 62), size=6.3, va="center", transform=across)
-    hollow = ("Hollow: a single run, or in doubt", "#555555", ">")
+        figure.text(x, y, words.clipped(name, 70), size=6.3, va="center", transform=across)
     handles = [
         Line2D([], [], color=colour, marker=marker, label=name, linewidth=0, mew=0.6)
-        for name, colour, marker in (*_LOOKS.values(), hollow)
+        for name, colour, marker in _LOOKS.values()
     ]
     handles[-1].set_markerfacecolor("white")
     figure.legend(handles=handles, loc="upper right", ncols=len(handles), fontsize=6.5)
@@ -118,11 +122,18 @@ def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Comparison]]]:
             drawn = []
             for series in sorted(own, key=_line_order):
                 name = ", ".join(filter(None, [series.workload, series.goal]))
+                if all(each.scope == CORE for each in series.comparisons):
+                    name += " (core for core)"
                 if known := [each for each in series.comparisons if each.ratio.value >= 0]:
                     drawn.append((name, known))
             if drawn:
                 lines += [(f"{topic}, on {answer.subject}", []), *drawn]
     return lines
+
+
+def _fair(rows: Sequence[Comparison]) -> list[Comparison]:
+    """The ratio of a comparison that a caveat could reverse would mislead, so it is not drawn."""
+    return [row for row in rows if not row.withheld or row.lacks_only_repetitions]
 
 
 def _line_order(series: Series) -> tuple[str, str, str]:

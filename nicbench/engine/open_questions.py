@@ -51,10 +51,11 @@ class Questions:
             for pair in pairing.at_best_settings(results):
                 if pair.ours[0].placement != "host":
                     workload_of[pair] = index
-        for pair, test in comparisons.run_tests(workload_of, (), self._planned_blocks).items():
+        for pair, test in comparisons.run_tests(workload_of, self._planned_blocks).items():
             both_zero = test.gain.linear and test.gain.value == 0
             if not (both_zero or test.is_settled(self._p_needed, self._margin)):
-                rank = (abs(test.gain.value) <= math.log(self._margin), test.p_value)
+                p_value = 1.0 if test.single_run else test.p_value
+                rank = (abs(test.gain.value) <= math.log(self._margin), p_value)
                 index = workload_of[pair]
                 self._open[index] = min(rank, self._open.get(index, rank))
 

@@ -51,16 +51,17 @@ def _paragraphs(sources: Sources, found: Answer) -> Iterator[Paragraph]:
     for verdict, heading in HEADINGS.items():
         statements = found.saying(verdict)
         for position, statement in enumerate(statements[:most], 1):
-            warning = answer.SAY.warning(caveats.links(sources, statement.weighty_caveats))
             more = None
             if position == most < len(statements):
                 anchor = caveats.anchor(sources, statements[most])
                 more = Ref("advice", f"The table has {len(statements) - most} more", anchor)
-            text = SAY.statement(answer.SAY.statement(statement), warning, more)
+            text = SAY.statement(answer.SAY.statement(statement), more)
             yield Paragraph(text, f"{heading}{subject}:" if position == 1 else "", tone=verdict)
-    if rest := SAY.without_verdict(found, answer.SAY):
-        heading = "The rest" if found.statements else "No winner"
-        yield Paragraph(rest, f"{heading}{subject}:", tone=UNDECIDED)
+    heading = "The rest" if found.statements else "No winner"
+    yield from (
+        Paragraph(sentence, "" if position else f"{heading}{subject}:", tone=UNDECIDED)
+        for position, sentence in enumerate(found.other_sentences())
+    )
 
 
 def _gaps(sources: Sources) -> Text:
@@ -107,8 +108,8 @@ def _rows(sources: Sources, statement: Statement) -> Iterator[TableRow]:
             name,
             TableCell(levels.verdict, tone=levels.verdict),
             TableCell(
-                words.capital(str(SAY.where_and_lead(levels, answer.SAY))),
-                SAY.range_detail(own, touching, card_cost, host_cost),
+                words.capital(str(SAY.where_and_lead(statement, levels, answer.SAY))),
+                SAY.range_detail(touching, card_cost, host_cost),
                 links=caveats.links(sources, touching),
             ),
             comparisons.SAY.ratios(own),

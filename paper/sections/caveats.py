@@ -61,7 +61,7 @@ def blocks(sources: Sources) -> Iterator[Block]:
         )
         for check, own in kinds.items()
     ]
-    caption = "What is doubtful, and whether it could change the advice."
+    caption = "What is doubtful, and which verdicts it withholds."
     yield Table(TABLE, caption, ["Cause", "Finding", "Advice"], "ppp", body, wide=True)
 
 
@@ -74,10 +74,8 @@ def full_lists(sources: Sources) -> Iterator[Table]:
 
     def effect(caveat: Caveat) -> TableCell:
         touched = sources.assessment.touched_by(caveat)
-        changed = [
-            it for it in sources.assessment.could_change(caveat) if it in links_by_comparison
-        ]
-        found = list(dict.fromkeys(filter(None, map(links_by_comparison.get, changed or touched))))
+        changed = sources.assessment.could_change(caveat)
+        found = list(dict.fromkeys(filter(None, map(links_by_comparison.get, touched))))
         return TableCell(SAY.effect(touched, changed, found), links=found)
 
     for number, (check, own) in enumerate(by_kind(sources).items(), 1):

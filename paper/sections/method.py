@@ -9,7 +9,7 @@ from analysis import words
 from analysis.pairing import grouped
 from analysis.results import ACCELERATORS
 from analysis.run import describe
-from analysis.statistics.significance import MIN_FACTOR, MIN_FACTOR_OF_SINGLE_RUNS
+from analysis.statistics.significance import MIN_FACTOR
 from analysis.tables import csvfile
 from analysis.text import Ref, Text
 from paper import document, files
@@ -43,7 +43,7 @@ def section(sources: Sources) -> Section:
             for name in experiments
         ]
     harmonic = any("harmonic" in set(sources.summary(name)["average"]) for name in experiments)
-    statistics = SAY.statistics(harmonic, MIN_FACTOR, MIN_FACTOR_OF_SINGLE_RUNS, sources.run.margin)
+    statistics = SAY.statistics(harmonic, MIN_FACTOR, sources.run.margin)
     return Section("method", "Method", [*procedure, Paragraph(statistics, "Statistics."), table])
 
 

@@ -36,7 +36,7 @@ def hashed(path, ratios):
 def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
     sentence = (
-        "Cryptographic primitives, SHA-256 hashing: offload up to 256 B, where the card has 1.5 to "
+        "Cryptographic primitives, SHA-256 hashing: core for core, offload up to 256 B, where the card has 1.5 to "
         "3.0 times the throughput; keep on the host from 1 KiB up, where the host has 2.0 to 4.0 "
         "times the throughput."
     )
@@ -47,17 +47,20 @@ def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(t
 
 def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     said = words.plain(text(read(hashed(tmp_path, {64: 3, 256: 1, 1024: 3}))))
-    assert "hashing at 64 B: the card has 3.0 times the throughput; at 1 KiB, the card" in said
+    assert (
+        "hashing at 64 B: core for core, the card has 3.0 times the throughput; at 1 KiB, the card"
+        in said
+    )
     assert "equivalent, within a factor of 1.25, in 1 of 3 comparisons" in said
 
 
 def test_a_rate_is_said_with_its_unit(tmp_path):
     made = MadeUp(tmp_path)
     for rate, share in ((500, 1), (9500, 0.25)):
-        point = {"workload": "sustained", "rate": rate}
+        point = {"workload": "sustained", "rate": rate, "threading": "single"}
         made.add("radius", "server", point, throughput_ratio=around(0.9))
         made.add("radius", "card", point, throughput_ratio=around(0.9 * share))
-    assert "at 9,500 requests a second: the host has 4.0 times" in text(read(made))
+    assert "at 9,500 requests a second: core for core, the host has 4.0 times" in text(read(made))
 
 
 def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):
@@ -90,7 +93,7 @@ def test_a_level_that_ran_nowhere_is_in_no_finding_or_heading(tmp_path):
 
 def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tmp_path):
     made = MadeUp(tmp_path, ())
-    rates = {"userspace": (2, 2, 2, 2), "software-ktls": (3, 3, 3, 5), "inline": (1, 8, 8, 1)}
+    rates = {"userspace": (2, 2, 2, 2), "coprocessor": (3, 3, 3, 5), "inline": (1, 8, 8, 1)}
     for mode, own in rates.items():
         for connections, rate in zip((1, 8, 16, 32), own, strict=True):
             point = {"mode": mode, "containers": 0, "connections": connections}
@@ -101,7 +104,7 @@ def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tm
         ]
         for found in read(made).assessment.answers
     } == {
-        "software-ktls": ["at one connection", "at 32 connections"],
+        "coprocessor": ["at one connection", "at 32 connections"],
         "inline": ["from 8 connections to 16 connections"],
     }
 

@@ -60,8 +60,11 @@ def tunnel(path, server, card, **manifest):
 @pytest.mark.parametrize(
     ("card", "expected"),
     [
-        (4e-4, "Offload: VPN tunnel, AES-256-GCM: the card has 50% less latency."),
-        (16e-4, "Keep on the host: VPN tunnel, AES-256-GCM: the host has 50% less latency."),
+        (4e-4, "Offload: VPN tunnel, AES-256-GCM: core for core, the card has 50% less latency."),
+        (
+            16e-4,
+            "Keep on the host: VPN tunnel, AES-256-GCM: core for core, the host has 50% less latency.",
+        ),
         (8e-4, "The two are equivalent, within a factor of 1.25, in 1 of 1 comparison"),
     ],
 )
@@ -77,9 +80,9 @@ def test_the_words_follow_the_data(tmp_path, card, expected):
 
 def test_a_single_run_is_called_one_everywhere(tmp_path):
     told = Told(tunnel(tmp_path, 8e-4, 1e-4))
-    assert "This rests on a single run" in told.abstract
-    assert "A single run." in told.advice and "0.125 [" not in told.advice
-    assert "offload single run" in told.detail("vpn")
+    assert "measured only once" in told.abstract and "Offload:" not in told.abstract
+    assert "single runs only" in told.advice and "0.125 [" not in told.advice
+    assert "no clear difference single run" in told.detail("vpn")
     assert "only one valid trial at 2 of 2 points" in told.threats
     assert (
         "low" not in dict(macros.entries(told.sources, ""))["ratio/vpn/card/cipher=aes-256-gcm/rtt"]
@@ -164,16 +167,14 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
     told = Told(Run(tmp_path))
     speed = told.detail("speed")
     assert (
-        "For sha256 hash the advice turns from “keep on host” to “offload” between size 256 B and 1 KiB"
+        "For sha256 hash the advice turns from “keep on host” to “offload” between size 256 B and 8 KiB"
         in speed
     )
     assert re.search(r"rsa4096 sign[^.]*pka helps", speed)
     assert "18 hold and 2 differ" in told.abstract
     assert "Slow replies were cut off" in told.threats and "40 invalid trials" in told.threats
     assert "on mellanox: workload sustained, rate 500, threading single" in told.threats
-    verdicts = told.verdicts("https")
-    assert verdicts["throughput on mellanox"] - {"no clear difference"} == {"keep on host"}
-    assert verdicts["throughput with more workers on mellanox"] >= {"keep on host", "offload"}
+    assert all(each == {"no clear difference"} for each in told.verdicts("https").values())
     assert "Each side is at its best setting" in told.advice
     assert not set("{}†*") & set(told.abstract + told.advice + speed + told.claims)
     keys = [key for key, _ in macros.entries(told.sources, "")]

@@ -23,11 +23,11 @@ def sweep(folder, card, **manifest):
 @pytest.mark.parametrize(
     ("metric", "card", "server", "expected"),
     [
-        ("throughput", around(110), around(100), "offload"),
-        ("rtt", around(110), around(100), "keep on host"),
+        ("throughput", around(125), around(100), "offload"),
+        ("rtt", around(125), around(100), "keep on host"),
         ("throughput", around(110, 0.3), around(100, 0.3)[::-1], "no clear difference"),
         ("throughput", around(101, 1e-4), around(100, 1e-4), "no clear difference"),
-        ("rtt", [50], [100], "offload"),
+        ("rtt", [50], [100], "no clear difference"),
         ("rtt", [85], around(100), "no clear difference"),
         ("throughput", [0, 0], [100, 100], "keep on host"),
         ("throughput", [0, 0], [0, 0], "no clear difference"),
@@ -106,14 +106,14 @@ def test_each_placement_is_compared_with_the_host_and_frees_its_cpu(tmp_path):
         made.add("https", device, {"size": 1024}, {"placement": placement}, **values)
     nic, split = advice(made)
     assert (nic.advice, split.advice) == ("keep on host", "offload")
-    assert (nic.cores_freed, split.cores_freed) == pytest.approx((0.9, 0.6))
-    assert nic.cores_freed_low < 0.9 < nic.cores_freed_high
+    assert (nic.cores_freed, split.cores_freed) == pytest.approx((0.5 - 0.1, 1.5 - 0.4))
+    assert nic.cores_freed_low < 0.4 < nic.cores_freed_high
 
 
 def test_advice_on_a_flagged_result_says_so(tmp_path):
     made = MadeUp(tmp_path)
-    made.add("https", "server", {"size": 1}, latency_mean=0.3, request_rate=9, timeouts=4)
-    made.add("https", "card", {"size": 1}, latency_mean=0.1, request_rate=9, timeouts=0)
+    made.add("ktls", "server", {"connections": 1}, latency_mean=0.3, throughput=9, timeouts=4)
+    made.add("ktls", "card", {"connections": 1}, latency_mean=0.1, throughput=9, timeouts=0)
     assert {row.goal: row.flags for row in advice(made)} == {"latency": "timeout", "throughput": ""}
 
 

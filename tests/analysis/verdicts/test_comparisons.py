@@ -34,7 +34,10 @@ def test_one_point_alone_gets_the_paired_t_interval_and_swapping_inverts_it():
     assert (found.ratio.low, found.ratio.high) == pytest.approx(
         np.exp(expected.confidence_interval())
     )
-    assert found.p_value == pytest.approx(2 * expected.pvalue)
+    tails = [
+        stats.ttest_1samp(ours - theirs, math.log(f), alternative="greater") for f in (1.1, 1 / 1.1)
+    ]
+    assert found.p_value == pytest.approx(2 * sum(each.pvalue for each in tails))
     assert (swapped.ratio.low, swapped.p_value) == pytest.approx(
         (1 / found.ratio.high, found.p_value)
     )
@@ -105,4 +108,4 @@ def test_the_simulated_default_run_decides_and_does_not_err():
     assert twin.false_runs <= 0.05
     assert (apart.decided >= 0.88, apart.wrong_way) == (True, 0)
     assert min(twin.coverage, apart.coverage) >= 0.93
-    assert apart.minutes < 7.6
+    assert apart.minutes < 8

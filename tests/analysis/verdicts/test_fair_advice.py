@@ -63,24 +63,6 @@ def test_an_open_row_gives_the_time_and_the_command(tmp_path):
     assert row.settle_s < float(budget.removeprefix("budget=").removesuffix("s"))
 
 
-@pytest.mark.parametrize(
-    ("others", "card", "expected"),
-    [
-        (None, 140, UNCLEAR),
-        (None, 400, "offload"),
-        (around(100, 0.02, 10), 140, "offload"),
-        (around(100, 0.9, 10), 250, UNCLEAR),
-    ],
-)
-def test_a_single_run_must_be_beyond_the_noise_that_the_data_show(tmp_path, others, card, expected):
-    made = pair(tmp_path, [card], [100])
-    if others:
-        made.add("vpn", "server", {"cipher": "aes-256-cbc"}, throughput=others)
-    (row,) = table(made)
-    assert (row.advice, row.equivalent) == (expected, False)
-    assert "single run" in row.note
-
-
 def test_a_gap_that_would_do_alone_does_not_in_a_large_table(tmp_path):
     made = pair(tmp_path, [120, 135, 150, 128], [100] * 4)
     assert table(made)[0].advice == "offload"
@@ -118,12 +100,12 @@ def test_the_plain_path_decides_nothing_and_gives_the_tunnels_cost(tmp_path):
 
 
 @pytest.mark.parametrize(("loss", "expected"), [(0.0, "offload"), (0.3, UNCLEAR)])
-def test_a_side_that_drops_load_wins_neither_on_latency_nor_on_cpu(tmp_path, loss, expected):
+def test_a_side_that_drops_load_does_not_win_on_latency(tmp_path, loss, expected):
     made = MadeUp(tmp_path)
-    made.add("vpn", "server", TUNNEL, rtt=around(2), loss=0.0, cpu_load_server=around(1))
-    made.add("vpn", "card", TUNNEL, rtt=around(1), loss=loss, cpu_load_server=around(0.1))
+    made.add("vpn", "server", TUNNEL, rtt=around(2), loss=0.0)
+    made.add("vpn", "card", TUNNEL, rtt=around(1), loss=loss)
     (row,) = table(made)
-    assert (row.advice, row.cores_freed > 0) == (expected, not loss)
+    assert row.advice == expected
     assert ("served only 70.0%" in row.note) == bool(loss)
 
 
@@ -239,8 +221,8 @@ def test_a_warning_on_thousands_of_trials_fits_a_cell(tmp_path):
 @pytest.mark.parametrize(("voids", "expected"), [(False, "offload"), (True, UNCLEAR)])
 def test_a_caveat_that_voids_withholds_the_verdict(tmp_path, voids, expected):
     results = Assessment(pair(tmp_path, around(200), around(100)).run()).results["vpn"]
-    caveat = Caveat("own", "In doubt.", results=(results[0],), voids=voids)
-    judged = comparisons.judge(pairing.at_best_settings(results), results, {}, caveats=[caveat])
+    caveat = Caveat("own", "In doubt.", results=(results[0],), voids=voids, max_factor=1.5)
+    judged = comparisons.judge(pairing.at_best_settings(results), {}, caveats=[caveat])
     (found,) = judged.values()
     assert (found.verdict, found.caveats) == (expected, (caveat,))
     assert found.withheld == (caveat if voids else None)

@@ -21,7 +21,6 @@ def test_hardware_must_beat_the_best_software_and_a_nic_the_hosts_best(tmp_path)
     rows = verdict_tables.table(made.run(), "advice").set_index(["device", "label"])
     assert rows["ratio"].to_dict() == pytest.approx(
         {
-            ("server", "software-ktls"): 6 / 4,
             ("server", "coprocessor"): 5 / 6,
             ("server", "inline"): 9 / 6,
             ("card", "userspace"): 2 / 9,

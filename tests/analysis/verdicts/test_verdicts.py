@@ -66,7 +66,10 @@ def test_timing_sums_launches_and_allows_for_devices_in_parallel(tmp_path):
 @pytest.fixture(scope="module")
 def authors(shared, tmp_path_factory):
     assessment = Assessment(Run(imported(shared, tmp_path_factory)))
-    return {name: verdict_tables.build(assessment, name) for name in ("claims", "checks", "advice")}
+    return {
+        name: verdict_tables.build(assessment, name)
+        for name in ("claims", "checks", "advice", "best")
+    }
 
 
 @pytest.mark.slow
@@ -88,7 +91,7 @@ def test_on_the_authors_logs_only_8_and_18_differ(authors):
 def test_on_the_authors_logs_four_cross_checks_fire(authors):
     crossed = authors["checks"].query("kind == 'cross-check'")
     assert set(crossed["check"]) == {"signing-rate", "timeout", "equal-shortfall", "no-scaling"}
-    (flat,) = crossed[crossed["message"].str.contains("254 req/s to 270")].itertuples()
+    (flat,) = crossed[crossed["message"].str.contains("254 req/s to at most 270")].itertuples()
     assert (flat.check, flat.device) == ("no-scaling", "server")
 
 
@@ -96,10 +99,20 @@ def test_on_the_authors_logs_four_cross_checks_fire(authors):
 def test_advice_on_the_authors_logs(authors):
     advice = authors["advice"]
     sha = advice.query("label == 'sha256 hash'")
-    assert set(zip(sha["flip_low"], sha["flip_high"], strict=True)) == {(256, 1024)}
+    assert set(zip(sha["flip_low"], sha["flip_high"], strict=True)) == {(256, 8192)}
     effects = advice.query("accelerator == 'pka'").set_index("label")["accelerator_effect"]
     signing = [effects[f"{key} sign pka"] for key in ("rsa2048", "rsa4096", "ecdsap256")]
     assert signing == ["helps", "helps", "hurts"]
     vpn = advice.query("experiment == 'vpn' and label == 'aes-256-gcm'").set_index("goal")
-    assert vpn["advice"].to_dict() == {"latency": "offload", "throughput": "keep on host"}
+    assert set(vpn["advice"]) == {"no clear difference"}
+    assert vpn["ratio"].round(2).to_dict() == {"latency": 0.48, "throughput": 0.57}
     assert set(vpn["method"]) == {"single run"}
+
+
+@pytest.mark.slow
+def test_the_authors_https_gets_no_verdict_since_their_server_was_held_back(authors):
+    https = authors["best"].query("experiment == 'https'")
+    assert len(https) == 10
+    assert set(zip(https["advice"], https["withheld"], strict=True)) == {
+        ("no clear difference", "no-scaling")
+    }

@@ -84,7 +84,7 @@ def capital(text: str) -> str:
 def lower(text: str) -> str:
     """Return a title for the middle of a sentence. A name such as `VPN` or `ChaCha20` keeps its capital."""
     first = re.split(r"[ -]", text)[0]
-    return text[:1].lower() + text[1:] if first[1:].islower() and first.isalpha() else text
+    return text[:1].lower() + text[1:] if first.isalpha() and first.istitle() else text
 
 
 def proof(grade: str, accelerator: str) -> str:

@@ -119,16 +119,22 @@ def _lines(answers: Sequence[Answer]) -> list[tuple[str, list[Comparison]]]:
     lines: list[tuple[str, list[Comparison]]] = []
     for answer in answers:
         for topic, own in itertools.groupby(answer.series, lambda series: series.topic):
-            drawn = []
-            for series in sorted(own, key=_line_order):
+            drawn, ordered = [], sorted(own, key=_line_order)
+            all_core = all(map(_is_core_for_core, ordered))
+            for series in ordered:
                 name = ", ".join(filter(None, [series.workload, series.goal]))
-                if all(each.scope == CORE for each in series.comparisons):
+                if _is_core_for_core(series) and not all_core:
                     name += " (core for core)"
                 if known := [each for each in series.comparisons if each.ratio.value >= 0]:
                     drawn.append((name, known))
             if drawn:
-                lines += [(f"{topic}, on {answer.subject}", []), *drawn]
+                heading = f"{topic}, on {answer.subject}"
+                lines += [(f"{heading}, core for core" if all_core else heading, []), *drawn]
     return lines
+
+
+def _is_core_for_core(series: Series) -> bool:
+    return all(each.scope == CORE for each in series.comparisons)
 
 
 def _fair(rows: Sequence[Comparison]) -> list[Comparison]:

@@ -14,6 +14,7 @@ from analysis.run import Run
 from analysis.verdicts import UNCLEAR
 from experiments.reading import CAPACITY
 from store.records import DEFAULT_MARGIN
+from store.selection import only_setting
 
 #: Adaptive effort gives each point this many repetitions before it looks at any.
 _FIRST_LOOK = 4
@@ -135,8 +136,8 @@ def _command(run: Run, comparison: Comparison, effort: object, time_s: float) ->
     settings = [f"effort={effort}"]
     # A trial may give rows at levels other than its own, as signing also gives verifying.
     factors = run.folder.record(result.trials[0]).factors
-    if only := [f"{name}={factors.get(name) or level}" for name, level in result.workload]:
-        settings.append(f"only={','.join(only)}")
+    if only := [(name, factors.get(name) or level) for name, level in result.workload]:
+        settings.append(only_setting(only))
     if comparison.margin != DEFAULT_MARGIN:
         settings.append(f"margin={comparison.margin:g}")
     settings.append(f"budget={_BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)}s")

@@ -76,11 +76,22 @@ def add_study(study: Path | None, *, workloads: bool = True) -> None:
         files = importlib.import_module("experiments.workload.loader")
         found |= files.of_study(study, [*_shipped_names(), *found])
     _from_study.update(found)
+    _continue_workloads()
 
 
 def add_run(run: RunFolder) -> None:
     """Register the workloads whose rules a run holds. Those rules are data: nothing is executed."""
     _from_runs.update({name: rules.registration() for name, rules in stored_rules(run).items()})
+    _continue_workloads()
+
+
+def _continue_workloads() -> None:
+    """Load a study's workload again if a run has it with other types, so that its records count."""
+    for name in _from_study.keys() & _from_runs.keys():
+        own, stored = _from_study[name], _from_runs[name].rules
+        if own.rules and (own.rules.factors != stored.factors or stored.first_types):
+            loader = importlib.import_module("experiments.workload.loader")
+            _from_study[name] = loader.load(own.sweep_file, name, stored)
 
 
 def store_workload_rules(run: RunFolder, measuring: str = "") -> None:

@@ -13,6 +13,7 @@ from hosts.config.inventory import Meter
 from hosts.errors import HostError, Refused
 from hosts.facts import cached_per_connection
 from hosts.host import Host
+from hosts.variables import script_with_variables
 from store.records import Step
 
 POWERCAP = "/sys/class/powercap"
@@ -63,7 +64,8 @@ def source(host: Host, meter: Meter | None, powercap: str = POWERCAP) -> EnergyS
     try:
         if meter:
             reader = host.root if meter.root else host
-            return EnergySource("a meter", reader, meter.command, meter.unit, _METER_PERIOD_S)
+            command = script_with_variables(meter.command, host.spec.environment)
+            return EnergySource("a meter", reader, command, meter.unit, _METER_PERIOD_S)
         return _rapl_source(host, powercap)
     except Refused as error:
         raise NoSource(f"energy cannot be read: {error}") from None

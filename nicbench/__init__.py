@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from nicbench.folders import ROOT, add_to_path, ours
@@ -25,10 +24,11 @@ class Results:
         with ours():
             from analysis.run import Run
             from experiments import registry
+            from store.paths import expand_home
 
             if study:
-                registry.add_study(Path(study).expanduser(), workloads=False)
-            self._run = Run(Path(path).expanduser())
+                registry.add_study(expand_home(study), workloads=False)
+            self._run = Run(expand_home(path))
             #: The experiments that have records.
             self.experiments: list[str] = self._run.experiments
         #: Whether the testbed was emulated. If so, the numbers tell nothing about real cards.

@@ -1,4 +1,4 @@
-"""Reading the templates, and writing what is built from them."""
+"""Reading the templates, and explaining a file that cannot be used."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,6 @@ from pathlib import Path
 
 from analysis.text import Template
 from store.errors import UserError
-from store.files import atomic_write
 
 TEMPLATES = Path(__file__).resolve().parent / "templates"
 
@@ -25,10 +24,3 @@ def explained() -> Iterator[None]:
         raise UserError(f"{error.filename} is missing. Run `snakemake tables figures`.") from error
     except OSError as error:
         raise UserError(f"cannot use {error.filename}: {error.strerror}.") from error
-
-
-def write(path: Path, content: bytes) -> Path:
-    """Replace a file at once, so that a viewer that has it open never sees half of it."""
-    with atomic_write(path) as file:
-        file.write(content)
-    return path

@@ -5,7 +5,6 @@ from analysis.run import Run
 from analysis.tables import csvfile
 from figures.kit import ratios
 from figures.kit.style import Style
-from paper import files
 from paper.sections import answer, claims, front, method, results, testbed, threats
 from paper.sources import Sources
 
@@ -32,12 +31,12 @@ def write_picture(sources: Sources, origin: str) -> tuple[float, float] | None:
     If there is nothing to compare, an earlier picture is removed.
     """
     folder, answers = sources.run.path / "paper", sources.assessment.answers
+    outputs = sources.run.folder.outputs
     if not answers:
-        for stale in folder.glob(f"{answer.PICTURE}.*"):
-            stale.unlink(missing_ok=True)
+        outputs.remove(folder.glob(f"{answer.PICTURE}.*"))
         return None
     drawn, height_in = ratios.draw(answers, sources.style, origin, ("pdf", "svg", "png"))
     drawn["csv"] = csvfile.encoded(verdict_tables.build(sources.assessment, "best"))
     for ending, content in drawn.items():
-        files.write(folder / f"{answer.PICTURE}.{ending}", content)
+        outputs.write(folder / f"{answer.PICTURE}.{ending}", content)
     return ratios.WIDTH_IN, height_in

@@ -25,7 +25,7 @@ def build(run: Run, style: Style) -> Path:
     with files.explained():
         outline, folder = Outline(run, style), run.path / "paper"
         body, appendix = _order(outline)
-        path = files.write(folder / "paper.pdf", _typeset(outline, body, appendix))
+        path = run.folder.outputs.write(folder / "paper.pdf", _typeset(outline, body, appendix))
         draft = Draft(outline, body, appendix)
         tables = [each for each in document.floats(body) if isinstance(each, Table)]
         latex.write(folder, outline, tables, draft.values)

@@ -27,7 +27,8 @@ SAY = files.prose("report")
 
 def build(run: Run, style: Style) -> Path:
     with files.explained():
-        return files.write(run.path / "report.html", _page(Outline(run, style)).encode())
+        page = _page(Outline(run, style))
+        return run.folder.outputs.write(run.path / "report.html", page.encode())
 
 
 def _page(outline: Outline) -> str:

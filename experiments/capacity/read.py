@@ -55,6 +55,7 @@ DESCRIPTION = Description(
         "the generator or the link gave out first, the capacity is only a lower bound."
     ),
     **describe_factors(Factors),
+    one_core={"workload": "vpn"},
     goals=(CAPACITY,),
     labels=("esp", "client_esp", "generator"),
     group="extra",

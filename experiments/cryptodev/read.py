@@ -33,8 +33,10 @@ DESCRIPTION = Description(
         "driver is DPDK’s OpenSSL driver, which is software."
     ),
     **describe_factors(Factors),
+    one_core={},
+    accelerator_labels=("driver",),
     goals=(Goal("throughput", "throughput"), Goal("latency", "latency_mean")),
-    labels=("driver",),
+    labels=("driver", "setup"),
     axis="size",
     group="extra",
     position=40,

@@ -86,13 +86,14 @@ DESCRIPTION = Description(
     method=(
         "NGINX serves one page under a self-signed certificate, and wrk fetches it over a new "
         "connection each time. The server's log proves the TLS version, and whether sessions "
-        "were resumed. A latency is the measured time from a request to its reply, without the "
-        "handshake. In the split placement, the NIC ends TLS and gets the page from the server."
+        "were resumed. The advice judges the whole time of a connection, with its handshake; the "
+        "figure of latency shows the time from a request to its reply. In the split placement, "
+        "the NIC ends TLS and gets the page from the server."
     ),
     **describe_factors(Factors),
     labels=(wrk.LABEL, "setup"),
     apart={wrk.LABEL: wrk.LATENCIES},
-    goals=(Goal("latency", "latency_mean"), Goal("throughput", "request_rate")),
+    goals=(Goal("latency", "request_time"), Goal("throughput", "request_rate")),
     axis="size",
     aside=Aside("workers", 1, "with more workers"),
     position=4,
@@ -149,6 +150,11 @@ def read(record: Record) -> Reading:
 def review(record: Record) -> Reading:
     """Review an imported record. The original study's runs with more threads are filed as side runs."""
     reading = wrk.review(record)
+    values = {row.metric: row.value for row in reading.rows}
+    connections, rate = record.factors.get("connections"), values.get("request_rate")
+    if connections and rate and "request_time" not in values:
+        whole_time = wrk.request_time(int(connections), replies=rate, duration_s=1)
+        reading = replace(reading, rows=(*reading.rows, whole_time))
     threads = re.fullmatch(r"(\d+)-wrk-threads", str(record.factors.get("variant")))
     if not threads:
         return reading

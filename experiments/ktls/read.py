@@ -68,7 +68,7 @@ DESCRIPTION = Description(
         "the same mode. CPU time is the whole device's, and energy is read from RAPL or a meter."
     ),
     **describe_factors(Factors),
-    labels=(wrk.LABEL,),
+    labels=(wrk.LABEL, "setup"),
     apart={wrk.LABEL: wrk.LATENCIES},
     goals=(Goal("latency", "latency_mean"), Goal("throughput", "throughput")),
     axis="connections",

@@ -78,6 +78,7 @@ DESCRIPTION = Description(
         "CRC-32 is a benchmark workload, unfit to protect data."
     ),
     **describe_factors(Factors),
+    one_core={},
     goals=(
         Goal("latency", "latency_mean", {"workload": "latency"}),
         Goal("throughput", "saturation_rate", {"workload": "saturation"}),

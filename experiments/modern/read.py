@@ -20,6 +20,7 @@ DESCRIPTION = Description(
         "generator (hwrng), whose device is read for the length of the trial."
     ),
     **describe_factors(Factors),
+    one_core={},
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
     labels=("setup",),
     axis="size",

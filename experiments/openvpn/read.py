@@ -24,6 +24,8 @@ DESCRIPTION = Description(
         "count of bytes proves that they went through the tunnel, and its log names the cipher."
     ),
     **describe_factors(Factors),
+    one_core={},
+    labels=("setup",),
     goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
     group="extra",
 )

@@ -33,6 +33,7 @@ DESCRIPTION = Description(
     ),
     **describe_factors(Factors),
     labels=("generator", "setup"),
+    one_core={"threading": "single"},
     goals=(
         Goal("latency", "batch_time", {"workload": "batch"}),
         Goal("throughput", "throughput_ratio", {"workload": "sustained"}),

@@ -37,7 +37,8 @@ DESCRIPTION = Description(
         "security association prove that both went through the tunnel with the named cipher."
     ),
     **describe_factors(Factors),
-    labels=("esp", "client_esp"),
+    labels=("esp", "client_esp", "setup"),
+    one_core={},
     goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
     position=2,
     baseline={"cipher": "plaintext"},

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.discovery import Registration, check_name
+from experiments.tools import searching
 from experiments.workload import placeholders
 from experiments.workload.metrics import Metric
 from experiments.workload.rules import (
@@ -39,7 +40,7 @@ _RESERVED_FACTOR = re.compile(
     r"|time|panel|legend|caveat|trials|left_out|x_fraction|y_fraction"
 )
 _RESERVED_METRIC = re.compile(
-    r"(cpu_time|cpu_load|power|energy)_(server|client|nic)|capacity(_at_least)?"
+    r"(cpu_time|cpu_load|power|energy)_(server|client|nic)|capacity(_at_least|_resolution)?"
 )
 _PAPER_REPETITIONS = 10
 
@@ -152,6 +153,8 @@ def _check_references(
     for factor, given in levels.items():
         if not given and not {"loss", "latency_p99"} <= file.metrics.keys():
             refuse(written, ["factors", factor], "a search needs the metrics loss and latency_p99")
+        if not given and file.metrics.keys().isdisjoint(searching.SERVED_METRICS):
+            refuse(written, ["factors", factor], searching.NEEDS_SERVED_RATE)
 
 
 def _rules(

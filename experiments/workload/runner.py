@@ -30,6 +30,7 @@ from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
+from hosts.variables import fill_variables
 from store.conditions import DEFINITION
 
 #: For a command that does a fixed amount of work, which may take any time.
@@ -240,6 +241,8 @@ class Workload:
                 environment["PATH"] = f"{programs}:{own_path}"
             else:
                 enter += f' && export PATH={programs}:"$PATH"'
+        variables = host.spec.environment | environment
+        arguments = fill_variables([executable, *arguments], variables)[1:]
         if executable.startswith("./"):
             line = host.command_at(executable, *arguments, environment=environment)
         elif executable == command.command[0] or host.find(self._program(executable)):

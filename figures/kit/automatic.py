@@ -22,7 +22,10 @@ _MAX_SERIES_PER_DEVICE = 3
 _MAX_LINEAR_X = 8
 _MAX_LINEAR_Y = 30
 #: The metrics that the trial loop and a search add to an experiment's own.
-_ADDED = re.compile(r"cpu_(time|load)_.*|capacity_at_least|loss_bound|latency_bound|light_load")
+_ADDED = re.compile(
+    r"cpu_(time|load)_.*|cpu_window(_light)?|capacity_(at_least|resolution)|loss_bound"
+    r"|latency_bound|light_load|power_server_light"
+)
 #: A tidy row's factors, `device`, `placement` and `status`, with None for a missing number.
 _Levels = Mapping[str, Any]
 

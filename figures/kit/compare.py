@@ -11,20 +11,12 @@ from analysis.tables import csvfile
 from figures.kit import notes, theme
 from figures.kit.build import items_of
 from figures.kit.items import Plot
-from figures.kit.page import FORMATS
 from figures.kit.plot import render_plot
 from figures.kit.style import Style
 
 _PREFIX = "compare-"
 #: The width of a page, because every run adds a series for each of its devices.
 _STYLE = Style(width_in=7)
-
-
-def clear(folder: Path) -> None:
-    """Remove the last comparison's figures, so that they cannot pass for this one's."""
-    for suffix in (*FORMATS, "csv"):
-        for path in folder.glob(f"{_PREFIX}*.{suffix}"):
-            path.unlink()
 
 
 def build(comparison: SideBySide, folder: Path) -> list[str]:

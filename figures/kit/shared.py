@@ -36,7 +36,12 @@ RADIUS_WORDS: dict[str, Words] = {
 }
 WRK_WORDS: dict[str, Words] = {
     "size": words.size,
-    "latencies": {"measured": "the time of each request", "wrk-filled": "wrk's own statistics"},
+    "latencies": {
+        "measured": "the time of each request",
+        "wrk-filled": "wrk's own statistics",
+        "wrk2-corrected": "wrk2's corrected times",
+        "ab-with-connecting": "ab's times",
+    },
 }
 
 

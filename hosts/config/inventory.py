@@ -74,7 +74,7 @@ ProgramPath = Annotated[
 # A command that reads a host's power or energy.
 class Meter(Model):
     command: Line
-    """A shell command, run on this host, that prints one number. It is recorded."""
+    """A shell command, run on this host, that prints one number. `${NAME}` is from `environment`."""
     unit: Literal["W", "J"]
     """W for the power now, J for a count of energy that only grows."""
     root: bool = False

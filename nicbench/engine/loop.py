@@ -228,7 +228,8 @@ class Loop:
             return self._run_trial(step, repetition, step_of=treatment)
 
         step_s = self._plan.experiment.measuring_s(point.settings)
-        conclusion = search.run(point.search.bounds, run_step, step_s)
+        gateway = site.placement == "split"
+        conclusion = search.run(point.search.bounds, run_step, step_s, gateway=gateway)
         rows = [asdict(row) for row in conclusion.rows]
         return replace(
             record,

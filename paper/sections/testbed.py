@@ -24,6 +24,7 @@ _HARDWARE: dict[str, tuple[str, Callable[[Any], str]]] = {
     "crypto_instructions": ("Crypto instructions", lambda found: ", ".join(found) or "none"),
     "memory_bytes": ("Memory", lambda count: f"{words.number(count / 2**30)} GiB"),
     "link_bit_s": ("Link", lambda rate: words.amount(rate, "bit/s")),
+    "mtu": ("MTU", lambda size: f"{size} B"),
     "governor": ("Governor", str),
     "os": ("System", str),
     "kernel": ("Kernel", str),

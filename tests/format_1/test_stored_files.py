@@ -48,5 +48,8 @@ def test_the_example_run_leaves_nothing_to_measure():
 
 
 def test_the_capacity_run_leaves_nothing_to_measure(tmp_path):
-    shutil.unpack_archive(pinned.STORED["capacity"], tmp_path, filter="data")
-    assert measured(planned(tmp_path, "capacity", config=["effort=quick"])) == set()
+    run, config = tmp_path / "run", ["effort=quick", f"sweeps={tmp_path}"]
+    shutil.unpack_archive(pinned.STORED["capacity"], run, filter="data")
+    # The release's quick sweep had one worker.
+    (tmp_path / "capacity.yaml").write_text("quick: {workers: 1}")
+    assert measured(planned(run, "capacity", config=config)) == set()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from analysis.tables import csvrows
 from experiments import registry
 from experiments.workload import loader
 from tests.support import lab
@@ -72,3 +73,17 @@ def test_a_workload_whose_tool_is_missing_is_no_success(tmp_path):
     assert "not installed: no-such-tool" in done.stdout
     assert done.stdout.splitlines()[-1].startswith("nicbench: no trial of own could be run")
     assert done.returncode == 1
+
+
+@pytest.mark.lab
+@pytest.mark.slow
+def test_only_a_new_level_is_measured_though_it_is_of_another_type(tmp_path):
+    lab.write_study(tmp_path, {}, lab.SERVER_ONLY)
+    (tmp_path / "workloads").mkdir()
+    for levels in ("[1, 2]", "[1, 2, 2.5]"):
+        (tmp_path / "workloads/own.yaml").write_text(LEVELS.replace("LEVELS", levels))
+        done = lab.nicbench(tmp_path, "run", "own", "--config", "effort=smoke", "results=run")
+        assert done.returncode == 0, done.stdout
+    assert len(csvrows.read(tmp_path / "run/tables/own-trials.csv")) == 3
+    rows = [row for row in csvrows.read(tmp_path / "run/tables/own.csv") if row["metric"] == "rate"]
+    assert [(float(row["x"]), float(row["value"])) for row in rows] == [(1, 1), (2, 2), (2.5, 2.5)]

@@ -84,7 +84,10 @@ def test_a_blind_bundle_leaves_the_digest_of_the_commands_alone(tmp_path):
 
 def test_a_search_reaches_the_sweep(tmp_path):
     text = PLAIN.replace("[1, 16]", "{search: {low: 10, high: 900, latency_p99: 5ms}}")
-    study(tmp_path, text + "  loss: {json: a}\n  latency_p99: {json: b}\n")
+    text += "  loss: {json: a}\n  latency_p99: {json: b}\n"
+    with pytest.raises(UserError, match="a search needs the metric served_rate"):
+        study(tmp_path, text)
+    study(tmp_path, text + "  served_rate: {json: c}\n")
     (point,) = sweep.load("count", "quick")
     assert (point.search[0], point.search[1].high) == ("size", 900)
 

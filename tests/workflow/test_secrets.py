@@ -134,3 +134,21 @@ def test_no_shipped_profile_has_a_secret(tmp_path):
     for name in profile.known(tmp_path):
         lab.write_study(tmp_path, {}, {"lab": True, "nics": {"nic": {"profile": name}}})
         assert not controller.inventory_secrets(inventory.load(str(tmp_path))), name
+
+
+@pytest.mark.lab
+def test_a_meter_and_a_workload_get_a_secret_that_no_record_holds(tmp_path):
+    meter = {"command": f"test ${{#PIN}} = {len(PIN)} && echo 42", "unit": "W"}
+    zeta = {"environment": {"PIN": PIN}, "meter": meter}
+    lab.write_study(tmp_path, {}, {"lab": True, "nics": {"zeta": zeta}})
+    (tmp_path / "workloads").mkdir()
+    (tmp_path / "workloads/pin.yaml").write_text(
+        "measure: {command: [expr, length, '${PIN}']}\nmetrics: {letters: {pattern: '(\\d+)'}}\n"
+    )
+    settings = ("effort=smoke", "results=run", "only=device=zeta")
+    done = lab.nicbench(tmp_path, "run", "pin", "--until", "tables_pin", "--config", *settings)
+    assert done.returncode == 0, done.stdout
+    (record,) = RunFolder(tmp_path / "run").records("pin")
+    assert record.steps["measure"].stdout.split() == [str(len(PIN))]
+    assert record.steps["energy-nic"].stdout.split()[1] == "42"
+    assert holding(tmp_path / "run", PIN) == set()

@@ -6,6 +6,7 @@ import pytest
 
 from analysis.assessment import Assessment
 from analysis.importers import read
+from analysis.run import Run
 from store.errors import UserError
 from tests.support.logs import log
 from tests.support.sheets import (
@@ -85,6 +86,7 @@ def test_logs_are_repetitions_only_if_their_conditions_agree(tmp_path, differenc
     texts = (usual(100), other, usual(102))
     imported(tmp_path, [(text, f"{experiment},{CARD}") for text in texts])
     assert repetitions(tmp_path) == [1, 2]
+    assert set(Run(tmp_path / "run").summary(experiment)["n"]) == {1, 2}
 
 
 def test_the_summary_names_what_differs_and_nothing_else(tmp_path):
@@ -202,6 +204,7 @@ def test_what_may_differ_between_two_devices_leaves_the_verdict(tmp_path, on_hos
 def test_unlike_sides_have_different_labels(tmp_path, experiment, on_host, on_card, setups):
     [comparison] = compared(tmp_path, experiment, on_host, on_card)
     assert (comparison.reference.labels["setup"], comparison.result.labels["setup"]) == setups
+    assert comparison.withheld
 
 
 @pytest.mark.parametrize(
@@ -216,6 +219,7 @@ def test_unlike_sides_have_different_labels(tmp_path, experiment, on_host, on_ca
 def test_an_engine_timed_in_cpu_time_has_its_caveat(tmp_path, on_card):
     [comparison] = compared(tmp_path, "speed", openssl, on_card)
     assert "cpu-time" in comparison.checks
+    assert comparison.withheld
 
 
 def test_the_host_may_have_any_name(tmp_path):

@@ -161,9 +161,9 @@ class Comparison:
         nic, host = self.result, self.reference
         if not all("cpu_load_server" in side.same_point for side in (nic, host)):
             return UNKNOWN
-        before, after = (side.same_point["cpu_load_server"].sample for side in (host, nic))
         if nic.metric == CAPACITY.metric and host.mean > 0:
-            return intervals.difference(sizing.busy_cores(host, nic.mean), after).rounded()
+            return sizing.cores_freed(host, nic).rounded()
+        before, after = (side.same_point["cpu_load_server"].sample for side in (host, nic))
         load = host.load
         if load is None or load.metric not in nic.same_point:
             return UNKNOWN

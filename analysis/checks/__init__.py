@@ -8,6 +8,8 @@ from analysis.caveats import at_point, kind
 from analysis.checks import crosschecks, failures, scaling, stability
 from analysis.results import Label, Result, present, tuples
 from analysis.run import Run
+from analysis.sizing import capacity
+from experiments.reading import CAPACITY
 from experiments.registry import describe
 from store.caveat import SEPARATOR, Caveat
 
@@ -22,6 +24,8 @@ def run_all(run: Run, results: Mapping[str, Sequence[Result]], label: Label = st
         caveats += stability.check(own)
         caveats += failures.check(run, experiment, own, label)
         caveats += _from_trials(run, experiment, own)
+        for result in (each for each in own if each.metric == CAPACITY.metric):
+            caveats += [at_point(it, result) for it in capacity.doubts(run, result)]
     return caveats
 
 

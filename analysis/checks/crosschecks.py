@@ -58,7 +58,7 @@ def check(
         compared = [(pair.ours[0], pair.theirs[0]) for pair in pairing.all_pairs(own)]
         pairs = list(dict.fromkeys([*pairs, *compared]))
         yield from _gcm_version(pairs, facts[experiment], label)
-        yield from _unlike_setup(pairs)
+        yield from _unlike_setup(pairs, facts[experiment])
 
 
 def _caveat(check: str, message: str, remedy: str = "", bias: int = 0) -> Caveat:
@@ -267,13 +267,26 @@ def unlike_labels(ours: Result, theirs: Result) -> list[str]:
     ]
 
 
-def _unlike_setup(pairs: Pairs) -> Iterator[Caveat]:
+def _differences(nic: Result, host: Result, facts: Facts) -> dict[str, tuple[object, object]]:
+    """Return the two sides' values of each label or fact that should be equal and is not."""
+    compared = ["mtu"]
+    if nic.labels.get("esp") == "kernel" and nic.accelerator == host.accelerator:
+        compared.append("esp_batching")
+    ours, theirs = (facts.get(side.device, {}) for side in (nic, host))
+    return {name: (nic.labels[name], host.labels[name]) for name in unlike_labels(nic, host)} | {
+        name: (ours[name], theirs[name])
+        for name in compared
+        if None not in (ours.get(name), theirs.get(name)) and ours[name] != theirs[name]
+    }
+
+
+def _unlike_setup(pairs: Pairs, facts: Facts) -> Iterator[Caveat]:
     touched: dict[tuple[str, str], list[tuple[Result, Result]]] = {}
     for nic, host in pairs:
-        for name in unlike_labels(nic, host):
+        for name, (ours, theirs) in _differences(nic, host, facts).items():
             message = (
-                f"{nic.device_label} ran with {name}={nic.labels[name]} and {host.device_label} with "
-                f"{name}={host.labels[name]}, so more than the placement differs between them."
+                f"{nic.device_label} ran with {name}={ours} and {host.device_label} with "
+                f"{name}={theirs}, so more than the placement differs between them."
             )
             touched.setdefault((nic.device, message), []).append((nic, host))
     for (_, message), own in touched.items():

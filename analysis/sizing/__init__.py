@@ -78,19 +78,6 @@ def cores_freed(host: Result, card: Result, alone: Result | None = None) -> Esti
     return saved.at(card.mean) if saved else UNKNOWN
 
 
-def busy_cores(host: Result, load: float) -> Sample:
-    """Return the host's busy cores at a load, with its other work. `host` is its capacity."""
-    light = host.same_point.get("light_load")
-    if not light or light.sample.n != host.sample.n or load >= host.mean:
-        parts = [(host, CORES, load)]
-    else:
-        part = min(load, light.mean * (host.mean - load) / (host.mean - light.mean))
-        parts = [(light, f"{CORES}_light", part), (host, CORES, load - part)]
-    costs = [(per_trial(at, at.same_point[metric]), part) for at, metric, part in parts]
-    mean = sum(cores.mean * part for cores, part in costs)
-    return Sample(host.sample.n, mean, sum(cores.sd * part for cores, part in costs))
-
-
 def answer(card: str, chosen: Sequence[Capacities], costs: Costs, headroom: float) -> list[str]:
     """Return the costs in sentences, each limited to what the measurements allow."""
     if not costs.cards:

@@ -36,9 +36,9 @@ def hashed(path, ratios):
 def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
     sentence = (
-        "Cryptographic primitives, SHA-256 hashing: core for core, offload up to 256 B, where the card has 1.5 to "
-        "3.0 times the throughput; keep on the host from 1 KiB up, where the host has 2.0 to 4.0 "
-        "times the throughput."
+        "Cryptographic primitives, SHA-256 hashing: core for core, offload up to 256 B, "
+        "where the card has 1.5 to 3.0 times the throughput; keep on the host from 1 KiB up, "
+        "where the host has 2.0 to 4.0 times the throughput."
     )
     printed = "\n".join(terminal.answer_lines(tmp_path / "tables"))
     for place in (printed, text(sources), str(front.front(sources).abstract)):

@@ -33,6 +33,20 @@ def answer(path):
     return list(zip(table["advice"], table["sentence"], strict=True))
 
 
+@pytest.mark.parametrize(
+    ("fact", "card", "server"), [("mtu", 9000, 1500), ("esp_batching", True, False)]
+)
+def test_a_fact_that_differs_between_the_sides_withholds_the_verdict(tmp_path, fact, card, server):
+    for name, ours in (("unlike", card), ("alike", server)):
+        made = MadeUp(tmp_path / name, facts={"card": {fact: ours}, "server": {fact: server}})
+        for device, rate in (("card", 500), ("server", 100)):
+            made.add(
+                "vpn", device, TUNNEL, {"evidence": {"esp": "kernel"}}, throughput=around(rate)
+            )
+    assert verdict(tmp_path / "unlike") == (NONE, "unlike-setup")
+    assert verdict(tmp_path / "alike") == (OFFLOAD, "")
+
+
 def test_sides_that_were_set_up_differently_get_no_verdict_either_way(tmp_path):
     for name, card in (("slower", 20), ("faster", 500), ("equal", 100)):
         made = MadeUp(tmp_path / name)

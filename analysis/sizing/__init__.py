@@ -13,8 +13,8 @@ from analysis.results import Result
 from analysis.sizing.capacity import SAY as SAY
 from analysis.sizing.capacity import Capacities as Capacities
 from analysis.sizing.capacity import capacities as capacities
-from analysis.sizing.costs import CORES, Curve, added, offloading, per_trial, scaled
-from analysis.statistics.intervals import UNKNOWN, Estimate, Sample
+from analysis.sizing.costs import CORES, Curve, added, offloading, scaled
+from analysis.statistics.intervals import UNKNOWN, Estimate
 from experiments.reading import SigningCeiling
 from store.caveat import Caveat
 

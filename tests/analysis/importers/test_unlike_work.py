@@ -1,5 +1,6 @@
 """Imported logs are repetitions, and are judged against each other, only where they did the same work."""
 
+import functools
 import re
 
 import pytest
@@ -174,7 +175,7 @@ def compared(folder, experiment, on_host, on_card, host=HOST):
 @pytest.mark.parametrize(
     ("on_host", "on_card"),
     [
-        (lambda rate: openssl(rate, processes=4), lambda rate: openssl(rate, processes=8)),
+        (lambda rate: openssl(rate, processes=8), lambda rate: openssl(rate, processes=4)),
         (openssl, lambda rate: openssl(rate, "-elapsed -engine pka -async_jobs 8")),
         (
             lambda rate: openssl(rate, said="", build="version: 3.0.13\n"),
@@ -186,6 +187,13 @@ def compared(folder, experiment, on_host, on_card, host=HOST):
 def test_what_may_differ_between_two_devices_leaves_the_verdict(tmp_path, on_host, on_card):
     [comparison] = compared(tmp_path, "speed", on_host, on_card)
     assert (comparison.verdict, comparison.checks) == ("offload", [])
+
+
+def test_a_host_that_ran_fewer_processes_than_the_card_cannot_lose(tmp_path):
+    on_host, on_card = (functools.partial(openssl, processes=count) for count in (2, 16))
+    [comparison] = compared(tmp_path, "speed", on_host, on_card)
+    assert [caveat.check for caveat in comparison.obstacles] == ["fewer-cores"]
+    assert not comparison.decided
 
 
 @pytest.mark.parametrize(

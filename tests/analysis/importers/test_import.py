@@ -98,10 +98,12 @@ def test_https_rows(run):
         ("1.3", "latency_mean"): 7.5e-4,
         ("1.3", "latency_max"): 1.5,
         ("1.3", "request_rate"): 400.5,
+        ("1.3", "request_time"): pytest.approx(50 / 400.5),
         ("1.3", "throughput"): 500 * 1024 * 8,
         ("1.3", "timeout_limit"): 2,
         ("1.2", "latency_mean"): 9e-4,
         ("1.2", "request_rate"): 390,
+        ("1.2", "request_time"): pytest.approx(50 / 390),
         ("1.2", "timeout_limit"): 2,
     }
     assert means(run, "https", "size", workers=4, metric="request_rate") == {10 << 20: 12}

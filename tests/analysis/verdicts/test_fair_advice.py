@@ -134,8 +134,9 @@ def test_a_capacity_that_is_only_at_least_cannot_lose(tmp_path, card, server, ex
         made.add("vpn", device, TUNNEL, **found, cpu_load_server=load)
     (row,) = table(made)
     assert (row.goal, row.advice) == ("capacity", expected)
-    host_cores_a_unit = statistics.fmean(1.0 / capacity for capacity in around(100))
-    assert row.cores_freed == pytest.approx(50 * host_cores_a_unit - 0.1)
+    # The server keeps 0.1 cores busy even while the card serves, so those are not the workload's.
+    host_cores_a_unit = statistics.fmean(0.9 / capacity for capacity in around(100))
+    assert row.cores_freed == pytest.approx(50 * host_cores_a_unit)
 
 
 def test_the_control_shows_false_alarms_and_the_least_detectable_difference(tmp_path):

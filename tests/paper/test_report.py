@@ -118,9 +118,11 @@ def test_the_answer_comes_first(visit):
         expect(opening).to_contain_text(said)
     for said in (opening, *page.locator(".verdict").all()):
         expect(said).to_be_in_viewport(ratio=1)
-    for tone, goal in (("offload", "less latency"), ("keep on host", "the throughput")):
-        verdict = page.locator(".verdict", has=page.locator(f'[data-tone="{tone}"]')).first
-        expect(verdict).to_contain_text(goal)
+    verdict = page.locator(".verdict", has=page.locator('[data-tone="keep on host"]'))
+    expect(verdict).to_contain_text("the throughput")
+    # The card has less latency, but only in the three of its four trials that were valid.
+    assert not page.locator('.verdict [data-tone="offload"]').count()
+    expect(page.locator("#advice")).to_contain_text("1 of 4 trials on card were not valid")
     assert page.text_content("main").count(opening.text_content()) == 1
     expect(page.locator("header .notice")).to_contain_text(["This run is incomplete", "Emulated"])
     assert not page.locator("#sizing").count()

@@ -186,12 +186,12 @@ def test_single_runs_get_no_interval_and_cannot_pass_the_gate(tmp_path):
 
 
 def test_figures_hold_both_runs_and_name_the_emulated_one(tmp_path):
-    stale = tmp_path / "out/figures/compare-earlier.png"
-    stale.parent.mkdir(parents=True)
-    stale.touch()
+    users_own = tmp_path / "out/figures/compare-earlier.png"
+    users_own.parent.mkdir(parents=True)
+    users_own.touch()
     lab = tunnel(tmp_path / "lab", rtt=around(6e-4), emulated=True)
     assert call(tmp_path, tunnel(tmp_path / "real"), lab).exit_code == 0
-    (path,) = stale.parent.glob("compare-fig4b*.csv")
+    (path,) = users_own.parent.glob("compare-fig4b*.csv")
     shown = pd.read_csv(path).set_index("device")["mean"].to_dict()
     assert shown == {
         "real: server": 8e-4,
@@ -200,4 +200,4 @@ def test_figures_hold_both_runs_and_name_the_emulated_one(tmp_path):
         "lab: card (emulated)": 6e-4,
     }
     assert "lab: Emulated testbed" in path.with_suffix(".svg").read_text()
-    assert not stale.exists()
+    assert users_own.exists()

@@ -44,7 +44,7 @@ def copy(run, tmp_path):
 def test_it_holds_the_whole_study(hostile, paper):
     for text in (
         *("Abstract", "Offload or not", "Testbed", "Method", "Published claims", "References"),
-        *("duration 7 s", "seed 41", "Cores 12", "400 µs for card", "frees 1.25 host cores"),
+        *("duration 7 s", "seed 41", "Cores 12", "400 µs for card", "4.0 times the throughput"),
         *("1 invalid trial", "1 failed trial", "1 unsupported trial", "same version of openssl"),
         *("card (powersave)", "tested on spare", "BlueField"),
     ):
@@ -74,10 +74,11 @@ def test_both_documents_are_the_same_bytes_in_another_folder(hostile, paper, tmp
     mine = other.path / "paper" / "tables" / "mine.tex"
     mine.parent.mkdir(parents=True)
     mine.write_text("The author's own table")
-    stale = shutil.copy(hostile.path / "paper/tables/advice.tex", mine.with_name("gone.tex"))
+    copied = shutil.copy(hostile.path / "paper/tables/advice.tex", mine.with_name("copy.tex"))
     built = [pdf.build(other, Style()), report.build(other, Style())]
-    assert mine.exists() and not stale.exists()
+    assert mine.exists() and copied.exists()
     mine.unlink()
+    copied.unlink()
     for path in [*built, *(other.path / "paper").rglob("*.tex")]:
         assert path.read_bytes() == (hostile.path / path.relative_to(other.path)).read_bytes(), path
 
@@ -141,7 +142,7 @@ def test_the_latex_compiles_and_gives_the_runs_numbers(hostile, paper, tmp_path)
     key = "vpn/card/cipher=aes-256-gcm/esp=kernel"
     uses = (
         rf"A \nicbench{{{key}/throughput}} B \nicbench[n]{{{key}/rtt}} C \nicbench{{ratio/{key}/rtt}} "
-        rf"D \nicbench[advice]{{ratio/{key}/rtt}} E \nicbench{{{key}/cpu_load_server}} "
+        rf"D \nicbench[advice]{{ratio/{key}/throughput}} E \nicbench{{{key}/cpu_load_server}} "
         r"F \nicbench[verdict]{claim/card/7}\par"
     )
     tables = sorted(path.stem for path in (folder / "tables").glob("*.tex"))
@@ -156,7 +157,7 @@ def test_the_latex_compiles_and_gives_the_runs_numbers(hostile, paper, tmp_path)
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Overfull" not in done.stdout and "too large" not in done.stdout
     printed = Printed(folder / "mine.pdf")
-    assert "A 500 Mbit/s B 3 C 0.500 D offload E 0.250 F holds" in printed
+    assert "A 500 Mbit/s B 3 C 0.500 D keep on host E 0.250 F holds" in printed
     assert "input{absent} 100%" in printed and "[U+7F51]" in printed
     for table in (folder / "tables").glob("*.tex"):
         assert r"\toprule" in table.read_text() and "mulated testbed" in table.read_text(), table

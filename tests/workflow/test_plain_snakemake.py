@@ -111,7 +111,7 @@ print(*(getattr(module, "__file__", None) or "" for module in list(sys.modules.v
     needed = {distributions[name][0].lower() for name in imported if name in distributions}
     assert "pandas" in needed
     listed = re.findall(r"- ([\w.-]+)", (ROOT / "workflow/envs/analysis.yaml").read_text())
-    brought_along = {"nicbench", "numpy", "fonttools", "markupsafe", "pillow"}
+    brought_along = {"nicbench", "numpy", "fonttools", "markupsafe", "pillow", "pydantic_core"}
     assert needed - brought_along <= {name.removesuffix("-base") for name in listed}
 
 

@@ -14,6 +14,8 @@ from analysis.results import Result
 from store.caveat import Caveat, Place
 
 TOO_GOOD, TOO_POOR = 1, -1
+#: If a point lost this share of its trials or searches, those that are left may flatter it.
+MAX_LOST_SHARE = 0.2
 
 
 @dataclass(frozen=True)

@@ -236,6 +236,11 @@ def _is_whole(settings: Sequence[Result]) -> bool:
     return any(result.cores >= (result.device_cores or math.inf) for result in settings)
 
 
+def _had_fewer_cores(settings: Sequence[Result], other: Result) -> bool:
+    """Return whether a side had cores to spare, and yet was tried with fewer than `other` had."""
+    return 0 < max(result.cores for result in settings) < other.cores and not _is_whole(settings)
+
+
 def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
     ours, theirs = pair.ours[0], pair.theirs[0]
     if ours.is_baseline:
@@ -275,8 +280,8 @@ def _why_leader_cannot_win(
         # Without a verdict yet, only a caveat that no number of repetitions can overcome counts.
         lead = gain.lower_limit() if significant else sys.float_info.max
         yield from index.could_undo(leader, setting, lead)
-    most = max(setting.cores for setting in others)
-    if 0 < most < leader.cores and not _is_whole(others):
+    if _had_fewer_cores(others, leader):
+        most = max(setting.cores for setting in others)
         yield Caveat(
             "fewer-cores",
             f"{other.device_label} cannot lose: it was tried with at most "
@@ -292,9 +297,7 @@ def _is_equivalent(pair: Pair, test: BestOfTest, margin: float, index: CaveatInd
     if any(side.is_lower_bound or side.gains_by_dropping for side in (ours, theirs)):
         return False
     # Equal results of unequal numbers of cores say nothing about the side that had some to spare.
-    sides = (pair.ours, pair.theirs)
-    fewer, more = sorted(sides, key=lambda side: max(result.cores for result in side))
-    if 0 < max(result.cores for result in fewer) < more[0].cores and not _is_whole(fewer):
+    if _had_fewer_cores(pair.ours, theirs) or _had_fewer_cores(pair.theirs, ours):
         return False
     return test.is_within(margin) and not (
         index.could_undo(ours, theirs, math.log(margin) + test.gain.lower_limit())

@@ -4,15 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from analysis import words
-from analysis.caveats import TOO_GOOD, TOO_POOR, at_point, on_device
+from analysis.caveats import MAX_LOST_SHARE, TOO_GOOD, TOO_POOR, at_point, on_device
 from analysis.pairing import grouped
 from analysis.results import Label, Result, present, spell, tuples
 from analysis.run import Run
 from experiments.registry import describe, evaluate
 from store.caveat import Caveat
 
-#: A side cannot win on the survivors of a point that lost this share of its trials.
-MAX_LOST_SHARE = 0.2
 _LOST = ("invalid", "failed")
 _LONGEST_REASON = 160
 

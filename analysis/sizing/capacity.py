@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from analysis import pairing, results, text
+from analysis.caveats import MAX_LOST_SHARE
 from analysis.results import Result
 from analysis.sizing import costs
 from analysis.statistics import intervals
@@ -26,8 +27,6 @@ SAY = text.template("sizing")
 _ONE_TUNNEL = ("vpn", "openvpn")
 #: A search's default, for a capacity that came without its search's settings.
 _USUAL_RESOLUTION = 0.04
-#: If this share of a side's searches found no load within the bounds, the others say nothing.
-_MAX_FRUITLESS_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ def doubts(run: "Run", capacity: Result) -> Iterator[Caveat]:
             yield Caveat("offered-only", str(SAY.not_served(name, capacity, served)), voids=True)
     searches = rows[(rows["variant"] == "") & (rows["status"] == "invalid")]
     fruitless = searches["trial"].nunique()
-    if fruitless >= _MAX_FRUITLESS_SHARE * (fruitless + capacity.sample.n):
+    if fruitless >= MAX_LOST_SHARE * (fruitless + capacity.sample.n):
         message = SAY.fruitless(name, capacity, fruitless)
         yield Caveat("fruitless-searches", str(message), voids=True)
 

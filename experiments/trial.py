@@ -1,12 +1,13 @@
 """The `Trial` that a `measure.py` works with: its hosts, and a log of all that ran on them."""
 
 import time
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeVar
 
-from hosts import cpu, daemons, energy
+from experiments.sampling import Sampler
+from hosts import daemons, energy
 from hosts.daemons import Daemon as Daemon
 from hosts.daemons import OpenContexts
 from hosts.errors import HostError
@@ -66,6 +67,7 @@ class Trial:
         #: Anything JSON can hold. A key named like a label column fills that column.
         self.evidence: dict[str, Any] = {}
         self.measuring_s = 0.0
+        self.sampler = Sampler(testbed, site.device, site.hosts, self.evidence, self.steps)
         self._testbed = testbed
         self._experiment = experiment
         self._site = site
@@ -153,26 +155,13 @@ class Trial:
         limit_s = timeout_s or 1.5 * duration_s + 15
         sources = {
             role: source
-            for role, source in self._sample_hosts(
-                energy.dedicated_source, ("server", "nic")
-            ).items()
-            if source and (sample_cpu or host.name == source.host.name == self.spec.name)
+            for role, source in self.sampler.energy_sources().items()
+            if sample_cpu or host.name == source.host.name == self.spec.name
         }
-        with self.metering(sources):
-            before = self._sample_hosts(cpu.sample) if sample_cpu else {}
-            step = self.run(
+        with self.metering(sources), self.sampler.around_load(duration_s, sample_cpu):
+            return self.run(
                 name, host, command, limit_s, check=check, handle=handle, lasts_s=duration_s
             )
-            after = self._sample_hosts(cpu.sample, before)
-        if before:
-            self.evidence["cpu"] = {
-                role: {
-                    "busy_s": round(sample.busy_s - before[role].busy_s, 2),
-                    "window_s": round(sample.at_s - before[role].at_s, 4),
-                }
-                for role, sample in after.items()
-            }
-        return step
 
     @contextmanager
     def metering(self, sources: Mapping[str, energy.EnergySource]) -> Iterator[None]:
@@ -194,9 +183,7 @@ class Trial:
 
         A device rests while a generator starts or awaits lost replies.
         """
-        for role, sample in self.evidence.get("cpu", {}).items():
-            if role != "client":
-                sample.update(sampled_s=sample["window_s"], window_s=load_s)
+        self.sampler.narrow_window(load_s)
 
     def wait(
         self,
@@ -313,28 +300,6 @@ class Trial:
         """End what earlier trials kept, lest it hold a port or run beside this one's load."""
         if self._kept:
             self._kept.end(hosts, but=self._in_use)
-
-    def _sample_hosts(
-        self, sample: Callable[..., T], wanted: Container[str] = ("server", "client", "nic")
-    ) -> dict[str, T]:
-        """Return a sample of each wanted host that is connected, by its role.
-
-        In the host placement, the NIC is the first one, which the traffic is taken to cross.
-        """
-        nics = [self.spec] if self.spec.role == "nic" else self._testbed.inventory.with_role("nic")
-        roles = {"server": "server", "client": "client"}
-        if nics:
-            roles["nic"] = nics[0].name
-        samples = {}
-        for role, name in roles.items():
-            host = self._testbed.connected(name)
-            try:
-                if host and role in wanted:
-                    samples[role] = sample(host, shared_kernel=self._testbed.shares_kernel(name))
-            except HostError:
-                if name in self._site.hosts:
-                    raise
-        return samples
 
 
 def _require_alive(name: str, daemon: Daemon) -> None:

@@ -16,6 +16,7 @@ from hosts.host import Host
 from hosts.programs import Program
 
 SettingsT = TypeVar("SettingsT", bound=Model)
+Placements = tuple[Placement, ...]
 
 _NAME = TypeAdapter(Name)
 
@@ -126,7 +127,7 @@ class Experiment(Generic[SettingsT]):
     device: Needs
     #: None where the device works alone. Devices on separate machines then measure side by side.
     client: Needs | None = None
-    #: In `split`, the device is the NIC, and the server must meet the device's needs too.
+    #: Where the device is a NIC in front of the server, that must meet the device's needs too.
     placements: tuple[Placement, ...] = ("host", "nic")
     #: Roughly what a trial costs beyond measuring; only for estimates.
     setup_s: float = 0.2
@@ -143,3 +144,8 @@ class Experiment(Generic[SettingsT]):
     offers: tuple[Offer, ...] = ()
     #: Further placements, which are measured only where a sweep lists them under `placements`.
     on_request: tuple[Placement, ...] = ()
+    #: Whether it spreads its load over all of the inventory's clients. Otherwise it uses the first.
+    several_clients: bool = False
+    #: For a factor that only one placement has. Turns a point of the sweep and the placements that
+    #: it lists, if any, into the points to measure, each with its own. It may raise `ValueError`.
+    place: Callable[[SettingsT, Placements], Iterable[tuple[SettingsT, Placements]]] | None = None

@@ -16,9 +16,10 @@ from analysis.results import SERVER, Label, spell
 from analysis.run import Run
 from analysis.text import Text
 from analysis.verdicts import DEPENDS, HEADINGS, UNCLEAR
+from store.placements import IN_FRONT
 
 SAY = text.template("answer")
-_PLACEMENTS = ("nic", "split", "host")
+_PLACEMENTS = ("nic", *IN_FRONT, "host")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from analysis.statistics import intervals
 from analysis.statistics.intervals import CONFIDENCE, Estimate, Sample
 from experiments.reading import CAPACITY, Description, Goal
 from experiments.registry import describe
+from store.placements import host_of_workers
 from store.records import Level
 
 if TYPE_CHECKING:
@@ -28,7 +29,7 @@ SERVER = "server"
 #: The `variant` under which the server is measured a second time.
 CONTROL = "control"
 #: The settings that count workers, each of which can keep one core busy.
-WORKERS = ("workers", "processes", "threads")
+WORKERS = ("workers", "processes", "threads", "tunnels")
 #: A device that served less than this share of the offered load fell short of it.
 MIN_SERVED = 0.98
 _NO_TRIALS = Sample(0, math.nan)
@@ -73,7 +74,7 @@ class Result:
     retired: bool = False
     #: The name by which a sentence calls its device.
     device_label: str = ""
-    #: How many cores its device has, or 0 if that is unknown.
+    #: How many cores the host of its workers has, or 0 if that is unknown.
     device_cores: int = 0
 
     # What was measured.
@@ -222,7 +223,7 @@ class Result:
     @property
     def work(self) -> Levels:
         """The levels without the accelerator, mode and mask. Results that share them did one job."""
-        return self.without(*ACCELERATORS, self.implementation_factor)
+        return self.without(*ACCELERATORS, self.implementation_factor, self.description.sharing)
 
     @functools.cached_property
     def workload(self) -> Levels:
@@ -293,6 +294,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
         cells = present(point_columns, point)
         levels = {name: cells[name] for name in description.factors if name in cells}
         measured = repetitions[key]
+        workers_host = host_of_workers(cells["placement"], cells["device"])
         result = Result(
             experiment,
             cells["placement"],
@@ -313,7 +315,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
             control=variant == CONTROL,
             retired=cells["device"] in retired,
             device_label=label(cells["device"]),
-            device_cores=facts.get(cells["device"], {}).get("cores") or 0,
+            device_cores=facts.get(workers_host, {}).get("cores") or 0,
         )
         points[tuple(point)][metric] = result
         results.append(result)

@@ -22,6 +22,8 @@ class Goal:
     where: Mapping[str, Level] = field(default_factory=dict)
     #: Left out, it is `lower` for a goal called `latency`, and otherwise `higher`.
     better: Literal["higher", "lower"] | None = None
+    #: False if it is measured apart from the trial's load, so that the load's limit has no bearing.
+    under_load: bool = True
 
     @property
     def sign(self) -> int:
@@ -153,6 +155,12 @@ class Description:
     #: The levels at which the device works on one core; `{}` for every point. At other levels it may
     #: use all of them. A setting called `workers`, `processes` or `threads` says so by itself.
     one_core: Mapping[str, Level] | None = None
+    #: The factors that only some points have, each with the levels by which such a point is known.
+    #: At other points they have no level, in older records too.
+    only_at: Mapping[str, Mapping[str, Level]] = field(default_factory=dict)
+    #: The factor that says how a card and the server share the work. The work is the same at each
+    #: of its levels.
+    sharing: str | None = None
 
     def declared(self, kind: type[CheckT]) -> CheckT | None:
         """Return the experiment's cross-check of this kind, if it has one."""

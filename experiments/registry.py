@@ -58,6 +58,7 @@ def _gained(name: str) -> upgrade.Gained:
     return upgrade.Gained(
         factors={key: level for key, level in levels.items() if key in factors},
         parameters={key: level for key, level in levels.items() if key not in factors},
+        only_at=found.description.only_at,
     )
 
 

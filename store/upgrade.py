@@ -37,6 +37,15 @@ class Gained(NamedTuple):
 
     factors: Mapping[str, Level] = {}
     parameters: Mapping[str, Level] = {}
+    #: The factors that only some points have, each with the levels by which such a point is known.
+    only_at: Mapping[str, Mapping[str, Level]] = {}
+
+    def factors_at(self, point: Mapping[str, Any]) -> dict[str, Level]:
+        """Return the gained factors with the levels that they had at one point."""
+        return {
+            name: level if self.only_at.get(name, {}).items() <= point.items() else None
+            for name, level in self.factors.items()
+        }
 
 
 _gained_by: Callable[[str], Gained] = lambda experiment: Gained()  # noqa: E731
@@ -80,7 +89,7 @@ class _UpgradedRecord(Record):
 def upgrade_record(record: Record) -> Record:
     """Return the record with every factor, parameter and piece of evidence that today's have."""
     gained = _gained_by(record.experiment)
-    factors = _lacking(gained.factors, record.factors)
+    factors = _lacking(gained.factors_at(record.factors), record.factors)
     parameters = _lacking(gained.parameters, record.parameters)
     evidence = _lacking(_implied_evidence(record), record.evidence)
     if not (factors or parameters or evidence):
@@ -172,8 +181,10 @@ def plan_digest(experiment: str, config: Mapping[str, Any]) -> str:
     stays the same from one release to the next.
     """
     gained = _gained_by(experiment)
-    older_levels = {**gained.factors, **gained.parameters}
-    points = sorted(canonical(_without(point, older_levels)) for point in config["sweep"])
+    points = sorted(
+        canonical(_without(point, {**gained.factors_at(point), **gained.parameters}))
+        for point in config["sweep"]
+    )
     return digest([{key: config[key] for key in _PLAN_KEYS if config.get(key)}, points])
 
 

@@ -81,6 +81,8 @@ def _signing_rate(result: Result, speeds: Speeds) -> Iterator[Caveat]:
     counted = "handshake_rate" in result.same_point
     if not declared or result.metric != ("handshake_rate" if counted else declared.uncounted):
         return
+    if result.placement == "handover":
+        return  # Two devices sign, and each trial holds their counts against the clients'.
     signing = [
         speed
         for speed in speeds.get((result.device, declared.key(result.levels)), ())

@@ -30,6 +30,7 @@ from analysis.results import SERVER, Label, Result
 from analysis.run import Run
 from analysis.words import brief
 from store.caveat import Caveat, Place
+from store.placements import IN_FRONT
 
 ALPHA = 0.01
 MIN_DRIFT = 0.05
@@ -70,7 +71,7 @@ def busy_hosts(
             loads |= run.folder.record(trial).evidence.get("background_load", {})
         for host, cores in sorted(loads.items()):
             took_part = (counted["device"] == host) | (host in run.devices("client"))
-            behind_gateway = (counted["placement"] == "split") & (host == SERVER)
+            behind_gateway = counted["placement"].isin(IN_FRONT) & (host == SERVER)
             slowed = set(counted["trial"][took_part | behind_gateway])
             total = run.facts(experiment).get(host, {}).get("cores") or 0
             if cores >= MIN_BUSY_CORES and slowed:

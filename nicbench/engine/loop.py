@@ -22,6 +22,7 @@ from nicbench.engine.sites import ExaminedSites
 from nicbench.engine.treatment import Treatment
 from store.errors import UserError
 from store.folder import RunFolder
+from store.placements import IN_FRONT
 from store.records import Finish, Launch, Record, Status, TrialCount, format_levels
 from store.secrets import redact_generated, redact_generated_in_step
 
@@ -228,7 +229,7 @@ class Loop:
             return self._run_trial(step, repetition, step_of=treatment)
 
         step_s = self._plan.experiment.measuring_s(point.settings)
-        gateway = site.placement == "split"
+        gateway = site.placement in IN_FRONT
         conclusion = search.run(point.search.bounds, run_step, step_s, gateway=gateway)
         rows = [asdict(row) for row in conclusion.rows]
         return replace(

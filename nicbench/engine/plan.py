@@ -17,6 +17,7 @@ from nicbench.engine.treatment import Treatment
 from nicbench.readiness import site_checks
 from store.conditions import Conditions
 from store.ledger import History
+from store.placements import host_of_workers
 from store.records import Facts, digest
 
 #: The control measures one point in this many, and at least two.
@@ -63,7 +64,7 @@ class Plan:
     @property
     def possible(self) -> bool:
         """False if only a change to the inventory could make it run."""
-        return not self.experiment.client or "client" in self.inventory.hosts
+        return not self.experiment.client or bool(self.inventory.with_role("client"))
 
     @property
     def sweep(self) -> list[dict[str, Any]]:
@@ -87,7 +88,8 @@ class Plan:
         points = [point for point in self.points if site.placement in self._placements(point)]
         if expand := self.experiment.expand:
             spec = self.inventory.hosts[site.device]
-            facts = self.known_facts.get(site.device, {}) if facts is None else facts
+            if facts is None:
+                facts = self.known_facts.get(host_of_workers(site.placement, site.device), {})
             points = [
                 replace(point, settings=settings)
                 for point in points

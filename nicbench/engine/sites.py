@@ -20,6 +20,7 @@ from nicbench.readiness.site_checks import Readiness
 from store.conditions import identity
 from store.folder import RunFolder
 from store.ledger import History, Ledger
+from store.placements import host_of_workers
 from store.records import Facts, Launch
 
 _MANIFEST_LOCK = threading.Lock()
@@ -70,8 +71,8 @@ class ExaminedSites:
             self.readiness[site] = readiness
             self._examined_over[site] = self._connections(site)
             if site not in self.treatments:
-                device_facts = readiness.facts.get(site.device, {})
-                self.treatments[site] = self._plan.treatments(site, device_facts)
+                facts = readiness.facts.get(host_of_workers(site.placement, site.device), {})
+                self.treatments[site] = self._plan.treatments(site, facts)
             points = [treatment.levels for treatment in self.treatments[site]]
             for host, finding in readiness.findings:
                 if (host, finding) not in reported and bears_on(finding, points):

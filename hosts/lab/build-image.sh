@@ -7,7 +7,7 @@ umask 022
 system=base-files,busybox-static,coreutils,dash,findutils,grep,iproute2,kmod,libc-bin
 system=$system,linux-image-arm64,mawk,mount,openssh-server,sed,util-linux
 measured=ethtool,freeradius,gcc,iperf3,iputils-ping,libc6-dev,libcharon-extra-plugins,libssl-dev
-measured=$measured,libstrongswan-standard-plugins,nghttp2-server,nginx-light,openssl,openvpn
+measured=$measured,libstrongswan-standard-plugins,nftables,nghttp2-server,nginx-light,openssl,openvpn
 measured=$measured,python3-minimal,strongswan-charon,strongswan-swanctl,wireguard-tools
 
 mode=chrootless

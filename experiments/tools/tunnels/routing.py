@@ -89,16 +89,16 @@ def forward_to_server(trial: Trial, inbound_interface: str) -> Iterator[Destinat
     The card's address on the server's side is the one that its own route there has.
     """
     card, server = trial.device.root, trial.server.root
-    route = _direct_route(card, server)
+    route = direct_route(card, server)
     require_data_link(card, route)
     trial.evidence["gateway"] = route.source
     interfaces = (inbound_interface, route.interface)
     inner = inner_addresses(trial.address)
     with (
         trial.keeping("forwarding", card, interfaces, lambda: _forwarding(card, *interfaces)),
-        _ip_add(trial, server, "address", f"{prefix(inner.server)} dev lo"),
-        _ip_add(trial, server, "route", f"{inner.client} via {route.source}"),
-        _ip_add(trial, card, "route", f"{inner.server} via {server.address}"),
+        ip_add(trial, server, "address", f"{prefix(inner.server)} dev lo"),
+        ip_add(trial, server, "route", f"{inner.client} via {route.source}"),
+        ip_add(trial, card, "route", f"{inner.server} via {server.address}"),
     ):
         yield Destination(trial.server, inner.server)
 
@@ -107,17 +107,17 @@ def forward_to_server(trial: Trial, inbound_interface: str) -> Iterator[Destinat
 def route_in_plaintext(trial: Trial) -> Iterator[None]:
     """Route the inner addresses between the client and the card, in place of a tunnel."""
     client, card = trial.client.root, trial.device.root
-    _direct_route(card, client)
+    direct_route(card, client)
     inner = inner_addresses(trial.address)
     with (
-        _ip_add(trial, client, "address", f"{prefix(inner.client)} dev lo"),
-        _ip_add(trial, client, "route", f"{inner.server} via {card.address} src {inner.client}"),
-        _ip_add(trial, card, "route", f"{inner.client} via {client.address}"),
+        ip_add(trial, client, "address", f"{prefix(inner.client)} dev lo"),
+        ip_add(trial, client, "route", f"{inner.server} via {card.address} src {inner.client}"),
+        ip_add(trial, card, "route", f"{inner.client} via {client.address}"),
     ):
         yield
 
 
-def _ip_add(trial: Trial, host: Host, kind: str, arguments: str) -> AbstractContextManager[None]:
+def ip_add(trial: Trial, host: Host, kind: str, arguments: str) -> AbstractContextManager[None]:
     """Add an `address` or a `route`, and keep it. What another placement has kept goes first."""
 
     @contextmanager
@@ -129,7 +129,7 @@ def _ip_add(trial: Trial, host: Host, kind: str, arguments: str) -> AbstractCont
     return trial.keeping(f"{kind} {arguments}", host, None, added)
 
 
-def _direct_route(card: Host, other: Host) -> network.Route:
+def direct_route(card: Host, other: Host) -> network.Route:
     """Return the card's route to a host. Raise `Unsupported` unless they share a network."""
     route = network.route(card, other.address)
     if route is None or route.gateway or route.local:

@@ -1,19 +1,21 @@
 """The `Trial` that a `measure.py` works with: its hosts, and a log of all that ran on them."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeVar
 
 from experiments.sampling import Sampler
-from hosts import daemons, energy
+from hosts import daemons, energy, gate
 from hosts.daemons import Daemon as Daemon
 from hosts.daemons import OpenContexts
 from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import TIMEOUT_S, Host, require_success
-from hosts.testbed import Testbed
+from hosts.shares import Share as Share
+from hosts.shares import deal
+from hosts.testbed import Testbed, in_parallel
 from store import yamlfile
 from store.errors import unknown
 from store.records import Step
@@ -82,7 +84,13 @@ class Trial:
 
     @property
     def client(self) -> Host:
-        return self._testbed.host("client")
+        """The first client, which is the only one of an experiment without `several_clients`."""
+        return self._testbed.host(self._testbed.inventory.clients[0].name)
+
+    @property
+    def clients(self) -> list[Host]:
+        specs = self._testbed.inventory.clients
+        return [self._testbed.host(spec.name) for spec in specs if spec.name in self._site.hosts]
 
     @property
     def server(self) -> Host:
@@ -90,8 +98,20 @@ class Trial:
 
     @property
     def client_cores(self) -> int:
-        """The cores that a load generator may use. One is left to the client's network stack."""
-        cores: int = self.facts["client"]["cores"] or 1
+        """The cores that a load generator may use on the first client."""
+        return self._usable_cores(self.client)
+
+    def shares(self, processes: int | None = None) -> list[Share]:
+        """Deal a load's processes or threads out to the clients, in proportion to their cores.
+
+        By default there is one for each core that a load generator may use.
+        """
+        cores = {client: self._usable_cores(client) for client in self.clients}
+        return deal(processes or sum(cores.values()), cores)
+
+    def _usable_cores(self, client: Host) -> int:
+        """One core is left to the client's network stack, if it has several."""
+        cores: int = self.facts[client.name]["cores"] or 1
         return max(1, cores - 1)
 
     def host(self, name: str) -> Host:
@@ -150,18 +170,64 @@ class Trial:
         Their energy is recorded too, where it can be read. Without `sample_cpu`, only a device
         that runs the tool itself is metered.
         """
-        self._end_unused(*self._site.hosts)
-        self.measuring_s += duration_s
-        limit_s = timeout_s or 1.5 * duration_s + 15
-        sources = {
-            role: source
-            for role, source in self.sampler.energy_sources().items()
-            if sample_cpu or host.name == source.host.name == self.spec.name
-        }
-        with self.metering(sources), self.sampler.around_load(duration_s, sample_cpu):
+        limit_s = timeout_s or _usual_timeout_s(duration_s)
+        with self._measuring([host], duration_s, sample_cpu):
             return self.run(
                 name, host, command, limit_s, check=check, handle=handle, lasts_s=duration_s
             )
+
+    def measure_together(
+        self,
+        name: str,
+        commands: Mapping[Host, str],
+        duration_s: float,
+        *,
+        timeout_s: float | None = None,
+        check: bool = True,
+        sample_cpu: bool = True,
+        waits_itself: bool = False,
+    ) -> list[Step]:
+        """Do what `measure` does, with a command on each of several hosts, all started together.
+
+        The first host's step is `name`, and the others' are `name@HOST`. The attempt fails if one
+        of them does, or if they did not overlap. With `waits_itself`, the command waits at the gate
+        after its own set-up, and may await replies beyond `duration_s`; see `hosts/gate.py`.
+        """
+        limit_s = timeout_s or _usual_timeout_s(duration_s)
+        first, *others = commands
+        names = {first: name} | {host: f"{name}@{host.name}" for host in others}
+
+        def run(host: Host, script: str, handle: str = "") -> Step:
+            return self.run(
+                names[host], host, script, limit_s, check=check, handle=handle, lasts_s=duration_s
+            )
+
+        if not others:
+            with self._measuring(commands, duration_s, sample_cpu):
+                return [run(first, commands[first])]
+        gates = in_parallel(gate.Gate, commands)
+        with self._measuring(commands, duration_s, sample_cpu):
+            spans = gate.run_together(gates, commands, run, waits_itself)
+        overlap = {host: asdict(span) for host, span in spans.items()}
+        self.evidence.setdefault("overlap", {})[name] = overlap
+        gate.require_overlap(spans, duration_s if waits_itself else None)
+        return [self.steps[each] for each in names.values()]
+
+    @contextmanager
+    def _measuring(
+        self, senders: Collection[Host], duration_s: float, sample_cpu: bool
+    ) -> Iterator[None]:
+        """Count the block as `duration_s` of measuring, and sample the hosts around it."""
+        self._end_unused(*self._site.hosts)
+        self.measuring_s += duration_s
+        on_device = any(host.name == self.spec.name for host in senders)
+        sources = {
+            role: source
+            for role, source in self.sampler.energy_sources().items()
+            if sample_cpu or (on_device and source.host.name == self.spec.name)
+        }
+        with self.metering(sources), self.sampler.around_load(duration_s, sample_cpu):
+            yield
 
     @contextmanager
     def metering(self, sources: Mapping[str, energy.EnergySource]) -> Iterator[None]:
@@ -300,6 +366,10 @@ class Trial:
         """End what earlier trials kept, lest it hold a port or run beside this one's load."""
         if self._kept:
             self._kept.end(hosts, but=self._in_use)
+
+
+def _usual_timeout_s(duration_s: float) -> float:
+    return 1.5 * duration_s + 15
 
 
 def _require_alive(name: str, daemon: Daemon) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from hosts.config import profile
 from hosts.config.fields import (
@@ -23,13 +23,14 @@ from hosts.config.fields import (
     split_target,
 )
 from hosts.config.profile import Profile
-from store import paths, yamlfile
+from store import loads, paths, yamlfile
 from store.errors import UserError, unknown
 from store.records import FORMAT
 from store.yamlfile import Model, refuse
 
 FOLDER = Path(__file__).resolve().parents[1] / "inventories"
 MAX_NICS = 200
+MAX_CLIENTS = 32
 _SET_BY_LAB = {"ssh", "address", "via", "key", "workdir", "external"}
 
 
@@ -46,6 +47,14 @@ def _check_ranges(cpus: str) -> str:
     return cpus
 
 
+def _link_rate_bit_s(text: object) -> float:
+    rate, unit = loads.load_and_kind(text)
+    if unit == "op/s" or not 1e6 <= rate <= 1e11:
+        raise ValueError(f"give a rate from 1Mbit/s to 100Gbit/s, not {str(text)[:60]!r}")
+    return rate
+
+
+LinkRate = Annotated[float, BeforeValidator(_link_rate_bit_s), WithJsonSchema({"type": "string"})]
 Role = Literal["client", "server", "nic"]
 Target = Annotated[
     str,
@@ -113,6 +122,8 @@ class HostEntry(Model):
     """The names under `environment` whose values are no secret, and may be shown and shared."""
     meter: Meter | None = None
     """A command that reads this host's power or energy. Without it, RAPL is read where there is one."""
+    link_rate: LinkRate | None = None
+    """In a lab, the most that this host's data link carries each way, such as `80Mbit/s`."""
 
 
 class InventoryFile(Model):
@@ -124,6 +135,8 @@ class InventoryFile(Model):
     """Make the hosts on this machine, in network namespaces."""
     client: HostEntry | None = None
     """The machine that sends the load."""
+    clients: Annotated[dict[Name, HostEntry | None], Field(max_length=MAX_CLIENTS)] = {}
+    """Several such machines by name, in place of `client`. They share one load."""
     server: HostEntry | None = None
     """The host with which the cards are compared."""
     nics: Annotated[dict[Name, HostEntry | None], Field(max_length=MAX_NICS)] = {}
@@ -146,20 +159,13 @@ class HostSpec:
     role: Role
     entry: HostEntry
     profile: Profile
-
-    @property
-    def path(self) -> tuple[str, ...]:
-        """The keys that lead to this host's entry in the inventory file."""
-        return _key_path(self.name, self.role)
+    #: The keys that lead to this host's entry in the inventory file.
+    path: tuple[str, ...] = ()
 
     @property
     def environment(self) -> dict[str, str]:
         """The variables for measured programs: the profile's, overridden by the entry's."""
         return self.profile.environment | self.entry.environment
-
-
-def _key_path(name: str, role: Role) -> tuple[str, ...]:
-    return ("nics", name) if role == "nic" else (role,)
 
 
 @dataclass(frozen=True)
@@ -183,6 +189,11 @@ class Inventory:
     def ssh_hosts(self) -> list[str]:
         """The names of the hosts that nicbench logs in to, which are all but the external ones."""
         return [name for name, host in self.hosts.items() if not host.entry.external]
+
+    @property
+    def clients(self) -> list[HostSpec]:
+        """The machines that send the load. An experiment that needs only one uses the first."""
+        return self.with_role("client")
 
     def with_role(self, *roles: Role) -> list[HostSpec]:
         """Return the hosts that have one of these roles."""
@@ -257,6 +268,7 @@ def load(testbed: str) -> Inventory:
         _check_ssh(inventory, host)
         _check_via(inventory, host)
         _check_address(inventory, host)
+        _check_link_rate(inventory, host)
         _check_public_variables(inventory, host)
         _check_file_exists(inventory, [*host.path, "key"], host.entry.key)
     _check_file_exists(inventory, ["ssh_config"], file.ssh_config)
@@ -274,26 +286,27 @@ def _check_format(document: Mapping[str, Any]) -> None:
 def _host_specs(
     file: InventoryFile, document: Mapping[str, Any], profiles: Mapping[str, Path]
 ) -> dict[str, HostSpec]:
-    entries: list[tuple[str, Role, HostEntry | None]] = []
-    if file.client or file.lab:
-        entries.append(("client", "client", file.client))
+    if file.client and file.clients:
+        refuse(document, ["client"], "there are `clients` too; move this one there, under a name")
+    entries: list[tuple[tuple[str, ...], Role, HostEntry | None]] = []
+    if file.client or (file.lab and not file.clients):
+        entries.append((("client",), "client", file.client))
+    entries += [(("clients", name), "client", entry) for name, entry in file.clients.items()]
     if file.server or file.lab:
-        entries.append(("server", "server", file.server))
-    taken = {"client", "server"}
-    for name, nic in file.nics.items():
-        if name.lower() in taken:
-            refuse(document, ["nics", name], f"duplicate name {name!r}; give this NIC another")
-        taken.add(name.lower())
-        entries.append((name, "nic", nic))
+        entries.append((("server",), "server", file.server))
+    entries += [(("nics", name), "nic", entry) for name, entry in file.nics.items()]
 
     read_profile = functools.cache(profile.read)  # Many hosts have the same.
-    hosts = {}
-    for name, role, given in entries:
-        entry = given or HostEntry()
+    hosts: dict[str, HostSpec] = {}
+    for path, role, given in entries:
+        name, entry = path[-1], given or HostEntry()
+        if name.lower() in {*map(str.lower, hosts), *({"client", "server"} - {role})}:
+            noun = "NIC" if role == "nic" else role
+            refuse(document, path, f"duplicate name {name!r}; give this {noun} another")
         if entry.profile not in profiles:
             problem = unknown("profile", entry.profile, profiles)
-            refuse(document, [*_key_path(name, role), "profile"], problem)
-        hosts[name] = HostSpec(name, role, entry, read_profile(profiles[entry.profile]))
+            refuse(document, [*path, "profile"], problem)
+        hosts[name] = HostSpec(name, role, entry, read_profile(profiles[entry.profile]), path)
     return hosts
 
 
@@ -321,8 +334,7 @@ def _check_via(inventory: Inventory, host: HostSpec) -> None:
 
 
 def _check_address(inventory: Inventory, host: HostSpec) -> None:
-    client = inventory.hosts.get("client")
-    if inventory.file.lab or client is None:
+    if inventory.file.lab or not inventory.clients:
         return
     address = host.entry.address
     if address is None:
@@ -332,10 +344,16 @@ def _check_address(inventory: Inventory, host: HostSpec) -> None:
     where = [*host.path, "address"]
     if owner is not host:
         refuse(inventory.document, where, f"{address} is already the address of {owner.name}")
-    if (":" in address) != (":" in str(client.entry.address)):
+    if (":" in address) != (":" in str(inventory.clients[0].entry.address)):
         refuse(
             inventory.document, where, f"{host.name} and the client must use the same IP version"
         )
+
+
+def _check_link_rate(inventory: Inventory, host: HostSpec) -> None:
+    if host.entry.link_rate and not inventory.file.lab:
+        problem = "only a lab caps its links. Remove `link_rate`; a real link's rate is read there"
+        refuse(inventory.document, [*host.path, "link_rate"], problem)
 
 
 def _check_public_variables(inventory: Inventory, host: HostSpec) -> None:

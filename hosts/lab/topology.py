@@ -1,7 +1,7 @@
 """The lab's network: its nodes, their addresses, and the shell commands that wire them.
 
-    client ──┬── first NIC ── server        data: 198.18.0.0/16, from the range kept for benchmarks
-             └── other NICs
+    clients ──┬── first NIC ── server       data: 198.18.0.0/16, from the range kept for benchmarks
+              └── other NICs
 
 Every host also has a management link, 198.19.0.0/24, over which SSH reaches it.
 
@@ -9,6 +9,7 @@ An emulated Arm card is attached to the switch, and is too slow to stand before 
 link leads to the server alone, as a BlueField's does.
 """
 
+import itertools
 import shlex
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,10 @@ from hosts.config.inventory import HostSpec, Inventory
 
 GUEST_PROFILE = "emulated-arm"
 GUEST_MANAGEMENT_LINK = "tmfifo_net0"
+#: The numbers of the second and later clients begin here, after those that NICs can have.
+_FURTHER_CLIENTS = 220
+#: A capped link may send this much of its traffic at once, and at least two full packets.
+_BURST_S, _MIN_BURST_B = 0.004, 3200
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ class Node:
     guest: bool = False
     #: Routes beyond its own links, as `ip route add` takes them.
     routes: tuple[str, ...] = ()
+    #: The cap on its data link, in bit/s.
+    link_rate: float | None = None
 
     @property
     def management(self) -> str:
@@ -62,12 +69,23 @@ def nodes(inventory: Inventory) -> dict[str, Node]:
     router = next((nic for nic in nics if not nic.guest), None)
     to_server = (f"198.18.1.0/24 via {router.address}",) if router else ()
     from_server = ("198.18.0.0/24 via 198.18.1.1",) if router else ()
+    client_numbers = itertools.chain([2], itertools.count(_FURTHER_CLIENTS))
     all_nodes = [
-        Node("client", 2, routes=to_server),
+        *(Node(each.name, next(client_numbers), routes=to_server) for each in inventory.clients),
         Node("server", 3, behind=router, routes=from_server),
         *(nic if nic is router else replace(nic, routes=to_server) for nic in nics),
     ]
-    return {node.name: node for node in all_nodes}
+    return {
+        node.name: replace(node, link_rate=inventory.hosts[node.name].entry.link_rate)
+        for node in all_nodes
+    }
+
+
+def link_rate(inventory: Inventory, name: str) -> float | None:
+    """Return the cap on a lab host's traffic, in bit/s. The server's also crosses its NIC's link."""
+    all_nodes = nodes(inventory)
+    way = [node.name for node in (all_nodes[name], all_nodes[name].behind) if node]
+    return min(filter(None, (all_nodes[each].link_rate for each in way)), default=None)
 
 
 def wiring_script(nodes: dict[str, Node]) -> str:
@@ -82,7 +100,13 @@ def wiring_script(nodes: dict[str, Node]) -> str:
     outer.append("address add 198.19.0.1/24 dev management")
     outer += [f"netns add h{node.number}" for node in namespaces]
     for node in guests:
-        for tap, bridge in ((f"m{node.number}", "rshim"), (f"d{node.number}", "switch")):
+        n, data_bridge = node.number, "switch"
+        if node.link_rate:
+            # A queue holds back only what leaves an interface, so the cap needs a link with two ends.
+            data_bridge = f"b{n}"
+            outer += [f"link add b{n} up type bridge", f"link add s{n} type veth peer name g{n}"]
+            outer += [f"link set s{n} up master switch", f"link set g{n} up master b{n}"]
+        for tap, bridge in ((f"m{n}", "rshim"), (f"d{n}", data_bridge)):
             outer += [f"tuntap add {tap} mode tap vnet_hdr", f"link set {tap} up master {bridge}"]
     host_scripts = []
     for node in namespaces:
@@ -100,7 +124,22 @@ def wiring_script(nodes: dict[str, Node]) -> str:
             inner += _bring_up(GUEST_MANAGEMENT_LINK, "198.19.1.1")
         inner += [f"route add {route}" for route in node.routes]
         host_scripts.append(_ip_batch(inner, node.enter))
-    return " &&\n".join(["mount -t tmpfs lab /run", _ip_batch(outer), *host_scripts])
+    caps = [command for node in nodes.values() for command in _cap_link(node)]
+    return " &&\n".join(["mount -t tmpfs lab /run", _ip_batch(outer), *host_scripts, *caps])
+
+
+def _cap_link(node: Node) -> list[str]:
+    """Return the commands that put a token bucket on both ends of a node's data link, if it has a cap."""
+    if not node.link_rate:
+        return []
+    if node.guest:
+        ends = [("", f"s{node.number}"), ("", f"g{node.number}")]
+    else:
+        far_end = (node.behind.enter, "host0") if node.behind else ("", f"d{node.number}")
+        ends = [(node.enter, "data0"), far_end]
+    burst_b = max(round(node.link_rate / 8 * _BURST_S), _MIN_BURST_B)
+    bucket = f"tbf rate {node.link_rate:.0f}bit burst {burst_b} latency 20ms"
+    return [f"{enter} tc qdisc add dev {interface} root {bucket}" for enter, interface in ends]
 
 
 def _veth(other_end: str, node: Node, interface: str) -> str:

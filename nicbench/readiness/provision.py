@@ -88,7 +88,7 @@ def _programs_of(
     optional: list[Program] = []
     for experiment in map(registry.load, experiments):
         sites = site_checks.sites(inventory, experiment)
-        can_run = not experiment.client or "client" in inventory.hosts
+        can_run = not experiment.client or inventory.clients
         if can_run and any(spec.name in site.hosts for site in sites):
             required += site_checks.required_programs(experiment, spec)
             optional += site_checks.needs(experiment, spec).optional

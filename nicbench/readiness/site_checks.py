@@ -5,7 +5,7 @@ very same ones.
 """
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from experiments import registry
@@ -14,7 +14,7 @@ from experiments.trial import Placement, Site
 from hosts.config.inventory import HostSpec, Inventory
 from hosts.errors import HostError
 from hosts.facts import Facts, gather
-from hosts.lab.topology import is_guest
+from hosts.lab.topology import is_guest, link_rate
 from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import host_checks, path_checks
@@ -41,17 +41,18 @@ class Readiness:
 
 def sites(inventory: Inventory, experiment: Experiment[Any]) -> list[Site]:
     """Return each placement and device with which the experiment can run on this inventory."""
-    client = ("client",) if experiment.client and "client" in inventory.hosts else ()
+    senders = inventory.clients if experiment.several_clients else inventory.clients[:1]
+    clients = tuple(spec.name for spec in senders) if experiment.client else ()
     possible = []
     for spec in inventory.with_role("server", "nic"):
         if spec.entry.external:
             if experiment.external:
-                possible.append(Site("nic", spec.name, client))
+                possible.append(Site("nic", spec.name, clients))
             continue
         placement: Placement = "host" if spec.role == "server" else "nic"
-        possible.append(Site(placement, spec.name, (*client, spec.name)))
+        possible.append(Site(placement, spec.name, (*clients, spec.name)))
         if spec.role == "nic" and "server" in inventory.hosts:
-            possible.append(Site("split", spec.name, (*client, spec.name, "server")))
+            possible.append(Site("split", spec.name, (*clients, spec.name, "server")))
     return [site for site in possible if site.placement in experiment.placements]
 
 
@@ -123,6 +124,8 @@ def _inspect_host(testbed: Testbed, experiment_name: str, name: str) -> Inspecti
     for inspection in further:
         facts.update(inspection.facts)
         findings += inspection.findings
+    if "link_bit_s" in facts and inventory.file.lab and (cap := link_rate(inventory, name)):
+        facts["link_bit_s"] = round(cap)
     return Inspection(facts, tuple(findings))
 
 
@@ -141,14 +144,22 @@ def _check_site(
     findings = [(host, finding) for host in site.hosts for finding in inspections[host].findings]
     between_hosts = [_check_distinct_machine(testbed, site.device, inspections)]
     has_traffic = registry.load(experiment).client is not None
-    if has_traffic and "client" not in site.hosts:
+    clients = [spec.name for spec in testbed.inventory.clients if spec.name in site.hosts]
+    if has_traffic and not clients:
         no_client = Finding("unsupported", "there is no client", "add a `client` to the inventory")
         findings.append((site.device, no_client))
-    elif has_traffic and facts["client"].get("interface"):
+    elif has_traffic and all(facts[client].get("interface") for client in clients):
         try:
-            between_hosts += _check_data_path(testbed, experiment, site.device, inspections)
+            # The first client comes last, so that the device's facts are those of its path.
+            for client in reversed(clients):
+                path = _check_data_path(testbed, experiment, client, site.device, inspections)
+                between_hosts += path if len(clients) == 1 else _from_client(client, path)
+            between_hosts.append(_check_link_speeds(clients, site.device, inspections))
         except HostError as error:
             findings.append((site.device, Finding("failed", str(error))))
+    for client in clients[1:]:
+        copied = _check_distinct_machine(testbed, client, inspections)
+        findings += [(client, finding) for finding in copied.findings]
     for inspection in between_hosts:
         if inspection.facts:
             facts[site.device] = {**facts.get(site.device, {}), **inspection.facts}
@@ -175,10 +186,10 @@ def _check_distinct_machine(
 
 
 def _check_data_path(
-    testbed: Testbed, experiment: str, name: str, inspections: dict[str, Inspection]
+    testbed: Testbed, experiment: str, sender: str, name: str, inspections: dict[str, Inspection]
 ) -> list[Inspection]:
-    """Check the way from the client to a device, and back if we can log in to the device."""
-    client, of_client = testbed.host("client"), inspections["client"].facts
+    """Check the way from a client to a device, and back if we can log in to the device."""
+    client, of_client = testbed.host(sender), inspections[sender].facts
     device, of_device = testbed.inventory.hosts[name], inspections.get(name, Inspection())
     address = str(device.entry.address)
     results = [path_checks.check_route(client, of_client["interface"], device, "route")]
@@ -195,7 +206,22 @@ def _check_data_path(
                 ports = registry.load(experiment).device.ports
                 shipped = registry.is_shipped(experiment)
                 results.append(path_checks.check_firewall(client, host, ports, may_stop=shipped))
-        results.append(
-            path_checks.check_link_speeds(of_client["link_bit_s"], of_device.facts["link_bit_s"])
-        )
     return results
+
+
+def _from_client(client: str, path: list[Inspection]) -> list[Inspection]:
+    """Say in each finding about a data path which of several clients it starts from."""
+
+    def named(finding: Finding) -> Finding:
+        return replace(finding, problem=f"from {client}: {finding.problem}")
+
+    return [replace(each, findings=tuple(map(named, each.findings))) for each in path]
+
+
+def _check_link_speeds(
+    clients: list[str], device: str, inspections: dict[str, Inspection]
+) -> Inspection:
+    """Hold the clients' links, taken together, against the device's."""
+    rates = [inspections[client].facts["link_bit_s"] for client in clients]
+    device_bit_s = inspections.get(device, Inspection()).facts.get("link_bit_s")
+    return path_checks.check_link_speeds(sum(rates) if all(rates) else None, device_bit_s)

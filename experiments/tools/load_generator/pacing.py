@@ -6,6 +6,8 @@ This file is copied to the client with each generator: it needs Linux, Python 3.
 import contextlib
 import gc
 import math
+import os
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from time import monotonic
@@ -15,6 +17,8 @@ from typing import Any, NamedTuple
 MAX_COUNT = 5_000_000
 #: The time that the processes get to learn when the load starts.
 LEAD_S = 0.005
+#: Where several clients share a load, this variable names the pipe at which each waits for the start.
+GATE_VARIABLE = "NICBENCH_GATE"
 
 
 class Schedule(NamedTuple):
@@ -56,7 +60,9 @@ def run_senders(make_sender: "Callable[[int], Any]", processes: int) -> "list[An
     """
     if processes == 1:
         _steady_timers()
-        return [make_sender(0).run(monotonic())]
+        sender = make_sender(0)
+        _wait_for_other_clients()
+        return [sender.run(monotonic())]
     import multiprocessing  # Slow to import, and a trial's start-up is testbed time.
 
     def work(index: int, pipe: Any) -> None:
@@ -79,10 +85,20 @@ def run_senders(make_sender: "Callable[[int], Any]", processes: int) -> "list[An
     for failure in [pipe.recv() for pipe in pipes]:
         if failure:
             raise failure
+    _wait_for_other_clients()
     start = monotonic() + LEAD_S
     for pipe in pipes:
         pipe.send(start)
     return [pipe.recv() for pipe in pipes]
+
+
+def _wait_for_other_clients() -> None:
+    """Say that this client is ready, and wait until the controller starts them all."""
+    gate = os.environ.get(GATE_VARIABLE)
+    if gate:
+        with Path(gate).open("rb", buffering=0) as pipe:
+            Path(f"{gate}.ready").touch()
+            pipe.read(1)
 
 
 def _steady_timers() -> None:
@@ -109,11 +125,25 @@ def distribution(
     return {"mean": math.fsum(values) / len(values), **percentiles, "max": values[-1]}
 
 
+def histogram(parts: "Sequence[Sequence[float]]") -> "dict[str, int]":
+    """Return how often each value occurs, when rounded to three digits."""
+    return Counter(f"{value:.2e}" for part in parts for value in part)
+
+
 def summary(timings: "Sequence[Timings]", ranks: "Sequence[int]") -> "dict[str, Any]":
-    """Return the part of a generator's report that pools the times of all its processes."""
-    return {
+    """Return the part of a generator's report that pools the times of all its processes.
+
+    One of several clients adds histograms, since percentiles cannot be merged.
+    """
+    times_s = {
+        "latency_s": [each.latencies_s for each in timings],
+        "send_delay_s": [each.delays_s for each in timings],
+    }
+    report: dict[str, Any] = {
         "last_reply_s": max(each.last_reply_s for each in timings),
-        "latency_s": distribution([each.latencies_s for each in timings], ranks),
-        "send_delay_s": distribution([each.delays_s for each in timings], ranks),
+        **{name: distribution(parts, ranks) for name, parts in times_s.items()},
         "busy": max(each.busy for each in timings),
     }
+    if GATE_VARIABLE in os.environ:
+        report["histograms"] = {name: histogram(parts) for name, parts in times_s.items()}
+    return report

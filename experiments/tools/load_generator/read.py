@@ -1,12 +1,13 @@
 """Reads a load generator's report, and checks that the generator kept its pace."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from experiments.reading import failed
+from experiments.tools import merging
 from parsers import ParseError
-from store.records import Row
+from store.records import Row, Step
 
 #: The JSON object that a generator prints.
 Report = Mapping[str, Any]
@@ -23,6 +24,9 @@ MAX_BURST_LOSS = 0.01
 #: The share of a latency that the generator's own delay may make up.
 MAX_DELAY_SHARE = 0.25
 
+#: The numbers of a report that do not add up over the clients. The largest stands for all.
+_LARGEST = ("last_reply_s", "last_send_s", "busy", "timeout_s")
+
 
 def parse(output: str) -> Report:
     """Return the report that a generator printed."""
@@ -30,6 +34,50 @@ def parse(output: str) -> Report:
         return dict(json.loads(output))
     except (ValueError, TypeError):
         raise ParseError("the generator printed no result") from None
+
+
+def reports(steps: Mapping[str, Step], name: str) -> list[Report]:
+    """Return the report of each client that sent a part of the load `name`."""
+    return [parse(step.stdout) for step in merging.steps(steps, name)]
+
+
+def merge(parts: Sequence[Report]) -> Report:
+    """Return the report of a whole load from those of its clients.
+
+    Counts and rates add up, and percentiles come from the merged histograms. Text is the first's.
+    """
+    if len(parts) == 1:
+        return parts[0]
+    merged: dict[str, Any] = {}
+    for name, first in parts[0].items():
+        values = [part[name] for part in parts if name in part]
+        if name in parts[0].get("histograms", ()):
+            merged[name] = _merge_times(parts, name)
+        elif name in _LARGEST:
+            merged[name] = max(values)
+        elif isinstance(first, int | float):
+            merged[name] = sum(values)
+        elif name != "histograms":
+            merged[name] = merging.add_counts(values) if isinstance(first, dict) else first
+    return merged
+
+
+def _merge_times(parts: Sequence[Report], name: str) -> dict[str, float] | None:
+    """Return the mean, the percentiles and the maximum of all clients' times of one kind."""
+    timed = [(part[name], part["histograms"][name]) for part in parts if part.get(name)]
+    if not timed:
+        return None
+    counts = merging.add_counts(histogram for _, histogram in timed)
+    histogram = {float(time_s): count for time_s, count in counts.items()}
+    total_s = sum(times_s["mean"] * sum(own.values()) for times_s, own in timed)
+    longest_s = max(times_s["max"] for times_s, _ in timed)
+    percentiles = {
+        # Rounding may have put a time above the longest.
+        key: min(merging.percentile(histogram, float(key[1:])), longest_s)
+        for key in timed[0][0]
+        if key.startswith("p")
+    }
+    return {"mean": total_s / sum(histogram.values()), **percentiles, "max": longest_s}
 
 
 def load_duration_s(count: int, rate: float, last_reply_s: float) -> float:

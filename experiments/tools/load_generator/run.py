@@ -1,11 +1,11 @@
-"""Copies a Python load generator to the client, and decides how many processes it gets."""
+"""Copies a Python load generator to a client, and decides how many processes each client runs."""
 
 import math
 from pathlib import Path
 from types import ModuleType
 
 from experiments.tools.load_generator import pacing
-from experiments.trial import Trial
+from experiments.trial import Share, Trial
 from hosts.host import Host
 
 
@@ -18,6 +18,12 @@ def install(client: Host, generator: ModuleType) -> tuple[str, str]:
 def processes_for(trial: Trial, rate: float, rate_per_process: float) -> int:
     """Return how many processes a rate needs, up to the number of cores that the client can give."""
     return min(trial.client_cores, math.ceil(rate / rate_per_process))
+
+
+def shares_for(trial: Trial, rate: float, rate_per_process: float) -> list[Share]:
+    """Deal out the processes that a rate needs, up to one for each core that the clients can give."""
+    most = trial.shares()[0].all_processes
+    return trial.shares(min(most, math.ceil(rate / rate_per_process)))
 
 
 def _copy(client: Host, module: ModuleType) -> str:

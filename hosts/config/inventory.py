@@ -160,7 +160,7 @@ class HostSpec:
     entry: HostEntry
     profile: Profile
     #: The keys that lead to this host's entry in the inventory file.
-    path: tuple[str, ...] = ()
+    path: tuple[str, ...]
 
     @property
     def environment(self) -> dict[str, str]:

@@ -70,5 +70,5 @@ def _is_testbed(name: str) -> bool:
 def _machines(inventory: Mapping[str, Any]) -> set[tuple[str, str | None]]:
     """Return the name and the SSH target of each host in an inventory as it is stored."""
     entries = {role: inventory[role] for role in ("client", "server") if role in inventory}
-    entries |= inventory.get("nics", {})
+    entries |= inventory.get("clients", {}) | inventory.get("nics", {})
     return {(name, (entry or {}).get("ssh")) for name, entry in entries.items()}

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from experiments.sampling import Sampler
 from hosts import daemons, energy, gate
@@ -18,6 +18,7 @@ from hosts.shares import deal
 from hosts.testbed import Testbed, in_parallel
 from store import yamlfile
 from store.errors import unknown
+from store.placements import Placement as Placement
 from store.records import Step
 from store.secrets import secret as secret
 from store.yamlfile import ModelT
@@ -26,7 +27,6 @@ from store.yamlfile import ModelT
 _KILLED = 128
 
 T = TypeVar("T")
-Placement = Literal["host", "nic", "split"]
 
 
 @dataclass(frozen=True)

@@ -63,29 +63,30 @@ def is_guest(spec: HostSpec) -> bool:
 def nodes(inventory: Inventory) -> dict[str, Node]:
     """Return the lab's nodes by name. The server is behind the first NIC that is no guest."""
     nics = [
-        Node(nic.name, number, guest=is_guest(nic))
+        Node(nic.name, number, guest=is_guest(nic), link_rate=nic.entry.link_rate)
         for number, nic in enumerate(inventory.with_role("nic"), start=11)
     ]
     router = next((nic for nic in nics if not nic.guest), None)
     to_server = (f"198.18.1.0/24 via {router.address}",) if router else ()
     from_server = ("198.18.0.0/24 via 198.18.1.1",) if router else ()
     client_numbers = itertools.chain([2], itertools.count(_FURTHER_CLIENTS))
+    server = inventory.hosts["server"]
     all_nodes = [
-        *(Node(each.name, next(client_numbers), routes=to_server) for each in inventory.clients),
-        Node("server", 3, behind=router, routes=from_server),
+        *(
+            Node(client.name, number, routes=to_server, link_rate=client.entry.link_rate)
+            for client, number in zip(inventory.clients, client_numbers, strict=False)
+        ),
+        Node("server", 3, behind=router, routes=from_server, link_rate=server.entry.link_rate),
         *(nic if nic is router else replace(nic, routes=to_server) for nic in nics),
     ]
-    return {
-        node.name: replace(node, link_rate=inventory.hosts[node.name].entry.link_rate)
-        for node in all_nodes
-    }
+    return {node.name: node for node in all_nodes}
 
 
 def link_rate(inventory: Inventory, name: str) -> float | None:
     """Return the cap on a lab host's traffic, in bit/s. The server's also crosses its NIC's link."""
-    all_nodes = nodes(inventory)
-    way = [node.name for node in (all_nodes[name], all_nodes[name].behind) if node]
-    return min(filter(None, (all_nodes[each].link_rate for each in way)), default=None)
+    node = nodes(inventory)[name]
+    way = [node, node.behind] if node.behind else [node]
+    return min((each.link_rate for each in way if each.link_rate), default=None)
 
 
 def wiring_script(nodes: dict[str, Node]) -> str:

@@ -18,6 +18,7 @@ from hosts.lab.topology import is_guest, link_rate
 from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import host_checks, path_checks
+from store.placements import IN_FRONT
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,9 @@ def sites(inventory: Inventory, experiment: Experiment[Any]) -> list[Site]:
         placement: Placement = "host" if spec.role == "server" else "nic"
         possible.append(Site(placement, spec.name, (*clients, spec.name)))
         if spec.role == "nic" and "server" in inventory.hosts:
-            possible.append(Site("split", spec.name, (*clients, spec.name, "server")))
+            possible += [
+                Site(each, spec.name, (*clients, spec.name, "server")) for each in IN_FRONT
+            ]
     return [site for site in possible if site.placement in experiment.placements]
 
 

@@ -35,7 +35,9 @@ def trial(testbed):
     return Trial(testbed, "any", SITE, FACTS)
 
 
-@given(st.lists(st.integers(1, 64), min_size=1, max_size=5), st.integers(1, 99), st.integers(0, 9999))
+@given(
+    st.lists(st.integers(1, 64), min_size=1, max_size=5), st.integers(1, 99), st.integers(0, 9999)
+)
 def test_shares_add_up_and_follow_the_cores(cores, processes, total):
     dealt = shares.deal(processes, dict(enumerate(cores)))
     assert [index for share in dealt for index in share.indices] == list(range(processes))
@@ -95,7 +97,9 @@ def test_no_client_starts_before_the_slowest_is_ready(trial, monkeypatch):
     waits = f'true >"${gate.VARIABLE}.ready"; read -r _ <"${gate.VARIABLE}"; date +%s.%N'
     commands = {first: waits, second: f"sleep 0.2; date +%s.%N; {waits}"}
     steps = trial.measure_together("load", commands, 0, waits_itself=True)
-    assert steps == merging.steps(trial.steps, "load") == [trial.steps["load"], trial.steps["load@b"]]
+    assert (
+        steps == merging.steps(trial.steps, "load") == [trial.steps["load"], trial.steps["load@b"]]
+    )
     # The lab's hosts have one clock.
     assert float(steps[0].stdout) >= float(steps[1].stdout.split()[0])
     assert list(trial.evidence["overlap"]["load"]) == ["a", "b"]

@@ -89,6 +89,13 @@ def load(folder, content):
         ("sudo: true", "options: {vpm: {}}", 10, "Did you mean 'vpn'?"),
         ("    sudo", "\tsudo", 10, "Indent with spaces"),
         ("sudo: true", "sudo: \x07", 10, "a control character"),
+        ("sudo: true", "link_rate: 80Mbit/s", 10, "only a lab caps its links"),
+        ("sudo: true", "link_rate: 80", 10, "from 1Mbit/s to 100Gbit/s"),
+        ("sudo: true", "link_rate: 80MB/s", 10, "cannot read '80MB/s'"),
+        ("format: 1", "clients: {a: {ssh: a.example}}", 2, "there are `clients` too"),
+        ("client: {", "clients:\n  bf2: {", 6, "duplicate name 'bf2'"),
+        ("client: {", "clients:\n  server: {", 3, "duplicate name 'server'"),
+        ("client: {", "clients:\n  a: {ssh: a.example}\n  b: {", 3, "a has no `address`"),
         ("format: 1", "format: 99", 1, "Upgrade nicbench"),
         ("format: 1", "lab: true", 2, "the lab sets `address` itself"),
         ("format: 1", "```yaml", 1, "Remove the ``` lines"),
@@ -162,7 +169,16 @@ def test_the_committed_schema_is_current():
     assert schema.FILE.read_text() == schema.text(), schema.__doc__
 
 
-@pytest.mark.parametrize("text", [GOOD, ODD, "lab: true\nserver:\nnics:\n  a:\n"], ids=range(3))
+@pytest.mark.parametrize(
+    "text",
+    [
+        GOOD,
+        ODD,
+        "lab: true\nserver:\nnics:\n  a:\n",
+        "{lab: true, clients: {a: {link_rate: 1Gbit/s}}}",
+    ],
+    ids=range(4),
+)
 def test_the_schema_accepts_what_the_loader_accepts(tmp_path, text):
     assert load(tmp_path, text).hosts
     assert schema_errors(text) == []

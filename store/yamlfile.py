@@ -7,7 +7,7 @@ What YAML would read without a word, but hardly as it was meant, is refused.
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, Self, TypeVar, get_args
 
@@ -103,10 +103,10 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     return _INVISIBLE_TAB.sub(" ", text.replace("\N{NO-BREAK SPACE}", " "))
 
 
-def load(path: Path, names_under: str = "") -> dict[str, Any]:
+def load(path: Path, names_under: Collection[str] = ()) -> dict[str, Any]:
     """Return a YAML file's mapping, as dicts, lists, `LocatedText` and None.
 
-    Under the key `names_under`, `{a, b}` may stand for `{a:, b:}`.
+    Under the keys `names_under`, `{a, b}` may stand for `{a:, b:}`.
     """
     text = read_text(path)
     root = _parse(path, text)
@@ -137,7 +137,7 @@ def _parse(path: Path, text: str) -> yaml.Node | None:
 class _DocumentBuilder:
     """Turns one file's YAML nodes into Python values, within the limits on size and depth."""
 
-    def __init__(self, path: Path, text: str, names_under: str) -> None:
+    def __init__(self, path: Path, text: str, names_under: Collection[str]) -> None:
         self._path = path
         self._text = text
         self._names_under = names_under
@@ -174,7 +174,7 @@ class _DocumentBuilder:
                     "colon, and put a value in quotes if it has a comma or braces",
                 )
             mapping[LocatedText.at(key.value, self._location(key))] = self.build(
-                value, depth + 1, holds_names=depth == 0 and key.value == self._names_under
+                value, depth + 1, holds_names=depth == 0 and key.value in self._names_under
             )
         merge = mapping.get("<<")
         bases: list[Any] = merge if isinstance(merge, list) else [merge]

@@ -195,8 +195,9 @@ class Anonymizer:
 
     def _scrub_key(self, name: str, words: frozenset[str]) -> str:
         """Replace a key that is a host or an address. A field keeps its name, even a user's `max`."""
-        if name in self.devices:
-            return self.devices[name]
+        step, at, host = name.rpartition("@")  # A step of one of several clients is `wrk@NAME`.
+        if host in self.devices:
+            return f"{step}{at}{self.devices[host]}"
         if re.fullmatch("[A-Za-z_0-9]+", name):
             return name
         return self._scrub_text(name, words, keep_addresses=False)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from analysis.tables.redaction import RedactedFolder
 from experiments.reading import Judged
-from experiments.registry import evaluate
 from store.folder import RunFolder
 from store.records import Record, canonical, digest
 
@@ -102,11 +101,11 @@ def read(folder: RunFolder, experiment: str, cache: Cache | None = None) -> Read
 
     A cached reading is used only for the same bytes, read by the same code with the same secrets.
     """
+    folder = RedactedFolder(folder.path)
     if cache is None:
         return _parse(folder, experiment, dict.fromkeys(folder.names(experiment), ""), Readings())
     path = folder.path / "logs" / "read" / f"{experiment}.json"
-    redacting = RedactedFolder(folder.path)
-    key = digest([cache.code, sorted(redacting.secrets.pairs), sorted(redacting.public)])
+    key = digest([cache.code, sorted(folder.secrets.pairs), sorted(folder.public)])
     earlier = _load(path, key)
     readings = _parse(folder, experiment, cache.checksums, earlier)
     new = sum(parsed is not earlier.parsed.get(trial) for trial, parsed in readings.parsed.items())
@@ -128,7 +127,7 @@ def _load(path: Path, key: str) -> Readings:
 
 
 def _parse(
-    folder: RunFolder, experiment: str, checksums: Mapping[str, str], earlier: Readings
+    folder: RedactedFolder, experiment: str, checksums: Mapping[str, str], earlier: Readings
 ) -> Readings:
     """Return the readings of the named records, taking from `earlier` those that are unchanged."""
     readings = Readings(layouts=list(earlier.layouts))
@@ -137,8 +136,7 @@ def _parse(
         trial = f"{experiment}/{name}"
         parsed = earlier.parsed.get(trial)
         if parsed is None or parsed.checksum != checksum:
-            record = folder.record(trial)
-            evaluation = evaluate(record)
+            record, evaluation = folder.evaluated(trial)
             layout = list(_rows(evaluation))
             values = [row.pop("value", None) for row in layout]
             index = indexes.setdefault(canonical(layout), len(indexes))

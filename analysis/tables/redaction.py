@@ -12,6 +12,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from experiments.reading import Judged
 from experiments.registry import evaluate, is_shipped
 from store.errors import UserError
 from store.folder import RunFolder
@@ -19,6 +20,9 @@ from store.records import Launch, Manifest, Record, Step
 from store.scrubber import SecretScrubber
 from store.secrets import Secrets, variables_set_by
 from store.user_commands import configured_commands, private_arguments
+
+#: How the names of the steps begin that nicbench adds to a user's experiment.
+_OUR_STEPS = ("energy-", "profile of ")
 
 
 class RecordingFolder(RunFolder):
@@ -135,7 +139,7 @@ class RedactedFolder(RecordingFolder):
         found = [super().secrets_of(record)]
         levels = {str(level) for level in (*record.factors.values(), *record.parameters.values())}
         for name, step in record.steps.items():
-            if not is_shipped(record.experiment) and not name.startswith("energy-"):
+            if not is_shipped(record.experiment) and not name.startswith(_OUR_STEPS):
                 found.append(private_arguments(step.command, levels, self.public))
             found += self._echoed_arguments(step)
         return Secrets.joined(found)
@@ -164,6 +168,17 @@ class RedactedFolder(RecordingFolder):
             scrubbed = scrub_record(record, scrubber := SecretScrubber(needed))
         self.scrubber.found |= scrubber.found
         return scrubbed
+
+    def evaluated(self, trial: str) -> tuple[Record, Judged]:
+        """Return a record without its commands, output and evidence, and what is read from them.
+
+        Redacting alters no result, so it is spared where the evaluation has no words of its own.
+        """
+        record = self._unredacted.record(trial)
+        evaluation = evaluate(record)
+        if evaluation.reason or evaluation.gaps or any(row.warning for row in evaluation.rows):
+            evaluation = evaluate(self.record(trial))
+        return replace(record, reason="", steps={}, evidence={}), evaluation
 
     def manifest(self) -> Manifest:
         manifest = super().manifest()
@@ -208,8 +223,9 @@ def _host_entries(config: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str,
     for role in ("client", "server"):
         if inventory.get(role) is not None:
             yield role, inventory[role]
-    for name, entry in inventory.get("nics", {}).items():
-        yield name, entry or {}
+    for group in ("clients", "nics"):
+        for name, entry in inventory.get(group, {}).items():
+            yield name, entry or {}
 
 
 def _redact_record(record: Record, secrets: Secrets) -> Record:

@@ -48,7 +48,7 @@ class Frame(Model):
     repetitions: Annotated[int, Field(ge=1, le=1000)] = 1
     """How often each point is measured."""
     placements: tuple[Placement, ...] = ()
-    """Such as [host, nic, split]. Default: the experiment's usual ones."""
+    """Such as [host, nic, split, handover]. Default: the experiment's usual ones."""
 
 
 class SearchedFactor(NamedTuple):
@@ -333,10 +333,14 @@ def _combinations(experiment: str, blocks: list[_Block]) -> Iterator[tuple[_Bloc
                         ["placements"],
                         f"{experiment}: {unknown('placement', placement, possible)}",
                     )
-            yield (
-                block,
-                Point(experiment, settings, validated.repetitions, validated.placements, search),
-            )
+            placed = [(settings, validated.placements)]
+            if declared.place:
+                try:
+                    placed = list(declared.place(settings, validated.placements))
+                except ValueError as error:
+                    refuse(block, ["placements"], f"{experiment}: {error}")
+            for own, placements in placed:
+                yield block, Point(experiment, own, validated.repetitions, placements, search)
     for change, misfit in misfits.items():
         if change not in used:
             raise misfit

@@ -119,9 +119,9 @@ def _check_experiment(
         for host, finding in findings:
             diagnoses[host].add_finding(experiment, finding)
         diagnoses[site.device].update_state(experiment, [finding for _, finding in findings])
-        if "client" in site.hosts:
-            of_client = [finding for host, finding in findings if host == "client"]
-            diagnoses["client"].update_state(experiment, of_client)
+        for client in (name for name in site.hosts if diagnoses[name].spec.role == "client"):
+            of_client = [finding for host, finding in findings if host == client]
+            diagnoses[client].update_state(experiment, of_client)
         for host, facts in readiness.facts.items():
             versions = diagnoses[host].facts.get("versions", {}) | facts.get("versions", {})
             diagnoses[host].facts |= {**facts, "versions": versions}

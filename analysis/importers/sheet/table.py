@@ -11,13 +11,13 @@ from analysis.importers.study import csv_rows
 from experiments.registry import describe, descriptions
 from parsers import ParseError, logs
 from store.errors import UserError, unknown
+from store.placements import PLACEMENTS
 from store.records import Level
 
 MAX_ROWS = 10_000
 REQUIRED = ("file", "experiment", "device", "placement")
 _IGNORED_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "date")
 _EMPTY_CELLS = ("-", "n/a", "#n/a", "na", "nan", "null")
-_PLACEMENTS = ("host", "nic", "split")
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ def rows(sheet: Path) -> list[SheetRow]:
 def _lists_log(cells: Sequence[str]) -> bool:
     """Tell whether cells look like a row that lists a log, and not like prose."""
     words = {cell.strip(' "').lower() for cell in cells}
-    has_keyword = not words.isdisjoint([*_PLACEMENTS, *descriptions()])
+    has_keyword = not words.isdisjoint([*PLACEMENTS, *descriptions()])
     return has_keyword and len(cells) >= len(REQUIRED)
 
 
@@ -142,8 +142,8 @@ def entry(row: SheetRow) -> Entry:
     file, experiment, device, placement = (given.pop(name) for name in REQUIRED)
     experiment, placement = experiment.lower(), placement.lower()
     factors = [*describe(experiment).factors, "variant"]
-    if placement not in _PLACEMENTS:
-        raise UserError(unknown("placement", placement, _PLACEMENTS))
+    if placement not in PLACEMENTS:
+        raise UserError(unknown("placement", placement, PLACEMENTS))
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,39}", device) or device.lower() == "client":
         raise UserError(
             f"{device[:60]!r} cannot name a device: use up to 40 letters, digits, '.', '_' or '-'"

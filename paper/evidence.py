@@ -160,7 +160,7 @@ class Evidence:
             "Status": ": ".join(
                 filter(None, [listed["status"], record.reason or listed["reason"]])
             ),
-            "Replaced": "" if listed["standing"] == "current" else listed["standing"],
+            "Replaced": "" if listed["standing"] in ("current", "profile") else listed["standing"],
             "Source": record.source and f"{record.source.file}, line {record.source.line}",
         }
         steps = [

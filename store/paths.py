@@ -1,6 +1,5 @@
 """Finding the files that users name. None is passed over for the spelling of its name."""
 
-import difflib
 import re
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from store.errors import UserError
 
 #: Notepad adds the .txt, and Windows hides it.
 _YAML_NAME = re.compile(r"(?P<stem>.+)\.ya?ml(\.txt)?", re.IGNORECASE)
+_MISSPELT_ENDING = re.compile(r"\.([yaml]{3,5}|y[a-z]ml|ya[a-z]l|yam[a-z]{1,2})", re.IGNORECASE)
 
 
 def expand_home(path: object) -> Path:
@@ -19,26 +19,29 @@ def expand_home(path: object) -> Path:
         raise UserError(f"{path}: there is no home folder {home} on this machine.") from None
 
 
-def yaml_files(folder: Path, name: str | None = None) -> dict[str, Path]:
+def yaml_files(folder: Path, name: str | None = None, *, one_each: bool = False) -> dict[str, Path]:
     """Return a folder's YAML files by their names without the ending: all, or those of one `name`.
 
-    `name` is in small letters, and matches in any case. A misspelt ending is refused, and so are
-    two files of one name.
+    `name` is in small letters, and matches in any case. Beside `<name>.yaml`, another spelling is
+    taken for a backup or another program's file, unless `one_each` forbids it. Otherwise two
+    spellings are refused, and so is a misspelt ending.
     """
     found: dict[str, Path] = {}
-    for path in sorted(folder.glob("[!.]*")):
+    files = [path for path in sorted(folder.glob("[!.]*")) if not path.is_dir()]
+    for path in files:
         match = _YAML_NAME.fullmatch(path.name)
         stem = match["stem"] if match else path.stem
-        if name not in (None, stem.lower()) or path.is_dir():
+        usual = folder / f"{name or stem}.yaml"
+        is_spare = path != usual and usual in files and not (match and one_each)
+        if name not in (None, stem.lower()) or is_spare:
             continue
         if match and found.setdefault(name or stem, path) != path:
             raise UserError(f"{found[name or stem]} and {path} are both there; keep one")
-        ending = path.suffix[1:].lower()
-        if not match and ending.isalpha() and difflib.get_close_matches(ending, ["yaml"], 1, 0.7):
+        if not match and _MISSPELT_ENDING.fullmatch(path.suffix):
             raise UserError(f"{path}: rename it to {stem}.yaml, or it cannot be used")
     return found
 
 
-def yaml_file(folder: Path, name: str) -> Path | None:
+def yaml_file(folder: Path, name: str, *, one_each: bool = False) -> Path | None:
     """Return a folder's `<name>.yaml`, also if it is called `<Name>.yml` or the like."""
-    return yaml_files(folder, name).get(name)
+    return yaml_files(folder, name, one_each=one_each).get(name)

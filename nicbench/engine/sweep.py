@@ -126,9 +126,9 @@ def load(
     """Return the points of one effort. `folder` may hold the user's `<experiment>.yaml`."""
     own_file = _own_files(folder).get(experiment) if folder else None
     shipped = registry.efforts(experiment) or yamlfile.load(registry.sweep_file(experiment))
-    files = [_efforts(experiment, shipped)]
+    files = [_efforts(shipped)]
     if own_file:
-        files.append(_read_own_file(experiment, own_file))
+        files.append(_read_own_file(own_file))
     layer = _resolve(files, effort, ())
     blocks = _blocks(layer)
     for block in blocks:
@@ -161,7 +161,7 @@ def searched() -> dict[str, str]:
 def _own_files(folder: Path) -> dict[str, Path]:
     """Return the user's sweeps by experiment. A misnamed one, which would do nothing, is refused."""
     found: dict[str, Path] = {}
-    for name, path in paths.yaml_files(folder).items():
+    for name, path in paths.yaml_files(folder, one_each=True).items():
         experiment = name.lower()
         if experiment not in descriptions():
             raise UserError(f"{path}: {unknown('experiment', experiment, descriptions())}")
@@ -186,14 +186,14 @@ def _check_offered(block: Layer, offer: Offer, inventory: Inventory) -> None:
                 refuse(block, [offer.factor], unknown(offer.factor, level, choices))
 
 
-def _read_own_file(experiment: str, path: Path) -> dict[str, Layer]:
+def _read_own_file(path: Path) -> dict[str, Layer]:
     content = yamlfile.load(path)
     if not content and not path.read_bytes().strip(_BLANK_BYTES):
         _warn_once(f"warning: {path} is empty, so the shipped sweep is used. Was it saved?")
-    return _efforts(experiment, content)
+    return _efforts(content)
 
 
-def _efforts(experiment: str, content: Mapping[str, Any]) -> dict[str, Layer]:
+def _efforts(content: Mapping[str, Any]) -> dict[str, Layer]:
     """Return a file's efforts by name, without those and the settings that are left empty."""
     for effort, layer in content.items():
         if effort not in EFFORTS:
@@ -201,9 +201,6 @@ def _efforts(experiment: str, content: Mapping[str, Any]) -> dict[str, Layer]:
             refuse(content, [effort], unknown("effort", effort, EFFORTS) + hint)
         if not isinstance(layer or {}, dict):
             refuse(content, [effort], f"{effort}: expected `key: value` pairs here")
-        for key in [key for key in layer or () if layer[key] is None]:
-            if key not in ("points", "like"):
-                _check_key(experiment, layer, key)
     return {
         effort: {key: value for key, value in layer.items() if value is not None}
         for effort, layer in content.items()

@@ -41,13 +41,14 @@ def register_experiments(testbed: str | None = None) -> Path:
 
 def style_settings(folder: Path, config: Mapping[str, object]) -> dict[str, Any]:
     """Return the figures' settings, for `Style.from_config`. `config` wins over `style.yaml`."""
-    path = yaml_file(folder, "style")
+    path = yaml_file(folder, "style", one_each=True)
     from_file = _read_style(path) if path else {}
     return from_file | {key: config[key] for key in SETTINGS if config.get(key) not in (None, "")}
 
 
 def _read_style(path: Path) -> dict[str, Any]:
     document = yamlfile.load(path)
+    yamlfile.refuse_unused_anchors(document)
     if document.get("format") not in (None, str(FORMAT)):
         yamlfile.refuse(document, ["format"], f"this nicbench reads only format {FORMAT}")
     key_in_file: dict[str, str] = {}

@@ -64,13 +64,15 @@ def read(folder, name, text):
         ("inventory.yaml", "lab: true\nserver: {sudo}", 2, "'sudo' has no value"),
         ("inventory.yaml", "lab: true\nserver: {cpus: 2,3}", 2, "in quotes if it has a comma"),
         ("inventory.yaml", "lab: true\nserver: {cpus: 3-2}", 2, "holds no CPU"),
-        ("inventory.yaml", "lab: true\nserver:\n  sudoo:", 3, "Did you mean 'sudo'"),
+        ("inventory.yaml", "lab: true\nnics:\nbf:", 3, "unknown key 'bf'"),
+        ("inventory.yaml", "lab: true\nnics:\n  a:\n    b:", 4, "unknown key 'b'"),
+        ("inventory.yaml", "lab: true\nnotify: &mail me", 2, "starts with '&'"),
+        ("style.yaml", "labels: {server: &Xeon 6338}", 1, "starts with '&'"),
         ("inventory.yaml", "lab: true\nnotify: ! mail me", 2, "starts with '!'"),
         ("inventory.yaml", "lab: true\nnotify: !mail me", 2, "starts with '!'"),
         ("style.yaml", "figures: {speed: {y: [&2, 5]}}", 1, "starts with '&'"),
         ("profiles/a.yaml", "cryptodevs:\n  a: {driver: a, arguments: [-l, 0,1]}", 2, "0,1 one"),
         ("sweeps/speed.yaml", "quick: {repetitions:5}", 1, "a space after the colon"),
-        ("sweeps/speed.yaml", "quick:\n  repetition:", 2, "Did you mean 'repetitions'"),
         ("sweeps/speed.yaml", "quick: {size: 1k,2k}", 1, "'2k' has no value"),
         ("sweeps/speed.yaml", "quick:\n  size: 1k, 2k", 2, "one level or several"),
         ("sweeps/speed.yaml", "quick:\n  size: [1,5k, 2k]", 2, "1,5k one number or two"),
@@ -85,7 +87,11 @@ def read(folder, name, text):
             ("workloads/own.yaml", f"{WORKLOAD}{text}", line, said)
             for text, line, said in [
                 ("factors:\n  streams: 1, 16", 4, "one level or several"),
-                ("factors:\n  mode: fast,slow", 4, "one level or several"),
+                ("factors:\n  mode: fast, slow", 4, "one level or several"),
+                ("factors:\n  streams: 1,16", 4, "one level or several"),
+                ("factors: {cpus: [0,1, 2,3]}", 3, "is 0,1 one value or two"),
+                ("prepare: [{command: [ps, -o, pid,comm]}]", 3, "is pid,comm one value or two"),
+                ("prepare: [{command: [a, --cpus=0,1, b]}]", 3, "is --cpus=0,1 one value or two"),
                 ("factors:\n  streams: [1 16]", 4, "one level or several"),
                 ("factors:\n  streams:\n  - 1\n   - 16", 5, "Line them up"),
                 ("factors: {share: [0,5, 1,5]}", 3, "is 0,5 one value or two"),
@@ -107,6 +113,13 @@ def test_what_could_be_misread_is_refused_with_its_line(tmp_path, name, text, li
     [
         ("[1,16]", [1, 16]),
         ("[a,b, c]", ["a", "b", "c"]),
+        ("[1,2, 4]", [1, 2, 4]),
+        ("[1k,2k, 4k]", ["1k", "2k", "4k"]),
+        ("0,1", ["0,1"]),
+        ("2-3,8", ["2-3,8"]),
+        ("bs=4k,depth=8", ["bs=4k,depth=8"]),
+        ("select a, b from t", ["select a, b from t"]),
+        ("[64 64, 128 128]", ["64 64", "128 128"]),
         ('"0,1"', ["0,1"]),
         ('["0,1", "2, 3"]', ["0,1", "2, 3"]),
         ("\n  - 0,1\n  - 2,3", ["0,1", "2,3"]),
@@ -126,14 +139,42 @@ def test_loose_writing_with_one_reading_is_taken(tmp_path):
     assert study.claims[0].parts[1].where == {"tls": "1.3", "size": 1024}
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "plain"),
+    [
+        ("inventory.yaml", "notes:\nlab: true\nnics:\n  a:\n    todo:\n    cpus: 0\nend:", None),
+        ("inventory.yaml", "lab: &on true\nnics: {a: {cpus: &unused 0}}", None),
+        ("profiles/a.yaml", "like: generic\ntodo:", "like: generic"),
+        ("sweeps/speed.yaml", "quick:\n  todo:\n  repetitions: &n 2", "quick: {repetitions: 2}"),
+        (
+            "workloads/own.yaml",
+            f"{WORKLOAD}todo:\ntitle: &a own\nmethod: *a",
+            "title: own\nmethod: own",
+        ),
+        ("workloads/own.yaml", f"{WORKLOAD}factors:\n  cpus: 2,3", "factors: {cpus: '2,3'}"),
+    ],
+)
+def test_what_the_first_releases_read_as_it_was_meant_still_is(tmp_path, name, text, plain):
+    def meaning(content):
+        found = read(tmp_path, name, content)
+        if isinstance(found, list):
+            return [(each.factors, each.parameters, each.repetitions) for each in found]
+        return getattr(found, "file", found)
+
+    plain = plain or "lab: true\nnics: {a: {cpus: 0}}"
+    assert meaning(text) == meaning(WORKLOAD + plain if name.startswith("workloads") else plain)
+
+
 @pytest.mark.parametrize("name", ["inventory.yml", "Inventory.yaml", "INVENTORY.YAML.txt"])
 def test_an_inventory_is_found_under_any_spelling(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / name).write_text("server: {ssh: mine.example}")
     assert list(study_folder.load_inventory(None).hosts) == ["server"]
-    (tmp_path / "inventory.yaml").write_text("lab: true")
+    (tmp_path / "Inventory.yml").write_text("lab: true")
     with pytest.raises(UserError, match="are both there"):
         study_folder.load_inventory(None)
+    (tmp_path / "inventory.yaml").write_text("lab: true")
+    assert study_folder.load_inventory(None).file.lab
 
 
 @pytest.mark.parametrize("name", ["inventroy.yaml", "inventory.yam", "inventory.txt", "inventory"])
@@ -150,6 +191,10 @@ def test_no_profile_or_sweep_is_passed_over_for_its_name(tmp_path):
     read(tmp_path, "profiles/BlueField-2.yml", "{title: Mine, run_on_hardware: false}")
     hosts = read(tmp_path, "inventory.yaml", "lab: true\nserver: {profile: bluefield-2}").hosts
     assert hosts["server"].profile.title == "Mine"
+    read(tmp_path, "profiles/bluefield-2.yaml", "{title: Newer, run_on_hardware: false}")
+    (tmp_path / "profiles/bluefield-2.yml").touch()
+    (tmp_path / "profiles/request.saml").touch()
+    assert inventory.load(str(tmp_path)).hosts["server"].profile.title == "Newer"
     with pytest.raises(UserError, match=r"rename it to speed\.yaml"):
         read(tmp_path, "sweeps/speed.ymal", "quick: {repetitions: 2}")
 

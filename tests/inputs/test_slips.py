@@ -128,9 +128,11 @@ TYPED = " ,:;.-#'\"{}[]!&*|=\nx7"
 
 
 def slips(text, count):
-    """Yield every slip that drops a sign or a space, and `count` others, each with its place."""
+    """Yield each slip that drops a sign or space or makes an anchor, and `count` others, with places."""
     for place in (match.start() for match in re.finditer(r"\W", text)):
         yield place, text[:place] + text[place + 1 :]
+    for place in (match.start() for match in re.finditer(r"\b\w+ \w", text)):
+        yield place, f"{text[:place]}&{text[place:]}"
     generator = random.Random(0)
     for _ in range(count):
         place, width = generator.randrange(len(text)), generator.randrange(2)

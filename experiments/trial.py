@@ -14,7 +14,7 @@ from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import TIMEOUT_S, Host, require_success
 from hosts.shares import Share as Share
-from hosts.shares import deal
+from hosts.shares import deal, usable_cores
 from hosts.testbed import Testbed, in_parallel
 from store import yamlfile
 from store.errors import unknown
@@ -99,20 +99,15 @@ class Trial:
     @property
     def client_cores(self) -> int:
         """The cores that a load generator may use on the first client."""
-        return self._usable_cores(self.client)
+        return usable_cores(self.facts[self.client.name])
 
     def shares(self, processes: int | None = None) -> list[Share]:
         """Deal a load's processes or threads out to the clients, in proportion to their cores.
 
         By default there is one for each core that a load generator may use.
         """
-        cores = {client: self._usable_cores(client) for client in self.clients}
+        cores = {client: usable_cores(self.facts[client.name]) for client in self.clients}
         return deal(processes or sum(cores.values()), cores)
-
-    def _usable_cores(self, client: Host) -> int:
-        """One core is left to the client's network stack, if it has several."""
-        cores: int = self.facts[client.name]["cores"] or 1
-        return max(1, cores - 1)
 
     def host(self, name: str) -> Host:
         """Return the host of a name that the user gave. It must be one that we can log in to."""
@@ -120,6 +115,14 @@ class Trial:
         if name not in reachable:
             raise Unsupported(unknown("host", name, reachable))
         return self._testbed.host(name)
+
+    def nic_at(self, address: str) -> Host | None:
+        """Return the NIC that has this data address, if there is one that we can log in to."""
+        inventory = self._testbed.inventory
+        for nic in inventory.with_role("nic"):
+            if nic.entry.address == address and nic.name in inventory.ssh_hosts:
+                return self._testbed.host(nic.name)
+        return None
 
     def options(self, model: type[ModelT], host: str | None = None) -> ModelT:
         """Return this experiment's entry under the `options` of the device, or of another host."""

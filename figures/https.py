@@ -113,10 +113,16 @@ def _handshake_panel(run: Run, tls: str) -> Panel:
 
 def _worker_panels(run: Run) -> Iterator[Panel]:
     counts = tuple(count for count in tried_levels(run, "https", "workers") if count != 1)
-    swept = {"handshake": "resumed", "workers": counts}
+    # The points for a whole device have more load as well as more workers, and are left out.
+    load = {
+        name: tuple(levels)
+        for name in ("connections", "threads")
+        if (levels := tried_levels(run, "https", name, workers=1))
+    }
+    swept = {"handshake": "resumed", "workers": counts, **load}
     for size in tried_levels(run, "https", "size", **swept):
         versions = tuple(reversed(tried_levels(run, "https", "tls", size=size, **swept)))
-        where = {"handshake": "resumed", "size": size, "tls": versions, **_ENDS}
+        where = {"handshake": "resumed", "size": size, "tls": versions, **load, **_ENDS}
         x, y = X("workers", "NGINX workers"), Y("request_rate", "Requests/s")
         yield Panel("lines", x, y, where, f"{words.size(size)} page")
 

@@ -30,7 +30,7 @@ _RATIO = Y("throughput_ratio", "Served / asked", "%")
 def items(run: Run, style: Style) -> Iterator[Item]:
     generators = [
         "a load generator" if name == "nicbench" else name
-        for name in tried_levels(run, "radius", "generator")
+        for name in tried_levels(run, "radius", "generator", workload=("batch", "sustained"))
         if name
     ]
     load = " or ".join(generators) or "a load generator"

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from hosts.facts import Facts
 from hosts.host import Host
 
 
@@ -27,6 +28,12 @@ class Share:
         """Return this client's part of a count. The parts of all clients add up to `total`."""
         start, stop = self.indices.start, self.indices.stop
         return total * stop // self.all_processes - total * start // self.all_processes
+
+
+def usable_cores(client: Facts) -> int:
+    """Return the cores that a load generator may use. Of several, one is left to the network stack."""
+    cores: int = client.get("cores") or 1
+    return max(1, cores - 1)
 
 
 def deal(processes: int, cores: Mapping[Host, int]) -> list[Share]:

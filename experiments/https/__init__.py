@@ -4,6 +4,7 @@ wrk exits with 0 on error replies, time-outs and failed handshakes, and counts a
 success. So NGINX logs every request, and a trial is `invalid` if:
 
 - No request was completed, or a connection broke. There is no result, or it counts failures.
+- One of several clients completed no request. It added nothing to the load.
 - A status is not 200, or a page has another size. An error page is quick to send.
 - A request timed out. wrk leaves it out of the latency.
 - The measured times are not one for each reply, or break Little's law. They would include time that

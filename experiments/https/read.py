@@ -44,8 +44,9 @@ class Factors:
         phrases={"resumed": "resumed sessions", "full": "full handshakes"},
     )
     size: Bytes = factor("The page's bytes.")
-    workers: Count = factor(
-        "NGINX's workers.",
+    workers: Count | Literal["all"] = factor(
+        "NGINX's workers. `all` is one for each core, and raises `connections`, `threads` and "
+        "`duration_s` to what that many need.",
         default=1,
         tunable=True,
         phrase="with {} workers",
@@ -54,14 +55,20 @@ class Factors:
     accelerator: str = factor(
         "`none`, one that the profile names, or `all` of those.", default="all", tunable=True
     )
-    connections: Annotated[int, Field(ge=1, le=1000)] = factor(
-        "Held at once.", default=50, earlier=None, phrase="over {} connections"
+    connections: Annotated[int, Field(ge=1, le=10_000)] = factor(
+        "Held at once, by all clients together.",
+        default=50,
+        tunable=True,
+        earlier=None,
+        phrase="over {} connections",
     )
     threads: Count = factor(
-        "wrk's threads. They must share the connections evenly.",
+        "wrk's threads, which are dealt out to the clients. They must share the connections evenly.",
         default=1,
+        tunable=True,
         earlier=1,
         phrase="from {} threads of wrk",
+        phrases={1: "from 1 thread of wrk"},
     )
     # The default is the key of the original study.
     key: Key = factor(

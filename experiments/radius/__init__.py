@@ -1,14 +1,15 @@
 """User authentication with FreeRADIUS.
 
-Loss under a sustained load is a result. These make a trial `invalid`:
+Loss under a sustained or a saturating load is a result. These make a trial `invalid`:
 
 - A reject, or a reply that fails its Response Authenticator or Message-Authenticator. The server
   did other work than a successful login, or was not ours.
 - No reply at all. FreeRADIUS silently drops requests that have the wrong secret.
+- No reply to one of several clients. Its requests would pass for the server's loss.
 - An ICMP error. The server was not there.
 - Loss in a batch. The batch was never completed, so it has no time.
 - The server's thread count contradicts `threading`. The label would be wrong.
-- In a batch, rate times mean latency is over 105% of the window, or under 20%. By Little's law it
+- In a closed loop, rate times mean latency is over 105% of the window, or under 20%. By Little's law it
   is the number of unanswered requests.
 - The generator could not send a request, or its own socket dropped a reply. That loss is not the
   server's.
@@ -19,10 +20,11 @@ Loss under a sustained load is a result. These make a trial `invalid`:
 - In a batch, the generator had to wait for under a quarter of the replies, or under half while over
   90% busy. The time would be the generator's.
 
-For the last four, raise `processes` or free the client. A server that dies makes the attempt
-`failed`, and it is tried again.
+For the last four, raise `processes` or free the client. A saturating load that the generator held
+back is valid, and has the client as its limit. A server that dies makes the attempt `failed`, and it
+is tried again.
 
-radperf, if the client's `programs` names it, is started as:
+radperf, if the first client's `programs` names it, sends batches and sustained loads from there:
 
     radperf -s -f FILE -c REQUESTS {-p WINDOW | -n RATE} ADDRESS:PORT auth SECRET
 

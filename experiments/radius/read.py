@@ -10,15 +10,19 @@ from experiments.tools.freeradius import read as freeradius
 
 
 class Factors:
-    workload: Literal["batch", "sustained"] = factor(
-        "A `batch` goes as fast as it is answered, a `sustained` load at `rate` whatever happens.",
-        phrases={"batch": "batches", "sustained": "sustained load"},
+    workload: Literal["batch", "sustained", "saturating"] = factor(
+        "A `batch` of `requests` goes as fast as it is answered, and so does a `saturating` load for "
+        "`duration_s`. A `sustained` load goes at `rate` whatever happens.",
+        phrases={"batch": "batches", "sustained": "sustained load", "saturating": "full load"},
     )
     rate: Annotated[int, Field(ge=1, le=1_000_000)] | None = factor(
-        "Requests a second; a batch has none.", default=None, phrase="{} requests a second"
+        "Requests a second; only a sustained load has one.",
+        default=None,
+        phrase="{} requests a second",
     )
-    threading: Literal["single", "multi"] = factor(
-        "`single` is `freeradius -t`; `multi` has a worker thread for each core.",
+    threading: Literal["single", "multi", "all"] = factor(
+        "`single` is `freeradius -t`; `multi` has a worker thread for each core. `all` is both, or "
+        "`single` on a device with one core.",
         default="single",
         tunable=True,
         phrases={"single": "with one thread", "multi": "with many threads"},
@@ -28,8 +32,9 @@ class Factors:
 DESCRIPTION = Description(
     title="RADIUS authentication",
     method=(
-        "FreeRADIUS checks each password against its stored hash. The client sends either a batch "
-        "as fast as it is answered, or a sustained load at a set rate."
+        "FreeRADIUS checks each password against its stored hash. The client sends a batch as "
+        "fast as it is answered, or a sustained load at a set rate. At full load, it sends as fast "
+        "as it is answered for a set time."
     ),
     **describe_factors(Factors),
     labels=("generator", "setup"),
@@ -37,6 +42,7 @@ DESCRIPTION = Description(
     goals=(
         Goal("latency", "batch_time", {"workload": "batch"}),
         Goal("throughput", "throughput_ratio", {"workload": "sustained"}),
+        Goal("throughput", "served_rate", {"workload": "saturating"}),
     ),
     harmonic=("served_rate", "throughput_ratio"),
     axis="rate",

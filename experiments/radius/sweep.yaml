@@ -1,3 +1,4 @@
+# The saturating load measures the whole device. The other points are those of the study.
 paper:
   threading: single
   points:
@@ -7,6 +8,7 @@ paper:
       repetitions: 20
       rate: [500, 1000, 1500, 2000, 2500, 3000, 3500, 4000, 4500, 5000,
              5500, 6000, 6500, 7000, 7500, 8000, 8500, 9000, 9500]
+    - {workload: saturating, threading: all, repetitions: 10}
 
 adaptive:
   like: paper
@@ -17,6 +19,7 @@ quick:
   points:
     - {workload: batch, requests: 1000}
     - {workload: sustained, duration_s: 0.5, rate: [500, 2000, 3500, 5000, 6500, 8000, 9500]}
+    - {workload: saturating, threading: all, duration_s: 1}
 
 smoke:
   repetitions: 1

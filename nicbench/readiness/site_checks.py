@@ -16,6 +16,7 @@ from hosts.errors import HostError
 from hosts.facts import Facts, gather
 from hosts.lab.topology import is_guest, link_rate
 from hosts.programs import BASICS, IP, TASKSET, Program
+from hosts.shares import usable_cores
 from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import host_checks, path_checks
 from store.placements import IN_FRONT
@@ -160,6 +161,10 @@ def _check_site(
             between_hosts.append(_check_link_speeds(clients, site.device, inspections))
         except HostError as error:
             findings.append((site.device, Finding("failed", str(error))))
+    if registry.load(experiment).several_clients and facts.get(site.device):
+        # By this fact, `Experiment.expand` can fit a device's points to the clients.
+        client_cores = sum(usable_cores(facts[client]) for client in clients)
+        between_hosts.append(Inspection({"client_cores": client_cores}))
     for client in clients[1:]:
         copied = _check_distinct_machine(testbed, client, inspections)
         findings += [(client, finding) for finding in copied.findings]

@@ -4,7 +4,8 @@ This file is copied to the client and run there: it needs Linux, Python 3.6 and 
 
 With --rate the load is an open loop: request i is due at i / rate whatever the server does, and is
 timed from then, so a slow server cannot hide by slowing the sender. Without it, the requests are a
-batch with at most --window of them unanswered. Nothing is ever sent twice.
+batch with at most --window of them unanswered, which --duration may end before --count is reached.
+Nothing is ever sent twice.
 """
 
 import argparse
@@ -39,6 +40,8 @@ SAFE_BURST = 64
 SENDS_PER_TURN = 8
 #: A batch's first requests are made before the clock starts, so that it times the server.
 PREPARED = 10_000
+#: A load of unknown length draws its nonces for this many requests at a time.
+NONCES_PER_DRAW = 1024
 COUNTS = (
     "sent",
     "unsent",
@@ -79,7 +82,7 @@ class Codec:
         outer.update(inner.digest())
         return outer.digest()
 
-    def request(self, identifier: int, authenticator: bytes) -> bytes:
+    def request(self, identifier: int, authenticator: "bytes | bytearray") -> bytes:
         tail, chained = self.attributes, authenticator
         for block in self.blocks:
             mask = int.from_bytes(md5(self.secret + chained).digest(), "big")
@@ -88,7 +91,7 @@ class Codec:
         head = self.headers[identifier] + authenticator + b"\x50\x12"
         return head + self.sign(head + bytes(16) + tail) + tail
 
-    def answers(self, reply: bytes, authenticator: bytes) -> bool:
+    def answers(self, reply: bytes, authenticator: "bytes | bytearray") -> bool:
         """Return whether someone with the secret wrote `reply` for the request with this nonce."""
         length = reply[2] << 8 | reply[3]
         signed = reply[:4] + authenticator + reply[20:length]
@@ -121,6 +124,7 @@ class Sender:
     def __init__(self, options: argparse.Namespace, codec: Codec, index: int) -> None:
         self.codec = codec
         self.timeout_s: float = options.timeout
+        self.duration_s: float = options.duration or math.inf
         self.count, self.offset_s, self.gap_s = pacing.schedule(
             options.count, options.rate, index, options.processes
         )
@@ -132,8 +136,8 @@ class Sender:
         self.poll = select.epoll()
         for descriptor in self.port_of:
             self.poll.register(descriptor, select.EPOLLIN)
-        self.nonces = os.urandom(16 * self.count)
-        prepared_count = 0 if self.gap_s else min(self.count, PREPARED)
+        self.nonces = bytearray() if options.duration else bytearray(os.urandom(16 * self.count))
+        prepared_count = 0 if self.gap_s or options.duration else min(self.count, PREPARED)
         self.prepared = [self.build(i) for i in range(prepared_count)]
         self.sent_at, self.delays_s, self.latencies_s = array("d"), array("d"), array("d")
         self.settled = bytearray(self.count)
@@ -143,6 +147,8 @@ class Sender:
         self.last_reply = 0.0
 
     def build(self, i: int) -> bytes:
+        if len(self.nonces) <= 16 * i:
+            self.nonces += os.urandom(16 * NONCES_PER_DRAW)
         identifier = i // len(self.sockets) % IDENTIFIERS
         return self.codec.request(identifier, self.nonces[16 * i : 16 * i + 16])
 
@@ -152,6 +158,8 @@ class Sender:
         self.last_reply = start
         while len(self.sent_at) < self.count or self.waiting:
             now = monotonic()
+            if now - start > self.duration_s and self.sent_at:
+                self.count = len(self.sent_at)
             for _ in range(SENDS_PER_TURN):
                 due = self.next_due(start)
                 if due > now:
@@ -312,6 +320,8 @@ def generate(options: argparse.Namespace, codec: Codec) -> "dict[str, Any]":
     }
     for name in COUNTS:
         report[name] = sum(sender.counts[name] for sender in senders)
+    if options.duration:
+        report["count"] = report["sent"] + report["unsent"]
     report["lost"] = report["sent"] - report["accepted"] - report["rejected"]
     report["errors"] = dict(sum((sender.errors for sender in senders), Counter()))
     report["last_send_s"] = max(sender.last_send_s for sender in senders)
@@ -343,6 +353,7 @@ def parse(arguments: "Sequence[str] | None") -> argparse.Namespace:
     add("--count", type=int, required=True, help="requests in all")
     add("--rate", type=float, help="requests a second; without it they are a batch")
     add("--window", type=int, default=SAFE_BURST, help="a batch's unanswered requests (64)")
+    add("--duration", type=float, help="seconds after which no more requests are sent")
     add("--timeout", type=float, default=1.0, help="seconds until a request is lost (1)")
     add("--processes", type=int, default=1, help="processes that share the load (1)")
     options = parser.parse_args(arguments)

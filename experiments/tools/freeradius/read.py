@@ -1,14 +1,16 @@
 """Reads a RADIUS load, and checks that its numbers are the server's and not the generator's."""
 
 import re
+from collections.abc import Mapping
 
 from experiments.reading import Reading, failed, metrics
+from experiments.tools import merging
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.load_generator.read import Report
 from parsers import littles_law, radperf
 from parsers.values import log_caveats
 from store.caveat import Caveat
-from store.records import Record, Row
+from store.records import Record, Row, Step
 
 #: The values of the label `generator`.
 OUR_GENERATOR, RADPERF = "nicbench", "radperf"
@@ -31,10 +33,11 @@ _CLIENT_FULL = ("EAGAIN", "ENOBUFS")
 
 
 def read(record: Record) -> Reading:
-    """Return the rates, counts and latencies of a batch or a sustained load."""
+    """Return the rates, counts and latencies of a batch, or of a sustained or saturating load."""
     output, generator = record.steps["load"].stdout, record.evidence["generator"]
-    report = parse(output, generator)
-    count, rate = record.evidence["load"]["requests"], record.evidence["load"]["rate"]
+    report = whole_report(record.steps, generator)
+    asked, rate = record.evidence["load"]["requests"], record.evidence["load"]["rate"]
+    count, is_batch = asked or report["count"], bool(asked and not rate)
 
     counts = [Row(name, report[name], "count") for name in ("accepted", "rejected", "lost")]
     if generator == RADPERF:
@@ -42,7 +45,11 @@ def read(record: Record) -> Reading:
         pacing = _radperf_problems(report, output, count, rate)
     else:
         pacing = _generator_problems(report)
-    problems = _thread_problems(record) + _reply_problems(report, count, rate is None) + pacing
+    problems = _thread_problems(record) + _reply_problems(report, count, is_batch)
+    if generator == OUR_GENERATOR and report["accepted"]:
+        problems += _unanswered_clients(record)
+    if asked:  # A saturating load that the generator held back still shows what the server can do.
+        problems += pacing
     # A request that the client's kernel had no room for never reached the server.
     client_full = set(_CLIENT_FULL) & set(report.get("errors", ())) and report["unsent"]
     limit = load_generator.LIMIT if pacing or client_full else ""
@@ -50,10 +57,10 @@ def read(record: Record) -> Reading:
     if not report["accepted"] or report["last_reply_s"] <= 0:
         problems = problems or ("the trial took no measurable time",)
         return Reading(tuple(counts), problems, limit=limit)
-    if generator == OUR_GENERATOR and rate is None and not problems:
+    if generator == OUR_GENERATOR and rate is None and not problems and not pacing:
         problems = _window_problems(report)
     rows = [
-        *_rate_rows(report, count, rate),
+        *_rate_rows(report, asked, rate),
         *counts,
         Row("loss", report["lost"] / count, "ratio"),
         *load_generator.latency_rows(report),
@@ -64,16 +71,18 @@ def read(record: Record) -> Reading:
     return Reading(tuple(rows), problems, warnings=warnings, limit=limit)
 
 
-def parse(output: str, generator: str) -> Report:
-    """Return either generator's report, under the names that ours uses."""
+def whole_report(steps: Mapping[str, Step], generator: str) -> Report:
+    """Return either generator's report of the whole load, under the names that ours uses."""
     if generator == OUR_GENERATOR:
-        return load_generator.parse(output)
-    values = metrics(radperf.parse, output)
+        return load_generator.merge(load_generator.reports(steps, "load"))
+    values = metrics(radperf.parse, steps["load"].stdout)
     return {**values, "last_reply_s": values["duration"]}
 
 
-def _rate_rows(report: Report, count: int, rate: int | None) -> list[Row]:
+def _rate_rows(report: Report, count: int | None, rate: int | None) -> list[Row]:
     accepted, last_reply_s = report["accepted"], report["last_reply_s"]
+    if count is None:
+        return [Row("served_rate", accepted / last_reply_s, "req/s")]
     if rate is None:
         served = accepted / last_reply_s
         return [Row("batch_time", last_reply_s, "s"), Row("served_rate", served, "req/s")]
@@ -112,8 +121,17 @@ def _reply_problems(report: Report, count: int, is_batch: bool) -> tuple[str, ..
     )
 
 
+def _unanswered_clients(record: Record) -> tuple[str, ...]:
+    """Check that no client was shut out, since its requests would pass for the server's loss."""
+    return tuple(
+        f"no request from {step.host} was answered: a firewall may drop them"
+        for step in merging.steps(record.steps, "load")
+        if not load_generator.parse(step.stdout)["accepted"]
+    )
+
+
 def _window_problems(report: Report) -> tuple[str, ...]:
-    """Check that a batch's latencies fit its window of unanswered requests."""
+    """Check that a closed loop's latencies fit its window of unanswered requests."""
     window = min(report["window"], report["count"])
     rate = report["accepted"] / report["last_reply_s"]
     share = littles_law.timed_share(rate, report["latency_s"]["mean"], window)

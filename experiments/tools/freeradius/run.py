@@ -1,4 +1,4 @@
-"""Starts a private FreeRADIUS, and loads it from the client with our generator or with radperf.
+"""Starts a private FreeRADIUS, and loads it from the clients with our generator or with radperf.
 
 The server knows one user, whose password it holds only as a SHA-256 hash.
 """
@@ -14,14 +14,14 @@ from pathlib import Path, PurePosixPath
 from experiments.definition import Finding, Inspection, Needs, Port
 from experiments.tools.freeradius import generator, read
 from experiments.tools.load_generator import run as load_generator
+from experiments.tools.load_generator.pacing import MAX_COUNT
 from experiments.tools.templates import render
-from experiments.trial import Trial, secret
+from experiments.trial import Share, Trial, secret
 from hosts import network
 from hosts.facts import Facts, version_at_least
 from hosts.host import Host
 from hosts.programs import PYTHON, Program
 from parsers import ParseError
-from store.records import Step
 
 FREERADIUS = Program("freeradius", ("-v",), ("freeradius",), ("freeradius",), places=("radiusd",))
 RADPERF = Program("radperf", ("-v",), only_if_named=True)
@@ -50,17 +50,20 @@ class Login:
 class Load:
     """The requests of one trial."""
 
-    requests: int
-    #: Requests a second. Without it they are a batch, of which `window` may be unanswered.
+    #: None for as many as the server answers in `saturate_s`.
+    requests: int | None
+    #: Requests a second. Without it they are a closed loop, in which `window` may be unanswered.
     rate: int | None
     timeout_s: float
     window: int = 1
+    #: Of our generator, on all clients together.
     processes: int = 1
+    saturate_s: float = 0
 
     @property
     def duration_s(self) -> float:
         """The time that the load is asked to last. A batch is asked for none."""
-        return self.requests / self.rate if self.rate else 0
+        return self.requests / self.rate if self.rate and self.requests else self.saturate_s
 
 
 def random_login() -> Login:
@@ -132,18 +135,22 @@ def serve(trial: Trial, login: Login, threaded: bool, window: int = 0) -> Iterat
 
 
 def measure(trial: Trial, port: int, login: Login, load: Load) -> None:
-    """Send the load as the step `load`, with radperf if the inventory names it."""
-    use_radperf = RADPERF.name in trial.client.spec.entry.programs
+    """Send the load as the step `load`.
+
+    radperf sends it if the first client's entry names it, and the load has a set number of requests.
+    """
+    use_radperf = RADPERF.name in trial.client.spec.entry.programs and load.requests is not None
     name = trial.evidence["generator"] = read.RADPERF if use_radperf else read.OUR_GENERATOR
     trial.evidence["load"] = {"requests": load.requests, "rate": load.rate}
     send = _send_with_radperf if use_radperf else _send_with_generator
-    step = send(trial, port, login, load)
+    send(trial, port, login, load)
     with suppress(ParseError):  # Reading the record reports it.
-        last_reply_s = read.parse(step.stdout, name)["last_reply_s"]
+        last_reply_s = read.whole_report(trial.steps, name)["last_reply_s"]
         trial.narrow_cpu_window(max(load.duration_s, last_reply_s))
 
 
-def _send_with_radperf(trial: Trial, port: int, login: Login, load: Load) -> Step:
+def _send_with_radperf(trial: Trial, port: int, login: Login, load: Load) -> None:
+    assert load.requests
     client = trial.client
     request = f"User-Name={login.user},User-Password={login.password},Message-Authenticator=0x00\n"
     arguments = ["-s", "-f", client.write("radius/request", request), "-c", load.requests]
@@ -154,31 +161,39 @@ def _send_with_radperf(trial: Trial, port: int, login: Login, load: Load) -> Ste
     limit_s = 3 * load.duration_s + serving_s + read.RADPERF_GIVES_UP_S + 15
     # radperf's exit status is not relied on: its summary decides.
     command = client.command(RADPERF, *arguments)
-    return trial.measure("load", client, command, load.duration_s, timeout_s=limit_s, check=False)
+    trial.measure("load", client, command, load.duration_s, timeout_s=limit_s, check=False)
 
 
-def _send_with_generator(trial: Trial, port: int, login: Login, load: Load) -> Step:
-    client = trial.client
-    script = load_generator.install(client, generator)
-    credentials = client.write("radius/login.json", json.dumps(asdict(login)))
-
-    def command(*options: object) -> str:
+def _send_with_generator(trial: Trial, port: int, login: Login, load: Load) -> None:
+    def command(client: Host, *options: object) -> str:
+        script = load_generator.install(client, generator)
+        credentials = client.write("radius/login.json", json.dumps(asdict(login)))
         target = (trial.address, port, "--credentials", credentials)
         return client.command(PYTHON, *script, *target, *options)
 
     # Once this is answered, a new server is warm and a kept one has nothing left to do.
     patient_s = min(trial.device.time_limit(load.timeout_s), _MAX_TIMEOUT_S)
-    first = command("--count", 1, "--timeout", patient_s)
-    trial.run("first-request", client, first, patient_s + 15, check=False)
+    first = command(trial.client, "--count", 1, "--timeout", patient_s)
+    trial.run("first-request", trial.client, first, patient_s + 15, check=False)
 
-    if load.rate:
-        pace, timeout_s, serving_s = ("--rate", load.rate), load.timeout_s, 3 * load.duration_s
-    else:
-        # A slow server only slows a closed loop down, so there the wait follows its pace.
-        pace, timeout_s = ("--window", load.window), patient_s
-        serving_s = trial.device.time_limit(load.requests / _MIN_RATE)
-    send = command(
-        "--count", load.requests, *pace, "--timeout", timeout_s, "--processes", load.processes
-    )
+    # A slow server only slows a closed loop down, so there the wait follows its pace.
+    timeout_s = load.timeout_s if load.rate else patient_s
+    serving_s = 3 * load.duration_s or trial.device.time_limit((load.requests or 0) / _MIN_RATE)
+    commands = {
+        share.client: command(share.client, *_load_options(load, share), "--timeout", timeout_s)
+        for share in trial.shares(load.processes)
+    }
     limit_s = serving_s + timeout_s + 15
-    return trial.measure("load", client, send, load.duration_s, timeout_s=limit_s)
+    trial.measure_together("load", commands, load.duration_s, timeout_s=limit_s, waits_itself=True)
+
+
+def _load_options(load: Load, share: Share) -> list[object]:
+    """Return the generator's options for one client's share of the load."""
+    options: list[object] = ["--count", share.of(load.requests or MAX_COUNT)]
+    if load.rate:
+        options += ["--rate", load.rate * share.fraction]
+    else:
+        options += ["--window", share.of(load.window)]
+    if load.saturate_s:
+        options += ["--duration", load.saturate_s]
+    return [*options, "--processes", share.processes]

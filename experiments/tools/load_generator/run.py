@@ -16,14 +16,13 @@ def install(client: Host, generator: ModuleType) -> tuple[str, str]:
 
 
 def processes_for(trial: Trial, rate: float, rate_per_process: float) -> int:
-    """Return how many processes a rate needs, up to the number of cores that the client can give."""
-    return min(trial.client_cores, math.ceil(rate / rate_per_process))
+    """Return how many processes a rate needs, up to the number of cores that the clients can give."""
+    return min(trial.shares()[0].all_processes, math.ceil(rate / rate_per_process))
 
 
 def shares_for(trial: Trial, rate: float, rate_per_process: float) -> list[Share]:
-    """Deal out the processes that a rate needs, up to one for each core that the clients can give."""
-    most = trial.shares()[0].all_processes
-    return trial.shares(min(most, math.ceil(rate / rate_per_process)))
+    """Deal the processes that a rate needs out to the clients."""
+    return trial.shares(processes_for(trial, rate, rate_per_process))
 
 
 def _copy(client: Host, module: ModuleType) -> str:

@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 
 from experiments.reading import Reading, failed
+from experiments.tools import merging
 from parsers import ParseError, littles_law, wrk
 from parsers.values import log_caveats
 from store.caveat import Caveat
-from store.records import Record, Row
+from store.records import Record, Row, Step
 
 #: The label that says what `latency_*` are: the measured times, or wrk's own figures, with the
 #: samples that it adds. Imported logs have only the second kind.
@@ -42,14 +43,19 @@ def read(
     connections: int,
     min_timed_share: float = littles_law.MIN_SHARE,
 ) -> WrkReport:
-    """Return the report of the step `wrk`.
+    """Return the report of the step `wrk`, over all clients that sent a part of the load.
 
     `min_timed_share` is how much of the connections' time the measured times should cover.
     """
-    step = record.steps["wrk"]
-    values = wrk.parse(step.stdout)
-    totals = {value.metric: value.value for value in values}
-    duration_us, received_bytes, *filled_us, longest_us = _figures(step.stderr, "unrounded", 6)
+    steps = merging.steps(record.steps, "wrk")
+    by_client = [wrk.parse(step.stdout) for step in steps]
+    values = [value for own in by_client for value in own]
+    # Only the counts among these are used.
+    totals = merging.add_counts({value.metric: value.value for value in own} for own in by_client)
+    unrounded = [_figures(step.stderr, "unrounded", 6) for step in steps]
+    durations_us, bytes_by_client, *_, longest_by_client_us = zip(*unrounded, strict=True)
+    duration_us, longest_us = max(durations_us), max(longest_by_client_us)
+    received_bytes, filled_us = sum(bytes_by_client), unrounded[0][2:5]
     duration_s, replies, timeouts = duration_us / 1e6, totals["requests"], totals["timeouts"]
     broken = sum(totals[f"{kind}_errors"] for kind in ("connect", "read", "write"))
     problems = failed(
@@ -69,10 +75,11 @@ def read(
     kind = record.evidence[LABEL]
     shortfall: tuple[str, ...] = ()
     if kind == MEASURED:
-        samples, *measured_us = _figures(step.stderr, "measured", 4)
+        samples, *measured_us = _measured_times(steps)
         share = littles_law.timed_share(replies / duration_s, measured_us[0] / 1e6, connections)
         rows = [
-            *_latency_rows(filled_us, prefix="wrk_filled_"),
+            # wrk's own percentiles cannot be merged.
+            *(_latency_rows(filled_us, prefix="wrk_filled_") if len(steps) == 1 else ()),
             *_latency_rows(measured_us),
             *rows,
             Row("timed_share", share, "ratio"),
@@ -110,6 +117,24 @@ def review(record: Record) -> Reading:
 def request_time(connections: int, replies: float, duration_s: float) -> Row:
     """Return the mean time of a download, given that every connection is always busy."""
     return Row("request_time", connections * duration_s / replies, "s")
+
+
+def _measured_times(steps: list[Step]) -> list[float]:
+    """Return the count of the measured times, and their mean, median and 99th percentile in µs."""
+    by_client = [_figures(step.stderr, "measured", 4) for step in steps]
+    if len(steps) == 1:
+        return by_client[0]
+    histogram = merging.add_counts(_histogram(step) for step in steps)
+    samples = sum(count for count, *_ in by_client)
+    if sum(histogram.values()) != samples:
+        raise ParseError("wrk did not print the whole of its histogram")
+    mean_us = sum(count * own_mean_us for count, own_mean_us, *_ in by_client) / samples
+    return [samples, mean_us, *(merging.percentile(histogram, rank) for rank in (50, 99))]
+
+
+def _histogram(step: Step) -> dict[float, float]:
+    bins = re.findall(r"^bin (\d+) (\d+)$", step.stderr, re.MULTILINE)
+    return {float(time_us): float(count) for time_us, count in bins}
 
 
 def _figures(text: str, name: str, count: int) -> list[float]:

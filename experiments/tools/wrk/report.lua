@@ -7,7 +7,12 @@ local ffi = require("ffi")
 -- wrk's own way to a bin walks the histogram from its start, which would take minutes for them all.
 ffi.cdef("typedef struct { uint64_t count, limit, min, max, data[1]; } nicbench_stats;")
 
-local function measured(summary, latency)
+-- Rounds to three digits, which keeps a histogram short.
+local function rounded(n)
+  return tonumber(string.format("%.2e", n))
+end
+
+local function measured(summary, latency, histogram)
   local stats = ffi.cast("nicbench_stats **", latency)[0]
   local least, most, bins = latency.min, latency.max, ffi.cast("uint64_t *", stats.data)
   assert(tonumber(stats.min) == least and tonumber(stats.max) == most, "an unknown build of wrk")
@@ -19,6 +24,10 @@ local function measured(summary, latency)
     local here = tonumber(bins[n])
     if n > e and n + e <= most then here = here - tonumber(bins[n + e]) end
     count, sum = count + here, sum + here * n
+    if histogram and here > 0 then
+      local bin = rounded(n)
+      histogram[bin] = (histogram[bin] or 0) + here
+    end
     if not p50 and count >= 0.5 * replies then p50 = n end
     if not p99 and count >= 0.99 * replies then p99 = n end
   end
@@ -29,6 +38,11 @@ done = function(summary, latency)
   io.stderr:write(string.format("unrounded %d %.0f %.3f %d %d %d\n", summary.duration, summary.bytes,
     latency.mean, latency:percentile(50), latency:percentile(99), latency.max))
   if summary.requests > summary.errors.timeout then
-    io.stderr:write(string.format("measured %.0f %.3f %d %d\n", measured(summary, latency)))
+    -- One of several clients adds its histogram, since percentiles cannot be merged.
+    local histogram = os.getenv("NICBENCH_GATE") and {}
+    io.stderr:write(string.format("measured %.0f %.3f %d %d\n", measured(summary, latency, histogram)))
+    for us, count in pairs(histogram or {}) do
+      io.stderr:write(string.format("bin %d %.0f\n", us, count))
+    end
   end
 end

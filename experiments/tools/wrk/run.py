@@ -7,7 +7,7 @@ from pathlib import Path
 from experiments.tools.nginx.run import Server
 from experiments.tools.openssl.tls import Tls, client_environment
 from experiments.tools.wrk.read import LABEL, MEASURED
-from experiments.trial import Trial
+from experiments.trial import Share, Trial
 from hosts.host import Host
 from hosts.programs import Program
 
@@ -25,6 +25,8 @@ MAX_DURATION_S = 60
 _WARM_UP_TIMEOUT_S = 3
 #: wrk holds the page of a lone request in its memory.
 _MAX_WARM_UP_PAGE_B = 16 << 20
+#: More connections than this may not fit under the usual limit of 1,024 open files.
+_USUAL_MAX_CONNECTIONS = 700
 #: The time of a full handshake, by the daemon's handle. A daemon may be kept for many trials.
 _handshake_s: dict[str, float] = {}
 
@@ -41,18 +43,28 @@ def measure(
     threads: int = 1,
     beside: str = "",
 ) -> None:
-    """Run the load as the step `wrk`. `beside` is a script that starts with it, and is waited for."""
-    client = trial.client
-    environment = client_environment(client, tls) | {"NICBENCH_CONNECTIONS": str(connections)}
-    arguments = ["--threads", threads, "--connections", connections, "--duration", f"{duration_s}s"]
-    arguments += ["--timeout", f"{timeout_s}s", "--script", _install(client, "report.lua")]
-    if not keep_alive:
-        arguments += ["--header", "Connection: close"]
-    command = client.command(WRK, *arguments, url, environment=environment)
+    """Run the load as the step `wrk`, with its threads dealt out to the trial's clients.
+
+    `beside` is a script that starts with it on the first client, and is waited for.
+    """
+
+    def command(share: Share) -> str:
+        client, own = share.client, share.of(connections)
+        environment = client_environment(client, tls) | {"NICBENCH_CONNECTIONS": str(own)}
+        arguments = ["--threads", share.processes, "--connections", own]
+        arguments += ["--duration", f"{duration_s}s", "--timeout", f"{timeout_s}s"]
+        arguments += ["--script", _install(client, "report.lua")]
+        if not keep_alive:
+            arguments += ["--header", "Connection: close"]
+        wrk = client.command(WRK, *arguments, url, environment=environment)
+        return f'ulimit -Sn "$(ulimit -Hn)"; {wrk}' if own > _USUAL_MAX_CONNECTIONS else wrk
+
+    commands = {share.client: command(share) for share in trial.shares(threads)}
     if beside:
-        command = f"({beside}) & {command}; status=$?; wait; exit $status"
+        first = trial.client
+        commands[first] = f"({beside}) & {commands[first]}; status=$?; wait; exit $status"
     trial.evidence[LABEL] = MEASURED
-    trial.measure("wrk", client, command, duration_s, timeout_s=duration_s + timeout_s + 15)
+    trial.measure_together("wrk", commands, duration_s, timeout_s=duration_s + timeout_s + 15)
 
 
 def require_even_share(connections: int, threads: int) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from hosts.config.inventory import MAX_NICS, HostEntry, Role
+from hosts.config.inventory import MAX_CLIENTS, MAX_NICS, HostEntry, Role
 from store.errors import UserError, printable
 
 MAX_HOSTS = 1000
@@ -92,21 +92,20 @@ def draft_inventory(
         if name in ("client", "server"):
             lines += _entry_lines(name, host, new_names)
             continue
-        if "nics:" not in lines:
-            lines.append("nics:")
+        if (group := f"{host.role}s:") not in lines:
+            lines.append(group)
         lines += [f"  {line}" for line in _entry_lines(name, host, new_names)]
     todo = _todo(assigned, new_names)
-    for role in ("server", "client"):
-        if sum(host.role == role and not host.is_equipment for host in usable) > 1:
-            todo.append(
-                f"{role}: {assigned[role].name} is a guess, since several hosts could be it."
-            )
+    if sum(host.role == "server" and not host.is_equipment for host in usable) > 1:
+        todo.append(
+            f"server: {assigned['server'].name} is a guess, since several hosts could be it."
+        )
     if equipment := [host.name for host in usable if host.is_equipment]:
         todo.append(f"Taken for BMCs, switches or the like: {', '.join(equipment[:10])}.")
     if spare := [host for host in usable if host not in assigned.values()]:
         lines += ["", "## The site's other hosts. To use one, give its lines to a part above."]
         for host in spare:
-            lines += [f"#  {line}" for line in _entry_lines(_nic_name(host, ()), host, new_names)]
+            lines += [f"#  {line}" for line in _entry_lines(_entry_name(host, ()), host, new_names)]
         todo.append(f"{len(spare)} more host(s) have no part, and stand in comments.")
     todo += [f"Left out: {host}." for host in left_out]
     return InventoryDraft(list(map(printable, lines)), list(map(printable, todo)))
@@ -122,22 +121,27 @@ def _assign_roles(hosts: list[ListedHost]) -> dict[str, ListedHost]:
     candidates = [host for host in hosts if host.role is None and host.name not in gateways]
     assigned: dict[str, ListedHost] = {}
     for role in ("server", "client"):
-        if named := [host for host in hosts if host.role == role]:
+        named = [host for host in hosts if host.role == role]
+        if role == "client" and len(named) > 1:
+            for client in named[:MAX_CLIENTS]:
+                assigned[_entry_name(client, assigned)] = client
+        elif named:
             assigned[role] = named[0]
         elif candidates:
             assigned[role] = candidates.pop(0)
     for card in [host for host in hosts if host.role == "nic"][:MAX_NICS]:
-        assigned[_nic_name(card, assigned)] = card
+        assigned[_entry_name(card, assigned)] = card
     return assigned
 
 
-def _nic_name(host: ListedHost, taken: Collection[str]) -> str:
-    """Return a name that an inventory allows for a NIC, and that is not `taken`."""
+def _entry_name(host: ListedHost, taken: Collection[str]) -> str:
+    """Return a name that an inventory allows under `nics` or `clients`, and that is not `taken`."""
+    kind = "client" if host.role == "client" else "nic"
     try:
-        short = f"nic-{ipaddress.ip_address(host.name)}"
+        short = f"{kind}-{ipaddress.ip_address(host.name)}"
     except ValueError:
         short = host.name.partition(".")[0]
-    name = stem = re.sub(r"[^A-Za-z0-9._-]+", "-", short).strip("._-")[:35] or "nic"
+    name = stem = re.sub(r"[^A-Za-z0-9._-]+", "-", short).strip("._-")[:35] or kind
     number = 1
     while name.lower() in {"client", "server", *map(str.lower, taken)}:
         number += 1
@@ -178,7 +182,7 @@ def _todo(assigned: Mapping[str, ListedHost], new_names: Collection[str]) -> lis
             todo.append(
                 f"{name}: it is reached through {via}. Give it a ProxyJump in ~/.ssh/config."
             )
-    if "client" not in assigned:
+    if "client" not in assigned and all(host.role != "client" for host in assigned.values()):
         todo.append("client: none was found. Without one, only the devices' own tests run.")
     elif no_address := [name for name, host in assigned.items() if not host.entry.address]:
         todo.append(f"`address` of {', '.join(no_address)}: the IP address on the data link.")

@@ -254,7 +254,7 @@ def name(testbed: str) -> str:
 def load(testbed: str) -> Inventory:
     """Read and check an inventory, apart from the names that only the experiments know."""
     path = find(testbed)
-    document = yamlfile.load(path, names_under="nics")
+    document = yamlfile.load(path, names_under=("clients", "nics"))
     _check_format(document)
     file = yamlfile.validate(InventoryFile, document)
     folder = path.resolve().parent

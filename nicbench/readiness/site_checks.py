@@ -18,7 +18,7 @@ from hosts.lab.topology import is_guest, link_rate
 from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.shares import usable_cores
 from hosts.testbed import Testbed, in_parallel
-from nicbench.readiness import host_checks, path_checks
+from nicbench.readiness import firewall_checks, host_checks, path_checks
 from store.placements import IN_FRONT
 
 
@@ -209,11 +209,7 @@ def _check_data_path(
         if not any(result.findings for result in results):
             ends_mtu = min(of_client["mtu"], of_device.facts["mtu"])
             results.append(path_checks.check_mtu(client, address, ends_mtu, external=False))
-            # Otherwise a port may be in use, and would take the probe.
-            if all(finding.effect == "warning" for finding in of_device.findings):
-                ports = registry.load(experiment).device.ports
-                shipped = registry.is_shipped(experiment)
-                results.append(path_checks.check_firewall(client, host, ports, may_stop=shipped))
+            results.append(firewall_checks.check(testbed, experiment, client, host, inspections))
     return results
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from experiments.registry import evaluate
 from experiments.tools.freeradius import run as freeradius
 from experiments.trial import Trial, secret
 from tests.support import lab
@@ -139,14 +140,17 @@ def test_radperf_is_used_where_the_inventory_names_it(tmp_path):
         assert (" -p 64 " in command, " -n 500 " in command) == (batch, not batch)
 
 
-def test_a_batch_that_a_slow_generator_paces_is_invalid(tmp_path):
+def test_a_slow_generator_voids_a_batch_and_limits_a_saturating_load(tmp_path):
     program = tmp_path / "python"
     program.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -X tracemalloc=10 "$@"\n')
     program.chmod(0o755)
     hosts = {"lab": True, "client": {"programs": {"python3": str(program)}}}
-    [result] = measure(tmp_path, BATCH | {"requests": 2000}, hosts)
-    assert result.status == "invalid"
-    assert result.reason.startswith("the generator set the batch's pace")
+    blocks = [BATCH | {"requests": 2000}, {"workload": "saturating", "duration_s": 0.3}]
+    results = {each.record.factors["workload"]: each for each in measure(tmp_path, blocks, hosts)}
+    assert results["batch"].status == "invalid"
+    assert results["batch"].reason.startswith("the generator set the batch's pace")
+    saturating = evaluate(results["saturating"].record)
+    assert (saturating.status, saturating.limit) == ("ok", "the load generator")
 
 
 def test_a_python_that_is_too_old_is_named(tmp_path):

@@ -25,7 +25,7 @@ FACTS = {"a": {"cores": 1}, "b": {"cores": 4}, "server": {"cores": 1}}
 @pytest.fixture(scope="module")
 def testbed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("clients")
-    (folder / "inventory.yaml").write_text("lab: true\nclients:\n  a:\n  b:\n")
+    (folder / "inventory.yaml").write_text("{lab: true, clients: {a, b}}")
     with Testbed(inventory.load(str(folder)), Holder.for_run(folder)) as made:
         yield made
 

@@ -134,6 +134,18 @@ def test_a_manifest_gives_logins_and_the_addresses_of_the_shared_link(
     assert ("Check that ann is yours" in text) == (me == "other")
 
 
+def test_several_load_generators_become_clients(tmp_path):
+    generators = node("gen1", "c.example", "192.0.2.3") + node("gen2", "d.example", "192.0.2.4")
+    manifest = MANIFEST.replace("</rspec>", f"{generators}</rspec>")
+    _, text = written(tmp_path, cloudlab.read, manifest)
+    clients = inventory.load(str(tmp_path / "study")).clients
+    assert {each.name: each.entry.address for each in clients} == {
+        "gen1": "192.0.2.3",
+        "gen2": "192.0.2.4",
+    }
+    assert "none was found" not in text
+
+
 def test_names_in_a_manifest_stay_text(tmp_path):
     odd = MANIFEST.replace("node1", "nic: x&#10;notify: y").replace("a.example", "-oProxyCommand=z")
     found, text = written(tmp_path, cloudlab.read, odd)

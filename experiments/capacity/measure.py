@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from experiments.capacity.read import Factors
 from experiments.definition import (
@@ -19,6 +19,7 @@ from experiments.tools.findings import PointFinding
 from experiments.tools.freeradius import generator as radius_generator
 from experiments.tools.freeradius import run as freeradius
 from experiments.tools.handshakes import run as handshakes
+from experiments.tools.handshakes.read import SMALLEST_PAGE_B
 from experiments.tools.load_generator import run as load_generator
 from experiments.tools.nginx import run as nginx
 from experiments.tools.openssl import accelerators
@@ -33,6 +34,7 @@ from hosts.errors import Refused
 from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import PYTHON
+from store.records import Level
 
 #: The RADIUS generator gets a process for each of these many requests a second.
 _RADIUS_RATE_PER_PROCESS = 30_000
@@ -53,6 +55,11 @@ class Settings(Factors, SettingsModel):
         others = {name for each in _SERVICES.values() for name in each.defaults} - defaults.keys()
         return defaults | {name: level for name, level in given.items() if name not in others}
 
+    @field_validator("resumed_percent", mode="before")
+    @classmethod
+    def _drop_percent_sign(cls, written: object) -> object:
+        return written.removesuffix("%").strip() if isinstance(written, str) else written
+
     @model_validator(mode="after")
     def _check_radius_load(self) -> Self:
         if self.workload == "radius":
@@ -61,11 +68,24 @@ class Settings(Factors, SettingsModel):
 
 
 def _measure_handshakes(trial: Trial, point: Settings) -> None:
-    tls = Tls("1.3", str(point.key), accelerator=str(point.accelerator))
+    size, resumed = point.size or SMALLEST_PAGE_B, point.resumed_percent or 0
+    tls = Tls(
+        str(point.tls), str(point.key), resumption=resumed > 0, accelerator=str(point.accelerator)
+    )
     rate, timeout_s, workers = point.rate, point.timeout_s, int(point.workers or 1)
-    with handshakes.serve(trial, tls, rate=rate, timeout_s=timeout_s, workers=workers) as server:
+    serving = handshakes.serve(
+        trial, tls, rate=rate, timeout_s=timeout_s, workers=workers, size=size
+    )
+    with serving as server:
         handshakes.measure(
-            trial, server, tls, rate=rate, duration_s=point.duration_s, timeout_s=timeout_s
+            trial,
+            server,
+            tls,
+            rate=rate,
+            duration_s=point.duration_s,
+            timeout_s=timeout_s,
+            size=size,
+            resumed_percent=resumed,
         )
 
 
@@ -95,7 +115,7 @@ class _Service:
     """What one level of `workload` stands for."""
 
     #: The factors that only some workloads have, with this one's default levels.
-    defaults: dict[str, str]
+    defaults: dict[str, Level]
     measure: Callable[[Trial, Settings], None]
     device: Needs
     client: Needs
@@ -104,7 +124,14 @@ class _Service:
 
 _SERVICES = {
     "handshake": _Service(
-        {"key": "rsa2048", "workers": "all", "accelerator": "all"},
+        {
+            "key": "rsa2048",
+            "workers": "all",
+            "accelerator": "all",
+            "tls": "1.3",
+            "size": SMALLEST_PAGE_B,
+            "resumed_percent": 0,
+        },
         _measure_handshakes,
         nginx.DEVICE_NEEDS,
         handshakes.CLIENT_NEEDS,
@@ -190,4 +217,5 @@ EXPERIMENT = Experiment(
     inspect=_inspect,
     offers=(accelerators.OFFER, strongswan.OFFER),
     on_request=("split",),
+    several_clients=True,
 )

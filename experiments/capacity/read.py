@@ -1,22 +1,24 @@
 """Reads one step of a search, with the reader of the tool that loaded the device."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from experiments.reading import CAPACITY, Description, Reading, SigningCeiling
-from experiments.tools.factors import Count, describe_factors, factor
+from experiments.tools.factors import Bytes, Count, describe_factors, factor
 from experiments.tools.freeradius import read as freeradius
 from experiments.tools.handshakes import read as handshakes
-from experiments.tools.openssl.algorithms import Key
+from experiments.tools.openssl.algorithms import Key, Version
 from experiments.tools.strongswan import proposals
 from experiments.tools.strongswan import read as strongswan
 from store.records import Record
 
+_HANDSHAKE = {"workload": "handshake"}
+
 
 class Factors:
     workload: Literal["handshake", "radius", "vpn"] = factor(
-        "Full TLS 1.3 handshakes, RADIUS requests, or UDP through an IPsec tunnel.",
+        "New TLS connections, RADIUS requests, or UDP through an IPsec tunnel.",
         phrases={"handshake": "TLS handshakes", "radius": "RADIUS", "vpn": "VPN"},
     )
     key: Key | None = factor(
@@ -40,6 +42,26 @@ class Factors:
         default=None,
         tunable=True,
     )
+    tls: Version | None = factor(
+        "The TLS version, for `handshake`. Default: 1.3.",
+        default=None,
+        earlier="1.3",
+        only_at=_HANDSHAKE,
+        phrase="in TLS {}",
+    )
+    size: Bytes | None = factor(
+        "The bytes of the page that each connection fetches, for `handshake`. Default: 1.",
+        default=None,
+        earlier=handshakes.SMALLEST_PAGE_B,
+        only_at=_HANDSHAKE,
+    )
+    resumed_percent: Annotated[int, Field(ge=0, le=100)] | None = factor(
+        "How many of 100 connections resume a session by its ticket, for `handshake`. Default: 0.",
+        default=None,
+        earlier=0,
+        only_at=_HANDSHAKE,
+        phrase="with {}% of sessions resumed",
+    )
     rate: Annotated[int, Field(ge=1, le=10**12)] = factor(
         "A `search`, or a level: so many a second, or bit/s for `vpn`."
     )
@@ -48,11 +70,12 @@ class Factors:
 DESCRIPTION = Description(
     title="Capacity",
     method=(
-        "The client offers full TLS handshakes, RADIUS requests or UDP traffic through an IPsec "
+        "The clients offer new TLS connections, RADIUS requests or UDP traffic through an IPsec "
         "tunnel at a set rate, whatever the device answers. MLRsearch finds the highest rate at "
         "which loss and the 99th percentile of latency stay within their bounds. Latency counts "
         "from when a request was due; that of the tunnel comes from pings beside the load. Where "
-        "the generator or the link gave out first, the capacity is only a lower bound."
+        "the generator or the link gave out first, the capacity is only a lower bound. NGINX's log "
+        "proves the TLS version, the page's size and the share of resumed sessions."
     ),
     **describe_factors(Factors),
     one_core={"workload": "vpn"},
@@ -65,5 +88,7 @@ DESCRIPTION = Description(
 
 
 def read(record: Record) -> Reading:
-    readers = {"handshake": handshakes.read, "radius": freeradius.read, "vpn": strongswan.read}
-    return readers[str(record.factors["workload"])](record)
+    point: dict[str, Any] = {**record.factors}
+    if point["workload"] == "handshake":
+        return handshakes.read(record, point["size"], point["resumed_percent"])
+    return freeradius.read(record) if point["workload"] == "radius" else strongswan.read(record)

@@ -20,6 +20,7 @@ adaptive:
 quick:
   repetitions: 3
   duration_s: 1
+  workers: [1, all]
   timeout_s: 0.25
   points:
     - workload: handshake
@@ -33,6 +34,7 @@ quick:
 smoke:
   repetitions: 1
   duration_s: 1
+  workers: 1
   timeout_s: 0.5
   points:
     - workload: handshake

@@ -38,6 +38,7 @@ class _Column:
     phrases: Mapping[Level, str]
     tunable: bool
     earlier: Level | EllipsisType
+    only_at: Mapping[str, Level]
     before: str
 
 
@@ -48,6 +49,7 @@ class FactorFields(TypedDict):
     phrases: dict[str, str]
     settings: tuple[str, ...]
     earlier: dict[str, Level]
+    only_at: dict[str, Mapping[str, Level]]
 
 
 def factor(
@@ -58,6 +60,7 @@ def factor(
     phrases: Mapping[Level, str] | None = None,
     tunable: bool = False,
     earlier: Level | EllipsisType = ...,
+    only_at: Mapping[str, Level] | None = None,
     before: str = "",
 ) -> Any:
     """Return the field for one factor.
@@ -69,10 +72,11 @@ def factor(
         phrases: The wording of particular levels.
         tunable: Whether an operator would tune it. The other factors say what the workload is.
         earlier: For a factor added since a release, the level that records without it ran with.
+        only_at: For a factor that only some points have, the levels of others that mark them.
         before: The inherited factor in front of which its column stands. By default it comes last.
     """
     field: Any = Field(default, description=meaning)
-    field.metadata.append(_Column(phrase, phrases or {}, tunable, earlier, before))
+    field.metadata.append(_Column(phrase, phrases or {}, tunable, earlier, only_at or {}, before))
     return field
 
 
@@ -86,7 +90,7 @@ def describe_factors(declared: type) -> FactorFields:
     for name, column in columns.items():
         names.insert(names.index(column.before) if column.before else len(names), name)
 
-    fields = FactorFields(factors={}, phrases={}, settings=(), earlier={})
+    fields = FactorFields(factors={}, phrases={}, settings=(), earlier={}, only_at={})
     for name in names:
         column = columns[name]
         fields["factors"][name] = int if _allows_int(annotations[name]) else str
@@ -98,6 +102,8 @@ def describe_factors(declared: type) -> FactorFields:
             fields["settings"] += (name,)
         if column.earlier is not ...:
             fields["earlier"][name] = column.earlier
+        if column.only_at:
+            fields["only_at"][name] = column.only_at
     return fields
 
 

@@ -25,7 +25,7 @@ _LOSS_FOR_SLOW_STEP = 0.2
 #: so the search is told of no greater loss than this, or it would climb back from the bottom.
 _MAX_REPORTED_LOSS = 0.9
 #: The metrics that begin so are taken over from the steps at the capacity, as the cost of that load.
-_COST_METRICS = ("cpu_load_", "power_", "latency_p")
+_COST_METRICS = ("cpu_load_", "power_", "latency_p", "handshake_rate")
 #: A last step offers this share of the capacity. There a request costs more, as each wakes the server.
 _LIGHT_LOAD_SHARE = 0.25
 #: Behind a gateway, a load is repeated up to this many times, until the clock resolves its CPU time.

@@ -1,4 +1,4 @@
-"""The open loop of full handshakes: against a server of known pace, and NGINX in each placement."""
+"""The open loop of handshakes: against a server of known pace, and NGINX in each placement."""
 
 import json
 import os
@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import pytest
 
-from experiments.https import measure, read
 from experiments.tools.handshakes import generator
 from experiments.tools.handshakes import read as handshakes
-from experiments.tools.handshakes import run as handshakes_run
-from experiments.tools.openssl.tls import Tls, self_signed
+from experiments.tools.load_generator import read as load_generator
+from experiments.tools.nginx import read as nginx
+from experiments.tools.openssl.tls import self_signed
 from tests.support import lab, slow_tls
 from tests.support.records import judged_with
 
@@ -73,27 +73,62 @@ def test_an_absent_server_or_another_page_is_no_overload(slow):
     assert generate(slow, 10, 1, size=2) == {"first": "a page had 1 bytes, not 2"}
 
 
+#: By its rate, the other settings of each step.
+LOADS = {
+    10: {"placements": ["host", "split"]},
+    1500: {"placements": ["host", "split"], "timeout_s": 0.2, "resumed_percent": 10},
+    40: {"tls": "1.2", "resumed_percent": "75%", "size": "100 KiB"},
+    300: {"resumed_percent": 90, "key": "ecdsap256"},
+}
+
+
 @pytest.fixture(scope="module")
 def steps(tmp_path_factory):
-    """By placement and rate. They run as `https`, whose page size stands for the rate."""
+    """By placement and rate. Two clients share those that need several processes."""
+    usual = {"workload": "handshake", "key": "rsa4096", "duration_s": 1, "timeout_s": 10}
+    blocks = [usual | {"rate": rate, "placements": ["host"]} | own for rate, own in LOADS.items()]
+    hosts = lab.LAB | {"clients": {"one": {}, "two": {}}}
+    found = lab.measure(tmp_path_factory.mktemp("open"), "capacity", blocks, hosts)
+    return {(each.record.placement, each.record.factors["rate"]): each for each in found}
 
-    def open_loop(trial, point):
-        tls, timeout_s = Tls("1.3", "rsa4096"), 10 if point.size == 10 else 0.2
-        load = {"rate": point.size, "timeout_s": timeout_s}
-        with handshakes_run.serve(trial, tls, **load) as server:
-            handshakes_run.measure(trial, server, tls, duration_s=1, **load)
 
-    changes = {
-        "measure": open_loop,
-        "client": handshakes_run.CLIENT_NEEDS,
-        "placements": ("host", "split"),
-    }
-    block = {"tls": "1.3", "handshake": "full", "size": [10, 1500], "duration_s": 1}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(measure, "EXPERIMENT", replace(measure.EXPERIMENT, **changes))
-        patch.setattr(read, "read", handshakes.read)
-        found = lab.measure(tmp_path_factory.mktemp("open"), "https", block)
-        yield {(each.record.placement, each.record.factors["size"]): each for each in found}
+@pytest.mark.lab
+@pytest.mark.parametrize(
+    ("rate", "resumed", "size", "protocol"),
+    [(40, 0.75, 102_400, "TLSv1.2"), (300, 0.9, 1, "TLSv1.3")],
+)
+def test_nginx_logs_the_version_the_page_and_the_resumed_share(
+    steps, rate, resumed, size, protocol
+):
+    step = steps["host", rate]
+    assert (step.status, step.reason, step.values["loss"]) == ("ok", "", 0)
+    groups = nginx.read(step.record)
+    assert {(group.size, group.protocol) for group in groups} == {(size, protocol)}
+    assert sum(it.count for it in groups if it.resumed) == pytest.approx(rate * resumed, abs=1)
+    full_share = step.values["handshake_rate"] / step.values["served_rate"]
+    assert full_share == pytest.approx(1 - resumed, abs=0.03)
+
+
+@pytest.mark.lab
+def test_two_clients_share_a_load_and_their_counts_add_up(steps):
+    parts = load_generator.reports(steps["host", 300].record.steps, handshakes.STEP)
+    assert [part["served"] for part in parts] == [150, 150]
+    assert handshakes.whole_report(steps["host", 300].record.steps)["served"] == 300
+
+
+@pytest.mark.lab
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "reason"),
+    [
+        ("200 1 r", "200 1 .", "resumed 0 of 41 sessions, where 75% were to be"),
+        (r"200 1 \.", "200 1 r", "resumed 41 of 41"),
+        ("TLSv1.2", "TLSv1.3", "not TLS 1.2"),
+        ("102400", "1", "sent 1 bytes, not 102400"),
+    ],
+)
+def test_a_log_of_other_work_makes_a_step_invalid(steps, pattern, replacement, reason):
+    record = steps["host", 40].record
+    assert reason in judged_with(record, "nginx-requests", pattern, replacement).reason
 
 
 @pytest.mark.lab
@@ -130,7 +165,7 @@ def test_the_generator_is_named_where_it_gave_out_first(steps, change, gave_out)
 @pytest.mark.parametrize(
     ("step", "pattern", "replacement", "reason"),
     [
-        ("nginx-requests", r"200 1 \.", "200 1 r", "no full handshake"),
+        ("nginx-requests", r"200 1 \.", "200 1 r", "where 0% were to be"),
         ("backend-requests", r"(?m)^\d+ ", "0 ", "the server sent only 0"),
         ("handshakes", '"first": "served"', '"first": "late"', "no reply came"),
     ],

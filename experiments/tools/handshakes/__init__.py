@@ -1,1 +1,1 @@
-"""Our own generator of full TLS handshakes at a set rate."""
+"""Our own generator of TLS handshakes at a set rate."""

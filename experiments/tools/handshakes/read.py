@@ -1,17 +1,18 @@
 """Reads an open loop of handshakes. A server that cannot keep up gives a result, with loss."""
 
 import math
+from collections.abc import Mapping
 
 from experiments.reading import Reading, failed
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.load_generator.read import Report
 from experiments.tools.nginx import read as nginx
 from experiments.tools.openssl import read as openssl
-from store.records import Record, Row
+from store.records import Record, Row, Step
 
 STEP = "handshakes"
-#: What a connection downloads, in bytes.
-PAGE_SIZE = 1
+#: With this page, a connection costs little beside its handshake.
+SMALLEST_PAGE_B = 1
 
 #: Connections may begin this late, however large a share of their latency that is.
 _HARMLESS_DELAY_S = 0.01
@@ -22,15 +23,23 @@ _FAILURES = {
 }
 
 
-def read(record: Record) -> Reading:
-    """Return the loss, rate and latencies. The latencies are those of the served connections."""
-    report = load_generator.parse(record.steps[STEP].stdout)
+def read(record: Record, size: int = SMALLEST_PAGE_B, resumed_percent: int = 0) -> Reading:
+    """Return the loss, rates and latencies of a load that asked for this page and share of resumptions.
+
+    The latencies are those of the served connections.
+    """
+    report = whole_report(record.steps)
     if (first := report["first"]) != "served":
         return Reading(problems=(f"a lone connection failed: {_FAILURES.get(first, first)}",))
     served = report["served"]
+    loss, groups = 1 - served / report["count"], nginx.read(record)
+    resumed, full = _handshakes(groups)
+    served_rate = served / duration_s(report)
     rows = (
-        Row("loss", 1 - served / report["count"], "ratio"),
-        Row("served_rate", served / duration_s(report), "op/s"),
+        Row("loss", loss, "ratio"),
+        Row("served_rate", served_rate, "op/s"),
+        # Only a full handshake takes a signature, so this is what the signing ceiling bounds.
+        Row("handshake_rate", served_rate * full / max(1, resumed + full), "op/s"),
         *load_generator.latency_rows(report),
         Row("send_delay_p99", report["send_delay_s"]["p99"], "s"),
         Row("generator_load", report["busy"], "ratio"),
@@ -38,11 +47,20 @@ def read(record: Record) -> Reading:
     )
     problems = (
         *(f"{count} connections failed: {how}" for how, count in report["errors"].items()),
-        *_log_problems(record, served),
+        *_log_problems(record, groups, served, size),
+        *_resumption_problems(resumed, full, report, resumed_percent),
         *openssl.accelerator_problems(record),
     )
     limit = load_generator.LIMIT if _generator_was_limit(report) else ""
-    return openssl.with_grade(record, Reading(rows, problems, limit=limit), served)
+    return openssl.with_grade(record, Reading(rows, problems, limit=limit), full)
+
+
+def whole_report(steps: Mapping[str, Step]) -> Report:
+    """Return the report of all clients together, or that of one whose lone connection failed."""
+    parts = load_generator.reports(steps, STEP)
+    return next((it for it in parts if it["first"] != "served"), None) or load_generator.merge(
+        parts
+    )
 
 
 def duration_s(report: Report) -> float:
@@ -60,19 +78,38 @@ def _generator_was_limit(report: Report) -> bool:
     )
 
 
-def _log_problems(record: Record, served: int) -> tuple[str, ...]:
-    """Check by NGINX's log that each request had a full handshake of the kind asked for."""
-    asked, groups = record.evidence["connection"], nginx.read(record)
-    not_full = sum(group.count for group in groups if group.resumed or not group.had_handshake)
+def _handshakes(groups: list[nginx.RequestGroup]) -> tuple[int, int]:
+    """Return how many of the logged requests came after a resumed handshake, and after a full one."""
+    opening = [group for group in groups if group.had_handshake]
+    resumed = sum(group.count for group in opening if group.resumed)
+    return resumed, sum(group.count for group in opening) - resumed
+
+
+def _log_problems(
+    record: Record, groups: list[nginx.RequestGroup], served: int, size: int
+) -> tuple[str, ...]:
+    """Check by NGINX's log that each request had the page, and its own handshake of the kind asked for."""
+    asked = record.evidence["connection"]
+    reused = sum(group.count for group in groups if not group.had_handshake)
     return (
         *nginx.log_problems(
             groups,
             replies=served,
-            size=PAGE_SIZE,
+            size=size,
             tls=asked["version"],
             curve=asked["curve"],
             cipher=asked["cipher"],
         ),
-        *failed((not not_full, f"{not_full} requests had no full handshake")),
-        *nginx.split_problems(record, {PAGE_SIZE: served}),
+        *failed((not reused, f"{reused} requests had no handshake of their own")),
+        *nginx.split_problems(record, {size: served}),
     )
+
+
+def _resumption_problems(resumed: int, full: int, report: Report, percent: int) -> tuple[str, ...]:
+    """Check NGINX's counts against the share asked for. Any lost connection may be of either kind."""
+    asked = report["count"] * percent / 100
+    # Each process rounds its own share.
+    rounding = report["processes"] if percent else 0
+    lost = report["count"] - report["served"]
+    problem = f"NGINX resumed {resumed} of {resumed + full} sessions, where {percent}% were to be"
+    return failed((asked - rounding - lost <= resumed <= asked + rounding, problem))

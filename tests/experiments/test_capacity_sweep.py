@@ -1,0 +1,38 @@
+"""The shipped sweep against a released run, and the signing ceiling under resumed sessions."""
+
+import shutil
+
+import pytest
+
+from analysis import results
+from analysis.checks import crosschecks
+from nicbench.engine import request
+from nicbench.engine.planner import Planner
+from store.ledger import Ledger
+from tests.format_1 import pinned
+from tests.support.runs import MadeUp, around
+
+
+def test_a_released_quick_run_keeps_its_searches_and_gains_those_of_the_whole_device(tmp_path):
+    shutil.unpack_archive(pinned.STORED["capacity"], tmp_path / "run", filter="data")
+    planner = Planner(request.parse({"effort": "quick", "results": tmp_path / "run"}), ["capacity"])
+    plan = planner.plan("capacity")
+    history = Ledger(planner.folder).history(planner.next_launch("capacity"))
+    done = set()
+    for treatment in (each for site in plan.sites for each in plan.treatments(site)):
+        plan.resume(treatment, history, facts={})
+        levels = treatment.levels
+        on_one_core = 1 in (levels["workers"], levels.get("tunnels", 1 if levels["cipher"] else 0))
+        done.add((on_one_core, len(treatment.done)))
+    assert done == {(True, 3), (False, 0)}
+
+
+@pytest.mark.parametrize(("full_rate", "doubted"), [(200, False), (2000, True)])
+def test_only_full_handshakes_count_against_the_signing_ceiling(tmp_path, full_rate, doubted):
+    made = MadeUp(tmp_path)
+    made.add("speed", "card", {"algorithm": "rsa2048", "operation": "sign"}, rate=around(250))
+    point = {"workload": "handshake", "key": "rsa2048", "resumed_percent": 90}
+    made.add("capacity", "card", point, capacity=around(2000), handshake_rate=full_rate)
+    found = {name: results.load(made.run(), name) for name in ("speed", "capacity")}
+    caveats = crosschecks.check(found, {name: {} for name in found})
+    assert ("signing-rate" in [caveat.check for caveat in caveats]) == doubted

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from analysis import sizing
 from analysis.run import Run
+from analysis.sizing.totals import total
 from experiments.tools.freeradius import read as radius_read
 from experiments.tools.freeradius import run as freeradius
 from experiments.tools.handshakes import read as handshakes_read
@@ -70,7 +71,7 @@ def run(testbed: Testbed, key: str, loads: dict[str, int]) -> tuple[float, list[
 
 
 def main(folder: str) -> None:
-    offers = sizing.capacities(Run(folder))["nic"]
+    offers = {name: own[0] for name, own in sizing.capacities(Run(folder))["nic"].items()}
     both = {name: round(SHARE * offers[name].host.sample.mean) for name in ("handshake", "radius")}
     key = str(offers["handshake"].host.levels["key"])
     with (
@@ -78,7 +79,7 @@ def main(folder: str) -> None:
         Testbed(inventory.load("lab"), Holder.for_run(Path(own))) as testbed,
     ):
         for loads in (*({name: rate} for name, rate in both.items()), both):
-            said = sizing.total([offers[name] for name in loads], loads).host_cores
+            said = total([offers[name] for name in loads], loads).host_cores
             runs = [run(testbed, key, loads) for _ in range(RUNS)]
             slowest = ", ".join(
                 f"{max(each) * 1e3:.1f} ms" for each in zip(*(p for _, p in runs), strict=True)

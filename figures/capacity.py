@@ -15,6 +15,9 @@ _WORDS: dict[str, Words] = {
     **RADIUS_WORDS,
     "workers": lambda count: words.counted(int(count), "worker"),
     "key": NAMES,
+    "tls": lambda version: f"TLS {version}",
+    "size": lambda size: f"{words.size(int(size))} page",
+    "resumed_percent": lambda percent: f"{int(percent)}% resumed",
 }
 _WORKLOADS = (
     ("handshake", "TLS handshakes", "key", Y("capacity", "Handshakes/s")),

@@ -56,7 +56,7 @@ def _page(outline: Outline) -> str:
         Section("trials", "Trials left out", [Paragraph(SAY.left_out(folded["trials"]))]),
         outline.background,
     ]
-    scripts = ["report.js", "calculator.js"] if capacities else ["report.js"]
+    scripts = ["report.js", "sizing.js", "calculator.js"] if capacities else ["report.js"]
     script = "".join((files.TEMPLATES / name).read_text("utf-8") for name in scripts)
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(files.TEMPLATES),

@@ -1,9 +1,8 @@
-"""From a load to host cores, cards and watts. docs/sizing.md gives the rule.
+"""From a load to host cores, cards, watts and money. docs/sizing.md gives the rules.
 
-paper/templates/calculator.js repeats `total`, since the report works offline.
+paper/templates/sizing.js repeats the arithmetic, since the report works offline.
 """
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -12,8 +11,14 @@ from analysis import host_cores
 from analysis.results import Result
 from analysis.sizing.capacity import SAY as SAY
 from analysis.sizing.capacity import Capacities as Capacities
+from analysis.sizing.capacity import OfCard as OfCard
+from analysis.sizing.capacity import by_itself as by_itself
 from analysis.sizing.capacity import capacities as capacities
-from analysis.sizing.costs import CORES, Curve, added, offloading, scaled
+from analysis.sizing.capacity import deployments
+from analysis.sizing.capacity import resolution_factor as resolution_factor
+from analysis.sizing.costs import CORES, offloading
+from analysis.sizing.payback import Payback, payback
+from analysis.sizing.totals import HEADROOM, NOTHING_STATED, Costs, Stated, total
 from analysis.statistics.intervals import UNKNOWN, Estimate
 from experiments.reading import SigningCeiling
 from store.caveat import Caveat
@@ -21,52 +26,75 @@ from store.caveat import Caveat
 if TYPE_CHECKING:
     from analysis.run import Run
 
-#: The share of each card's capacity that is kept in reserve, unless the user says otherwise.
-HEADROOM = 0.2
-
 
 @dataclass(frozen=True)
-class Costs:
-    """What a load takes. A cost that was not measured, or is withheld, is None.
+class Sizing:
+    """The answer for one card in one placement."""
 
-    One that has limits but no value was too small to measure.
-    """
+    card: str
+    #: One for each workload.
+    chosen: Sequence[Capacities]
+    headroom: float
+    stated: Stated
+    costs: Costs
+    #: None if no price was stated, or the answer is withheld.
+    payback: Payback | None
+    #: What the answer takes for granted.
+    caveats: tuple[Caveat, ...]
 
-    #: The cores that the host keeps busy if it does the work, and how many of them the cards free.
-    host_cores: Estimate | None = None
-    cores_freed: Estimate | None = None
-    #: Before rounding up.
-    cards: Estimate | None = None
-    #: The upper limit gives each workload cards of its own.
-    whole_cards: Estimate | None = None
-    host_watts_saved: Estimate | None = None
-    card_watts: Estimate | None = None
+    @property
+    def withheld(self) -> list[str]:
+        return [each.withheld.text for each in self.chosen if each.withheld]
+
+    @property
+    def at_most(self) -> bool:
+        """Whether a card may carry more than was measured, so that fewer cards may do."""
+        return any(each.lower_bounds for each in self.chosen)
+
+    @property
+    def keeps_application(self) -> bool:
+        """Whether every application stays on the host."""
+        return all(each.keeps_application for each in self.chosen)
+
+    @property
+    def title(self) -> str:
+        return str(SAY.title(self))
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """What the load takes, and then whether that pays."""
+        if self.withheld:
+            return [" ".join([str(SAY.withheld(self.card)), *self.withheld])]
+        said = [SAY.takes(self)]
+        if self.payback:
+            said += [SAY.pays(self), SAY.break_evens(self)]
+        return [str(paragraph) for paragraph in said if paragraph]
+
+    @property
+    def notes(self) -> list[str]:
+        """The capacities that the answer rests on, and then its caveats."""
+        if self.withheld:
+            return []
+        return [*(str(SAY.basis(it)) for it in self.chosen), *(it.text for it in self.caveats)]
 
 
-def total(
-    chosen: Sequence[Capacities], loads: Mapping[str, float], headroom: float = HEADROOM
-) -> Costs:
-    """Return the costs of these loads. The limits of the intervals add up, which errs on the wide side."""
-    if any(each.withheld for each in chosen):
-        return Costs()
-
-    def summed(curves: Sequence[Curve | None]) -> Estimate | None:
-        both = zip(curves, chosen, strict=True)
-        parts = [curve.at(loads[each.workload]) for curve, each in both if curve]
-        return added(*parts) if len(parts) == len(chosen) else None
-
-    shares = [scaled(it.cards_per_unit, loads[it.workload] / (1 - headroom)) for it in chosen]
-    cards = added(*shares)
-    apart = sum(_whole(share.high) for share in shares)
-    whole = Estimate(_whole(cards.value), _whole(cards.low), apart)
-    return Costs(
-        host_cores=summed([each.cores.on_host for each in chosen]),
-        cores_freed=summed([each.cores.saved for each in chosen]),
-        cards=cards,
-        whole_cards=whole,
-        host_watts_saved=summed([each.watts.saved for each in chosen]),
-        card_watts=_card_watts(chosen, whole),
-    )
+def size(
+    run: "Run",
+    card: str,
+    own: OfCard,
+    loads: Mapping[str, float],
+    headroom: float = HEADROOM,
+    stated: Stated = NOTHING_STATED,
+) -> list[Sizing]:
+    """Return a card's answer for each measured placement. `own` must have all of the workloads."""
+    found = []
+    for chosen in deployments(own, loads):
+        costs = total(chosen, loads, headroom, stated)
+        priced = costs.cards and stated.has_prices
+        money = payback(chosen, costs, headroom, stated) if priced else None
+        notes = tuple(_caveats(run, own, chosen, loads, costs))
+        found.append(Sizing(card, chosen, headroom, stated, costs, money, notes))
+    return found
 
 
 def cores_freed(host: Result, card: Result, alone: Result | None = None) -> Estimate:
@@ -78,24 +106,8 @@ def cores_freed(host: Result, card: Result, alone: Result | None = None) -> Esti
     return saved.at(card.mean) if saved else UNKNOWN
 
 
-def answer(card: str, chosen: Sequence[Capacities], costs: Costs, headroom: float) -> list[str]:
-    """Return the costs in sentences, each limited to what the measurements allow."""
-    if not costs.cards:
-        reasons = [each.withheld.text for each in chosen if each.withheld]
-        return [str(SAY.withheld(card)), *reasons]
-    at_most = any(each.lower_bounds for each in chosen)
-    gateways = all(each.card.placement == "split" for each in chosen)
-    sentences = [
-        SAY.host_cores(costs.host_cores),
-        SAY.cards(card, costs, headroom, at_most, len(chosen) > 1),
-        SAY.cores_freed(costs.cores_freed, gateways),
-        SAY.power(costs, at_most),
-    ]
-    return [str(sentence) for sentence in sentences if sentence]
-
-
-def caveats(
-    run: "Run", chosen: Sequence[Capacities], loads: Mapping[str, float], costs: Costs
+def _caveats(
+    run: "Run", own: OfCard, chosen: Sequence[Capacities], loads: Mapping[str, float], costs: Costs
 ) -> Iterator[Caveat]:
     """Yield what the costs of these loads take for granted. A withheld answer takes nothing."""
     if not costs.cards:
@@ -111,15 +123,19 @@ def caveats(
     if len(chosen) > 1:
         yield Caveat("mixed-workloads", str(SAY.mixed_workloads()))
     for each in chosen:
-        yield from caveats_at_any_load(run, each)
+        yield from caveats_at_any_load(run, own, each)
 
 
-def caveats_at_any_load(run: "Run", found: Capacities) -> Iterator[Caveat]:
+def caveats_at_any_load(run: "Run", own: OfCard, found: Capacities) -> Iterator[Caveat]:
     """Yield what one workload's costs take for granted, whatever its load."""
     card = found.card
     yield from found.lower_bounds
-    if card.placement != "split":
-        yield Caveat("no-gateway", str(SAY.no_gateway(found)))
+    if found.kinds > 1:
+        yield Caveat("hardest-kind", str(SAY.hardest_kind(found)))
+    if found.with_hosts_help:
+        yield Caveat("helped", str(SAY.with_hosts_help(found)))
+    if not found.keeps_application:
+        yield Caveat("no-gateway", str(SAY.no_gateway(found, len(own[found.workload]) > 1)))
     if card.sample.n < 2:
         yield Caveat("single-search", str(SAY.single_search(found)))
     if found.cores.unresolved or found.watts.unresolved:
@@ -144,16 +160,3 @@ def _core_counts(run: "Run", found: Capacities) -> Iterator[Caveat]:
     for count in host_cores.count(run):
         if count.cores and count.best.device == card.device and count.best.has({"algorithm": key}):
             yield Caveat("core-count", str(SAY.core_count(found, ours.value, count)))
-
-
-def _card_watts(chosen: Sequence[Capacities], whole: Estimate) -> Estimate | None:
-    """Return the power of whole cards: one draws most of its power however light its load."""
-    powers = [each.card_watts for each in chosen if each.card_watts]
-    if len(powers) < len(chosen):
-        return None
-    one = max(powers, key=lambda power: power.value)
-    return Estimate(whole.value * one.value, whole.low * one.low, whole.high * one.high)
-
-
-def _whole(cards: float) -> float:
-    return max(1, math.ceil(cards)) if math.isfinite(cards) else cards

@@ -1,8 +1,9 @@
 """Finds what the host and each card can carry in a run, and how far those numbers can be trusted."""
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,8 @@ from analysis.statistics.intervals import Estimate
 from experiments.reading import CAPACITY
 from experiments.tools import searching
 from store.caveat import Caveat
-from store.records import Row
+from store.placements import IN_FRONT
+from store.records import Level, Row
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -23,21 +25,28 @@ if TYPE_CHECKING:
     from analysis.run import Run
 
 SAY = text.template("sizing")
-#: The workloads whose traffic takes one tunnel, which one core or one engine of a card handles.
-_ONE_TUNNEL = ("vpn", "openvpn")
+#: The placements of a card, in the order shown. Those that keep the application on the host lead.
+PLACEMENTS = (*IN_FRONT, "nic")
+#: The workloads whose traffic takes tunnels, each of which one core or one engine of a card handles.
+_TUNNELLED = ("vpn", "openvpn")
+#: At these levels the host takes what the card cannot, so the capacity is that of both together.
+_WITH_HOSTS_HELP = {"policy": "opportunistic"}
 #: A search's default, for a capacity that came without its search's settings.
 _USUAL_RESOLUTION = 0.04
 
 
 @dataclass(frozen=True)
 class Capacities:
-    """What the host and one card can carry of one workload."""
+    """What the host and one card can carry of one workload, with the card in one placement."""
 
     workload: str
     host: Result
-    #: The card as a gateway, where that was measured, and then `alone` is the card by itself.
     card: Result
+    #: The card when it serves by itself, and when the host takes what it cannot, if those were measured.
     alone: Result | None
+    with_hosts_help: Result | None
+    #: How many kinds of the workload, such as keys, were measured. This is the hardest for the card.
+    kinds: int
     #: The card's capacity, in an interval that includes what its searches could not resolve.
     carried: Estimate
     #: Why the whole card may carry more than that.
@@ -66,34 +75,88 @@ class Capacities:
         return replace(share, low=0.0) if self.lower_bounds and share.has_interval else share
 
     @property
+    def keeps_application(self) -> bool:
+        """Whether the card stands in front of the host, on which the application stays."""
+        return self.card.placement in IN_FRONT
+
+    @property
+    def named_work(self) -> dict[str, Level]:
+        """The levels that say which kind of the workload it is, less those that are as usual."""
+        unnamed = {"workload", *self.card.implied}
+        return {name: level for name, level in self.card.workload if name not in unnamed}
+
+    @property
+    def shown_unit(self) -> str:
+        """The unit in which a sentence gives a load that was worked out. `shown_scale` is its size."""
+        return "Gbit/s" if self.card.unit == "bit/s" else self.card.unit
+
+    @property
+    def shown_scale(self) -> float:
+        return 1e9 if self.card.unit == "bit/s" else 1.0
+
+    def in_shown_unit(self, load: Estimate) -> Estimate:
+        return load.map(lambda end: end / self.shown_scale)
+
+    @property
     def light_load(self) -> float:
         """The lightest load at which the host's cost is known, or 0 if none is."""
         curve = self.cores.on_host or self.watts.on_host
         return curve.loads[1] if curve else 0.0
 
 
-def capacities(run: "Run") -> dict[str, dict[str, Capacities]]:
-    """Return, by card and workload, all capacities that were found on both sides."""
+#: One card's capacities by workload, with an entry for each measured placement.
+OfCard = Mapping[str, Sequence[Capacities]]
+
+
+def capacities(run: "Run") -> dict[str, OfCard]:
+    """Return, by card, all capacities that were found both on it and on the host."""
     found = [
         result
         for experiment in run.experiments
         if (run.summary(experiment)["metric"] == CAPACITY.metric).any()
         for result in results.load(run, experiment)
-        if result.metric == CAPACITY.metric
+        if result.metric == CAPACITY.metric and not result.is_baseline
     ]
     workloads = pairing.grouped(
         found, lambda each: str(each.levels.get("workload", each.experiment))
     )
-    by_card: dict[str, dict[str, Capacities]] = {}
-    for card in run.devices("nic"):
-        for workload, own in workloads.items():
-            kinds = [] if run.manifest.devices[card].retired else _kinds(run, workload, own, card)
-            # A gateway goes before a card that serves by itself. Then the hardest work counts.
-            if hardest := min(
-                kinds, key=lambda it: (it.card.placement != "split", it.card.mean), default=None
-            ):
-                by_card.setdefault(card, {})[workload] = hardest
+    by_card: dict[str, OfCard] = {}
+    for card in (name for name in run.devices("nic") if not run.manifest.devices[name].retired):
+        own: dict[str, list[Capacities]] = {}
+        for (workload, same), placement in itertools.product(workloads.items(), PLACEMENTS):
+            if hardest := _hardest_kind(run, workload, same, (placement, card)):
+                own.setdefault(workload, []).append(hardest)
+        if own:
+            by_card[card] = own
     return by_card
+
+
+def deployments(own: OfCard, workloads: Iterable[str]) -> list[list[Capacities]]:
+    """Return the workloads' capacities once for each placement in which any of them was measured.
+
+    A workload that was not measured in a placement keeps its first one.
+    """
+    measured = [{each.card.placement: each for each in own[name]} for name in workloads]
+    found = {}
+    for placement in PLACEMENTS:
+        if any(placement in each for each in measured):
+            chosen = [each.get(placement) or next(iter(each.values())) for each in measured]
+            found[tuple(each.card.placement for each in chosen)] = chosen
+    return list(found.values())
+
+
+def by_itself(card: Result, among: Iterable[Result]) -> Result | None:
+    """Return the best capacity of the same card at the same work, when it serves by itself."""
+    wanted = pairing.side_key(replace(card, placement="nic"))
+    settings = [each for each in among if pairing.side_key(each) == wanted]
+    return pairing.best_first(settings)[0] if settings else None
+
+
+def resolution_factor(result: Result) -> float:
+    """Return the factor by which a true capacity may exceed the one found. It is 1 for other metrics."""
+    if result.metric != CAPACITY.metric:
+        return 1.0
+    return 1 / (1 - result.mean_of("capacity_resolution", _USUAL_RESOLUTION))
 
 
 def doubts(run: "Run", capacity: Result) -> Iterator[Caveat]:
@@ -114,23 +177,35 @@ def doubts(run: "Run", capacity: Result) -> Iterator[Caveat]:
         yield Caveat("fruitless-searches", str(message), voids=True)
 
 
-def _kinds(run: "Run", workload: str, found: Sequence[Result], card: str) -> Iterator[Capacities]:
-    """Yield the capacities for each kind of work, such as each key, with each side at its best."""
+def _hardest_kind(
+    run: "Run", workload: str, found: Sequence[Result], site: tuple[str, str]
+) -> Capacities | None:
+    """Return the kind of work, such as a key, of which the card carries least at its best setting."""
+    kinds = []
     for same in pairing.grouped(found, lambda each: (each.experiment, each.workload)).values():
-        on_host = [result for result in same if result.on_host]
-        by_itself = [result for result in same if result.site == ("nic", card)]
-        settings = [result for result in same if result.site == ("split", card)] or by_itself
-        if on_host and settings:
-            host, best = pairing.best_first(on_host)[0], pairing.best_first(settings)[0]
-            yield Capacities(
-                workload,
-                host,
-                best,
-                alone=pairing.best_first(by_itself)[0] if by_itself else None,
-                carried=_carried(run, best),
-                lower_bounds=tuple(_lower_bounds(run, workload, best, settings)),
-                withheld=next((each for side in (best, host) for each in doubts(run, side)), None),
-            )
+        on_host = pairing.best_first(each for each in same if each.on_host)
+        on_card = pairing.best_first(each for each in same if each.site == site)
+        helped = [each for each in on_card if each.has(_WITH_HOSTS_HELP)]
+        if on_host and on_card:
+            kinds.append((on_host[0], [it for it in on_card if it not in helped] or helped, helped))
+    if not kinds:
+        return None
+    host, settings, helped = min(kinds, key=lambda kind: kind[1][0].mean)
+    best = settings[0]
+    reasons = [reason for side in (best, host) for reason in doubts(run, side)]
+    if best in helped:
+        reasons.append(Caveat("helped", str(SAY.only_with_hosts_help(workload))))
+    return Capacities(
+        workload,
+        host,
+        best,
+        alone=by_itself(best, found),
+        with_hosts_help=helped[0] if helped else None,
+        kinds=len(kinds),
+        carried=_carried(run, best),
+        lower_bounds=tuple(_lower_bounds(run, workload, best, settings)),
+        withheld=reasons[0] if reasons else None,
+    )
 
 
 def _carried(run: "Run", capacity: Result) -> Estimate:
@@ -154,16 +229,18 @@ def _lower_bounds(
     if any(each.is_lower_bound for each in (best, *widest)):
         yield Caveat("at-least", str(SAY.at_least(workload)))
     cores = run.facts(best.experiment).get(best.device, {}).get("cores")
-    if workload in _ONE_TUNNEL:
+    if workload in _TUNNELLED and workers <= 1:
         if cores != 1:
             yield Caveat("one-tunnel", str(SAY.one_tunnel(workload)))
-    elif workers and cores and workers < cores:
-        yield Caveat("idle-cores", str(SAY.idle_cores(workload, workers, cores)))
+    # In `handover` the workers are the host's, and the card uses all of its cores.
+    elif workers and cores and workers < cores and best.placement != "handover":
+        factor = "tunnels" if workload in _TUNNELLED else "workers"
+        yield Caveat("idle-cores", str(SAY.idle_cores(workload, factor, workers, cores)))
 
 
 def _workers(result: Result) -> int:
-    """Return how many workers served, or 0 if the point does not give a number."""
-    level = result.levels.get("workers")
+    """Return how many workers or tunnels shared the load, or 0 if the point gives no number."""
+    level = result.levels.get("workers", result.levels.get("tunnels"))
     return int(level) if isinstance(level, int | float) else 0
 
 

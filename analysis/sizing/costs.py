@@ -12,6 +12,7 @@ from analysis.results import Result
 from analysis.statistics import intervals
 from analysis.statistics.intervals import Estimate, Sample
 from experiments.tools.searching import CLOCK_TICK_S
+from store.placements import IN_FRONT
 
 CORES, WATTS = "cpu_load_server", "power_server"
 ZERO = Estimate(0.0, 0.0, 0.0)
@@ -34,6 +35,13 @@ class Curve:
         above = next(index for index, known in enumerate(self.loads) if known > load)
         share = (load - self.loads[above - 1]) / (self.loads[above] - self.loads[above - 1])
         return added(scaled(self.costs[above - 1], 1 - share), scaled(self.costs[above], share))
+
+    def times(self, factor: float) -> "Curve":
+        return Curve(self.loads, tuple(scaled(cost, factor) for cost in self.costs))
+
+    def plus(self, other: "Curve") -> "Curve":
+        loads = tuple(sorted({*self.loads, *other.loads}))
+        return Curve(loads, tuple(added(self.at(load), other.at(load)) for load in loads))
 
 
 @dataclass(frozen=True)
@@ -94,7 +102,7 @@ def per_trial(load: Result, reading: Result, idle: float = 0.0) -> Sample:
 
 def _leaves_work(card: Result) -> bool:
     """Return whether the host has a part in the card's load: as planned, or as its CPU shows."""
-    if card.placement == "split":
+    if card.placement in IN_FRONT:
         return True
     if not _has_light_load(CORES, card):
         return False

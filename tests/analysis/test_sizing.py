@@ -6,12 +6,17 @@ carries 150.
 
 import json
 import math
+import random
 
 import pytest
 
 from analysis import sizing
 from analysis.run import Run
+from analysis.sizing.break_even import break_even
+from analysis.sizing.costs import Curve
+from analysis.statistics.intervals import Estimate
 from nicbench.commands import size
+from store.errors import UserError
 from tests.support.runs import MadeUp, around
 
 POINT = {"workload": "handshake", "key": "rsa3072", "workers": 16}
@@ -50,10 +55,10 @@ def add_card(made, placement="nic", point=POINT, record=None, **metrics):
 def sized(made, capsys):
     """Gives what the command prints, and the card's part of its JSON."""
 
-    def run(*loads):
-        size.command(made.path, list(loads))
+    def run(*loads, **options):
+        size.command(made.path, list(loads), **options)
         said = capsys.readouterr().out
-        size.command(made.path, list(loads), as_json=True)
+        size.command(made.path, list(loads), as_json=True, **options)
         return said, json.loads(capsys.readouterr().out)["cards"]["card"]
 
     return run
@@ -66,7 +71,7 @@ def test_other_work_on_the_host_is_not_the_workloads(made, sized):
     assert answer["host_cores"]["value"] == pytest.approx(2)
     assert answer["cores_freed"]["value"] == pytest.approx(2)
     assert answer["host_watts_saved"]["value"] == pytest.approx(40)
-    found = sizing.capacities(made.run())["card"]["handshake"]
+    (found,) = sizing.capacities(made.run())["card"]["handshake"]
     assert sizing.cores_freed(found.host, found.card).value == pytest.approx(0.15)
 
 
@@ -194,5 +199,146 @@ def test_a_stored_search_that_believed_its_offered_load_gives_no_answer(made, st
     add_card(made)
     made.add("capacity", "card", POINT | {"rate": 150, "variant": "step"}, units=UNITS, **step)
     made.run().write_tables("capacity")
-    found = sizing.capacities(Run(made.path, stored=stored))["card"]["handshake"]
+    (found,) = sizing.capacities(Run(made.path, stored=stored))["card"]["handshake"]
     assert why in found.withheld.text
+
+
+def test_each_measured_placement_has_its_own_answer_and_the_gateway_leads(made, sized):
+    add_host(made)
+    add_card(made)
+    add_card(made, "split", capacity=[100] * 3, cpu_load_server=0.05)
+    said, answer = sized("handshake=2000/s")
+    (alone,) = answer["other_placements"]
+    assert [each["whole_cards"]["value"] for each in (answer, alone)] == [25, 17]
+    assert [each["cores_freed"]["value"] for each in (answer, alone)] == pytest.approx([1, 2])
+    assert said.index("card, as a gateway to the host") < said.index("card, serving by itself")
+
+
+def test_of_several_kinds_of_work_the_hardest_is_sized_and_named(made, sized):
+    for point, capacity in ((POINT | {"resumed_percent": 90}, 900), (POINT | {"tls": "1.2"}, 150)):
+        add_host(made, point=point)
+        add_card(made, point=point, capacity=[capacity] * 3)
+    said, _ = sized("handshake=2000/s")
+    assert "It takes 17 cards" in said and "(key rsa3072, tls 1.2)" in said and "2 kinds" in said
+
+
+#: A core costs 200 a year and a card 10. A watt costs 0.8766.
+PRICES = {"card_price": ["50"], "core_price": "1k", "energy_price": "0.1"}
+UNMETERED = {"capacity": [1000] * 3, "cpu_load_server": 1, **BOUNDS}
+
+
+def add_unmetered(made):
+    made.add("capacity", "server", POINT, units=UNITS, **UNMETERED)
+    card = UNMETERED | {"capacity": [150] * 3, "cpu_load_server": 0}
+    made.add("capacity", "card", POINT, units=UNITS, **card)
+
+
+def test_the_saving_is_the_freed_cores_and_their_energy_less_whole_cards_and_theirs(made, sized):
+    add_host(made)
+    add_card(made)
+    said, answer = sized("handshake=2000/s", **PRICES | {"core_price": "5k"}, card_watts=["999"])
+    money = answer["payback"]["with_energy"]
+    saving = 2 * 1000 + (40 - 17 * 30) * 0.8766 - 17 * 10
+    assert money["yearly_saving"]["value"] == pytest.approx(saving)
+    assert money["yearly_saving"]["low"] < saving < money["yearly_saving"]["high"]
+    first = (10 + 30 * 0.8766) / (1 + 0.02 * 0.8766)
+    assert money["break_even"]["handshake"]["first"]["value"] == pytest.approx(first)
+    assert "It pays." in said and "service life of 5 years" in said
+    assert "stated" not in said and not answer["card_watts_stated"]
+
+
+def test_a_full_card_that_saves_less_than_it_costs_breaks_even_at_no_load(made, sized):
+    add_host(made)
+    add_card(made)
+    said, answer = sized("handshake=2000/s", **PRICES | {"card_price": ["500"]})
+    assert "It does not pay." in said and "no load breaks even" in said
+    assert answer["payback"]["with_energy"]["break_even"]["handshake"]["exists"] is False
+
+
+def test_a_card_that_may_carry_more_cannot_be_said_not_to_pay(made, sized):
+    add_host(made)
+    add_card(made, capacity_at_least=1)
+    said, answer = sized("handshake=2000/s", **PRICES)
+    assert "not clear whether it pays. The saving is between" in said
+    assert "not clear whether any load breaks even" in said and answer["payback"]["pays"] is None
+
+
+def test_one_search_gives_no_verdict_on_the_money(made, sized):
+    add_host(made)
+    add_card(made, capacity=[150])
+    said, answer = sized("handshake=2000/s", **PRICES | {"core_price": "1M"})
+    assert "too few to say whether it pays" in said and answer["payback"]["pays"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "missing"),
+    [
+        (PRICES, ["card_watts", "core_watts"]),
+        (PRICES | {"core_watts": "20"}, ["card_watts"]),
+        (
+            PRICES | {"energy_price": None, "core_watts": "20", "card_watts": ["5"]},
+            ["energy_price"],
+        ),
+        (PRICES | {"card_price": None, "energy_price": "0"}, ["card_price"]),
+    ],
+)
+def test_what_is_unknown_does_not_count_as_zero(made, sized, options, missing):
+    add_unmetered(made)
+    said, answer = sized("handshake=2000/s", **options)
+    money = answer["payback"]
+    assert (money["missing"], money["with_energy"], money["pays"]) == (missing, None, None)
+    assert "Whether it pays is not known" in said and f"--{missing[0].replace('_', '-')}" in said
+    assert ("Before energy, the saving is 230 a year" in said) == (missing != ["card_price"])
+
+
+def test_stated_watts_stand_in_for_a_measurement_and_are_marked(made, sized):
+    add_unmetered(made)
+    options = PRICES | {"core_watts": "20", "card_watts": ["1", "card=5"], "years": "2.5"}
+    said, answer = sized("handshake=2000/s", **options)
+    saving = 2 * 400 + (40 - 17 * 5) * 0.8766 - 17 * 20
+    assert answer["payback"]["with_energy"]["yearly_saving"]["value"] == pytest.approx(saving)
+    assert said.count("(stated, not measured)") == 2 and "service life of 2.5 years" in said
+    assert answer["card_watts_stated"] and answer["host_watts_stated"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"core_price": "1,500"}, "--core-price: cannot read '1,500'"),
+        ({"energy_price": "-1"}, "--energy-price: cannot read"),
+        ({"core_watts": "5/s"}, "--core-watts: cannot read"),
+        ({"years": "0"}, "--years: it must be above 0"),
+        ({"card_price": ["crad=5"]}, "Did you mean 'card'"),
+        ({"card_price": ["5", "6"]}, "once for all cards"),
+    ],
+)
+def test_a_figure_that_could_be_misread_is_refused(made, sized, options, words):
+    add_unmetered(made)
+    with pytest.raises(UserError, match=words):
+        sized("handshake=2000/s", **options)
+
+
+def test_the_loads_that_break_even_are_those_found_by_trying_each_load():
+    chance, kinds = random.Random(1), set()
+    for _ in range(150):
+        loads = (0.0, *sorted(chance.uniform(5, 100) for _ in range(chance.randint(1, 3))))
+        values = [0, *(load * chance.uniform(-0.2, 2) for load in loads[1:])]
+        worth = Curve(loads, tuple(Estimate(*[value] * 3) for value in values))
+        cost, per_unit = chance.uniform(1, 30), chance.choice([0, 1 / chance.uniform(3, 40)])
+        found = break_even(worth, Estimate(*[cost] * 3), Estimate(*[per_unit] * 3))
+        first, lasting = found.first.value, found.lasting.value
+
+        def saving(load, worth=worth, cost=cost, per_unit=per_unit):
+            return worth.at(load).value - cost * max(1, math.ceil(load * per_unit))
+
+        for load in range(1, 300, 3):
+            assert saving(load) < 0 or load >= first
+            assert saving(load) >= 0 or load <= lasting
+        if first < math.inf:
+            assert saving(first) == pytest.approx(0, abs=1e-9)
+        if lasting < math.inf:
+            assert saving(lasting - 1e-6) < 0 <= saving(lasting + 1e-6)
+        else:
+            assert saving(1e7) < 0
+        kinds.add((first < math.inf, lasting < math.inf, lasting > first + 1e-6))
+    assert len(kinds) == 4

@@ -195,14 +195,12 @@ def test_a_mistake_in_a_search_is_refused_with_its_line(bench, given, words):
 def test_a_part_load_costs_what_was_measured_and_not_its_share_of_the_capacitys_cost(bench):
     bench.run()
     run = Run(bench.results)
-    offer = sizing.capacities(run)["zeta"]["toy"]
+    own = sizing.capacities(run)["zeta"]
+    (offer,) = own["toy"]
 
     def sized(load):
-        costs = sizing.total([offer], {"toy": load})
-        notes = " ".join(
-            caveat.text for caveat in sizing.caveats(run, [offer], {"toy": load}, costs)
-        )
-        return costs, "A lighter load can take more" in notes
+        (found,) = sizing.size(run, "zeta", own, {"toy": load})
+        return found.costs, "A lighter load can take more" in " ".join(found.notes)
 
     for load in (2000, 4000, 7000):
         costs, extrapolated = sized(load)

@@ -7,9 +7,9 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from analysis import sizing
 from analysis.run import Run
 from figures.kit.style import Style
+from nicbench.commands import size
 from paper import evidence, report
 from tests.support.browser import QUIET, chromium
 from tests.support.documents import HTML, JINJA, LATEX, TYPST, command, prepared
@@ -68,6 +68,7 @@ def sized(tmp_path_factory):
     for device, placement, cores in (
         ("server", "host", 1),
         ("card", "split", 0),
+        ("card", "nic", 0),
         ("spare", "nic", 0),
     ):
         point, record = {"workload": "handshake"}, {"placement": placement}
@@ -261,50 +262,83 @@ def test_the_page_alone_gives_each_figure_and_table(visit, hostile):
     assert set(offered) == {"IMG,PDF,SVG,CSV", "TABLE,CSV,LaTeX"}
 
 
-@pytest.mark.parametrize(
-    ("typed", "headroom"),
-    [
-        ({"radius": 7}, 20),
-        ({"radius": 3500}, 20),
-        ({"radius": 16_000}, 50),
-        ({"vpn": 2.5}, 0),
-        ({"radius": 1e7, "vpn": 40}, 35),
-        ({"handshake": 2000}, 20),
-        ({"handshake": 20, "radius": 100}, 20),
-    ],
-)
-def test_the_calculator_answers_as_the_command_does(visit, sized, typed, headroom):
-    page, run = visit(sized), Run(sized.parent, stored=True)
-    for name in ("handshake", "radius", "vpn"):
-        page.get_by_label(f"{name}, in").fill(str(typed.get(name, "")))
-    page.get_by_label("Headroom").fill(str(headroom))
-    loads = {name: load * (1e9 if name == "vpn" else 1) for name, load in typed.items()}
-    sentences, notes = [], []
-    for card, own in sizing.capacities(run).items():
-        if set(loads) <= set(own):
-            chosen = [own[name] for name in loads]
-            costs = sizing.total(chosen, loads, headroom / 100)
-            sentences.append(" ".join(sizing.answer(card, chosen, costs, headroom / 100)))
-            notes += [str(sizing.SAY.basis(each)) for each in chosen if costs.cards]
-            notes += [caveat.text for caveat in sizing.caveats(run, chosen, loads, costs)]
-    assert len(sentences) == (1 if "vpn" in typed else 2)
-    assert page.locator(".sized").all_text_contents() == sentences
-    assert sorted(page.locator("#sizes li").all_text_contents()) == sorted(notes)
-    assert ("spare has no capacity for vpn" in page.text_content("#sizes")) == ("vpn" in typed)
+#: The calculator's fields, by the option of `size` that each stands for.
+FIELDS = {
+    "headroom": ["#headroom"],
+    "core_price": ["#core-price"],
+    "energy_price": ["#energy-price"],
+    "years": ["#years"],
+    "core_watts": ["#core-watts"],
+    "card_price": ["#card-price-0", "#card-price-1"],
+    "card_watts": ["#card-watts-0", "#card-watts-1"],
+}
+PRICES = {"card_price": "125", "core_price": "2.5k", "energy_price": "0.25"}
+WATTS = {"card_watts": "12.5", "core_watts": "7"}
+ASKED = [
+    ({"radius": "7"}, PRICES),
+    ({"radius": "5k"}, {}),
+    ({"radius": "3500/s"}, PRICES | WATTS | {"years": "2"}),
+    ({"radius": "16 kreq/s"}, PRICES | WATTS | {"headroom": "12.5%", "card_price": "250"}),
+    ({"radius": "2e4"}, PRICES | {"card_price": "1M", "years": "1", "energy_price": "0"}),
+    ({"radius": "9k"}, {"core_price": "0"}),
+    ({"vpn": "500M"}, PRICES | {"headroom": "0"}),
+    ({"vpn": "2.5Gbit/s"}, PRICES | WATTS | {"card_price": "10"}),
+    ({"radius": "10M", "vpn": "40Gbps"}, PRICES | WATTS | {"headroom": "0.35"}),
+    ({"handshake": "2000"}, PRICES | WATTS),
+    ({"handshake": "20", "radius": "100"}, {"card_price": "125", "core_price": "2.5k"}),
+]
+
+
+def test_the_calculator_says_what_the_command_says(visit, sized, capsys):
+    page, verdicts = visit(sized), set()
+    for loads, options in ASKED:
+        for name in ("handshake", "radius", "vpn"):
+            page.get_by_label(f"Load of {name}").fill(loads.get(name, ""))
+        for option, fields in FIELDS.items():
+            for field in fields:
+                page.fill(field, ({"headroom": "20%"} | options).get(option, ""))
+        given = {name: [it] if name.startswith("card") else it for name, it in options.items()}
+        size.command(sized.parent, [f"{name}={load}" for name, load in loads.items()], **given)
+        *printed, _ = capsys.readouterr().out.splitlines()
+        said = [line.removeprefix("- ") for line in printed if line.strip("-")]
+        shown = page.locator("#sizes :is(h3, p, li)").all_text_contents()
+        assert sorted(" ".join(each.split()) for each in shown) == sorted(said)
+        verdicts |= {line.split(".")[0] for line in said}
+    assert {"It pays", "It does not pay", "It is not clear whether it pays"} <= verdicts
 
 
 def test_the_calculator_refuses_what_it_cannot_use(visit, sized):
     page = visit(sized)
-    expect(page.locator(".sized")).to_have_count(2)
-    page.get_by_label("handshake, in").fill("")
     for label, typed, said in (
-        ("radius, in", "", "Type a load"),
-        ("Headroom", "100", "below 100%"),
-        ("radius, in", "-5", "radius: the load must be"),
+        ("Load of handshake", "", "Type a load"),
+        ("Headroom", "20", "below 100%"),
+        ("Load of radius", "-5", "Load of radius: cannot read"),
+        ("Load of radius", "2,5", "cannot read “2,5”"),
+        ("Load of radius", "0", "must be above 0"),
+        ("Load of radius", "2Gbit/s", "measured in req/s"),
+        ("Price of one card", "1,500", "no comma"),
+        ("Service life", "0", "must be above 0"),
     ):
-        page.get_by_label(label).fill(typed)
+        field = page.get_by_label(label)
+        usual = field.input_value()
+        field.fill(typed)
         expect(page.locator("#sizes")).to_contain_text(said)
         assert not page.locator(".sized").count()
+        field.fill(usual)
+        assert page.locator(".sized").count()
+
+
+def test_after_back_and_reload_the_calculator_has_the_same_inputs_and_answer(visit, sized):
+    page = visit(sized)
+    at_first = page.text_content("#sizes")
+    page.get_by_label("Load of handshake").fill("77k")
+    answer = page.text_content("#sizes")
+    assert answer != at_first
+    page.goto("about:blank")
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(page.get_by_label("Load of handshake")).to_have_value("77k")
+        assert page.text_content("#sizes") == answer
 
 
 def test_hostile_text_stays_text_even_without_the_security_policy(visit):

@@ -59,8 +59,10 @@ def _are_rising(listed: Sequence[object]) -> bool:
 
 
 def check_arguments(given: object) -> object:
-    """Refuse a program's arguments if YAML has cut one at a comma, as in `[-c, 0,1]`."""
-    for argument in given if isinstance(given, list) else ():
-        if _CUT_VALUE.fullmatch(getattr(argument, "with_previous", "")):
-            refuse_cut_value(argument)
+    """Refuse a program's arguments if YAML has cut an option's value at a comma, as in `[-c, 0,1]`."""
+    arguments = given if isinstance(given, list) else []
+    for option, value, rest in zip(["", *arguments], arguments, arguments[1:], strict=False):
+        is_value = "=" in value if str(value).startswith("-") else str(option).startswith("-")
+        if is_value and _CUT_VALUE.fullmatch(getattr(rest, "with_previous", "")):
+            refuse_cut_value(rest)
     return given

@@ -8,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from experiments.discovery import Registration, check_name
-from experiments.tools import searching
-from experiments.workload import placeholders
+from experiments.workload import checks, factors
+from experiments.workload.checks import Written
 from experiments.workload.metrics import Metric
 from experiments.workload.rules import (
     TYPES,
     LevelType,
     Requirement,
     Rules,
-    level_type,
     recorded_level,
     widest,
 )
@@ -25,12 +24,9 @@ from experiments.workload.schema import FORMAT, RequireEntry, WorkloadFile
 from experiments.workload.units import in_base_units
 from hosts.config.yamlfile import Model
 from store import lists, paths, yamlfile
-from store.errors import UserError, unknown
+from store.errors import UserError
 from store.records import digest
 from store.yamlfile import refuse
-
-#: A file's content before it is validated. Its texts know their lines, which `refuse` names.
-Written = Mapping[str, Any]
 
 #: Placeholders, keys of a sweep, and columns of the tables and of the figures' data.
 _RESERVED_FACTOR = re.compile(
@@ -39,16 +35,13 @@ _RESERVED_FACTOR = re.compile(
     r"|emulated|check|warning|proof|n|mean|median|sd|low|high|p95|p99|average|capped|experiment"
     r"|time|panel|legend|caveat|trials|left_out|x_fraction|y_fraction"
 )
-_RESERVED_METRIC = re.compile(
-    r"(cpu_time|cpu_load|power|energy)_(server|client|nic)|capacity(_at_least|_resolution)?"
-)
 _PAPER_REPETITIONS = 10
 
 
 def of_study(study: Path, known: Collection[str]) -> dict[str, Registration]:
     """Return a study's workloads by name. None may have one of the `known` names."""
     workloads: dict[str, Registration] = {}
-    for spelling, path in paths.yaml_files(study / "workloads").items():
+    for spelling, path in paths.yaml_files(study / "workloads", one_each=True).items():
         name = spelling.lower()
         check_name(path, name, [*known, *workloads])
         workloads[name] = load(path, name)
@@ -68,10 +61,9 @@ def load(path: Path, name: str, stored: Rules | None = None) -> Registration:
     file = yamlfile.validate(WorkloadFile, written)
     levels = {factor: _levels(written, factor) for factor in file.factors}
     files = {file_name: _file_text(path, written, file_name) for file_name in file.files}
-    _check_commands(file, written, levels)
-    _check_references(file, written, levels)
+    checks.check_all(file, written, levels)
     rules = _rules(name, file, levels, files, stored)
-    workload = Workload(name, file, rules, files, levels)
+    workload = Workload(name, file, rules, files, levels, factors.spread(file, levels))
     return replace(
         rules.registration(),
         load=functools.cache(workload.experiment),
@@ -115,48 +107,6 @@ def _file_text(path: Path, written: Written, name: str) -> str:
         refuse(written, where, f"{source} is no UTF-8 text. Let a `prepare` command make it")
 
 
-def _check_commands(file: WorkloadFile, written: Written, levels: Mapping[str, list[str]]) -> None:
-    known = dict.fromkeys([*levels, "duration_s", "address", "client_address", *file.listening])
-    for place, command in file.commands:
-        texts: dict[tuple[str, int | str], str] = {}
-        for index, argument in enumerate(command.command):
-            texts["command", index] = argument
-        for variable, value in command.environment.items():
-            texts["environment", variable] = value
-        for inner, text in texts.items():
-            for name in placeholders.unknown_names(text, known):
-                hint = f". For the braces themselves, write {{{{{name}}}}}"
-                refuse(written, [*place, *inner], unknown("placeholder", name, known) + hint)
-    if file.serve and "host" not in file.measure.model_fields_set:
-        refuse(written, ["measure"], "say where the load comes from: `host: client` or `device`")
-
-
-def _check_references(
-    file: WorkloadFile, written: Written, levels: Mapping[str, list[str]]
-) -> None:
-    """Refuse a factor, level or metric that the file names but does not define, or may not."""
-    for index, factor in enumerate(file.settings):
-        if factor not in levels:
-            refuse(written, ["settings", index], unknown("factor", factor, levels))
-    for factor, level in file.baseline.items():
-        if factor not in levels:
-            refuse(written, ["baseline", factor], unknown("factor", factor, levels))
-        if level not in levels[factor]:
-            refuse(written, ["baseline", factor], unknown(factor, level, levels[factor]))
-    for index, entry in enumerate(file.require):
-        if entry.metric and entry.metric not in file.metrics:
-            refuse(
-                written, ["require", index, "metric"], unknown("metric", entry.metric, file.metrics)
-            )
-    for name in filter(_RESERVED_METRIC.fullmatch, file.metrics):
-        refuse(written, ["metrics", name], f"nicbench gives {name} itself. Rename this metric")
-    for factor, given in levels.items():
-        if not given and not {"loss", "latency_p99"} <= file.metrics.keys():
-            refuse(written, ["factors", factor], "a search needs the metrics loss and latency_p99")
-        if not given and file.metrics.keys().isdisjoint(searching.SERVED_METRICS):
-            refuse(written, ["factors", factor], searching.NEEDS_SERVED_RATE)
-
-
 def _rules(
     name: str,
     file: WorkloadFile,
@@ -164,25 +114,31 @@ def _rules(
     files: Mapping[str, str],
     stored: Rules | None,
 ) -> Rules:
-    commands = [
+    commands: list[object] = [
         [place[0], command.model_dump(include={"host", "command", "environment", "root"})]
         for place, command in file.commands
     ]
+    if set(spread := factors.spread(file, levels)) != set(factors.usual_totals(levels)):
+        commands.append(["spread", sorted(spread)])
 
     def definition(kinds: Mapping[str, LevelType]) -> str:
         # Twelve hexadecimal digits would pass for a MAC address, which a blind bundle replaces.
         return digest([commands, files, kinds], 10)
 
-    first_types = types = {factor: level_type(given) for factor, given in levels.items()}
+    first_types = types = {
+        factor: factors.type_of(factor, given) for factor, given in levels.items()
+    }
     if stored:
         stored_types = dict(stored.factors) | dict(stored.first_types)
         if stored_types.keys() == types.keys() and definition(stored_types) == stored.commands:
             first_types = stored_types
             types = {name: widest(kind, dict(stored.factors)[name]) for name, kind in types.items()}
+    workers = [factor for factor in factors.with_all(levels) if types[factor] == "int"]
+    settings = tuple(map(str, dict.fromkeys([*file.settings, *workers])))
     axes = [
         factor
         for factor, given in levels.items()
-        if types[factor] != "str" and len(given) > 1 and factor not in file.settings
+        if types[factor] != "str" and len(given) > 1 and factor not in settings
     ]
     return Rules(
         title=file.title or name,
@@ -194,15 +150,16 @@ def _rules(
         ),
         require=tuple(_requirement(entry, file) for entry in file.require),
         axis=max(axes, key=lambda factor: len(levels[factor]), default=None),
-        settings=file.settings,
+        settings=settings,
         baseline={factor: TYPES[types[factor]](level) for factor, level in file.baseline.items()},
         decimals=tuple(
             f"{factor}={level}"
             for factor, given in levels.items()
             for level in given
-            if isinstance(recorded_level(level, first_types[factor]), float)
-            and level.endswith(".0")
+            if level.endswith(".0")
+            and isinstance(recorded_level(level, first_types[factor]), float)
         ),
+        undivided=factors.undivided(file, levels, files),
         first_types={factor: kind for factor, kind in first_types.items() if kind != types[factor]},
     )
 
@@ -216,13 +173,21 @@ def _default_method(file: WorkloadFile) -> str:
 
 
 def _requirement(entry: RequireEntry, file: WorkloadFile) -> Requirement:
-    """Return the requirement with its bounds in base units."""
+    """Return the requirement, with those of its bounds that are numbers in base units."""
     unit = file.metrics[entry.metric].unit if entry.metric else ""
+    bounds = entry.at_least, entry.at_most
     at_least, at_most = (
-        None if bound is None else in_base_units(bound, unit)[0]
-        for bound in (entry.at_least, entry.at_most)
+        in_base_units(bound, unit)[0] if isinstance(bound, float) else bound for bound in bounds
     )
-    return Requirement(entry.reason, entry.pattern, entry.absent, entry.metric, at_least, at_most)
+    return Requirement(
+        entry.reason,
+        entry.pattern,
+        entry.absent,
+        entry.metric,
+        at_least,
+        at_most,
+        unit if any(isinstance(bound, str) for bound in bounds) else "",
+    )
 
 
 def _efforts(file: WorkloadFile, written: Written) -> dict[str, Any]:

@@ -19,6 +19,8 @@ _DIGITS = re.compile(
 _THOUSANDS = r"[1-9]\d{0,2}(,\d{2,3})*,\d{3}(\.\d+)?"
 #: In other digits with commas, the commas separate fields.
 _WITH_COMMAS = re.compile(rf"{_THOUSANDS}|[\d:hm]+,\d+([eE][-+]?\d+)?|\d+(\.\d{{3}})+,\d+")
+#: `48 213` may be one number or two columns, and only the pattern can say which.
+_WITH_SPACES = re.compile(r"(?<![\w.,:/-])[1-9]\d{0,2}( \d{3})+([.,]\d+)?(?![\d%])", re.ASCII)
 _FIELD = re.compile(r"[^,]+")
 _MINUS = re.compile(r"(?<![\w)\]-])[-\u2212]")
 _UNIT = re.compile(r" ?(?P<word>[^\W\d_]+)")
@@ -34,7 +36,7 @@ def whole_number(match: re.Match[str], group: int | str, unit: str) -> str:
     """
     output = match.string
     start, end = match.span(group)
-    first, last = _digits_around(match, group)
+    first, last = _with_spaced_groups(match, group, _digits_around(match, group))
     if first and _MINUS.match(output, first - 1) and not _spells_out(match, group, first - 1):
         first -= 1
     printed = _UNIT.match(output, last)
@@ -64,6 +66,21 @@ def _digits_around(match: re.Match[str], group: int | str) -> tuple[int, int]:
     if any(output[place] == "," for place in named) or not _WITH_COMMAS.fullmatch(digits):
         first, last = _touching(_FIELD, output, (first, last), (start, end))
     return start if start - 1 in named else first, end if end in named else last
+
+
+def _with_spaced_groups(
+    match: re.Match[str], group: int | str, span: tuple[int, int]
+) -> tuple[int, int]:
+    """Return the span, widened to a number such as `48 213` unless the pattern has it as columns."""
+    start, end = span
+    first, last = _touching(
+        _WITH_SPACES, match.string, (max(0, start - _REACH), end + _REACH), span
+    )
+    gaps = [gap for gap in (start - 1, end) if first <= gap < last]
+    is_columns = any(
+        match.start() < gap < match.end() - 1 and _spells_out(match, group, gap) for gap in gaps
+    )
+    return span if is_columns else (first, last)
 
 
 def _touching(

@@ -7,25 +7,30 @@ changed: a correction gets the next number, and the last one holds.
 
 import importlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from experiments.discovery import Registration, check_name
-from experiments.reading import Description, Goal, Reading
-from experiments.workload import placeholders
-from experiments.workload.metrics import Metric
+from experiments.reading import Description, Gap, Goal, Reading
+from experiments.tools import merging, searching
+from experiments.workload import combining, formulas, placeholders
+from experiments.workload.metrics import Metric, Output
+from experiments.workload.units import in_base_units
 from parsers import ParseError
 from store import files
+from store.caveat import Caveat
 from store.conditions import DEFINITION
 from store.folder import RunFolder
-from store.records import Level, Record, Row
+from store.records import Level, Record, Row, Step
 
 LevelType = Literal["str", "int", "float"]
 TYPES: dict[str, type[str] | type[int] | type[float]] = {"str": str, "int": int, "float": float}
 #: The step whose output is read.
 STEP = "measure"
+#: The evidence of a load that several clients sent: each one's name, and its share of the levels.
+SHARES = "shares"
 
 
 def level_type(levels: Sequence[str]) -> LevelType:
@@ -54,32 +59,36 @@ class Requirement:
     pattern: str | None = None
     absent: str | None = None
     metric: str | None = None
-    #: In base units.
-    at_least: float | None = None
-    at_most: float | None = None
+    #: A number in base units, or a formula of factors whose value is in `unit`.
+    at_least: float | str | None = None
+    at_most: float | str | None = None
+    unit: str = ""
 
-    def problem(self, output: str, values: Mapping[str, float], levels: Mapping[str, str]) -> str:
-        """Return why the trial is invalid, or an empty string if the requirement holds."""
-        problem = self._output_problem(output, levels) or self._range_problem(values)
-        return self.reason if problem and self.reason else problem
-
-    def _output_problem(self, output: str, levels: Mapping[str, str]) -> str:
-        pattern = placeholders.in_pattern(self.pattern or self.absent or "", levels)
-        if self.pattern and not re.search(pattern, output, re.M):
-            return f"the output lacks `{pattern}`"
-        if self.absent and re.search(pattern, output, re.M):
-            return f"the output has `{pattern}`"
+    def output_problem(self, output: Output) -> str:
+        """Return what is wrong with one host's output, or an empty string."""
+        pattern = placeholders.in_pattern(self.pattern or self.absent or "", output.level_texts)
+        if self.pattern and not re.search(pattern, output.text, re.M):
+            return self.reason or f"the output lacks `{pattern}`"
+        if self.absent and re.search(pattern, output.text, re.M):
+            return self.reason or f"the output has `{pattern}`"
         return ""
 
-    def _range_problem(self, values: Mapping[str, float]) -> str:
-        if self.metric is None or self.metric not in values:
-            return ""
-        value = values[self.metric]
-        if self.at_most is not None and value > self.at_most:
-            return f"{self.metric} is {value:g}, above {self.at_most:g}"
-        if self.at_least is not None and value < self.at_least:
-            return f"{self.metric} is {value:g}, below {self.at_least:g}"
+    def range_problem(self, value: float, levels: Mapping[str, Level]) -> str:
+        """Return how the metric's value is out of bounds, or an empty string."""
+        try:
+            if self.at_most is not None and value > (most := self._bound(self.at_most, levels)):
+                return self.reason or f"{self.metric} is {value:g}, above {most:g}"
+            if self.at_least is not None and value < (least := self._bound(self.at_least, levels)):
+                return self.reason or f"{self.metric} is {value:g}, below {least:g}"
+        except ParseError as error:
+            return f"the bound on {self.metric}: {error}"
         return ""
+
+    def _bound(self, bound: float | str, levels: Mapping[str, Level]) -> float:
+        if not isinstance(bound, str):
+            return bound
+        # Rounded, so that 110 is not below `1.1 * 100`.
+        return in_base_units(float(f"{formulas.value(bound, levels):.12g}"), self.unit)[0]
 
 
 @dataclass(frozen=True)
@@ -102,6 +111,8 @@ class Rules:
     #: The factors whose type a later level has widened, each with the type that it had at first.
     #: `commands` and the records keep to that, so that the earlier levels still count.
     first_types: Mapping[str, LevelType] = field(default_factory=dict)
+    #: The load's numeric factors of which the file does not say whether clients are to share them.
+    undivided: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, content: Mapping[str, Any]) -> Self:
@@ -112,6 +123,7 @@ class Rules:
             "require": tuple(Requirement(**each) for each in content["require"]),
             "settings": tuple(content["settings"]),
             "decimals": tuple(content["decimals"]),
+            "undivided": tuple(content.get("undivided", ())),
         }
         return cls(**{**content, **typed})
 
@@ -151,19 +163,99 @@ class Rules:
         """Return a row for each metric, and the problems that make the trial invalid."""
         if record.parameters.get(DEFINITION) != self.commands:
             return Reading(problems=("it ran other commands than the workload has now",))
-        step = record.steps[STEP]
-        output = "\n".join(filter(None, [step.stdout, step.stderr])).replace("\r\n", "\n")
-        levels = self.level_texts(record.factors)
-        rows: list[Row] = []
+        levels = {**record.factors, "duration_s": record.parameters.get("duration_s")}
+        shares = {each["client"]: each["levels"] for each in record.evidence.get(SHARES, ())}
+        outputs = [
+            self._output(step, levels | shares.get(step.host, {}))
+            for step in merging.steps(record.steps, STEP)
+        ]
+        reading = self._read_metrics(outputs, levels)
+        broken = [
+            problem
+            for each in self.require
+            for problem in self._problems(each, outputs, reading, levels)
+        ]
+        if shares and record.factors.get("variant") == "step":
+            broken += _search_problems(shares, reading)
+        if shares and self.undivided:
+            reading = replace(reading, warnings=(_whole_level(self.undivided, len(shares)),))
+        return replace(reading, problems=(*dict.fromkeys(filter(None, broken)), *reading.problems))
+
+    def _output(self, step: Step, levels: Mapping[str, Level]) -> Output:
+        text = "\n".join(filter(None, [step.stdout, step.stderr])).replace("\r\n", "\n")
+        return Output(step.stdout, text, levels, self.level_texts(levels))
+
+    def _read_metrics(self, outputs: Sequence[Output], levels: Mapping[str, Level]) -> Reading:
+        """Return the metrics over these outputs. Its problems are the metrics that are unreadable."""
+        by_name = {metric.name: metric for metric in self.metrics}
+        found: dict[str, Row | Gap] = {}
         unread = []
-        for metric in self.metrics:
+        for metric in sorted(self.metrics, key=lambda each: each.formula is not None):
             try:
-                rows.append(metric.read(step.stdout, output, levels))
+                if metric.formula is None:
+                    found[metric.name] = combining.read(metric, outputs, by_name)
+                else:
+                    found[metric.name] = _derive(metric, metric.formula, found, levels)
             except ParseError as error:
                 unread.append(f"{metric.name}: {error}")
-        values = {row.metric: row.value for row in rows}
-        broken = filter(None, (each.problem(output, values, levels) for each in self.require))
-        return Reading(tuple(rows), (*broken, *unread))
+        return Reading(
+            tuple(each for each in found.values() if isinstance(each, Row)),
+            tuple(unread),
+            gaps=tuple(each for each in found.values() if isinstance(each, Gap)),
+        )
+
+    def _problems(
+        self,
+        required: Requirement,
+        outputs: Sequence[Output],
+        reading: Reading,
+        levels: Mapping[str, Level],
+    ) -> Iterator[str]:
+        """Yield how a requirement fails. A metric that has no total is checked on each client."""
+        yield from map(required.output_problem, outputs)
+        for row in reading.rows:
+            if row.metric == required.metric:
+                yield required.range_problem(row.value, levels)
+        if any(gap.metric == required.metric for gap in reading.gaps):
+            for output in outputs:
+                own = self._read_metrics([output], output.levels)
+                yield from own.problems
+                yield from self._problems(required, [output], own, output.levels)
+
+
+def _derive(
+    metric: Metric, formula: str, found: Mapping[str, Row | Gap], levels: Mapping[str, Level]
+) -> Row | Gap:
+    """Return a formula's row. It takes over the gaps and the warnings of the metrics that it uses."""
+    rows = {name: each for name, each in found.items() if isinstance(each, Row)}
+    used = formulas.names(formula)
+    for name in used:
+        if isinstance(gap := found.get(name), Gap):
+            return replace(
+                gap, metric=metric.name, unit=metric.base_unit, reason=f"{name}: {gap.reason}"
+            )
+    numbers = {**levels, **{name: row.value for name, row in rows.items()}}
+    derived = Row(metric.name, formulas.value(formula, numbers), metric.base_unit)
+    for row in (rows[name] for name in used if name in rows and rows[name].warning):
+        derived = Caveat(row.check, row.warning).marked(derived)
+    return derived
+
+
+def _whole_level(factors: Sequence[str], clients: int) -> Caveat:
+    return Caveat(
+        "whole-level",
+        f"Each of {clients} clients ran with the whole level of {' and '.join(factors)}.",
+        remedy="List the factors that are totals under `spread`, or write `spread: []` if none is.",
+    )
+
+
+def _search_problems(shares: Mapping[str, Mapping[str, Level]], reading: Reading) -> list[str]:
+    """Return why a step of a search cannot be judged when several clients sent its load."""
+    needed = ("loss", "latency_p99", *searching.SERVED_METRICS)
+    problems = [f"{gap.metric}: {gap.reason}" for gap in reading.gaps if gap.metric in needed]
+    if not any(shares.values()):
+        problems.append("every client sent the whole load. List the searched factor under `spread`")
+    return problems
 
 
 def _records_only() -> Any:

@@ -6,25 +6,24 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BeforeValidator, Field, create_model
+from pydantic import Field, create_model
 
-from experiments.definition import Experiment, Finding, Inspection, Needs, Port
-from experiments.trial import Trial, Unsupported
+from experiments.definition import Experiment, Finding, Inspection, Needs, Port, expand_all
+from experiments.tools import searching
+from experiments.trial import Share, Trial, Unsupported
 from experiments.workload import placeholders
+from experiments.workload.factors import ALL, WORKERS, CountOrAll, level_field
 from experiments.workload.rules import (
+    SHARES,
     STEP,
-    TYPES,
-    LevelType,
     Rules,
-    level_type,
-    recorded_level,
-    widest,
 )
 from experiments.workload.schema import Command, ProgramEntry, Service, WorkloadFile
 from hosts import network
-from hosts.config.fields import Line, Seconds
+from hosts.config.fields import Seconds
+from hosts.config.inventory import HostSpec
 from hosts.config.yamlfile import Model
 from hosts.errors import HostError
 from hosts.facts import Facts
@@ -32,11 +31,15 @@ from hosts.host import Host
 from hosts.programs import Program
 from hosts.variables import fill_variables
 from store.conditions import DEFINITION
+from store.records import Level
 
 #: For a command that does a fixed amount of work, which may take any time.
 _UNTIMED_LIMIT_S = 600
 #: In a trial's folder: where the listed programs are found that the inventory gives a path.
 _PROGRAM_FOLDER = ".programs"
+
+#: For each host that runs a command of a trial, the values of the placeholders there.
+HostValues = Mapping[Host, Mapping[str, str]]
 
 #: What is left of a workload that only a run folder knows. It has no sweep, so no trial.
 RECORDS_ONLY = Experiment(Model, lambda trial, point: None, lambda point: 0.0, Needs())
@@ -52,13 +55,16 @@ class Workload:
     #: The text of each of `file.files`.
     files: Mapping[str, str]
     levels: Mapping[str, Sequence[str]]
+    #: The factors of which each of several clients gets a share.
+    spread: Sequence[str]
 
     def experiment(self) -> Experiment[Any]:
         """Return the workload as the trial loop runs it."""
         fields: dict[str, Any] = {
-            name: (_level_field(kind, self.rules.first_types.get(name)), ...)
+            name: (level_field(kind, self.rules.first_types.get(name)), ...)
             for name, kind in self.rules.factors
         }
+        fields |= dict.fromkeys(self._worker_counts, (CountOrAll, ...))
         commands = Field(self.rules.commands, description="A digest of the workload's commands.")
         fields[DEFINITION] = (Literal[self.rules.commands], commands)
         settings = create_model(
@@ -67,29 +73,54 @@ class Workload:
             duration_s=(Seconds, ...),
             **fields,
         )
-        with_client = "client" in self._roles or self._uses_placeholder("client_address")
         return Experiment(
             settings=settings,
             measure=self._measure,
             measuring_s=lambda point: point.duration_s,
             device=self._needs("device"),
-            client=self._needs("client") if with_client else None,
+            client=self._needs("client") if self._has_client else None,
+            expand=self._expand,
             inspect=self._inspect,
             external=self._roles == {"client"},
+            several_clients=self._takes_several_clients,
         )
+
+    @property
+    def _worker_counts(self) -> list[str]:
+        """The factors that may have the level `all`. Only a setting may differ between devices."""
+        return [
+            name
+            for name, kind in self.rules.factors
+            if name in WORKERS and name in self.rules.settings and kind == "int"
+        ]
+
+    def _expand(self, point: Any, _: HostSpec, facts: Facts) -> list[Any]:
+        for name in self._worker_counts:
+            (point,) = expand_all(point, name, [facts.get("cores") or 1])
+        return [point]
+
+    @property
+    def _takes_several_clients(self) -> bool:
+        """A device that is given its client's address can serve only that one."""
+        names_client = self.file.uses("client_address", "device") or self._in_files(
+            "client_address"
+        )
+        return self.file.measure.host == "client" and not names_client
 
     @property
     def _roles(self) -> set[str]:
         return {command.host for _, command in self.file.commands}
 
+    @property
+    def _has_client(self) -> bool:
+        named = any(map(self._uses_placeholder, ("client_address", "client_cores")))
+        return named or "client" in self._roles
+
     def _uses_placeholder(self, name: str) -> bool:
-        commands = [command for _, command in self.file.commands]
-        texts = [
-            text
-            for command in commands
-            for text in (*command.command, *command.environment.values())
-        ]
-        return any(f"{{{name}}}" in text for text in (*texts, *self.files.values()))
+        return self.file.uses(name) or self._in_files(name)
+
+    def _in_files(self, name: str) -> bool:
+        return any(f"{{{name}}}" in text for text in self.files.values())
 
     def _needs(self, role: str) -> Needs:
         """Return what the role's commands need. A program that a factor names is optional."""
@@ -151,47 +182,94 @@ class Workload:
             if port.on(host.spec) != port.default and not self._uses_placeholder(key):
                 problem = f"the inventory moves port {port.default}, which the commands spell out"
                 findings.append(Finding("failed", problem, f'write "{{{key}}}" in its place'))
+        findings += [Finding("failed", problem) for problem in self._obstacles()]
         return Inspection(findings=tuple(findings))
 
+    def _obstacles(self) -> Iterator[str]:
+        """Yield why the workload cannot be measured. Its file still loads, so that old runs open."""
+        is_search = not all(self.levels.values())
+        if is_search and self.file.metrics.keys().isdisjoint(searching.SERVED_METRICS):
+            yield searching.NEEDS_SERVED_RATE
+        for name in self._worker_counts:
+            in_file = "device" in self._roles and self._in_files(name)
+            if ALL in self.levels[name] and not (self.file.uses(name, "device") or in_file):
+                yield (
+                    f"`{name}: all` is the device's number of cores, but no command on the device "
+                    f"has {{{name}}}. For a client's cores, write {{client_cores}}"
+                )
+
     def _measure(self, trial: Trial, point: Any) -> None:
-        values = self._placeholder_values(trial, point)
+        values = self._host_values(trial, point)
         folder = f"{self.name}.{secrets.token_hex(4)}"
+
+        def steps(name: str, command: Command) -> Iterator[tuple[str, Host, Mapping[str, str]]]:
+            for index, (host, own) in enumerate(_hosts(command, values)):
+                yield f"{name}@{host.name}" if index else name, host, own
+
         with ExitStack() as stack:
-            for host in dict.fromkeys(_host(trial, command) for _, command in self.file.commands):
-                stack.enter_context(self._trial_folder(host, folder, values))
+            used = dict(each for _, it in self.file.commands for each in _hosts(it, values))
+            for host, own in used.items():
+                stack.enter_context(self._trial_folder(host, folder, own))
             for number, command in enumerate(self.file.prepare, start=1):
-                host = _host(trial, command)
-                line = self._shell_command(host, folder, command, values)
-                trial.run(f"prepare-{number}", host, line, command.timeout_s or _UNTIMED_LIMIT_S)
+                for name, host, own in steps(f"prepare-{number}", command):
+                    line = self._shell_command(host, folder, command, own)
+                    trial.run(name, host, line, command.timeout_s or _UNTIMED_LIMIT_S)
             for number, service in enumerate(self.file.serve, start=1):
-                host, name = _host(trial, service), f"serve-{number}"
-                line = shlex.join(["sh", "-c", self._shell_command(host, folder, service, values)])
-                ready = self._ready_condition(service, host.path(f"{name}.log"), values)
-                stack.enter_context(trial.serve(name, host, line, ready))
+                for name, host, own in steps(f"serve-{number}", service):
+                    line = shlex.join(["sh", "-c", self._shell_command(host, folder, service, own)])
+                    ready = self._ready_condition(service, host.path(f"{name}.log"), own)
+                    stack.enter_context(trial.serve(name, host, line, ready))
             self._run_load(trial, folder, values, point.duration_s)
 
-    def _run_load(
-        self, trial: Trial, folder: str, values: Mapping[str, str], duration_s: float
-    ) -> None:
+    def _run_load(self, trial: Trial, folder: str, values: HostValues, duration_s: float) -> None:
         load = self.file.measure
-        host = _host(trial, load)
-        line = self._shell_command(host, folder, load, values)
+        lines = {
+            host: self._shell_command(host, folder, load, own) for host, own in _hosts(load, values)
+        }
         if self._uses_placeholder("duration_s"):
-            trial.measure(STEP, host, line, duration_s, timeout_s=load.timeout_s)
+            trial.measure_together(STEP, lines, duration_s, timeout_s=load.timeout_s)
         else:
             timeout_s = load.timeout_s or _UNTIMED_LIMIT_S + duration_s
-            step = trial.measure(STEP, host, line, duration_s, timeout_s=timeout_s)
-            trial.measuring_s = step.ended - step.started
+            steps = trial.measure_together(STEP, lines, duration_s, timeout_s=timeout_s)
+            trial.measuring_s = max(step.ended - step.started for step in steps)
 
-    def _placeholder_values(self, trial: Trial, point: Any) -> dict[str, str]:
+    def _host_values(self, trial: Trial, point: Any) -> HostValues:
+        """Return the placeholders of the device, and those of each client with its share of the load."""
         if self._uses_placeholder("address") and not trial.address:
             raise Unsupported(f"{trial.spec.name} has no `address` in the inventory")
-        values = {"address": trial.address, "duration_s": placeholders.as_text(point.duration_s)}
-        if self._uses_placeholder("client_address"):
-            values["client_address"] = trial.client.address
-        for key, service in self.file.listening.items():
-            values[key] = str(self._port(key).on(_host(trial, service).spec))
-        return values | self.rules.level_texts(point.model_dump())
+        levels = point.model_dump()
+        shares = self._shares(trial, levels) if self._has_client else []
+
+        def filled(share: Share | None, levels: Mapping[str, Level]) -> dict[str, str]:
+            values = {
+                "address": trial.address,
+                "duration_s": placeholders.as_text(point.duration_s),
+            }
+            if share:
+                values["client_cores"] = str(share.processes)
+            if share and self._uses_placeholder("client_address"):
+                values["client_address"] = share.client.address
+            for key, service in self.file.listening.items():
+                spec = share.client.spec if share and service.host == "client" else trial.spec
+                values[key] = str(self._port(key).on(spec))
+            return values | self.rules.level_texts(levels)
+
+        found = {}
+        if "device" in self._roles:
+            found[trial.device] = filled(shares[0] if shares else None, levels)
+        for share in shares:
+            own = {name: _part(levels[name], share) for name in self.spread} if shares[1:] else {}
+            found[share.client] = filled(share, levels | own)
+            if shares[1:]:
+                entry = {"client": share.client.name, "levels": own}
+                trial.evidence.setdefault(SHARES, []).append(entry)
+        return found
+
+    def _shares(self, trial: Trial, levels: Mapping[str, Any]) -> list[Share]:
+        """Deal the load out by the clients' cores, so that none gets 0 of what it has to divide."""
+        cores = sum(share.processes for share in trial.shares())
+        totals = [levels[name] for name in self.spread if isinstance(levels[name], int)]
+        return trial.shares(min([cores, *(total for total in totals if total > 0)]))
 
     @contextmanager
     def _trial_folder(self, host: Host, folder: str, values: Mapping[str, str]) -> Iterator[None]:
@@ -262,28 +340,22 @@ class Workload:
         return " && ".join(conditions) or "true"
 
 
-def _level_field(kind: LevelType, first_type: LevelType | None) -> Any:
-    """Return the type of a factor's field in the settings. See `Rules.first_types`."""
-    if first_type is None:
-        return Line if kind == "str" else TYPES[kind]
-
-    def parse(given: object) -> object:
-        text = str(given)
-        is_level = isinstance(given, str | int | float) and text.isprintable()
-        if not is_level or widest(kind, level_type([text])) != kind:
-            raise ValueError(f"{text[:60]!r} is no level like those in the workload's file")
-        return recorded_level(text, first_type)
-
-    return Annotated[Any, BeforeValidator(parse)]
+def _part(total: float, share: Share) -> float:
+    """Return a client's part of a level. The parts of a whole number are whole, and add up to it."""
+    return share.of(total) if isinstance(total, int) else round(total * share.fraction, 6)
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w(?:[\w.-]*\w)?", text)
 
 
-def _host(trial: Trial, command: Command) -> Host:
-    host = trial.client if command.host == "client" else trial.device
-    return host.root if command.root else host
+def _hosts(command: Command, values: HostValues) -> list[tuple[Host, Mapping[str, str]]]:
+    """Return each host that runs a command, with the values of the placeholders there."""
+    return [
+        (host.root if command.root else host, own)
+        for host, own in values.items()
+        if (host.spec.role == "client") == (command.host == "client")
+    ]
 
 
 def _is_fixed_program(executable: str) -> bool:

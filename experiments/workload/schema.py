@@ -1,11 +1,13 @@
 """The fields of `workloads/<name>.yaml`."""
 
+import math
 import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from experiments.workload import metrics
+from experiments.workload import formulas, metrics
+from experiments.workload.units import in_base_units
 from hosts.config.fields import Line, Name, Port, Seconds, Variable, matching
 from hosts.config.yamlfile import Model
 from parsers import TOOLS
@@ -48,8 +50,25 @@ def _check_command(given: object) -> object:
             raise ValueError("it must start with a program")
         if any(isinstance(item, dict) for item in given):
             raise ValueError('put an argument in quotes if it has braces or ": ", as in "{size}"')
-        check_arguments(given[2:])
+        check_arguments(given)
     return given
+
+
+def _check_formula(text: str) -> str:
+    formulas.names(text)
+    return str(text)
+
+
+def _number_or_formula(given: object) -> float | str:
+    if not isinstance(given, str | int | float):
+        raise ValueError("give a number, or a formula of factors such as 0.95 * rate")
+    try:
+        number = float(given)
+    except ValueError:
+        return _check_formula(str(given))
+    if not math.isfinite(number):
+        raise ValueError(f"give a finite number, not {given!r}")
+    return number
 
 
 def _one_line(text: str) -> str:
@@ -61,6 +80,8 @@ Identifier = Annotated[
 ]
 Pattern = Annotated[str, AfterValidator(_check_pattern)]
 Prose = Annotated[str, AfterValidator(_one_line)]
+Formula = Annotated[Prose, AfterValidator(_check_formula)]
+Bound = Annotated[float | str, BeforeValidator(_number_or_formula)]
 Argument = Annotated[str, *matching(r"[^\x00]*", "an argument cannot hold a zero byte")]
 Package = Annotated[str, *matching(r"[A-Za-z0-9][\w.+-]*", "this is no package's name")]
 Packages = Annotated[
@@ -105,6 +126,8 @@ class MetricEntry(Model):
     """A path in the JSON that the tool prints, such as `results[0].mean`."""
     parser: Annotated[str, AfterValidator(_parser_name)] | None = None
     """One of the tools that `nicbench parse` reads."""
+    formula: Formula | None = None
+    """Arithmetic on other metrics, in base units, and on factors, such as `errors / requests`."""
     metric: Line | None = None
     """The parser's name for the number. Default: this metric's name."""
     where: dict[Line, Line] = {}
@@ -115,15 +138,51 @@ class MetricEntry(Model):
     """Makes it a goal of the advice."""
     take: metrics.Take | None = None
     """Which value counts, where the output has several."""
+    percentile: Annotated[float, Field(gt=0, le=100)] | None = None
+    """Takes this percentile of a histogram. The pattern finds each bucket's `value`
+    and its `count` or `cumulative` count; a path finds an object of counts by value."""
+    combine: metrics.Combine | None = None
+    """How several clients' values become one. Rates and counts add up without it."""
+    weight: Identifier | None = None
+    """For `combine: mean`: the metric that says how much each client did, such as its requests."""
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if [self.pattern, self.path, self.parser].count(None) != 2:
-            raise ValueError("give one of `pattern`, `json` and `parser`")
+        if [self.pattern, self.path, self.parser, self.formula].count(None) != 3:
+            raise ValueError("give one of `pattern`, `json`, `parser` and `formula`")
         if not self.parser and (self.metric or self.where):
             raise ValueError("`metric` and `where` go with `parser`")
         if "(?P<unit>" in (self.pattern or "") and not self.unit:
             raise ValueError("give a `unit` too, to say which kind the pattern may find")
+        if (self.combine == "mean") != bool(self.weight):
+            raise ValueError("`combine: mean` goes with a `weight`, such as the metric of requests")
+        return self
+
+    @model_validator(mode="after")
+    def _formula_makes_sense(self) -> Self:
+        if self.formula and (self.take or self.combine or self.percentile):
+            raise ValueError("a `formula` takes no `take`, `combine` or `percentile`")
+        size, base = in_base_units(1, self.unit)
+        if self.formula and size != 1:
+            raise ValueError(
+                f"a formula works in base units, so write `unit: {base}` and convert nothing in it"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _histogram_makes_sense(self) -> Self:
+        if not self.percentile:
+            return self
+        if self.parser or self.take or self.combine:
+            raise ValueError("a `percentile` takes no `parser`, `take` or `combine`")
+        if self.percentile < 1:
+            raise ValueError("a `percentile` is from 1 to 100, so write 99 and not 0.99")
+        groups = re.compile(self.pattern or "").groupindex.keys()
+        if self.pattern and ("value" not in groups or len(groups & {"count", "cumulative"}) != 1):
+            raise ValueError(
+                "a histogram's pattern needs the groups (?P<value>…) and (?P<count>…). Call the "
+                "second `cumulative` if it includes the buckets before it"
+            )
         return self
 
 
@@ -134,10 +193,10 @@ class RequireEntry(Model):
     """The output must not match this."""
     metric: Identifier | None = None
     """This metric must lie within `at_least` and `at_most`."""
-    at_least: float | None = None
-    """In the metric's `unit`."""
-    at_most: float | None = None
-    """In the metric's `unit`."""
+    at_least: Bound | None = None
+    """In the metric's `unit`: a number, or a formula of factors such as `0.95 * rate`."""
+    at_most: Bound | None = None
+    """Like `at_least`."""
     reason: Prose = Field("", alias="else")
     """What to say if it does not hold."""
 
@@ -169,7 +228,11 @@ class WorkloadFile(Model):
     method: Prose = ""
     """What a trial does, for the paper's method section."""
     factors: Annotated[dict[Identifier, Any], Field(max_length=12)] = {}
-    """Each name with its levels, or with a `search`. Every combination is measured."""
+    """Each name with its levels, or with a `search`. Every combination is measured.
+    For `workers`, `processes` and `threads`, `all` is the device's number of cores."""
+    spread: tuple[Identifier, ...] | None = None
+    """The factors that are totals, of which each client gets its share.
+    Default: `rate`, `connections` and a searched one."""
     settings: tuple[Identifier, ...] = ()
     """The factors that an operator would tune. Advice takes each side at its best."""
     baseline: dict[Identifier, Line] = {}
@@ -201,6 +264,15 @@ class WorkloadFile(Model):
             *((("serve", at), each) for at, each in enumerate(self.serve)),
             (("measure",), self.measure),
         ]
+
+    def uses(self, name: str, role: str = "") -> bool:
+        """Return whether a command has this placeholder. With `role`, only its commands count."""
+        return any(
+            f"{{{name}}}" in text
+            for _, command in self.commands
+            if role in ("", command.host)
+            for text in (*command.command, *command.environment.values())
+        )
 
     @property
     def listening(self) -> dict[str, Service]:

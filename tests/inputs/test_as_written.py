@@ -151,6 +151,11 @@ def test_loose_writing_with_one_reading_is_taken(tmp_path):
             f"{WORKLOAD}todo:\ntitle: &a own\nmethod: *a",
             "title: own\nmethod: own",
         ),
+        (
+            "workloads/own.yaml",
+            f"{WORKLOAD}prepare: [{{command: [head, -c,9, -n, 9,file, seq, 1,10]}}]",
+            "prepare: [{command: [head, -c, 9, -n, 9, file, seq, 1, 10]}]",
+        ),
         ("workloads/own.yaml", f"{WORKLOAD}factors:\n  cpus: 2,3", "factors: {cpus: '2,3'}"),
     ],
 )

@@ -2,14 +2,18 @@
 
 import pytest
 
-from experiments.workload.metrics import Metric
+from experiments.workload.metrics import Metric, Output
 from parsers import ParseError
 
 NUMBER = r"([\d.]+)"
 
 
 def value(pattern, output, unit):
-    return Metric("m", unit, pattern=pattern.replace("N", NUMBER)).read(output, output, {}).value
+    return (
+        Metric("m", unit, pattern=pattern.replace("N", NUMBER))
+        .read(Output(output, output, {}, {}))
+        .value
+    )
 
 
 @pytest.mark.parametrize(
@@ -24,6 +28,9 @@ def value(pattern, output, unit):
         (r"took\D*N", "took \N{MINUS SIGN}3.5", "s", "\N{MINUS SIGN}3.5"),
         (r"(\d+) s", "took .5 s", "s", ".5"),
         ("N ops", "48\N{NARROW NO-BREAK SPACE}213 ops", "", "213"),
+        ("N ops", "48 213 ops", "", "48 213"),
+        (r"\sN ops", "did 1 048 213.5 ops", "", "1 048 213.5"),
+        ("rate N", "rate 48 213", "", "48 213"),
         ("rate=N,", "rate=48,213, fine", "", "48,213"),
         ("Req/Sec +N", "Req/Sec  5.82k  310.44", "req/s", "5.82k"),
         ("N[kM]? req", "5.82M req", "req/s", "5.82M"),
@@ -46,6 +53,13 @@ def test_a_part_of_a_number_is_no_value(pattern, output, unit, whole):
         ("N$", "1.5,2.5", "", 2.5),
         (r"^\d+,N", "12,5", "", 5),
         (r"^x,\d+,N", "x,48,213", "", 213),
+        (r"([\d ]+) ops", "did 48 213 ops", "", 48213),
+        (r"^\S+ N", "16 213 ops", "", 213),
+        (r"N \d+", "16 213 ops", "", 16),
+        ("N ops", "sha256 213 ops", "", 213),
+        ("N ops", "16  213 ops", "", 213),
+        ("N ops", "2.5 213 ops", "", 213),
+        ("errors N", "errors 5 100%", "", 5),
         ("^16:N", "16:20", "", 20),
         ("-N sec", "0.00-10.00 sec", "s", 10),
         ("N sec", "0.00-10.00 sec", "s", 10),

@@ -1,6 +1,7 @@
 """What a workload's file may say, and how its records are read. No host is contacted."""
 
 import textwrap
+from types import SimpleNamespace
 
 import pytest
 
@@ -85,9 +86,13 @@ def test_a_blind_bundle_leaves_the_digest_of_the_commands_alone(tmp_path):
 def test_a_search_reaches_the_sweep(tmp_path):
     text = PLAIN.replace("[1, 16]", "{search: {low: 10, high: 900, latency_p99: 5ms}}")
     text += "  loss: {json: a}\n  latency_p99: {json: b}\n"
-    with pytest.raises(UserError, match="a search needs the metric served_rate"):
-        study(tmp_path, text)
+    server = SimpleNamespace(spec=SimpleNamespace(role="server"))
+    study(tmp_path, text)
+    (finding,) = registry.load("count").inspect(server, {}).findings
+    assert finding.effect == "failed"
+    assert "a search needs the metric served_rate" in finding.problem
     study(tmp_path, text + "  served_rate: {json: c}\n")
+    assert not registry.load("count").inspect(server, {}).findings
     (point,) = sweep.load("count", "quick")
     assert (point.search[0], point.search[1].high) == ("size", 900)
 

@@ -4,10 +4,15 @@
 format: 1
 title: HTTP/2 requests
 method: >-
-  nghttpd serves a small page over HTTP/2 and TLS on the device, with one thread. h2load on the
-  client keeps a number of streams open on each of four connections.
+  nghttpd serves a small page over HTTP/2 and TLS on the device, with a thread for each core.
+  h2load on the clients keeps a number of streams open on each connection.
 factors:
   streams: [1, 16]
+  connections: 4
+  # `all` is the device's number of cores.
+  workers: all
+# Several clients divide the connections among them.
+spread: [connections]
 repetitions: 3
 duration_s: 2
 
@@ -25,11 +30,12 @@ prepare:
               -subj, /CN=nicbench, -days, "1", -keyout, key.pem, -out, cert.pem]
 serve:
   - host: device
-    command: [nghttpd, -a, "{address}", -d, ., "{port}", key.pem, cert.pem]
+    command: [nghttpd, -a, "{address}", -n, "{workers}", -d, ., "{port}", key.pem, cert.pem]
     ready: {port: 18444}
 measure:
   host: client
-  command: [h2load, -D, "{duration_s}", -c, "4", -m, "{streams}", "https://{address}:{port}/index.html"]
+  command: [h2load, -D, "{duration_s}", -c, "{connections}", -t, "{client_cores}", -m, "{streams}",
+            "https://{address}:{port}/index.html"]
 
 metrics:
   throughput: {pattern: '([\d.]+) req/s', unit: req/s, better: higher}
@@ -38,6 +44,9 @@ metrics:
     pattern: '^(?:time for )?request *: +\S+ +\S+ +(?P<value>[\d.]+)(?P<unit>\w+) '
     unit: s
     better: lower
+    # Over several clients, it is the mean of their means, weighted by their rates.
+    combine: mean
+    weight: throughput
 
 # h2load exits with 0 and gives a rate, whatever the server answered.
 require:

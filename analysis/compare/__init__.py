@@ -5,6 +5,9 @@ against each card of the baseline that has none either, or failing that, against
 results are compared only if all their factors agree, so one card's `pka` is not compared with
 another's `qat`. The metrics are each experiment's goals, from valid trials only.
 
+Levels of one factor are compared in the same way. Each side is then a run's results at one level,
+and all other factors must agree.
+
 There is a warning when a run is emulated, when only one is imported, when a parameter (such as a
 trial's length) or a label (such as kernel against user-space ESP) differs, when the two OpenSSL
 versions' AES-GCM benchmarks do different work, and when results have no counterpart. Each run's own
@@ -20,6 +23,7 @@ import pandas as pd
 
 from analysis.caveats import CaveatIndex
 from analysis.compare import differences, regressions, runs
+from analysis.compare import levels as level_choices
 from analysis.compare.differences import FactDifference
 from analysis.compare.regressions import Change
 from analysis.compare.runs import NamedRun
@@ -69,16 +73,33 @@ class SideBySide:
 
 
 def compare(
-    folders: Sequence[Path], *, threshold: float = 0.05, pair: Mapping[str, str] | None = None
+    folders: Sequence[Path],
+    *,
+    threshold: float = 0.05,
+    pair: Mapping[str, str] | None = None,
+    levels: str | None = None,
 ) -> SideBySide:
-    """`pair` names, for a device of a later run, its counterpart in the first."""
-    if len(folders) < 2:
-        raise UserError("compare needs two run folders or more. The first is the baseline.")
+    """Hold each later run against the first.
+
+    `pair` names, for a device of a later run, its counterpart in the first. `levels`, such as
+    `workers=1,2`, takes each side at one level: all from a single run, or one from each run.
+    """
+    choices = [] if levels is None else level_choices.parse(levels)
+    if len(folders) < 2 and not choices:
+        raise UserError(
+            "compare needs two run folders or more. The first is the baseline. To compare within "
+            "one run, add --levels, such as --levels workers=1,2."
+        )
     if not 0 <= threshold < 1:
         raise UserError("the threshold is a percentage, at least 0 and below 100.")
-    baseline, *later = named = runs.open_all(folders)
+    baseline, *later = named = runs.open_all(folders, choices)
     matches = runs.match(baseline, later, pair or {})
     for match in matches:
+        if choices and not match.results and not match.lost:
+            raise UserError(
+                f"{match.new.name} and {baseline.name} have no valid points that differ in "
+                f"{baseline.factor} alone. Measure both levels with the other factors equal."
+            )
         if not match.results and not match.lost:
             ours, theirs = (", ".join(each.results) or "none" for each in (match.new, baseline))
             raise UserError(
@@ -87,7 +108,7 @@ def compare(
                 "Measure the same sweep in both, or match their devices with --pair."
             )
     between = {match.new.name: list(differences.caveats(match)) for match in matches}
-    within = [each.assessment.caveats for each in named]
+    within = [each.caveats for each in dict.fromkeys(side.assessment for side in named)]
     index = CaveatIndex([caveat for own in (*within, *between.values()) for caveat in own])
     return SideBySide(
         named,

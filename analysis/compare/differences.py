@@ -1,5 +1,6 @@
 """What besides the results differs between two runs: their testbeds, and their protocols."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ from analysis.pairing import grouped
 from analysis.results import Result
 from experiments.registry import describe
 from store.caveat import Caveat, Place
+from store.conditions import DEFINITION
 
 Pairs = Sequence[tuple[Result, Result]]
 
@@ -39,7 +41,8 @@ def facts(match: Match) -> Iterator[FactDifference]:
     shared = [name for name in match.new.results if name in match.baseline.results]
     new_facts = [match.new.run.facts(name) for name in shared]
     old_facts = [match.baseline.run.facts(name) for name in shared]
-    for device, other in [("client", "client"), *match.devices]:
+    clients = (each.run.devices("client") for each in (match.new, match.baseline))
+    for device, other in [*itertools.zip_longest(*clients, fillvalue=""), *match.devices]:
         new, old = _facts_of(device, new_facts), _facts_of(other, old_facts)
         for fact in sorted(new | old):
             if new.get(fact) != old.get(fact):
@@ -89,14 +92,18 @@ def caveats(match: Match) -> Iterator[Caveat]:
 
 def _own_caveats(named: NamedRun) -> Iterator[Caveat]:
     """Yield a line for each kind of caveat in each experiment of one run."""
-    kinds = grouped(named.assessment.caveats, lambda it: (it.place.experiment, it.check))
+    found = named.assessment.caveats
+    if named.choice:
+        chosen = {result for own in named.results.values() for result in own}
+        found = [caveat for caveat in found if not chosen.isdisjoint(caveat.results)]
+    kinds = grouped(found, lambda it: (it.place.experiment, it.check))
     for (experiment, check), own in kinds.items():
         count = words.counted(len(own), f"{check} warning")
         yield Caveat(check, f"{named.name} has {count}: {own[0].text}", place=Place(experiment))
 
 
 def _origins(new: NamedRun, old: NamedRun) -> Iterator[Caveat]:
-    for one, other in ((new, old), (old, new)):
+    for one, other in [(new, old)] if new.run is old.run else [(new, old), (old, new)]:
         if one.run.manifest.emulated:
             yield Caveat(
                 "emulated",
@@ -121,6 +128,13 @@ def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
                 unlike[name][0].add(ours[name])
                 unlike[name][1].add(theirs[name])
     for name, values in sorted(unlike.items()):
+        if name == DEFINITION:  # Its value would confirm a guess at a password in a command.
+            yield Caveat(
+                "unlike-setup",
+                f"The workload's commands may differ between {new.name} and {old.name}. If one of "
+                "them is a bundle, that cannot be told.",
+            )
+            continue
         here, there = (", ".join(sorted(each, key=lambda s: (len(s), s))) for each in values)
         # A parameter, such as a trial's length, does not change what is measured. A label does.
         void = [pair for pair in pairs if name in unlike_labels(*pair)]
@@ -138,7 +152,7 @@ def _protocol(named: NamedRun, result: Result) -> dict[str, str]:
     return {
         name: f"{value:.12g}" if isinstance(value, float) else str(value)
         for name, value in {**parameters, **result.levels, **result.labels}.items()
-        if name not in result.description.apart
+        if name not in (named.factor, *result.description.apart)
     }
 
 

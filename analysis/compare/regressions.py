@@ -74,6 +74,7 @@ def changes(matches: Sequence[Match], caveats: CaveatIndex, threshold: float) ->
 
 def _lost(match: Match, new: Result, old: Result) -> Change:
     """Return the row of a result as it is before the later run's values are filled in."""
+    levels = dict(new.without(match.new.factor, *new.implied))
     return Change(
         run=match.new.name,
         device=new.device,
@@ -81,7 +82,7 @@ def _lost(match: Match, new: Result, old: Result) -> Change:
         baseline_device=old.device,
         experiment=new.experiment,
         placement=new.placement,
-        point=spell(new.named_levels),
+        point=spell(levels),
         goal=old.goal_name,
         metric=new.metric,
         unit=new.unit,
@@ -89,7 +90,7 @@ def _lost(match: Match, new: Result, old: Result) -> Change:
         baseline_mean=old.mean,
         verdict="lost",
         regression=True,
-        levels=new.named_levels,
+        levels=levels,
     )
 
 

@@ -1,32 +1,47 @@
 """Which devices and results of one run stand against which of another."""
 
 import functools
+import itertools
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from analysis import pairing
 from analysis.assessment import Assessment
+from analysis.compare.levels import Choice
 from analysis.results import Result
 from analysis.run import Run
 from analysis.tables import tidy
+from experiments.registry import describe
 from store.errors import UserError, unknown
+from store.placements import qualifier
 
 
 @dataclass(frozen=True)
 class NamedRun:
-    name: str
-    run: Run
+    """One side of the comparison: a whole run, or its results at one level of a factor."""
 
-    @functools.cached_property
-    def assessment(self) -> Assessment:
-        return Assessment(self.run)
+    name: str
+    assessment: Assessment
+    choice: Choice | None = None
+
+    @property
+    def run(self) -> Run:
+        return self.assessment.run
+
+    @property
+    def factor(self) -> str | None:
+        """The factor in which the sides are meant to differ."""
+        return self.choice.factor if self.choice else None
 
     @functools.cached_property
     def results(self) -> dict[str, list[Result]]:
-        """By experiment, the results that serve a goal."""
-        by_experiment = self.assessment.results.items()
-        return {name: [result for result in own if result.goal] for name, own in by_experiment}
+        """By experiment, the results that serve a goal. With a choice, the experiment has its factor."""
+        return {
+            name: [it for it in (self.choice.among(own) if self.choice else own) if it.goal]
+            for name, own in self.assessment.results.items()
+            if not self.choice or self.factor in describe(name).factors
+        }
 
 
 @dataclass(frozen=True)
@@ -42,8 +57,25 @@ class Match:
     lost: Sequence[tuple[Result, str]]
 
 
-def open_all(folders: Sequence[Path]) -> list[NamedRun]:
-    """Open the runs, and name each by as much of its path as tells it from the others."""
+def open_all(folders: Sequence[Path], choices: Sequence[Choice] = ()) -> list[NamedRun]:
+    """Open the sides. `choices` are all taken from a single run, or else one from each."""
+    names = _names(folders)
+    whole = [NamedRun(name, Assessment(Run(it))) for name, it in zip(names, folders, strict=True)]
+    if not choices:
+        return whole
+    if len(whole) not in (1, len(choices)):
+        raise UserError(
+            f"--levels names {len(choices)} levels. Give one run folder, or one for each level."
+        )
+    sides = []
+    for each, choice in zip(itertools.cycle(whole), choices):
+        choice.check(each.name, [result for own in each.results.values() for result in own])
+        sides.append(NamedRun(f"{each.name} {choice}", each.assessment, choice))
+    return sides
+
+
+def _names(folders: Sequence[Path]) -> list[str]:
+    """Name each run by as much of its path as tells it from the others."""
     paths = [folder.resolve().parts[1:] for folder in folders]
     names = []
     for number, parts in enumerate(paths, 1):
@@ -53,7 +85,7 @@ def open_all(folders: Sequence[Path]) -> list[NamedRun]:
             depth += 1
         name = "/".join(parts[-depth:])
         names.append(f"{name} #{number}" if name in names else name)
-    return [NamedRun(name, Run(folder)) for name, folder in zip(names, folders, strict=True)]
+    return names
 
 
 def match(baseline: NamedRun, later: Sequence[NamedRun], chosen: Mapping[str, str]) -> list[Match]:
@@ -70,7 +102,9 @@ def match(baseline: NamedRun, later: Sequence[NamedRun], chosen: Mapping[str, st
         devices = list(_devices(baseline.run, each.run, chosen))
         paired = list(_results(baseline, each, devices))
         lost = list(_lost(baseline, each, devices, paired))
-        found.append(Match(baseline, each, devices, paired, lost))
+        # On a device with one core, `workers=1` and `workers=all` are the same result.
+        distinct = [(new, old) for new, old in paired if new is not old]
+        found.append(Match(baseline, each, devices, distinct, lost))
     return found
 
 
@@ -87,24 +121,26 @@ def _devices(baseline: Run, new: Run, chosen: Mapping[str, str]) -> Iterator[tup
                 yield from ((name, other) for other in unclaimed)
 
 
-def _all_levels(result: Result) -> Hashable:
-    return result.placement == "split", result.quantity, result.unit, result.without()
+def _all_levels(factor: str | None, result: Result) -> Hashable:
+    """Return what two results must share to be compared. They may differ in `factor`."""
+    return qualifier(result.placement), result.quantity, result.unit, result.without(factor)
 
 
-def _named_levels(result: Result) -> Hashable:
+def _named_levels(factor: str | None, result: Result) -> Hashable:
     """Results still meet if they differ in a factor that neither run varies. That gets a caveat."""
-    levels = result.without(*result.implied)
-    return result.placement == "split", result.quantity, result.unit, levels
+    levels = result.without(factor, *result.implied)
+    return qualifier(result.placement), result.quantity, result.unit, levels
 
 
 def _results(
     baseline: NamedRun, new: NamedRun, devices: Sequence[tuple[str, str]]
 ) -> Iterator[tuple[Result, Result]]:
+    keys = [functools.partial(key, new.factor) for key in (_all_levels, _named_levels)]
     for experiment, own in new.results.items():
         for device, other in devices:
             ours = [result for result in own if result.device == device]
             theirs = [old for old in baseline.results.get(experiment, ()) if old.device == other]
-            yield from pairing.matches(ours, theirs, _all_levels, _named_levels)
+            yield from pairing.matches(ours, theirs, *keys)
 
 
 def _lost(
@@ -114,7 +150,7 @@ def _lost(
     paired: Sequence[tuple[Result, Result]],
 ) -> Iterator[tuple[Result, str]]:
     def key(old: Result) -> Hashable:
-        return old.experiment, old.device, _all_levels(old)
+        return old.experiment, old.device, _all_levels(new.factor, old)
 
     measured_again = {key(old) for result, old in paired if result.device == old.device}
     for experiment in new.results:
@@ -127,8 +163,12 @@ def _lost(
             for name, level in {
                 "placement": old.placement,
                 "device": old.device,
-                **old.levels,
+                **dict(old.without(new.factor)),
             }.items():
                 tried = tried[tried[name].isin([level])]
+            if choice := new.choice:
+                levels = tried[choice.factor].dropna().unique().tolist()
+                chosen = [level for level in levels if choice.takes(level, old.device_cores)]
+                tried = tried[tried[choice.factor].isin(chosen)]
             if len(tried):
                 yield old, f"{tried['status'].iloc[-1]}: {tried['reason'].iloc[-1]}"

@@ -14,6 +14,7 @@ from rich.text import Text
 from analysis import words
 from analysis.compare import SideBySide
 from analysis.compare.regressions import Change
+from store.placements import qualifier
 
 #: How many rows a table gets, besides its regressions.
 ROWS = 6
@@ -103,7 +104,7 @@ def _size(change: Change) -> tuple[bool, float]:
 
 def _name(change: Change, among: Sequence[Change]) -> str:
     """Name a change without the plain levels that every row has. A bare number keeps its factor's name."""
-    parts = ["split"] if change.placement == "split" else []
+    parts = [change.placement] if qualifier(change.placement) else []
     for name, level in change.levels.items():
         usual = level == 1 and all(other.levels.get(name) == 1 for other in among)
         if level != "none" and not usual:
@@ -115,7 +116,7 @@ def _name(change: Change, among: Sequence[Change]) -> str:
 
 
 def _differences(console: Console, compared: SideBySide) -> None:
-    for run in compared.runs[1:]:
+    for run in (each for each in compared.runs if each.run is not compared.runs[0].run):
         own = [each for each in compared.differences if each.run == run.name]
         known = [each for each in own if each.value and each.baseline_value]
         verb = "differ" if known else "agree in every fact that both record"

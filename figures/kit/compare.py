@@ -8,7 +8,7 @@ from analysis.compare import SideBySide
 from analysis.compare.overlay import Overlay
 from analysis.compare.runs import NamedRun
 from analysis.tables import csvfile
-from figures.kit import notes, theme
+from figures.kit import automatic, notes, theme
 from figures.kit.build import items_of
 from figures.kit.items import Plot
 from figures.kit.plot import render_plot
@@ -26,8 +26,17 @@ def build(comparison: SideBySide, folder: Path) -> list[str]:
     names = []
     with theme.context(_STYLE):
         for experiment in dict.fromkeys(change.experiment for change in comparison.changes):
-            sides = [side for side in comparison.runs if experiment in side.run.experiments]
-            for plot in _common_plots(experiment, sides):
+            sides = [side for side in comparison.runs if experiment in side.results]
+            origins = dict.fromkeys(
+                note if side.choice else f"{side.name}: {note}"
+                for side in sides
+                for note in notes.origin(side.run)
+            )
+            if sides[0].choice:
+                plots = _level_plots(overlay, experiment, comparison)
+            else:
+                plots = _common_plots(experiment, sides)
+            for plot in (replace(each, notes=[*each.notes, *origins]) for each in plots):
                 rendered = render_plot(overlay, experiment, plot, _STYLE)
                 if rendered and rendered.data.query("status == 'ok'")["testbed"].nunique() > 1:
                     names.append(name := _PREFIX + plot.name)
@@ -44,8 +53,14 @@ def _common_plots(experiment: str, sides: Sequence[NamedRun]) -> Iterator[Plot]:
         for item in items_of(side.run, experiment, _STYLE):
             if isinstance(item, Plot):
                 versions.setdefault(item.name, []).append(item)
-    origins = [f"{side.name}: {note}" for side in sides for note in notes.origin(side.run)]
     for plots in versions.values():
         if len(plots) > 1:
-            fullest = max(plots, key=lambda plot: len(plot.panels))
-            yield replace(fullest, notes=[*fullest.notes, *origins])
+            yield max(plots, key=lambda plot: len(plot.panels))
+
+
+def _level_plots(overlay: Overlay, experiment: str, comparison: SideBySide) -> Iterator[Plot]:
+    """Yield a plot of each compared metric. An experiment's own plots fix or label the factor."""
+    metrics = {change.metric for change in comparison.changes if change.experiment == experiment}
+    for plot in automatic.metric_plots(overlay, experiment, ()):
+        if plot.panels[0].y.metrics[0] in metrics:
+            yield plot

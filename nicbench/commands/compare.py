@@ -1,4 +1,4 @@
-"""`nicbench compare DIR DIR…`."""
+"""`nicbench compare DIR…`."""
 
 import tempfile
 from pathlib import Path
@@ -16,7 +16,7 @@ REGRESSION = 3
 
 def command(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR DIR...", help="Runs. The first is the baseline.")
+        list[Path], typer.Argument(metavar="DIR...", help="Runs. The first is the baseline.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="For tables and figures.")] = Path(
         "comparison"
@@ -24,6 +24,13 @@ def command(
     pair: Annotated[
         list[str] | None,
         typer.Option(metavar="NEW=OLD", help="Hold a device against this one of the baseline."),
+    ] = None,
+    levels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FACTOR=A,B",
+            help="Compare levels of a factor, such as workers=1,2: in one run, or one in each run.",
+        ),
     ] = None,
     fail_on_regression: Annotated[
         bool, typer.Option("--fail-on-regression", help=f"Exit with {REGRESSION} on a regression.")
@@ -34,7 +41,7 @@ def command(
     everything: Annotated[bool, typer.Option("--all", help="Print every result.")] = False,
     figures: Annotated[bool, typer.Option(help="Draw the runs on the same axes.")] = True,
 ) -> None:
-    """Put runs side by side: ratios, overlaid figures, and what else differs."""
+    """Put runs, or levels of a factor, side by side: ratios, overlaid figures, and what else differs."""
     from analysis.compare import compare, terminal
     from figures.kit import compare as overlaid
 
@@ -43,7 +50,7 @@ def command(
         raise UserError("write --pair NEW=OLD, such as bf3=mellanox, once for each device.")
     know_study(*folders)
     _check_place(out)
-    comparison = compare(folders, threshold=threshold / 100, pair=chosen)
+    comparison = compare(folders, threshold=threshold / 100, pair=chosen, levels=levels)
     terminal.show(comparison, everything=everything)
     with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
         staging = Path(name)

@@ -201,3 +201,69 @@ def test_figures_hold_both_runs_and_name_the_emulated_one(tmp_path):
     }
     assert "lab: Emulated testbed" in path.with_suffix(".svg").read_text()
     assert users_own.exists()
+
+
+def by_processes(path, rates, cores=4):
+    made = MadeUp(path, facts={"card": {"cores": cores}})
+    for processes, rate in rates.items():
+        for size in (16, 64):
+            point = hashing(size) | {"processes": processes}
+            record = None if rate else {"outcome": "invalid", "reason": "wrong"}
+            made.add("speed", "card", point, record, throughput=around(size * rate))
+    made.add("vpn", "card", GCM, throughput=around(1e9))
+    return made
+
+
+def test_two_levels_of_one_run_get_the_statistics_of_two_runs(tmp_path):
+    run = by_processes(tmp_path / "run", {1: 100, 2: 190, 4: 300}).path
+    apart = [by_processes(tmp_path / str(rate), {1: rate}).path for rate in (100, 190)]
+    expected = compare(apart).changes[0]
+    comparison = compare([run], levels="processes=1,2,all")
+    assert [each.ratio for each in comparison.changes] == pytest.approx([1.9, 1.9, 3, 3])
+    change = comparison.changes[0]
+    assert (change.low, change.high, change.verdict) == (expected.low, expected.high, "better")
+    assert (change.run, change.baseline) == ("run processes=2", "run processes=1")
+    assert "processes" not in change.point
+    assert warnings(comparison) == ""
+
+
+def test_each_of_two_runs_gives_one_level(tmp_path):
+    runs = [by_processes(tmp_path / str(it), {1: it, 2: 2 * it}).path for it in (100, 400)]
+    changes = compare(runs, levels="processes=2,1").changes
+    assert [each.ratio for each in changes] == pytest.approx([2, 2])
+
+
+def test_a_point_that_fails_at_the_second_level_is_lost(tmp_path):
+    made = by_processes(tmp_path, {1: 100, 4: 0})
+    made.add("speed", "card", hashing(16) | {"processes": 2}, throughput=around(3000))
+    assert compare([made.path], levels="processes=1,2").regressions == []
+    failed = {"outcome": "invalid", "reason": "wrong"}
+    made.add("speed", "card", hashing(64) | {"processes": 2}, failed, throughput=around(1))
+    (lost,) = compare([made.path], levels="processes=1,2").regressions
+    assert (lost.verdict, lost.levels["size"]) == ("lost", 64)
+
+
+@pytest.mark.parametrize(
+    ("levels", "runs", "said"),
+    [
+        ("processes=1", 1, "two different levels"),
+        ("proceses=1,2", 1, "Did you mean 'processes'"),
+        ("processes=1,3", 1, "no valid result at processes=3. It has 1, 2"),
+        ("processes=1,2", 3, "one for each level"),
+        ("processes=1,all", 1, "no valid points that differ in processes alone"),
+    ],
+)
+def test_levels_that_cannot_be_compared_are_refused(tmp_path, levels, runs, said):
+    run = by_processes(tmp_path, {1: 100, 2: 190}, cores=1).path
+    with pytest.raises(UserError, match=said):
+        compare([run] * runs, levels=levels)
+
+
+def test_each_level_is_a_series_of_the_figure(tmp_path):
+    run = by_processes(tmp_path / "run", {1: 100, 2: 190, 4: 300}).path
+    assert call(tmp_path, run, "--levels", "processes=1,2").exit_code == 0
+    drawn = pd.read_csv(tmp_path / "out" / "figures" / "compare-speed-throughput.csv")
+    assert drawn.groupby("device")["mean"].max().to_dict() == {
+        "run processes=1: card": pytest.approx(6400),
+        "run processes=2: card": pytest.approx(12160),
+    }

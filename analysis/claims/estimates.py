@@ -58,6 +58,10 @@ def _fits(result: Result, side: Selection) -> bool:
                 return False
         elif level not in (choice if isinstance(choice, list) else [choice]):
             return False
+    # A claim that is silent on how the work is shared is about a device that works alone.
+    sharing = result.description.sharing
+    if sharing in result.levels and sharing not in side:
+        return False
     # A claim that is silent on a factor with a usual level is about that level.
     return all(
         result.levels.get(name, usual) == usual

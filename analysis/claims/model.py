@@ -3,7 +3,7 @@
 import difflib
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,10 +14,10 @@ from experiments import registry
 from experiments.registry import describe, descriptions
 from store import paths, yamlfile
 from store.errors import unknown
+from store.placements import PLACEMENTS
 from store.yamlfile import KeyPath, Model, refuse
 
 ROOT = Path(__file__).resolve().parents[2]
-PLACEMENTS = ("host", "nic", "split")
 
 Level = str | int | float
 
@@ -189,22 +189,25 @@ def _read(path: Path, skip_absent: bool) -> dict[str, Any]:
         if not isinstance(claim, dict):
             continue
         own = {key: value for key, value in claim.items() if key in Claim.model_fields}
-        claims[index] = own | {"parts": _parts(claim)}
+        claims[index] = own | {"parts": written_out(claim, "parts", Claim.model_fields)}
         for part in claims[index]["parts"]:
             experiment = str(part.get("experiment"))
             if experiment in descriptions():
-                _type_levels(part, experiment)
+                type_levels(part, experiment)
             elif part.get("experiment") and (not skip_absent or _is_misspelt(experiment, path)):
                 refuse(part, ["experiment"], unknown("experiment", experiment, descriptions()))
     return document
 
 
-def _parts(claim: dict[str, Any]) -> list[dict[str, Any]]:
-    """Return a claim's parts. What stands beside the statement applies to each; `where` is merged."""
-    shared = {key: value for key, value in claim.items() if key not in Claim.model_fields}
-    parts = claim.get("parts") or [{}]
+def written_out(entry: dict[str, Any], key: str, own_keys: Collection[str]) -> list[dict[str, Any]]:
+    """Return the items under an entry's `key`, each with the entry's keys but for its `own_keys`.
+
+    An item's keys win, and `where` is merged. An entry without `key` is its own single item.
+    """
+    shared = {name: value for name, value in entry.items() if name not in own_keys}
+    parts = entry.get(key) or [{}]
     if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
-        refuse(claim, ["parts"], "parts must be a list of mappings")
+        refuse(entry, [key], f"{key} must be a list of mappings")
     for holder in (shared, *parts):
         if not isinstance(holder.get("where") or {}, dict):
             refuse(holder, ["where"], "where: expected `key: value` pairs here")
@@ -221,7 +224,7 @@ def _is_misspelt(experiment: str, claim_file: Path) -> bool:
     return not workload and bool(difflib.get_close_matches(experiment, descriptions(), 1, 0.7))
 
 
-def _type_levels(part: dict[str, Any], experiment: str) -> None:
+def type_levels(part: dict[str, Any], experiment: str) -> None:
     """Give the levels in a part's selections the types that the experiment's factors have."""
     description = describe(experiment)
     texts = dict.fromkeys(["placement", "metric", *description.labels], str)

@@ -94,7 +94,9 @@ def judge(
     verdicts = []
     for device in sorted(run.devices("nic")) or [SERVER]:
         for study, claim in claims:
-            parts = [_judge(part, results.get(part.experiment, ()), device) for part in claim.parts]
+            parts = [
+                judge_part(part, results.get(part.experiment, ()), device) for part in claim.parts
+            ]
             used = [result for part in parts for result in part.results]
             flags = checks(index.on(*used))
             verdicts.append(
@@ -103,7 +105,8 @@ def judge(
     return verdicts
 
 
-def _judge(part: Part, results: Sequence[Result], nic: str) -> PartVerdict:
+def judge_part(part: Part, results: Sequence[Result], nic: str) -> PartVerdict:
+    """Judge one number of a claim on the results of the server and of one NIC."""
     if part.or_metric and all(result.metric != part.metric for result in results):
         part = part.model_copy(update={"metric": part.or_metric})
     cases = estimates.cases(part, results, nic)

@@ -1,4 +1,4 @@
-# 64, 384 and 1504 bytes are the sizes at which Marvell publishes its figures.
+# Marvell publishes its figures for AES-256 at 64, 384 and 1504 bytes, in bursts of 32.
 paper:
   repetitions: 10
   duration_s: 3
@@ -6,6 +6,7 @@ paper:
     - algorithm: [aes-128-gcm, aes-256-gcm, aes-128-cbc, hmac-sha256]
       size: [64, 384, 1504, 8k]
       burst: [1, 32]
+    - {algorithm: aes-256-cbc, size: [64, 384, 1504], burst: 32}
 
 adaptive:
   like: paper

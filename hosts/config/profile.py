@@ -191,6 +191,9 @@ class Profile(Model):
     """Readiness checks, by name."""
     cryptodevs: dict[Name, Cryptodev] = {}
     """The DPDK drivers that `cryptodev` measures beside OpenSSL's."""
+    # They name experiments, which hosts know nothing of, so `analysis.claims.published` checks them.
+    published: tuple[Any, ...] = ()
+    """Rates that someone has published for the device, which its results are held against."""
 
 
 def known(beside: Path) -> dict[str, Path]:

@@ -10,7 +10,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from analysis import sizing, words
+from analysis import host_cores, sizing, words
 from analysis.caveats import CaveatIndex, checks
 from analysis.pairing import Pair, grouped
 from analysis.results import Result
@@ -21,6 +21,7 @@ from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNCLEAR, UNDECIDED, WIT
 from experiments.reading import CAPACITY
 from experiments.tools import grades
 from store.caveat import Caveat
+from store.limit import OFFERED_LOAD, ROUND_TRIP
 from store.records import DEFAULT_MARGIN
 
 #: The scope of a comparison: equal numbers of cores, or each side with all that it can use.
@@ -155,6 +156,18 @@ class Comparison:
         further = self.against_software.caveats if self.against_software else ()
         return checks([*self.caveats, *further])
 
+    @property
+    def is_whole_card(self) -> bool:
+        """Whether our side was tried with all that it can use."""
+        return _is_whole(self.pair.ours)
+
+    @functools.cached_property
+    def host_cores(self) -> Estimate:
+        """How many of the host's cores, in software, do the work of our side's best setting."""
+        if any(caveat.voids for caveat in self.obstacles):
+            return UNKNOWN
+        return host_cores.equal_to(self.result, self.pair.theirs).rounded()
+
     @functools.cached_property
     def cores_freed(self) -> Estimate:
         """The cores that the server needs for the NIC's load, less those that it keeps busy beside it."""
@@ -232,13 +245,32 @@ def _leaders_and_others(pair: Pair, test: BestOfTest) -> tuple[Sequence[Result],
 
 
 def _is_whole(settings: Sequence[Result]) -> bool:
-    """Return whether a side was tried with all of its device's cores."""
-    return any(result.cores >= (result.device_cores or math.inf) for result in settings)
+    """Return whether a side was tried with all of its device's cores, and with work for them."""
+    return any(
+        result.cores >= (result.device_cores or math.inf) and result.limit != ROUND_TRIP
+        for result in settings
+    )
 
 
 def _had_fewer_cores(settings: Sequence[Result], other: Result) -> bool:
     """Return whether a side had cores to spare, and yet was tried with fewer than `other` had."""
     return 0 < max(result.cores for result in settings) < other.cores and not _is_whole(settings)
+
+
+def held_back(settings: Sequence[Result]) -> Result | None:
+    """Return a setting that may be its side's best, had something else not limited it."""
+    best = settings[0]
+    could_be_best = [
+        each
+        for each in settings
+        if each is best or (best.sign > 0 and (each.cores > best.cores or each.in_hardware))
+    ]
+    return next((each for each in could_be_best if each.is_lower_bound), None)
+
+
+def _at_least(message: str, held: Result) -> Caveat:
+    remedy = held.load_limit.limit_evidence or "checks.csv names what gave out first."
+    return Caveat("at least", message, remedy=remedy)
 
 
 def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
@@ -256,8 +288,11 @@ def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
             )
             yield Caveat("masked", message, remedy="Measure it with `instructions: native` too.")
     if ours.is_lower_bound and theirs.is_lower_bound:
-        message = "Neither side was driven to its own limit."
-        yield Caveat("at least", message, remedy="checks.csv names what gave out first.")
+        if ours.limit == theirs.limit == OFFERED_LOAD and ours.metric != CAPACITY.metric:
+            message = "Both sides served all that they were offered, so either can do more."
+            yield Caveat("all-served", message, remedy="Offer more, or search for the capacity.")
+        else:
+            yield _at_least("Neither side was driven to its own limit.", theirs)
 
 
 def _why_leader_cannot_win(
@@ -272,9 +307,10 @@ def _why_leader_cannot_win(
             "offered load.",
             remedy="Offer a load that both sides carry.",
         )
-    if other.is_lower_bound:
-        message = f"{other.device_label} cannot lose: it was not driven to its own limit."
-        yield Caveat("at least", message, remedy="checks.csv names what gave out first.")
+    if held := held_back(others):
+        yield _at_least(
+            f"{other.device_label} cannot lose: it was not driven to its own limit.", held
+        )
     gains = test.ours if leaders is pair.ours else test.theirs
     for setting, gain in zip(others, gains, strict=True):
         # Without a verdict yet, only a caveat that no number of repetitions can overcome counts.
@@ -294,7 +330,7 @@ def _why_leader_cannot_win(
 
 def _is_equivalent(pair: Pair, test: BestOfTest, margin: float, index: CaveatIndex) -> bool:
     ours, theirs = pair.ours[0], pair.theirs[0]
-    if any(side.is_lower_bound or side.gains_by_dropping for side in (ours, theirs)):
+    if any(held_back(side) or side[0].gains_by_dropping for side in (pair.ours, pair.theirs)):
         return False
     # Equal results of unequal numbers of cores say nothing about the side that had some to spare.
     if _had_fewer_cores(pair.ours, theirs) or _had_fewer_cores(pair.theirs, ours):

@@ -1,9 +1,11 @@
-"""How many of the host's cores a whole card equals.
+"""How many of the host's cores do the work of a card.
 
-It is the card's best mean, over its cores, instructions, accelerators and jobs, divided by the mean
-of one software process on the host with its crypto instructions. For RSA that is the signing rate.
+`equal_to` gives that for any comparison of rates. `count` gives the SmartTLS study's form of it, for
+experiments along the number of cores: the card's best mean, over its cores, instructions, accelerators
+and jobs, divided by that of one software process on the host. For RSA that is the signing rate.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -11,12 +13,16 @@ from typing import TYPE_CHECKING
 from analysis import pairing, results
 from analysis.results import SERVER, SOFTWARE, Result
 from analysis.statistics import intervals
-from analysis.statistics.intervals import Estimate
-from experiments.reading import CoreCount
+from analysis.statistics.intervals import UNKNOWN, Estimate
+from experiments.reading import CAPACITY, CoreCount
 from experiments.registry import describe
+from store.limit import ROUND_TRIP
 
 if TYPE_CHECKING:
     from analysis.run import Run
+
+#: The kernel's clock is too coarse to scale up a lighter load.
+_MIN_MEASURED_CORES = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,52 @@ class HostCores:
     @property
     def trials(self) -> list[str]:
         return [trial for result in (self.best, self.core) if result for trial in result.trials]
+
+
+def equal_to(card: Result, host_settings: Sequence[Result]) -> Estimate:
+    """Return the host cores that would reach a card's rate, given the host's results for that work.
+
+    The yardstick is the host's fastest software setting that the card matches, or else its slowest.
+    The cores that it kept busy are scaled by the ratio of the rates. So a card that beats the whole
+    host equals more cores than the host has, however poorly those scale.
+    """
+    # In the hand-over, the rate is that of both devices together.
+    if card.sign < 0 or card.placement == "handover" or not (rate := _rate(card)):
+        return UNKNOWN
+    yardsticks = {
+        own: cores
+        for host in host_settings
+        if not host.in_hardware and (own := _rate(host)) and (cores := _cores_at_work(host))
+    }
+    if not yardsticks:
+        return UNKNOWN
+    # Of settings with equally many cores, an operator would choose the fastest.
+    by_cores = pairing.grouped(yardsticks, lambda each: each.cores)
+    slowest, *faster = sorted(
+        (max(alike, key=lambda each: each.mean) for alike in by_cores.values()),
+        key=lambda each: each.mean,
+    )
+    yardstick = [slowest, *(each for each in faster if each.mean <= rate.mean)][-1]
+    ratio, cores = intervals.ratio(rate.sample, yardstick.sample), yardsticks[yardstick]
+    return Estimate(ratio.value * cores, ratio.low * cores, ratio.high * cores)
+
+
+def _rate(result: Result) -> Result | None:
+    """Return the result if it is a rate, or the rate behind a share of an offered load."""
+    if result.metric == "throughput_ratio":
+        return result.load
+    is_rate = result.unit.endswith("/s") or result.metric == CAPACITY.metric
+    return result if is_rate and result.mean > 0 else None
+
+
+def _cores_at_work(host: Result) -> float:
+    """Return how many cores a result of the host kept busy, or 0 if that is unknown."""
+    if (busy := host.mean_of("cpu_load_server", 0)) >= _MIN_MEASURED_CORES:
+        return busy
+    if "cpu_load_server" in host.same_point or host.is_lower_bound or host.limit == ROUND_TRIP:
+        return 0
+    cores = min(host.cores, host.device_cores or math.inf)
+    return cores if math.isfinite(cores) else 0
 
 
 def count(run: "Run") -> Iterator[HostCores]:

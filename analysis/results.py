@@ -11,8 +11,9 @@ import numpy as np
 
 from analysis.statistics import intervals
 from analysis.statistics.intervals import CONFIDENCE, Estimate, Sample
-from experiments.reading import CAPACITY, Description, Goal
+from experiments.reading import CAPACITY, WORKERS, Description, Goal
 from experiments.registry import describe
+from store.limit import OFFERED_LOAD, UNKNOWN, Limit
 from store.placements import host_of_workers
 from store.records import Level
 
@@ -28,11 +29,10 @@ SOFTWARE = "none"
 SERVER = "server"
 #: The `variant` under which the server is measured a second time.
 CONTROL = "control"
-#: The settings that count workers, each of which can keep one core busy.
-WORKERS = ("workers", "processes", "threads", "tunnels")
 #: A device that served less than this share of the offered load fell short of it.
 MIN_SERVED = 0.98
 _NO_TRIALS = Sample(0, math.nan)
+_NO_LIMIT = Limit("")
 
 #: Factors with their levels, in a form that can be a dictionary's key.
 Levels = tuple[tuple[str, Level], ...]
@@ -76,6 +76,8 @@ class Result:
     device_label: str = ""
     #: How many cores the host of its workers has, or 0 if that is unknown.
     device_cores: int = 0
+    #: What limited it, if it is a rate.
+    bottleneck: Limit = _NO_LIMIT
 
     # What was measured.
 
@@ -146,8 +148,25 @@ class Result:
 
     @property
     def is_lower_bound(self) -> bool:
-        """Whether something other than the device ended one of its searches."""
-        return self.mean_of("capacity_at_least", 0.0) > 0
+        """Whether something other than the device held it back, so that the device can do better."""
+        return self.mean_of("capacity_at_least", 0.0) > 0 or self.load_limit.at_least
+
+    @functools.cached_property
+    def load_limit(self) -> Limit:
+        """What limited this rate or, for a latency, the load under which it was measured."""
+        if self.bottleneck.limit or not self.load or not (self.goal and self.goal.under_load):
+            return self.bottleneck
+        found = self.load.bottleneck
+        # Under a light load, a latency is the device's own. Only a closed loop ties it to the rate.
+        is_light = found.limit == OFFERED_LOAD or (
+            found.limit == UNKNOWN and "connections" not in self.levels
+        )
+        return found._replace(at_least=False) if is_light else found
+
+    @property
+    def limit(self) -> str:
+        """The name of `load_limit`, or "" if it is measured under no load."""
+        return self.load_limit.limit
 
     # Where and how it was measured.
 
@@ -286,8 +305,8 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
 
     results = []
     points: dict[tuple[Any, ...], dict[str, Result]] = defaultdict(dict)
-    statistics = tuples(summary, ["n", "mean", "sd", "average", "proof"])
-    for key, (n, mean, sd, average, proof) in zip(
+    statistics = tuples(summary, ["n", "mean", "sd", "average", "proof", *Limit._fields])
+    for key, (n, mean, sd, average, proof, *limit) in zip(
         tuples(summary, key_columns), statistics, strict=True
     ):
         *point, metric, unit = key
@@ -316,6 +335,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
             retired=cells["device"] in retired,
             device_label=label(cells["device"]),
             device_cores=facts.get(workers_host, {}).get("cores") or 0,
+            bottleneck=Limit(limit[0] or "", limit[1] or "", bool(limit[2])),
         )
         points[tuple(point)][metric] = result
         results.append(result)

@@ -15,6 +15,7 @@ from experiments.reading import Description
 from experiments.registry import describe, descriptions
 from store.folder import RunFolder
 from store.ledger import Ledger
+from store.limit import Limit
 from store.records import DEFAULT_MARGIN, Launch, Manifest
 
 __all__ = ["Description", "Manifest", "Run", "describe"]
@@ -134,8 +135,11 @@ class Run:
         finish = self.folder.finish(launch) if launch else None
         points = tuple(f"{experiment}/{point}-" for point in (finish.capped if finish else ()))
         capped = [trial for trial in tables.trials["trial"] if trial.startswith(points)]
+        diagnosed = tables.trials[tables.trials["limit_evidence"] != ""]
+        cells = zip(*(diagnosed[name].tolist() for name in Limit._fields), strict=True)
+        limits = dict(zip(diagnosed["trial"], map(Limit._make, cells), strict=True))
         summary = summarise(
-            tables.tidy, tidy.keys(experiment), capped, describe(experiment).harmonic
+            tables.tidy, tidy.keys(experiment), capped, describe(experiment).harmonic, limits
         )
         summary = csvfile.typed(summary, tidy.types(experiment))
         return {"": tables.tidy, "-summary": summary, "-trials": tables.trials}

@@ -24,6 +24,9 @@ Row = dict[str, Any]
 _TESTING = (
     "equivalent margin withheld method blocks p_value more_blocks settle_s settle proof retired"
 )
+_LIMITS = (
+    "host_cores host_cores_low host_cores_high nic_limit host_limit nic_at_least host_at_least"
+)
 #: Each table's columns, in order. docs/run-folder.md explains them.
 COLUMNS = {
     "answer": "subject advice sentence emulated",
@@ -32,12 +35,13 @@ COLUMNS = {
         nic_setting host_setting nic_tried host_tried flip flip_low flip_high accelerator metric unit
         nic_mean host_mean nic_n host_n cores_freed cores_freed_low cores_freed_high
         nic_cost nic_cost_low nic_cost_high host_cost host_cost_low host_cost_high
-        {_TESTING} flags note emulated""",
+        {_TESTING} flags note emulated {_LIMITS}""",
     "advice": f"""
         device experiment workload goal advice ratio low high axis level flip flip_low flip_high
         accelerator accelerator_effect accelerator_ratio accelerator_low accelerator_high
         cores_freed cores_freed_low cores_freed_high placement label metric unit
-        nic_mean host_mean nic_n host_n flags note emulated {_TESTING} best_advice scope""",
+        nic_mean host_mean nic_n host_n flags note emulated {_TESTING} best_advice scope
+        {_LIMITS}""",
     "unjudged": "device experiment workload goal lacking reason axis level placement label emulated",
     "checks": """
         check experiment device point message trials kind placement metric emulated trial_count
@@ -53,7 +57,7 @@ COLUMNS = {
         launches unused_trials emulated""",
 }
 _COLUMNS_BY_TYPE = {
-    bool: "emulated equivalent retired",
+    bool: "emulated equivalent retired nic_at_least host_at_least",
     int: """
         nic_tried host_tried nic_n host_n blocks trial_count advice_rows could_change comparisons
         false_alarms intervals missed launches unused_trials""",
@@ -62,7 +66,7 @@ _COLUMNS_BY_TYPE = {
         nic_mean host_mean cores_freed cores_freed_low cores_freed_high nic_cost nic_cost_low
         nic_cost_high host_cost host_cost_low host_cost_high margin p_value more_blocks settle_s
         published measured largest_gap detectable detectable_worst measuring_s wall_s in_trials_s
-        between_trials_s parallel measuring_share""",
+        between_trials_s parallel measuring_share host_cores host_cores_low host_cores_high""",
 }
 #: Where a table uses a column's name for a count.
 _COUNTS = {("control", "equivalent"), ("timing", "trials")}
@@ -136,6 +140,11 @@ def _comparison(assessment: Assessment, comparison: Comparison, best_verdict: st
         **_point(comparison.point),
         **_estimate(comparison.ratio, "ratio", ""),
         **_estimate(comparison.cores_freed, "cores_freed", "cores_freed_"),
+        **_estimate(comparison.host_cores, "host_cores", "host_cores_"),
+        "nic_limit": result.limit,
+        "host_limit": reference.limit,
+        "nic_at_least": result.is_lower_bound,
+        "host_at_least": reference.is_lower_bound,
         "goal": result.goal_name,
         "label": comparison.label,
         "advice": comparison.verdict,

@@ -18,7 +18,7 @@ from experiments.tools.handshakes import read as handshakes_read
 from experiments.tools.handshakes import run as handshakes
 from experiments.tools.openssl.tls import Tls
 from experiments.trial import Site, Trial
-from hosts import cpu
+from hosts import counters
 from hosts.config import inventory
 from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
@@ -41,7 +41,7 @@ def run(testbed: Testbed, key: str, loads: dict[str, int]) -> tuple[float, list[
         freeradius.serve(radius_trial, login, threaded=False) as port,
         ThreadPoolExecutor() as pool,
     ):
-        before = cpu.sample(tls_trial.device, shared_kernel=True)
+        before_s = counters.read(tls_trial.device, all_processes=True).process_time_s
         started = []
         if rate := loads.get("handshake"):
             started.append(
@@ -54,7 +54,7 @@ def run(testbed: Testbed, key: str, loads: dict[str, int]) -> tuple[float, list[
             started.append(pool.submit(freeradius.measure, radius_trial, port, login, load))
         for each in started:
             each.result()
-        busy_s = cpu.sample(tls_trial.device, shared_kernel=True).busy_s - before.busy_s
+        busy_s = counters.read(tls_trial.device, all_processes=True).process_time_s - before_s
     percentiles = [
         row.value
         for name, trial, read in (

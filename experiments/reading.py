@@ -6,9 +6,13 @@ from typing import Literal, Protocol, TypeVar
 
 from parsers import Value
 from store.caveat import Caveat
+from store.limit import UNKNOWN_LIMIT, Limit
 from store.records import Level, Record, Row, Status
 
 CheckT = TypeVar("CheckT")
+
+#: The settings that count workers, each of which can keep one core busy.
+WORKERS = ("workers", "processes", "threads", "tunnels")
 
 
 @dataclass(frozen=True)
@@ -224,7 +228,10 @@ class Judged:
     rows: tuple[Row, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)
     gaps: tuple[Gap, ...] = ()
+    #: What gave out before the device did, if the reader or the hosts' counters show that.
     limit: str = ""
+    #: What limited its rate, by the hosts' counters.
+    bottleneck: Limit = UNKNOWN_LIMIT
 
 
 def read_search(record: Record) -> Reading:

@@ -11,11 +11,13 @@ from experiments import discovery
 from experiments.discovery import Registration
 from experiments.reading import Description, Judged, Reading, read_search
 from experiments.tools.energy import read as energy
+from experiments.tools.limits import read as limits
 from experiments.workload.rules import store_rules, stored_rules
 from parsers import ParseError
 from store import upgrade
 from store.errors import UserError, unknown
 from store.folder import RunFolder
+from store.limit import CLIENT, LINK
 from store.records import Record, Row, digest
 
 if TYPE_CHECKING:
@@ -187,9 +189,13 @@ def evaluate(record: Record) -> Judged:
     labels.update(reading.labels)
     metered, unmetered = energy.read(record)
     rows = reading.marked_rows + _cpu_rows(record) + metered
+    bottleneck = limits.read(record, reading)
+    gave_out = reading.limit
+    if bottleneck.limit in (CLIENT, LINK):
+        gave_out = gave_out or f"the {bottleneck.limit}"
     if problems := _problems(reading):
-        return Judged("invalid", "; ".join(problems), rows, labels, limit=reading.limit)
-    return Judged("ok", "", rows, labels, reading.gaps + unmetered, reading.limit)
+        return Judged("invalid", "; ".join(problems), rows, labels, (), gave_out, bottleneck)
+    return Judged("ok", "", rows, labels, reading.gaps + unmetered, gave_out, bottleneck)
 
 
 def _problems(reading: Reading) -> list[str]:

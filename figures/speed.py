@@ -1,6 +1,7 @@
 """Figures 2 and 3, and the primitives that the original paper had no room for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from analysis.algorithms import ALGORITHMS, OPERATIONS
 from analysis.run import Run
@@ -16,6 +17,15 @@ _COUNTED = {"sign": "Signatures", "verify": "Verifications", "derive": "Key exch
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
+    """Yield the plots of one core. Points with more processes or with jobs are drawn apart."""
+    fewest = min(tried_levels(run, "speed", "processes"), default=None)
+    one_core = {"async_jobs": None, "processes": fewest}
+    for plot in _plots(run):
+        panels = [replace(panel, where={**panel.where, **one_core}) for panel in plot.panels]
+        yield replace(plot, panels=panels)
+
+
+def _plots(run: Run) -> Iterator[Plot]:
     yield _by_size("fig2a-aes-256-gcm", "aes-256-gcm", "encrypt", "Figure 2a")
     yield _by_size("fig2b-sha256", "sha256", "hash", "Figure 2b")
     yield _by_size("fig2c-sha512", "sha512", "hash", "Figure 2c")

@@ -60,8 +60,8 @@ def gather(host: Host, programs: Sequence[Program]) -> dict[str, Any]:
     paths = host.find(*programs)
     versioned = [program for program in programs if program.name in paths and program.version]
     scripts = dict(_SYSTEM_SCRIPTS)
-    if spec.entry.cpus:
-        scripts["cores"] = f"taskset -c {spec.entry.cpus} nproc || {scripts['cores']}"
+    if host.cpus:
+        scripts["cores"] = f"taskset -c {host.cpus} nproc || {scripts['cores']}"
     for name, script in spec.profile.facts.items():
         scripts[f"extra {name}"] = script
     for program in versioned:
@@ -85,6 +85,7 @@ def gather(host: Host, programs: Sequence[Program]) -> dict[str, Any]:
         "profile": spec.entry.profile,
         "environment": spec.environment,
         "cpus": spec.entry.cpus,
+        **({"lab_cpus": host.lab_cpus} if host.lab_cpus else {}),
         "programs": paths,
         "versions": {
             program.name: _parse_version(output[f"version {program.name}"]) for program in versioned

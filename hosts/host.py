@@ -55,6 +55,12 @@ class Host:
         # Root runs the programs that the user's PATH finds, since those are the ones in the facts.
         self._program_paths: dict[str, str] = sudo_from._program_paths if sudo_from else {}
         self._slowdown: float | None = sudo_from._slowdown if sudo_from else None
+        #: The CPUs that the lab has set aside for it, if the inventory gives none.
+        self.lab_cpus: str | None = None
+        self._user = sudo_from or self
+        #: The process ids of the shells that we have opened, and of the daemons that run, by handle.
+        self.shell_ids: set[int] = sudo_from.shell_ids if sudo_from else set()
+        self._daemon_ids: dict[str, int] = sudo_from._daemon_ids if sudo_from else {}
         self._idle_shells: list[Shell] = []
         self._lease: Lease | None = None
         self._root: Host | None = None
@@ -69,6 +75,16 @@ class Host:
         """False for good once the connection has dropped, or a lease has lapsed."""
         leases = (self._lease, self._root._lease if self._root else None)
         return bool(self._connection.is_connected) and all(lease.held for lease in leases if lease)
+
+    @property
+    def cpus(self) -> str | None:
+        """The CPUs to which measured programs are pinned, if they are."""
+        return self.spec.entry.cpus or self._user.lab_cpus
+
+    @property
+    def daemon_ids(self) -> set[int]:
+        """The process ids of the commands that run in the background."""
+        return set(self._daemon_ids.values())
 
     @property
     def slowdown(self) -> float:
@@ -166,13 +182,15 @@ class Host:
         log = shlex.quote(log)
         # The substitution ends when the process closes descriptor 3, after writing its handle.
         group = self._in_new_group(f"exec 3>&-\n{command}", handle)
-        script = f"true >{log} && : $(exec {group} 3>&1 >{log} 2>&1 &) && [ -s {handle} ]"
+        script = f"true >{log} && : $(exec {group} 3>&1 >{log} 2>&1 &)"
+        script += f" && read -r nb_pid _ <{handle} && echo $nb_pid"
         step = self._execute(script, self.time_limit(TIMEOUT_S), f"{_abridge(command)} to start")
-        require_success(step, command)
+        self._daemon_ids[handle] = int(require_success(step, command).stdout)
         return handle
 
     def stop(self, handle: str) -> None:
         """End a process group, with TERM and then KILL."""
+        self._daemon_ids.pop(handle, None)
         self._execute(f"nb_stop {handle}", self.time_limit(TIMEOUT_S), "a process to stop")
 
     def new_handle(self) -> str:
@@ -239,8 +257,8 @@ class Host:
         words = []
         if variables := self.spec.environment | dict(environment or {}):
             words += ["env", *(f"{name}={value}" for name, value in variables.items())]
-        if self.spec.entry.cpus:
-            words += ["taskset", "-c", self.spec.entry.cpus]
+        if self.cpus:
+            words += ["taskset", "-c", self.cpus]
         return shlex.join([*words, path, *map(str, arguments)])
 
     def lease(self) -> Lease:
@@ -314,7 +332,8 @@ class Host:
             shell = Shell(self.name, self._connection, password)
             if self._slowdown is None:
                 self._slowdown = _measure_slowdown(shell)
-            shell.run(f"nb_slowdown={round(self._slowdown)}", self.time_limit(TIMEOUT_S))
+            script = f"nb_slowdown={round(self._slowdown)}; echo $$"
+            self.shell_ids.add(int(shell.run(script, self.time_limit(TIMEOUT_S)).stdout))
             return shell
 
     def _execute(self, script: str, limit_s: float, what: str, shell: Shell | None = None) -> Step:

@@ -13,6 +13,7 @@ import tenacity
 from hosts.config.inventory import Inventory
 from hosts.errors import HostError, Refused, Unreachable
 from hosts.host import Host
+from hosts.lab import cpus
 from hosts.lab.lab import Lab
 from hosts.lab.topology import is_guest
 from hosts.ssh.connection import CONNECT_TIMEOUT_S, Connection
@@ -54,6 +55,7 @@ class Testbed:
         self._boot_ids: dict[str, str] = {}
         #: For each host that could not be reached, when that was and why.
         self._given_up: dict[str, tuple[float, Unreachable]] = {}
+        self._lab_cpus: dict[str, str] = {}
         self._locks = {name: threading.Lock() for name in inventory.hosts}
         self._stack = ExitStack()
 
@@ -97,6 +99,12 @@ class Testbed:
         host = self._hosts.get(name)
         return host if host and host.connected else None
 
+    def separate_cpus(self, wanted: bool) -> None:
+        """On the lab, give the clients and the devices CPUs of their own from now on, or stop that."""
+        self._lab_cpus = cpus.share_out(self.inventory) if wanted else {}
+        for name, host in self._hosts.items():
+            host.lab_cpus = self._lab_cpus.get(name)
+
     def machine(self, name: str) -> str:
         """Return an id that is equal for hosts that share their CPUs: on one kernel, or in a lab."""
         return "lab" if self.inventory.file.lab else self._boot_ids.get(name, "")
@@ -139,6 +147,7 @@ class Testbed:
             self._holder.for_connection(name),
             functools.partial(self._prompter.sudo_password, name),
         )
+        host.lab_cpus = self._lab_cpus.get(name)
         try:
             self._boot_ids[name] = host.ask("cat /proc/sys/kernel/random/boot_id").strip()
         except BaseException:

@@ -41,7 +41,9 @@ class Conditions:
 
 def identity(facts: Facts) -> dict[str, Any]:
     """Return those of a host's facts that say which device it is."""
-    return {name: facts[name] for name in _IDENTITY if name in facts}
+    # The lab gives a host fewer cores in some experiments than in others.
+    varying = ("cores",) if "lab_cpus" in facts else ()
+    return {name: facts[name] for name in _IDENTITY if name in facts and name not in varying}
 
 
 def facts_differ(one: Facts, other: Facts) -> bool:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from store import upgrade
-from store.conditions import DEFINITION, Conditions, facts_differ
+from store.conditions import DEFINITION, Conditions, facts_differ, identity
 from store.folder import RunFolder
 from store.records import Launch, Record, RecordName, TrialCount
 
@@ -215,8 +215,8 @@ class Ledger:
         """Return whether a host of the inventory has become another device since the launch."""
         devices = self._folder.manifest().devices
         return any(
-            facts_differ(identity, devices[host].identity)
-            for host, identity in launch.config.get("devices", {}).items()
+            facts_differ(then, devices[host].identity)
+            for host, then in launch.config.get("devices", {}).items()
             if host in devices and not devices[host].retired
         )
 
@@ -228,12 +228,15 @@ class Ledger:
 
         @functools.cache
         def changed(host: str, then: str, now: str) -> bool:
-            identity = devices[host].identity if host in devices else {}
-            return facts_differ(facts(then), facts(now)) or facts_differ(facts(then), identity)
+            last_seen = devices[host].identity if host in devices else {}
+            replaced = facts_differ(identity(facts(then)), last_seen)
+            return replaced or facts_differ(facts(then), facts(now))
 
         for record in measured:
             now = latest[record.placement, record.device]
-            if any(changed(host, then, now.get(host, then)) for host, then in record.facts.items()):
+            if record.facts.keys() != now.keys() or any(
+                changed(host, then, now[host]) for host, then in record.facts.items()
+            ):
                 yield record.trial
 
 

@@ -23,7 +23,11 @@ def shared():
 
 @pytest.fixture(autouse=True, scope="session")
 def own_lab():
-    """Tests judge no speed, so their labs need not wait for others on this machine."""
+    """Tests judge no speed, so their labs need not wait for others on this machine.
+
+    Their hosts share all CPUs, as two labs that pinned theirs would crowd the same ones.
+    """
+    os.environ["NICBENCH_LAB_CPUS"] = "shared"
     os.environ["NICBENCH_LAB_NAME"] = f"test-{os.getpid()}"
 
 

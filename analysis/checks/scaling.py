@@ -6,9 +6,11 @@ from collections.abc import Hashable, Iterator, Sequence
 
 from analysis.caveats import TOO_POOR, at_point
 from analysis.checks.crosschecks import BUSY, Facts, client_limit, slowest_link
-from analysis.results import MIN_SERVED, WORKERS, Result
+from analysis.results import MIN_SERVED, Result
 from analysis.words import brief, counted
+from experiments.reading import WORKERS
 from store.caveat import Caveat
+from store.limit import OF_THE_DEVICE, UNKNOWN
 
 #: Each doubling of the workers, up to the number of cores, must bring this factor.
 MIN_GAIN = 1.2
@@ -56,6 +58,9 @@ def _should_scale(result: Result) -> bool:
 
 def _likely_limit(result: Result, fewest_workers: int, facts: Facts) -> tuple[str, bool]:
     """Return the limit in words, and whether it is the device's own, so that the result stands."""
+    if result.limit not in ("", UNKNOWN):
+        return result.load_limit.limit_evidence, result.limit in OF_THE_DEVICE
+    # A record without counters leaves only its metrics to go by.
     means = {name: each.mean for name, each in result.same_point.items()}
     cores = facts.get(result.device, {}).get("cores") or 0
     busy = means.get("cpu_load_server" if result.placement == "host" else "cpu_load_nic", 0)

@@ -165,5 +165,6 @@ def _shared_columns(record: Record, evaluation: Judged) -> dict[str, Any]:
         "status": evaluation.status,
         "reason": evaluation.reason,
         **evaluation.labels,
+        **evaluation.bottleneck._asdict(),
         "source": f"{record.source.file}:{record.source.line}" if record.source else "",
     }

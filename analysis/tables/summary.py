@@ -1,12 +1,15 @@
 """Summarises a tidy table: the mean of each point and metric, with its 95% interval."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
 from experiments.tools import grades
+from experiments.tools.limits import read as limit_rules
+from store.limit import UNKNOWN_LIMIT, Limit, agreed
 
 
 def summarise(
@@ -14,6 +17,7 @@ def summarise(
     keys: list[str],
     capped: Collection[str] = (),
     harmonic: Collection[str] = (),
+    limits: Mapping[str, Limit] | None = None,
 ) -> pd.DataFrame:
     """Return a row for each point and metric, over the valid trials. `keys` name a point.
 
@@ -22,7 +26,7 @@ def summarise(
 
     `capped` names the trials of points at which adaptive effort stopped short of its precision.
     `harmonic` names the metrics that are rates of a fixed amount of work, whose mean is the work
-    over the mean time.
+    over the mean time. `limits` has the limit of each trial that has evidence of one.
     """
     valid = tidy[tidy["status"] == "ok"]
     has_time = valid["metric"].isin(harmonic) & (valid["value"] > 0)
@@ -52,4 +56,14 @@ def summarise(
     table["emulated"] = groups["emulated"].any()
     has_proof = (valid["proof"] != "").any()
     table["proof"] = groups["proof"].agg(grades.weakest) if has_proof else ""
-    return table.reset_index()
+    points: pd.DataFrame = table.reset_index()
+    is_rate = [*map(limit_rules.is_rate, points["metric"], points["unit"])]
+    found = [UNKNOWN_LIMIT if rate else Limit("") for rate in is_rate]
+    by_row: dict[int, list[Limit]] = defaultdict(list)
+    if limits:
+        for row, trial in zip(groups.ngroup().tolist(), valid["trial"].tolist(), strict=True):
+            if is_rate[row]:
+                by_row[row].append(limits.get(trial, UNKNOWN_LIMIT))
+    for row, own in by_row.items():
+        found[row] = agreed(own)
+    return points.join(pd.DataFrame(found, columns=list(Limit._fields)))

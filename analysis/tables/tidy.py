@@ -12,20 +12,25 @@ from analysis.tables.readings import Cache, Readings
 from experiments.registry import describe
 from store.folder import RunFolder
 from store.ledger import Ledger
+from store.limit import Limit
 
 #: The columns of each type, in any of an experiment's tables, beside those that name a point.
 _COLUMNS_BY_TYPE = {
-    str: ["metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"],
+    str: [
+        *("metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"),
+        *("limit", "limit_evidence"),
+    ],
     int: ["repetition", "n", "attempt", "series", "launch"],
     float: [
         *("value", "mean", "median", "sd", "low", "high", "p95", "p99"),
         *("started", "ended", "measuring_s"),
     ],
-    bool: ["emulated", "capped"],
+    bool: ["emulated", "capped", "at_least"],
 }
 _TRIAL_COLUMNS = [
     *("trial", "experiment", "placement", "device", "point", "repetition", "attempt", "series"),
     *("launch", "standing", "status", "reason", "started", "ended", "measuring_s", "emulated"),
+    *Limit._fields,
 ]
 
 

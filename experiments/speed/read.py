@@ -1,6 +1,6 @@
 """Describes the experiment on cryptographic primitives. OpenSSL's reader reads its records."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -10,8 +10,16 @@ from experiments.tools.openssl import read as openssl
 
 
 class Factors(openssl.SpeedFactors):
-    processes: Annotated[int, Field(ge=1, le=1024)] = factor(
-        "The rates of this many processes are added.", default=1, tunable=True
+    processes: Annotated[int, Field(ge=1, le=1024)] | Literal["all"] = factor(
+        "The rates of this many processes are added. `all` is one for each core.",
+        default=1,
+        tunable=True,
+    )
+    async_jobs: Annotated[int, Field(ge=1, le=4096)] | Literal["all"] | None = factor(
+        "For an accelerator: jobs in flight in each process. `all` is none, and each of the profile's.",
+        default=None,
+        tunable=True,
+        earlier=None,
     )
 
 

@@ -17,10 +17,11 @@ from typing import Self
 from hosts.config.inventory import Inventory
 from hosts.errors import InUse
 from hosts.lab import arm_card, files, topology
-from hosts.programs import ARM_LAB, LAB, Program
+from hosts.programs import ARM_LAB, LAB, TASKSET, Program
 from store.errors import UserError
 
 _SEARCH_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
+_TC = Program("tc", ("-V",), ("iproute2",), ("iproute-tc",))
 #: How many times to look for a host's sshd before giving up.
 _BOOT_POLLS = 6000
 #: The pause between two looks. An emulated card takes ten times as long to boot.
@@ -40,7 +41,9 @@ Run it as root (sudo ./run), or: sudo modprobe tun && sudo chmod 666 /dev/net/tu
 def programs(inventory: Inventory) -> list[Program]:
     """Return the programs that this machine needs to make the inventory's hosts."""
     has_guest = any(map(topology.is_guest, inventory.hosts.values()))
-    return [*LAB, *ARM_LAB] if has_guest else [*LAB]
+    needed = [*LAB, TASKSET, *ARM_LAB] if has_guest else [*LAB, TASKSET]
+    has_cap = any(host.entry.link_rate for host in inventory.hosts.values())
+    return [*needed, _TC] if has_cap else needed
 
 
 class Lab:

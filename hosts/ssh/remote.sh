@@ -69,6 +69,31 @@ nb_running() {
         case ${nb_line##*) } in [ZX]*) false ;; esac
 }
 
+# Prints the files named after $1, and then the counters of each process whose id is $1 or younger.
+# It starts one program, since that is the greater part of the cost on a slow host.
+nb_counters() {
+    nb_oldest=$1
+    shift
+    nb_files=$*
+    read -r _ _ _ _ nb_newest </proc/loadavg
+    # Once the ids have wrapped around, the youngest are the lowest.
+    [ "$nb_newest" -ge "$nb_oldest" ] && nb_newest=0
+    nb_line=
+    for nb_dir in /proc/[0-9]*; do
+        nb_pid=${nb_dir#/proc/}
+        [ "$nb_pid" -ge "$nb_oldest" ] || [ "$nb_pid" -le "$nb_newest" ] || continue
+        nb_files="$nb_files $nb_dir/stat $nb_dir/io"
+        nb_line="$nb_line
+threads $nb_pid"
+        for nb_file in "$nb_dir"/task/[0-9]*; do
+            nb_files="$nb_files $nb_file/schedstat" nb_line="$nb_line ${nb_file##*/}"
+        done
+    done
+    echo "$nb_line"
+    # shellcheck disable=SC2086
+    cat $nb_files 2>/dev/null
+}
+
 # Ends the process groups noted in these files: TERM, and KILL after 3 s on a fast host.
 nb_stop() {
     for nb_file; do nb_signal TERM "$nb_file" && nb_signal CONT "$nb_file"; done

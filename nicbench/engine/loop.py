@@ -10,8 +10,9 @@ from contextlib import ExitStack
 from dataclasses import asdict, replace
 
 from experiments.reading import Judged
-from experiments.registry import evaluate
-from experiments.trial import Invalid, Trial, Unsupported
+from experiments.registry import describe, evaluate
+from experiments.tools.limits import read as limits
+from experiments.trial import Invalid, Site, Trial, Unsupported
 from hosts.errors import HostError
 from hosts.testbed import Testbed
 from nicbench.engine import search
@@ -22,6 +23,7 @@ from nicbench.engine.sites import ExaminedSites
 from nicbench.engine.treatment import Treatment
 from store.errors import UserError
 from store.folder import RunFolder
+from store.limit import CLIENT
 from store.placements import IN_FRONT
 from store.records import Finish, Launch, Record, Status, TrialCount, format_levels
 from store.secrets import redact_generated, redact_generated_in_step
@@ -53,6 +55,8 @@ class Loop:
         self._blocked_as: dict[str, Status] = {}
         #: By point and repetition. After a host has changed, one comes round again in a launch.
         self._attempts: Counter[tuple[str, int]] = Counter()
+        #: The sites that have been found to be faster than the clients.
+        self._outrun: set[Site] = set()
         #: Set when one lane has raised an exception, which ends the others too.
         self._aborted = False
 
@@ -168,6 +172,7 @@ class Loop:
                 record = self._run_attempt(treatment, repetition, owner)
             self._store(record)
             evaluation = evaluate(record)
+            self._warn_of_weak_clients(owner, evaluation)
             if evaluation.status != "ok":
                 self._sites.daemons.end(site.hosts)
                 if not step_of:
@@ -189,6 +194,19 @@ class Loop:
         elif record.outcome != "unsupported" and not step_of and not found_no_load:
             self._note_failure(treatment, record.reason)
         return evaluation
+
+    def _warn_of_weak_clients(self, treatment: Treatment, evaluation: Judged) -> None:
+        """Say at the first sign of it, and once for each device, that the clients are the limit."""
+        found, site = evaluation.bottleneck, treatment.site
+        is_baseline = bool(baseline := describe(self._plan.name).baseline) and (
+            baseline.items() <= treatment.levels.items()
+        )
+        if found.limit == CLIENT and not is_baseline and site not in self._outrun:
+            self._outrun.add(site)
+            self._progress.say(
+                f"  warning: the client is the limit of {self._plan.name} {treatment}. "
+                f"{found.limit_evidence}"
+            )
 
     def _note_failure(self, treatment: Treatment, reason: str) -> None:
         """Log a trial that did not run to its end, and block the points that would fail like it."""
@@ -220,23 +238,29 @@ class Loop:
         record = self._new_record(treatment, repetition, treatment)
         facts = self._sites.readiness[site].facts
 
+        steps: list[tuple[int, Judged]] = []
+
         def run_step(number: int, load: int) -> Judged:
             if self._aborted:
                 raise Stopped("stopped")
             step_point = point.step(number, load)
             step = Treatment(site, step_point, step_point.measuring_s)
             self._plan.resume(step, self._sites.history[site], facts, record.series)
-            return self._run_trial(step, repetition, step_of=treatment)
+            steps.append((load, self._run_trial(step, repetition, step_of=treatment)))
+            return steps[-1][1]
 
         step_s = self._plan.experiment.measuring_s(point.settings)
         gateway = site.placement in IN_FRONT
         conclusion = search.run(point.search.bounds, run_step, step_s, gateway=gateway)
-        rows = [asdict(row) for row in conclusion.rows]
+        found: dict[str, object] = {"rows": [asdict(row) for row in conclusion.rows]}
+        if values := {row.metric: row.value for row in conclusion.rows}:
+            at_least = bool(values["capacity_at_least"])
+            found["limit"] = list(limits.of_search(steps, values["capacity"], at_least))
         return replace(
             record,
             outcome=conclusion.status,
             reason=conclusion.reason,
-            evidence={**conclusion.labels, "search": {"rows": rows}},
+            evidence={**conclusion.labels, "search": found},
             conditions=treatment.conditions,
             started=time.time(),
             ended=time.time(),
@@ -246,6 +270,7 @@ class Loop:
         """Have the experiment measure once, and return the record of what happened."""
         facts = self._sites.readiness[treatment.site].facts
         trial = Trial(self._testbed, self._plan.name, treatment.site, facts, self._sites.daemons)
+        trial.sampler.paced = bool(treatment.point.factors.get("rate") or treatment is not owner)
         record = self._new_record(treatment, repetition, owner)
         outcome: Status = "ok"
         reason = ""

@@ -44,6 +44,7 @@ class ExaminedSites:
         self.daemons = OpenContexts()
         #: The connections over which each site was examined. A new one may lead to a changed host.
         self._examined_over: dict[Site, list[Host | None]] = {}
+        testbed.separate_cpus(bool(plan.experiment.client) and not self._began_on_shared_cpus())
 
     def refresh(self, site: Site) -> bool:
         """Wait for a site's hosts. If one came back or was given up, examine it and return True."""
@@ -84,6 +85,13 @@ class ExaminedSites:
         """Return, for each host that can be reached, how busy it is with other work."""
         names = sorted({name for site in self._plan.sites for name in site.hosts})
         return cpu.background_loads(self._testbed, names)
+
+    def _began_on_shared_cpus(self) -> bool:
+        """Return whether the experiment's earlier trials shared the lab's CPUs. The rest must too."""
+        for name in reversed(self._folder.names(self._plan.name)):
+            if stored := self._folder.record(f"{self._plan.name}/{name}").facts.values():
+                return not any("lab_cpus" in self._folder.facts(each) for each in stored)
+        return False
 
     def _resume(self, site: Site) -> None:
         readiness = self.readiness[site]

@@ -1,0 +1,1 @@
+"""Names what limited a trial's rate. docs/why-is-it-slow.md gives the rules."""

@@ -1,0 +1,54 @@
+"""What limited a rate, with the evidence for it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+ONE_CORE, ALL_CORES, ACCELERATOR = "one core", "all cores", "accelerator"
+CLIENT, LINK, OFFERED_LOAD = "client", "link", "offered load"
+ROUND_TRIP, UNKNOWN = "round trip", "unknown"
+
+#: What each limit means.
+MEANINGS = {
+    ONE_CORE: "A worker, or the kernel’s work on one queue, filled a core of the device.",
+    ALL_CORES: "Every core of the device was busy.",
+    ACCELERATOR: "The device’s cores waited for its accelerator.",
+    CLIENT: "A client had no time to spare, and the device had some.",
+    LINK: "A link was full, or a card on the way could forward no more.",
+    OFFERED_LOAD: "The device served all that it was offered.",
+    ROUND_TRIP: "There were so few connections that both ends waited for each other.",
+    UNKNOWN: "The counters do not show the limit, or the trial has none.",
+}
+#: With these limits, the device itself can do no more at this setting.
+OF_THE_DEVICE = (ONE_CORE, ALL_CORES, ACCELERATOR)
+#: A point has a limit if at least this share of its trials have it.
+_MIN_AGREEMENT = 2 / 3
+
+
+class Limit(NamedTuple):
+    """What limited the rate of one trial or point. The fields are also columns of the tables."""
+
+    limit: str = UNKNOWN
+    #: What shows it and what to do about it, in whole sentences.
+    limit_evidence: str = ""
+    #: Whether something else held the device back, so that its own rate is at least the measured one.
+    at_least: bool = False
+
+
+#: The limit of a trial that has no counters, such as an imported one.
+UNKNOWN_LIMIT = Limit()
+
+
+def agreed(limits: Sequence[Limit]) -> Limit:
+    """Return the limit of a point from those of its trials, with a typical trial's evidence."""
+    at_least = 2 * sum(each.at_least for each in limits) >= len(limits) > 0
+    counts = Counter(each.limit for each in limits).most_common()
+    if not counts:
+        return UNKNOWN_LIMIT
+    name, count = counts[0]
+    if count < _MIN_AGREEMENT * len(limits):
+        listed = ", ".join(f"{name} in {count}" for name, count in counts)
+        return Limit(UNKNOWN, f"The trials disagree on their limit: {listed}.", at_least)
+    alike = [each for each in limits if each.limit == name]
+    typical = [each for each in alike if each.at_least == at_least] or alike
+    return typical[len(typical) // 2]._replace(at_least=at_least)

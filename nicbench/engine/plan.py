@@ -10,6 +10,7 @@ from experiments.definition import Experiment
 from experiments.registry import evaluate
 from experiments.trial import Placement, Site
 from hosts.config.inventory import Inventory
+from hosts.shares import usable_cores
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import TrialSchedule
 from nicbench.engine.sweep import Point
@@ -64,7 +65,7 @@ class Plan:
     @property
     def possible(self) -> bool:
         """False if only a change to the inventory could make it run."""
-        return not self.experiment.client or bool(self.inventory.with_role("client"))
+        return not self.experiment.client or bool(self.inventory.clients)
 
     @property
     def sweep(self) -> list[dict[str, Any]]:
@@ -88,8 +89,7 @@ class Plan:
         points = [point for point in self.points if site.placement in self._placements(point)]
         if expand := self.experiment.expand:
             spec = self.inventory.hosts[site.device]
-            if facts is None:
-                facts = self.known_facts.get(host_of_workers(site.placement, site.device), {})
+            facts = self._presumed_facts(site) if facts is None else facts
             points = [
                 replace(point, settings=settings)
                 for point in points
@@ -97,8 +97,12 @@ class Plan:
             ]
         if self.request.control and site.placement == "host":
             points += _controls(points)
-        treatments = (Treatment(site, point, point.measuring_s) for point in points)
-        return list({treatment.key: treatment for treatment in treatments}.values())
+        # On a device with one core, a point for the whole device repeats an earlier one.
+        distinct: dict[str, Treatment] = {}
+        for point in points:
+            treatment = Treatment(site, point, point.measuring_s)
+            distinct.setdefault(treatment.key, treatment)
+        return list(distinct.values())
 
     def resume(
         self,
@@ -137,6 +141,13 @@ class Plan:
                 trials += count
                 seconds += count * (treatment.measuring_s + setup_s)
         return RemainingWork(trials, seconds)
+
+    def _presumed_facts(self, site: Site) -> Facts:
+        """Return what is known, before any host is asked, of the facts that a point's levels follow."""
+        clients = [each.name for each in self.inventory.clients if each.name in site.hosts]
+        client_cores = sum(usable_cores(self.known_facts.get(name, {})) for name in clients)
+        workers_host = host_of_workers(site.placement, site.device)
+        return {**self.known_facts.get(workers_host, {}), "client_cores": client_cores}
 
     def _conditions(self, treatment: Treatment, facts: Mapping[str, Facts]) -> Conditions:
         hosts = self.inventory.hosts

@@ -118,6 +118,7 @@ class Bench:
             host=mock.Mock(side_effect=Unreachable("there is none")),
             connected=lambda name: None,
             machine=lambda name: "one",
+            separate_cpus=lambda wanted: None,
         )
 
         def each(device, point):

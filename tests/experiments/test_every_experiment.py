@@ -48,8 +48,8 @@ def test_quick_has_every_point_of_the_papers_figures_three_times():
 @pytest.mark.parametrize(
     ("name", "points", "trials", "seconds"),
     [
-        ("speed", 57, 570, 10 * (48 * 3 + 6 * 20 + 3 * 10)),
-        ("https", 20, 200, 200 * 180),
+        ("speed", 62, 620, 10 * (50 * 3 + 6 * 20 + 3 * 10 + 3 * 6)),
+        ("https", 22, 220, 220 * 180),
     ],
 )
 def test_paper_effort_is_the_protocol_in_full(name, points, trials, seconds):

@@ -51,6 +51,7 @@ KINDS = {
     "shortfall": Kind("The leading side dropped load"),
     "at least": Kind("A side was not driven to its own limit"),
     "all-served": Kind("Both sides served all of the offered load"),
+    "resolution": Kind("A lead is within a search’s resolution"),
     "fewer-cores": Kind("One side was given fewer cores"),
     "single run": Kind("A side was measured only once"),
     "accelerator-share": Kind("An accelerator did only part of the work", TOO_POOR),

@@ -56,6 +56,8 @@ class Comparison:
     obstacles: tuple[Caveat, ...] = ()
     #: Whether the sides are shown to lie within the margin. It may have a verdict as well.
     equivalent: bool = False
+    #: For the capacity of a card in front of the host, that card's capacity when it serves by itself.
+    alone: Result | None = None
 
     # `advice.py` fills in the rest, which depends on the table that the comparison is in.
 
@@ -85,8 +87,10 @@ class Comparison:
 
     @functools.cached_property
     def ratio(self) -> Estimate:
-        """`result` over `reference`, with its own 95% interval."""
-        return self.test.ratio.rounded()
+        """`result` over `reference`, with its own 95% interval and what a search left unresolved."""
+        found = self.test.ratio
+        ours, theirs = map(sizing.resolution_factor, (self.result, self.reference))
+        return Estimate(found.value, found.low / theirs, found.high * ours).rounded()
 
     @property
     def single_run(self) -> bool:
@@ -175,7 +179,7 @@ class Comparison:
         if not all("cpu_load_server" in side.same_point for side in (nic, host)):
             return UNKNOWN
         if nic.metric == CAPACITY.metric and host.mean > 0:
-            return sizing.cores_freed(host, nic).rounded()
+            return sizing.cores_freed(host, nic, self.alone).rounded()
         before, after = (side.same_point["cpu_load_server"].sample for side in (host, nic))
         load = host.load
         if load is None or load.metric not in nic.same_point:
@@ -194,6 +198,7 @@ def judge(
     """Give each pair its verdict, with Holm's correction over all of a device's pairs."""
     index, tests = CaveatIndex(caveats), run_tests(pairs, planned_blocks)
     voids = {pair: list(_why_neither_can_win(pair, index)) for pair in tests}
+    capacities = [it for pair in tests for it in pair.ours if it.metric == CAPACITY.metric]
     comparisons = {}
     for table in grouped(tests, lambda pair: (pair.ours[0].device, pair.ours[0].control)).values():
         tested = [pair for pair in table if not voids[pair] and not tests[pair].single_run]
@@ -203,6 +208,7 @@ def judge(
         for pair in table:
             test, p = tests[pair], adjusted.get(pair, math.nan)
             obstacles = voids[pair] or list(_why_leader_cannot_win(pair, test, p <= ALPHA, index))
+            is_capacity = pair.ours[0].metric == CAPACITY.metric
             comparisons[pair] = Comparison(
                 pair,
                 test,
@@ -212,6 +218,7 @@ def judge(
                 index.on(pair.ours[0], pair.theirs[0]),
                 tuple(dict.fromkeys(obstacles)),
                 equivalent=not obstacles and _is_equivalent(pair, test, margin, index),
+                alone=sizing.by_itself(pair.ours[0], capacities) if is_capacity else None,
             )
     return comparisons
 
@@ -316,6 +323,9 @@ def _why_leader_cannot_win(
         # Without a verdict yet, only a caveat that no number of repetitions can overcome counts.
         lead = gain.lower_limit() if significant else sys.float_info.max
         yield from index.could_undo(leader, setting, lead)
+    if significant and 0 < gains[0].lower_limit() <= math.log(sizing.resolution_factor(other)):
+        message = f"{other.device_label} cannot lose: the lead is within its search's resolution."
+        yield Caveat("resolution", message, remedy="Lower the search's `resolution`.")
     if _had_fewer_cores(others, leader):
         most = max(setting.cores for setting in others)
         yield Caveat(
@@ -335,6 +345,7 @@ def _is_equivalent(pair: Pair, test: BestOfTest, margin: float, index: CaveatInd
     # Equal results of unequal numbers of cores say nothing about the side that had some to spare.
     if _had_fewer_cores(pair.ours, theirs) or _had_fewer_cores(pair.theirs, ours):
         return False
+    margin /= max(map(sizing.resolution_factor, (ours, theirs)))
     return test.is_within(margin) and not (
         index.could_undo(ours, theirs, math.log(margin) + test.gain.lower_limit())
         or index.could_undo(theirs, ours, math.log(margin) + (-test.gain).lower_limit())

@@ -4,6 +4,7 @@
  * NICBENCH_TOY=broken refuses to load; NICBENCH_TOY=idle loads and leaves all the work to OpenSSL.
  * NICBENCH_TOY=half leaves it every other signature. NICBENCH_TOY=asleep waits for each signature off the
  * CPU, as for hardware; the signature is the one that it made first, which suits `openssl speed`.
+ * NICBENCH_TOY=slow makes each signature, and then waits for 10 ms off the CPU.
  */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <fcntl.h>
@@ -40,6 +41,8 @@ static int sign(int length, const unsigned char *from, unsigned char *to, RSA *k
         made_length = RSA_meth_get_priv_enc(RSA_PKCS1_OpenSSL())(length, from, made, key, padding);
     else
         usleep(1000);
+    if (in_mode("slow"))
+        usleep(10000);
     if (made_length > 0)
         memcpy(to, made, made_length);
     return made_length;

@@ -9,7 +9,8 @@ from functools import cached_property
 from analysis import advice, answer, checks, comparisons, pairing, results, timing, unjudged
 from analysis.advice import NextStep
 from analysis.answer import Answer
-from analysis.claims import model, verdicts
+from analysis.claims import health, model, verdicts
+from analysis.claims.health import HealthCheck
 from analysis.claims.verdicts import ClaimVerdict
 from analysis.comparisons import Comparison
 from analysis.pairing import Pair
@@ -87,6 +88,10 @@ class Assessment:
     @cached_property
     def claims(self) -> list[ClaimVerdict]:
         return verdicts.judge(model.studies(), self.run, self.results, self.caveats)
+
+    @cached_property
+    def health(self) -> list[HealthCheck]:
+        return health.check_all(self.run, self.results, self.caveats, self.label)
 
     @cached_property
     def unjudged(self) -> list[Unjudged]:

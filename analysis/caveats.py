@@ -66,6 +66,9 @@ KINDS = {
     "doubtful-log": Kind("A tool’s output shows trouble"),
     "cpu-time": Kind("An accelerator was timed in CPU time", remedy="Time it with -elapsed."),
     "at-least": Kind("A capacity is only a lower bound", TOO_POOR),
+    # Both sides have the same clients, so these two only say what the number is.
+    "one-client": Kind("A value is that of one client", max_factor=1.0),
+    "whole-level": Kind("Each client sent a whole level", max_factor=1.0),
     # Both sides have the same steps and the same bound, so their capacities are too high alike.
     "short-steps": Kind("A search’s steps were short", max_factor=1.0),
 }

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from analysis import words
+from analysis.claims import health_summary
 from analysis.tables import csvrows
 from analysis.verdicts import HEADINGS
 
@@ -35,3 +36,4 @@ def answer_lines(tables: Path) -> Iterator[str]:
     if counts := Counter(row["experiment"] for row in csvrows.read(tables / "unjudged.csv")):
         where = ", ".join(f"{count:,} in {experiment}" for experiment, count in counts.items())
         yield f"Not judged, as one side has no valid trial: {where} (unjudged.csv)."
+    yield from health_summary.lines(tables)

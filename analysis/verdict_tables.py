@@ -9,6 +9,7 @@ import pandas as pd
 
 from analysis import answer, pairing, text
 from analysis.assessment import Assessment
+from analysis.claims import health
 from analysis.comparisons import Comparison
 from analysis.results import Result, spell
 from analysis.run import Run
@@ -49,6 +50,9 @@ COLUMNS = {
     "claims": """
         claim published measured low high verdict note device study experiment statement quantity unit
         expected reason basis flags emulated""",
+    "health": """
+        device experiment workload setting metric unit published measured ratio low high verdict limit
+        differences sentence source flags emulated""",
     "control": """
         experiment goal comparisons false_alarms intervals missed equivalent largest_gap detectable
         detectable_worst emulated""",
@@ -248,6 +252,7 @@ _ROWS: dict[str, Callable[[Assessment], Iterator[Row]]] = {
     "unjudged": _unjudged,
     "checks": _checks,
     "claims": _claims,
+    "health": lambda assessment: health.rows(assessment.health),
     "control": lambda assessment: map(asdict, assessment.control),
     "timing": lambda assessment: map(asdict, assessment.timing),
 }

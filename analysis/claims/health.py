@@ -69,7 +69,7 @@ class HealthCheck:
 
     @property
     def limit(self) -> str:
-        return getattr(self.result, "limit", "")
+        return self.result.limit if self.result else ""
 
     @property
     def work(self) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analysis.results import WORKERS, Result
+from analysis.results import Result
+from experiments.reading import WORKERS
 from store.errors import UserError, unknown
 from store.records import Level
 

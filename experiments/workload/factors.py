@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from experiments.reading import WORKERS
 from experiments.workload.rules import TYPES, LevelType, level_type, recorded_level, widest
 from experiments.workload.schema import WorkloadFile
 from hosts.config.fields import Line
 
-#: The factors that count workers, and their level for one worker on each of the device's cores.
-WORKERS, ALL = ("workers", "processes", "threads"), "all"
+#: The level of a factor in `WORKERS` that gives the device one for each of its cores.
+ALL = "all"
 _USUAL_TOTALS = ("rate", "connections")
 
 

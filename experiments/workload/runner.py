@@ -11,10 +11,11 @@ from typing import Any, Literal
 from pydantic import Field, create_model
 
 from experiments.definition import Experiment, Finding, Inspection, Needs, Port, expand_all
+from experiments.reading import WORKERS
 from experiments.tools import searching
 from experiments.trial import Share, Trial, Unsupported
 from experiments.workload import placeholders
-from experiments.workload.factors import ALL, WORKERS, CountOrAll, level_field
+from experiments.workload.factors import ALL, CountOrAll, level_field
 from experiments.workload.rules import (
     SHARES,
     STEP,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from analysis.text import SENTENCE_BREAK, Ref, Text
+from paper.flame_graph import FlameBox
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,19 @@ class Figure:
     notes: Sequence[str] = ()
     in_appendix: bool = False
     folder: str = "figures"
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlameGraph(Figure):
+    """A figure that only the report has. It has no files, and takes the width of the page."""
+
+    kind: ClassVar[str] = "flame graph"
+    boxes: Sequence[FlameBox]
+    #: What a reader can download: the picture with its scripts, and the stacks behind it.
+    svg: str
+    folded: str
+    #: Whether it shows before a reader opens it.
+    unfolded: bool = False
 
 
 Block = Paragraph | Table | Figure

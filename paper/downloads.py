@@ -8,11 +8,11 @@ import pandas as pd
 
 from analysis.tables import csvfile
 from paper import latex
-from paper.document import Figure, Table
+from paper.document import Figure, FlameGraph, Table
 from paper.evidence import pack
 from paper.outline import Outline
 
-_BUTTONS = {"pdf": "PDF", "svg": "SVG", "csv": "CSV", "tex": "LaTeX"}
+_BUTTONS = {"pdf": "PDF", "svg": "SVG", "csv": "CSV", "tex": "LaTeX", "folded": "Stacks"}
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,9 @@ class Download:
 
 
 def of(outline: Outline, item: Figure | Table) -> Download:
-    if isinstance(item, Figure):
+    if isinstance(item, FlameGraph):
+        files = {"svg": item.svg.encode(), "folded": item.folded.encode()}
+    elif isinstance(item, Figure):
         folder = outline.sources.run.path / item.folder
         files = {end: (folder / f"{item.name}.{end}").read_bytes() for end in ("pdf", "svg", "csv")}
     else:

@@ -4,6 +4,7 @@ import gc
 import logging
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,14 +21,16 @@ from snakemake.logging import logger
 from analysis import terminal
 from analysis.tables import csvrows, outcome
 from experiments.registry import descriptions
+from experiments.tools.perf.run import PERF
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
 from nicbench.engine.progress import printable_lines
 from nicbench.engine.request import GROUPS
+from paper import flame_graph
 from store import locks
 from store.errors import UserError, explained
-from workflow.stamps import Job, Stamps
+from workflow.stamps import PROFILE_TABLE, Job, Stamps
 from workflow.wiring import Wiring, plain_errors
 
 _ROUTINE_EVENTS = ("job_info", "job_started", "job_finished", "progress")
@@ -108,6 +111,8 @@ class Hooks:
             )
         ending = outcome.read(folder, wiring.experiments, wiring.stamps.out_of_date())
         print(printable_lines(ending.text), flush=True)
+        if wiring.planner.request.profile and (folder.path / PROFILE_TABLE).exists():
+            print(f"Where the cycles went is in {PROFILE_TABLE}, and in the target `report`.")
         problem = ""
         if not ending.with_failures.isdisjoint(wiring.pending):
             problem = "some trials failed. The same command tries them again."
@@ -144,6 +149,8 @@ class Hooks:
         if not planner.inventory.file.lab:
             return
         command = [sys.executable, "-P", "-m", "nicbench", "provision", "--yes"]
+        if planner.request.profile and shutil.which("apt-get"):
+            command += [f"--package={name}" for name in (*PERF.apt, flame_graph.PACKAGE)]
         command += ["--experiments", ",".join(self._wiring.pending), "--", planner.testbed]
         if subprocess.run(command).returncode:
             self._abort("the lab's programs could not be installed.")

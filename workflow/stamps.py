@@ -17,12 +17,15 @@ from pathlib import Path
 from typing import Any
 
 from experiments import registry
+from paper import flame_graph
 from store.files import checksum
 from store.folder import RunFolder
 from store.records import digest
 
 ROOT = Path(__file__).resolve().parents[1]
 VERDICT_TABLES = ("answer", "advice", "best", "control", "unjudged", "claims", "checks", "timing")
+#: The verdicts' job makes it only for a run with profiled trials.
+PROFILE_TABLE = "tables/profile.shares.csv"
 DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}
 #: Stands in for an experiment's name in the job that draws the figures of no experiment.
 OVERVIEW = "overview"
@@ -117,6 +120,8 @@ class Stamps:
         """Return the job's outputs, and the further files that it made and that nobody edits."""
         if job.kind == "paper":
             return [*job.outputs, "paper/numbers.tex"]
+        if job.kind == "verdicts":
+            return [*job.outputs, PROFILE_TABLE]
         if job.kind == "figures":
             items = _read_json(self._folder.path / job.outputs[0]).get("items", ())
             return [*job.outputs, *(file for item in items for file in item["files"].values())]
@@ -162,6 +167,8 @@ class Stamps:
         if job.kind == "tables":
             launches = sorted(self._folder.raw.glob(f"launches/{job.experiment}.*.json"))
             parts += [self.record_checksums(job.experiment), list(map(_checksum, launches))]
+        if job.kind == "report" and (self._folder.path / PROFILE_TABLE).exists():
+            parts.append(["flamegraph.pl"] if flame_graph.program() else [])
         return digest(parts, 32)
 
     def _jobs_before(self, job: Job) -> list[Job]:
@@ -185,8 +192,8 @@ class Stamps:
         if not job.experiment:
             return [manifest, sorted(path.name for path in self._folder.raw.glob("launches/[!.]*"))]
         inventory = manifest["config"].get("inventory", {})
-        nics = inventory.get("nics", {}).values()
-        hosts = [inventory.get("client"), inventory.get("server"), *nics]
+        named = [*inventory.get("clients", {}).values(), *inventory.get("nics", {}).values()]
+        hosts = [inventory.get("client"), inventory.get("server"), *named]
         public = [host["public"] for host in hosts if host and host.get("public")]
         return [public, *(manifest[key] for key in ("testbed", "devices", "emulated", "imported"))]
 

@@ -10,7 +10,7 @@ from typing import Any
 from experiments.registry import describe, descriptions
 from hosts.config import profile
 from hosts.config.inventory import Inventory
-from nicbench.engine import study_identity, sweep
+from nicbench.engine import profiling, study_identity, sweep
 from nicbench.engine.plan import Plan, RemainingWork
 from nicbench.engine.request import Request
 from nicbench.engine.schedule import SPARE_S, TrialSchedule
@@ -58,7 +58,9 @@ class Planner:
     def plan(self, name: str) -> Plan:
         """Return an experiment's plan. Its sweep is read only once."""
         if name not in self._plans:
-            self._plans[name] = self._make_plan(name)
+            self._plans[name] = plan = self._make_plan(name)
+            if self.request.profile and self.ledger.is_finished(self.next_launch(name)):
+                self._plans[name] = replace(plan, schedule=replace(plan.schedule, finished=True))
         return self._plans[name]
 
     def _make_plan(self, name: str) -> Plan:
@@ -92,15 +94,21 @@ class Planner:
                 for site in plan.all_sites
                 for treatment in plan.all_treatments(site)
             )
-        return [
-            name
-            for name in self.asked
-            if self.plan(name).sites and not self.ledger.is_finished(self.next_launch(name))
-        ]
+        return [name for name in self.asked if self.plan(name).sites and self._has_work(name)]
+
+    def _has_work(self, name: str) -> bool:
+        launch = self.next_launch(name)
+        if not self.ledger.is_finished(launch):
+            return True
+        if not self.request.profile:
+            return False
+        return profiling.estimate(self.plan(name), self.ledger.history(launch)).trials > 0
 
     def estimate(self, name: str) -> RemainingWork:
         """Return the work that an experiment has left, if its hosts are unchanged."""
-        return self.plan(name).estimate(self.ledger.history(self.next_launch(name)))
+        plan, history = self.plan(name), self.ledger.history(self.next_launch(name))
+        measured, profiled = plan.estimate(history), profiling.estimate(plan, history)
+        return RemainingWork(measured.trials + profiled.trials, measured.seconds + profiled.seconds)
 
     def next_launch(self, name: str) -> Launch:
         """Return the launch that would measure an experiment now. It is not stored."""
@@ -172,8 +180,7 @@ class Planner:
         inventory = self.inventory.file.model_dump(mode="json", exclude_defaults=True)
         config = self.request.recorded() | {"inventory": inventory}
         # Profiles are not stored, so nothing else would tell these from our own commands.
-        if commands := sorted(_commands_of_own_profiles(self.inventory)):
-            config["profile_command"] = commands
+        config["profile_command"] = sorted(_commands_of_own_profiles(self.inventory))
         return config
 
 

@@ -91,6 +91,8 @@ class Request(Model):
     """Measure or redo just some points, such as size=1k,size=8k,device=bf2 or cpus=0,1"""
     control: bool = False
     """Measure the server against itself too. Default: in new folders at paper and adaptive effort"""
+    profile: bool = False
+    """Give each point one more trial under perf, which does not count. Narrow it with `only`"""
     margin: Annotated[float, Field(gt=1, le=100)] = DEFAULT_MARGIN
     """Sides within this factor of each other count as equivalent. Default: 1.25"""
 

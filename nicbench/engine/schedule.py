@@ -31,10 +31,12 @@ class TrialSchedule:
     request: Request
     #: The time that a fixed effort may add, where the sides seem to differ.
     spare_s: float = 0.0
+    #: Whether an earlier launch has been through these trials, so that it has added all that it would.
+    finished: bool = False
 
     def min_repetitions(self, treatment: Treatment) -> int:
         """Return how many repetitions a treatment gets, whatever they show."""
-        if not self.request.adaptive:
+        if not self.request.adaptive or treatment.profiled:
             return treatment.point.repetitions
         return min(stopping.MIN_REPETITIONS, self.request.cap)
 
@@ -64,6 +66,8 @@ class TrialSchedule:
 
     def extra_blocks(self, treatments: list[Treatment]) -> Iterator[Block]:
         """Yield what follows the planned trials of all sites. Each must be measured before the next."""
+        if self.finished:
+            return
         compared = [each for each in treatments if not each.point.search]
         if compared and (self.request.adaptive or self.spare_s):
             yield from self._blocks_for_open_comparisons(_grouped(compared, _workload_levels))

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 
 from experiments.reading import CAPACITY, Description, Judged
 from experiments.registry import describe
+from experiments.tools.perf import read as perf
 from experiments.trial import Site
 from nicbench.engine.stopping import RunningSample
 from nicbench.engine.sweep import Point
+from store.placements import qualifier
 from store.records import Level, canonical, format_levels, point_key
 
 #: After this many failed trials a point is left for the next launch.
@@ -74,8 +76,8 @@ class Treatment:
 
     def __str__(self) -> str:
         where = self.site.device
-        if self.site.placement == "split":
-            where += " (split)"
+        if word := qualifier(self.site.placement):
+            where += f" ({word})"
         return f"{where} {format_levels(self.point.factors)}".strip()
 
     @property
@@ -87,6 +89,11 @@ class Treatment:
     def levels(self) -> dict[str, Level]:
         """All that sets it apart from the others: its device, its placement and its factors."""
         return {"device": self.site.device, "placement": self.site.placement, **self.point.factors}
+
+    @property
+    def profiled(self) -> bool:
+        """Whether its one trial runs under perf, and enters no result."""
+        return self.point.marks.get("variant") == perf.VARIANT
 
     @property
     def samples(self) -> Samples:

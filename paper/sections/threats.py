@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from analysis.run import describe
+from analysis.tables import profiles
 from analysis.text import Text
 from paper import document, files
 from paper.document import Section
@@ -20,7 +21,8 @@ def section(sources: Sources, facts: testbed.Facts) -> Section:
     stand_ins = [
         sources.label(name) for name, it in sources.manifest.devices.items() if it.emulated
     ]
-    replaced = sum(len(sources.run.trials(name)) for name in experiments) - sources.count()
+    standings = (sources.run.trials(name)["standing"] for name in experiments)
+    replaced = sum(int((~each.isin(["current", profiles.STANDING])).sum()) for each in standings)
     side_runs = sum(map(sources.side_runs, experiments))
     threats = document.paragraphs(
         ("Emulation.", SAY.emulation(sources.manifest, stand_ins)),

@@ -1,0 +1,1 @@
+"""perf, which samples the call stacks on a device during a load."""

@@ -166,11 +166,18 @@ class Planner:
             )
         sweeps = dict(earlier.config.get("sweeps", {}))
         sweeps.update({name: self.plan(name).sweep for name in measuring})
+        config = self._shared_config() | {"sweeps": sweeps}
+        for name, spec in inventory.hosts.items():
+            if spec.profile.published:
+                from analysis.claims import published  # It loads pandas, and few profiles need it.
+
+                figures = published.stored_form(spec.profile.published)
+                config.setdefault(published.STORED, {})[name] = figures
         return replace(
             earlier,
             devices=devices,
             emulated=earlier.emulated or inventory.emulated,
-            config=self._shared_config() | {"sweeps": sweeps},
+            config=config,
             seed=self.request.seed,
             toolkit=toolkit(),
         )

@@ -14,7 +14,7 @@ from analysis.comparisons import Comparison
 from analysis.results import Result, spell
 from analysis.run import Run
 from analysis.statistics.intervals import Estimate
-from analysis.tables import csvfile
+from analysis.tables import csvfile, profiles
 
 NOTES = text.template("notes")
 #: The most trials that a row of checks.csv names, so that a spreadsheet's cell holds them.
@@ -80,6 +80,7 @@ def write(run: Run) -> None:
     assessment = Assessment(run)
     for name in COLUMNS:
         csvfile.write(build(assessment, name), _path(run, name))
+    profiles.write(run.folder, map(run.trials, run.experiments))
 
 
 def table(run: Run, name: str) -> pd.DataFrame:

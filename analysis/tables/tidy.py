@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.tables import csvfile, readings
+from analysis.tables import csvfile, profiles, readings
 from analysis.tables.readings import Cache, Readings
 from experiments.registry import describe
 from store.folder import RunFolder
@@ -66,7 +66,10 @@ def build(folder: RunFolder, experiment: str, cache: Cache | None = None) -> Tab
     manifest = folder.manifest()
     read = readings.read(folder, experiment, cache)
     records = read.records()
-    standings = Ledger(folder).standings(records)
+    standings: dict[str, str] = {**Ledger(folder).standings(records)}
+    for record in records:
+        if profiles.is_profiled(record) and standings[record.trial] == "current":
+            standings[record.trial] = profiles.STANDING
     trial_rows = [
         {
             **vars(record),

@@ -67,7 +67,9 @@ class Controller:
         status.note(planner.folder, "running", "It is logging in to the hosts.")
         testbed = Testbed(planner.inventory, Holder.for_run(planner.folder.path), self.progress.say)
         self._testbed = self._held.enter_context(testbed)
-        needs_root = any(planner.plan(name).experiment.device.root for name in self.waiting)
+        needs_root = planner.request.profile or any(
+            planner.plan(name).experiment.device.root for name in self.waiting
+        )
 
         def claim(name: str) -> HostError | None:
             # A host that is down is reported by each experiment; one that is held ends the run.

@@ -15,7 +15,7 @@ from experiments.tools.limits import read as limits
 from experiments.trial import Invalid, Site, Trial, Unsupported
 from hosts.errors import HostError
 from hosts.testbed import Testbed
-from nicbench.engine import search
+from nicbench.engine import profiling, search
 from nicbench.engine.failures import GIVE_UP_AFTER, FailureLog
 from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
@@ -85,6 +85,7 @@ class Loop:
                 if time.monotonic() + block_s > deadline:
                     break
                 run_lanes(shares)
+            profiling.run(self._plan, self._sites, self._run_trial, self._progress)
         return self._store_finish(treatments)
 
     def _make_lanes(self) -> list[list[Treatment]]:
@@ -112,13 +113,18 @@ class Loop:
         blocked = [each for each in treatments if each.blocked] if self._plan.possible else []
         imprecise = filter(self._plan.schedule.is_imprecise, treatments)
         limit = "budget" if self._plan.request.budgeted else "cap"
+        # What `only` has left out of this launch is as precise as it was.
+        ends = filter(None, map(self._folder.finish, self._folder.launches(self._plan.name)))
+        earlier = [each.capped for each in ends][-1:] if self._plan.request.only else []
+        own = {treatment.key for treatment in treatments}
+        capped = {key: why for each in earlier for key, why in each.items() if key not in own}
         finish = Finish(
             self._plan.name,
             self._launch.number,
             time.time(),
             left=failed + len(blocked),
             records=self._folder.count(self._plan.name),
-            capped={treatment.key: limit for treatment in imprecise},
+            capped=capped | {treatment.key: limit for treatment in imprecise},
             failed=failed + sum(self._blocked_as.get(each.key) == "failed" for each in blocked),
         )
         self._folder.add_finish(finish)
@@ -271,6 +277,7 @@ class Loop:
         facts = self._sites.readiness[treatment.site].facts
         trial = Trial(self._testbed, self._plan.name, treatment.site, facts, self._sites.daemons)
         trial.sampler.paced = bool(treatment.point.factors.get("rate") or treatment is not owner)
+        profiling.attach(trial, treatment)
         record = self._new_record(treatment, repetition, owner)
         outcome: Status = "ok"
         reason = ""

@@ -3,8 +3,8 @@
 import gc
 import logging
 import os
+import platform
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -149,7 +149,8 @@ class Hooks:
         if not planner.inventory.file.lab:
             return
         command = [sys.executable, "-P", "-m", "nicbench", "provision", "--yes"]
-        if planner.request.profile and shutil.which("apt-get"):
+        # Elsewhere, the package that has perf depends on the kernel.
+        if planner.request.profile and platform.freedesktop_os_release()["ID"] == "debian":
             command += [f"--package={name}" for name in (*PERF.apt, flame_graph.PACKAGE)]
         command += ["--experiments", ",".join(self._wiring.pending), "--", planner.testbed]
         if subprocess.run(command).returncode:

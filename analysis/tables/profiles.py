@@ -1,5 +1,6 @@
 """Where the CPU time of the profiled trials went, as objects and as `tables/profile.shares.csv`."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,12 +15,23 @@ from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Level, Record, canonical, format_levels
 
-__all__ = ["CATEGORIES", "PATH", "STANDING", "Profile", "is_profiled", "load", "write"]
+__all__ = [
+    "CATEGORIES",
+    "MIN_SAMPLES",
+    "PATH",
+    "STANDING",
+    "Profile",
+    "is_profiled",
+    "load",
+    "write",
+]
 
 #: The table's place in the run folder. No experiment's name has a dot.
 PATH = "tables/profile.shares.csv"
 #: The `standing` that keeps a profiled trial out of all results.
 STANDING = perf.VARIANT
+#: With fewer samples, a share could be wrong by more than 10 points.
+MIN_SAMPLES = 100
 _TYPES: dict[str, type] = {
     **dict.fromkeys(["experiment", "placement", "device", "point", "host", "category"], str),
     **{"share": float, "samples": int, "cpu_s": float, "largest": str, "largest_share": float},
@@ -72,8 +84,9 @@ def write(folder: RunFolder, trials: Iterable[pd.DataFrame]) -> None:
 
 def _rows(profile: Profile) -> Iterator[dict[str, Any]]:
     sampled = profile.sampled
-    for category, functions in sampled.by_category().items() if sampled.samples else ():
-        share = functions.total() / sampled.samples
+    total = sampled.samples if sampled.samples >= MIN_SAMPLES else math.nan
+    for category, functions in sampled.by_category().items():
+        share = functions.total() / total
         largest, its_samples = functions.most_common(1)[0] if functions else ("", 0)
         yield vars(profile) | {
             "point": format_levels(profile.levels),
@@ -83,5 +96,5 @@ def _rows(profile: Profile) -> Iterator[dict[str, Any]]:
             "samples": functions.total(),
             "cpu_s": round(share * sampled.cpu_s, 3),
             "largest": largest,
-            "largest_share": round(its_samples / sampled.samples, 4),
+            "largest_share": round(its_samples / total, 4),
         }

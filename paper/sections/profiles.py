@@ -6,15 +6,13 @@ from dataclasses import replace
 
 from analysis import words
 from analysis.tables import csvfile, profiles
-from analysis.tables.profiles import CATEGORIES, Profile
+from analysis.tables.profiles import CATEGORIES, MIN_SAMPLES, Profile
 from analysis.text import Ref
 from paper import document, files, flame_graph
 from paper.document import Block, FlameGraph, Paragraph, Section, Table, TableCell, TableRow, row
 from paper.sources import Sources
 
 SAY = files.prose("profiles")
-#: With fewer samples, a share could be wrong by more than 10 points.
-MIN_SAMPLES = 100
 #: Each takes about 100 kB of the report.
 MOST_GRAPHS = 60
 #: A cell names its largest function or file if that has at least this share of all samples.

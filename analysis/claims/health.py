@@ -23,8 +23,6 @@ from store.caveat import Caveat
 from store.placements import qualifier
 
 SAY = text.template("health")
-#: With one of these limits, the device could have done more.
-_OUTSIDE_LIMITS = ("client", "link", "offered load", "round trip")
 _BITS = {"bit/s": 1, "B/s": 8}
 
 
@@ -225,7 +223,8 @@ def _has_other_explanation(check: HealthCheck, caveats: Sequence[Caveat]) -> boo
         for caveat in caveats
     )
     unlike = check.figure.approximate or bool(check.differences)
-    return check.verdict == DIFFERS and (unlike or held_back or check.limit in _OUTSIDE_LIMITS)
+    could_do_more = check.result is not None and check.result.is_lower_bound
+    return check.verdict == DIFFERS and (unlike or held_back or could_do_more)
 
 
 def rows(found: Sequence[HealthCheck]) -> Iterator[dict[str, object]]:

@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-import pandas as pd
 import pytest
 
-from analysis import results
+from analysis import results, terminal, verdict_tables
 from analysis.assessment import Assessment
-from analysis.claims import health, health_summary, published
+from analysis.claims import health, published
 from analysis.run import Run
-from analysis.tables import csvfile
 from hosts.config import profile
 from store.caveat import Caveat
 from store.errors import UserError
+from store.limit import Limit
 from tests.support import authors
 from tests.support.runs import MadeUp, around
 
@@ -72,6 +71,27 @@ def test_a_shortfall_counts_only_if_nothing_else_explains_it(tmp_path, values, o
     assert row["ratio"] == pytest.approx(sum(values) / 5 / 88.8)
     said = "The run had openssl 3.0.2, and the figure is for 1.1.1f." in row["sentence"]
     assert said == (openssl == "3.0.2")
+
+
+@pytest.mark.parametrize(
+    ("limit", "verdict", "said"),
+    [
+        (
+            Limit("one core", "It was busy.", False),
+            "differs",
+            "The limit was one core. It was busy.",
+        ),
+        (Limit("client", "It was busy.", True), "inconclusive", "The limit was the client."),
+    ],
+)
+def test_the_sentence_names_the_limit(tmp_path, limit, verdict, said):
+    made = card(tmp_path, "bluefield-1")
+    made.add("speed", "card", RSA, rate=around(40))
+    run = made.run()
+    found = {"speed": [replace(it, bottleneck=limit) for it in results.load(run, "speed")]}
+    (row,) = health.rows([it for it in health.check_all(run, found, ()) if it.result])
+    assert (row["verdict"], row["limit"]) == (verdict, limit.limit)
+    assert said in row["sentence"]
 
 
 def test_more_cores_than_the_figure_had_prove_nothing(tmp_path):
@@ -169,9 +189,10 @@ def test_the_summary_leads_with_the_worst(tmp_path):
     made = card(tmp_path, "bluefield-1")
     made.add("speed", "card", RSA, rate=around(88))
     made.add("speed", "card", RSA | {"algorithm": "rsa4096"}, rate=around(6))
-    csvfile.write(pd.DataFrame(checked(made.run())), tmp_path / "health.csv")
-    (tmp_path / "speed.csv").touch()
-    count, worst, hint = health_summary.lines(tmp_path)
+    run = made.run()
+    run.write_tables("speed")
+    verdict_tables.write(run)
+    *_, count, worst, hint = terminal.answer_lines(made.path / "tables")
     assert count.startswith("Published figures for card: 1 not reached, 1 reached and ")
     assert worst.startswith("  Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
     assert "vpn" in hint

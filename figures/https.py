@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from analysis import words
 from analysis.checks.crosschecks import NEAR_TIMEOUT
@@ -28,6 +29,10 @@ _WORDS: dict[str, Words] = {
 _SIZE = X("size", "Page size", log=True)
 _LATENCY = Y("latency_mean", "Mean latency", "ms", log=True)
 _RATE = Y("request_rate", "Requests/s", log=True)
+_LINEAR_RATE = Y("request_rate", "Requests/s")
+_WORKERS = X("workers", "NGINX workers")
+#: The factors that grow with the workers where a whole device is measured.
+_LOAD = ("connections", "threads")
 #: In the original study the device is the end of the connection.
 _ENDS = {"placement": ("host", "nic")}
 _PAPER = {"handshake": "resumed", "workers": 1, **_ENDS}
@@ -77,6 +82,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     if panels := list(_worker_panels(run)):
         caption = "HTTPS requests a second by the number of NGINX workers, for each page size."
         yield Plot("https-workers", caption, panels, words=_WORDS, notes=[_RESUMED])
+    yield from _whole_device_plots(run)
     yield cpu_plot("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER, _WORDS)
     yield from _gateway_plots(run)
 
@@ -111,20 +117,51 @@ def _handshake_panel(run: Run, tls: str) -> Panel:
     return Panel("bars", _SIZE, _RATE, where, f"TLS {tls}")
 
 
+def _one_worker_load(run: Run) -> dict[str, tuple[int, ...]]:
+    """Return the connections and threads that one worker was loaded with, as far as they are known."""
+    return {
+        name: tuple(levels)
+        for name in _LOAD
+        if (levels := tried_levels(run, "https", name, workers=1))
+    }
+
+
+def _whole_device_plots(run: Run) -> Iterator[Plot]:
+    """Yield plots of the pages that were served with more workers and a load to match."""
+    rows = filter_rows(run.tidy("https"), _ENDS)
+    heavier = rows.drop(filter_rows(rows, _one_worker_load(run)).index)
+    heavier = heavier[heavier["workers"].fillna(1) > 1]
+    kinds = heavier[["tls", "handshake", "size"]].drop_duplicates().itertuples(index=False)
+    panels = []
+    for tls, handshake, size in sorted(kinds):
+        where = {"tls": tls, "handshake": handshake, "size": size, **_ENDS}
+        loads = filter_rows(rows, where)[["device", "workers", *_LOAD]].drop_duplicates()
+        implied = () if loads.duplicated(["device", "workers"]).any() else _LOAD
+        title = f"TLS {tls}, {handshake}, {words.size(size)} page"
+        panels.append(Panel("bars", _WORKERS, _LINEAR_RATE, where, title, implied=implied))
+    if not panels:
+        return
+    notes = ["More workers get more connections, from more of the clients' cores."]
+    caption = "HTTPS requests a second with one worker, and with one on each core."
+    yield Plot("https-whole-device", caption, panels, words=_WORDS, notes=notes)
+    yield Plot(
+        "https-whole-device-time",
+        "Time of an HTTPS request, with its handshake, with one worker and with one on each core.",
+        [replace(panel, y=Y("request_time", "Request time", "ms")) for panel in panels],
+        words=_WORDS,
+        notes=notes,
+    )
+
+
 def _worker_panels(run: Run) -> Iterator[Panel]:
     counts = tuple(count for count in tried_levels(run, "https", "workers") if count != 1)
     # The points for a whole device have more load as well as more workers, and are left out.
-    load = {
-        name: tuple(levels)
-        for name in ("connections", "threads")
-        if (levels := tried_levels(run, "https", name, workers=1))
-    }
+    load = _one_worker_load(run)
     swept = {"handshake": "resumed", "workers": counts, **load}
     for size in tried_levels(run, "https", "size", **swept):
         versions = tuple(reversed(tried_levels(run, "https", "tls", size=size, **swept)))
         where = {"handshake": "resumed", "size": size, "tls": versions, **load, **_ENDS}
-        x, y = X("workers", "NGINX workers"), Y("request_rate", "Requests/s")
-        yield Panel("lines", x, y, where, f"{words.size(size)} page")
+        yield Panel("lines", _WORKERS, _LINEAR_RATE, where, f"{words.size(size)} page")
 
 
 def _timed_out(means: Mapping[str, float]) -> str:

@@ -1,4 +1,4 @@
-"""Figure 5 and Table III, per-request latency, and more threads where a run has them."""
+"""Figure 5 and Table III, per-request latency, and full load and more threads where a run has them."""
 
 from collections.abc import Iterator, Mapping
 
@@ -84,6 +84,12 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             [Panel("lines", _RATE, _RATIO, {"workload": "sustained"})],
             words=_WORDS,
         )
+    yield Plot(
+        "radius-full-load",
+        "RADIUS requests served a second, when the clients send them as fast as they are answered.",
+        [Panel("bars", X("threading"), Y("served_rate", "Requests/s"), {"workload": "saturating"})],
+        words=_WORDS,
+    )
     yield cpu_plot("radius-cpu", "by sustained RADIUS load", "lines", _RATE, _SUSTAINED, _WORDS)
 
 

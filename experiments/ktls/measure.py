@@ -42,7 +42,7 @@ def measure(trial: Trial, point: Settings) -> None:
         server = daemons.enter_context(front)
         handshakes = _MIN_OPENINGS * point.connections / point.workers
         duration_s = wrk.warm_up(trial, server, tls, point.duration_s, handshakes, point.size)
-        cores = trial.facts["client"]["cores"] or 1
+        cores = trial.facts[trial.client.name]["cores"] or 1
         with energy.measure(trial, options.meter, options.powercap):
             wrk.measure(
                 trial,

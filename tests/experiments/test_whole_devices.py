@@ -2,8 +2,13 @@
 
 import pytest
 
+from analysis import pairing, results
+from figures.kit.build import items_of
+from figures.kit.points import select
+from figures.kit.style import Style
 from nicbench.engine import request
 from nicbench.engine.planner import Planner
+from tests.support.runs import MadeUp, around
 
 
 def points(folder, experiment, effort, cores, client_cores=7, sweep=""):
@@ -47,3 +52,32 @@ def test_radius_is_saturated_with_each_threading_that_the_cores_allow(
     found = points(tmp_path, "radius", effort, cores)
     assert [each["threading"] for each in found if each["workload"] == "saturating"] == threading
     assert {each["threading"] for each in found if each["workload"] != "saturating"} == {"single"}
+
+
+def test_whole_devices_are_paired_and_stay_out_of_the_studys_figures(tmp_path):
+    made = MadeUp(tmp_path)
+    page = {"tls": "1.3", "handshake": "resumed", "size": 1024**2, "accelerator": "none"}
+    for device, workers, connections, threads, rate in [
+        ("server", 1, 4, 1, 900),
+        ("server", 32, 994, 7, 3000),
+        ("card", 1, 4, 1, 200),
+        ("card", 8, 224, 7, 1400),
+    ]:
+        levels = page | {"workers": workers, "connections": connections, "threads": threads}
+        time_s = around(connections / rate)
+        made.add("https", device, levels, request_rate=around(rate), request_time=time_s)
+    run = made.run()
+
+    best = {
+        pair.ours[0].metric: [side[0].levels["workers"] for side in (pair.ours, pair.theirs)]
+        for pair in pairing.at_best_settings(results.load(run, "https"))
+    }
+    assert best == {"request_rate": [8, 32], "request_time": [1, 1]}
+
+    items = {item.name: item for item in items_of(run, "https", Style())}
+    drawn = {
+        name: sorted(each.levels["workers"] for each in select(run, "https", items[name].panels[0]))
+        for name in ("fig6c-https-throughput", "https-whole-device")
+    }
+    assert drawn == {"fig6c-https-throughput": [1, 1], "https-whole-device": [1, 1, 8, 32]}
+    assert not [name for name in items if name == "https-workers" or "-more-" in name]

@@ -9,7 +9,8 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from hosts.config.inventory import MAX_CLIENTS, MAX_NICS, HostEntry, Role
+from hosts.config.inventory import HostEntry, Role
+from hosts.config.inventory_file import MAX_CLIENTS, MAX_NICS
 from store.errors import UserError, printable
 
 MAX_HOSTS = 1000

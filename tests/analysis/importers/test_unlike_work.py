@@ -230,6 +230,19 @@ def test_an_engine_timed_in_cpu_time_has_its_caveat(tmp_path, on_card):
     assert comparison.withheld
 
 
+@pytest.mark.parametrize(
+    ("command", "is_withheld"), [("", True), ("$ openssl speed -elapsed\n", False)]
+)
+def test_an_engines_table_alone_gets_no_verdict_until_it_shows_its_clock(
+    tmp_path, command, is_withheld
+):
+    def on_card(rate):
+        return f"{command}{ENGINE}type 64 bytes\naes-128-cbc {rate}.00k\n"
+
+    [comparison] = compared(tmp_path, "speed", openssl, on_card)
+    assert ("cpu-time" in comparison.checks, bool(comparison.withheld)) == (is_withheld,) * 2
+
+
 def test_the_host_may_have_any_name(tmp_path):
     [comparison] = compared(tmp_path, "speed", openssl, openssl, host="xeon,host")
     assert comparison.verdict == "offload"

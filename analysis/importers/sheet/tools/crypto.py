@@ -34,6 +34,11 @@ _TIMED_IN_CPU_TIME = Caveat(
     "An accelerator was timed in CPU time, which leaves out the time spent waiting for it.",
     remedy="Run openssl speed with -elapsed.",
 )
+_CLOCK_NOT_SHOWN = Caveat(
+    CPU_TIME,
+    "The log does not show that -elapsed was given, without which openssl overstates an accelerator.",
+    remedy="If it was given, put the openssl command on the log's first line, and import it again.",
+)
 
 
 def openssl_trials(run: ToolRun, entry: Entry) -> Iterator[LoggedTrial]:
@@ -75,14 +80,13 @@ def _openssl_trial(values: Sequence[Value], entry: Entry, processes: int) -> Log
     else:
         rows = _public_key_rows(values, entry.levels.get("operation"), name)
 
-    clock, note = conditions.pop("clock", None), ""
+    clock = conditions.pop("clock", None)
     if entry.levels.get("accelerator", engine) != _SOFTWARE:
         conditions["clock"] = clock
-        if clock == "cpu":
-            rows = [replace(_TIMED_IN_CPU_TIME.marked(row), check=CPU_TIME) for row in rows]
-        elif clock is None:
-            note = "it does not show that -elapsed was given, which an accelerator needs"
-    return LoggedTrial(rows, first.line, conditions, defaults, note=note)
+        if clock != "elapsed":
+            caveat = _TIMED_IN_CPU_TIME if clock == "cpu" else _CLOCK_NOT_SHOWN
+            rows = [replace(caveat.marked(row), check=CPU_TIME) for row in rows]
+    return LoggedTrial(rows, first.line, conditions, defaults)
 
 
 def _public_key_rows(values: Sequence[Value], operation: Level, algorithm: str) -> list[Row]:

@@ -14,6 +14,7 @@ from analysis.tables import csvfile
 from paper import files
 from paper.document import Figure
 from paper.sources import Sources
+from store.conditions import DEFINITION
 
 SAY = files.prose("report")
 #: Records are packed in parts of about this many characters, and a click unpacks only one.
@@ -156,7 +157,7 @@ class Evidence:
         facts = {
             "Record": f"raw/{trial}.json",
             "Device": self._sources.label(record.device, record.placement),
-            "Settings": words.point({**record.factors, **record.parameters}),
+            "Settings": words.point({**record.factors, **record.parameters, DEFINITION: None}),
             "Status": ": ".join(
                 filter(None, [listed["status"], record.reason or listed["reason"]])
             ),

@@ -18,8 +18,10 @@ _PUBLIC_NAMES = re.compile(
     r"|LD_LIBRARY_PATH|LD_PRELOAD|GLIBC_TUNABLES|MALLOC_ARENA_MAX|OMP_NUM_THREADS|PYTHONPATH"
     r"|CC|CFLAGS|CPPFLAGS|LDFLAGS|CPATH|LIBRARY_PATH|PATH|TMPDIR|TZ|LANG|LC_[A-Z]+|NICBENCH_\w+"
 )
-#: A shorter value, such as `1`, is taken out only where it follows its name.
-_MIN_LENGTH = 4
+#: The name that stands in for a value which has none, such as an argument of a user's command.
+WITHHELD = "withheld"
+#: A variable's shorter value, such as `1`, is taken out only where it follows its name.
+MIN_LENGTH = 4
 #: A shorter one is not taken out of the middle of a word or a number.
 _MIN_LENGTH_INSIDE_WORDS = 8
 #: No message quotes more of a command or of its output.
@@ -133,11 +135,15 @@ def _patterns(
     for name, value in sorted(pairs, key=lambda pair: (-len(pair[1]), pair)):
         forms = _any_of(_spellings(value))
         start = end = ""
-        if len(value) < _MIN_LENGTH_INSIDE_WORDS:
+        is_short = len(value.strip()) < MIN_LENGTH
+        if is_short:
+            start, end = r"(?<![\w/.-])", r"(?![^\W_]|/)"
+        elif len(value) < _MIN_LENGTH_INSIDE_WORDS:
             start, end = r"(?<![^\W_])", r"(?![^\W_])"
         bare = re.compile(f"(?<!<){start}{forms}{end}|{start}{forms}{end}(?!>)")
         named = re.compile(rf"\b{re.escape(name)}={forms}{end}")
-        found.append((name, value, named, bare if len(value.strip()) >= _MIN_LENGTH else None))
+        stays_bare = is_short and not name.startswith(WITHHELD)
+        found.append((name, value, named, None if stays_bare else bare))
     return found
 
 
@@ -146,7 +152,7 @@ def _cut_pattern(name: str, value: str) -> re.Pattern[str]:
     """Return a pattern for an end of `name=value` that opens a quotation, or a start that ends one."""
     forms = [f"{name}={form}" for form in _spellings(value)]
     ends = [
-        form[-length:] for form in forms for length in range(_MIN_LENGTH - 1, _LONGEST_QUOTATION)
+        form[-length:] for form in forms for length in range(MIN_LENGTH - 1, _LONGEST_QUOTATION)
     ]
     starts = [
         form[: space.start()]

@@ -1,4 +1,4 @@
-"""Tells which parts of a command that a user wrote must not be shared.
+"""Tells which parts of the commands and levels that a user wrote must not be shared.
 
 No pattern knows every way to pass a password. So an argument is withheld unless it can be seen to
 be harmless: the name of an option, a round number, an address, or a level of the trial.
@@ -9,10 +9,12 @@ import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from store.secrets import Secrets
+from store.records import Record
+from store.scrubber import SECRET_NAME, SecretScrubber
+from store.secrets import MIN_LENGTH, WITHHELD, Secrets
 
-#: The name that stands in for an argument.
-WITHHELD = "withheld"
+#: The key of a stored `config` that lists the commands of the user's own profiles.
+PROFILE_COMMANDS = "profile_command"
 _HARMLESS = re.compile(
     r"--[a-z]+(?:[-_][a-z]+)*"  # A long option. After one dash may come a value, as in -pSECRET.
     r"|\d{1,3}0*(?:\.\d{1,3})?[A-Za-z%]{0,2}"  # 30s, 0.5, 8080 and 100000, but no PIN.
@@ -27,6 +29,15 @@ _ASSIGNMENT = re.compile(r"(?P<name>--[a-z][a-z_-]*|[A-Za-z_]\w*)=(?P<value>.*)"
 _PART_PATTERNS = [re.compile(each) for each in (r"""[^\s'"]+""", r"""[^\s'":=@&?,;/]+""")]
 #: Such a part is taken for a word of the language, which output may well have by chance.
 _PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,6}:?")
+#: A value of under `MIN_LENGTH` characters is withheld only if it is a whole argument of this form.
+_SHORT_ARGUMENT = re.compile(r"\w\S{1,2}")
+#: The steps that ran one of a profile's commands, and the form in which others hold one.
+_PROFILE_STEP = re.compile(r"(counter|offload|card|fallbacks|source)-(before|after)|enter|leave-.*")
+_PROFILE_CONDITION = re.compile(r"""\(eval ((?:'[^']*'|"'")+)\) >/dev/null""")
+_PASSWORD_NAME = re.compile(r"pass|secret|psk", re.I)
+_SWITCH = re.compile(r"yes|no|on|off|true|false|none", re.I)
+#: A shorter level of a factor such as `private_key` names a kind, and is no key or token.
+_MIN_KEY_LENGTH = 16
 
 
 def configured_commands(config: Any, key: str = "", parent: str = "") -> Iterator[tuple[str, str]]:
@@ -41,8 +52,47 @@ def configured_commands(config: Any, key: str = "", parent: str = "") -> Iterato
     elif isinstance(config, str) and " " in config.strip():
         if key == "command":
             yield parent, config
-        elif key == "notify" or key.endswith("_command"):
+        elif key in ("notify", "start", "stop") or key.endswith("_command"):
             yield key, config
+
+
+def profile_commands_in(record: Record) -> Iterator[tuple[str, str]]:
+    """Yield the name and the text of each command that a record has from any profile.
+
+    This is for runs of 0.2.0 and earlier, which do not list those of the user's own profiles.
+    """
+    for name, step in record.steps.items():
+        commands = []
+        if _PROFILE_STEP.fullmatch(name):
+            commands = [re.sub(r"\Aexport INTERFACE=.*\n", "", step.command)]
+        elif name.startswith("kernel-"):
+            commands = [shlex.split(each)[0] for each in _PROFILE_CONDITION.findall(step.command)]
+        yield from configured_commands({PROFILE_COMMANDS: commands})
+
+
+def secret_levels(points: Sequence[Mapping[str, Any]]) -> Secrets:
+    """Return the secrets in the levels of a user's own points. Each has a name of its own.
+
+    Such a level has the form of a secret, as a URL with a password has, or its factor is named as one.
+    """
+    values: dict[str, None] = {}
+    for factor in dict.fromkeys(name for point in points for name in point):
+        given = (point.get(factor) for point in points)
+        levels = dict.fromkeys(level for level in given if isinstance(level, str))
+        for level in levels:
+            (scrubber := SecretScrubber()).scrub_text(level)
+            is_named = _is_named_as_secret(factor, level, is_compared=len(levels) > 1)
+            values |= dict.fromkeys([level] if is_named else sorted(scrubber.found))
+    return Secrets(frozenset((f"{WITHHELD}_{n}", value) for n, value in enumerate(values, 1)))
+
+
+def _is_named_as_secret(factor: str, level: str, *, is_compared: bool) -> bool:
+    """Tell `password: hunter2` from `password: [short, long]`, `psk: on` and `private_key: rsa2048`."""
+    if not SECRET_NAME.search(factor) or _SWITCH.fullmatch(level):
+        return False
+    if _PASSWORD_NAME.search(factor):
+        return not (is_compared and _PLAIN_WORD.fullmatch(level))
+    return len(level) >= _MIN_KEY_LENGTH
 
 
 def private_arguments(command: str, levels: Collection[str], public: Collection[str]) -> Secrets:
@@ -92,8 +142,10 @@ def _private_values(argument: str) -> Iterator[str]:
         argument = option["value"]
     url = _URL.fullmatch(argument)
     for value in filter(None, url.group("login", "rest") if url else [argument]):
-        yield value
+        parts = [part for pattern in _PART_PATTERNS for part in pattern.findall(value)]
+        parts = [value, *(part for part in parts if not _PLAIN_WORD.fullmatch(part))]
         if re.match(r"-[A-Za-z]\S*[^a-z_-]", value):
-            yield value[2:]
-        for pattern in _PART_PATTERNS:
-            yield from (part for part in pattern.findall(value) if not _PLAIN_WORD.fullmatch(part))
+            parts.append(value[2:])
+        yield from (part for part in parts if len(part.strip()) >= MIN_LENGTH)
+        if _SHORT_ARGUMENT.fullmatch(value):
+            yield value

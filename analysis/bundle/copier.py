@@ -8,6 +8,7 @@ from typing import Any
 from analysis.bundle.anonymizer import Anonymizer
 from analysis.tables.redaction import RedactedFolder, result_key, scrub_record
 from experiments.workload.rules import store_rules, stored_rules
+from store.conditions import DEFINITION
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Device, Launch, Manifest, Record, Step, canonical, digest
@@ -34,14 +35,20 @@ class Copier:
         devices = {name: Device(**device) for name, device in manifest["devices"].items()}
         target.write_manifest(Manifest(**{**manifest, "devices": devices}))
         for name, rules in stored_rules(self._source).items():
-            store_rules(target, name, rules.reworded(self._scrub_prose))
+            baseline = self._source.secret_levels.redact_json(rules.baseline)
+            shared = replace(rules, commands=self._unguessable(rules.commands), baseline=baseline)
+            store_rules(target, name, shared.reworded(self._scrub_prose))
         count = 0
         for experiment in sorted({*self._source.launched(), *self._source.experiments()}):
             points = {}
-            for record in self._source.records(experiment):
+            for name in self._source.names(experiment):
+                record = self._source.record(f"{experiment}/{name}")
                 copy = replace(self._checked_copy(record), facts=self._copy_facts(record, target))
+                if definition := copy.parameters.get(DEFINITION):
+                    hidden = {DEFINITION: self._unguessable(str(definition))}
+                    copy = replace(copy, parameters={**copy.parameters, **hidden})
                 target.add(copy, sync=False)
-                points[record.name.point] = copy.name.point
+                points[name.partition("-")[0]] = copy.name.point
                 count += 1
             self._copy_launches(experiment, points, target)
         return count
@@ -57,7 +64,8 @@ class Copier:
         """Replace a digest that would let a reader confirm a guess at a host or a secret."""
         if not self._hides_digests or not name:
             return name
-        return self._digests.setdefault(name, digest(len(self._digests)))
+        # Twelve hexadecimal digits would pass for a MAC address, should the bundle be made blind.
+        return self._digests.setdefault(name, digest(len(self._digests), 10))
 
     def _copy_facts(self, record: Record, target: RunFolder) -> dict[str, str]:
         for name in record.facts.values():

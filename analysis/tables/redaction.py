@@ -6,20 +6,27 @@ records through `RedactedFolder` alone, which also withholds what users wrote in
 
 import functools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from experiments.reading import Judged
 from experiments.registry import evaluate, is_shipped
+from store.conditions import DEFINITION
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Launch, Manifest, Record, Step
 from store.scrubber import SecretScrubber
 from store.secrets import Secrets, variables_set_by
-from store.user_commands import configured_commands, private_arguments
+from store.user_commands import (
+    PROFILE_COMMANDS,
+    configured_commands,
+    private_arguments,
+    profile_commands_in,
+    secret_levels,
+)
 
 #: How the names of the steps begin that nicbench adds to a user's experiment.
 _OUR_STEPS = ("energy-", "profile of ")
@@ -113,8 +120,8 @@ class RecordingFolder(RunFolder):
 class RedactedFolder(RecordingFolder):
     """A run folder as others may see it, whichever release wrote it. No result is altered.
 
-    Beside the secret variables, it withholds each command of the inventory, the arguments in a
-    study's own experiments, and whatever has the form of a secret.
+    Beside the secret variables, it withholds each command of the inventory, the arguments and secret
+    levels in a study's own experiments, and whatever has the form of a secret.
     """
 
     def __init__(self, path: Path | str) -> None:
@@ -124,29 +131,40 @@ class RedactedFolder(RecordingFolder):
 
     @functools.cached_property
     def secrets(self) -> Secrets:
-        """The secret variables, and the commands of the stored inventories and profiles."""
-        return Secrets.joined([super().secrets, self._commands])
+        """The secret variables and levels, and the commands of the stored inventories and profiles."""
+        return Secrets.joined([super().secrets, self._commands, self.secret_levels])
 
     @functools.cached_property
     def _commands(self) -> Secrets:
         return Secrets(frozenset(configured_commands(self._configs)))
 
+    @functools.cached_property
+    def secret_levels(self) -> Secrets:
+        """What is withheld of the levels of the study's own experiments."""
+        own = sorted(name for name in self.launched() if not is_shipped(name))
+        launches = [launch for name in own for launch in self._unredacted.launches(name)]
+        return secret_levels([point for each in launches for point in each.config.get("sweep", ())])
+
     def had_secrets(self) -> bool:
-        """Return whether any launch had secrets. Its digests would then confirm a guess at one."""
-        return bool(self.secrets) or any(config.get("withheld") for config in self._configs)
+        """Return whether any launch may have had secrets. Its digests would confirm a guess at one."""
+        has_own = not all(map(is_shipped, self.launched()))
+        return has_own or bool(self.secrets) or any(each.get("withheld") for each in self._configs)
 
     def secrets_of(self, record: Record) -> Secrets:
-        found = [super().secrets_of(record)]
+        commands = set(self._commands.pairs)
+        if not all(PROFILE_COMMANDS in config for config in self._configs):
+            commands.update(profile_commands_in(record))
+        found = [super().secrets_of(record), Secrets(frozenset(commands))]
         levels = {str(level) for level in (*record.factors.values(), *record.parameters.values())}
         for name, step in record.steps.items():
             if not is_shipped(record.experiment) and not name.startswith(_OUR_STEPS):
                 found.append(private_arguments(step.command, levels, self.public))
-            found += self._echoed_arguments(step)
+            found += self._echoed_arguments(step, commands)
         return Secrets.joined(found)
 
-    def _echoed_arguments(self, step: Step) -> Iterator[Secrets]:
-        """Yield the arguments that an inventory's command has printed, as in a usage message."""
-        for pair in self._commands.pairs:
+    def _echoed_arguments(self, step: Step, commands: set[tuple[str, str]]) -> Iterator[Secrets]:
+        """Yield the arguments that one of the commands has printed, as in a usage message."""
+        for pair in commands:
             if Secrets(frozenset([pair])).redact_text(step.command) != step.command:
                 arguments = private_arguments(pair[1], (), self.public).pairs
                 output = step.stdout + step.stderr
@@ -154,31 +172,33 @@ class RedactedFolder(RecordingFolder):
 
     def record(self, trial: str) -> Record:
         """Return the record. A value that a result is read from stays, as in `per token: 12`."""
-        record = super().record(trial)
-        scrubbed = scrub_record(record, scrubber := SecretScrubber())
-        if not scrubber.found:
-            return record
-        if (result := result_key(record)) != result_key(scrubbed):
-            needed = {
-                value
-                for value in scrubber.found
-                if result_key(scrub_record(record, SecretScrubber(scrubber.found - {value})))
-                != result
-            }
-            scrubbed = scrub_record(record, scrubber := SecretScrubber(needed))
-        self.scrubber.found |= scrubber.found
-        return scrubbed
+        record = self._without_secret_levels(trial)
+        record = _redact_record(record, self.secrets_of(record))
+        scrub_record(record, scrubber := SecretScrubber())
+        spared = _needed_values(
+            scrubber.found, lambda kept: result_key(scrub_record(record, SecretScrubber(kept)))
+        )
+        self.scrubber.found |= scrubber.found - spared
+        return scrub_record(record, SecretScrubber(spared)) if scrubber.found else record
 
     def evaluated(self, trial: str) -> tuple[Record, Judged]:
         """Return a record without its commands, output and evidence, and what is read from them.
 
         Redacting alters no result, so it is spared where the evaluation has no words of its own.
         """
-        record = self._unredacted.record(trial)
+        record = self._without_secret_levels(trial)
         evaluation = evaluate(record)
         if evaluation.reason or evaluation.gaps or any(row.warning for row in evaluation.rows):
             evaluation = evaluate(self.record(trial))
         return replace(record, reason="", steps={}, evidence={}), evaluation
+
+    def _without_secret_levels(self, trial: str) -> Record:
+        """Return the stored record. A level is replaced in its output too, where a reader seeks it."""
+        record, levels = self._unredacted.record(trial), self.secret_levels
+        if not levels or is_shipped(record.experiment):
+            return record
+        factors, parameters = levels.redact_json([record.factors, record.parameters])
+        return replace(_redact_except(record, levels, ()), factors=factors, parameters=parameters)
 
     def manifest(self) -> Manifest:
         manifest = super().manifest()
@@ -194,7 +214,17 @@ class RedactedFolder(RecordingFolder):
         return self._shareable(super().facts(name))
 
     def _shareable(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        return dict(self.scrubber.scrub(self._commands.redact_json(settings)))
+        withheld = Secrets.joined([self._commands, self.secret_levels])
+        return dict(self.scrubber.scrub(withheld.redact_json(_without_definitions(settings))))
+
+
+def _without_definitions(settings: Any) -> Any:
+    """Leave out the digests of workloads' commands, which would confirm a guess at an argument."""
+    if isinstance(settings, Mapping):
+        is_point = "repetitions" in settings
+        kept = (key for key in settings if not (is_point and key == DEFINITION))
+        return {key: _without_definitions(settings[key]) for key in kept}
+    return list(map(_without_definitions, settings)) if isinstance(settings, list) else settings
 
 
 def scrub_record(record: Record, scrubber: SecretScrubber) -> Record:
@@ -236,26 +266,30 @@ def _redact_record(record: Record, secrets: Secrets) -> Record:
     """
     if not secrets:
         return record
-    values = {value for _, value in secrets.pairs}
     # The tables show these whatever we do.
     shown = {str(level) for level in (record.device, *record.factors.values())}
-    least_redacted = _redact_except(record, secrets, values)
-    most_redacted = _redact_except(record, secrets, shown)
-    if most_redacted == least_redacted:
-        return most_redacted
+    values = {value for _, value in secrets.pairs} - shown
+    redacted = _redact_except(record, secrets, shown)
+    if redacted == _redact_except(record, secrets, shown | values):
+        return redacted
 
-    def meaning(copy: Record) -> tuple[str, str]:
+    def meaning(spared: set[str]) -> tuple[str, str]:
+        copy = _redact_except(record, secrets, shown | spared)
         return result_key(copy), secrets.redact_text(_unquoted_reason(copy))
 
-    true_meaning = meaning(least_redacted)
-    if meaning(most_redacted) == true_meaning:
-        return most_redacted
-    redacted, spared = least_redacted, values
-    for value in sorted(values - shown):
-        candidate = _redact_except(record, secrets, spared - {value})
-        if meaning(candidate) == true_meaning:
-            redacted, spared = candidate, spared - {value}
-    return redacted
+    needed = _needed_values(values, meaning)
+    return _redact_except(record, secrets, shown | needed) if needed else redacted
+
+
+def _needed_values(values: set[str], meaning: Callable[[set[str]], object]) -> set[str]:
+    """Return the values that must stay. `meaning` gives a record's when only some of them do."""
+    if not values or meaning(set()) == (true_meaning := meaning(values)):
+        return set()
+    needed = values
+    for value in sorted(values):
+        if meaning(needed - {value}) == true_meaning:
+            needed = needed - {value}
+    return needed
 
 
 def _unquoted_reason(record: Record) -> str:
@@ -287,5 +321,5 @@ def result_key(record: Record) -> str:
         evaluation = evaluate(record)
     except (KeyError, ValueError, UserError) as error:
         return repr(error)
-    rows = [asdict(replace(row, warning="")) for row in evaluation.rows]
+    rows = [vars(row) | {"warning": ""} for row in evaluation.rows]
     return repr((evaluation.status, rows, evaluation.labels))

@@ -122,9 +122,9 @@ def _blocked(sender: Host, receiver: Host, ports: Sequence[Port]) -> list[str]:
 
 
 def _tunnel_network(host: Host) -> str:
-    """Return the network that holds the addresses inside every tunnel to this host."""
+    """Return the network that holds every address that tunnels to this host use."""
     address = inner_addresses(host.address).client
-    return str(ipaddress.ip_network(f"{address}/{64 if ':' in address else 24}", strict=False))
+    return str(ipaddress.ip_network(f"{address}/{63 if ':' in address else 20}", strict=False))
 
 
 def _how_to_let_in(host: Host, sources: Sequence[str]) -> str:

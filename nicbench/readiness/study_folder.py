@@ -85,6 +85,7 @@ def load_inventory(testbed: str | None) -> Inventory:
         if entry.programs or entry.ports:  # Loading every experiment takes a moment.
             needs = all_needs()
             programs = [each.name for need in needs for each in (*need.programs, *need.optional)]
+            programs.append("perf")  # `profile=true` runs it beside any experiment.
             ports = [port.name for need in needs for port in need.ports]
             _check_names(inventory, [*spec.path, "programs"], "program", entry.programs, programs)
             _check_names(inventory, [*spec.path, "ports"], "port", entry.ports, ports)

@@ -17,6 +17,7 @@ from nicbench.commands import main
 from store.errors import UserError
 from store.folder import RunFolder
 from store.records import Launch, Record, Step
+from store.user_commands import secret_levels
 from tests.analysis.test_bundle import contents, found_in, unpacked
 from tests.support.runs import MadeUp
 
@@ -96,15 +97,42 @@ def test_what_is_plainly_harmless_stays(study, tmp_path):
     )
 
 
+def test_a_short_argument_is_withheld_as_a_whole_word(study, tmp_path):
+    run = own_run(tmp_path / "run", ["-P", "q7x", "-n", "4"], "no login q7x. See /q7x/q7xy")
+    step = next(run.folder.records("own")).steps["measure"]
+    assert step.command.endswith("-P <withheld> -n 4")
+    assert step.stdout.startswith("no login <withheld>. See /q7x/q7xy")
+
+
+@pytest.mark.parametrize(
+    ("factor", "levels", "secrets"),
+    [
+        ("url", ["https://me:pw@192.0.2.1/", "https://192.0.2.1/"], {"pw"}),
+        ("password", ["admin"], {"admin"}),
+        ("db_password", [WORD, "wv9313k"], {WORD, "wv9313k"}),
+        ("token", ["short", WORD * 3], {WORD * 3}),
+        ("password", ["short", "long"], set()),
+        ("psk", ["on"], set()),
+        ("private_key", ["rsa2048"], set()),
+        ("max_tokens", [128], set()),
+    ],
+)
+def test_which_levels_are_secret(factor, levels, secrets):
+    found = secret_levels([{factor: level} for level in levels])
+    assert {value for _, value in found.pairs} == secrets
+
+
 @pytest.mark.parametrize("anonymize", [False, True])
-@pytest.mark.parametrize("place", ["meter", "options", "profile"])
+@pytest.mark.parametrize("place", ["meter", "options", "start", "profile", "old profile"])
 def test_a_command_of_the_inventory_is_in_no_bundle(tmp_path, place, anonymize):
     command = f"ipmitool -U admin -P {WORD} dcmi power reading | awk '/Inst/ {{print $4}}'"
     meter = {"meter": {"command": command, "unit": "W"}}
     config = {
         "meter": {"inventory": {"server": meter}},
         "options": {"inventory": {"server": {"options": {"ktls": meter}}}},
+        "start": {"inventory": {"server": {"options": {"handshake": {"start": command}}}}},
         "profile": {"profile_command": [command]},
+        "old profile": {},
     }[place]
     line = f"cat log; v=$(eval {shlex.quote(command)})"
     cuts = [line[line.index(WORD) + 1 :], textwrap.shorten(line, 60, placeholder=" ...")]
@@ -112,6 +140,10 @@ def test_a_command_of_the_inventory_is_in_no_bundle(tmp_path, place, anonymize):
         "steps": {"sample": Step("server", line, f"1.0 wrong login {WORD}")},
         "evidence": {"faults": [f"no answer from `{cut}`" for cut in cuts]},
     }
+    if place == "old profile":
+        record["steps"]["card-before"] = Step("server", f"export INTERFACE=p0\n{command}", "5")
+        active = f"(eval {shlex.quote(f'query -k {WORD}9')}) >/dev/null && echo on"
+        record["steps"]["kernel-before"] = Step("server", active, "")
     made = MadeUp(tmp_path / "run")
     made.add("vpn", "server", {"cipher": "plaintext"}, record, rtt=1e-3)
     made.folder.add_launch(Launch("vpn", 1, 1, False, "", {**config, "sweep": []}, {}, 1e9))

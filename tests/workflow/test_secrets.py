@@ -137,18 +137,30 @@ def test_no_shipped_profile_has_a_secret(tmp_path):
 
 
 @pytest.mark.lab
-def test_a_meter_and_a_workload_get_a_secret_that_no_record_holds(tmp_path):
+def test_a_workloads_variables_levels_and_digest_give_no_secret_away(tmp_path):
     meter = {"command": f"test ${{#PIN}} = {len(PIN)} && echo 42", "unit": "W"}
     zeta = {"environment": {"PIN": PIN}, "meter": meter}
     lab.write_study(tmp_path, {}, {"lab": True, "nics": {"zeta": zeta}})
     (tmp_path / "workloads").mkdir()
     (tmp_path / "workloads/pin.yaml").write_text(
-        "measure: {command: [expr, length, '${PIN}']}\nmetrics: {letters: {pattern: '(\\d+)'}}\n"
+        "factors: {url: ['x://me:wv9313k@a', 'x://me:wv9313j@a']}\n"
+        "measure: {command: [sh, -c, 'echo $0 ${#PIN}', '{url}']}\n"
+        "metrics: {letters: {pattern: '{url} (\\d+)'}}\n"
     )
     settings = ("effort=smoke", "results=run", "only=device=zeta")
-    done = lab.nicbench(tmp_path, "run", "pin", "--until", "tables_pin", "--config", *settings)
+    done = lab.nicbench(tmp_path, "run", "pin", "report", "--config", *settings)
     assert done.returncode == 0, done.stdout
-    (record,) = RunFolder(tmp_path / "run").records("pin")
-    assert record.steps["measure"].stdout.split() == [str(len(PIN))]
+    run = tmp_path / "run"
+    record, _ = RunFolder(run).records("pin")
     assert record.steps["energy-nic"].stdout.split()[1] == "42"
-    assert holding(tmp_path / "run", PIN) == set()
+    assert holding(run, PIN) == set()
+
+    letters = Run(run).summary("pin").query("metric == 'letters'")
+    assert letters[["url", "mean"]].to_numpy().tolist() == [
+        [f"x://me:<withheld_{number}>@a", len(PIN)] for number in (1, 2)
+    ]
+    share(tmp_path)
+    assert bundle.verify(run / "plain.tar.gz") == []
+    assert (run / "report.html").exists()
+    private = holding(run, "wv9313", record.parameters["definition"])
+    assert {name.partition("/")[0] for name in private} <= {"raw", "logs"}

@@ -1,20 +1,15 @@
-"""The readiness checks of the data path between two hosts: its route, its MTU and its firewalls.
+"""The readiness checks of the data path between two hosts: its route, its MTU and its speed.
 
 They send a few packets from the client to the device's data address, and change nothing.
 """
 
 import shlex
-from collections.abc import Sequence
 
-from experiments.definition import Finding, Inspection, Port
-from experiments.tools.requirements import BackendPort
+from experiments.definition import Finding, Inspection
 from hosts import network
 from hosts.config.inventory import HostSpec
 from hosts.facts import cached_per_connection
 from hosts.host import Host
-
-#: A probe that does not arrive is sent this many times in all.
-_PROBES = 2
 
 
 def check_route(host: Host, interface: str, peer: HostSpec, fact_name: str) -> Inspection:
@@ -67,50 +62,6 @@ def check_mtu(client: Host, address: str, ends_mtu: int, *, external: bool) -> I
         fix = "give every switch and port between them that MTU, or lower that of both ends"
         findings.append(Finding("warning", problem, fix, partial=True))
     return Inspection({"mtu": mtu}, tuple(findings))
-
-
-def check_firewall(
-    client: Host, device: Host, ports: Sequence[Port], *, may_stop: bool
-) -> Inspection:
-    """Check that the client reaches these ports of the device. Nothing may listen on them yet.
-
-    A trial may need only some of them, so the experiment is stopped only if none can be reached.
-    Without `may_stop` it never is: a user's own service may open its port itself, as Docker does.
-    """
-    numbers = dict.fromkeys(
-        (port.protocol, port.on(device.spec)) for port in ports if not isinstance(port, BackendPort)
-    )
-    blocked = [
-        f"{number}/{protocol}"
-        for protocol, number in numbers
-        if number and _is_blocked(client, device, protocol, number)
-    ]
-    if not blocked:
-        return Inspection()
-    problem = f"the client's packets do not reach {', '.join(blocked)} on {device.address}"
-    fix = (
-        f"let all that comes from {client.address} through the firewalls, such as on {device.name} "
-        f"with sudo ufw allow from {client.address}, or with sudo firewall-cmd --zone=trusted "
-        f"--add-source={client.address}"
-    )
-    if may_stop and len(blocked) == len(numbers):
-        return Inspection(findings=(Finding("failed", problem, fix),))
-    return Inspection(findings=(Finding("warning", problem, fix, partial=True),))
-
-
-@cached_per_connection
-def _is_blocked(client: Host, device: Host, protocol: network.Protocol, port: int) -> bool:
-    """Return whether probes of a closed port are seen not to arrive.
-
-    The device's own count decides, since a firewall's refusal can look like that of a closed port.
-    Other traffic can only make a blocked port seem open.
-    """
-    before = network.closed_port_count(device, protocol)
-    return before is not None and all(
-        network.send_probe(client, device.address, protocol, port)
-        and network.closed_port_count(device, protocol) == before
-        for _ in range(_PROBES)
-    )
 
 
 def check_link_speeds(client_bit_s: int | None, device_bit_s: int | None) -> Inspection:

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from experiments import registry
+from experiments.tools.strongswan import inspection
 from hosts.config import inventory
 from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
@@ -20,6 +21,12 @@ def firewall(verdict, *opened):
     return f"{accepted}iptables -A INPUT -i data0 -j {verdict}"
 
 
+def nftables(hook, *rules):
+    lines = "\n".join(rules)
+    chain = f"chain own {{\ntype filter hook {hook} priority 0\n{lines}\n}}"
+    return f"nft -f - <<'END'\ntable inet {hook}s {{\n{chain}\n}}\nEND\n"
+
+
 def stand_in(program, script):
     """A host's own /usr/local/sbin, which is on the PATH, with this program in it."""
     return f"""mountpoint -q /usr/local/sbin || mount -t tmpfs none /usr/local/sbin
@@ -34,11 +41,20 @@ chmod 755 /usr/local/sbin/{program}
 MLX5 = """case $1 in
 -k) echo 'esp-hw-offload: on';; -i) echo 'driver: mlx5_core.sf';; -S) echo ' ipsec_rx_bytes: 0';;
 esac"""
+# As Docker leaves a host.
+DOCKER = """iptables -P FORWARD DROP; iptables -N DOCKER-USER; iptables -A DOCKER-USER -j RETURN
+iptables -A FORWARD -j DOCKER-USER; iptables -A FORWARD -i docker0 ! -o docker0 -j ACCEPT
+iptables -A FORWARD -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
+"""
+LET_THROUGH = "iptables -I DOCKER-USER -s 198.19.240.0/20 -m comment --comment 'a b' -j ACCEPT"
 PREPARE = {
     # The first by name, so the server lies behind it.
-    "a-router": "ip link set host0 mtu 1400",
-    "narrow": "ip link set data0 mtu 1300",
-    "behind-a-narrow-switch": "",
+    "a-router": "ip link set host0 mtu 1400\n"
+    + nftables("forward", "policy drop", 'iifname { "data0", "host0" } counter accept'),
+    "narrow": f"ip link set data0 mtu 1300\n{DOCKER}",
+    "behind-a-narrow-switch": DOCKER + LET_THROUGH,
+    "no-esp": nftables("input", "meta l4proto esp drop")
+    + nftables("forward", "ct state established accept", "reject with icmpx admin-prohibited"),
     "dropping": firewall("DROP"),
     "rejecting": firewall("REJECT --reject-with icmp-port-unreachable"),
     "half-open": firewall(
@@ -46,14 +62,20 @@ PREPARE = {
     ),
     "switching": stand_in("ethtool", MLX5) + stand_in("ovs-vsctl", "echo '\"true\"'"),
 }
+SERVER = nftables("input", "ip saddr 198.18.1.1 tcp dport 18080 drop")
 
 
 @pytest.fixture(scope="module")
 def examine(tmp_path_factory):
     """`examine(experiment, device)` gives what a run would find there."""
-    hosts.require("iptables", "ethtool")
+    hosts.require("iptables", "nft", "ethtool")
     folder = tmp_path_factory.mktemp("paths")
-    with lab.machines(folder, PREPARE, PREPARE) as (machines, entries):
+    with (
+        lab.machines(folder, PREPARE, PREPARE | {"server": SERVER}) as (machines, entries),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        # Whatever this kernel has, the packets are real ones.
+        patch.setattr(inspection, "_esp_probe", lambda ipv6: "echo loaded")
         port = f"d{machines.nodes['behind-a-narrow-switch'].number}"
         machines.run(f"ip link set {port} mtu 1200")
         for name in ("narrow", "switching"):
@@ -63,8 +85,8 @@ def examine(tmp_path_factory):
 
             def readiness(experiment, device):
                 sites = site_checks.sites(testbed.inventory, registry.load(experiment))
-                site = next(each for each in sites if each.device == device)
-                return site_checks.check_sites(testbed, experiment, [site])[site]
+                chosen = [each for each in sites if each.device == device]
+                return site_checks.check_sites(testbed, experiment, chosen)[chosen[0]]
 
             yield readiness
 
@@ -109,6 +131,34 @@ def test_an_experiment_runs_as_far_as_its_ports_are_open(examine):
     found = examine("vpn", "half-open")
     (finding,) = about(found, "do not reach 14500/udp, 15201/udp on")
     assert (found.obstacle, finding.partial) == (None, True)
+
+
+def test_a_firewall_that_passes_every_port_but_not_esp(examine):
+    found = examine("vpn", "no-esp")
+    (finding,) = about(found, "do not reach")
+    assert "ESP packets" in finding.problem and finding.partial
+    assert "ufw allow from 198.19.240.0/20" in finding.fix
+    assert about(examine("vpn", "narrow"), "ESP packets") == []
+    assert about(examine("radius", "no-esp"), "ESP packets") == []
+
+
+@pytest.mark.parametrize(
+    ("device", "chains"),
+    [
+        ("narrow", ["FORWARD of iptables"]),
+        ("no-esp", ["inet forwards own of nftables"]),
+        ("behind-a-narrow-switch", []),
+        ("a-router", []),
+    ],
+)
+def test_a_firewall_that_does_not_forward(examine, device, chains):
+    findings = about(examine("vpn", device), "does not forward")
+    assert [finding.problem.partition("the chain ")[2] for finding in findings] == chains
+
+
+def test_a_server_that_lets_no_card_reach_its_backend(examine):
+    (finding,) = about(examine("handshake", "a-router"), "do not reach 18080/tcp on the server")
+    assert finding.partial and "on server with sudo ufw allow from 198.18.1.1" in finding.fix
 
 
 def test_an_interface_that_cannot_offload_ipsec(examine):

@@ -102,6 +102,15 @@ def _parse_run(lines: logs.Lines) -> list[Value]:
             raise logs.cut_off("the start of a later run", number)
     # What follows is a script's own report, or the shell.
     report = [(number, text) for number, text in lines if number <= last_line]
+    # A count of errors that is not recognised must not pass for none.
+    labels = tuple(label for label, _, _ in _ERROR_LINES)
+    for number, text in lines:
+        if (
+            line < number < rate_line
+            and re.search(r": ?\w* ?\d", text)
+            and not text.startswith(labels)
+        ):
+            raise ParseError(f"{text[:60]!r} is no line that wrk prints among its totals", number)
     requests, errors = int(totals[1]), _errors(report, line)
     if not requests:
         counts = ", ".join(f"{error.metric} {error.value}" for error in errors if error.value)

@@ -54,7 +54,9 @@ def test_a_level_goes_into_the_blocks_that_it_fits(tmp_path):
 
 def test_blocks_that_a_change_makes_meet_keep_the_longer_trial(tmp_path):
     shipped = [p for p in sweep.load("https", "quick") if p.factors["size"] == 10 << 20]
-    found = points(tmp_path, "quick: {size: 10m, tls: 1.3, handshake: resumed}", "https")
+    found = points(
+        tmp_path, "quick: {size: 10m, tls: 1.3, handshake: resumed, workers: 1}", "https"
+    )
     assert [p.parameters for p in found] == [shipped[0].parameters]
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import random
 import re
 
 import pytest
@@ -87,6 +88,23 @@ def test_a_log_cut_at_any_byte_is_refused_or_unchanged(path):
     whole = outcome(parse, log)
     for end in range(len(log)):
         assert outcome(parse, log[:end]) in (None, whole), log[:end]
+
+
+@pytest.mark.parametrize(
+    "path", [path for path in LOGS if "json" not in path.stem], ids=lambda path: path.stem
+)
+def test_a_slip_beside_no_number_changes_none(path):
+    """It may cost a figure that not every log has, or rename one. A slip in a number says another."""
+    parse, log = parser_of(path.name), path.read_text()
+    numbers = {value for _, value, *_ in outcome(parse, log) or ()}
+    places = [at for at in range(len(log)) if not re.search(r"\d", log[max(0, at - 2) : at + 3])]
+    generator = random.Random(0)
+    for at in generator.choices(places, k=20) if numbers else ():
+        slipped = (
+            log[:at] + generator.choice(["", *" ,.:-\nx"]) + log[at + generator.randrange(2) :]
+        )
+        found = {value for _, value, *_ in outcome(parse, slipped) or ()}
+        assert found <= numbers, slipped[max(0, at - 30) : at + 30]
 
 
 @each_log

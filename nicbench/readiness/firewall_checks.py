@@ -4,16 +4,19 @@ They send a few packets between the hosts' data addresses, and change nothing.
 """
 
 import ipaddress
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from experiments import registry
 from experiments.definition import Finding, Inspection, Port
+from experiments.tools.findings import PointFinding
 from experiments.tools.iperf3 import run as iperf3
 from experiments.tools.requirements import BackendPort
 from experiments.tools.tunnels.routing import inner_addresses
 from hosts import forwarding, network, probes
 from hosts.host import Host
 from hosts.testbed import Testbed
+
+_SPLIT = {"placement": "split"}
 
 
 def check(
@@ -36,18 +39,29 @@ def check(
             client, device, ports, sources, may_stop=registry.is_shipped(experiment_name)
         )
     )
+    # A search for capacity has tunnels in only one of its workloads.
+    has_workloads = "workload" in registry.describe(experiment_name).factors
+    of_tunnels = {"workload": "vpn"} if has_workloads else {}
     if all(_uses_kernel_esp(end, experiment_name, inspections) for end in (client, device)):
-        findings += _blocked_esp(client, device, sources)
+        findings += _only_for(of_tunnels, _blocked_esp(client, device, sources))
 
     can_split = "split" in (*experiment.placements, *experiment.on_request)
     server = testbed.inventory.hosts.get("server")
     if can_split and server and server.entry.address and device.spec.role == "nic":
         route = network.route(device, server.entry.address)
         if route and has_tunnels:
-            findings += _blocked_forwarding(device, of_device.facts["interface"], route.interface)
+            blocked = _blocked_forwarding(device, of_device.facts["interface"], route.interface)
+            findings += _only_for(_SPLIT | of_tunnels, blocked)
         if route and "server" in inspections and _is_idle(inspections["server"]):
-            findings += _blocked_backend(device, testbed.host("server"), ports, route.source)
+            blocked = _blocked_backend(device, testbed.host("server"), ports, route.source)
+            findings += _only_for(_SPLIT, blocked)
     return Inspection(findings=tuple(findings))
+
+
+def _only_for(levels: Mapping[str, str], findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Yield the findings as such that a run mentions only if it has a point with these levels."""
+    for finding in findings:
+        yield PointFinding(**vars(finding), levels=tuple(levels.items()))
 
 
 def _is_idle(inspection: Inspection) -> bool:

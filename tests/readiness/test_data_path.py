@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from experiments import registry
+from experiments.tools.findings import bears_on
 from experiments.tools.strongswan import inspection
 from hosts.config import inventory
 from hosts.ssh.lease import Holder
@@ -154,6 +155,9 @@ def test_a_firewall_that_passes_every_port_but_not_esp(examine):
 def test_a_firewall_that_does_not_forward(examine, device, chains):
     findings = about(examine("vpn", device), "does not forward")
     assert [finding.problem.partition("the chain ")[2] for finding in findings] == chains
+    for finding in findings:
+        assert bears_on(finding, [{"placement": "split"}])
+        assert not bears_on(finding, [{"placement": "nic"}])
 
 
 def test_a_server_that_lets_no_card_reach_its_backend(examine):

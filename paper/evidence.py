@@ -11,10 +11,10 @@ from typing import Any
 from analysis import words
 from analysis.run import describe
 from analysis.tables import csvfile
+from analysis.tables.redaction import without_definitions
 from paper import files
 from paper.document import Figure
 from paper.sources import Sources
-from store.conditions import DEFINITION
 
 SAY = files.prose("report")
 #: Records are packed in parts of about this many characters, and a click unpacks only one.
@@ -157,7 +157,7 @@ class Evidence:
         facts = {
             "Record": f"raw/{trial}.json",
             "Device": self._sources.label(record.device, record.placement),
-            "Settings": words.point({**record.factors, **record.parameters, DEFINITION: None}),
+            "Settings": words.point(without_definitions({**record.factors, **record.parameters})),
             "Status": ": ".join(
                 filter(None, [listed["status"], record.reason or listed["reason"]])
             ),

@@ -215,16 +215,14 @@ class RedactedFolder(RecordingFolder):
 
     def _shareable(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         withheld = Secrets.joined([self._commands, self.secret_levels])
-        return dict(self.scrubber.scrub(withheld.redact_json(_without_definitions(settings))))
+        return dict(self.scrubber.scrub(withheld.redact_json(without_definitions(settings))))
 
 
-def _without_definitions(settings: Any) -> Any:
+def without_definitions(settings: Any) -> Any:
     """Leave out the digests of workloads' commands, which would confirm a guess at an argument."""
     if isinstance(settings, Mapping):
-        is_point = "repetitions" in settings
-        kept = (key for key in settings if not (is_point and key == DEFINITION))
-        return {key: _without_definitions(settings[key]) for key in kept}
-    return list(map(_without_definitions, settings)) if isinstance(settings, list) else settings
+        return {key: without_definitions(settings[key]) for key in settings if key != DEFINITION}
+    return list(map(without_definitions, settings)) if isinstance(settings, list) else settings
 
 
 def scrub_record(record: Record, scrubber: SecretScrubber) -> Record:

@@ -21,6 +21,7 @@ from analysis.sizing.payback import Payback, payback
 from analysis.sizing.totals import HEADROOM, NOTHING_STATED, Costs, Stated, total
 from analysis.statistics.intervals import UNKNOWN, Estimate
 from experiments.reading import SigningCeiling
+from store import limit
 from store.caveat import Caveat
 
 if TYPE_CHECKING:
@@ -129,6 +130,9 @@ def _caveats(
 def caveats_at_any_load(run: "Run", own: OfCard, found: Capacities) -> Iterator[Caveat]:
     """Yield what one workload's costs take for granted, whatever its load."""
     card = found.card
+    for name, side in (("card", card), ("host", found.host)):
+        if side.limit not in ("", limit.UNKNOWN):
+            yield Caveat("limit", str(SAY.limit(found, name, side.load_limit)))
     yield from found.lower_bounds
     if found.kinds > 1:
         yield Caveat("hardest-kind", str(SAY.hardest_kind(found)))

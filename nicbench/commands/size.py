@@ -243,6 +243,7 @@ def _measured(found: "Capacities") -> dict[str, object]:
         side: {
             "capacity": result.mean,
             "at_least": at_least,
+            "limit": result.limit or "unknown",
             "searches": result.sample.n,
         }
         for side, result, at_least in (

@@ -10,11 +10,12 @@ import random
 
 import pytest
 
-from analysis import sizing
+from analysis import sizing, verdict_tables
 from analysis.run import Run
 from analysis.sizing.break_even import break_even
 from analysis.sizing.costs import Curve
 from analysis.statistics.intervals import Estimate
+from analysis.verdicts import UNCLEAR
 from nicbench.commands import size
 from store.errors import UserError
 from tests.support.runs import MadeUp, around
@@ -22,6 +23,7 @@ from tests.support.runs import MadeUp, around
 POINT = {"workload": "handshake", "key": "rsa3072", "workers": 16}
 UNITS = {"capacity": "op/s", "served_rate": "op/s", "latency_bound": "s"}
 BOUNDS = {"loss_bound": 0.01, "latency_bound": 0.05}
+UNMETERED = {"capacity": [1000] * 3, "cpu_load_server": 1, **BOUNDS}
 
 
 @pytest.fixture
@@ -90,6 +92,28 @@ def test_a_gateways_saving_leaves_out_what_the_host_still_does(made, sized, idle
     assert answer["cores_freed"]["value"] == pytest.approx(1)
     assert answer["host_watts_saved"]["value"] == pytest.approx(20)
     assert ("was not measured without" in said) == (idle_from == "the host's loads")
+
+
+def test_the_advice_frees_the_cores_that_size_frees_at_one_gateways_load(made, sized):
+    """The host's other work shows only while the card serves by itself."""
+    made.add("capacity", "server", POINT, units=UNITS, **UNMETERED | {"cpu_load_server": 1.2})
+    add_card(made, cpu_load_server=0.2)
+    add_card(made, "split", cpu_load_server=0.275)
+    freed = sized("handshake=150/s")[1]["cores_freed"]
+    for table in ("advice", "best"):
+        (row,) = verdict_tables.table(made.run(), table).query("placement == 'split'").itertuples()
+        assert row.cores_freed == pytest.approx(freed["value"]) == pytest.approx(0.075)
+
+
+@pytest.mark.parametrize(("resolution", "advice"), [(0.02, "offload"), (0.3, UNCLEAR)])
+def test_the_advices_ratio_allows_for_the_searchs_resolution(made, resolution, advice):
+    for device, capacity in (("server", 1000), ("card", 1300)):
+        found = {"capacity": around(capacity, 0.001), "capacity_resolution": resolution}
+        made.add("capacity", device, POINT | {"workers": 32}, units=UNITS, **found)
+    (row,) = verdict_tables.table(made.run(), "best").itertuples()
+    limits = (1.3 * (1 - resolution), 1.3 / (1 - resolution))
+    assert (row.low, row.high) == pytest.approx(limits, rel=0.03)
+    assert row.advice == advice
 
 
 def test_work_that_a_card_leaves_to_the_host_counts_in_any_placement(made, sized):
@@ -224,7 +248,6 @@ def test_of_several_kinds_of_work_the_hardest_is_sized_and_named(made, sized):
 
 #: A core costs 200 a year and a card 10. A watt costs 0.8766.
 PRICES = {"card_price": ["50"], "core_price": "1k", "energy_price": "0.1"}
-UNMETERED = {"capacity": [1000] * 3, "cpu_load_server": 1, **BOUNDS}
 
 
 def add_unmetered(made):

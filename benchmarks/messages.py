@@ -11,7 +11,7 @@ from pathlib import Path
 
 from experiments.messages import programs
 from hosts import network
-from tests.support import lab, messages
+from tests.support import c_programs, lab, messages
 
 SIZES = (64, 256, 1464)
 DURATION_S, RUNS = 2, 3
@@ -22,7 +22,7 @@ PORT = 18500
 def main() -> None:
     with tempfile.TemporaryDirectory() as name, lab.machines(Path(name)) as (machines, hosts):
         folder, address = Path(name), hosts["nics"]["nic"]["address"]
-        responder, generator = (messages.build(each, folder) for each in programs.SOURCES)
+        responder, generator = (c_programs.build(each, folder) for each in programs.PROGRAMS)
         where = f"address={address} port={PORT} key={messages.key_file(responder, messages.KEY)}"
         # Both end with the lab.
         lab.on(

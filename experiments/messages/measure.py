@@ -16,6 +16,7 @@ from experiments.messages.read import (
     MessageSize,
     parse_reports,
 )
+from experiments.tools import compiler
 from experiments.tools.openssl import mask
 from experiments.trial import Trial, Unsupported, secret
 from hosts.config.fields import Line, Seconds, size_bytes
@@ -109,7 +110,7 @@ def _serve(trial: Trial, point: Settings) -> Iterator[None]:
         if "aes" in facts["masked_instructions"]:
             raise Unsupported("its profile hides the AES instructions")
         raise Unsupported("its CPU has no AES instructions")
-    responder = programs.build(host, programs.RESPONDER)
+    responder = compiler.build(host, programs.RESPONDER)
     arguments = _common_arguments(trial, _key_file(host))
     if point.uses_aes:
         arguments.append(f"watch={point.algorithm}")
@@ -127,7 +128,7 @@ def _send_load(trial: Trial, point: Settings, key_file: str) -> None:
         "latency": ["window=1", "timed=1"],
     }
     command = trial.client.command_at(
-        programs.build(trial.client, programs.GENERATOR),
+        compiler.build(trial.client, programs.GENERATOR),
         *_common_arguments(trial, key_file),
         f"algorithm={point.algorithm}",
         f"primitive={point.primitive}",
@@ -165,8 +166,8 @@ EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.duration_s,
-    device=Needs(optional=(programs.COMPILER, programs.RESPONDER), ports=(PORT,)),
-    client=Needs(optional=(programs.COMPILER, programs.GENERATOR)),
+    device=Needs(optional=(compiler.COMPILER, programs.RESPONDER), ports=(PORT,)),
+    client=Needs(optional=(compiler.COMPILER, programs.GENERATOR)),
     expand=_expand,
     inspect=programs.inspect,
     options=Options,

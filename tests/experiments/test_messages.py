@@ -11,7 +11,7 @@ import pytest
 from experiments.messages import programs
 from experiments.registry import evaluate
 from experiments.trial import secret
-from tests.support import lab, messages, messages_reference
+from tests.support import c_programs, lab, messages_reference
 
 pytestmark = pytest.mark.lab
 
@@ -24,7 +24,7 @@ needs_aes = pytest.mark.skipif(" aes " not in Path("/proc/cpuinfo").read_text(),
 @pytest.fixture(scope="module")
 def prebuilt(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
-    return {each.name: str(messages.build(each, folder, "-O0")) for each in programs.SOURCES}
+    return {each.name: str(c_programs.build(each, folder, "-O0")) for each in programs.PROGRAMS}
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import pytest
 
 from experiments.messages import programs
 from experiments.registry import evaluate
-from tests.support import messages
+from tests.support import c_programs, messages
 from tests.support import messages_reference as reference
 from tests.support.messages import KEY, generate, record, standing_in
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return messages.build(programs.GENERATOR, tmp_path_factory.mktemp("c"), *messages.SANITIZED)
+    return c_programs.build(programs.GENERATOR, tmp_path_factory.mktemp("c"), *c_programs.SANITIZED)
 
 
 def honest(request):

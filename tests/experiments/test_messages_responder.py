@@ -12,8 +12,9 @@ import pytest
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
 from experiments.messages import programs
+from experiments.tools import compiler
 from experiments.tools.openssl import mask
-from tests.support import messages
+from tests.support import c_programs
 from tests.support import messages_reference as reference
 from tests.support.messages import KEY, responding
 from tests.support.messages_reference import AUTH_SET, AUTH_TEST, DEC, DONE, ENC, REJECTED, message
@@ -34,7 +35,7 @@ GCM_PLAIN = x(
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return messages.build(programs.RESPONDER, tmp_path_factory.mktemp("c"), *messages.SANITIZED)
+    return c_programs.build(programs.RESPONDER, tmp_path_factory.mktemp("c"), *c_programs.SANITIZED)
 
 
 def parts(reply):
@@ -232,14 +233,12 @@ int main(int count, char **words) {
     reason="needs an Arm compiler and qemu-aarch64",
 )
 def test_on_arm_the_sources_compile_and_the_instructions_are_told_apart(tmp_path):
-    compiler = ["aarch64-linux-gnu-gcc", *programs.FLAGS, "-Werror", f"-I{programs.FOLDER}"]
+    cross = ["aarch64-linux-gnu-gcc", *compiler.FLAGS, "-Werror", f"-I{programs.FOLDER}"]
     headers = [f"-idirafter/usr/include/{each}" for each in ("", f"{platform.machine()}-linux-gnu")]
-    subprocess.run([*compiler, *headers, "-fsyntax-only", *programs.FOLDER.glob("*.c")], check=True)
+    subprocess.run([*cross, *headers, "-fsyntax-only", *programs.FOLDER.glob("*.c")], check=True)
     (tmp_path / "loop.c").write_text(ARM_LOOP)
     sources = ["loop.c", programs.FOLDER / "instructions.c"]
-    subprocess.run(
-        [*compiler, "-march=armv8-a+crypto", "-static", *sources], cwd=tmp_path, check=True
-    )
+    subprocess.run([*cross, "-march=armv8-a+crypto", "-static", *sources], cwd=tmp_path, check=True)
     command = [shutil.which("qemu-aarch64"), tmp_path / "a.out"]
     seen = [subprocess.check_output([*command, on], timeout=60) for on in "10"]
     assert seen == [b"450 1 1", b"450 0 0"]

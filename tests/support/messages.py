@@ -1,4 +1,4 @@
-"""Builds and runs the two C programs on loopback, with no lab."""
+"""Runs the two C programs on loopback, with no lab."""
 
 import json
 import os
@@ -8,18 +8,9 @@ import threading
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from experiments.messages import programs
 from store.records import Record, Step
 
 KEY = bytes(range(32))
-SANITIZED = ("-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
-
-
-def build(program, folder, *flags):
-    built = folder / program.name
-    command = ["cc", *programs.FLAGS, "-Werror", *flags, "-o", built, *programs.SOURCES[program]]
-    subprocess.run([*command, "-lcrypto"], cwd=programs.FOLDER, check=True)
-    return built
 
 
 def key_file(program, key):

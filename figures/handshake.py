@@ -23,33 +23,47 @@ _EXCHANGES = {
 }
 _WORDS: dict[str, Words] = {
     **ACCELERATOR_WORDS,
-    "software": {"nginx": "NGINX", "own": "the user's own server"},
+    "software": {
+        "nginx": "NGINX",
+        "own": "the user's own server",
+        "handover": "our programs",
+        "handover-ktls": "our programs with kTLS",
+    },
+    "policy": {"never": "never offloading", "always": "always", "opportunistic": "opportunistic"},
 }
+_HANDOVER = (
+    "Handover: the NIC does handshakes on all of its cores, and passes each connection to the "
+    "server, whose workers are counted. If it is opportunistic, the server does those that the NIC "
+    "has no room for."
+)
 _WORKERS = X("workers", "Workers")
 _CONNECTIONS = X("connections", "Short connections at once")
 _LATENCY = Y("latency_p99", "99th percentile", "ms", log=True)
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
+    handover = [_HANDOVER] if tried_levels(run, "handshake", "device", placement="handover") else []
     yield _setup(Palette(run, style))
     yield Plot(
         "handshake-rate",
         "Full TLS handshakes a second by the number of workers.",
         _panels(run, "rate", _WORKERS, Y("handshake_rate", "Handshakes/s")),
         words=_WORDS,
+        notes=handover,
     )
     yield Plot(
         "handshake-latency",
         "99th-percentile time of a 1-byte download by concurrency, on log scales.",
         _panels(run, "latency", replace(_CONNECTIONS, log=True), _LATENCY),
         words=_WORDS,
-        notes=["The time includes the TCP and TLS handshakes."],
+        notes=["The time includes the TCP and TLS handshakes.", *handover],
     )
     yield Plot(
         "handshake-mixed",
         "Throughput of bulk downloads as short connections are added.",
         _panels(run, "mixed", _CONNECTIONS, Y("throughput", "Bulk throughput", "Gbit/s")),
         words=_WORDS,
+        notes=handover,
     )
     for title, where in _kinds(run, "rate", "workers")[:1]:
         yield cpu_plot(
@@ -100,20 +114,24 @@ def _client_limited(means: Mapping[str, float]) -> str:
 def _setup(palette: Palette) -> Drawing:
     server, nic = (palette.look(number).colour for number in (0, 1))
     boxes = [
-        Box("client", 0, 0, 21, 44, frame=True),
-        Box("NIC", 41, 0, 25, 44, frame=True),
-        Box("server", 75, 0, 25, 44, frame=True),
-        Box("ab, wrk", 2, 2, 17, 35),
-        Box("TLS, pages", 76.5, 28, 22, 9, server),
-        Box("TLS, pages", 42.5, 15, 22, 9, nic),
-        Box("TLS", 42.5, 2, 22, 9, nic),
-        Box("pages", 76.5, 2, 22, 9, server),
+        Box("client", 0, 0, 21, 57, frame=True),
+        Box("NIC", 41, 0, 25, 57, frame=True),
+        Box("server", 75, 0, 25, 57, frame=True),
+        Box("ab, wrk", 2, 2, 17, 48),
+        Box("TLS, pages", 76.5, 41, 22, 9, server),
+        Box("TLS, pages", 42.5, 28, 22, 9, nic),
+        Box("TLS", 42.5, 15, 22, 9, nic),
+        Box("pages", 76.5, 15, 22, 9, server),
+        Box("handshake", 42.5, 2, 22, 9, nic),
+        Box("TLS, pages", 76.5, 2, 22, 9, server),
     ]
     links = [
-        Link([(19, 32.5), (42.5, 32.5), (76.5, 32.5)], "host"),
-        Link([(19, 19.5), (42.5, 19.5)], "nic"),
-        Link([(19, 6.5), (42.5, 6.5)], "split"),
-        Link([(64.5, 6.5), (76.5, 6.5)], dashed=True),
+        Link([(19, 45.5), (42.5, 45.5), (76.5, 45.5)], "host"),
+        Link([(19, 32.5), (42.5, 32.5)], "nic"),
+        Link([(19, 19.5), (42.5, 19.5)], "split"),
+        Link([(64.5, 19.5), (76.5, 19.5)], dashed=True),
+        Link([(19, 6.5), (42.5, 6.5)], "handover"),
+        Link([(64.5, 6.5), (76.5, 6.5)]),
     ]
     caption = "Set-up: where TLS ends and where the pages are, in each placement."
-    return Drawing("handshake-setup", caption, 44, boxes, links, notes=["Dashed: plain HTTP."])
+    return Drawing("handshake-setup", caption, 57, boxes, links, notes=["Dashed: plain HTTP."])

@@ -11,6 +11,7 @@ from analysis.results import Result
 from analysis.statistics.intervals import Estimate
 from analysis.verdicts import CLAIM_VERDICTS
 from paper.sources import Sources
+from store.placements import qualifier
 
 #: A key, and the text of each of its fields. The field `value` is the default.
 Entry = tuple[str, dict[str, str]]
@@ -61,8 +62,7 @@ def _result_key(result: Result, levels: Mapping[str, object]) -> str:
         for name, level in {**levels, **result.labels}.items()
         if level != "none"
     ]
-    split = "split" if result.placement == "split" else ""
-    return key(result.experiment, result.device, split, *spelt, result.metric)
+    return key(result.experiment, result.device, qualifier(result.placement), *spelt, result.metric)
 
 
 def _fields(estimate: Estimate, unit: str = "") -> dict[str, str]:

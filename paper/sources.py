@@ -15,6 +15,7 @@ from analysis.tables import csvfile, tidy
 from analysis.text import Citation
 from figures.kit.style import Style
 from store.errors import UserError
+from store.placements import qualifier
 
 
 class Sources:
@@ -26,7 +27,7 @@ class Sources:
     def label(self, device: str, placement: str = "") -> str:
         """Return the name by which the documents call a host."""
         name = words.clipped(self.style.label(device))
-        return f"{name} (split)" if placement == "split" else name
+        return f"{name} ({placement})" if qualifier(placement) else name
 
     def devices(self, *roles: str) -> list[str]:
         return self.style.ordered(self.run.devices(*roles))

@@ -17,28 +17,28 @@ claims:
 
   - id: smarttls-2
     statement: Offloading RSA 2048 handshakes gives at least 1.7 times the host's rate.
-    quantity: best card/host handshake rate with 1 worker
+    quantity: best offload/host handshake rate with 1 worker
     experiment: handshake
     metric: handshake_rate
     where: {workload: rate, key: rsa2048}
-    of: {placement: nic}
+    of: {placement: handover, policy: opportunistic}
     against: {placement: host, accelerator: none}
     take: max
     above: 1.7
     remark: &unlike >-
-      SmartTLS adds the card's accelerator to the host's cores. Unless the NIC is such a server,
-      this tests the claim on another design.
+      Our hand-over runs on the Linux stacks of the card and the host. SmartTLS has DPDK and
+      hardware rules on the card, and mTCP on the host.
     parts:
       - {where: {workers: 1}}
-      - {quantity: best card/host handshake rate with 8 workers, where: {workers: 8}}
+      - {quantity: best offload/host handshake rate with 8 workers, where: {workers: 8}}
 
   - id: smarttls-3
     statement: With one connection, the host's tail latency is lower than with offload.
-    quantity: least card/host 99th percentile
+    quantity: least offload/host 99th percentile
     experiment: handshake
     metric: latency_p99
     where: {workload: latency, key: rsa2048, workers: 1, connections: 1}
-    of: {placement: nic}
+    of: {placement: handover, policy: opportunistic}
     against: {placement: host, accelerator: none}
     take: min
     above: 1
@@ -46,12 +46,12 @@ claims:
 
   - id: smarttls-4
     statement: With 16 connections, the host's tail latency is more than double that with offload.
-    quantity: greatest host/card 99th percentile
+    quantity: greatest host/offload 99th percentile
     experiment: handshake
     metric: latency_p99
     where: {workload: latency, key: rsa2048, workers: 1, connections: 16}
     of: {placement: host, accelerator: none}
-    against: {placement: nic}
+    against: {placement: handover, policy: opportunistic}
     take: max
     above: 2
     remark: *unlike
@@ -75,7 +75,7 @@ claims:
     quantity: least loss of throughput
     experiment: handshake
     metric: throughput
-    where: {workload: mixed, key: rsa2048, placement: nic}
+    where: {workload: mixed, key: rsa2048, placement: handover, policy: opportunistic}
     of: {connections: 16}
     against: {connections: 0}
     compare: reduction

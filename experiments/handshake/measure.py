@@ -3,11 +3,15 @@
 import re
 import shlex
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 
 from experiments.definition import Experiment, Finding, Inspection, Needs
 from experiments.handshake import custom_server, read
 from experiments.handshake.settings import POST_QUANTUM, Settings
 from experiments.tools.ab import run as ab
+from experiments.tools.handover import programs as handover_programs
+from experiments.tools.handover import run as handover
+from experiments.tools.handover.settings import place
 from experiments.tools.nginx import run as nginx
 from experiments.tools.openssl import accelerators
 from experiments.tools.wrk import run as wrk
@@ -22,35 +26,48 @@ _AB_PROCESSES_PER_WORKER = 4
 
 
 def measure(trial: Trial, point: Settings) -> None:
-    is_custom = custom_server.is_used_on(trial.spec)
-    trial.evidence["software"] = read.CUSTOM_SERVER if is_custom else "nginx"
+    is_custom = custom_server.is_used_on(trial.spec) and not point.policy
+    software = read.CUSTOM_SERVER if is_custom else read.HANDOVER if point.policy else "nginx"
+    trial.evidence["software"] = software
     if point.exchange == POST_QUANTUM:
-        _require_post_quantum(trial, is_custom)
-    if point.tls == "1.3" and point.short_connections:
+        _require_post_quantum(trial, software)
+    if point.tls == "1.3" and point.connections != 0:
         ab.require_tls13(trial.client)
     if is_custom:
         with custom_server.serve(trial, point) as url_of:
             _send_load(trial, point, url_of, point.duration_s)
         return
 
-    cores = trial.facts[trial.spec.name]["cores"]
-    if cores and point.workers > cores:
-        raise Unsupported(
-            f"{trial.spec.name} has {cores} cores, too few for {point.workers} workers"
-        )
-    with nginx.serve_in_placement(
-        trial,
-        point.connection,
-        sizes=point.page_sizes,
-        workers=point.workers,
-        connections=point.all_connections,
-        directives=nginx.LONG_KEEP_ALIVE,
-        keep=True,
-    ) as server:
-        # The trial lasts for twice the handshakes that it needs to be valid.
-        per_worker = 2 * read.min_handshakes(point.all_connections, point.workload) / point.workers
+    card_workers = handover.card_workers(trial)
+    connections = point.short_connections(card_workers) + point.lasting_connections
+    with _serve(trial, point, connections) as server:
+        if card_workers:
+            trial.evidence["card_workers"] = card_workers
+        # The trial lasts for twice the handshakes that it needs to be valid. The warm-up times the
+        # card where that is in front, and it is taken to do them all.
+        handshakes = 2 * read.min_handshakes(connections, point.workload)
+        per_worker = handshakes / (card_workers or point.workers)
         duration_s = wrk.warm_up(trial, server, point.connection, point.duration_s, per_worker)
         _send_load(trial, point, server.url, duration_s)
+
+
+def _serve(trial: Trial, point: Settings, connections: int) -> AbstractContextManager[nginx.Server]:
+    """Run the programs of the hand-over if the point has a policy, and otherwise NGINX."""
+    tls, sizes, workers = point.connection, point.page_sizes, point.workers
+    if point.policy:
+        return handover.serve(trial, tls, point, sizes=sizes, workers=workers)
+    cores = trial.facts[trial.spec.name]["cores"]
+    if cores and workers > cores:
+        raise Unsupported(f"{trial.spec.name} has {cores} cores, too few for {workers} workers")
+    return nginx.serve_in_placement(
+        trial,
+        tls,
+        sizes=sizes,
+        workers=workers,
+        connections=connections,
+        directives=nginx.LONG_KEEP_ALIVE,
+        keep=True,
+    )
 
 
 def _send_load(
@@ -58,11 +75,13 @@ def _send_load(
 ) -> None:
     """Run ab, and in `mixed` wrk beside it, each on half of the client's cores."""
     cores = {"rate": trial.client_cores, "latency": 1, "mixed": max(1, trial.client_cores // 2)}
+    card_workers = handover.card_workers(trial)
+    most_useful = _AB_PROCESSES_PER_WORKER * (point.workers + card_workers)
     short_load = ab.Load(
         url_of(read.SHORT_PAGE_B),
         point.connection,
-        point.short_connections,
-        max_processes=min(cores[point.workload], _AB_PROCESSES_PER_WORKER * point.workers),
+        point.short_connections(card_workers),
+        max_processes=min(cores[point.workload], most_useful),
         duration_s=duration_s,
         timeout_s=point.timeout_s,
         percentiles=point.workload == "latency",
@@ -84,13 +103,13 @@ def _send_load(
         )
 
 
-def _require_post_quantum(trial: Trial, is_custom: bool) -> None:
+def _require_post_quantum(trial: Trial, software: str) -> None:
     """Refuse an OpenSSL before 3.5 at either end. An older client falls back on a classical group."""
-    client, device = trial.facts["client"], trial.spec.name
+    client, device = trial.facts[trial.client.name], trial.spec.name
     versions = {"ab on the client": client["tls_library"]}
-    if is_custom:
+    if software == read.CUSTOM_SERVER:
         versions["openssl on the client"] = client["versions"]["openssl"]
-    else:
+    elif software == "nginx":
         versions[f"NGINX on {device}"] = trial.facts[device]["tls_library"]
     too_old = [
         f"{program} has {version}"
@@ -102,12 +121,17 @@ def _require_post_quantum(trial: Trial, is_custom: bool) -> None:
 
 
 def _expand(point: Settings, device: HostSpec, _: Facts) -> Iterable[Settings]:
-    if custom_server.is_used_on(device):
+    if custom_server.is_used_on(device) and not point.policy:
         return [point.model_copy(update={"accelerator": "none"})]
     return accelerators.expand(point, device, point.key)
 
 
 def _inspect(host: Host, facts: Facts) -> Inspection:
+    found = _inspect_library(host, facts)
+    return Inspection(found.facts, found.findings + handover_programs.inspect(host, facts).findings)
+
+
+def _inspect_library(host: Host, facts: Facts) -> Inspection:
     """Find which OpenSSL ab or NGINX runs with. It need not be that of the host's `openssl`."""
     if host.spec.role == "client":
         return Inspection({"tls_library": _openssl_version(_banner_of_abs_library(host, facts))})
@@ -140,7 +164,10 @@ EXPERIMENT = Experiment(
     measure=measure,
     measuring_s=lambda point: point.duration_s,
     # A device with a server of the user's own needs no NGINX.
-    device=Needs(optional=(nginx.NGINX, OPENSSL), ports=(nginx.PORT, nginx.BACKEND_PORT)),
+    device=Needs(
+        optional=(nginx.NGINX, OPENSSL, *handover_programs.DEVICE_NEEDS.optional),
+        ports=(nginx.PORT, nginx.BACKEND_PORT),
+    ),
     client=Needs(programs=(ab.AB, wrk.WRK, OPENSSL)),
     placements=("host", "nic", "split"),
     expand=_expand,
@@ -148,4 +175,6 @@ EXPERIMENT = Experiment(
     options=custom_server.Options,
     external=True,
     offers=(accelerators.OFFER,),
+    on_request=("handover",),
+    place=place,
 )

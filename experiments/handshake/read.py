@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 from experiments.reading import Description, Gap, Goal, Reading, SigningCeiling, device_cpu, failed
 from experiments.tools.ab import read as ab
 from experiments.tools.factors import Count, describe_factors, factor
+from experiments.tools.handover import read as handover
 from experiments.tools.nginx import read as nginx
 from experiments.tools.openssl import read as openssl
 from experiments.tools.openssl.algorithms import (
@@ -24,8 +26,8 @@ from parsers import littles_law
 from store.caveat import Caveat
 from store.records import Record, Row, Step
 
-#: The value of the label `software` for a server of the user's own.
-CUSTOM_SERVER = "own"
+#: The values of the label `software` for a server of the user's own, and for our two programs.
+CUSTOM_SERVER, HANDOVER = "own", "handover"
 #: The size of the page that a short connection downloads.
 SHORT_PAGE_B = 1
 #: Each connection leaves a request unfinished at the end, so it must have finished this many.
@@ -58,7 +60,7 @@ class Factors:
         phrase="by {} exchange",
     )
     workers: Count = factor(
-        "The server's workers. More than the device has cores is `unsupported`.",
+        "The device's workers, or in `handover` the server's. More than its cores is `unsupported`.",
         default=1,
         tunable=True,
         phrase="on {} workers",
@@ -76,6 +78,7 @@ class Factors:
         earlier="aes-256-gcm",
         phrase="with {}",
     )
+    policy: handover.Policy | None = handover.policy_factor()
 
 
 DESCRIPTION = Description(
@@ -87,7 +90,10 @@ DESCRIPTION = Description(
         "times each request from before it connects. In the mixed workload, wrk downloads a large "
         "page over lasting connections beside the short ones. In the split placement, the NIC ends "
         "TLS and gets the pages from the server over plain HTTP. NGINX's log proves that every "
-        "handshake was full; for any other server, that rests on ApacheBench offering no session."
+        "handshake was full; for any other server, that rests on ApacheBench offering no session. "
+        "In the handover placement, a program of ours on the NIC does the handshake, and passes the "
+        "connection and its keys to another on the server. The NIC's kernel then forwards the "
+        "connection: SmartTLS's hardware rules, DPDK and mTCP are not built."
     ),
     **describe_factors(Factors),
     goals=(
@@ -100,7 +106,9 @@ DESCRIPTION = Description(
     group="companion",
     position=10,
     cross_checks=(SigningCeiling(lambda point: point.get("key")),),
+    sharing="policy",
 )
+DESCRIPTION = replace(DESCRIPTION, earlier={**DESCRIPTION.earlier, **handover.EARLIER})
 
 
 def read(record: Record) -> Reading:
@@ -124,9 +132,15 @@ def read(record: Record) -> Reading:
         if bulk.shortfall:
             warnings.append(_BULK_STARVED)
 
-    signatures = 0
+    signatures, labels = 0, {}
     if record.evidence["software"] == CUSTOM_SERVER:
         problems += _probe_problems(record.steps["probe"], **asked)
+    elif record.evidence["software"] == HANDOVER:
+        signatures = handover.signatures(record)
+        served = _read_handover(record, reports, replies)
+        rows += served.rows
+        problems += served.problems + openssl.accelerator_problems(record)
+        labels = dict(served.labels)
     else:
         groups = nginx.read(record)
         signatures = nginx.signatures(record, groups)
@@ -139,10 +153,36 @@ def read(record: Record) -> Reading:
     reading = Reading(
         tuple(rows),
         tuple(dict.fromkeys(problems)),
+        labels=labels,
         gaps=short.gaps,
         warnings=tuple(dict.fromkeys(warnings)),
     )
     return openssl.with_grade(record, reading, signatures)
+
+
+def _read_handover(
+    record: Record, reports: Sequence[ab.AbReport], replies: Mapping[int, float]
+) -> Reading:
+    """Return what the programs of the hand-over counted, checked against ab's and wrk's counts."""
+    point: dict[str, Any] = {**record.factors, **record.parameters}
+    short = replies[SHORT_PAGE_B]
+    # Each of ab's connections may be cut off after its handshake, and each of wrk's has one.
+    others = sum(report.values["connections"] for report in reports)
+    if point["workload"] == "mixed":
+        others += point["bulk_connections"]
+    reading = handover.read(record, replies, short, short + others + record.evidence["warm_ups"])
+    rows = list(reading.rows)
+    if point["workload"] != "mixed":
+        rows += nginx.cpu_per_request(record, short)
+    # With `always` the card's workers are to be kept busy, and otherwise the server's.
+    role, workers = "server", point["workers"]
+    if point["policy"] == "always":
+        role, workers = "nic", record.evidence["card_workers"]
+    if point["workload"] == "rate" and (cpu := record.evidence.get("cpu", {}).get(role)):
+        rows.append(Row("worker_load", cpu["busy_s"] / cpu["window_s"] / workers, "ratio"))
+    _, host = handover.counts(record)
+    labels = {"software": f"{HANDOVER}-ktls"} if host.kernel_tls else {}
+    return Reading(tuple(rows), reading.problems, labels)
 
 
 def min_handshakes(connections: float, workload: str) -> float:

@@ -4,16 +4,16 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from experiments.definition import SettingsModel
 from experiments.handshake.read import SHORT_PAGE_B, Factors
 from experiments.tools.factors import Count
+from experiments.tools.handover.settings import Sharing
 from experiments.tools.openssl.tls import Tls
 from hosts.config.fields import Size, WholeSeconds
 
 POST_QUANTUM = "X25519MLKEM768"
 
 
-class Settings(Factors, SettingsModel):
+class Settings(Factors, Sharing):
     connections_per_worker: Count = 32
     """Short connections for `rate`, which needs enough to keep every worker busy."""
     bulk_connections: Count = 16
@@ -48,19 +48,20 @@ class Settings(Factors, SettingsModel):
             self.tls, self.key, self.exchange, accelerator=self.accelerator, cipher=self.cipher
         )
 
-    @property
-    def short_connections(self) -> int:
-        """How many connections ab holds at once."""
-        if self.connections is None:
-            return self.connections_per_worker * self.workers
-        return self.connections
+    def short_connections(self, card_workers: int = 0) -> int:
+        """Return how many connections ab holds at once. `card_workers` do handshakes in front."""
+        if self.connections is not None:
+            return self.connections
+        if self.policy == "always":
+            return self.connections_per_worker * card_workers
+        # The server gets handshakes only once the card is at its threshold.
+        held_by_card = (self.high_threshold or 0) * card_workers
+        return self.connections_per_worker * self.workers + held_by_card
 
     @property
-    def all_connections(self) -> int:
-        """How many connections the server holds at once."""
-        if self.workload == "mixed":
-            return self.short_connections + self.bulk_connections
-        return self.short_connections
+    def lasting_connections(self) -> int:
+        """How many connections wrk holds."""
+        return self.bulk_connections if self.workload == "mixed" else 0
 
     @property
     def page_sizes(self) -> list[int]:

@@ -1,4 +1,5 @@
 # SmartTLS was measured with TLS 1.2 and RSA key transport. The other blocks are today's handshakes.
+# A `policy` asks for the placement `handover`.
 paper:
   repetitions: 5
   duration_s: 20
@@ -12,6 +13,10 @@ paper:
     - {workload: latency, connections: [1, 2, 4, 8, 16, 32, 64]}
     - {workload: mixed, workers: 4, connections: [0, 1, 2, 4, 8, 16, 32], tls: "1.2", exchange: rsa}
     - {workload: mixed, workers: 4, connections: [0, 1, 2, 4, 8, 16, 32]}
+    - {workload: rate, workers: [1, 2, 4, 6, 8], tls: "1.2", exchange: rsa, policy: all}
+    - {workload: rate, workers: [1, 2, 4, 6, 8], policy: all}
+    - {workload: latency, connections: [1, 2, 4, 8, 16, 32, 64], tls: "1.2", exchange: rsa, policy: all}
+    - {workload: mixed, workers: 4, connections: [0, 1, 2, 4, 8, 16, 32], tls: "1.2", exchange: rsa, policy: all}
 
 adaptive:
   like: paper
@@ -28,6 +33,9 @@ quick:
     - {workload: rate, workers: [1, 2], key: ecdsap256, exchange: X25519MLKEM768}
     - {workload: latency, connections: [1, 4, 16], duration_s: 2}
     - {workload: mixed, connections: [0, 4, 16]}
+    - {workload: rate, workers: [1, 2], policy: all}
+    - {workload: latency, connections: [1, 4, 16], duration_s: 2, policy: [opportunistic, never]}
+    - {workload: mixed, connections: [0, 4, 16], policy: [opportunistic, never]}
 
 smoke:
   repetitions: 1

@@ -14,6 +14,7 @@ from figures.kit.items import UNITS, Item, Panel, Plot, Table, Words, X, Y
 from figures.kit.points import STEP, Key, filter_rows, tried_levels
 from figures.kit.series import UNNAMED, level_phrase
 from figures.kit.shared import CPU_TITLES
+from store.placements import qualifier
 
 _MAX_PANELS = 6
 _MAX_SERIES = 6
@@ -232,12 +233,14 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
     searches: dict[object, list[results.Result]] = defaultdict(list)
     for cell in results.load(run, experiment):
         if cell.metric == "capacity":
-            searches[cell.without(), cell.placement == "split"].append(cell)
+            searches[cell.without(), qualifier(cell.placement)].append(cell)
     for number, capacities in enumerate(searches.values(), start=1):
         first = capacities[0]
         placements = tuple(dict.fromkeys(cell.placement for cell in capacities))
         where: dict[str, Any] = {**first.levels, "variant": STEP, "placement": placements}
-        unset = [name for name in describe(experiment).factors if name not in first.levels]
+        if sharing := describe(experiment).sharing:
+            where.setdefault(sharing, "")
+        unset = [name for name in describe(experiment).factors if name not in where]
         load = next((n for n in unset if any(tried_levels(run, experiment, n, **where))), None)
         if load is None:
             continue

@@ -12,6 +12,7 @@ from figures.kit import theme
 from figures.kit.items import UNITS, Panel, Plot, Words
 from figures.kit.points import NOT_RECORDED, Key, Point, select
 from figures.kit.style import Style
+from store.placements import qualifier
 
 #: The levels that a legend or a title does not name.
 UNNAMED = ("", "none", None)
@@ -154,12 +155,12 @@ def _label_varies(panel: Panel, points: list[Point], label: str, columns: list[s
 def _group(
     plot: Plot, selection: _Selection, columns: list[str], palette: theme.Palette, style: Style
 ) -> list[PanelData]:
-    """Make a series for each device and case. A case is `split` or not, and the columns' levels."""
+    """Make a series for each device and case. A case is a placement and the columns' levels."""
 
     def case_of(point: Point) -> Key:
-        return point.levels["placement"] == "split", *(point.levels[name] for name in columns)
+        return qualifier(point.levels["placement"]), *(point.levels[name] for name in columns)
 
-    def case_order(case: Key) -> tuple[bool, list[Key]]:
+    def case_order(case: Key) -> tuple[str, list[Key]]:
         levels = zip(columns, case[1:], strict=True)
         return case[0], [_rank(selection[0][0], plot.words, *level) for level in levels]
 
@@ -201,8 +202,8 @@ def _rank(panel: Panel, wording: Mapping[str, Words], column: str, level: Any) -
 
 def _label(device: str, case: Key, columns: list[str], wording: Mapping[str, Words]) -> str:
     """Return a series' name, such as `bf2 + pka, 4 processes`."""
-    is_split, *levels = case
-    parts = ["split"] if is_split else []
+    placement, *levels = case
+    parts = [placement]
     for column, level in zip(columns, levels, strict=True):
         if level not in UNNAMED:
             parts.append(level_phrase(wording, column, level))

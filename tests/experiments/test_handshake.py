@@ -85,8 +85,8 @@ def test_a_run_gives_figures_claims_and_advice(study):
         for metric in ("handshake_rate", "latency_p99", "throughput")
     }
     claims = verdict_tables.table(run, "claims").set_index("claim")["verdict"]
-    assert claims["smarttls-3"] in ("holds", "differs")
-    assert claims["smarttls-4"] == "not measured"
+    # They are about the hand-over, which neither the NIC alone nor a proxy stands in for.
+    assert (claims["smarttls-3"], claims["smarttls-4"]) == ("not measured", "not measured")
 
 
 @on_lab

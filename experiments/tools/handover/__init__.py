@@ -1,0 +1,1 @@
+"""Our two programs after SmartTLS: the card does the handshake, and the server does the rest."""

@@ -1,8 +1,10 @@
 """A host lets the run down. A passing fault is retried, and a lasting one stops only that host."""
 
+import os
 import re
 import time
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 import psutil
@@ -40,49 +42,22 @@ def retried(folder, experiment="https"):
     return [each for each in records if standing[each.trial] == "retried"]
 
 
-def test_a_crashed_daemon_is_a_failed_attempt_that_stays_on_record(tmp_path):
-    with machines(tmp_path, nics=()) as (lab, hosts):
-        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
-            wait_for(lambda: loading(lab, "wrk"))
-            on(lab, "server", f"kill -KILL {' '.join(pids(lab, 'server', 'nginx'))}")
-        assert not left_on(lab)
-    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
-    (failed,) = retried(tmp_path)
-    assert failed.outcome == "failed"
-    assert "nginx" in failed.steps
-
-
-def test_a_rebooted_host_is_waited_for(tmp_path):
-    with machines(tmp_path, nics=()) as (lab, hosts):
-        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
-            wait_for(lambda: loading(lab, "wrk"))
-            lab.halt("server")
-            wait_for(lambda: stored(tmp_path, "https"))
-            lab.boot("server")
-        assert not left_on(lab)
-    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
-    assert [each.outcome for each in retried(tmp_path)] == ["failed"]
-
-
-def test_a_host_cleans_itself_when_the_link_falls_silent_and_the_run_goes_on(tmp_path):
-    with machines(tmp_path, nics=()) as (lab, hosts):
-        server = lab.nodes["server"]
-        # Seen from outside, since SSH is cut: through the host's own mount namespace.
-        look = (
-            f"nsenter -t $h{server.number} -m sh -c 'ls /dev/shm /run/work; cat /proc/*/comm'; true"
-        )
-        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
-            wait_for(lambda: loading(lab, "wrk"))
-            lab.run(f"ip link set m{server.number} nomaster")
-            cut = time.monotonic()
-            try:
-                assert "nginx" in lab.run(look)
-                while "nginx" in (seen := lab.run(look)) or "nicbench" in seen:
-                    assert time.monotonic() - cut < 60
-                    time.sleep(1)
-            finally:
-                lab.run(f"ip link set m{server.number} master management")
-        assert not left_on(lab)
+def silent_link(tmp_path, lab, hosts):
+    server = lab.nodes["server"]
+    # Seen from outside, since SSH is cut: through the host's own mount namespace.
+    look = f"nsenter -t $h{server.number} -m sh -c 'ls /dev/shm /run/work; cat /proc/*/comm'; true"
+    with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
+        wait_for(lambda: loading(lab, "wrk"))
+        lab.run(f"ip link set m{server.number} nomaster")
+        cut = time.monotonic()
+        try:
+            assert "nginx" in lab.run(look)
+            while "nginx" in (seen := lab.run(look)) or "nicbench" in seen:
+                assert time.monotonic() - cut < 60
+                time.sleep(1)
+        finally:
+            lab.run(f"ip link set m{server.number} master management")
+    assert not left_on(lab)
     assert repetitions(tmp_path, "https") == each_once(["server"], 1)
     assert [each.outcome for each in retried(tmp_path)] == ["failed"]
 
@@ -104,54 +79,42 @@ def asleep(pid):
                 each.resume()
 
 
-def test_after_the_controllers_sleep_the_hosts_are_taken_again(tmp_path):
-    with machines(tmp_path, nics=()) as (lab, hosts):
-        write_study(tmp_path, {"speed": HASH | {"duration_s": 2, "repetitions": 3}}, hosts)
-        with controller(tmp_path, "speed", "--until", "tables_speed", *SMOKE) as process:
-            wait_for(
-                lambda: pids(lab, "server", "openssl", "seconds") and stored(tmp_path, "speed")
-            )
-            with asleep(process.pid):
-                wait_for(lambda: time.sleep(1) or not left_on(lab, "server"))
-            assert process.wait() == 0, (tmp_path / "output").read_text()
-        assert not left_on(lab)
+def sleeping_controller(tmp_path, lab, hosts):
+    write_study(tmp_path, {"speed": HASH | {"duration_s": 2, "repetitions": 3}}, hosts)
+    with controller(tmp_path, "speed", "--until", "tables_speed", *SMOKE) as process:
+        wait_for(lambda: pids(lab, "server", "openssl", "seconds") and stored(tmp_path, "speed"))
+        with asleep(process.pid):
+            wait_for(lambda: time.sleep(1) or not left_on(lab, "server"))
+        assert process.wait() == 0, (tmp_path / "output").read_text()
+    assert not left_on(lab)
     assert repetitions(tmp_path, "speed") == each_once(["server"], 3)
     assert len(retried(tmp_path, "speed")) <= 1
 
 
-def test_limits_follow_the_hosts_pace_and_say_what_was_waited_for(tmp_path):
-    slow = """mkdir /run/slow && printf '#!/bin/sh\\nsleep 0.1; exec /bin/sh "$@"\\n' >/run/slow/sh
-chmod +x /run/slow/sh && sed -i 's|PATH=|PATH=/run/slow:|' /run/sshd_config"""
-    with (
-        machines(tmp_path, nics=(), prepare={"server": slow}) as (lab, _),
-        Testbed(
-            replace(lab.inventory, file=lab.inventory.file.model_copy(update={"lab": False})),
-            Holder.for_run(tmp_path),
-        ) as testbed,
-    ):
-        host = testbed.host("server")
-        assert host.slowdown >= 45
-        assert host.run("sleep 0.5; echo done", timeout_s=0.1).stdout == "done\n"
-        with pytest.raises(HostError, match="no end after 1 s of waiting for the kettle"):
-            host.run("sleep 100", timeout_s=1, lasts_s=1, what="the kettle")
+#: Each of these waits half a minute for a time limit, and needs almost no CPU.
+WAITING = {
+    "a_host_cleans_itself_when_the_link_falls_silent_and_the_run_goes_on": silent_link,
+    "after_the_controllers_sleep_the_hosts_are_taken_again": sleeping_controller,
+}
 
 
-def stand_in(folder, name, body):
-    path = folder / name
-    path.write_text(f'#!/bin/sh\n{body}\nexec {name} "$@"\n')
-    path.chmod(0o755)
-    return {"programs": {name: str(path)}}
+@pytest.fixture(scope="module", autouse=True)
+def waiting(request, tmp_path_factory):
+    """Start those of them that are to run, each on a lab of its own, beside the next two tests.
 
-
-def test_a_hung_tool_is_ended_and_tried_again(tmp_path):
-    once = f"[ $1 = -v ] || ! mkdir '{tmp_path}/hung' 2>/dev/null || {{ trap '' TERM; sleep 600; }}"
-    with machines(tmp_path, nics=()) as (lab, hosts):
-        hosts["client"] |= stand_in(tmp_path, "wrk", once)
-        with measuring(tmp_path, "https", HTTPS | {"timeout_s": 1}, hosts):
-            wait_for(lambda: stored(tmp_path, "https"))
-            assert "sleep 600" not in on(lab, "client", "ps ax")
-    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
-    assert re.search(r"no end after \d+ s of waiting for .*wrk", retried(tmp_path)[0].reason)
+    The tests after `test_a_time_limit` must hit a short load, and so run alone.
+    """
+    chosen = {item.name for item in request.session.items}
+    with ExitStack() as labs, ThreadPoolExecutor(len(WAITING)) as pool:
+        started = {}
+        for name, scenario in WAITING.items():
+            if f"test_a_time_limit[{name}]" in chosen:
+                folder = tmp_path_factory.mktemp(scenario.__name__)
+                with pytest.MonkeyPatch.context() as patch:
+                    patch.setenv("NICBENCH_LAB_NAME", f"{scenario.__name__}-{os.getpid()}")
+                    lab, hosts = labs.enter_context(machines(folder, nics=()))
+                started[name] = pool.submit(scenario, folder, lab, hosts)
+        yield started
 
 
 def test_a_full_disk_on_a_host_fails_its_trials_until_there_is_room(tmp_path):
@@ -188,6 +151,70 @@ def test_a_dead_nic_fails_alone_and_the_exit_status_says_so_after_the_rest_is_bu
     assert second.returncode == 0, second.stdout
     assert repetitions(tmp_path, "speed") == each_once(["server", "good", "dead"], 1)
     assert len(stored(tmp_path, "speed")) == 4
+
+
+@pytest.mark.parametrize("name", WAITING)
+def test_a_time_limit(waiting, name):
+    waiting[name].result()
+
+
+def test_a_crashed_daemon_is_a_failed_attempt_that_stays_on_record(tmp_path):
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
+            wait_for(lambda: loading(lab, "wrk"))
+            on(lab, "server", f"kill -KILL {' '.join(pids(lab, 'server', 'nginx'))}")
+        assert not left_on(lab)
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    (failed,) = retried(tmp_path)
+    assert failed.outcome == "failed"
+    assert "nginx" in failed.steps
+
+
+def test_a_rebooted_host_is_waited_for(tmp_path):
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        with measuring(tmp_path, "https", LONG_ENOUGH_TO_HIT, hosts):
+            wait_for(lambda: loading(lab, "wrk"))
+            lab.halt("server")
+            wait_for(lambda: stored(tmp_path, "https"))
+            lab.boot("server")
+        assert not left_on(lab)
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    assert [each.outcome for each in retried(tmp_path)] == ["failed"]
+
+
+def test_limits_follow_the_hosts_pace_and_say_what_was_waited_for(tmp_path):
+    slow = """mkdir /run/slow && printf '#!/bin/sh\\nsleep 0.1; exec /bin/sh "$@"\\n' >/run/slow/sh
+chmod +x /run/slow/sh && sed -i 's|PATH=|PATH=/run/slow:|' /run/sshd_config"""
+    with (
+        machines(tmp_path, nics=(), prepare={"server": slow}) as (lab, _),
+        Testbed(
+            replace(lab.inventory, file=lab.inventory.file.model_copy(update={"lab": False})),
+            Holder.for_run(tmp_path),
+        ) as testbed,
+    ):
+        host = testbed.host("server")
+        assert host.slowdown >= 45
+        assert host.run("sleep 0.5; echo done", timeout_s=0.1).stdout == "done\n"
+        with pytest.raises(HostError, match="no end after 1 s of waiting for the kettle"):
+            host.run("sleep 100", timeout_s=1, lasts_s=1, what="the kettle")
+
+
+def stand_in(folder, name, body):
+    path = folder / name
+    path.write_text(f'#!/bin/sh\n{body}\nexec {name} "$@"\n')
+    path.chmod(0o755)
+    return {"programs": {name: str(path)}}
+
+
+def test_a_hung_tool_is_ended_and_tried_again(tmp_path):
+    once = f"[ $1 = -v ] || ! mkdir '{tmp_path}/hung' 2>/dev/null || {{ trap '' TERM; sleep 600; }}"
+    with machines(tmp_path, nics=()) as (lab, hosts):
+        hosts["client"] |= stand_in(tmp_path, "wrk", once)
+        with measuring(tmp_path, "https", HTTPS | {"timeout_s": 1}, hosts):
+            wait_for(lambda: stored(tmp_path, "https"))
+            assert "sleep 600" not in on(lab, "client", "ps ax")
+    assert repetitions(tmp_path, "https") == each_once(["server"], 1)
+    assert re.search(r"no end after \d+ s of waiting for .*wrk", retried(tmp_path)[0].reason)
 
 
 def test_a_host_that_dies_for_good_is_given_up(tmp_path):

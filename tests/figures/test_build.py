@@ -14,7 +14,7 @@ from analysis.cards import catalogue
 from analysis.run import Run
 from experiments.registry import descriptions
 from figures import radius, speed
-from figures.kit import theme
+from figures.kit import page, theme
 from figures.kit.build import build
 from figures.kit.plot import render_plot
 from figures.kit.style import Style
@@ -106,7 +106,9 @@ def test_a_build_removes_its_own_stale_files_and_no_others(tmp_path):
 
 
 @pytest.mark.parametrize("experiment", descriptions())
-def test_every_experiment_builds_with_no_record(tmp_path, experiment):
+def test_every_experiment_builds_with_no_record(tmp_path, experiment, monkeypatch):
+    # No file is read here, and the quickest format draws all that the others do.
+    monkeypatch.setattr(page, "FORMATS", {"svg": page.FORMATS["svg"]})
     items = built(MadeUp(tmp_path).run(), experiment).values()
     assert all(item["empty"] for item in items if item["kind"] != "drawing")
     assert all(item["caption"] for item in items)

@@ -149,6 +149,11 @@ def test_commands_run_as_a_reader_types_them(page, tmp_path):
     # The real ./run would first install what the tests have already.
     (tmp_path / "run").write_text('#!/bin/sh\nexec nicbench run "$@"\n')
     (tmp_path / "run").chmod(0o755)
+    if page.name == "lab.md":  # Another test runs the whole of this sweep.
+        (tmp_path / "sweeps").mkdir()
+        (tmp_path / "sweeps/speed.yaml").write_text(
+            "smoke: {points: [{algorithm: sha256, size: 1k}]}"
+        )
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
     for language, text in blocks(page):
         # No inventory is written, so no command can reach for an example's hosts.

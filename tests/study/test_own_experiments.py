@@ -96,12 +96,12 @@ def test_a_new_pattern_rereads_and_a_new_command_measures_anew(study, tmp_path):
     folder = shutil.copytree(study, tmp_path / study.name, ignore=shutil.ignore_patterns(".snake*"))
     file = folder / "workloads" / "my-echo.yaml"
     file.write_text(file.read_text().replace(") letters", ") arguments"))
-    run(folder, "my-echo")
+    run(folder, "my-echo", "--until", "tables_my-echo")
     assert len(table(folder, "tables/my-echo-trials.csv")) == 4
     assert set(table(folder, "tables/my-echo.csv").query("metric == 'letters'")["value"]) == {1}
 
     file.write_text(ECHO % ("[x, yz]", "new"))
-    run(folder, "my-echo")
+    run(folder, "my-echo", "--until", "tables_my-echo")
     trials = table(folder, "tables/my-echo-trials.csv")
     assert trials["standing"].tolist() == ["superseded"] * 4 + ["current"] * 4
     assert set(table(folder, "tables/my-echo.csv")["word"]) == {"x", "yz"}

@@ -21,6 +21,15 @@ SWEEPS = {
     "speed": {"algorithm": "sha256", "size": 64},
     "radius": {"workload": "sustained", "rate": 500, "duration_s": 0.2},
 }
+BUILD_ALL = """
+import sys
+from pathlib import Path
+from workflow import building, stamps
+assert stamps.ROOT == Path.cwd().resolve()
+results = Path(sys.argv[1])
+for job in stamps.Stamps(stamps.RunFolder(results)).jobs():
+    building.build(job, results, job.settings({"margin": 1.25}))
+"""
 
 
 def by_api(folder, targets, **config):
@@ -161,7 +170,10 @@ def test_without_some_experiments_all_else_still_runs(tmp_path):
         shutil.rmtree(copy / "experiments" / name)
         (copy / "figures" / f"{name}.py").unlink()
     shutil.unpack_archive(ROOT / "tests/format_1/study-run.tar.gz", tmp_path / "run")
-    snakemake(tmp_path / "run", "paper", "report", cwd=copy)
+    # In one process, since Snakemake's sixteen would each import the same libraries.
+    run(copy, "-c", BUILD_ALL, tmp_path / "run")
+    assert planned(tmp_path / "run", "paper", "report", cwd=copy) == set()
+    assert (tmp_path / "run/paper/paper.pdf").exists() and (tmp_path / "run/report.html").exists()
     left = {"radius", "modern", "messages", "handshake", "ktls", "openvpn"}
     assert {row["experiment"] for row in rows(tmp_path / "run/tables/advice.csv")} == left
     jobs = planned(tmp_path / "new", "all", "companions", "openvpn", cwd=copy)

@@ -18,7 +18,7 @@ from paper import calculator, document, downloads, files
 from paper.document import Block, Figure, Paragraph, Section, Table, TableCell, TableRow, row
 from paper.evidence import Evidence
 from paper.outline import Outline
-from paper.sections import caveats, comparisons, profiles
+from paper.sections import caveats, comparisons, health, profiles
 from paper.sections.threats import LEFT_OUT
 from paper.sources import Sources
 
@@ -47,6 +47,7 @@ def _page(outline: Outline) -> str:
     sections = [
         outline.answer,
         Section("sizing", "Size a deployment", [Paragraph(SAY.calculator())] if capacities else []),
+        health.section(sources),
         *outline.results,
         profiles.section(sources),
         _without_single_claims(outline.claims),

@@ -23,7 +23,17 @@ from store.folder import RunFolder
 from store.records import digest
 
 ROOT = Path(__file__).resolve().parents[1]
-VERDICT_TABLES = ("answer", "advice", "best", "control", "unjudged", "claims", "checks", "timing")
+VERDICT_TABLES = (
+    "answer",
+    "advice",
+    "best",
+    "control",
+    "unjudged",
+    "claims",
+    "checks",
+    "timing",
+    "health",
+)
 #: The verdicts' job makes it only for a run with profiled trials.
 PROFILE_TABLE = "tables/profile.shares.csv"
 DOCUMENTS = {"paper": "paper/paper.pdf", "report": "report.html"}

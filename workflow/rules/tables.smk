@@ -36,6 +36,7 @@ rule verdicts:
         claims=STUDY.reported(f"{RUN}/tables/claims.csv", "Verdicts"),
         checks=STUDY.reported(f"{RUN}/tables/checks.csv", "Verdicts"),
         timing=STUDY.reported(f"{RUN}/tables/timing.csv", "Verdicts"),
+        health=STUDY.reported(f"{RUN}/tables/health.csv", "Verdicts"),
         stamp=f"{RUN}/logs/stamps/verdicts.json",
     log:
         f"{RUN}/logs/verdicts.log",

@@ -11,13 +11,15 @@ from typing import Any
 from analysis.run import Run
 from analysis.tables.readings import Cache
 from figures.kit.style import Style
+from store.folder import RunFolder
 from workflow.stamps import Job, Stamps
 
 
 def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
     """Make and stamp the job's files in the run folder `results`. Its inputs must have been built."""
     run = Run(results, stored=job.kind != "tables", margin=settings.get("margin"))
-    stamps = Stamps(run.folder, settings)
+    # Not `run.folder`, which redacts the manifest: the stamp is checked against the stored one.
+    stamps = Stamps(RunFolder(results), settings)
     made_from = stamps.made_from(job)
     with run.folder.outputs.replacing(results / file for file in job.outputs):
         _make(job, run, stamps, settings)

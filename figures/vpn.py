@@ -2,11 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 
+import pandas as pd
+
 from analysis.run import Run, describe
 from figures.kit.items import Item, Panel, Plot, Words, X, Y
 from figures.kit.points import filter_rows, tried_levels
 from figures.kit.shared import CIPHERS, IPSEC_WORDS, cpu_plot, lost_pings, setup_drawing
 from figures.kit.style import Style
+
+
+def _size_in_words(size: int | str) -> str:
+    return "IMIX" if size == "imix" else f"{size} B packets"
+
 
 _WORDS: dict[str, Words] = {
     **IPSEC_WORDS,
@@ -14,6 +21,7 @@ _WORDS: dict[str, Words] = {
         "kernel": "kernel ESP on the client",
         "userspace": "user-space ESP on the client",
     },
+    "packet_size": _size_in_words,
 }
 _CIPHER = X("cipher")
 _USUAL = describe("vpn").earlier
@@ -52,6 +60,8 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     yield cpu_plot("vpn-cpu", "by the VPN trial's traffic", "bars", _CIPHER, _PAPER, _WORDS)
     if ciphers := tried_levels(run, "vpn", "cipher", placement="split", **_FLOW):
         yield _gateway(run, ciphers)
+    if set(tried_levels(run, "vpn", "tunnels")) - {1}:
+        yield _by_tunnels(run)
 
 
 def _throughput_axis(run: Run, where: Mapping[str, object]) -> Y:
@@ -73,5 +83,24 @@ def _gateway(run: Run, ciphers: list[str]) -> Plot:
         "The NIC as a gateway (split): the tunnel ends on it, and the flow on the server. Beside "
         "it, both ending on one device. Throughput, and what a gigabit costs each machine's CPU.",
         [Panel("bars", _CIPHER, y, where, title) for title, y in axes.items()],
+        words=_WORDS,
+    )
+
+
+def _by_tunnels(run: Run) -> Plot:
+    """Return a panel for each flow and cipher that was measured through several tunnels."""
+    rows = filter_rows(run.summary("vpn"), {"metric": "throughput"})
+    shapes = rows.loc[rows["tunnels"] > 1, ["packet_size", "protocol", "cipher"]].drop_duplicates()
+    x, y = X("tunnels", "Tunnels"), Y("throughput", "Throughput", "Gbit/s")
+    panels = []
+    for size, protocol, cipher in shapes.itertuples(index=False):
+        where = {"cipher": cipher, "protocol": protocol, "packet_size": None if pd.isna(size) else size}
+        flow = protocol.upper() if pd.isna(size) else f"{protocol.upper()}, {_size_in_words(size)}"
+        panels.append(Panel("bars", x, y, where, f"{CIPHERS.get(cipher, cipher)}, {flow}"))
+    return Plot(
+        "vpn-tunnels",
+        "Throughput of all tunnels together. Each has its own addresses, so that they spread over "
+        "the device's cores. In plaintext, the same flows go without the tunnels.",
+        panels,
         words=_WORDS,
     )

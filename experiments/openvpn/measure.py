@@ -15,7 +15,7 @@ from experiments.tools.tunnels import run as tunnels
 from experiments.trial import Daemon, Trial, Unsupported
 from hosts.facts import Facts, version_at_least
 from hosts.host import Host
-from hosts.programs import Program
+from hosts.programs import PYTHON, Program
 
 OPENVPN = Program("openvpn", apt=("openvpn",), dnf=("openvpn",))
 PORT = Port("openvpn", "udp", 11194)
@@ -30,7 +30,7 @@ class Settings(Factors, tunnels.TunnelSettings):
 
 
 def measure(trial: Trial, point: Settings) -> None:
-    for name in ("client", trial.spec.name):
+    for name in (trial.client.name, trial.spec.name):
         version = trial.facts[name]["versions"]["openvpn"]
         if point.cipher == "chacha20-poly1305" and not version_at_least(version, 2, 5):
             raise Unsupported(f"{name}: OpenVPN {version} has no {point.cipher}")
@@ -91,7 +91,7 @@ EXPERIMENT = Experiment(
     measure=measure,
     measuring_s=lambda point: point.measuring_s,
     device=Needs((OPENVPN, iperf3.IPERF3), ports=(PORT, *iperf3.PORTS), root=True),
-    client=Needs((OPENVPN, iperf3.IPERF3, ping.PING), root=True),
+    client=Needs((OPENVPN, iperf3.IPERF3, ping.PING), optional=(PYTHON,), root=True),
     setup_s=1.5,
     inspect=_inspect,
 )

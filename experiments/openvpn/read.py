@@ -26,7 +26,7 @@ DESCRIPTION = Description(
     **describe_factors(Factors),
     one_core={},
     labels=("setup",),
-    goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
+    goals=(Goal("latency", "rtt", under_load=False), Goal("throughput", "throughput")),
     group="extra",
 )
 

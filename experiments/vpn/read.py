@@ -7,6 +7,7 @@ from experiments.tools.factors import describe_factors, factor
 from experiments.tools.iperf3.read import FlowFactors
 from experiments.tools.strongswan import proposals
 from experiments.tools.strongswan import read as strongswan
+from experiments.tools.tunnels.read import Tunnels
 
 
 class Factors(FlowFactors):
@@ -19,6 +20,15 @@ class Factors(FlowFactors):
         default="all",
         tunable=True,
         before="protocol",
+    )
+    tunnels: Tunnels = factor(
+        "How many share the load, up to 1,000. `all` is 8 for each of the device's cores, if it has "
+        "several.",
+        default=1,
+        earlier=1,
+        tunable=True,
+        phrase="through {} tunnels",
+        phrases={1: "through one tunnel"},
     )
     ike: proposals.Proposal = factor(
         "The proposal for IKE, which only sets the tunnel up.",
@@ -34,12 +44,12 @@ DESCRIPTION = Description(
     method=(
         "strongSwan sets up a tunnel from the client with a pre-shared key. The client pings the "
         "far end and then runs a flow with iperf3, by default one TCP stream. The counters of the "
-        "security association prove that both went through the tunnel with the named cipher."
+        "security association prove that both went through the tunnel with the named cipher. "
+        "Several tunnels each have their own addresses and streams, and their own counters."
     ),
     **describe_factors(Factors),
     labels=("esp", "client_esp", "setup"),
-    one_core={},
-    goals=(Goal("latency", "rtt"), Goal("throughput", "throughput")),
+    goals=(Goal("latency", "rtt", under_load=False), Goal("throughput", "throughput")),
     position=2,
     baseline={"cipher": "plaintext"},
     cross_checks=(CipherCeiling(lambda point: [point.get("cipher")], message_b=1500),),

@@ -4,6 +4,10 @@ paper:
   ping_interval_s: 1
   duration_s: 60
   cipher: [plaintext, aes-256-cbc, aes-256-gcm, chacha20-poly1305]
+  points:
+    - tunnels: 1  # The published study.
+    - tunnels: all  # The whole device.
+      cipher: [plaintext, aes-256-gcm]
 
 adaptive:
   like: paper
@@ -22,3 +26,5 @@ smoke:
   repetitions: 1
   pings: 5
   cipher: [plaintext, aes-256-cbc, aes-256-gcm]
+  points:
+    - tunnels: 1

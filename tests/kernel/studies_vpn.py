@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from experiments.tools.strongswan import charon
+from experiments.tools.strongswan.associations import FIRST_REQID
 from tests.support import lab, tunnels
 
 CIPHERS = ["plaintext", "aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"]
@@ -35,7 +35,7 @@ def study_esp(folder):
     prepare = {"client": f"{tunnels.BYSTANDER}; {FOREIGN_SA}"}
     with lab.machines(folder, (), prepare) as (machines, hosts):
         hosts["server"]["profile"] = "boastful"
-        script = OFFLOADING.format(reqid=charon._REQID, key="11" * 20, folder=folder)
+        script = OFFLOADING.format(reqid=FIRST_REQID, key="11" * 20, folder=folder)
         hosts["server"] |= tunnels.wrapper(folder, "swanctl", script)
         hosts["client"] |= tunnels.crashing_once(folder)
         before = tunnels.network(machines)

@@ -2,12 +2,13 @@
 
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from experiments.reading import failed
+from experiments.reading import Reading, failed
 from experiments.tools.factors import describe_factors, factor
 from parsers import ParseError, iperf3
 from parsers.values import log_caveats
@@ -16,10 +17,19 @@ from store.records import Record
 
 #: A payload that fits any tunnel over Ethernet, whole.
 DATAGRAM_B = 1300
+#: The sizes of the IP packets in `imix`, seven, four and one, in the order in which they are sent.
+#: The largest is not the usual 1,500 bytes, which no tunnel over Ethernet could carry whole.
+IMIX_B = (64, 576, 64, 64, 576, 64, 1400, 64, 576, 64, 576, 64)
+#: The most streams that one server takes.
+MAX_STREAMS = 128
+#: The step of a flow that our generator sent, from several addresses or in mixed sizes.
+SHARED_STEP = "shared-flow"
 #: The receiver stops counting when the sender ends, so the datagrams of so long may be in flight.
 _IN_FLIGHT_S = 0.02
 #: The metrics whose doubts concern our rows. iperf3's own count of loss is not used.
 _RATES = ("throughput", "sent_throughput")
+
+PacketSize = Annotated[int, Field(ge=16, le=65_000)] | Literal["imix"]
 
 
 class FlowFactors:
@@ -31,18 +41,20 @@ class FlowFactors:
     direction: Literal["upload", "download"] = factor(
         "An upload goes from the client, a download to it.", default="upload", earlier="upload"
     )
-    streams: Annotated[int, Field(ge=1, le=128)] = factor(
-        "Parallel streams, all through the one tunnel.",
+    streams: Annotated[int, Field(ge=1, le=MAX_STREAMS)] = factor(
+        "Parallel streams, through each tunnel.",
         default=1,
         earlier=1,
         phrase="{} streams",
         phrases={1: "one stream"},
     )
-    packet_size: Annotated[int | None, Field(ge=16, le=65_000, validate_default=True)] = factor(
-        "Bytes of payload in a datagram (1300 if not given), or TCP's largest segment.",
+    packet_size: Annotated[PacketSize | None, Field(validate_default=True)] = factor(
+        "Bytes of payload in a datagram (1300 if not given), or TCP's largest segment. `imix` is "
+        "UDP in IP packets of 64, 576 and 1,400 bytes, as 7:4:1.",
         default=None,
         earlier=None,
         phrase="{} B packets",
+        phrases={"imix": "IMIX"},
     )
     rate: Annotated[int, Field(ge=10_000, le=10**12)] | None = factor(
         "Bits of UDP payload a second, with pings beside them. Without it, as many as can be sent.",
@@ -65,8 +77,19 @@ class Flow(FlowFactors):
 
     @property
     def datagram_b(self) -> int:
-        """The payload of each datagram of a UDP flow."""
-        return self.packet_size or DATAGRAM_B
+        """The payload of each datagram of a UDP flow that has one size."""
+        return int(self.packet_size or DATAGRAM_B)
+
+    def payloads_b(self, address: str) -> list[int]:
+        """Return the payloads that a UDP flow to this address sends in turn."""
+        if self.packet_size != "imix":
+            return [self.datagram_b]
+        return [size - headers_b(address) for size in IMIX_B]
+
+
+def headers_b(address: str) -> int:
+    """Return the bytes of IP's and UDP's headers in a datagram to this address."""
+    return 48 if ":" in address else 28
 
 
 @dataclass(frozen=True)
@@ -78,6 +101,36 @@ class Datagrams:
     #: Sent too late for the receiver to count, and so neither arrived nor lost.
     in_flight: int
     sending_s: float
+    #: The mean payload of those that were sent.
+    payload_b: float
+    #: The bytes of payload that arrived, and the time in which they did.
+    arrived_b: int
+    arriving_s: float
+    #: How many keep a pace of their own. Each may end one datagram short of the rate.
+    senders: int
+
+    @property
+    def throughput(self) -> float:
+        return 8 * self.arrived_b / self.arriving_s
+
+
+@dataclass(frozen=True)
+class Count:
+    """What arrived of a flow, whichever program sent it."""
+
+    arrived_b: int
+    lasted_s: float
+    throughput: float
+    #: What only that program can tell: its own rows, problems and caveats.
+    reading: Reading
+    datagrams: Datagrams | None = None
+    #: The bytes that arrived through each tunnel, by its number, if they were counted so.
+    by_tunnel: Mapping[int, int] = field(default_factory=dict)
+
+    @classmethod
+    def of_datagrams(cls, datagrams: Datagrams, reading: Reading) -> "Count":
+        arrived_b, lasted_s = datagrams.arrived_b, datagrams.sending_s
+        return cls(arrived_b, lasted_s, datagrams.throughput, reading, datagrams)
 
 
 @dataclass(frozen=True)
@@ -138,7 +191,10 @@ def count_datagrams(report: IperfReport) -> Datagrams:
     sending_s = 8 * totals["sent_bytes"] / totals["sent_throughput"]
     unaccounted = max(0, sent - arrived - int(totals.get("lost_packets", 0)))
     in_flight = min(unaccounted, flow.streams + int(sent * _IN_FLIGHT_S / sending_s))
-    return Datagrams(sent, arrived, in_flight, sending_s)
+    size = flow.datagram_b
+    return Datagrams(
+        sent, arrived, in_flight, sending_s, size, arrived * size, sending_s, flow.streams
+    )
 
 
 def _received_bytes(report: IperfReport) -> float:

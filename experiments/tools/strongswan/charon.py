@@ -1,27 +1,20 @@
-"""Runs a private charon, strongSwan's IKE daemon, at each end, and brings a tunnel up between them."""
+"""Runs a private charon, strongSwan's IKE daemon, at each end, and keeps the tunnels up."""
 
-import math
-import re
 import shlex
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
-from experiments.definition import Port
 from experiments.tools.openssl import accelerators
-from experiments.tools.strongswan import offload, proposals
+from experiments.tools.strongswan import connections, offload
+from experiments.tools.strongswan.associations import OUR_REQID
+from experiments.tools.strongswan.connections import Connections
+from experiments.tools.strongswan.ends import End, holding_addresses
 from experiments.tools.templates import render
-from experiments.tools.tunnels import routing
-from experiments.trial import Daemon, Trial, Unsupported, secret
-from hosts import daemons
-from hosts.errors import HostError
-from hosts.facts import Facts, version_at_least
-from hosts.host import Host, require_success
+from experiments.trial import Daemon, Trial
 from hosts.programs import Program
 from hosts.testbed import in_parallel
-from store.records import Step
 
 CHARON = Program(
     "charon",
@@ -34,223 +27,121 @@ CHARON = Program(
         "/usr/local/libexec/ipsec/charon",
     ),
 )
-# `swanctl --version` would call on the system's charon.
-SWANCTL = Program("swanctl", ("--help",), ("strongswan-swanctl",), ("strongswan",))
-PORT = Port("ike", "udp", 14500)
 #: Only openssl computes, so a profile's mask holds.
 PLUGINS = ("openssl", "nonce", "kernel-netlink", "socket-default", "vici")
 USERSPACE_PLUGIN = "kernel-libipsec"
 #: Derives keys by way of openssl. Only some builds need it, and only those have it.
 _KDF_PLUGIN = "kdf"
-#: Tells our SAs from everyone else's.
-_REQID = 0x6E6963
 
-#: The names under which an end's inner address and its loaded swanctl.conf are kept.
-_KEPT_ADDRESS, _KEPT_CONNECTION = "inner address", "connection"
-#: Compiled into charon. The second is Fedora's.
-_PID_FILES = "/var/run/charon.pid /var/run/strongswan/charon.pid"
-_CHARON_CONFIG = Path(__file__).with_name("strongswan.conf.j2")
-_SWANCTL_CONFIG = Path(__file__).with_name("swanctl.conf.j2")
-#: What user-space ESP, IKE, and the kernel (ENOSYS, ENOENT) log for an algorithm that they lack.
-_MISSING_ALGORITHM = (
-    r"ESP context: unsupported \w+ algorithm.*|netlink error: .*\((?:38|2)\)"
-    r"|algorithm \w+ not supported by kernel|[A-Z_]+ \w+ (?:\(key size \d+\) )?not supported!"
-    r"|(?:DH group|key exchange method) \w+ not supported|IPsec SA: .* not supported"
-)
-#: Up to the last of these, a log tells of charon's start and of earlier trials.
-_END_OF_EARLIER_LOG = r" vici connection|IKE_SA deleted"
-_ERROR_LINE = (
-    r"\] (.*(?:unable|fail|error|not support|no acceptable|no matching|giving up|mismatch).*)"
-)
+#: The name under which an end's addresses are kept.
+_KEPT_ADDRESSES = "inner address"
+_CONFIG = Path(__file__).with_name("strongswan.conf.j2")
 #: The other lines of `ip xfrm state` hold the keys, which must not leave the host. The kernel wraps
 #: each of ESP's algorithms in a generator of IVs, and says which driver stands behind it.
-_LIST_KERNEL_STATE = (
-    f"ip -s xfrm state list reqid {_REQID} | sed -n -e '/^src /p' -e '/offload parameters/p' "
-    "-e '/ replay [0-9]* failed /p' "
-    "-e '/^name *: seqiv/,/^refcnt/p' -e '/^name *: echainiv/,/^refcnt/p' - /proc/crypto"
+_LIST_KERNEL_STATE = f"""ip -s xfrm state | awk '
+/^src / {{ ends = $0; ours = 0 }}
+/ reqid {OUR_REQID}[( ]/ {{ ours = 1; print ends }}
+ours && /offload parameters| replay [0-9]* failed /
+/^name *: (seqiv|echainiv)/, /^refcnt/' - /proc/crypto"""
+#: Halves the list of many SAs, by leaving out fields that prove nothing.
+_SHORTEN = (
+    "sed -E 's/ (version|name|uniqueid|mode|protocol|established|install-time|use-(in|out)"
+    "|(local|remote)-(id|port)|initiator|(initiator|responder)-spi)=[^ {}]*//g'"
 )
-
-
-@dataclass(frozen=True)
-class End:
-    """One end of a tunnel."""
-
-    #: `client` or `device`.
-    name: str
-    host: Host
-    facts: Facts
-    #: Its address inside the tunnel.
-    inner: str
-    #: Whether the server's inner address lies behind it.
-    gateway: bool = False
-
-    @property
-    def selector(self) -> str:
-        """The traffic selector. A gateway's own address is in it, as user-space ESP needs that."""
-        return routing.prefix(self.inner, pair=self.gateway)
-
-    @property
-    def needs_mounts(self) -> bool:
-        """Whether strongSwan must find our folder at /run and /etc/swanctl, in a mount namespace.
-
-        AppArmor lets it read only a few paths, and before 5.7.2 it knows only /etc/swanctl.
-        """
-        version = self.facts["versions"].get("charon", "")
-        is_old = version_at_least(version, 5) and not version_at_least(version, 5, 7, 2)
-        return bool(self.facts["apparmor"] or is_old)
-
-    @property
-    def port(self) -> int:
-        return PORT.on(self.host.spec)
-
-    @property
-    def folder(self) -> str:
-        return self.host.path("vpn")
-
-    def visible_folder(self, mount_point: str) -> str:
-        """Return the path under which strongSwan finds our folder."""
-        return mount_point if self.needs_mounts else self.folder
-
-    def with_mounts(self, command: str) -> str:
-        """Return the command, inside a mount namespace of its own if it needs one."""
-        if not self.needs_mounts:
-            return command
-        mounts = [f"mount -n --bind {self.folder} {path}" for path in ("/etc/swanctl", "/run")]
-        return shlex.join(["unshare", "--mount", "sh", "-c", " && ".join([*mounts, command])])
-
-    def swanctl(self, *arguments: object) -> str:
-        """Return a swanctl command that speaks to this end's charon."""
-        folder = self.visible_folder("/etc/swanctl")
-        environment = {"STRONGSWAN_CONF": f"{folder}/charon.conf", "SWANCTL_DIR": folder}
-        uri = f"unix://{self.visible_folder('/run')}/charon.vici"
-        return self.with_mounts(
-            self.host.command(SWANCTL, *arguments, "--uri", uri, environment=environment)
-        )
-
-
-def ends(trial: Trial) -> tuple[End, End]:
-    """Return the client's end and the device's."""
-    inner, gateway = routing.inner_addresses(trial.address), trial.placement == "split"
-    return (
-        End("client", trial.client.root, trial.facts["client"], inner.client),
-        End("device", trial.device.root, trial.facts[trial.spec.name], inner.device, gateway),
-    )
 
 
 @contextmanager
-def tunnel(
-    trial: Trial, cipher: str, ike: str, esp: Mapping[str, str], hw_offload: str
-) -> Iterator[None]:
-    """Keep a tunnel with new SAs up. Afterwards the steps `*-sa` hold both ends' counters.
+def tunnels(trial: Trial, wanted: Connections, esp: Mapping[str, str]) -> Iterator[None]:
+    """Keep the tunnels up, with new SAs. Afterwards the steps `*-sa` hold all ends' counters.
 
-    `esp` says for each end whether its ESP is in the `kernel` or in `userspace`. Only the device
-    offloads.
+    `esp` says for each role whether its ESP is in the `kernel` or in `userspace`.
     """
-    client, device = ends(trial)
+    device, ends = wanted.device, (*wanted.clients, wanted.device)
 
     @contextmanager
-    def start(local: End, remote: End, setup: accelerators.Setup, mode: str) -> Iterator[Daemon]:
-        userspace = esp[local.name] == "userspace"
-        with _serve(trial, local, remote, setup.environment, userspace) as daemon:
-            _load_connection(trial, local, remote, daemon, cipher, ike, mode)
+    def start(end: End, setup: accelerators.Setup) -> Iterator[Daemon]:
+        with _serve(trial, end, wanted, setup.environment, esp[end.role] == "userspace") as daemon:
+            wanted.prepare(end, daemon)
             yield daemon
 
-    def control(action: str, *arguments: str) -> Step:
-        limit_s = math.ceil(max(end.host.time_limit(10) for end in (client, device)))
-        command = client.swanctl(f"--{action}", *arguments, "--timeout", limit_s)
-        return trial.run(action, client.host, command, limit_s + 15, check=False)
+    def record(end: End) -> None:
+        record_counters(trial, end, f"{end.role}-sa")
+        if esp[end.role] == "kernel":  # charon then encrypts none of the traffic.
+            module = offload.module_path(end.host)
+            script = f"[ -d {module} ] && echo {module}; {_LIST_KERNEL_STATE}"
+            trial.query(end.step(f"{end.role}-xfrm"), end.host, script)
 
-    with (
-        nullcontext() if hw_offload == "no" else offload.unloading_module(device.host, _REQID),
-        accelerators.use(trial, "none", cipher, client.host) as client_setup,
-        accelerators.use(trial, "none", cipher, device.host) as device_setup,
-        _in_parallel(
-            start(client, device, client_setup, "no"),
-            start(device, client, device_setup, hw_offload),
-        ) as (client_daemon, device_daemon),
-    ):
-        if control("initiate", "--child", "nicbench").exit_status:
-            raise _failure(client_daemon, device_daemon, cipher, hw_offload)
+    with ExitStack() as stack:
+        if wanted.hw_offload != "no":
+            stack.enter_context(offload.unloading_module(device.host))
+        setups = [
+            stack.enter_context(accelerators.use(trial, "none", wanted.cipher, end.host))
+            for end in ends
+        ]
+        *client_daemons, device_daemon = stack.enter_context(
+            _in_parallel(*map(start, ends, setups))
+        )
+        came_up = in_parallel(wanted.initiate, wanted.clients)
+        if not all(came_up):
+            raise wanted.failure(client_daemons[came_up.index(False)], device_daemon)
         yield
-        in_parallel(lambda end: record_counters(trial, end, f"{end.name}-sa"), (client, device))
+        in_parallel(record, ends)
         if esp["device"] == "userspace":
-            device_setup.record_modules(device_daemon)
-        for end in (client, device):
-            if esp[end.name] == "kernel":  # charon then encrypts none of the traffic.
-                script = f"ls -d {offload.module_path(end.host)} 2>/dev/null; {_LIST_KERNEL_STATE}"
-                trial.query(f"{end.name}-xfrm", end.host, script)
-        require_success(control("terminate", "--ike", "nicbench"))
+            setups[-1].record_modules(device_daemon)
+        wanted.terminate()
 
 
 def record_counters(trial: Trial, end: End, step: str) -> None:
     """Record an end's SAs, with their algorithms and counters."""
-    trial.query(step, end.host, end.swanctl("--list-sas", "--raw"))
+    command = end.swanctl("--list-sas", "--raw")
+    script = f"{command} | {_SHORTEN}" if len(end.tunnels) > 1 else f"exec {command}"
+    trial.query(end.step(step), end.host, script)
 
 
 def leave_running(trial: Trial, end: End) -> None:
     """Let an end's charon stay up through a trial in plaintext. With no SA it does nothing."""
-    trial.leave_running(end.host, _KEPT_ADDRESS, f"{end.name}-charon", _KEPT_CONNECTION)
+    trial.leave_running(end.host, _KEPT_ADDRESSES, f"{end.role}-charon", connections.KEPT)
 
 
 @contextmanager
 def _serve(
-    trial: Trial, local: End, remote: End, environment: dict[str, str], userspace: bool
+    trial: Trial, end: End, wanted: Connections, environment: dict[str, str], userspace: bool
 ) -> Iterator[Daemon]:
     """Run charon at one end. It stays up for the next trial, which finds it with no SA."""
-    host, folder = local.host, local.visible_folder("/run")
+    host, folder = end.host, end.visible_folder("/run")
     plugins = [*PLUGINS, _KDF_PLUGIN]
     if userspace:
         # Of two plugins that can hold SAs, the first gets them.
         plugins.insert(0, USERSPACE_PLUGIN)
+    interfaces = [end.facts["interface"]]
+    if end.role == "client" and any(tunnel.has_own_outer for tunnel in end.tunnels):
+        interfaces.append("lo")
     config = render(
-        _CHARON_CONFIG,
+        _CONFIG,
         plugins=plugins,
-        port=local.port,
-        interface=local.facts["interface"],
+        port=end.port,
+        interfaces=interfaces,
         socket=f"{folder}/charon.vici",
         ipv6=":" in host.address,
-        retransmit_s=round(max(end.host.time_limit(1) for end in (local, remote))),
+        retransmit_s=round(max(each.time_limit(1) for each in (host, wanted.device.host))),
+        set_up_s=wanted.time_limit_s(),
     )
     host.write("vpn/charon.conf", config)
     command = host.command(
         CHARON, environment=environment | {"STRONGSWAN_CONF": f"{folder}/charon.conf"}
     )
-    if local.needs_mounts:
+    if end.needs_mounts:
         # AppArmor would refuse our log file too, but not a pipe.
-        command = local.with_mounts(f"{command} 2>&1 | cat")
+        command = end.with_mounts(f"{command} 2>&1 | cat")
     else:
-        command = shlex.join(["sh", "-c", f"echo $$ >{local.folder}/charon.pid; exec {command}"])
-    name, ready = f"{local.name}-charon", f"[ -S {local.folder}/charon.vici ]"
-    key = (command, config, remote.selector)
+        command = shlex.join(["sh", "-c", f"echo $$ >{end.folder}/charon.pid; exec {command}"])
+    name, ready = end.step(f"{end.role}-charon"), f"[ -S {end.folder}/charon.vici ]"
+    key = (command, config, end.addresses, end.network, end.remote_network)
     with (
-        trial.keeping(_KEPT_ADDRESS, host, key, lambda: _inner_address(local, remote)),
+        trial.keeping(_KEPT_ADDRESSES, host, key, lambda: holding_addresses(end)),
         trial.serve(name, host, command, ready, keep=True, config=config) as daemon,
     ):
         yield daemon
-
-
-@contextmanager
-def _inner_address(local: End, remote: End) -> Iterator[None]:
-    with (
-        routing.no_default_route(local.host, remote.selector),
-        local.host.undoing(_cleanup_script(local, remote)),
-    ):
-        local.host.run(f"ip address add {local.inner} dev lo")
-        yield
-
-
-def _cleanup_script(local: End, remote: End) -> str:
-    """Return a script that removes all that a killed charon leaves, and nothing of anyone else's."""
-    ours, theirs = (routing.prefix(end.inner, pair=end.name != "client") for end in (local, remote))
-    return f"""ip xfrm state deleteall reqid {_REQID}
-ip xfrm policy deleteall src {ours} dst {theirs}
-ip xfrm policy deleteall src {theirs} dst {ours}
-ip address delete {routing.prefix(local.inner)} dev lo
-read -r ours <{local.folder}/charon.pid && for file in {_PID_FILES}; do
-    [ -f $file ] && read -r noted <$file && [ "$noted" = "$ours" ] && rm -f $file
-done
-rm -f {local.folder}/charon.pid {local.folder}/charon.vici
-"""
 
 
 @contextmanager
@@ -272,64 +163,3 @@ def _in_parallel(*contexts: AbstractContextManager[Daemon]) -> Iterator[list[Dae
         leave(error)
         raise
     leave(None)
-
-
-def _load_connection(
-    trial: Trial, local: End, remote: End, daemon: Daemon, cipher: str, ike: str, hw_offload: str
-) -> None:
-    """Load swanctl.conf into one end's charon, unless it has the same one from an earlier trial."""
-    proposal = proposals.for_swanctl(cipher)
-    accepted = [proposal]
-    # The client offers one. Taking all the usual ones spares a slow device a new load each trial.
-    if local.name == "device" and proposal in proposals.PROPOSALS.values():
-        accepted = list(proposals.PROPOSALS.values())
-    config = render(
-        _SWANCTL_CONFIG,
-        local=local,
-        remote=remote,
-        reqid=_REQID,
-        key=secret("psk"),
-        esp=accepted,
-        ike=ike,
-        hw_offload=hw_offload,
-    )
-    trial.evidence[f"{local.name} swanctl.conf"] = config
-
-    @contextmanager
-    def loaded() -> Iterator[None]:
-        local.host.write("vpn/swanctl.conf", config)
-        command = local.swanctl("--load-all", "--noprompt")
-        step = trial.run(f"{local.name}-load", local.host, command, check=False)
-        if error := re.search(r"invalid value for: (esp_)?proposals", step.stdout + step.stderr):
-            refused = proposal if error[1] else ike
-            raise Unsupported(f"{local.host.name}: strongSwan does not take the proposal {refused}")
-        require_success(step)
-        yield
-
-    with trial.keeping(_KEPT_CONNECTION, local.host, (daemon.handle, config), loaded):
-        pass
-
-
-def _failure(client: Daemon, device: Daemon, cipher: str, hw_offload: str) -> Exception:
-    """Return the exception that says why the tunnel did not come up.
-
-    The client hears only NO_PROPOSAL_CHOSEN, so the cause is sought in the device's log first.
-    """
-    logs = {
-        daemon.host.name: re.split(_END_OF_EARLIER_LOG, daemons.output(daemon))[-1]
-        for daemon in (device, client)
-    }
-    errors = [
-        f"{host}: {line}" for host, log in logs.items() for line in re.findall(_ERROR_LINE, log)
-    ]
-    silence = "the device did not answer. Is its IKE port open to the client?"
-    cause = "; ".join(errors[:2]) or silence
-    if hw_offload != "no" and "unable to install" in logs[device.host.name]:
-        return Unsupported(
-            f"the device did not take the SAs with hw_offload = {hw_offload}: {cause}. "
-            "`nicbench doctor` looks for the usual causes"
-        )
-    for host, log in logs.items():
-        if missing := re.search(_MISSING_ALGORITHM, log):
-            return Unsupported(f"{host}: {cipher} does not load: {missing[0]}")
-    return HostError(f"the tunnel did not come up: {cause}")

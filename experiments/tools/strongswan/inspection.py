@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from experiments.definition import Finding, Inspection
 from experiments.tools.strongswan import offload
 from experiments.tools.strongswan.charon import CHARON, PLUGINS, USERSPACE_PLUGIN
-from experiments.tools.strongswan.read import LIST_POLICIES, parse_policies
+from experiments.tools.strongswan.paths import LIST_POLICIES, parse_policies
 from experiments.tools.tunnels import routing
 from hosts import network
 from hosts.facts import Facts, ask_batch
@@ -48,7 +48,7 @@ def inspect(host: Host, facts: Facts) -> Inspection:
     inner = routing.inner_addresses(host.address)
     findings = [
         *_other_ipsec_users(host, outputs["daemons"], outputs["policies"], (host.address, *inner)),
-        *routing.address_conflicts(host, inner),
+        *routing.address_conflicts(host, (*inner, *routing.networks_of_tunnels(host.address))),
     ]
     if needed := [name for name in missing if name != USERSPACE_PLUGIN]:
         findings.append(
@@ -56,8 +56,9 @@ def inspect(host: Host, facts: Facts) -> Inspection:
         )
     if not outputs["esp"]:
         findings.append(_no_kernel_esp(userspace_lacks))
+    offloading = Inspection()
     if host.spec.role != "client" and (interface := network.data_interface(host)):
-        findings += offload.obstacles(host, interface.name)
+        offloading = offload.inspect(host, interface.name)
     confined = "abort" in outputs["foreign file"] and "syntax error" not in outputs["foreign file"]
     return Inspection(
         {
@@ -65,8 +66,9 @@ def inspect(host: Host, facts: Facts) -> Inspection:
             "esp_batching": bool(outputs["batching"]),
             "userspace_esp_lacks": userspace_lacks,
             "apparmor": confined,
+            **offloading.facts,
         },
-        tuple(findings),
+        (*findings, *offloading.findings),
     )
 
 

@@ -1,14 +1,23 @@
 """Reads what ping and iperf3 measured, and how much traffic a tunnel's counters must then show."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from experiments.reading import Reading, failed
 from experiments.tools.iperf3 import read as iperf3
+from experiments.tools.iperf3 import shares
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.ping import read as ping
 from store.caveat import Caveat
 from store.records import Record, Row
+
+#: The most tunnels, and the most streams through all of them.
+MAX_TUNNELS = 1000
+Tunnels = Annotated[int, Field(ge=1, le=MAX_TUNNELS)] | Literal["all"]
 
 #: A rate was offered if this share of it left the client.
 _MIN_OFFERED_SHARE = 0.98
@@ -33,35 +42,48 @@ class Traffic:
     flow_bytes: int
     #: Whether the flow went to the client.
     download: bool
+    #: What arrived through each tunnel, by its number, if the flow was counted so.
+    bytes_by_tunnel: Mapping[int, int] = field(default_factory=dict)
 
 
 def read(record: Record, encrypted_bytes: int | None = None) -> Traffic:
     """Return a trial's traffic. `encrypted_bytes` is what the client's end sent in the flow."""
-    report = iperf3.read(record)
-    flow = report.flow
-    if flow.protocol == "udp":
-        datagrams = iperf3.count_datagrams(report)
-        measured = _read_udp(record, report, datagrams, encrypted_bytes)
-        lasted_s, flow_bytes = datagrams.sending_s, datagrams.arrived * flow.datagram_b
+    flow = iperf3.Flow(**record.evidence["flow"])
+    count = shares.read(record, flow) if iperf3.SHARED_STEP in record.steps else _count(record)
+    if count.datagrams:
+        measured = _read_udp(record, flow, count.datagrams, encrypted_bytes)
     else:
-        measured = Reading((Row("throughput", report.totals["throughput"], "bit/s"),))
-        lasted_s, flow_bytes = report.totals["duration"], int(report.totals["received_bytes"])
+        measured = Reading((Row("throughput", count.throughput, "bit/s"),))
 
     pings, replies = Reading(), 0
     if "ping" in record.steps or not flow.rate:
         pings, replies = ping.read(record, "ping_loss" if flow.protocol == "udp" else "loss")
     reading = replace(
         measured,
-        rows=pings.rows + measured.rows + _cpu_rows(record, flow_bytes),
+        rows=pings.rows + measured.rows + count.reading.rows + _cpu_rows(record, count.arrived_b),
         problems=(
             *pings.problems,
-            *iperf3.duration_problems(flow, lasted_s, record.evidence["drain_s"]),
+            *iperf3.duration_problems(flow, count.lasted_s, record.evidence["drain_s"]),
             *measured.problems,
-            *iperf3.flow_problems(report),
+            *count.reading.problems,
         ),
-        warnings=pings.warnings + measured.warnings + report.warnings,
+        warnings=pings.warnings + measured.warnings + count.reading.warnings,
     )
-    return Traffic(reading, replies * ping.PACKET_B, flow_bytes, flow.direction == "download")
+    download = flow.direction == "download"
+    return Traffic(reading, replies * ping.PACKET_B, count.arrived_b, download, count.by_tunnel)
+
+
+def _count(record: Record) -> iperf3.Count:
+    """Return what iperf3's own client counted."""
+    report = iperf3.read(record)
+    flow, totals, warnings = report.flow, report.totals, report.warnings
+    if flow.rate and report.sends_in_bursts:
+        warnings = (_BURSTS, *warnings)
+    checks = Reading(problems=iperf3.flow_problems(report), warnings=warnings)
+    if flow.protocol == "udp":
+        return iperf3.Count.of_datagrams(iperf3.count_datagrams(report), checks)
+    arrived_b = int(totals["received_bytes"])
+    return iperf3.Count(arrived_b, totals["duration"], totals["throughput"], checks)
 
 
 def counter_problems(counter: str, counted_bytes: int, arrived_bytes: int) -> tuple[str, ...]:
@@ -82,20 +104,19 @@ def _cpu_rows(record: Record, flow_bytes: int) -> tuple[Row, ...]:
 
 def _read_udp(
     record: Record,
-    report: iperf3.IperfReport,
+    flow: iperf3.Flow,
     datagrams: iperf3.Datagrams,
     encrypted_bytes: int | None,
 ) -> Reading:
     """Return the throughput and loss of a UDP flow, and at a set rate its latency and limit."""
-    flow = report.flow
     offered = datagrams.sent
     if encrypted_bytes is not None and flow.direction == "upload":
         # What the client's end of the tunnel dropped was never offered, and is not the device's loss.
-        encrypted = _datagrams_in(record, flow, encrypted_bytes)
+        encrypted = _datagrams_in(record, flow, datagrams.payload_b, encrypted_bytes)
         offered = max(datagrams.arrived, min(datagrams.sent, encrypted))
     lost = max(0, offered - datagrams.arrived - datagrams.in_flight)
-    bit_s_per_datagram = 8 * flow.datagram_b / datagrams.sending_s
-    throughput = datagrams.arrived * bit_s_per_datagram
+    bit_s_per_datagram = 8 * datagrams.payload_b / datagrams.sending_s
+    throughput = datagrams.throughput
     rows = (
         Row("throughput", throughput, "bit/s"),
         Row("sent_throughput", offered * bit_s_per_datagram, "bit/s"),
@@ -105,9 +126,9 @@ def _read_udp(
     if not flow.rate:
         return Reading(rows, problems)
 
-    needed = _MIN_OFFERED_SHARE * flow.rate / bit_s_per_datagram - flow.streams
+    needed = _MIN_OFFERED_SHARE * flow.rate / bit_s_per_datagram - datagrams.senders
     headers_b = _UDP_B + _ETHERNET_B + (0 if encrypted_bytes is None else _ESP_B)
-    framing = 1 + headers_b / flow.datagram_b
+    framing = 1 + headers_b / datagrams.payload_b
     link_bit_s = record.evidence["link_bit_s"] or math.inf
     if flow.rate * framing > link_bit_s and throughput * framing >= _FULL_LINK_SHARE * link_bit_s:
         limit = "the link"
@@ -118,17 +139,15 @@ def _read_udp(
     else:
         limit = ""
     warnings = [Caveat("limit", f"The rate is more than {limit} could carry.")] if limit else []
-    if report.sends_in_bursts:
-        warnings.append(_BURSTS)
     latency = ping.read_beside(record)
     return Reading(
         rows + latency.rows, problems, gaps=latency.gaps, warnings=tuple(warnings), limit=limit
     )
 
 
-def _datagrams_in(record: Record, flow: iperf3.Flow, encrypted_bytes: int) -> int:
+def _datagrams_in(record: Record, flow: iperf3.Flow, payload_b: float, encrypted_bytes: int) -> int:
     """Return how many of the flow's datagrams are in the bytes that a tunnel's end counted."""
     extra_b = _IPV6_EXTRA_B if ":" in record.evidence["addresses"][0] else 0
     pings = ping.sent_beside(record) if flow.rate else 0
     flow_bytes = encrypted_bytes - pings * (ping.PACKET_B + extra_b)
-    return flow_bytes // (flow.datagram_b + _UDP_B + extra_b)
+    return int(flow_bytes // (payload_b + _UDP_B + extra_b))

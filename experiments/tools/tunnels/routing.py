@@ -4,10 +4,12 @@ A tunnel carries these addresses alone, so SSH and all else between the data add
 it, and out of its counters. Both ranges are kept for benchmarks (RFC 2544, RFC 5180).
 """
 
+import ipaddress
+import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from experiments.definition import Finding
@@ -26,6 +28,13 @@ class InnerAddresses(NamedTuple):
     server: str
 
 
+class Networks(NamedTuple):
+    """Where there are several tunnels, the clients take an address of each network for each."""
+
+    inner: str
+    outer: str
+
+
 IPV4 = InnerAddresses("198.19.255.1", "198.19.255.2", "198.19.255.3")
 IPV6 = InnerAddresses("2001:2:0:ffff::1", "2001:2:0:ffff::2", "2001:2:0:ffff::3")
 
@@ -39,11 +48,20 @@ class Destination:
 
     host: Host
     address: str
+    #: By client, the address from which it sends through each of its tunnels, by their numbers.
+    sources: Mapping[Host, Mapping[int, str]] = field(default_factory=dict)
 
 
 def inner_addresses(data_address: str) -> InnerAddresses:
     """Return the inner addresses of the same family as a data address."""
     return IPV6 if ":" in data_address else IPV4
+
+
+def networks_of_tunnels(data_address: str) -> Networks:
+    """Return the networks of the same family as a data address. Each has 1,024 addresses."""
+    if ":" in data_address:
+        return Networks("2001:2:0:fffe::/118", "2001:2:0:fffe::1:0/118")
+    return Networks("198.19.248.0/22", "198.19.244.0/22")
 
 
 def prefix(address: str, *, pair: bool = False) -> str:
@@ -52,15 +70,19 @@ def prefix(address: str, *, pair: bool = False) -> str:
     return f"{address}/{bits - 1 if pair else bits}"
 
 
-def address_conflicts(host: Host, addresses: Iterable[str]) -> Iterator[Finding]:
-    """Yield a finding for each of the addresses that the host already has, or has a route for."""
-    words = host.ask("ip -o addr; ip route; ip -6 route").replace("/", " ").split()
-    for address in addresses:
-        if address in words:
+def address_conflicts(host: Host, needed: Iterable[str]) -> Iterator[Finding]:
+    """Yield a finding for each address or network in which the host has an address or a route."""
+    used = []
+    for word in re.split(r"[\s/]+", host.ask("ip -o addr; ip route; ip -6 route")):
+        with suppress(ValueError):
+            used.append(ipaddress.ip_address(word))
+    for wanted in needed:
+        addresses = ipaddress.ip_network(wanted)
+        if taken := next((each for each in used if each in addresses), None):
             yield Finding(
                 "failed",
-                f"{address}, which the tunnel needs, is an address or a route there",
-                f"find it with `ip addr; ip route`, and remove {address} if nothing uses it",
+                f"{taken}, which the tunnel needs, is an address or a route there",
+                f"find it with `ip addr; ip route`, and remove {taken} if nothing uses it",
             )
 
 
@@ -83,10 +105,13 @@ def no_default_route(host: Host, remote: str) -> Iterator[None]:
 
 
 @contextmanager
-def forward_to_server(trial: Trial, inbound_interface: str) -> Iterator[Destination]:
+def forward_to_server(
+    trial: Trial, inbound_interface: str, sources: Sequence[str] = ()
+) -> Iterator[Destination]:
     """Have the card pass on what arrives by that interface, and the server answer through it.
 
-    The card's address on the server's side is the one that its own route there has.
+    The card's address on the server's side is the one that its own route there has. `sources`
+    are the clients' inner addresses, where they are not the usual one.
     """
     card, server = trial.device.root, trial.server.root
     route = direct_route(card, server)
@@ -94,39 +119,32 @@ def forward_to_server(trial: Trial, inbound_interface: str) -> Iterator[Destinat
     trial.evidence["gateway"] = route.source
     interfaces = (inbound_interface, route.interface)
     inner = inner_addresses(trial.address)
+    ways_back = (f"{source} via {route.source}" for source in sources or [inner.client])
     with (
         trial.keeping("forwarding", card, interfaces, lambda: _forwarding(card, *interfaces)),
         ip_add(trial, server, "address", f"{prefix(inner.server)} dev lo"),
-        ip_add(trial, server, "route", f"{inner.client} via {route.source}"),
+        ip_add(trial, server, "route", *ways_back),
         ip_add(trial, card, "route", f"{inner.server} via {server.address}"),
     ):
         yield Destination(trial.server, inner.server)
 
 
-@contextmanager
-def route_in_plaintext(trial: Trial) -> Iterator[None]:
-    """Route the inner addresses between the client and the card, in place of a tunnel."""
-    client, card = trial.client.root, trial.device.root
-    direct_route(card, client)
-    inner = inner_addresses(trial.address)
-    with (
-        ip_add(trial, client, "address", f"{prefix(inner.client)} dev lo"),
-        ip_add(trial, client, "route", f"{inner.server} via {card.address} src {inner.client}"),
-        ip_add(trial, card, "route", f"{inner.client} via {client.address}"),
-    ):
-        yield
-
-
-def ip_add(trial: Trial, host: Host, kind: str, arguments: str) -> AbstractContextManager[None]:
-    """Add an `address` or a `route`, and keep it. What another placement has kept goes first."""
+def ip_add(trial: Trial, host: Host, kind: str, *entries: str) -> AbstractContextManager[None]:
+    """Add each `address` or `route`, and keep them. What another placement has kept goes first."""
 
     @contextmanager
     def added() -> Iterator[None]:
-        with host.undoing(f"ip {kind} delete {arguments}"):
-            host.run(f"ip {kind} add {arguments}")
+        with host.undoing(ip_batch(host, (f"{kind} delete {it}" for it in entries), force=True)):
+            host.run(ip_batch(host, (f"{kind} add {it}" for it in entries)))
             yield
 
-    return trial.keeping(f"{kind} {arguments}", host, None, added)
+    return trial.keeping(f"{kind} {entries[0]}", host, entries, added)
+
+
+def ip_batch(host: Host, commands: Iterable[str], *, force: bool = False) -> str:
+    """Return a script that runs these commands in one `ip`. With `force` it goes on after errors."""
+    options = ["-6" if ":" in host.address else "-4", *(["-force"] if force else [])]
+    return "\n".join([f"ip {' '.join(options)} -batch - <<'END'", *commands, "END\n"])
 
 
 def direct_route(card: Host, other: Host) -> network.Route:

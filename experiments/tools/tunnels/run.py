@@ -1,12 +1,13 @@
 """Sends the load of a tunnel's trial: pings, and a flow."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from experiments.definition import SettingsModel
 from experiments.tools.iperf3 import run as iperf3
-from experiments.tools.iperf3.read import DATAGRAM_B, ONE_TCP_FLOW, Flow, FlowFactors
+from experiments.tools.iperf3 import sharing
+from experiments.tools.iperf3.read import DATAGRAM_B, ONE_TCP_FLOW, Flow, FlowFactors, PacketSize
 from experiments.tools.ping import run as ping
 from experiments.tools.tunnels.routing import Destination
 from experiments.trial import Trial
@@ -28,9 +29,22 @@ class TunnelSettings(FlowFactors, SettingsModel):
     duration_s: Annotated[WholeSeconds, Field(le=600)]
     """Of the flow. Keys are not renewed, and a longer one could use up ESP's sequence numbers."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _take_udp_for_imix(cls, given: Any) -> Any:
+        return {"protocol": "udp", **given} if given.get("packet_size") == "imix" else given
+
     @field_validator("packet_size")
     @classmethod
-    def _fit_size_to_protocol(cls, size: int | None, info: ValidationInfo) -> int | None:
+    def _fit_size_to_protocol(
+        cls, size: PacketSize | None, info: ValidationInfo
+    ) -> PacketSize | None:
+        if size == "imix":
+            if info.data.get("protocol") == "tcp":
+                raise ValueError("TCP chooses its own sizes: `imix` needs `protocol: udp`")
+            if info.data.get("direction") == "download":
+                raise ValueError("only the client can send `imix`: it needs `direction: upload`")
+            return size
         if info.data.get("protocol") == "udp":
             return size or DATAGRAM_B
         if size and not _MIN_SEGMENT_B <= size <= _MAX_SEGMENT_B:
@@ -57,19 +71,39 @@ class TunnelSettings(FlowFactors, SettingsModel):
 
 def measure(trial: Trial, destination: Destination, flow: Flow) -> None:
     """Send one flow, and record what the reader needs to judge it."""
-    hosts = (trial.client, trial.device, destination.host)
-    link_speeds = [trial.facts[host.name].get("link_bit_s") for host in hosts]
+    sources = destination.sources or {trial.client: {0: ""}}
+    hosts = (*sources, trial.device, destination.host)
+    speeds = {host: trial.facts[host.name].get("link_bit_s") for host in hosts}
+    # The clients' links carry the flow side by side.
+    of_clients = [speeds[client] or 0 for client in sources]
+    link_speeds = [
+        speeds[trial.device],
+        speeds[destination.host],
+    ]
+    if all(of_clients):
+        link_speeds.append(sum(of_clients))
     trial.evidence |= {
         "flow": dict(vars(flow)),
         "drain_s": max(host.time_limit(_DRAIN_S) for host in hosts),
         "link_bit_s": min(filter(None, link_speeds), default=None),
     }
-    if flow.packet_size and flow.packet_size > DATAGRAM_B:
-        ping.require_fit(trial, destination.address, flow.protocol, flow.packet_size)
-    iperf3.measure(trial, destination.host, destination.address, flow)
+    largest_b = max(flow.payloads_b(destination.address))
+    if largest_b > DATAGRAM_B:
+        ping.require_fit(trial, destination.address, flow.protocol, largest_b)
+    if flow.packet_size == "imix" or sum(map(len, sources.values())) > 1:
+        sharing.measure(trial, destination.host, destination.address, flow, sources)
+    else:
+        iperf3.measure(trial, destination.host, destination.address, flow)
 
 
-def measure_at_rate(trial: Trial, destination: Destination, rate: int, duration_s: int) -> None:
+def measure_at_rate(
+    trial: Trial,
+    destination: Destination,
+    rate: int,
+    duration_s: int,
+    packet_size: PacketSize | None = None,
+) -> None:
     """Send UDP at `rate` bits a second whatever arrives, with pings beside it and none before."""
     ping.warm_up(trial, destination.address)
-    measure(trial, destination, Flow(duration_s, protocol="udp", packet_size=DATAGRAM_B, rate=rate))
+    size = packet_size or DATAGRAM_B
+    measure(trial, destination, Flow(duration_s, protocol="udp", packet_size=size, rate=rate))

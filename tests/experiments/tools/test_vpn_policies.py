@@ -1,4 +1,4 @@
-from experiments.tools.strongswan.read import parse_policies
+from experiments.tools.strongswan.paths import parse_policies
 
 TEMPLATE = "\ttmpl src 192.0.2.1 dst 192.0.2.2\n\t\tproto esp reqid 1 mode tunnel\n"
 

@@ -94,7 +94,11 @@ def _by_tunnels(run: Run) -> Plot:
     x, y = X("tunnels", "Tunnels"), Y("throughput", "Throughput", "Gbit/s")
     panels = []
     for size, protocol, cipher in shapes.itertuples(index=False):
-        where = {"cipher": cipher, "protocol": protocol, "packet_size": None if pd.isna(size) else size}
+        where = {
+            "cipher": cipher,
+            "protocol": protocol,
+            "packet_size": None if pd.isna(size) else size,
+        }
         flow = protocol.upper() if pd.isna(size) else f"{protocol.upper()}, {_size_in_words(size)}"
         panels.append(Panel("bars", x, y, where, f"{CIPHERS.get(cipher, cipher)}, {flow}"))
     return Plot(

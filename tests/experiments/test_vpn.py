@@ -218,7 +218,7 @@ def test_ipv6_with_ssh_on_the_data_address_and_a_crash(tmp_path):
             hosts[name]["address"] = address
         before = tunnels.network(machines)
         hosts["client"] |= tunnels.crashing_once(tmp_path)
-        lab.measure(tmp_path, "vpn", GCM, in_userspace(hosts))
+        lab.measure(tmp_path, "vpn", GCM | {"tunnels": 2}, in_userspace(hosts))
         assert tunnels.network(machines) == before
     first, second = sorted(faults.stored(tmp_path, "vpn"), key=lambda record: record.attempt)
     assert "client-charon died" in first.reason
@@ -229,17 +229,17 @@ def test_ipv6_with_ssh_on_the_data_address_and_a_crash(tmp_path):
 def test_a_killed_controller_leaves_nothing(tmp_path):
     with lab.machines(tmp_path, ()) as (machines, hosts):
         before = tunnels.network(machines)
-        code = measuring_code(tmp_path, "vpn", GCM | {"duration_s": 60}, hosts)
+        code = measuring_code(tmp_path, "vpn", GCM | {"duration_s": 60, "tunnels": 3}, hosts)
         with subprocess.Popen([sys.executable, "-c", code], cwd=lab.ROOT) as controller:
             try:
-                faults.wait_for(lambda: faults.loading(machines, "iperf3"))
-                seen = "cat /run/work/*/vpn/swanctl.conf /proc/[0-9]*/cmdline; ss -Hltn sport 15201"
+                faults.wait_for(lambda: "sending" in lab.on(machines, "client", "ls /run/work/*"))
+                seen = "cat /run/work/*/vpn/swanctl.conf /proc/[0-9]*/cmdline; ss -Hltn sport 15202"
                 said = lab.on(machines, "server", seen)
             finally:
                 controller.kill()
         assert "--bind" in said
         assert said.count(re.search(r'secret = "(\w+)"', said)[1]) == 1
-        assert re.findall(r"(\S+):15201", said) == ["198.19.255.2"]
+        assert re.findall(r"(\S+):15202", said) == ["198.19.255.2"]
         faults.wait_for(lambda: not faults.left_on(machines), 60)
         assert tunnels.network(machines) == before
 

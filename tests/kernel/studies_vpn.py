@@ -39,7 +39,8 @@ def study_esp(folder):
         hosts["server"] |= tunnels.wrapper(folder, "swanctl", script)
         hosts["client"] |= tunnels.crashing_once(folder)
         before = tunnels.network(machines)
-        lab.measure(folder, "vpn", {"cipher": CIPHERS}, hosts)
+        several = {"cipher": "aes-256-gcm", "offload": "none", "tunnels": 3}
+        lab.measure(folder, "vpn", [{"cipher": CIPHERS}, several], hosts)
         if Path("/sys/module/esp4_offload").exists():
             (folder / "module-left").touch()
         (folder / "network.json").write_text(json.dumps([before, tunnels.network(machines)]))

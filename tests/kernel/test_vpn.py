@@ -16,6 +16,7 @@ OFFLOADED = "src a dst b\n\tcrypto offload parameters: dev p0 dir {}\n"
 @pytest.fixture(scope="module")
 def trials(studied):
     found = lab.results(studied("esp"), "vpn")
+    found = [each for each in found if each.record.factors["tunnels"] == 1]
     return {
         tuple(each.record.factors[name] for name in ("cipher", "offload")): each for each in found
     }
@@ -28,6 +29,16 @@ def test_kernel_esp_carries_each_cipher(trials, cipher):
     assert trial.values["throughput"] > 0
     assert "encap=yes" not in trial.record.steps["client-sa"].stdout
     assert "libipsec" not in trial.record.steps["device-charon"].stdout
+
+
+def test_several_tunnels_must_all_be_offloaded(studied):
+    found = lab.results(studied("esp"), "vpn")
+    (trial,) = [each for each in found if each.record.factors["tunnels"] == 3]
+    assert (trial.status, trial.reason, trial.labels) == ("ok", "", {"esp": "kernel"})
+    in_part = "".join(map(OFFLOADED.format, ["in", "out", "in", "out", "in", "?"]))
+    record = tunnels.spoilt(trial.record, "device-xfrm", r"(?s)\A.*", in_part)
+    judged = evaluate(replace(record, factors=record.factors | {"offload": "crypto"}))
+    assert "crypto in, crypto for 2 of 3 out, not crypto" in judged.reason
 
 
 def test_the_kernels_driver_is_shown_to_be_software(trials):

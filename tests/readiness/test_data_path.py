@@ -170,9 +170,9 @@ def test_an_interface_that_cannot_offload_ipsec(examine):
     assert finding.partial
 
 
-def test_a_switch_whose_offload_may_keep_out_that_of_ipsec(examine):
+def test_a_switch_whose_offload_keeps_out_that_of_ipsec(examine):
     found = examine("vpn", "switching")
-    (finding,) = about(found, "refuse to offload IPsec")
+    (finding,) = about(found, "while Open vSwitch offloads")
     assert "hw-offload=false" in finding.fix
     assert about(found, "esp-hw-offload") + about(found, "gives no number") == []
-    assert about(examine("https", "switching"), "refuse to offload IPsec") == []
+    assert about(examine("https", "switching"), "while Open vSwitch offloads") == []

@@ -14,8 +14,6 @@ Protocol = Literal["tcp", "udp"]
 _LISTENING = {"tcp": "0A", "udp": "07"}
 #: The headers of IP and ICMP around a ping's payload, by the version of IP.
 _PING_HEADERS_B = {4: 28, 6: 48}
-#: In /proc/net/snmp and snmp6, what grows when a packet has passed the firewall to a closed port.
-_CLOSED_PORT_COUNTERS = {"tcp": ("TcpOutRsts",), "udp": ("UdpNoPorts", "Udp6NoPorts")}
 
 
 @dataclass(frozen=True)
@@ -99,30 +97,6 @@ def answers_ping(host: Host, address: str, packet_b: int | None = None) -> bool 
     output = host.ask(f"ping -c 1 -w 2 {size} {address}")
     received = re.search(r"(\d+) (?:packets )?received", output)
     return received[1] != "0" if received else None
-
-
-def send_probe(host: Host, address: str, protocol: Protocol, port: int) -> bool:
-    """Send a datagram or try to connect, for a moment. Return False if the host cannot."""
-    send = shlex.quote(f"echo sending; echo >/dev/{protocol}/{address}/{port}")
-    output = host.ask(f"timeout {host.time_limit(0.3):.1f} bash -c {send} 2>&1")
-    # A bash that was built without these paths takes them for files.
-    return output.startswith("sending") and "No such file" not in output
-
-
-def closed_port_count(host: Host, protocol: Protocol) -> int | None:
-    """Return how many packets have reached closed ports of the host, if its kernel says so."""
-    counters = {}
-    names: list[str] = []
-    for line in host.ask("cat /proc/net/snmp /proc/net/snmp6").splitlines():
-        group, *words = line.split()
-        if not group.endswith(":"):
-            counters[group] = words[0]
-        elif words[0][0].isalpha():  # A line of names stands above each line of numbers.
-            names = [group[:-1] + word for word in words]
-        else:
-            counters.update(zip(names, words, strict=False))
-    found = [int(counters[name]) for name in _CLOSED_PORT_COUNTERS[protocol] if name in counters]
-    return sum(found) if found else None
 
 
 def taken_ports(host: Host, protocol: Protocol) -> set[int]:

@@ -232,7 +232,9 @@ def test_a_killed_controller_leaves_nothing(tmp_path):
         code = measuring_code(tmp_path, "vpn", GCM | {"duration_s": 60, "tunnels": 3}, hosts)
         with subprocess.Popen([sys.executable, "-c", code], cwd=lab.ROOT) as controller:
             try:
-                faults.wait_for(lambda: "sending" in lab.on(machines, "client", "ls /run/work/*; true"))
+                faults.wait_for(
+                    lambda: "sending" in lab.on(machines, "client", "ls /run/work/*; true")
+                )
                 seen = "cat /run/work/*/vpn/swanctl.conf /proc/[0-9]*/cmdline; ss -Hltn sport 15202"
                 said = lab.on(machines, "server", seen)
             finally:

@@ -1,5 +1,6 @@
 """Finds and imports the experiments that are written in Python, both ours and a study's."""
 
+import functools
 import importlib
 import re
 import sys
@@ -40,9 +41,10 @@ class Registration:
 def from_folder(folder: Path) -> Registration:
     """Import the `read.py` in an experiment's folder. Its `measure.py` is imported only on demand."""
     description = _import_name(folder, "read", "DESCRIPTION")
+    reader = functools.cache(lambda: _import_name(folder, "read", "read"))
     return Registration(
         description,
-        lambda record: _import_name(folder, "read", "read")(record),
+        lambda record: reader()(record),
         lambda: _import_name(folder, "measure", "EXPERIMENT"),
         folder,
         folder / "sweep.yaml",

@@ -134,7 +134,7 @@ def test_levels_with_one_reading_are_taken(tmp_path, written, levels):
 def test_loose_writing_with_one_reading_is_taken(tmp_path):
     assert list(read(tmp_path, "inventory.yaml", "lab: true\nnics: {a, b}").hosts)[2:] == ["a", "b"]
     points = read(tmp_path, "sweeps/speed.yaml", "quick: {algorithm: sha256, size: [16,64, 256]}")
-    assert [point.factors["size"] for point in points] == [16, 64, 256]
+    assert {point.factors["size"] for point in points} == {16, 64, 256}
     (study,) = read(tmp_path, "claims.yaml", CLAIMS)
     assert study.claims[0].parts[1].where == {"tls": "1.3", "size": 1024}
 

@@ -48,11 +48,15 @@ iptables -A FORWARD -j DOCKER-USER; iptables -A FORWARD -i docker0 ! -o docker0 
 iptables -A FORWARD -m conntrack --ctstate RELATED,ESTABLISHED -j ACCEPT
 """
 LET_THROUGH = "iptables -I DOCKER-USER -s 198.19.240.0/20 -m comment --comment 'a b' -j ACCEPT"
+DOCA = "/opt/mellanox/dpdk/bin/dpdk-test-crypto-perf"
+ONLY_DOCAS_DPDK = f"""for each in $(which -a dpdk-test-crypto-perf); do mount --bind /dev/null $each; done
+mount -t tmpfs none /opt && install -D /bin/true {DOCA}
+"""
 PREPARE = {
     # The first by name, so the server lies behind it.
     "a-router": "ip link set host0 mtu 1400\n"
     + nftables("forward", "policy drop", 'iifname { "data0", "host0" } counter accept'),
-    "narrow": f"ip link set data0 mtu 1300\n{DOCKER}",
+    "narrow": f"ip link set data0 mtu 1300\n{DOCKER}{ONLY_DOCAS_DPDK}",
     "behind-a-narrow-switch": DOCKER + LET_THROUGH,
     "no-esp": nftables("input", "meta l4proto esp drop")
     + nftables("forward", "ct state established accept", "reject with icmpx admin-prohibited"),
@@ -163,6 +167,11 @@ def test_a_firewall_that_does_not_forward(examine, device, chains):
 def test_a_server_that_lets_no_card_reach_its_backend(examine):
     (finding,) = about(examine("handshake", "a-router"), "do not reach 18080/tcp on the server")
     assert finding.partial and "on server with sudo ufw allow from 198.18.1.1" in finding.fix
+
+
+def test_docas_dpdk_is_found_though_it_is_not_on_the_path(examine):
+    programs = examine("cryptodev", "narrow").facts["narrow"]["programs"]
+    assert programs["dpdk-test-crypto-perf"] == DOCA
 
 
 def test_an_interface_that_cannot_offload_ipsec(examine):

@@ -126,19 +126,50 @@ def next_steps(
             continue
         more = max(more, _FIRST_LOOK - test.gain.blocks)
         time_s = more * sum(each.trial_s for each in blocks[block(result)])
-        command = _command(run, comparison, launch.config.get("effort"), time_s)
+        command = _command(run, [comparison], launch.config.get("effort"), _budget(time_s))
         steps[comparison] = NextStep(more, round(time_s, 1), command)
     return steps
 
 
-def _command(run: Run, comparison: Comparison, effort: object, time_s: float) -> str:
-    result = comparison.result
+def command_for(
+    run: Run, comparisons: Sequence[Comparison], steps: Mapping[Comparison, NextStep]
+) -> str:
+    """Return the command that may give a verdict to these comparisons of one experiment."""
+    experiment = comparisons[0].result.experiment
+    launch = run.launch(experiment)
+    effort = launch.config.get("effort") if launch else None
+    if effort in (None, "smoke"):
+        return f"{run.launcher} {shlex.quote(experiment)} --config effort=quick"
+    if blocked := [each for each in comparisons if not each.is_open]:
+        return _command(run, blocked, effort, f"redo={experiment}")
+    timed = {
+        each: steps[each].time_s for each in comparisons if each in steps and steps[each].command
+    }
+    if not timed:
+        # More repetitions of the same length would not do, or it is a search, which has no budget.
+        return _command(run, comparisons, "paper" if effort == "quick" else effort)
+    # The goals of one workload are settled by the same trials.
+    by_workload = pairing.grouped(timed, lambda each: each.result.workload).values()
+    time_s = sum(max(timed[each] for each in own) for own in by_workload)
+    return _command(run, list(timed), effort, _budget(time_s))
+
+
+def _budget(time_s: float) -> str:
+    return f"budget={_BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)}s"
+
+
+def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more: str) -> str:
+    """Return a command that measures the levels which these comparisons have in common."""
     settings = [f"effort={effort}"]
-    # A trial may give rows at levels other than its own, as signing also gives verifying.
-    factors = run.folder.record(result.trials[0]).factors
-    if only := [(name, factors.get(name) or level) for name, level in result.workload]:
+    workloads = []
+    for result in (each.result for each in comparisons):
+        # A trial may give rows at levels other than its own, as signing also gives verifying.
+        factors = run.folder.record(result.trials[0]).factors
+        named = (item for item in result.workload if item[0] not in result.implied)
+        workloads.append([(name, factors.get(name) or level) for name, level in named])
+    if only := [item for item in workloads[0] if all(item in other for other in workloads)]:
         settings.append(only_setting(only))
-    if comparison.margin != DEFAULT_MARGIN:
-        settings.append(f"margin={comparison.margin:g}")
-    settings.append(f"budget={_BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)}s")
-    return shlex.join(["./run", result.experiment, "--config", *settings])
+    if comparisons[0].margin != DEFAULT_MARGIN:
+        settings.append(f"margin={comparisons[0].margin:g}")
+    arguments = [comparisons[0].result.experiment, "--config", *settings, *more]
+    return f"{run.launcher} {shlex.join(arguments)}"

@@ -67,7 +67,7 @@ class Assessment:
 
     @cached_property
     def answers(self) -> list[Answer]:
-        return answer.answers(self.run, self.at_best_settings)
+        return answer.answers(self.run, self.at_best_settings, self.next_steps)
 
     @cached_property
     def next_steps(self) -> dict[Comparison, NextStep]:

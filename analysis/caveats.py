@@ -62,9 +62,14 @@ KINDS = {
     "cpu-choice": Kind("DPDK had no well-placed CPU", TOO_POOR),
     "queue-wait": Kind("A latency may be the wait in a full queue", TOO_POOR),
     "replay-window": Kind("The tunnel dropped packets that came out of order", TOO_POOR),
+    "one-queue": Kind("The tunnels could not spread over the cores", TOO_POOR),
+    "idle-tunnels": Kind("A flow was too short for its tunnels"),
+    "mix": Kind("Loss changed the mix of sizes"),
     "littles-law": Kind("Latency and rate do not agree"),
     "doubtful-log": Kind("A tool’s output shows trouble"),
-    "cpu-time": Kind("An accelerator was timed in CPU time", remedy="Time it with -elapsed."),
+    "cpu-time": Kind(
+        "An accelerator may have been timed in CPU time", remedy="Time it with -elapsed."
+    ),
     "at-least": Kind("A capacity is only a lower bound", TOO_POOR),
     # Both sides have the same clients, so these two only say what the number is.
     "one-client": Kind("A value is that of one client", max_factor=1.0),

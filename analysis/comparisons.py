@@ -17,7 +17,7 @@ from analysis.results import Result
 from analysis.statistics import intervals, significance
 from analysis.statistics.intervals import UNKNOWN, Estimate, Sample
 from analysis.statistics.significance import ALPHA, SINGLE_RUN, BestOfTest
-from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNCLEAR, UNDECIDED, WITHHELD
+from analysis.verdicts import ALL_SERVED, EQUIVALENT, KEEP, OFFLOAD, UNCLEAR, UNDECIDED, WITHHELD
 from experiments.reading import CAPACITY
 from experiments.tools import grades
 from store.caveat import Caveat
@@ -26,6 +26,8 @@ from store.records import DEFAULT_MARGIN
 
 #: The scope of a comparison: equal numbers of cores, or each side with all that it can use.
 CORE, DEVICE = "core", "device"
+#: Under these obstacles the ratio is still what it seems, and can be given in host cores.
+_FAIR_RATIO = ("at least", ALL_SERVED, "fewer-cores", "resolution", SINGLE_RUN)
 _ACCELERATOR_EFFECTS = {OFFLOAD: "helps", KEEP: "hurts", UNCLEAR: UNCLEAR}
 
 
@@ -168,7 +170,7 @@ class Comparison:
     @functools.cached_property
     def host_cores(self) -> Estimate:
         """How many of the host's cores, in software, do the work of our side's best setting."""
-        if any(caveat.voids for caveat in self.obstacles):
+        if any(caveat.check not in _FAIR_RATIO for caveat in self.obstacles):
             return UNKNOWN
         return host_cores.equal_to(self.result, self.pair.theirs).rounded()
 
@@ -297,7 +299,7 @@ def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
     if ours.is_lower_bound and theirs.is_lower_bound:
         if ours.limit == theirs.limit == OFFERED_LOAD and ours.metric != CAPACITY.metric:
             message = "Both sides served all that they were offered, so either can do more."
-            yield Caveat("all-served", message, remedy="Offer more, or search for the capacity.")
+            yield Caveat(ALL_SERVED, message, remedy="Offer more, or search for the capacity.")
         else:
             yield _at_least("Neither side was driven to its own limit.", theirs)
 
@@ -316,7 +318,7 @@ def _why_leader_cannot_win(
         )
     if held := held_back(others):
         yield _at_least(
-            f"{other.device_label} cannot lose: it was not driven to its own limit.", held
+            f"Something else held “{other.device_label}” back, so it may be the better one.", held
         )
     gains = test.ours if leaders is pair.ours else test.theirs
     for setting, gain in zip(others, gains, strict=True):

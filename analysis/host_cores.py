@@ -64,7 +64,10 @@ def equal_to(card: Result, host_settings: Sequence[Result]) -> Estimate:
     )
     yardstick = [slowest, *(each for each in faster if each.mean <= rate.mean)][-1]
     ratio, cores = intervals.ratio(rate.sample, yardstick.sample), yardsticks[yardstick]
-    return Estimate(ratio.value * cores, ratio.low * cores, ratio.high * cores)
+    # No more cores are needed than a setting has that is faster than the card.
+    enough = min((n for own, n in yardsticks.items() if own.mean > rate.mean), default=math.inf)
+    value, low = (min(each * cores, enough) for each in (ratio.value, ratio.low))
+    return Estimate(value, low, ratio.high * cores)
 
 
 def _rate(result: Result) -> Result | None:
@@ -79,7 +82,11 @@ def _cores_at_work(host: Result) -> float:
     """Return how many cores a result of the host kept busy, or 0 if that is unknown."""
     if (busy := host.mean_of("cpu_load_server", 0)) >= _MIN_MEASURED_CORES:
         return busy
-    if "cpu_load_server" in host.same_point or host.is_lower_bound or host.limit == ROUND_TRIP:
+    # Its cores can be taken as full only under a load that nothing else held back.
+    is_paced = "throughput_ratio" in host.same_point or "rate" in host.levels
+    if "cpu_load_server" in host.same_point or is_paced:
+        return 0
+    if host.is_lower_bound or host.limit == ROUND_TRIP:
         return 0
     cores = min(host.cores, host.device_cores or math.inf)
     return cores if math.isfinite(cores) else 0

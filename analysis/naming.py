@@ -86,6 +86,7 @@ def workloads(results: Sequence[Result]) -> list[str]:
     """
     experiment, phrases = results[0].experiment, results[0].description.phrases
     points = [result.without(result.axis, *result.implied) for result in results]
+    usual = results[0].description.earlier
     seen = defaultdict(set)
     for point in points:
         for name, level in point:
@@ -93,7 +94,8 @@ def workloads(results: Sequence[Result]) -> list[str]:
 
     def is_telling(name: str, level: Level) -> bool:
         always = name == "operation" or (name == "size" and not results[0].axis)
-        return always or len(seen[name]) > 1 or f"{name}={level}" in phrases
+        is_unusual = name in usual and any(name in result.implied for result in results)
+        return always or is_unusual or len(seen[name]) > 1 or f"{name}={level}" in phrases
 
     def in_words(point: Sequence[tuple[str, Level]]) -> str:
         found = (

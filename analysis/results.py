@@ -77,6 +77,8 @@ class Result:
     device_label: str = ""
     #: How many cores the host of its workers has, or 0 if that is unknown.
     device_cores: int = 0
+    #: The clients whose facts its experiment has recorded.
+    clients: Sequence[str] = ()
     #: What limited it, if it is a rate.
     bottleneck: Limit = _NO_LIMIT
 
@@ -303,6 +305,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
     implied, unmasked_status = implied_factors(run, experiment), _unmasked_status(run, experiment)
     retired = {name for name, device in run.manifest.devices.items() if device.retired}
     facts = run.facts(experiment)
+    clients = [name for name in run.devices("client") if name in facts]
 
     results = []
     points: dict[tuple[Any, ...], dict[str, Result]] = defaultdict(dict)
@@ -336,6 +339,7 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
             retired=cells["device"] in retired,
             device_label=label(cells["device"]),
             device_cores=facts.get(workers_host, {}).get("cores") or 0,
+            clients=clients,
             bottleneck=Limit(limit[0] or "", limit[1] or "", bool(limit[2])),
         )
         points[tuple(point)][metric] = result

@@ -76,6 +76,13 @@ class Run:
             "make them, and has no evidence that they measured what their labels say."
         )
 
+    @property
+    def launcher(self) -> str:
+        """How its user starts nicbench, for the commands that the advice gives."""
+        # A measured run that does not say so is from a release that gave every command as ./run.
+        usual = "./run" if self.manifest.imported is None else "nicbench run"
+        return str(self.manifest.config.get("launcher", usual))
+
     def devices(self, *roles: str) -> list[str]:
         """Return the names of the hosts that have one of these roles."""
         return [name for name, device in self.manifest.devices.items() if device.role in roles]

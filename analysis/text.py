@@ -24,6 +24,7 @@ from analysis import caveats, verdicts, words
 SENTENCE_BREAK = "\n"
 #: A list in a sentence names this many items, and counts the others.
 _MOST_NAMED = 3
+_SENTENCE_OPENERS = ("as", "at", "both", "core", "one", "software", "the")
 
 
 @dataclass(frozen=True)
@@ -135,6 +136,14 @@ def _counted(count: int, noun: str, plural: str = "") -> Text:
     return Text.of(count, " ", noun if count == 1 else plural or f"{noun}s")
 
 
+def _sentence(clause: Text) -> Text:
+    """Return a clause as a sentence. A name such as `pka` at its start keeps its small letter."""
+    first, *rest = clause.parts
+    if isinstance(first, str) and first.partition(" ")[0] in _SENTENCE_OPENERS:
+        first = words.capital(first)
+    return Text.of(first, *rest, ".")
+
+
 def _as_number(write: Callable[..., str]) -> Callable[..., Number]:
     return lambda *arguments: Number(write(*arguments))
 
@@ -176,7 +185,14 @@ def _environment(folder: Path) -> _Environment:
     environment = _Environment(
         loader=FileSystemLoader(folder), undefined=StrictUndefined, finalize=Text.of
     )
-    numbers = (words.amount, words.cores, words.duration, words.number, words.span)
+    numbers = (
+        words.amount,
+        words.brief_cores,
+        words.cores,
+        words.duration,
+        words.number,
+        words.span,
+    )
     environment.filters |= {write.__name__: _as_number(write) for write in numbers}
     environment.filters |= {
         "formatted": _as_number(format),
@@ -194,7 +210,7 @@ def _environment(folder: Path) -> _Environment:
         "caveat_title": caveats.title,
     }
     environment.globals |= {name: word for name, word in vars(verdicts).items() if name.isupper()}
-    environment.globals |= {"Ref": Ref, "words": words, "INFINITY": math.inf}
+    environment.globals |= {"Ref": Ref, "sentence": _sentence, "words": words, "INFINITY": math.inf}
     return environment
 
 

@@ -30,7 +30,7 @@ _LIMITS = (
 )
 #: Each table's columns, in order. docs/run-folder.md explains them.
 COLUMNS = {
-    "answer": "subject advice sentence emulated",
+    "answer": "subject experiment advice headline sentence command emulated",
     "best": f"""
         device placement experiment workload label axis level goal advice ratio low high scope
         nic_setting host_setting nic_tried host_tried flip flip_low flip_high accelerator metric unit
@@ -112,11 +112,21 @@ def _answer(assessment: Assessment) -> Iterator[Row]:
     for sentence in answer.context(assessment.run, assessment.label):
         yield {"sentence": str(sentence)}
     for each in assessment.answers:
-        for statement in each.statements_by_heading:
-            sentence = answer.SAY.statement(statement)
-            yield {"subject": each.subject, "advice": statement.verdict, "sentence": str(sentence)}
-        for sentence in each.other_sentences():
-            yield {"subject": each.subject, "sentence": str(sentence)}
+        if worth := answer.SAY.worth(each):
+            yield {"subject": each.subject, "sentence": str(worth)}
+        for entry in each.entries:
+            command = each.commands[entry]
+            lead_in = answer.SAY.before_command(entry, each.imported) if command else ""
+            yield {
+                "subject": each.subject,
+                "experiment": entry.experiment,
+                "advice": entry.advice,
+                "headline": str(answer.SAY.headline(entry)),
+                "sentence": f"{answer.SAY.body(entry)} {lead_in}".strip(),
+                "command": command,
+            }
+        if terms := answer.SAY.terms(each):
+            yield {"subject": each.subject, "sentence": str(terms)}
 
 
 def _best(assessment: Assessment) -> Iterator[Row]:

@@ -43,8 +43,8 @@ def size(count: int) -> str:
     return f"{count} B"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def plain(text: str) -> str:
@@ -150,6 +150,11 @@ def cores(values: Iterable[float]) -> str:
     known = sorted(value for value in values if not math.isnan(value))
     ends = dict.fromkeys(f"{end:z.2f}".replace("-", "−") for end in known[:1] + known[-1:])
     return " to ".join(ends)
+
+
+def brief_cores(count: float) -> str:
+    """Return a number of cores with two digits, such as `0.31`, `3.1` or `31`."""
+    return number(count, 2)
 
 
 def duration(seconds: float) -> str:

@@ -95,7 +95,12 @@ PLANTS = [
     Plant("low rate", "offered load", "vpn", TUNNEL | {"protocol": "udp", "rate": 10_000_000}),
     Plant("low rate", "offered load", "capacity", {"workload": "handshake", "rate": 50}),
     Plant("one connection", "round trip", "https", WEB | {"connections": 1}),
-    Plant("one connection", "round trip", "radius", LOGINS | {"window": 1}),
+    Plant(
+        "one connection",
+        "round trip",
+        "radius",
+        {"workload": "batch", "requests": 5000, "window": 1},
+    ),
     Plant("one connection", "round trip", "http2", HTTP2 | {"streams": 1, "connections": 1}),
     Plant("slow accelerator", "accelerator", "speed", SIGNING | {"accelerator": "toy"}, TOY),
     Plant(

@@ -172,7 +172,13 @@ def evaluate(record: Record) -> Judged:
     if record.source is not None:
         reading = experiment.review(record) if experiment.review else Reading(record.source.rows)
         labels.update(reading.labels)
-        return Judged(record.outcome, record.reason, reading.marked_rows, labels)
+        return Judged(
+            record.outcome,
+            record.reason,
+            reading.marked_rows,
+            labels,
+            bottleneck=limits.read(record, reading),
+        )
     if record.outcome != "ok":
         return Judged(record.outcome, record.reason, labels=labels)
 

@@ -111,11 +111,11 @@ def _signing_rate(result: Result, speeds: Speeds) -> Iterator[Caveat]:
 
 
 def slowest_link(result: Result, facts: Facts) -> tuple[float, str] | None:
-    """Return the rate of the slower link, the device's or the client's, and whose it is."""
-    rates = [
-        (facts.get(host, {}).get("link_bit_s") or 0, host) for host in (result.device, "client")
-    ]
-    return min((link for link in rates if link[0] > 0), default=None)
+    """Return the rate of the slower link, the device's or all the clients', and whose it is."""
+    own = facts.get(result.device, {}).get("link_bit_s") or 0
+    of_clients = {host: facts[host].get("link_bit_s") or math.inf for host in result.clients}
+    links = [(own, result.device), *((sum(of_clients.values()), host) for host in of_clients)]
+    return min((link for link in links if 0 < link[0] < math.inf), default=None)
 
 
 def _link_rate(result: Result, facts: Facts, label: Label) -> Iterator[Caveat]:

@@ -74,7 +74,7 @@ def _likely_limit(result: Result, fewest_workers: int, facts: Facts) -> tuple[st
         return f"It is likely the cores: {brief(busy)} of {cores} were busy.", True
     if sign := client_limit(means):
         return f"It is likely the client. {sign}.", False
-    client_cores = facts.get("client", {}).get("cores") or 0
+    client_cores = sum(facts[name].get("cores") or 0 for name in result.clients)
     if 0 < BUSY * client_cores <= means.get("cpu_load_client", 0):
         return "It is likely the client, whose cores were all busy.", False
     if means.get("cpu_load_client", 0) >= BUSY * int(result.levels.get("threads") or 1):

@@ -20,11 +20,32 @@ _PANDAS_TYPES: dict[type, str] = {str: "str", int: "Int64", float: "float64", bo
 
 
 def typed(table: pd.DataFrame, types: Mapping[str, type]) -> pd.DataFrame:
-    """Return the table with these types of columns. Missing text is `""`; a missing number is NA."""
+    """Return the table with these types of columns. Missing text is `""`; a missing number is NA.
+
+    A column of whole numbers may also have words, as `packet_size` has `imix`.
+    """
     present = {name: kind for name, kind in types.items() if name in table}
+    for name in [name for name, kind in present.items() if kind is int and _has_word(table[name])]:
+        table = table.assign(**{name: _numbers_and_words(table[name])})
+        del present[name]
     blanks = {name: "" for name, kind in present.items() if kind is str}
     filled = table.astype(dict.fromkeys(blanks, "object")).fillna(blanks)
     return filled.astype({name: _PANDAS_TYPES[kind] for name, kind in present.items()})
+
+
+def _has_word(cells: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(cells):
+        return False
+    return any(isinstance(cell, str) and cell.isalpha() for cell in cells.unique())
+
+
+def _numbers_and_words(cells: pd.Series) -> pd.Series:
+    def level(cell: Any) -> Any:
+        if pd.isna(cell) or cell == "":
+            return pd.NA
+        return cell if isinstance(cell, str) and cell.isalpha() else int(cell)
+
+    return pd.Series(list(map(level, cells)), cells.index, "object")
 
 
 def write(table: pd.DataFrame, path: Path) -> None:
@@ -94,7 +115,10 @@ def _parsed(cells: list[str], kind: type) -> pd.Series:
         return pd.Series([cell.removeprefix("'") for cell in cells], dtype="str")
     if kind is bool:
         return pd.Series([cell == "True" for cell in cells], dtype="bool")
-    return pd.Series(pd.to_numeric(pd.Series(cells, dtype="object")), dtype=_PANDAS_TYPES[kind])
+    texts = pd.Series(cells, dtype="object")
+    if kind is int and _has_word(texts):
+        return _numbers_and_words(texts)
+    return pd.Series(pd.to_numeric(texts), dtype=_PANDAS_TYPES[kind])
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -14,9 +14,10 @@ from matplotlib.ticker import NullLocator
 from matplotlib.transforms import blended_transform_factory
 
 from analysis import caveats, words
-from analysis.answer import Answer, Series
+from analysis.answer import Answer
 from analysis.comparisons import CORE, Comparison
 from analysis.results import spell
+from analysis.statements import Series
 from analysis.verdicts import EQUIVALENT, KEEP, OFFLOAD, UNDECIDED, WITHHELD
 from figures.kit import theme
 from figures.kit.page import FORMATS

@@ -19,6 +19,7 @@ from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress, duration
 from store.secrets import Secrets
+from store.toolkit import launcher
 
 _NOTIFY_TIMEOUT_S = 60
 
@@ -95,7 +96,8 @@ class Controller:
         planner = self._planner
         manifest = planner.manifest(self.waiting)
         queued = {name: self._queue_entry(name) for name in self.waiting}
-        self._folder.write_manifest(replace(manifest, config={**manifest.config, "queued": queued}))
+        config = {**manifest.config, "queued": queued, "launcher": launcher()}
+        self._folder.write_manifest(replace(manifest, config=config))
         self._begun = True
 
     def measure(self, name: str) -> None:

@@ -258,15 +258,16 @@ class Loop:
         step_s = self._plan.experiment.measuring_s(point.settings)
         gateway = site.placement in IN_FRONT
         conclusion = search.run(point.search.bounds, run_step, step_s, gateway=gateway)
-        found: dict[str, object] = {"rows": [asdict(row) for row in conclusion.rows]}
+        rows = [asdict(row) for row in conclusion.rows]
+        evidence: dict[str, object] = {**conclusion.labels, "search": {"rows": rows}}
         if values := {row.metric: row.value for row in conclusion.rows}:
             at_least = bool(values["capacity_at_least"])
-            found["limit"] = list(limits.of_search(steps, values["capacity"], at_least))
+            evidence["limit"] = list(limits.of_search(steps, values["capacity"], at_least))
         return replace(
             record,
             outcome=conclusion.status,
             reason=conclusion.reason,
-            evidence={**conclusion.labels, "search": found},
+            evidence=evidence,
             conditions=treatment.conditions,
             started=time.time(),
             ended=time.time(),

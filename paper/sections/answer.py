@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from analysis import answer, words
-from analysis.answer import Answer, Statement
+from analysis.answer import Answer
+from analysis.statements import Statement
 from analysis.statistics.intervals import UNKNOWN
-from analysis.text import Ref, Text
-from analysis.verdicts import HEADINGS, UNDECIDED
+from analysis.text import Text
+from analysis.verdicts import DEPENDS, KEEP, OFFLOAD, UNDECIDED
 from paper import document, files
 from paper.document import Block, Figure, Paragraph, Section, Table, TableCell, TableRow, row
 from paper.sections import caveats, comparisons
@@ -34,7 +35,7 @@ def section(sources: Sources, picture_in: tuple[float, float] | None = None) -> 
 
 
 def abstract(sources: Sources) -> Text:
-    """Return the short form of the answer, with the first statement under each heading."""
+    """Return the short form of the answer, with the first entry of each experiment."""
     answers = sources.assessment.answers
     return SAY.abstract(_context(sources), answers, answer.SAY, _gaps(sources))
 
@@ -44,24 +45,16 @@ def _context(sources: Sources) -> list[Text]:
 
 
 def _paragraphs(sources: Sources, found: Answer) -> Iterator[Paragraph]:
-    count = len(sources.assessment.answers)
-    # With more cards, each has less of the first screen.
-    most = {1: 3, 2: 2}.get(count, 1)
-    subject = f" ({found.subject})" if count > 1 or found.comparisons[0].result.retired else ""
-    for verdict, heading in HEADINGS.items():
-        statements = found.saying(verdict)
-        for position, statement in enumerate(statements[:most], 1):
-            more = None
-            if position == most < len(statements):
-                anchor = caveats.anchor(sources, statements[most])
-                more = Ref("advice", f"The table has {len(statements) - most} more", anchor)
-            text = SAY.statement(answer.SAY.statement(statement), more)
-            yield Paragraph(text, f"{heading}{subject}:" if position == 1 else "", tone=verdict)
-    heading = "The rest" if found.statements else "No winner"
-    yield from (
-        Paragraph(sentence, "" if position else f"{heading}{subject}:", tone=UNDECIDED)
-        for position, sentence in enumerate(found.other_sentences())
-    )
+    several = len(sources.assessment.answers) > 1 or found.comparisons[0].result.retired
+    if worth := answer.SAY.worth(found):
+        yield Paragraph(worth, f"{words.capital(found.subject)}:" if several else "")
+    for entry in found.entries:
+        heading = f"{answer.SAY.headline(entry)}"
+        if several:
+            heading = f"{answer.SAY.topic(entry)}, on {found.subject}: {answer.SAY.advice(entry)}."
+        tone = entry.advice if entry.advice in (OFFLOAD, KEEP, DEPENDS) else UNDECIDED
+        yield Paragraph(answer.SAY.body(entry), heading, tone=tone)
+    yield from document.paragraphs(("", answer.SAY.terms(found)))
 
 
 def _gaps(sources: Sources) -> Text:
@@ -82,7 +75,7 @@ def _next_steps(sources: Sources) -> Text:
 def _table(sources: Sources) -> Table:
     body = []
     for each in sources.assessment.answers:
-        rows = [it for statement in each.statements_by_heading for it in _rows(sources, statement)]
+        rows = [it for statement in each.statements for it in _rows(sources, statement)]
         body += document.under(f"On {each.subject}", rows)
     return Table(
         "advice",

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from analysis import answer, caveats, words
-from analysis.answer import Statement
 from analysis.comparisons import Comparison
 from analysis.pairing import grouped
 from analysis.run import describe
+from analysis.statements import Statement
 from analysis.text import Ref
 from paper import files
 from paper.document import Block, Paragraph, Table, TableCell, row

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from analysis import words
-from analysis.answer import along_axis
 from analysis.comparisons import Comparison
 from analysis.pairing import grouped
 from analysis.results import Result, spell
+from analysis.statements import along_axis
 from analysis.text import Ref, Text
 from analysis.unjudged import Unjudged
 from analysis.verdicts import KEEP, OFFLOAD

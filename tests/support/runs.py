@@ -51,12 +51,15 @@ class MadeUp:
         self._repetitions = Counter()
         self._clock = 1e9
 
-    def add(self, experiment, device, factors, record=None, units=None, **metrics):
+    def add(self, experiment, device, factors, record=None, units=None, limit=None, **metrics):
         """Add repetitions to a point, and return their records.
 
         Each metric is a list with a value for each repetition, or one value for all of them.
         `record` sets fields of `Record`, such as `outcome`, `placement` or `evidence` (labels).
+        `limit` is the `Limit` of each trial.
         """
+        if limit:
+            record = {"evidence": {"limit": list(limit)}, **(record or {})}
         names = describe(experiment).factors
         factors = {name: level for name, level in USUAL.items() if name in names} | factors
         lists = [values for values in metrics.values() if isinstance(values, list)]

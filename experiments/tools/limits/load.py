@@ -1,7 +1,11 @@
-"""How heavily one host was loaded, worked out from its counters."""
+"""How heavily a trial loaded each host, worked out from their counters."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from experiments.reading import WORKERS
+from store.records import Level, Row
 from store.usage import CpuTime, Thread, Usage
 
 #: A core, a thread or a link is full from this share of its time or rate.
@@ -147,3 +151,47 @@ def chief_use(cpu: CpuTime) -> str:
 def is_kernel_bound(cpu: CpuTime) -> bool:
     """Return whether a CPU spent most of its busy time on the kernel's network work."""
     return chief_use(cpu) == "softirq"
+
+
+@dataclass(frozen=True)
+class TrialLoad:
+    """What the rules need to know of one trial."""
+
+    #: Its factors and parameters.
+    levels: Mapping[str, Level]
+    rows: Sequence[Row]
+    #: What its reader found to have given out, if anything.
+    gave_out: str
+    hosts: Sequence[HostLoad]
+
+    def with_part(self, part: str) -> list[HostLoad]:
+        """Return the hosts that have this part, with the one that did the most work first."""
+        found = (host for host in self.hosts if host.usage.part == part)
+        return sorted(found, key=lambda host: -host.own_cores)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return {row.metric: row.value for row in self.rows}
+
+    def count(self, *factors: str) -> int | None:
+        """Return the level of the first of these factors that has a whole number."""
+        return next((n for name in factors if isinstance(n := self.levels.get(name), int)), None)
+
+    @property
+    def workers(self) -> int | None:
+        """How many workers the device had, if the point says so."""
+        # Beside a client, `processes` and `threads` may as well be those of the load generator.
+        return self.count("workers", "tunnels") if self.with_part("sends") else self.count(*WORKERS)
+
+    @property
+    def accelerator(self) -> str:
+        """The accelerator, if the work rests on one. A resumed session needs no signature."""
+        metrics = self.metrics
+        resumed = metrics.get("handshake_rate", math.inf) < metrics.get("request_rate", 0) / 2
+        name = self.levels.get("accelerator")
+        return "" if resumed or name in (None, "none") else str(name)
+
+    @property
+    def device_peak(self) -> float:
+        """The most that a serving core or thread was in demand. It is 0 for an external device."""
+        return max((host.peak for host in self.with_part("serves")), default=0.0)

@@ -236,6 +236,8 @@ class Sampler:
         # The kernel's threads have no user time, so what is left of that went to other programs.
         taken_s = sum(cpus[cpu].user + cpus[cpu].steal for cpu in allowed)
         foreign_s = taken_s - sum(other.own_time_s("user_s") for other in on_same_cpus)
+        if self._clients and self._part(host) == "serves" and not host.daemon_ids:
+            foreign_s = 0  # The user has started its service, which is thus no other program.
         facts = self._facts.get(host.name, {})
         then, now = (
             reading.interfaces.get(facts.get("interface", ""), [0] * 16)

@@ -30,6 +30,8 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
         best = max(result.mean for result in counts)
         usable = min(counts[most], most.device_cores or counts[most])
         expected = MIN_GAIN ** max(1, math.log2(usable / counts[fewest]))
+        if most.bottleneck.at_least:
+            continue  # Its limit says what held it back, and has that effect on the verdicts.
         if counts[most] >= 2 * counts[fewest] and best < expected * fewest.mean:
             limit, is_own = _likely_limit(most, counts[fewest], facts)
             caveat = Caveat(

@@ -22,7 +22,7 @@ def read(made):
 
 def text(sources):
     paragraphs = [each for each in answer.section(sources).blocks if isinstance(each, Paragraph)]
-    return " ".join(str(each.text) for each in paragraphs)
+    return " ".join(f"{each.heading} {each.text}" for each in paragraphs)
 
 
 def hashed(path, ratios):
@@ -36,9 +36,9 @@ def hashed(path, ratios):
 def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
     sentence = (
-        "Cryptographic primitives, SHA-256 hashing: core for core, offload up to 256 B, "
-        "where the card has 1.5 to 3.0 times the throughput; keep on the host from 1 KiB up, "
-        "where the host has 2.0 to 4.0 times the throughput."
+        "Cryptographic primitives (SHA-256 hashing): it depends. Core for core, the card has 1.5 to "
+        "3.0 times the throughput up to 256 B. The host has 2.0 to 4.0 times the throughput from "
+        "1 KiB up."
     )
     printed = "\n".join(terminal.answer_lines(tmp_path / "tables"))
     for place in (printed, text(sources), str(front.front(sources).abstract)):
@@ -48,10 +48,9 @@ def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(t
 def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     said = words.plain(text(read(hashed(tmp_path, {64: 3, 256: 1, 1024: 3}))))
     assert (
-        "hashing at 64 B: core for core, the card has 3.0 times the throughput; at 1 KiB, the card"
-        in said
+        "3.0 times the throughput at 64 B. The card has 3.0 times the throughput at 1 KiB." in said
     )
-    assert "equivalent, within a factor of 1.25, in 1 of 3 comparisons" in said
+    assert "At 256 B, the two are within 25% of each other in throughput." in said
 
 
 def test_a_rate_is_said_with_its_unit(tmp_path):
@@ -60,7 +59,7 @@ def test_a_rate_is_said_with_its_unit(tmp_path):
         point = {"workload": "sustained", "rate": rate, "threading": "single"}
         made.add("radius", "server", point, throughput_ratio=around(0.9))
         made.add("radius", "card", point, throughput_ratio=around(0.9 * share))
-    assert "at 9,500 requests a second: core for core, the host has 4.0 times" in text(read(made))
+    assert "the host has 4.0 times the throughput at 9,500 requests a second" in text(read(made))
 
 
 def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):

@@ -18,8 +18,6 @@ CROWDED = 0.25
 _MIN_BYTES_PER_READ = 40
 _MAX_READS_PER_PACKET = 12
 _MIN_READS = 1000
-#: Below this many cores, the work is not done by a program that nicbench started.
-_MIN_OWN_CORES = 0.03
 
 
 @dataclass(frozen=True)
@@ -65,9 +63,7 @@ class HostLoad:
 
     @property
     def foreign_cores(self) -> float:
-        """How many cores went to other programs. A service that the user started counts as ours."""
-        if self.own_cores < _MIN_OWN_CORES:
-            return 0.0
+        """How many cores went to other programs."""
         return self.usage.foreign_s / self.usage.window_s
 
     def busy(self, cpu: CpuTime) -> float:

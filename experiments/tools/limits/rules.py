@@ -37,7 +37,7 @@ def limits(trial: TrialLoad) -> Iterator[Limit]:
     yield from _link(trial, _SURELY_FULL_LINK)
     yield from _forwarding_card(trial)
     for host in trial.with_part("serves"):
-        yield from _crowded_out(host)
+        yield from _crowded_out(trial, host)
     if trial.device_peak < FULL:
         for client in trial.with_part("sends"):
             yield from _client(trial, client)
@@ -141,10 +141,11 @@ def _forwarding_card(trial: TrialLoad) -> Iterator[Limit]:
             yield Limit(names.LINK, evidence, at_least=True)
 
 
-def _crowded_out(host: HostLoad) -> Iterator[Limit]:
+def _crowded_out(trial: TrialLoad, host: HostLoad) -> Iterator[Limit]:
     thread = host.neediest_thread
     starved = thread and load.waiting(thread) >= CROWDED
-    no_core_left = host.busy_cores >= FULL * host.cores
+    # A load on the device itself has ended, so its threads cannot show their wait.
+    no_core_left = not trial.with_part("sends") and host.busy_cores >= FULL * host.cores
     if (starved or no_core_left) and host.foreign_cores >= CROWDED * min(host.cores, 2):
         evidence = (
             f"Other programs, or the hypervisor, took {host.foreign_cores / host.cores:.0%} of the "

@@ -105,7 +105,7 @@ def test_the_limit_of_a_flow_leaves_the_pings_before_it_alone(tmp_path):
 def test_too_few_connections_do_not_make_a_whole_device(tmp_path):
     made = MadeUp(tmp_path, facts=FACTS)
     serve(made, "server", 32, 1000, Limit("round trip", "They took turns."))
-    serve(made, "card", 16, 500, ALL)
+    serve(made, "card", 16, 2000, ALL)
     assert best(made).scope != "device"
 
 

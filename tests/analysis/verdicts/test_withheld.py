@@ -30,7 +30,8 @@ def verdict(path, goal=None):
 
 def answer(path):
     table = verdict_tables.table(Run(path), "answer").query("subject != ''")
-    return list(zip(table["advice"], table["sentence"], strict=True))
+    said = table["sentence"] + " " + table["command"]
+    return [*zip(table["advice"].replace(NO_VERDICT, ""), said, strict=True)]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +172,7 @@ def test_smoke_gives_no_advice(tmp_path):
     made.add("vpn", "card", TUNNEL, throughput=around(900))
     assert verdict(tmp_path) == (NONE, "smoke")
     ((_, sentence),) = answer(tmp_path)
-    assert "effort=quick" in sentence and "times" not in sentence
+    assert "effort=quick" in sentence and "gives no verdict" in sentence
 
 
 def test_a_gap_between_single_runs_is_reported_and_is_no_verdict(tmp_path):
@@ -211,10 +212,10 @@ def hashing(path, card_on_all_cores=None, server_cores=32):
 def test_one_core_is_called_one_core(tmp_path):
     assert {row.scope for row in best(hashing(tmp_path))} == {"core"}
     (heading, finding), (_, scope) = answer(tmp_path)
-    assert heading == OFFLOAD and "core for core" in finding and "not measured" in scope
+    assert heading == OFFLOAD and "Core for core" in finding and "may do better" in scope
 
 
-@pytest.mark.parametrize(("card", "headings"), [(2080, [KEEP]), (3200, [])])
+@pytest.mark.parametrize(("card", "headings"), [(2080, [KEEP]), (3200, [EQUIVALENT])])
 def test_the_whole_devices_decide_and_one_core_is_a_detail(tmp_path, card, headings):
     assert [row.scope for row in best(hashing(tmp_path, card))] == ["core", "core", "device"]
     assert [heading for heading, _ in answer(tmp_path) if heading] == headings
@@ -289,7 +290,7 @@ def test_compare_gives_no_verdict_across_set_ups(tmp_path):
     [
         ("one-core", [OFFLOAD], {""}),
         ("one-core-and-all", [KEEP], {""}),
-        ("unequal-loads", [OFFLOAD, KEEP], {""}),
+        ("unequal-loads", [TRADE_OFF], {""}),
         ("unlike-esp", [], {"unlike-setup"}),
         ("survivors", [], {"survivors"}),
     ],

@@ -86,6 +86,12 @@ PKA = MANY | {"accelerator": "pka"}
         ([LIGHT_CARD, LIGHT_CLIENT], MANY, "unknown", True),
         ([host("nic", [0.3], drops=900), LIGHT_CLIENT], MANY, "unknown", False),
         ([host("nic", [0.8], threads=[(0.8, 0)]), LIGHT_CLIENT], MANY, "unknown", False),
+        (
+            [host("nic", [1], foreign_s=0.98, link_bit_s=8e6, sent_b=960_000), LIGHT_CLIENT],
+            MANY,
+            "link",
+            True,
+        ),
         # A busy neighbour holds the card back. A CPU quota is the card's own.
         ([host("nic", [1], cores=1, threads=[(0.5, 0.5)], foreign_s=0.5)], MANY, "unknown", True),
         ([host("nic", [0.3], threads=[(0.3, 0.7)]), POLLING_CLIENT], MANY, "unknown", False),

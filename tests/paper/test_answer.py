@@ -22,7 +22,7 @@ def read(made):
 
 def text(sources):
     paragraphs = [each for each in answer.section(sources).blocks if isinstance(each, Paragraph)]
-    return " ".join(f"{each.heading} {each.text}" for each in paragraphs)
+    return " ".join(f"{each.lead} {each.text}" for each in paragraphs)
 
 
 def hashed(path, ratios):

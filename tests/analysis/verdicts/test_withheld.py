@@ -8,6 +8,7 @@ import pytest
 from analysis import verdict_tables
 from analysis.compare import compare
 from analysis.run import Run
+from analysis.verdicts import EQUIVALENT, NO_VERDICT, TRADE_OFF
 from store.caveat import Caveat
 from store.records import Launch, Record, Row, Source
 from tests.support.runs import MadeUp, around

@@ -57,7 +57,7 @@ def test_sides_that_were_set_up_differently_get_no_verdict_either_way(tmp_path):
         assert verdict(made.path) == (NONE, "unlike-setup")
         assert not best(made.path)[0].equivalent
     ((heading, sentence),) = answer(made.path)
-    assert not heading and "esp=userspace" in sentence and "redo=vpn" in sentence
+    assert not heading and "esp=userspace" in sentence and "./run vpn" in sentence
 
 
 def test_an_accelerator_does_not_hide_a_difference_in_the_set_up(tmp_path):

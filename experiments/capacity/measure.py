@@ -1,6 +1,7 @@
 """Runs one step of a search: the service in its placement, under an open loop at one rate."""
 
 from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -12,12 +13,15 @@ from experiments.definition import (
     Finding,
     Inspection,
     Needs,
-    SettingsModel,
+    Placements,
     expand_all,
 )
 from experiments.tools.findings import PointFinding
 from experiments.tools.freeradius import generator as radius_generator
 from experiments.tools.freeradius import run as freeradius
+from experiments.tools.handover import programs as handover_programs
+from experiments.tools.handover import run as handover
+from experiments.tools.handover.settings import Sharing, place
 from experiments.tools.handshakes import run as handshakes
 from experiments.tools.handshakes.read import SMALLEST_PAGE_B
 from experiments.tools.load_generator import run as load_generator
@@ -40,7 +44,7 @@ from store.records import Level
 _RADIUS_RATE_PER_PROCESS = 30_000
 
 
-class Settings(Factors, SettingsModel):
+class Settings(Factors, Sharing):
     duration_s: Annotated[WholeSeconds, Field(le=600)]
     """Of one step."""
     timeout_s: Annotated[Seconds, Field(le=60)] = 1
@@ -73,9 +77,13 @@ def _measure_handshakes(trial: Trial, point: Settings) -> None:
         str(point.tls), str(point.key), resumption=resumed > 0, accelerator=str(point.accelerator)
     )
     rate, timeout_s, workers = point.rate, point.timeout_s, int(point.workers or 1)
-    serving = handshakes.serve(
-        trial, tls, rate=rate, timeout_s=timeout_s, workers=workers, size=size
-    )
+    serving: AbstractContextManager[nginx.Server]
+    if point.policy:
+        serving = handover.serve(trial, tls, point, sizes=[size], workers=workers)
+    else:
+        serving = handshakes.serve(
+            trial, tls, rate=rate, timeout_s=timeout_s, workers=workers, size=size
+        )
     with serving as server:
         handshakes.measure(
             trial,
@@ -169,11 +177,21 @@ def _expand(point: Settings, device: HostSpec, facts: Facts) -> Iterable[Setting
     return [point]
 
 
+def _place(point: Settings, placements: Placements) -> Iterable[tuple[Settings, Placements]]:
+    """Give handshakes a point for each policy of `handover`, which the other workloads lack."""
+    if point.workload == "handshake":
+        return place(point, placements)
+    if placements == ("handover",):
+        raise ValueError("only the workload handshake has the placement handover")
+    others = tuple(each for each in placements if each != "handover")
+    return place(point.model_copy(update={"policy": None}), others)
+
+
 def _inspect(host: Host, facts: Facts) -> Inspection:
     """Inspect a host for each workload. What one lacks, such as root, does not stop the others."""
     lacks: dict[str, str] = {}
     found: dict[str, Any] = {"lacks": lacks}
-    warnings = []
+    warnings = list(handover_programs.inspect(host, facts).findings)
     for workload, service in _SERVICES.items():
         inspection = _inspect_service(service, host, facts)
         found |= inspection.facts
@@ -210,12 +228,15 @@ EXPERIMENT = Experiment(
     settings=Settings,
     measure=measure,
     measuring_s=lambda point: point.duration_s,
-    device=_all_optional([service.device for service in _SERVICES.values()]),
+    device=_all_optional(
+        [*(service.device for service in _SERVICES.values()), handover_programs.DEVICE_NEEDS]
+    ),
     client=_all_optional([service.client for service in _SERVICES.values()]),
     setup_s=0.5,
     expand=_expand,
     inspect=_inspect,
     offers=(accelerators.OFFER, strongswan.OFFER),
-    on_request=("split",),
+    on_request=("split", "handover"),
+    place=_place,
     several_clients=True,
 )

@@ -1,5 +1,6 @@
 """Reads one step of a search, with the reader of the tool that loaded the device."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from pydantic import Field
 from experiments.reading import CAPACITY, Description, Reading, SigningCeiling
 from experiments.tools.factors import Bytes, Count, describe_factors, factor
 from experiments.tools.freeradius import read as freeradius
+from experiments.tools.handover import read as handover
 from experiments.tools.handshakes import read as handshakes
 from experiments.tools.openssl.algorithms import Key, Version
 from experiments.tools.strongswan import proposals
@@ -62,6 +64,7 @@ class Factors:
         only_at=_HANDSHAKE,
         phrase="with {}% of sessions resumed",
     )
+    policy: handover.Policy | None = handover.policy_factor()
     rate: Annotated[int, Field(ge=1, le=10**12)] = factor(
         "A `search`, or a level: so many a second, or bit/s for `vpn`."
     )
@@ -84,7 +87,9 @@ DESCRIPTION = Description(
     group="extra",
     position=30,
     cross_checks=(SigningCeiling(lambda point: point.get("key")),),
+    sharing="policy",
 )
+DESCRIPTION = replace(DESCRIPTION, earlier={**DESCRIPTION.earlier, **handover.EARLIER})
 
 
 def read(record: Record) -> Reading:

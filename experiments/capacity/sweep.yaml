@@ -5,7 +5,7 @@ paper:
   points:
     - workload: handshake
       workers: [1, all]
-      placements: [host, nic, split]
+      placements: [host, nic, split, handover]
       rate: {search: {low: 10, high: 50k, latency_p99: 100ms, unit: op/s, resolution: 2%}}
     - workload: radius
       workers: [1, all]

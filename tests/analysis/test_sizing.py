@@ -238,6 +238,23 @@ def test_each_measured_placement_has_its_own_answer_and_the_gateway_leads(made, 
     assert said.index("card, as a gateway to the host") < said.index("card, serving by itself")
 
 
+@pytest.mark.parametrize("policies", [["always", "opportunistic"], ["opportunistic"]])
+def test_a_card_that_takes_handshakes_is_sized_without_the_hosts_help(made, sized, policies):
+    point = POINT | {"workers": 1}
+    add_host(made, point=point)
+    for policy in policies:
+        capacity = [150 if policy == "always" else 1100] * 3
+        own = point | {"policy": policy}
+        add_card(made, "handover", own, capacity=capacity, cpu_load_server=0.03)
+    said, answer = sized("handshake=2000/s")
+    assert "card, taking handshakes only" in said
+    if "always" in policies:
+        assert "It takes 17 cards" in said and "together carry 1,100 op/s" in said
+        assert answer["cores_freed"]["value"] == pytest.approx(2 - 0.4)
+    else:
+        assert "Add `policy: always`" in said and answer["cards"] is None
+
+
 def test_of_several_kinds_of_work_the_hardest_is_sized_and_named(made, sized):
     for point, capacity in ((POINT | {"resumed_percent": 90}, 900), (POINT | {"tls": "1.2"}, 150)):
         add_host(made, point=point)

@@ -6,6 +6,8 @@ from unittest import mock
 import pytest
 
 from experiments import registry
+from experiments.definition import Inspection
+from experiments.tools.handover import programs as handover
 from nicbench.engine.sites import ExaminedSites
 from nicbench.readiness import site_checks
 from tests.support.hostless import Bench
@@ -14,7 +16,8 @@ from tests.support.hostless import Bench
 @pytest.mark.parametrize("workload", ["handshake", "vpn"])
 def test_only_the_workloads_that_are_measured_are_warned_of(tmp_path, workload):
     host = SimpleNamespace(spec=SimpleNamespace(role="server"))
-    findings = registry.load("capacity").inspect(host, {"programs": {}}).findings
+    with mock.patch.object(handover, "inspect", return_value=Inspection()):
+        findings = registry.load("capacity").inspect(host, {"programs": {}}).findings
     assert len(findings) == 3
 
     planner = Bench(tmp_path).planner("capacity", only=f"workload={workload}")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 
 from experiments.reading import Reading, failed
+from experiments.tools.handover import read as handover
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.load_generator.read import Report
 from experiments.tools.nginx import read as nginx
@@ -32,14 +33,18 @@ def read(record: Record, size: int = SMALLEST_PAGE_B, resumed_percent: int = 0) 
     if (first := report["first"]) != "served":
         return Reading(problems=(f"a lone connection failed: {_FAILURES.get(first, first)}",))
     served = report["served"]
-    loss, groups = 1 - served / report["count"], nginx.read(record)
-    resumed, full = _handshakes(groups)
-    served_rate = served / duration_s(report)
+    loss = 1 - served / report["count"]
+    if handover.is_used_in(record):
+        # Each client makes one connection before the load.
+        opened = report["count"] + len(load_generator.reports(record.steps, STEP))
+        proof = handover.read(record, {size: served}, served, opened)
+        signatures = handover.signatures(record)
+    else:
+        proof, signatures = _read_log(record, report, size, resumed_percent)
     rows = (
         Row("loss", loss, "ratio"),
-        Row("served_rate", served_rate, "op/s"),
-        # Only a full handshake takes a signature, so this is what the signing ceiling bounds.
-        Row("handshake_rate", served_rate * full / max(1, resumed + full), "op/s"),
+        Row("served_rate", served / duration_s(report), "op/s"),
+        *proof.rows,
         *load_generator.latency_rows(report),
         Row("send_delay_p99", report["send_delay_s"]["p99"], "s"),
         Row("generator_load", report["busy"], "ratio"),
@@ -47,12 +52,11 @@ def read(record: Record, size: int = SMALLEST_PAGE_B, resumed_percent: int = 0) 
     )
     problems = (
         *(f"{count} connections failed: {how}" for how, count in report["errors"].items()),
-        *_log_problems(record, groups, served, size),
-        *_resumption_problems(resumed, full, report, resumed_percent),
+        *proof.problems,
         *openssl.accelerator_problems(record),
     )
     limit = load_generator.LIMIT if _generator_was_limit(report) else ""
-    return openssl.with_grade(record, Reading(rows, problems, limit=limit), full)
+    return openssl.with_grade(record, Reading(rows, problems, limit=limit), signatures)
 
 
 def whole_report(steps: Mapping[str, Step]) -> Report:
@@ -78,11 +82,20 @@ def _generator_was_limit(report: Report) -> bool:
     )
 
 
-def _handshakes(groups: list[nginx.RequestGroup]) -> tuple[int, int]:
-    """Return how many of the logged requests came after a resumed handshake, and after a full one."""
-    opening = [group for group in groups if group.had_handshake]
-    resumed = sum(group.count for group in opening if group.resumed)
-    return resumed, sum(group.count for group in opening) - resumed
+def _read_log(
+    record: Record, report: Report, size: int, resumed_percent: int
+) -> tuple[Reading, int]:
+    """Return what NGINX's log shows of the load, and how many signatures that took."""
+    groups = nginx.read(record)
+    resumed = sum(group.count for group in groups if group.resumed)
+    full = sum(group.count for group in groups) - resumed
+    # Only a full handshake takes a signature, so this is the rate that the signing ceiling bounds.
+    full_rate = report["served"] / duration_s(report) * full / max(1, resumed + full)
+    problems = (
+        *_log_problems(record, groups, report["served"], size),
+        *_resumption_problems(resumed, full, report, resumed_percent),
+    )
+    return Reading((Row("handshake_rate", full_rate, "op/s"),), problems), full
 
 
 def _log_problems(

@@ -15,6 +15,8 @@ _WORDS: dict[str, Words] = {
     **RADIUS_WORDS,
     "workers": lambda count: words.counted(int(count), "worker"),
     "key": NAMES,
+    "tunnels": lambda count: words.counted(int(count), "tunnel"),
+    "packet_size": lambda size: "IMIX" if size == "imix" else f"{size} B packets",
     "tls": lambda version: f"TLS {version}",
     "size": lambda size: f"{words.size(int(size))} page",
     "resumed_percent": lambda percent: f"{int(percent)}% resumed",

@@ -240,7 +240,7 @@ def _lower_bounds(
 
 def _workers(result: Result) -> int:
     """Return how many workers or tunnels shared the load, or 0 if the point gives no number."""
-    level = result.levels.get("workers", result.levels.get("tunnels"))
+    level = result.levels.get("tunnels", result.levels.get("workers"))
     return int(level) if isinstance(level, int | float) else 0
 
 

@@ -24,6 +24,7 @@ from experiments.tools.handover import run as handover
 from experiments.tools.handover.settings import Sharing, place
 from experiments.tools.handshakes import run as handshakes
 from experiments.tools.handshakes.read import SMALLEST_PAGE_B
+from experiments.tools.iperf3.read import DATAGRAM_B
 from experiments.tools.load_generator import run as load_generator
 from experiments.tools.nginx import run as nginx
 from experiments.tools.openssl import accelerators
@@ -114,8 +115,9 @@ def _measure_radius(trial: Trial, point: Settings) -> None:
 
 
 def _measure_vpn(trial: Trial, point: Settings) -> None:
-    with strongswan.serve(trial, str(point.cipher), offload=str(point.offload)) as destination:
-        tunnels.measure_at_rate(trial, destination, point.rate, point.duration_s)
+    cipher, offload, count = str(point.cipher), str(point.offload), int(point.tunnels or 1)
+    with strongswan.serve(trial, cipher, offload=offload, tunnels=count) as destination:
+        tunnels.measure_at_rate(trial, destination, point.rate, point.duration_s, point.packet_size)
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ _SERVICES = {
         freeradius.inspect,
     ),
     "vpn": _Service(
-        {"cipher": "aes-256-gcm", "offload": "all"},
+        {"cipher": "aes-256-gcm", "offload": "all", "tunnels": 1, "packet_size": DATAGRAM_B},
         _measure_vpn,
         strongswan.DEVICE_NEEDS,
         strongswan.CLIENT_NEEDS,
@@ -173,7 +175,7 @@ def _expand(point: Settings, device: HostSpec, facts: Facts) -> Iterable[Setting
     if point.key:
         return accelerators.expand(point, device, point.key)
     if point.cipher:
-        return strongswan.expand(point, device, point.cipher)
+        return strongswan.expand(point, device, point.cipher, facts)
     return [point]
 
 

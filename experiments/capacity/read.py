@@ -10,17 +10,19 @@ from experiments.tools.factors import Bytes, Count, describe_factors, factor
 from experiments.tools.freeradius import read as freeradius
 from experiments.tools.handover import read as handover
 from experiments.tools.handshakes import read as handshakes
+from experiments.tools.iperf3.read import DATAGRAM_B, PacketSize
 from experiments.tools.openssl.algorithms import Key, Version
 from experiments.tools.strongswan import proposals
 from experiments.tools.strongswan import read as strongswan
+from experiments.tools.tunnels.read import Tunnels
 from store.records import Record
 
-_HANDSHAKE = {"workload": "handshake"}
+_HANDSHAKE, _VPN = {"workload": "handshake"}, {"workload": "vpn"}
 
 
 class Factors:
     workload: Literal["handshake", "radius", "vpn"] = factor(
-        "New TLS connections, RADIUS requests, or UDP through an IPsec tunnel.",
+        "New TLS connections, RADIUS requests, or UDP through IPsec tunnels.",
         phrases={"handshake": "TLS handshakes", "radius": "RADIUS", "vpn": "VPN"},
     )
     key: Key | None = factor(
@@ -43,6 +45,23 @@ class Factors:
         "For `vpn`. Default: `all`, which is software and each mode of the profile's.",
         default=None,
         tunable=True,
+    )
+    tunnels: Tunnels | None = factor(
+        "How many share the load, for `vpn`. `all` keeps every core busy. Default: 1.",
+        default=None,
+        tunable=True,
+        earlier=1,
+        only_at=_VPN,
+        phrase="through {} tunnels",
+        phrases={1: "through one tunnel"},
+    )
+    packet_size: PacketSize | None = factor(
+        "A datagram's payload in bytes, or `imix`, for `vpn`. Default: 1300.",
+        default=None,
+        earlier=DATAGRAM_B,
+        only_at=_VPN,
+        phrase="in packets of {} B",
+        phrases={"imix": "with IMIX"},
     )
     tls: Version | None = factor(
         "The TLS version, for `handshake`. Default: 1.3.",
@@ -81,7 +100,7 @@ DESCRIPTION = Description(
         "proves the TLS version, the page's size and the share of resumed sessions."
     ),
     **describe_factors(Factors),
-    one_core={"workload": "vpn"},
+    baseline={"cipher": "plaintext"},
     goals=(CAPACITY,),
     labels=("esp", "client_esp", "generator"),
     group="extra",

@@ -12,6 +12,7 @@ paper:
       timeout_s: 0.5  # So that one process has ports enough for the highest rate.
       rate: {search: {low: 100, high: 200k, latency_p99: 20ms, unit: req/s, resolution: 2%}}
     - workload: vpn
+      tunnels: [1, all]
       placements: [host, nic, split]
       rate: {search: {low: 1M, high: 100G, latency_p99: 20ms, unit: bit/s, resolution: 2%}}
 adaptive:
@@ -21,6 +22,7 @@ quick:
   repetitions: 3
   duration_s: 1
   workers: [1, all]
+  tunnels: [1, all]
   timeout_s: 0.25
   points:
     - workload: handshake

@@ -142,7 +142,11 @@ def test_cpu_time_below_the_clocks_resolution_is_not_scaled_as_a_zero(made, size
 
 @pytest.mark.parametrize(
     ("point", "why"),
-    [(POINT | {"workers": 1}, "used 1 of its 16 cores"), ({"workload": "vpn"}, "one tunnel")],
+    [
+        (POINT | {"workers": 1}, "used 1 of its 16 cores"),
+        ({"workload": "vpn"}, "one tunnel"),
+        ({"workload": "vpn", "tunnels": 4}, "`tunnels: all`"),
+    ],
 )
 def test_one_worker_or_one_tunnel_is_not_a_cards_capacity(made, sized, point, why):
     add_host(made, point=point)

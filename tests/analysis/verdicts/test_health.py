@@ -8,11 +8,16 @@ from analysis import results, terminal, verdict_tables
 from analysis.assessment import Assessment
 from analysis.claims import health, published
 from analysis.run import Run
+from figures.kit.style import Style
 from hosts.config import profile
+from nicbench.engine import request
+from nicbench.engine.planner import Planner
+from paper import report
 from store.caveat import Caveat
 from store.errors import UserError
 from store.limit import Limit
 from tests.support import authors
+from tests.support.documents import prepared
 from tests.support.runs import MadeUp, around
 
 RSA = {"algorithm": "rsa2048", "operation": "sign"}
@@ -206,3 +211,20 @@ def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory)
     own = [it for it in health.check_all(run, found, ()) if it.figure.study]
     assert [it.share.value for it in own] == pytest.approx([1] * 26, rel=5e-4)
     assert {it.verdict for it in own} == {"holds"}
+
+
+@pytest.mark.slow
+def test_a_profiles_figures_reach_the_report_through_the_manifest(tmp_path, monkeypatch):
+    (tmp_path / "profiles").mkdir()
+    (tmp_path / "profiles" / "mine.yaml").write_text(OWN.replace("Acme", "<b>Acme</b>"))
+    (tmp_path / "inventory.yaml").write_text(
+        "server: {ssh: server.invalid}\nnics:\n  card: {ssh: card.invalid, profile: mine}\n"
+    )
+    monkeypatch.chdir(tmp_path)
+    manifest = Planner(request.parse({"results": "run"}), ["speed"]).manifest([])
+    made = MadeUp(tmp_path / "run")
+    made.folder.write_manifest(manifest)
+    made.add("speed", "card", RSA, rate=around(820))
+    page = report.build(prepared(made.path), Style()).read_text()
+    assert "Is the card healthy?" in page
+    assert "is 41.0% of the 2,000\xa0op/s published by &lt;b&gt;Acme&lt;/b&gt;." in page

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from analysis import naming, text
+from analysis import naming, text, words
 from analysis.caveats import TOO_GOOD, TOO_POOR, CaveatIndex, checks
 from analysis.claims import published, verdicts
 from analysis.claims.model import Part
@@ -64,6 +64,11 @@ class HealthCheck:
     @property
     def share(self) -> Estimate:
         return self.measured.map(lambda value: value / self.published).rounded()
+
+    @property
+    def percentage(self) -> str:
+        """The share with two digits, such as `41%`. It needs a result."""
+        return f"{words.number(100 * self.share.value, 2)}%"
 
     @property
     def limit(self) -> str:

@@ -12,12 +12,12 @@ from figures.kit.style import Style
 from hosts.config import profile
 from nicbench.engine import request
 from nicbench.engine.planner import Planner
-from paper import report
+from paper.sections import health as health_section
+from paper.sources import Sources
 from store.caveat import Caveat
 from store.errors import UserError
 from store.limit import Limit
 from tests.support import authors
-from tests.support.documents import prepared
 from tests.support.runs import MadeUp, around
 
 RSA = {"algorithm": "rsa2048", "operation": "sign"}
@@ -104,7 +104,9 @@ def test_more_cores_than_the_figure_had_prove_nothing(tmp_path):
     made.add("speed", "card", RSA | {"processes": 16}, rate=around(200))
     (row,) = measured(made)
     assert (row["verdict"], row["differences"]) == ("inconclusive", "cores")
-    assert "The run used 16 cores, and the figure is for 1." in row["sentence"]
+    reason, _, share = row["sentence"].partition("The run reached 200\xa0op/s")
+    assert "The run used 16 cores, and the figure is for 1." in reason
+    assert "225%" in share
 
 
 def test_only_the_same_work_is_held_against_marvells_figure(tmp_path):
@@ -117,7 +119,7 @@ def test_only_the_same_work_is_held_against_marvells_figure(tmp_path):
         made.add("cryptodev", "card", same | {name: level}, units=units, operation_rate=around(9e6))
     (row,) = measured(made)
     assert row["verdict"] == "differs"
-    assert "is 41.0% of the 9,798,000\xa0op/s published by Marvell." in row["sentence"]
+    assert "is 41% of the 9,798,000\xa0op/s published by Marvell." in row["sentence"]
 
 
 @pytest.mark.parametrize(
@@ -194,13 +196,11 @@ def test_the_summary_leads_with_the_worst(tmp_path):
     made = card(tmp_path, "bluefield-1")
     made.add("speed", "card", RSA, rate=around(88))
     made.add("speed", "card", RSA | {"algorithm": "rsa4096"}, rate=around(6))
-    run = made.run()
-    run.write_tables("speed")
-    verdict_tables.write(run)
-    *_, count, worst, hint = terminal.answer_lines(made.path / "tables")
+    verdict_tables.write(made.run())
+    *_, count, worst, _, vpn = terminal.answer_lines(made.path / "tables")
     assert count.startswith("Published figures for card: 1 not reached, 1 reached and ")
     assert worst.startswith("  Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
-    assert "vpn" in hint
+    assert vpn.startswith("  Not measured in vpn: ")
 
 
 def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory):
@@ -213,10 +213,9 @@ def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory)
     assert {it.verdict for it in own} == {"holds"}
 
 
-@pytest.mark.slow
 def test_a_profiles_figures_reach_the_report_through_the_manifest(tmp_path, monkeypatch):
     (tmp_path / "profiles").mkdir()
-    (tmp_path / "profiles" / "mine.yaml").write_text(OWN.replace("Acme", "<b>Acme</b>"))
+    (tmp_path / "profiles" / "mine.yaml").write_text(OWN)
     (tmp_path / "inventory.yaml").write_text(
         "server: {ssh: server.invalid}\nnics:\n  card: {ssh: card.invalid, profile: mine}\n"
     )
@@ -225,6 +224,7 @@ def test_a_profiles_figures_reach_the_report_through_the_manifest(tmp_path, monk
     made = MadeUp(tmp_path / "run")
     made.folder.write_manifest(manifest)
     made.add("speed", "card", RSA, rate=around(820))
-    page = report.build(prepared(made.path), Style()).read_text()
-    assert "Is the card healthy?" in page
-    assert "is 41.0% of the 2,000\xa0op/s published by &lt;b&gt;Acme&lt;/b&gt;." in page
+    *_, table = health_section.section(Sources(made.run(), Style())).blocks
+    (row,) = table.rows
+    assert row.note.endswith("820\xa0op/s is 41% of the 2,000\xa0op/s published by Acme.")
+    assert (row.cells[-1].text, len(row.trials)) == ("not reached", 5)

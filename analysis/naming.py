@@ -1,4 +1,7 @@
-"""What a reader is told that a card, an experiment, a workload and a setting are called."""
+"""What a reader is told that a card, an experiment, a workload and a setting are called.
+
+Shipped factors, levels and metrics get their proper names. A user's own stay as they were written.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -10,10 +13,69 @@ import yaml
 from analysis import algorithms, words
 from analysis.results import SOFTWARE, Result
 from analysis.run import Run
-from experiments.registry import describe
+from experiments.registry import describe, is_shipped
 from store.records import Level
 
 _PROFILES = Path(__file__).resolve().parents[1] / "hosts" / "profiles"
+
+
+def factor(experiment: str, name: str) -> str:
+    """Return the name of a factor or a label, such as `TLS version`."""
+    known = algorithms.FACTORS if is_shipped(experiment) else {}
+    return known.get(name, words.setting(name))
+
+
+def metric(experiment: str, name: str) -> str:
+    """Return the name of a metric, such as `99th-percentile latency`."""
+    known = algorithms.METRICS if is_shipped(experiment) else {}
+    return known.get(name, name.replace("_", " "))
+
+
+def level(experiment: str, name: str, value: Any) -> str:
+    """Return a level as it stands beside its factor's name, such as `SHA-256`, `1.3` or `1 KiB`."""
+    if name == "packet_size" and isinstance(value, str) and value.isdecimal():
+        value = int(value)  # A column that also holds `imix` is text.
+    return known_levels(experiment, name).get(value) or words.level(name, value)
+
+
+def known_levels(experiment: str, name: str) -> Mapping[str, str]:
+    """Return the names of a shipped factor's levels, in the order in which to show them."""
+    return algorithms.LEVELS.get(name, {}) if is_shipped(experiment) else {}
+
+
+def phrase(experiment: str, name: str, value: Any) -> str:
+    """Return a level so that it can stand alone, such as `SHA-256`, `TLS 1.3` or `4 workers`."""
+    text, noun = level(experiment, name, value), factor(experiment, name)
+    known = algorithms.PHRASES if is_shipped(experiment) else {}
+    if template := known.get(f"{name}={text.lower()}", known.get(name)):
+        return template.format(text)
+    if name == "size" or not words.is_bare(text):
+        return text
+    if is_shipped(experiment) and noun.endswith("s"):
+        return f"{text} {_singular(noun) if value == 1 else noun}"
+    return f"{noun} {text}"
+
+
+def point(experiment: str, levels: Mapping[str, Any]) -> str:
+    """Return a point's levels in words, such as `SHA-256, hashing, 1 KiB`."""
+    if not is_shipped(experiment):
+        return words.point(levels)
+    named = {name: at for name, at in levels.items() if at not in (None, "", SOFTWARE)}
+    return ", ".join(phrase(experiment, name, at) for name, at in named.items())
+
+
+def heading(experiment: str, text: str) -> str:
+    """Return a name for the start of a line. Only a plain word of ours gets a capital."""
+    first = text.partition(" ")[0].rstrip(",")
+    is_plain_word = first.islower() and first.replace("-", "").isalpha() and first != "wrk"
+    return words.capital(text) if is_shipped(experiment) and is_plain_word else text
+
+
+def explanation(accelerator: str) -> str:
+    """Return the sentence that says what a shipped accelerator is, or "" for any other."""
+    name = algorithms.LEVELS["accelerator"].get(accelerator, accelerator)
+    meaning = algorithms.ACCELERATORS.get(accelerator)
+    return f"{name.partition(' ')[0]} is {meaning}." if meaning else ""
 
 
 def product(run: Run, host: str) -> str:
@@ -150,4 +212,8 @@ def _quantity(name: str, level: float) -> str:
         return f"a {noun} of {amount}"
     if level != 1:
         return f"{amount} {noun}"
-    return f"one {noun.removesuffix('es' if noun.endswith('sses') else 's')}"
+    return f"one {_singular(noun)}"
+
+
+def _singular(noun: str) -> str:
+    return noun.removesuffix("es" if noun.endswith("sses") else "s")

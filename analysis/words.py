@@ -175,6 +175,13 @@ def level(name: str, value: Any) -> str:
     return f"{tick(value)}\u00a0s" if name.endswith("_s") else tick(value)
 
 
+def is_bare(text: str) -> bool:
+    """Tell whether a level's text, such as `8` or `yes`, means nothing without its factor's name."""
+    return bool(
+        re.fullmatch(r"[\d,.−]+([KMG]|\s(s|B|[KMG]iB))?|yes|no|true|false|on|off", text, re.I)
+    )
+
+
 def setting(name: str) -> str:
     """Return a factor's name in words, without its unit."""
     return name.removesuffix("_s").removesuffix("_bytes").replace("_", " ")

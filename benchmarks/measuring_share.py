@@ -1,6 +1,6 @@
 """The share of the measuring phase that is spent measuring: over SSH, with daemons and evidence.
 
-    python -m benchmarks.measuring_share [lab | lab-arm] [REPETITIONS]
+    python -m benchmarks.measuring_share [lab | lab-arm] [REPETITIONS] [EXPERIMENT ...]
 
 Trials last 10 s. On lab-arm only the card's are run. Each daemon's first start is counted too.
 """
@@ -44,10 +44,11 @@ def run(
         sys.exit(done.stdout + done.stderr)
 
 
-def main(testbed: str = "lab", repetitions: str = "2") -> None:
+def main(testbed: str = "lab", repetitions: str = "2", *experiments: str) -> None:
     sweeps = {
         name: f"{{{block}, duration_s: 10, repetitions: {int(repetitions)}}}"
         for name, block in SWEEPS.items()
+        if name in (experiments or SWEEPS)
     }
     config = (f"testbed={testbed}", *(["only=device=nic"] if testbed == "lab-arm" else []))
     with tempfile.TemporaryDirectory() as name:

@@ -1,5 +1,6 @@
 """Programs that stay up on a host: waiting for them, and keeping them from trial to trial."""
 
+import functools
 import threading
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, ExitStack, suppress
@@ -37,15 +38,32 @@ def wait(
     Return False if the process with the handle `unless_gone` ends first. `what` says in the
     message of a time-out what was waited for.
     """
-    exit_if_gone = f"nb_running {unless_gone} || exit; " if unless_gone else ""
+    exit_if_gone = f"{_is_running(unless_gone, '$nb_pid')} || exit; " if unless_gone else ""
     pause_s = min(_POLL_S + _POLL_STEP_S * (host.slowdown - 1), _LONGEST_POLL_S)
-    script = f"until {condition}; do {exit_if_gone}nb_nap {pause_s:.3f}; done >/dev/null; echo held"
+    loop = f"until {condition}; do {exit_if_gone}nb_nap {pause_s:.3f}; done >/dev/null"
+    script = f"nb_pid=0; {loop}; echo held"
     return "held" in host.ask(script, timeout_s, what=what)
 
 
 def alive(daemon: Daemon) -> bool:
     """Return whether the daemon's first process is still running."""
-    return bool(daemon.host.ask(f"nb_running {daemon.handle} && echo yes", builtins=True))
+    condition = _is_running(daemon.handle, _process_id(daemon.host, daemon.handle))
+    return bool(daemon.host.ask(f"{condition} && echo yes", builtins=True))
+
+
+@functools.lru_cache(maxsize=256)
+def _process_id(host: Host, handle: str) -> str:
+    script = f"read -r nb_pid _ 2>/dev/null <{handle} && echo $nb_pid"
+    return host.ask(script, builtins=True).strip() or "0"
+
+
+def _is_running(handle: str, process_id: str) -> str:
+    """Return a shell condition that holds while the first process of a group runs. It sets nb_pid.
+
+    A process that has ended has no current folder. That is much quicker to see than its state, which
+    a shell reads byte by byte, but another user's process hides it.
+    """
+    return f"{{ [ -e /proc/{process_id}/cwd ] || nb_running {handle}; }}"
 
 
 def output(daemon: Daemon) -> str:

@@ -3,6 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
@@ -113,9 +114,9 @@ class OpenContexts:
     def end(
         self, hosts: Collection[str] | None = None, but: Collection[tuple[str, str]] = ()
     ) -> None:
-        """Exit the contexts of these hosts, or of all, the latest first.
+        """Exit the contexts of these hosts, or of all, each host's latest first.
 
-        Those whose host and name are in `but` stay open.
+        The hosts do so side by side. Those whose host and name are in `but` stay open.
         """
         with self._lock:
             ending = [
@@ -123,6 +124,14 @@ class OpenContexts:
                 for host, name in list(self._contexts)
                 if (hosts is None or host in hosts) and (host, name) not in but
             ]
-        for context in reversed(ending):
-            with suppress(HostError):
-                context.stack.close()
+
+        def close(host: str) -> None:
+            for context in reversed(ending):
+                if context.host.name == host:
+                    with suppress(HostError):
+                        context.stack.close()
+
+        with ThreadPoolExecutor() as pool:
+            exits = [pool.submit(close, host) for host in {each.host.name for each in ending}]
+        for each in exits:
+            each.result()

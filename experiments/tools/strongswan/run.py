@@ -36,16 +36,14 @@ _TUNNELS_PER_CORE = 8
 _COUNTER_CACHE_S = 1.1
 
 
-def expand(
-    point: SettingsT, device: HostSpec, cipher: str, facts: Facts | None = None
-) -> list[SettingsT]:
+def expand(point: SettingsT, device: HostSpec, cipher: str, facts: Facts) -> list[SettingsT]:
     """Resolve the levels `all` for a device.
 
     `offload` becomes software and each mode that the profile declares for the cipher, and
     `tunnels` becomes enough to keep every core busy.
     """
-    if getattr(point, "tunnels", 1) == "all":
-        cores, most = (facts or {}).get("cores") or 1, MAX_TUNNELS // getattr(point, "streams", 1)
+    if getattr(point, "tunnels", None) == "all":
+        cores, most = facts.get("cores") or 1, MAX_TUNNELS // getattr(point, "streams", 1)
         enough = min(_TUNNELS_PER_CORE * cores, most) if cores > 1 else 1
         (point,) = expand_all(point, "tunnels", [enough])
     return expand_all(point, "offload", _offload_modes(device, cipher))

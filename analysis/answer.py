@@ -69,7 +69,9 @@ def context(run: Run, label: Label = str) -> list[Text]:
     cards = [named(card) for card in run.devices("nic")]
     host = named(SERVER) if SERVER in run.manifest.devices else ""
     topics = [naming.title(run, experiment) for experiment in run.experiments]
-    return [SAY.devices(cards, host, topics), SAY.testbed(run)]
+    of_server = [run.facts(experiment).get(SERVER, {}) for experiment in run.experiments]
+    lab_cores = next((facts["cores"] for facts in of_server if "lab_cpus" in facts), 0)
+    return [SAY.devices(cards, host, topics), SAY.testbed(run, lab_cores)]
 
 
 def answers(

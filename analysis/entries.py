@@ -157,11 +157,11 @@ class Entry:
 
     @property
     def importance(self) -> tuple[bool, bool, bool, bool, float]:
-        """A verdict comes first. Then whole devices, a capacity, a service, and the larger lead."""
+        """The whole card comes first. Then a verdict, a capacity, a service, and the larger lead."""
         leads = [levels.leads[-1] for each in self.findings for levels in each.ranges]
         return (
-            bool(self.findings),
             self.is_whole,
+            bool(self.findings),
             any(each.result.goal_name == "capacity" for each in self.deciding),
             any(each.cores_freed.is_known for each in self.deciding),
             min(9, math.log(max(leads, default=1))),

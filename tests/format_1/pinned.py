@@ -26,6 +26,7 @@ STORED = {
 IMPORTED = ("smartnic-crypto", "tls-offloading")
 #: These hold sentences, whose wording is free to change.
 PROSE = {"sentence", "note", "message", "reason", "warning", "statement", "quantity", "expected"}
+PROSE |= {"headline", "limit_evidence", "differences"}
 
 
 def build(name, folder, shared=None):

@@ -5,6 +5,9 @@ import shutil
 
 import pytest
 
+from experiments.reading import WORKERS
+from nicbench.engine import request
+from nicbench.engine.planner import Planner
 from tests.format_1 import pinned
 from tests.format_1.pinned import HERE
 from tests.support.lab import ROOT
@@ -41,10 +44,20 @@ def test_its_inventory_profile_and_sweeps_leave_nothing_to_measure_in_its_run(st
     assert measured(planned(study / "run", *targets, config=config)) == {"measure_vpn"}
 
 
-def test_the_example_run_leaves_nothing_to_measure():
-    jobs = planned(ROOT / "data/example-run", "all", config=["effort=quick"])
-    assert "tables_speed" in jobs
-    assert measured(jobs) == set()
+@pytest.mark.parametrize("name", ["speed", "vpn", "radius", "https"])
+def test_the_example_run_leaves_only_the_whole_devices_to_measure(name):
+    settings = {"effort": "quick", "results": ROOT / "data/example-run"}
+    planner = Planner(request.parse(settings), [name])
+    plan, history = planner.plan(name), planner.ledger.history(planner.next_launch(name))
+    left, done = [], 0
+    for treatment in (each for site in plan.sites for each in plan.treatments(site)):
+        assert not plan.resume(treatment, history, facts={})
+        done += len(treatment.done)
+        left += [] if treatment.done else [treatment.levels]
+    assert done == len(planner.ledger.current_records(name))
+    for levels in left:
+        cores = max(levels.get(factor) or 1 for factor in WORKERS)
+        assert cores > 1 or levels["workload"] == "saturating"
 
 
 def test_the_capacity_run_leaves_nothing_to_measure(tmp_path):

@@ -22,6 +22,10 @@ _SURELY_FULL_LINK = 0.9
 _MAX_LOST_SHARE = 0.02
 #: The factors and parameters that say how many requests a closed loop keeps under way.
 _CONCURRENCY = ("connections", "concurrency", "window")
+#: strongSwan's daemon is busy under load only where it encrypts the packets itself.
+_USER_SPACE_ESP = (
+    "That is IPsec in user space. A kernel with ESP is faster, and can use more cores."
+)
 
 
 def limits(trial: TrialLoad) -> Iterator[Limit]:
@@ -66,7 +70,11 @@ def _cores(trial: TrialLoad, host: HostLoad) -> Iterator[Limit]:
     if share >= FULL and host.foreign_cores < (1 - FULL) * cores:
         use = f", mostly in {load.chief_use(cpu)}" if cpu else ""
         what = f"All {cores} cores of {name} were" if cores > 1 else f"The only core of {name} was"
-        evidence = f"{what} {min(share, 1):.0%} busy{use}. More needs more cores, or less work."
+        program = f", with {thread.program} as its busiest program" if thread else ""
+        remedy = "Only more cores, or less work for each, would give more."
+        if thread and thread.program.startswith("charon"):
+            remedy = _USER_SPACE_ESP
+        evidence = f"{what} {min(share, 1):.0%} busy{use}{program}. {remedy}"
         yield Limit(names.ALL_CORES if cores > 1 else names.ONE_CORE, evidence)
 
     idle = round(cores - host.busy_cores)
@@ -81,7 +89,7 @@ def _cores(trial: TrialLoad, host: HostLoad) -> Iterator[Limit]:
         busy = f"{load.running(thread):.0%} busy"
         evidence = f"One thread of {thread.program} kept a core of {name} {busy}{rest}."
         if thread.program.startswith("charon"):
-            remedy = "It serves all tunnels in user space. Only the kernel’s ESP uses more cores."
+            remedy = _USER_SPACE_ESP
     elif not trial.with_part("sends") and FULL <= (each := _per_worker(trial, host)) <= 1 / FULL:
         evidence = f"Each process kept one core of {name} {min(each, 1):.0%} busy{rest}."
         remedy = "Add processes."

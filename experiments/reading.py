@@ -165,6 +165,9 @@ class Description:
     #: The factor that says how a card and the server share the work. The work is the same at each
     #: of its levels.
     sharing: str | None = None
+    #: Further sentences of `method`, each under a condition such as `tunnels > 1`. The paper has one
+    #: only if that query (pandas' `DataFrame.query`) finds a valid result in the summary table.
+    method_where: Mapping[str, str] = field(default_factory=dict)
 
     def declared(self, kind: type[CheckT]) -> CheckT | None:
         """Return the experiment's cross-check of this kind, if it has one."""

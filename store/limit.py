@@ -34,6 +34,12 @@ class Limit(NamedTuple):
     #: Whether something else held the device back, so that its own rate is at least the measured one.
     at_least: bool = False
 
+    @property
+    def observation(self) -> str:
+        """What the counters showed: the first sentence of the evidence, which has no remedy."""
+        first, stop, _ = self.limit_evidence.partition(". ")
+        return first + stop.strip()
+
 
 #: The limit of a trial that has no counters, such as an imported one.
 UNKNOWN_LIMIT = Limit()

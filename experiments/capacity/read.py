@@ -92,13 +92,20 @@ class Factors:
 DESCRIPTION = Description(
     title="Capacity",
     method=(
-        "The clients offer new TLS connections, RADIUS requests or UDP traffic through an IPsec "
-        "tunnel at a set rate, whatever the device answers. MLRsearch finds the highest rate at "
-        "which loss and the 99th percentile of latency stay within their bounds. Latency counts "
-        "from when a request was due; that of the tunnel comes from pings beside the load. Where "
-        "the generator or the link gave out first, the capacity is only a lower bound. NGINX's log "
-        "proves the TLS version, the page's size and the share of resumed sessions."
+        "The clients offer load at a set rate, whatever the device answers. Latency counts from "
+        "when a request was due."
     ),
+    method_where={
+        "workload == 'handshake'": (
+            "For TLS handshakes, they open new connections to NGINX, whose log proves the TLS "
+            "version, the page's size and the share of resumed sessions."
+        ),
+        "workload == 'radius'": ("For RADIUS, they send requests to FreeRADIUS."),
+        "workload == 'vpn'": (
+            "For the VPN, they send UDP traffic through IPsec, and pings beside that load give "
+            "the latency."
+        ),
+    },
     **describe_factors(Factors),
     baseline={"cipher": "plaintext"},
     goals=(CAPACITY,),

@@ -85,16 +85,30 @@ DESCRIPTION = Description(
     title="TLS handshakes",
     method=(
         "NGINX ends TLS under a self-signed certificate, with session resumption off, and "
-        "ApacheBench fetches a 1-byte page over a new connection each time. The rate workload "
-        "keeps every worker busy. The latency workload holds a set number of connections, and "
-        "times each request from before it connects. In the mixed workload, wrk downloads a large "
-        "page over lasting connections beside the short ones. In the split placement, the NIC ends "
-        "TLS and gets the pages from the server over plain HTTP. NGINX's log proves that every "
-        "handshake was full; for any other server, that rests on ApacheBench offering no session. "
-        "In the handover placement, a program of ours on the NIC does the handshake, and passes the "
-        "connection and its keys to another on the server. The NIC's kernel then forwards the "
-        "connection: SmartTLS's hardware rules, DPDK and mTCP are not built."
+        "ApacheBench fetches a 1-byte page over a new connection each time. NGINX's log proves "
+        "that every handshake was full; for any other server, that rests on ApacheBench offering "
+        "no session."
     ),
+    method_where={
+        "workload == 'rate'": ("The rate workload keeps every worker busy."),
+        "workload == 'latency'": (
+            "The latency workload holds a set number of connections, and times each request from "
+            "before it connects."
+        ),
+        "workload == 'mixed'": (
+            "In the mixed workload, wrk downloads a large page over lasting connections beside "
+            "the short ones."
+        ),
+        "placement == 'split'": (
+            "As a gateway, the NIC ends TLS and gets the pages from the server over plain HTTP."
+        ),
+        "placement == 'handover'": (
+            "Where the NIC takes handshakes only, a program of ours on the NIC does the "
+            "handshake, and passes the connection and its keys to another on the server. The "
+            "NIC's kernel then forwards the connection: SmartTLS's hardware rules, DPDK and mTCP "
+            "are not built."
+        ),
+    },
     **describe_factors(Factors),
     goals=(
         Goal("throughput", "handshake_rate", {"workload": "rate"}),

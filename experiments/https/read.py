@@ -92,11 +92,15 @@ DESCRIPTION = Description(
     title="HTTPS serving",
     method=(
         "NGINX serves one page under a self-signed certificate, and wrk fetches it over a new "
-        "connection each time. The server's log proves the TLS version, and whether sessions "
-        "were resumed. The advice judges the whole time of a connection, with its handshake; the "
-        "figure of latency shows the time from a request to its reply. In the split placement, "
-        "the NIC ends TLS and gets the page from the server."
+        "connection each time. The server's log proves the TLS version, and whether sessions were "
+        "resumed. Latency is judged by the whole time of a connection, with its handshake; the "
+        "figure of latency shows the time from a request to its reply."
     ),
+    method_where={
+        "placement == 'split'": (
+            "As a gateway, the NIC ends TLS and gets the page from the server."
+        ),
+    },
     **describe_factors(Factors),
     labels=(wrk.LABEL, "setup"),
     apart={wrk.LABEL: wrk.LATENCIES},

@@ -61,12 +61,17 @@ class Factors:
 DESCRIPTION = Description(
     title="Kernel TLS",
     method=(
-        "NGINX serves one file, by default with AES-128-GCM, and wrk downloads it over connections that stay "
-        "open. Records are encrypted in user space, by the kernel, or in each hardware mode of "
-        "the device; the kernel's and the card's counters prove which. With containers, NGINX "
-        "passes the requests in turn to as many podman containers, each with its own NGINX in "
-        "the same mode. CPU time is the whole device's, and energy is read from RAPL or a meter."
+        "NGINX serves one file, and wrk downloads it over connections that stay open. The "
+        "kernel's and the card's counters prove whether user space, the kernel or the card "
+        "encrypted the records. CPU time is the whole device's."
     ),
+    method_where={
+        "containers > 0": (
+            "With containers, NGINX passes the requests in turn to as many podman containers, "
+            "each with its own NGINX in the same mode."
+        ),
+        "unit == 'J'": ("Energy is read from RAPL or a meter."),
+    },
     **describe_factors(Factors),
     labels=(wrk.LABEL, "setup"),
     apart={wrk.LABEL: wrk.LATENCIES},

@@ -71,12 +71,22 @@ class Factors:
 DESCRIPTION = Description(
     title="Per-message cryptography",
     method=(
-        "A UDP responder on one core applies one primitive to each message and returns the result, "
-        "which the client checks. The client keeps the responder's queue full (saturation), sends "
-        "at a set rate (offered), or sends one message at a time while the responder times its own "
-        "work (latency). A message's size includes a header of 40 bytes. ChaCha10 with an encrypted "
-        "CRC-32 is a benchmark workload, unfit to protect data."
+        "A UDP responder on one core applies one primitive to each message and returns the "
+        "result, which the client checks. A message's size includes a header of 40 bytes."
     ),
+    method_where={
+        "workload == 'saturation'": (
+            "In the saturation workload, the client keeps the responder's queue full."
+        ),
+        "workload == 'offered'": ("In the offered workload, the client sends at a set rate."),
+        "workload == 'latency'": (
+            "In the latency workload, the client sends one message at a time, and the responder "
+            "times its own work."
+        ),
+        "algorithm == 'chacha10-insecure'": (
+            "ChaCha10 with an encrypted CRC-32 is a benchmark workload, unfit to protect data."
+        ),
+    },
     **describe_factors(Factors),
     one_core={},
     goals=(

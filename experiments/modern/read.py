@@ -15,10 +15,14 @@ DESCRIPTION = Description(
     title="Modern algorithms",
     method=(
         "Each trial runs openssl speed in one process on the device itself, timed by the wall "
-        "clock. An algorithm that the device’s OpenSSL lacks is unsupported. Random bytes come "
-        "from OpenSSL’s software generator and, where the device has one, from a hardware "
-        "generator (hwrng), whose device is read for the length of the trial."
+        "clock."
     ),
+    method_where={
+        "accelerator == 'hwrng'": (
+            "The hardware generator of random bytes (hwrng) is timed by reading its device for "
+            "the length of the trial."
+        ),
+    },
     **describe_factors(Factors),
     one_core={},
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),

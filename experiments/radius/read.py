@@ -31,11 +31,16 @@ class Factors:
 
 DESCRIPTION = Description(
     title="RADIUS authentication",
-    method=(
-        "FreeRADIUS checks each password against its stored hash. The client sends a batch as "
-        "fast as it is answered, or a sustained load at a set rate. At full load, it sends as fast "
-        "as it is answered for a set time."
-    ),
+    method=("FreeRADIUS checks each password against its stored hash."),
+    method_where={
+        "workload == 'batch'": (
+            "In a batch, the client sends a set number of requests as fast as they are answered."
+        ),
+        "workload == 'sustained'": ("Under a sustained load, the client sends at a set rate."),
+        "workload == 'saturating'": (
+            "At full load, the client sends for a set time, as fast as it is answered."
+        ),
+    },
     **describe_factors(Factors),
     labels=("generator", "setup"),
     one_core={"threading": "single"},

@@ -31,11 +31,21 @@ DESCRIPTION = Description(
     title="Scaling with cores",
     method=(
         "Each trial runs openssl speed with one process for each core in use, and adds up their "
-        "rates. AES runs with the CPU’s crypto instructions (native) and with them hidden from "
-        "OpenSSL (masked). Accelerators run synchronously and with several asynchronous jobs in "
-        "each process. A card’s capacity is its best mean over all of these, divided by the mean "
-        "of one software process on the host; the interval allows for having picked the best."
+        "rates."
     ),
+    method_where={
+        "instructions == 'masked'": (
+            "AES runs with the CPU’s crypto instructions (native) and with them hidden from "
+            "OpenSSL (masked)."
+        ),
+        "accelerator != 'none'": (
+            "Accelerators run synchronously, or with several asynchronous jobs in each process."
+        ),
+        "placement == 'nic'": (
+            "A card’s capacity is its best mean over all settings, divided by the mean of one "
+            "software process on the host; the interval allows for having picked the best."
+        ),
+    },
     **describe_factors(Factors),
     goals=(Goal("throughput", "throughput"), Goal("throughput", "rate")),
     labels=("setup",),

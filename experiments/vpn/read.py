@@ -42,11 +42,15 @@ class Factors(FlowFactors):
 DESCRIPTION = Description(
     title="VPN tunnel",
     method=(
-        "strongSwan sets up a tunnel from the client with a pre-shared key. The client pings the "
-        "far end and then runs a flow with iperf3, by default one TCP stream. The counters of the "
-        "security association prove that both went through the tunnel with the named cipher. "
-        "Several tunnels each have their own addresses and streams, and their own counters."
+        "strongSwan sets up an IPsec tunnel from the client with a pre-shared key. The client "
+        "pings the far end and then runs a flow with iperf3. The counters of the security "
+        "association prove that both went through the tunnel with the named cipher."
     ),
+    method_where={
+        "tunnels > 1": (
+            "Where there are several tunnels, each has its own addresses, streams and counters."
+        ),
+    },
     **describe_factors(Factors),
     labels=("esp", "client_esp", "setup"),
     goals=(Goal("latency", "rtt", under_load=False), Goal("throughput", "throughput")),

@@ -99,6 +99,7 @@ LEVELS: dict[str, dict[str, str]] = {
         "always": "always offloading",
         "opportunistic": "opportunistic offload",
     },
+    "ike": {"aes256-sha1-ecp256": "AES-256, SHA-1 and P-256"},
     "esp": _ESP,
     "client_esp": _ESP,
     "generator": {"nicbench": "nicbench's load generator"},

@@ -365,6 +365,11 @@ class Trial:
         """Leave up what earlier trials have kept under these names, which is idle in this one."""
         self._in_use |= {(host.name, name) for name in names}
 
+    def end_kept(self, *hosts: Host) -> None:
+        """End all that is kept on these hosts, also what this trial has asked for."""
+        if self._kept:
+            self._kept.end([host.name for host in hosts])
+
     def _end_unused(self, *hosts: str) -> None:
         """End what earlier trials kept, lest it hold a port or run beside this one's load."""
         if self._kept:

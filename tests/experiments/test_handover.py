@@ -151,6 +151,18 @@ def test_a_cipher_that_the_programs_lack_is_unsupported(study):
 
 
 @on_lab
+def test_a_step_of_a_search_is_counted_against_all_clients(tmp_path, built):
+    step = {"workload": "handshake", "key": "ecdsap256", "rate": 300, "size": "20k", "workers": 1}
+    step |= {"duration_s": 1, "timeout_s": 20, "policy": "opportunistic"}
+    hosts = handover.hosts_with(built) | {"clients": {"one": {}, "two": {}}}
+    (result,) = lab.measure(tmp_path, "capacity", step, hosts)
+    assert (result.record.placement, result.status, result.reason) == ("handover", "ok", "")
+    # Each client opens one connection before the load.
+    assert result.values["handshakes_nic"] + result.values["handshakes_server"] == 302
+    assert result.values["loss"] == 0
+
+
+@on_lab
 def test_a_card_whose_kernel_lacks_tproxy_is_unsupported(tmp_path, built):
     refusal = "echo 'rules.nft:4: Error: Could not process rule: No such file' >&2; exit 1"
     hosts = handover.hosts_with(built, nics=("old",))

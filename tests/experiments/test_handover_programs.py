@@ -15,11 +15,11 @@ from hosts import daemons
 from hosts.errors import HostError
 from store.secrets import secret
 from tests.support import c_programs, conda, handover
+from tests.support.handover import CURL
 
 pytestmark = [pytest.mark.lab, pytest.mark.slow]
 #: With these, the card passes on every connection that comes while it has a handshake on each core.
 SHARED = {"policy": "opportunistic", "high_threshold": 1, "low_threshold": 0}
-CURL = "curl --insecure --silent --show-error --noproxy '*'"
 TLS12 = Tls("1.2", "rsa2048", cipher="aes-128-gcm")
 
 
@@ -124,6 +124,21 @@ def test_clients_that_vanish_leave_the_card_free(rig):
     assert (it.card.refused, it.host.bad_input, it.host.pages["1"]) == (1, 1, 3)
 
 
+def test_clients_are_led_through_a_card_that_is_not_their_router(rig):
+    """The client's own route names an address that it cannot tell to be the card's."""
+    hosts = client, card, server = [rig.testbed.host(name) for name in handover.SITE.hosts]
+    other, route = "198.18.0.99/24 dev data0", f"{server.address} via 198.18.0.99"
+    with card.undoing(f"ip address delete {other}"), client.undoing(f"ip route delete {route}"):
+        card.run(f"ip address add {other}")
+        client.run(f"ip route add {route}")
+        state = "ip rule; ip -4 route show table all"
+        before = [host.ask(state) for host in hosts]
+        with rig.serving() as it:
+            it.play("one_by_one", 3)
+        assert [host.ask(state) for host in hosts] == before
+    assert (it.server.endpoint, it.host.with_keys) == ("198.19.255.3:18443", 3)
+
+
 def test_only_the_card_with_the_secret_gets_the_channel(rig):
     with rig.serving() as it:
         card, client = it.trial.device, it.trial.client
@@ -151,16 +166,12 @@ def kill(trial, host, step):
 
 def test_a_download_outlives_the_cards_program_but_the_trial_fails(rig):
     size = 100 * 1024**2
-    with pytest.raises(HostError, match="handover-card died"), rig.serving(sizes=[size]) as it:
-        client = it.trial.client
-        # curl stalls on the pipe until the card's program is dead.
-        reader = "dd bs=1 count=1; touch begun; until [ -f killed ]; do sleep 0.02; done; cat"
-        script = f"{CURL} {it.server.url(size)} | ({reader}) >{it.folder}/page; touch done"
-        client.start(script, client.path("curl.log"))
-        it.trial.wait(client, f"[ -f {client.path('begun')} ]", "the download to begin")
+    with (
+        pytest.raises(HostError, match="handover-card died"),
+        rig.serving(sizes=[size]) as it,
+        it.stalled_download(size),
+    ):
         kill(it.trial, it.trial.device, read.CARD_STEP)
-        client.run("touch killed")
-        it.trial.wait(client, f"[ -f {client.path('done')} ]", "the download to end")
     assert it.is_page("page", size)
     assert leftovers(it.trial.device) == ""
 

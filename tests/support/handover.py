@@ -15,6 +15,7 @@ from experiments.tools.nginx.run import Server
 from experiments.tools.openssl.tls import Tls
 from experiments.trial import Site, Trial
 from hosts.config import inventory
+from hosts.daemons import OpenContexts
 from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed
 from nicbench.readiness import site_checks
@@ -22,6 +23,7 @@ from tests.support import c_programs, handover_client
 from tests.support.handover_client import SIZES
 
 SITE = Site("handover", "nic", ("client", "nic", "server"))
+CURL = "curl --insecure --silent --show-error --noproxy '*'"
 ECDSA = Tls("1.3", "ecdsap256")
 
 
@@ -57,6 +59,19 @@ class Serving:
         (self.folder / name).unlink()
         return compared.exit_status == 0
 
+    @contextmanager
+    def stalled_download(self, size):
+        """Begin a download into the file `page`, hold it through the block, and then finish it."""
+        client = self.trial.client
+        reader = "dd bs=1 count=1; touch begun; until [ -f go ]; do sleep 0.02; done; cat"
+        script = f"{CURL} {self.server.url(size)} | ({reader}) >{self.folder}/page; touch done"
+        client.run("rm -f begun go done")
+        client.start(script, client.path("curl.log"))
+        self.trial.wait(client, f"[ -f {client.path('begun')} ]", "the download to begin")
+        yield
+        client.run("touch go")
+        self.trial.wait(client, f"[ -f {client.path('done')} ]", "the download to end")
+
     def play(self, scenario, count=1):
         """Run a scenario of handover_client.py on the client."""
         address, port = self.server.endpoint.split(":")
@@ -76,7 +91,7 @@ class Rig:
     @contextmanager
     def serving(self, tls=ECDSA, *, sizes=SIZES, timeout_s=120, **sharing):
         """Fails if a program prints anything but its counts, as it does on a sanitizer's finding."""
-        trial = Trial(self.testbed, "handshake", SITE, self.facts)
+        trial = Trial(self.testbed, "handshake", SITE, self.facts, OpenContexts())
         point = Sharing(**{"policy": "always"} | sharing)
         workers = min(2, self.facts["server"]["cores"])
         with run.serve(trial, tls, point, sizes=sizes, workers=workers, timeout_s=timeout_s) as it:

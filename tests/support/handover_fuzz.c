@@ -1,7 +1,7 @@
 /* Fuzzes the hand-over's parsers: the message, the record layer and the HTTP request.
  *
  * handover_fuzz ROUNDS damages valid inputs at random, from a fixed seed, and prints how many of
- * each kind were accepted and refused. With -DLIBFUZZER, clang's -fsanitize=fuzzer drives it.
+ * each kind were accepted and refused.
  */
 #include <assert.h>
 #include <stdio.h>
@@ -60,7 +60,7 @@ static struct buffer sealed(uint32_t version, struct content content) {
     return record;
 }
 
-/* Opens the first record, and if `expected` is given, checks that it has no other content. */
+/* Opens the first record, and checks that it has no other content than `expected`. */
 static bool opens(uint32_t version, const uint8_t *bytes, size_t length,
                   const struct content *expected) {
     ssize_t whole = record_length(bytes, length);
@@ -72,8 +72,8 @@ static bool opens(uint32_t version, const uint8_t *bytes, size_t length,
     bool opened = record_open(&cipher, copy, length, &content);
     if (opened) {
         assert(content.bytes >= copy && content.bytes + content.length <= copy + length);
-        assert(!expected || (content.type == expected->type && content.length == expected->length &&
-                             !memcmp(content.bytes, expected->bytes, content.length)));
+        assert(content.type == expected->type && content.length == expected->length &&
+               !memcmp(content.bytes, expected->bytes, content.length));
     }
     record_cipher_free(&cipher);
     free(copy);
@@ -93,19 +93,6 @@ static void try_sealed(const uint8_t *bytes, size_t length) {
     note(SEALED, opened);
     buffer_free(&record);
 }
-
-#ifdef LIBFUZZER
-
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
-    try_message(bytes, length);
-    try_request(bytes, length);
-    try_sealed(bytes, length);
-    opens(TLS_1_2, bytes, length, NULL);
-    opens(TLS_1_3, bytes, length, NULL);
-    return 0;
-}
-
-#else
 
 static size_t below(size_t limit) { return (size_t)random() % limit; }
 
@@ -174,5 +161,3 @@ int main(int count, char **words) {
         printf("%lu %lu\n", accepted[kind], refused[kind]);
     return 0;
 }
-
-#endif

@@ -50,6 +50,8 @@ def through_card(trial: Trial) -> Iterator[Addresses]:
     if len(inbound) > 1:
         raise Unsupported(f"the clients reach {card.name} by several interfaces")
     with ExitStack() as stack:
+        # These routes would otherwise be kept for later trials.
+        stack.callback(trial.end_kept, card, server)
         address = stack.enter_context(routing.forward_to_server(trial, inbound.pop())).address
         replies = (
             ("route", f"default via {to_server.source} table {_ROUTING_TABLE}"),

@@ -5,29 +5,31 @@ import shlex
 import shutil
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from analysis import words
 from analysis.claims import health_summary
 from analysis.tables import csvrows
-from store.toolkit import launcher
+from store import invocation
+from store.errors import printable
 
 #: How many entries each experiment gets for one card.
 _MOST_ENTRIES = 4
 _WIDEST = 100
 
+#: Takes a command's experiment and effort, and returns further settings, such as `results=mine`.
+Settings = Callable[[str, str], Sequence[str]]
 
-def answer_lines(tables: Path, settings: Sequence[str] = ()) -> Iterator[str]:
-    """Yield the lines to print, from the tables in this folder.
 
-    `settings` are those by which the user named this run, such as `results=mine`. Commands repeat them.
-    """
+def answer_lines(tables: Path, settings: Settings = lambda *_: ()) -> Iterator[str]:
+    """Yield the lines to print, from the tables in this folder."""
     rows = csvrows.read(tables / "answer.csv")
+    said: set[str] = set()
     for subject, own in itertools.groupby(rows, lambda row: row["subject"]):
         if subject:
             yield from ("", f"Advice for {words.plain(subject)}")
-            yield from _subject_lines(list(own), settings)
+            yield from _subject_lines(list(own), settings, said)
         else:
             yield _wrapped(" ".join(row["sentence"] for row in own))
     yield ""
@@ -38,26 +40,37 @@ def answer_lines(tables: Path, settings: Sequence[str] = ()) -> Iterator[str]:
     if counts := Counter(row["experiment"] for row in csvrows.read(tables / "unjudged.csv")):
         where = words.listed(f"{count:,} in {experiment}" for experiment, count in counts.items())
         yield _wrapped(
-            f"Some comparisons lack a valid trial on one side: {where}. See unjudged.csv."
+            f"Some comparisons could not be made, because one side has no valid trial: {where}. "
+            "The reasons are in tables/unjudged.csv."
         )
     yield from health_summary.lines(tables)
 
 
-def _subject_lines(rows: Sequence[Mapping[str, str]], settings: Sequence[str]) -> Iterator[str]:
+def _subject_lines(
+    rows: Sequence[Mapping[str, str]], settings: Settings, said: set[str]
+) -> Iterator[str]:
+    """Yield the entries of one card. A remark that has been `said` of another is not repeated."""
     shown: Counter[str] = Counter()
     for row in rows:
         shown[row["experiment"]] += 1
         if not row["headline"]:
-            yield from ("", _wrapped(row["sentence"], "  "))
+            if row is rows[0] or row["sentence"] not in said:
+                yield from ("", _wrapped(row["sentence"], "  "))
+            said.add(row["sentence"])
         elif shown[row["experiment"]] <= _MOST_ENTRIES:
             yield from ("", _wrapped(row["headline"], "  "), _wrapped(row["sentence"], "    "))
             if row["command"]:
-                # The run may have been measured by another user, who starts nicbench in another way.
-                arguments = row["command"].partition("run ")[2]
-                yield "      " + words.plain(f"{launcher()} {arguments} {shlex.join(settings)}")
+                yield f"      {_command(row, settings)}"
     if left_out := sum(max(0, count - _MOST_ENTRIES) for name, count in shown.items() if name):
         more = words.counted(left_out, "more entry", "more entries")
-        yield from ("", f"  The report and answer.csv have {more}.")
+        yield from ("", f"  The report and tables/answer.csv have {more}.")
+
+
+def _command(row: Mapping[str, str], settings: Settings) -> str:
+    """Return an entry's command for this user. Another may have measured the run, in another place."""
+    arguments = shlex.split(row["command"].partition("run ")[2])
+    effort = next(each.removeprefix("effort=") for each in arguments if each.startswith("effort="))
+    return printable(invocation.command("run", *arguments, *settings(row["experiment"], effort)))
 
 
 def _wrapped(text: str, indent: str = "") -> str:

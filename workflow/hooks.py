@@ -4,7 +4,6 @@ import gc
 import logging
 import os
 import platform
-import shlex
 import signal
 import subprocess
 import sys
@@ -18,17 +17,17 @@ from typing import Any, NoReturn
 
 from snakemake.logging import logger
 
-from analysis import terminal
 from analysis.tables import csvrows, outcome
 from experiments.registry import descriptions
 from experiments.tools.perf.run import PERF
 from nicbench.engine import console, status
 from nicbench.engine.controller import Controller, notify
 from nicbench.engine.loop import Stopped
+from nicbench.engine.narrator import Narrator
 from nicbench.engine.progress import printable_lines
 from nicbench.engine.request import GROUPS
 from paper import flame_graph
-from store import locks
+from store import invocation, locks, status_line
 from store.errors import UserError, explained
 from workflow.stamps import PROFILE_TABLE, Job, Stamps
 from workflow.wiring import Wiring, plain_errors
@@ -53,6 +52,8 @@ class Hooks:
         self._earlier_handlers: dict[int, Any] = {}
         self._catch_signals()
         console.outlive_readers()
+        if Narrator.current:
+            Narrator.current.on_nothing_to_do = self.succeed
 
     @plain_errors()
     def start(self) -> None:
@@ -69,7 +70,7 @@ class Hooks:
             gc.freeze()
             gc.enable()
         # Not by the profile's `quiet`, which would hide the jobs of a dry run too.
-        if not logger.isEnabledFor(logging.DEBUG):
+        if not Narrator.current and not logger.isEnabledFor(logging.DEBUG):
             logger.addFilter(_is_worth_showing)
         if os.environ.get("NICBENCH_PROVISION") and wiring.pending:
             self._provision_lab()
@@ -93,8 +94,11 @@ class Hooks:
             self._abort(explained(error))
         except Exception as error:
             # A fault in an experiment's code. Snakemake would go on with the hosts still held.
-            traceback.print_exc()
-            self._abort(f"{experiment} broke off with {error!r}")
+            with suppress(OSError), log.open("a", encoding="utf-8") as file:
+                file.write(self._redacted(traceback.format_exc()))
+            self._abort(
+                f"the code of the experiment {experiment} raised {error!r}\nThe log is {log}"
+            )
 
     @plain_errors()
     def succeed(self) -> None:
@@ -104,18 +108,19 @@ class Hooks:
         """
         wiring = self._wiring
         folder = wiring.planner.folder
-        if wiring.planner.asked and wiring.stamps.is_current(Job("verdicts")):
-            print(
-                printable_lines("\n".join(terminal.answer_lines(folder.path / "tables"))),
-                end="\n\n",
-            )
-        ending = outcome.read(folder, wiring.experiments, wiring.stamps.out_of_date())
+        status_line.clear()
+        if has_answer := folder.exists() and wiring.stamps.is_current(Job("verdicts")):
+            print(f"\n{printable_lines(wiring.summary.answer())}")
+        stale = wiring.stamps.out_of_date()
+        ending = wiring.summary.ending(wiring.experiments, stale, after_answer=has_answer)
         print(printable_lines(ending.text), flush=True)
         if wiring.planner.request.profile and (folder.path / PROFILE_TABLE).exists():
-            print(f"Where the cycles went is in {PROFILE_TABLE}, and in the target `report`.")
+            print(
+                f"The CPU profiles are in {PROFILE_TABLE}, and the report has their flame graphs."
+            )
         problem = ""
         if not ending.with_failures.isdisjoint(wiring.pending):
-            problem = "some trials failed. The same command tries them again."
+            problem = "some trials failed. Fix the causes above, and give the same command again."
         elif targets := self._unmeasured_targets():
             problem = f"no trial of {', '.join(targets)} could be run, for the reasons above."
         self._finish("failed" if problem else "done", ending.text)
@@ -140,7 +145,7 @@ class Hooks:
         return [target for target in targets if statuses(targets[target]) == {"unsupported"}]
 
     def fail(self) -> None:
-        message = f"a job failed; see {self._wiring.folder}/logs"
+        message = f"Some results could not be built. The logs are in {self._wiring.folder}/logs"
         self._finish("failed", message, cause=message)
 
     def _provision_lab(self) -> None:
@@ -168,11 +173,11 @@ class Hooks:
         except (UserError, OSError) as error:
             self._abort(explained(error))
         log = Path(wiring.folder, status.LOG)
-        folder = shlex.quote(wiring.folder)
         console.detach(
             log,
             f"The run has started, and goes on after you log out. It writes to {log}.\n"
-            f"  nicbench status {folder}\n  nicbench stop {folder}",
+            f"To see how far it is: {invocation.command('status', wiring.folder)}\n"
+            f"To stop it: {invocation.command('stop', wiring.folder)}",
         )
         print(f"\n{time.strftime('%F %T %Z')}: process {os.getpid()} has detached.")
 
@@ -180,11 +185,13 @@ class Hooks:
         if self._lock:
             status.note(self._wiring.planner.folder, state, message)
 
+    def _redacted(self, text: str) -> str:
+        return self._controller.progress.secrets.redact_message(text) if self._controller else text
+
     def _abort(self, message: str) -> NoReturn:
-        if self._controller:
-            message = self._controller.progress.secrets.redact_message(message)
+        message = self._redacted(message)
         self._finish("failed", message, cause=message)
-        _exit_at_once(1, f"\nnicbench: {message}")
+        _exit_at_once(1, f"nicbench: {message}")
 
     def _finish(self, state: str, message: str, cause: str = "") -> None:
         """Let go of the hosts and the folder, and run the inventory's `notify` command.
@@ -217,6 +224,8 @@ class Hooks:
     def _on_signal(self, number: int, _: FrameType | None) -> None:
         """Clean up the hosts and exit. A run that only builds leaves the signal to Snakemake."""
         if self._controller is None and self._lock is None:
+            if Narrator.current:
+                Narrator.current.interrupted = True
             signal.signal(number, self._earlier_handlers[number])
             signal.raise_signal(number)
             return
@@ -224,22 +233,23 @@ class Hooks:
         if self._controller:
             self._controller.close()
         self._note_status("stopped")
-        message = "\nnicbench: stopped. The same command goes on from here."
+        message = "\nnicbench: stopped. Give the same command to go on."
         with suppress(UserError, OSError):
             if stale := Stamps(self._wiring.planner.folder, self._wiring.settings).out_of_date():
-                message += f"\n{outcome.out_of_date_notice(stale)}"
+                notice = outcome.out_of_date_notice(stale, self._wiring.summary.to_rebuild())
+                message += f"\n{notice}"
         _exit_at_once(128 + number, message)
 
 
 def _exit_at_once(exit_status: int, message: str) -> NoReturn:
     """Exit without waiting for the measuring thread, as Snakemake would."""
-    print(printable_lines(message), file=sys.stderr, flush=True)
+    status_line.say(message)
     sys.stdout.flush()
     os._exit(exit_status)
 
 
 def _is_worth_showing(record: logging.LogRecord) -> bool:
-    """Filter out Snakemake's account of each job, which would drown the trials' progress."""
+    """Filter out plain Snakemake's account of each job, which would drown the trials' progress."""
     if str(getattr(record, "event", "")) in _ROUTINE_EVENTS:
         return False
     return not str(record.msg).startswith(_ROUTINE_MESSAGES)

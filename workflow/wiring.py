@@ -25,11 +25,12 @@ from hosts.config import inventory
 from nicbench.engine import request
 from nicbench.engine.controller import Controller
 from nicbench.engine.planner import Planner
-from nicbench.engine.progress import Progress, printable_lines
+from nicbench.engine.progress import printable_lines
 from nicbench.readiness import study_folder
-from store import locks
+from store import locks, status_line
 from store.errors import UserError, explained, unknown
 from workflow.stamps import DOCUMENTS, OVERVIEW, ROOT, Job, Stamps
+from workflow.summary import Summary
 
 InputFunction = Callable[[object], Sequence[str]]
 
@@ -43,6 +44,7 @@ def plain_errors() -> Iterator[None]:
     try:
         yield
     except (UserError, OSError) as error:
+        status_line.clear()
         sys.exit(printable_lines(f"nicbench: {explained(error)}"))
 
 
@@ -68,6 +70,7 @@ class Wiring:
         testbed = str(config["testbed"]) if config.get("testbed") else None
         self._study_folder = study_folder.register_experiments(testbed)
         self.planner = Planner(request.parse(config, SETTINGS))
+        self.summary = Summary(self.planner, config)
         self.folder = str(self.planner.folder.path)
         if "{" in self.folder or "}" in self.folder:
             raise UserError(f"results={self.folder}: Snakemake cannot use a path with braces.")
@@ -251,7 +254,7 @@ class Wiring:
         os.environ[_ASKED_VARIABLE] = json.dumps(planner.asked)
         manifest = planner.manifest(self.pending) if self.pending else planner.folder.manifest()
         for name in sorted(set(planner.folder.experiments()) - set(self.known_experiments)):
-            Progress().say(unknown_records(name))
+            status_line.say(unknown_records(name))
         self._style.check(name for name, host in manifest.devices.items() if host.role != "client")
         if self.pending:
             Controller(planner, self.pending).announce()

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analysis.tables import csvrows
+from store import invocation
 from store.errors import reason_key
 from store.folder import RunFolder
 from store.ledger import Ledger
 from store.records import STATUSES
 
-EMULATED = (
-    "The testbed was emulated: these numbers tell nothing about real cards. "
-    "It shows function, not speed."
-)
+EMULATED = "The testbed was emulated, so the numbers say nothing about a real card."
 _MAX_REASONS = 6
 _TRIAL_COLUMNS = ("experiment", "device", "standing", "status", "reason", "emulated")
 _RESULTS = ("report.html", "paper/paper.pdf", "figures", "tables")
@@ -27,8 +25,19 @@ class Outcome:
     with_failures: set[str]
 
 
-def read(folder: RunFolder, experiments: Iterable[str], stale_files: Sequence[str]) -> Outcome:
-    """Sum up the experiments' stored tables of trials, and say where the results are."""
+def read(
+    folder: RunFolder,
+    experiments: Iterable[str],
+    stale_files: Sequence[str],
+    settings: Sequence[str] = (),
+    *,
+    after_answer: bool = False,
+) -> Outcome:
+    """Sum up the experiments' stored tables of trials, and say where the results are.
+
+    `settings` are for the command that rebuilds the stale files. `after_answer` leaves out what the
+    answer has said already.
+    """
     tables = folder.path / "tables"
     trials = [
         row
@@ -37,19 +46,20 @@ def read(folder: RunFolder, experiments: Iterable[str], stale_files: Sequence[st
         if row["standing"] == "current"
     ]
     counts = Counter(row["status"] for row in trials)
-    lines = [f"Trials: {', '.join(f'{counts[status]} {status}' for status in STATUSES)}"]
+    lines = [f"Trials: {', '.join(f'{counts[status]:,} {status}' for status in STATUSES)}"]
     lines += _commonest_reasons(trials)
     if warnings := len(csvrows.read(tables / "checks.csv")):
-        lines.append(f"{warnings} warning(s) about the results are in tables/checks.csv.")
-    if any(row["emulated"] == "True" for row in trials):
+        counted = "1 warning" if warnings == 1 else f"{warnings:,} warnings"
+        lines.append(f"The checks gave {counted}, which the report and tables/checks.csv explain.")
+    if not after_answer and any(row["emulated"] == "True" for row in trials):
         lines.append(EMULATED)
     if unfinished := _unfinished_counts(folder):
-        lines.append(f"The run is unfinished. Trials done: {', '.join(unfinished)}.")
+        lines.append(f"Trials still to measure: {', '.join(unfinished)}.")
     present = [name for name in _RESULTS if (folder.path / name).exists()]
     current = [name for name in present if name not in stale_files]
     lines.append(f"Results are in {folder.path}: {', '.join(current)}")
     if stale_files:
-        lines.append(out_of_date_notice(stale_files))
+        lines.append(out_of_date_notice(stale_files, settings))
     with_failures = {row["experiment"] for row in trials if row["status"] == "failed"}
     return Outcome("\n".join(lines), with_failures)
 
@@ -73,14 +83,14 @@ def _unfinished_counts(folder: RunFolder) -> list[str]:
     if not folder.exists():
         return []
     return [
-        f"{name} {progress.done:,} of {progress.planned:,}"
+        f"{max(0, progress.planned - progress.done):,} of {progress.planned:,} in {name}"
         for name, progress in Ledger(folder).progress().items()
         if not progress.ended
     ]
 
 
-def out_of_date_notice(files: Sequence[str]) -> str:
-    """Return a line that names the stale files in a few words, and the targets that rebuild them."""
+def out_of_date_notice(files: Sequence[str], settings: Sequence[str]) -> str:
+    """Name the stale files in a few words, and give the command that rebuilds them."""
     by_target: dict[str, list[str]] = {}
     for target, document in (("report", "report.html"), ("paper", "paper/paper.pdf")):
         if document in files:
@@ -90,7 +100,8 @@ def out_of_date_notice(files: Sequence[str]) -> str:
     if any(file == "tables/advice.csv" or file.endswith("-trials.csv") for file in files):
         by_target["tables"] = ["some tables"]
     names = ", ".join(name for names in by_target.values() for name in names)
-    return f"Out of date: {names}. To rebuild, give the targets: {' '.join(by_target)}"
+    command = invocation.command("run", *by_target, *(["--config", *settings] if settings else []))
+    return f"Out of date: {names}. To rebuild, run: {command}"
 
 
 def unknown_records(experiment: str) -> str:

@@ -8,11 +8,12 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import redirect_stderr
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from nicbench import ROOT, __version__
+from store import invocation
 from store.errors import UserError
 
 OPTIONS = {
@@ -32,7 +33,7 @@ def command(
     ] = False,
     help: Annotated[bool, typer.Option("--help", help="List the targets and settings.")] = False,
 ) -> None:
-    """Run the workflow from any folder: measure, then build tables, figures, paper and report."""
+    """Measure, then build the tables, figures, paper and report."""
     if not {"--version", "-v"}.isdisjoint(context.args):
         print(f"nicbench {__version__}")
         return
@@ -48,11 +49,13 @@ def command(
     if detach:
         console.fork()
     gc.disable()  # Imports leave no garbage to find. The workflow's start turns it on again.
-    from snakemake.cli import main
+    from snakemake.exceptions import CliException, WorkflowError
+    from snakemake_interface_common.exceptions import ApiError, InvalidPluginException
 
-    _check_arguments(arguments)
     try:
-        main([f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *arguments])
+        _run_snakemake([f"--snakefile={ROOT / 'workflow' / 'Snakefile'}", *arguments])
+    except (ApiError, CliException, InvalidPluginException, WorkflowError) as error:
+        raise UserError(str(error)) from None
     finally:
         # A timer that is left waiting would hold up the exit for up to a second.
         for thread in threading.enumerate():
@@ -60,26 +63,43 @@ def command(
                 thread.cancel()
 
 
-def _check_arguments(arguments: list[str]) -> None:
-    """Refuse the mistakes that Snakemake would answer with its whole usage, or with a traceback."""
-    from snakemake.cli import get_argument_parser
+def _run_snakemake(arguments: list[str]) -> None:
+    """Run the workflow. Snakemake speaks for itself only where an option asks it to."""
+    from snakemake.cli import args_to_api
+    from snakemake.logging import logger
 
-    from store import yamlfile
+    from nicbench.engine.narrator import Narrator
+    from nicbench.engine.progress import printable_lines
+    from store import status_line, yamlfile
 
-    workdir = Path()
-    if any(argument.startswith("-") and argument != "--config" for argument in arguments):
-        with redirect_stderr(io.StringIO()) as usage:
-            try:
-                parsed = get_argument_parser().parse_args(arguments)
-            except SystemExit as exit:
-                if not exit.code:
-                    raise
-                problem = usage.getvalue().rpartition(": error: ")[2].strip()
-                raise UserError(f"{problem}. See `nicbench run --help`.") from None
-        for path in parsed.configfile or ():
-            yamlfile.load(Path(path))
-        workdir = Path(parsed.directory or ".")
-    (workdir / ".snakemake").mkdir(parents=True, exist_ok=True)
+    parser, options = _parse(arguments)
+    # Snakemake would answer a fault in either of these with a traceback.
+    for path in options.configfile or ():
+        yamlfile.load(Path(path))
+    Path(options.directory or ".", ".snakemake").mkdir(parents=True, exist_ok=True)
+    narrator = Narrator()
+    if not (options.dryrun or options.verbose or options.printshellcmds or options.debug_dag):
+        Narrator.current = narrator
+        logger.addFilter(narrator)
+    if not args_to_api(options, parser):
+        status_line.clear()
+        if failure := narrator.failure():
+            raise UserError(printable_lines(failure))
+        raise typer.Exit(1)
+
+
+def _parse(arguments: list[str]) -> Any:
+    """Return Snakemake's parser and options, without its note on the profile or its whole usage."""
+    from snakemake.cli import parse_args
+
+    with redirect_stderr(io.StringIO()) as said:
+        try:
+            return parse_args(arguments)
+        except SystemExit as exit:
+            if not exit.code:
+                raise
+            problem = said.getvalue().rpartition(": error: ")[2].strip().rpartition("\n")[2]
+    raise UserError(f"{problem.rstrip('.')}. See `{invocation.command('run', '--help')}`.")
 
 
 def quote_settings(arguments: Sequence[str]) -> Iterator[str]:
@@ -101,7 +121,9 @@ def quote_settings(arguments: Sequence[str]) -> Iterator[str]:
             yield argument
     for key in _LISTS:
         if len({each for each in settings if each.startswith(f"{key}=")}) > 1:
-            raise UserError(f"--config has {key}= twice. Give it once, with commas between.")
+            raise UserError(
+                f"--config has {key}= twice. Give it once, with commas between its values."
+            )
     if settings:
         yield from ("--config", *settings)
 
@@ -111,8 +133,8 @@ def _quote(given: str) -> str:
     key, equals, value = given.partition("=")
     if not equals or not re.fullmatch(r"[A-Za-z_][\w-]*\w", key):
         raise UserError(
-            f"--config takes KEY=VALUE, and {given!r} is none. Put targets before --config, and "
-            "quote a value that has a space."
+            f"{given!r} stands after --config, but is not of the form KEY=VALUE. Put targets "
+            "before --config, and quote a value that has a space."
         )
     # Between a document marker and a comment, since quotes at a value's ends would be stripped.
     quoted = f"--- {json.dumps(value, ensure_ascii=False)} #"

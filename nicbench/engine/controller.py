@@ -8,6 +8,7 @@ import threading
 from contextlib import ExitStack
 from dataclasses import replace
 
+from analysis import words
 from analysis.tables.redaction import RecordingFolder
 from experiments import registry
 from hosts.config.inventory import Inventory
@@ -18,6 +19,7 @@ from nicbench.engine import status
 from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress, duration
+from store import status_line
 from store.secrets import Secrets
 from store.toolkit import launcher
 
@@ -49,15 +51,16 @@ class Controller:
         needed_s = sum(estimate.seconds for estimate in self._estimates.values())
         times = {name: self._expected_s(name) for name in self.waiting}
         bound = "at least" if request.adaptive and not request.budgeted else "about"
+        shares = ", ".join(f"{name} {duration(each)}" for name, each in times.items())
         self.progress.say(
-            f"Effort {request.effort} on the testbed {planner.inventory.name}: {trials:,} trials planned, "
-            f"{bound} {duration(sum(times.values()))} "
-            f"({', '.join(f'{name} {duration(each)}' for name, each in times.items())})."
+            f"Measuring on the testbed {planner.inventory.name} with {request.effort} effort: "
+            f"{words.counted(trials, 'trial')} planned, {bound} {duration(sum(times.values()))} "
+            f"({shares if len(times) > 1 else self.waiting[0]})."
         )
         if request.budget and request.budget < needed_s:
             self.progress.say(
-                "  warning: the budget is too short for every point's first repetitions, so some "
-                "may be missing or have no interval."
+                f"  warning: the first repetitions alone need about {duration(needed_s)}, which is more "
+                "than the budget. Some results may be missing, or have no confidence interval."
             )
 
     def open(self) -> list[HostError]:
@@ -111,15 +114,20 @@ class Controller:
             planner = self._planner
             later_s = sum(self._expected_s(each) for each in self.waiting if each != name)
             launch = planner.next_launch(name)
-            status.note(planner.folder, "running", f"It is examining the hosts for {name}.")
+            status.note(planner.folder, "running", f"It is checking the hosts for {name}.")
+            status_line.show(f"Checking the hosts for {name}...")
             self.progress.watcher = functools.partial(status.note_trial, planner.folder)
             registry.store_workload_rules(planner.folder, name)
             loop = Loop(testbed, self._folder, planner.plan(name), launch, self.progress)
             finish = loop.run(self._budgets.get(name, math.inf), later_s)
             self.waiting.remove(name)
-            message = f"{name}: measured"
+            message = f"Measured {name}."
             if finish.capped:
-                message += f"; {len(finish.capped)} point(s) short of the precision"
+                limit = "budget" if planner.request.budgeted else "cap"
+                message += (
+                    f" The {limit} ran out before {words.counted(len(finish.capped), 'point')} "
+                    f"reached the precision. A larger `{limit}` measures on."
+                )
             self.progress.say(message)
             if not self.waiting:
                 self.close()
@@ -180,4 +188,4 @@ def notify(inventory: Inventory, status: str, message: str) -> None:
                 command, shell=True, env=variables, timeout=_NOTIFY_TIMEOUT_S, check=True
             )
         except subprocess.SubprocessError as error:
-            Progress().say(f"warning: notify: {error}")
+            status_line.say(f"warning: notify: {error}")

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 
+from analysis import words
 from experiments.reading import Judged
 from experiments.registry import describe, evaluate
 from experiments.tools.limits import read as limits
@@ -21,7 +22,7 @@ from nicbench.engine.plan import Plan
 from nicbench.engine.progress import Progress
 from nicbench.engine.sites import ExaminedSites
 from nicbench.engine.treatment import Treatment
-from store.errors import UserError
+from store.errors import UserError, reason_key
 from store.folder import RunFolder
 from store.limit import CLIENT
 from store.placements import IN_FRONT
@@ -49,6 +50,10 @@ class Loop:
         self._sites = ExaminedSites(testbed, folder, plan, launch, progress)
         #: Treatments in one lane are measured one at a time. The lanes run side by side.
         self._lanes: list[list[Treatment]] = []
+        #: The levels that all treatments have, which messages therefore leave out.
+        self._common: dict[str, object] = {}
+        #: The causes of bad trials that have been said. The log has every trial.
+        self._said: set[tuple[Site, str]] = set()
         self._background_load: dict[str, float] = {}
         self._failures = FailureLog()
         #: By point, the outcome that was recorded when it was blocked.
@@ -66,6 +71,9 @@ class Loop:
         self._background_load = self._sites.background_load()
         self._lanes = lanes = self._make_lanes()
         treatments = [treatment for lane in lanes for treatment in lane]
+        for factor, level in treatments[0].point.factors.items() if treatments else ():
+            if all(each.point.factors.get(factor) == level for each in treatments):
+                self._common[factor] = level
         self._store_launch(treatments)
         schedule, deadline = self._plan.schedule, time.monotonic() + budget_s
         with ExitStack() as stack, ThreadPoolExecutor(max(1, len(lanes))) as pool:
@@ -144,7 +152,7 @@ class Loop:
                     left_s = max(self._plan.remaining(lane).seconds for lane in self._lanes)
                 if not self._sites.readiness[treatment.site].obstacle:
                     self._progress.trial(
-                        f"{self._plan.name} repetition {repetition}: {treatment}",
+                        f"{self._plan.name} repetition {repetition}: {treatment.named(self._common)}",
                         left_s + later_s,
                         at_least=request.adaptive and not request.budgeted,
                     )
@@ -182,9 +190,7 @@ class Loop:
             if evaluation.status != "ok":
                 self._sites.daemons.end(site.hosts)
                 if not step_of:
-                    self._progress.say(
-                        f"  {evaluation.status}: {self._plan.name} {treatment}: {evaluation.reason}"
-                    )
+                    self._report(treatment, evaluation)
             # Another attempt is in vain if an earlier trial has used up its own on this cause.
             if evaluation.status != "failed" or self._failures.has_cause(owner, evaluation.reason):
                 break
@@ -201,6 +207,15 @@ class Loop:
             self._note_failure(treatment, record.reason)
         return evaluation
 
+    def _report(self, treatment: Treatment, evaluation: Judged) -> None:
+        """Log a trial that is not ok, and say so if it is the first at its site with this cause."""
+        cause = treatment.site, reason_key(evaluation.reason)
+        write = self._progress.log if cause in self._said else self._progress.say
+        self._said.add(cause)
+        ending = "failed" if evaluation.status == "failed" else f"is {evaluation.status}"
+        trial = f"{self._plan.name} on {treatment.named(self._common)}"
+        write(f"  A trial of {trial} {ending}: {evaluation.reason}")
+
     def _warn_of_weak_clients(self, treatment: Treatment, evaluation: Judged) -> None:
         """Say at the first sign of it, and once for each device, that the clients are the limit."""
         found, site = evaluation.bottleneck, treatment.site
@@ -210,8 +225,8 @@ class Loop:
         if found.limit == CLIENT and not is_baseline and site not in self._outrun:
             self._outrun.add(site)
             self._progress.say(
-                f"  warning: the client is the limit of {self._plan.name} {treatment}. "
-                f"{found.limit_evidence}"
+                f"  warning: in {self._plan.name} on {treatment.named(self._common)}, the client "
+                f"sets the pace, so the device may be faster than measured. {found.limit_evidence}"
             )
 
     def _note_failure(self, treatment: Treatment, reason: str) -> None:
@@ -225,10 +240,15 @@ class Loop:
             if shared.items() <= each.levels.items() and self._plan.remaining([each]).trials
         ]
         if affected:
+            telling = {
+                factor: level
+                for factor, level in shared.items()
+                if factor != "placement" and factor not in self._common
+            }
             self._progress.say(
-                f"  {self._plan.name}: giving up on {len(affected)} point(s) with "
-                f"{format_levels(shared)}, as {GIVE_UP_AFTER} trials there ended for one cause. "
-                "Mend it, and give the same command."
+                f"  Skipping {words.counted(len(affected), 'point')} of {self._plan.name} with "
+                f"{format_levels(telling)}, because {GIVE_UP_AFTER} such trials failed for the same "
+                "cause. Fix it, and give the same command again."
             )
         for each in affected:
             why = f"not tried, as {GIVE_UP_AFTER} trials like it ended so: {reason}"

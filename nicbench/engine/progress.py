@@ -1,19 +1,17 @@
-"""Shows the current trial and the time left: one changing line on a terminal, a line each in a log.
+"""Shows the current trial and the time left: one changing line on a terminal, a few lines in a pipe."""
 
-Rich's live displays do not fit here. They hide the cursor until they are stopped, and a run may be
-killed, or leave its terminal, at any moment.
-"""
-
-import shutil
-import sys
-import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from store import status_line
 from store.errors import printable
 from store.secrets import Secrets
+
+#: A pipe gets a line of progress after this long, or after a tenth of the time left if that is more.
+_PIPE_INTERVAL_S = 60
 
 
 def duration(seconds: float) -> str:
@@ -34,9 +32,9 @@ class Progress:
     """Writes a run's messages to stderr, from any thread."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._transient_shown = False
         self._log: TextIO | None = None
+        #: The time from which a trial gets a line in a pipe.
+        self._next_line = 0.0
         #: These are redacted from every message.
         self.secrets = Secrets()
         #: This is called as each trial begins, with its description and the seconds left.
@@ -44,7 +42,8 @@ class Progress:
 
     @contextmanager
     def copied_to(self, path: Path) -> Iterator[None]:
-        """Within this context, append every lasting message to a file too."""
+        """Within this context, append every trial and message to a file too."""
+        self._next_line = 0.0
         with path.open("a", buffering=1, encoding="utf-8") as self._log:
             try:
                 yield
@@ -56,25 +55,19 @@ class Progress:
         if watcher := self.watcher:
             watcher(text, left_s)
         left = f"at least {duration(left_s)}" if at_least else duration(left_s)
-        self.show(f"[{left} left] {text}")
-
-    def show(self, text: str) -> None:
-        """Write a line that the next one replaces, if stderr is a terminal."""
-        if sys.stderr.isatty():
-            self._write(
-                printable_lines(text)[: shutil.get_terminal_size().columns - 1], stays=False
-            )
+        line = self.secrets.redact_message(f"[{left} left] {text}")
+        if status_line.show(line) or time.monotonic() < self._next_line:
+            self.log(line)
         else:
-            self.say(text)
+            self._next_line = time.monotonic() + max(_PIPE_INTERVAL_S, left_s / 10)
+            self.say(line)
 
     def say(self, text: str) -> None:
         """Write a message that stays."""
-        self._write(f"{printable_lines(self.secrets.redact_message(text))}\n", stays=True)
+        status_line.say(self.secrets.redact_message(text))
+        self.log(text)
 
-    def _write(self, text: str, *, stays: bool) -> None:
-        with self._lock:
-            sys.stderr.write(("\r\x1b[K" if self._transient_shown else "") + text)
-            sys.stderr.flush()
-            self._transient_shown = not stays
-            if self._log and stays:
-                self._log.write(text)
+    def log(self, text: str) -> None:
+        """Write a message to the log alone."""
+        if self._log:
+            self._log.write(f"{printable_lines(self.secrets.redact_message(text))}\n")

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 
+from analysis import words
+from experiments.definition import Finding
 from experiments.tools.findings import bears_on
 from experiments.trial import Site
 from hosts import cpu
@@ -77,7 +79,7 @@ class ExaminedSites:
             points = [treatment.levels for treatment in self.treatments[site]]
             for host, finding in readiness.findings:
                 if (host, finding) not in reported and bears_on(finding, points):
-                    self._progress.say(f"  {finding.effect}: {self._plan.name}: {host}: {finding}")
+                    self._progress.say(f"  {_opening(finding, self._plan.name, host)}: {finding}")
                     reported.add((host, finding))
             self._resume(site)
 
@@ -103,8 +105,9 @@ class ExaminedSites:
                 outdated += 1
         if outdated:
             self._progress.say(
-                f"  {self._plan.name} on {site.device}: facts or parameters have changed for "
-                f"{outdated} point(s). They are measured anew; the old records stay, unused."
+                f"  Measuring {words.counted(outdated, 'point')} of {self._plan.name} on {site.device} "
+                "again, because the hosts or the sweep's parameters have changed. The old records "
+                "are kept, but no longer count."
             )
 
     def _connections(self, site: Site) -> list[Host | None]:
@@ -127,3 +130,9 @@ class ExaminedSites:
             host.lease()
             if site_checks.needs(self._plan.experiment, host.spec).root:
                 host.root.lease()
+
+
+def _opening(finding: Finding, experiment: str, host: str) -> str:
+    if finding.effect == "warning":
+        return f"warning: {experiment} on {host}"
+    return f"{experiment} cannot run on {host}"

@@ -1,6 +1,5 @@
 """`doctor --try`: runs each experiment's smoke sweep through the trial loop, in a scratch folder."""
 
-import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from nicbench.engine.progress import Progress
 from nicbench.readiness import doctor
 from nicbench.readiness.doctor import Diagnosis
 from nicbench.readiness.smoke_test import SmokeTrial
+from store import invocation, status_line
 from store.records import format_levels
 
 
@@ -46,7 +46,7 @@ def _run_trials(planner: Planner, testbed: Testbed, name: str) -> Iterator[Smoke
     try:
         Loop(testbed, planner.folder, planner.plan(name), planner.next_launch(name), progress).run()
     finally:
-        progress.show("")
+        status_line.clear()
     for record in planner.ledger.current_records(name):
         evaluation = evaluate(record)
         again = [f"testbed={planner.testbed}", "effort=smoke", f"only=device={record.device}"]
@@ -56,5 +56,5 @@ def _run_trials(planner: Planner, testbed: Testbed, name: str) -> Iterator[Smoke
             evaluation.status,
             evaluation.reason,
             started=bool(record.conditions),
-            rerun_command=shlex.join(["nicbench", "run", name, "--config", *again]),
+            rerun_command=invocation.command("run", name, "--config", *again),
         )

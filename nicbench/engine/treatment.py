@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from experiments.reading import CAPACITY, Description, Judged
@@ -75,10 +76,15 @@ class Treatment:
     _samples: Samples | None = field(default=None, init=False, repr=False, compare=False)
 
     def __str__(self) -> str:
+        return self.named({})
+
+    def named(self, common: Mapping[str, object]) -> str:
+        """Return its site and levels for a message, without those that are `common` to all."""
         where = self.site.device
         if word := qualifier(self.site.placement):
             where += f" ({word})"
-        return f"{where} {format_levels(self.point.factors)}".strip()
+        own = {name: it for name, it in self.point.factors.items() if common.get(name) != it}
+        return f"{where} with {levels}" if (levels := format_levels(own)) else where
 
     @property
     def key(self) -> str:

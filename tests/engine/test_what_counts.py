@@ -137,7 +137,7 @@ def test_a_run_gives_up_on_the_points_that_one_cause_touches(bench):
     bench.sweep(size=list(range(1, 21)), repetitions=2)
     begun = bench.run(before=failing(lambda device, _: device == "zeta"))
     assert sum(device == "zeta" for device, _ in begun) == MAX_ATTEMPTS + 2
-    assert any("giving up on 20 point(s) with device=zeta" in line for line in bench.said)
+    assert any("Skipping 20 points of toy with device=zeta" in line for line in bench.said)
     assert {device for device, _ in bench.table()} == {"server"}
     assert set(Run(bench.results).tidy("toy").query("device == 'zeta'")["size"]) == {*range(1, 21)}
     assert len(bench.run()) == 40

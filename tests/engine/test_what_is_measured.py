@@ -39,7 +39,7 @@ def test_records_made_under_other_conditions_are_kept_but_not_pooled(
     measure(tmp_path, "speed", HASH | {"repetitions": 2}, SERVER_ONLY)
     measure(tmp_path, "speed", block, hosts)
 
-    assert "facts or parameters have changed" in capsys.readouterr().err
+    assert "parameters have changed" in capsys.readouterr().err
     run = Run(tmp_path / "run")
     assert list(run.trials("speed")["standing"]) == ["superseded", "superseded", "current"]
     assert list(run.summary("speed")["n"]) == [1]

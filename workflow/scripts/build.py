@@ -5,8 +5,10 @@ The rules call this with `shell:`, since `script:` cannot start a Python whose p
 
 import argparse
 import gc
+import io
 import json
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 
@@ -24,16 +26,24 @@ def main() -> None:
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
     from experiments import registry
     from store.errors import UserError, explained
+    from store.status_line import ERASE
     from workflow.building import build
     from workflow.stamps import Job
 
     gc.freeze()
     gc.set_threshold(100_000)
+    job = Job(arguments.kind, arguments.experiment)
+    said = io.StringIO()
     try:
-        registry.add_study(arguments.study, workloads=False)
-        build(Job(arguments.kind, arguments.experiment), arguments.results, arguments.settings)
+        with redirect_stdout(said):
+            registry.add_study(arguments.study, workloads=False)
+            build(job, arguments.results, arguments.settings)
     except (UserError, OSError) as error:
         sys.exit(f"nicbench: {explained(error)}")
+    finally:
+        # The terminal's last line shows the workflow's progress.
+        if message := said.getvalue():
+            print(ERASE + message if sys.stdout.isatty() else message, end="")
     gc.freeze()  # Or it would search them all again at exit.
 
 

@@ -43,7 +43,8 @@ def answer_lines(tables: Path, settings: Settings = lambda *_: ()) -> Iterator[s
             f"Some comparisons could not be made, because one side has no valid trial: {where}. "
             "The reasons are in tables/unjudged.csv."
         )
-    yield from health_summary.lines(tables)
+    for line in health_summary.lines(tables):
+        yield _wrapped(line, "  " if line.startswith(" ") else "")
 
 
 def _subject_lines(

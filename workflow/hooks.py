@@ -110,7 +110,7 @@ class Hooks:
         folder = wiring.planner.folder
         status_line.clear()
         if has_answer := folder.exists() and wiring.stamps.is_current(Job("verdicts")):
-            print(f"\n{printable_lines(wiring.summary.answer())}")
+            print(f"\n{printable_lines(wiring.summary.answer())}\n")
         stale = wiring.stamps.out_of_date()
         ending = wiring.summary.ending(wiring.experiments, stale, after_answer=has_answer)
         print(printable_lines(ending.text), flush=True)

@@ -10,15 +10,24 @@ Testbed = Annotated[
     str | None,
     typer.Argument(
         metavar="[TESTBED]",
-        help="An inventory's path or name, or a study folder.  [default: inventory.yaml, or lab]",
+        help="The hosts to use: an inventory file, its name, or a study folder. The default is "
+        "inventory.yaml in this folder, or else `lab`, which emulates the hosts on this machine.",
         show_default=False,
     ),
 ]
 Experiments = Annotated[
-    str, typer.Option(metavar="NAMES", help="Names with commas between, main, companions or all.")
+    str,
+    typer.Option(
+        metavar="NAMES",
+        help="Which experiments, with commas between their names. `main` stands for those of the "
+        "main study, `companions` for those of the companion studies, `own` for yours, and `all` "
+        "for every one.",
+    ),
 ]
 DEFAULT_EXPERIMENTS = "main,own"
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+Folder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The run folder, such as results/lab-quick.")
+]
 
 
 def know_study(*runs: Path) -> None:

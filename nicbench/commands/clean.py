@@ -6,9 +6,10 @@ from nicbench.commands.arguments import Testbed
 
 
 def command(testbed: Testbed = None) -> None:
-    """Remove the processes, tunnels and files that a dead run left on the hosts.
+    """Remove what a crashed run left on the hosts.
 
-    A living run, other users' runs and everything that is not nicbench's are left alone.
+    That is its processes, tunnels and files. Runs that are still going, other users' runs and all
+    that nicbench did not make are left alone.
     """
     from nicbench.readiness import study_folder
     from nicbench.readiness.cleanup import clean

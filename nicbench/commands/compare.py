@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from nicbench.commands.arguments import know_study
+from store import status_line
 from store.errors import UserError
 from store.outputs import Outputs
 
@@ -16,32 +17,49 @@ REGRESSION = 3
 
 def command(
     folders: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Runs. The first is the baseline.")
+        list[Path],
+        typer.Argument(metavar="DIR...", help="The run folders. The first is the baseline."),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For tables and figures.")] = Path(
-        "comparison"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where to write the tables and figures.")
+    ] = Path("comparison"),
     pair: Annotated[
         list[str] | None,
-        typer.Option(metavar="NEW=OLD", help="Hold a device against this one of the baseline."),
+        typer.Option(
+            metavar="NEW=OLD",
+            help="Compare the device NEW with the baseline's device OLD. Without this, devices are matched by name.",
+        ),
     ] = None,
     levels: Annotated[
         str | None,
         typer.Option(
             metavar="FACTOR=A,B",
-            help="Compare levels of a factor, such as workers=1,2: in one run, or one in each run.",
+            help="Compare the levels of one factor, such as workers=1,2. Give one run that has them "
+            "all, or one run for each level.",
         ),
     ] = None,
     fail_on_regression: Annotated[
-        bool, typer.Option("--fail-on-regression", help=f"Exit with {REGRESSION} on a regression.")
+        bool,
+        typer.Option(
+            "--fail-on-regression", help=f"Exit with status {REGRESSION} if there is a regression."
+        ),
     ] = False,
     threshold: Annotated[
-        float, typer.Option(metavar="PERCENT", help="The least change that is a regression.")
+        float,
+        typer.Option(
+            metavar="PERCENT", help="How much worse a result must be to count as a regression."
+        ),
     ] = 5,
-    everything: Annotated[bool, typer.Option("--all", help="Print every result.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Print every result, and not just the largest changes.")
+    ] = False,
     figures: Annotated[bool, typer.Option(help="Draw the runs on the same axes.")] = True,
 ) -> None:
-    """Put runs, or levels of a factor, side by side: ratios, overlaid figures, and what else differs."""
+    """Compare runs with each other, or the levels of one factor.
+
+    It prints how each result changed and how the testbeds differ, and draws the runs together.
+    """
+    from analysis import words
     from analysis.compare import compare, terminal
     from figures.kit import compare as overlaid
 
@@ -52,12 +70,16 @@ def command(
     _check_place(out)
     comparison = compare(folders, threshold=threshold / 100, pair=chosen, levels=levels)
     terminal.show(comparison, everything=everything)
-    with tempfile.TemporaryDirectory(prefix="nicbench-") as name:
+    with (
+        tempfile.TemporaryDirectory(prefix="nicbench-") as name,
+        status_line.long_step(f"Writing the comparison to {out}"),
+    ):
         staging = Path(name)
         comparison.write(staging)
         drawn = overlaid.build(comparison, staging / "figures") if figures else []
         _publish(staging, out)
-    print(f"Wrote comparison.csv, testbeds.csv, warnings.csv and {len(drawn)} figures to {out}")
+    drawings = words.counted(len(drawn), "figure")
+    print(f"Wrote comparison.csv, testbeds.csv, warnings.csv and {drawings} to {out}")
     if fail_on_regression and comparison.regressions:
         raise typer.Exit(REGRESSION)
     if fail_on_regression and (untested := comparison.untested()):

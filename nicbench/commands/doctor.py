@@ -1,11 +1,11 @@
 """`nicbench doctor TESTBED`."""
 
-import shlex
 from typing import Annotated
 
 import typer
 
 from nicbench.commands.arguments import DEFAULT_EXPERIMENTS, Experiments, Testbed
+from store import invocation
 
 
 def command(
@@ -13,16 +13,16 @@ def command(
     experiments: Experiments = DEFAULT_EXPERIMENTS,
     timeout: Annotated[
         float,
-        typer.Option(metavar="SECONDS", min=0.1, max=600, help="How long a host has to answer."),
+        typer.Option(metavar="SECONDS", min=0.1, max=600, help="How long to wait for a host."),
     ] = 15,
     try_: Annotated[
         bool,
-        typer.Option("--try", help="Also run each experiment for a moment, and clean up after it."),
+        typer.Option("--try", help="Also run each experiment briefly, and clean up after it."),
     ] = False,
 ) -> None:
-    """Say what would work, what would not, and the fix. Without --try, it writes nothing on a host.
+    """Check whether the hosts are ready, and say how to fix what is not.
 
-    The exit status is 1 if anything is not ready.
+    Without --try, it changes nothing on any host. The exit status is 1 if anything is not ready.
     """
     from nicbench.engine import smoke_test, sweep
     from nicbench.readiness import doctor, study_folder
@@ -39,6 +39,6 @@ def command(
     else:
         diagnoses = doctor.diagnose(inventory, names, timeout)
         selection = [] if experiments == DEFAULT_EXPERIMENTS else ["--experiments", experiments]
-        try_command = shlex.join(["nicbench", "doctor", inventory.argument, *selection, "--try"])
+        try_command = invocation.command("doctor", inventory.argument, *selection, "--try")
     typer.echo(doctor.report(diagnoses, names, try_command))
     raise typer.Exit(0 if doctor.all_ready(diagnoses) else 1)

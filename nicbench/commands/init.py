@@ -1,16 +1,18 @@
 """`nicbench init [DIR]`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from store import invocation
 from store.errors import UserError
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="The study folder.")] = Path(),
+    folder: Annotated[
+        Path, typer.Argument(metavar="[DIR]", help="The study folder to make.")
+    ] = Path(),
     ansible: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Take the hosts from an Ansible inventory, INI or YAML."),
@@ -22,20 +24,21 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Copy an example: http2 (a workload in YAML), tenseal (an experiment in Python), or all.",
+            help="Also copy an example: http2 (a workload in YAML), tenseal (an experiment in Python), or all.",
         ),
     ] = None,
 ) -> None:
-    """Write a study folder: an inventory, sweeps and a style to edit.
+    """Start a study folder, with the files to edit for your own hosts.
 
-    It overwrites nothing, and contacts nobody.
+    inventory.yaml lists the hosts, sweeps/ says what to measure, and style.yaml sets the look of
+    the figures. No file is overwritten, and no host is contacted.
     """
     from nicbench.readiness import scaffold
     from nicbench.readiness.host_lists.ansible import read as read_ansible
     from nicbench.readiness.host_lists.cloudlab import read as read_cloudlab
 
     if ansible and cloudlab:
-        raise UserError("give --ansible or --cloudlab, not both")
+        raise UserError("give --ansible or --cloudlab, not both.")
     draft = None
     if ansible:
         draft = read_ansible(ansible)
@@ -45,5 +48,10 @@ def command(
         typer.echo(f"{'wrote' if written else 'kept '} {path}")
     if draft:
         typer.echo("\n  - ".join(["Left to fill in:", *draft.todo]))
-    change_folder = "" if folder == Path() else f"cd {shlex.quote(str(folder))}; "
-    typer.echo(f"Next: {change_folder}edit inventory.yaml; nicbench doctor; nicbench run")
+    testbed = [] if folder == Path() else [folder]
+    settings = [] if folder == Path() else ["--config", f"testbed={folder}"]
+    typer.echo(
+        f"Next, {'complete' if draft else 'enter your hosts in'} {folder / 'inventory.yaml'}.\n"
+        f"Then check them: {invocation.command('doctor', *testbed)}\n"
+        f"Then measure:    {invocation.command('run', *settings)}"
+    )

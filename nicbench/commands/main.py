@@ -32,7 +32,10 @@ def _global_options(
 def build() -> typer.Typer:
     """Return the application, with a subcommand for each module that has a function `command`."""
     app = typer.Typer(
-        help="Does a security workload belong on the host or on the SmartNIC? Measure it.",
+        help="Measure whether a security workload belongs on the host or on a SmartNIC.",
+        epilog="To try it on this machine, with an emulated card, start with `run`. For your own "
+        "hosts, use `init`, `doctor` and then `run`. Each command explains itself with --help.",
+        context_settings={"max_content_width": 100},
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

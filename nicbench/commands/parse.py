@@ -21,10 +21,15 @@ _ALIASES = {
 
 
 def command(
-    tool: Annotated[str, typer.Argument(help=f"One of: {', '.join(TOOLS)}.")],
-    file: Annotated[Path, typer.Argument(help="What the tool printed; - for standard input.")],
+    tool: Annotated[str, typer.Argument(help=f"The tool that wrote the log: {', '.join(TOOLS)}.")],
+    file: Annotated[
+        Path, typer.Argument(help="The file with the tool's output, or - for standard input.")
+    ],
 ) -> None:
-    """Print the results in a tool's log as JSON, in base units."""
+    """Print the results in a tool's log as JSON.
+
+    The values are in base units, such as seconds and bytes a second.
+    """
     name = tool.lower().replace("_", "-").replace(" ", "-")
     name = _ALIASES.get(name, name)
     if name not in TOOLS:

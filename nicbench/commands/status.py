@@ -1,7 +1,6 @@
 """`nicbench status DIR`."""
 
 import json
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from nicbench.commands.arguments import Folder
+from store import invocation
 
 if TYPE_CHECKING:
     from nicbench.engine.status import Status
@@ -19,10 +19,14 @@ _MAX_CAUSES_SHOWN = 8
 def command(
     folder: Folder,
     as_json: Annotated[
-        bool, typer.Option("--json", help="With state, done, planned, left_s, trial and failures.")
+        bool,
+        typer.Option(
+            "--json",
+            help="Print JSON, with the keys state, done, planned, left_s, trial and failures.",
+        ),
     ] = False,
 ) -> None:
-    """Show whether a run is running, finished, stopped or failed, and how far it has come."""
+    """Show how far a run has come, and whether it is still running."""
     from analysis.tables.redaction import RedactedFolder
     from nicbench.engine import status
     from nicbench.engine.progress import printable_lines
@@ -57,10 +61,10 @@ def _lines(status: "Status", folder: Path) -> Iterator[str]:
         causes = list(status.failures.items())
         yield from (f"  {count:,} in {cause}" for cause, count in causes[:_MAX_CAUSES_SHOWN])
         if len(causes) > _MAX_CAUSES_SHOWN:
-            yield f"  and {len(causes) - _MAX_CAUSES_SHOWN:,} more causes, which --json lists"
+            yield "  Add --json to see the other causes."
     if status.state == "running":
-        yield f"To stop it: nicbench stop {shlex.quote(str(folder))}"
+        yield f"To stop it: {invocation.command('stop', folder)}"
     elif status.state != "finished":
-        yield "The same `run` command goes on from here."
+        yield "To go on, repeat the command that started the run."
     if (folder / LOG).exists():
         yield f"The output of detached runs is in {folder / LOG}"

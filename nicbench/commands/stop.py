@@ -4,15 +4,18 @@ from nicbench.commands.arguments import Folder
 
 
 def command(folder: Folder) -> None:
-    """End a run as Ctrl-C does, and wait until its hosts are clean."""
+    """Stop a run, and wait until its hosts are cleaned up.
+
+    The finished trials are kept, and the command that started the run goes on from them.
+    """
     from nicbench.engine import status
     from store.folder import RunFolder
 
     run = RunFolder(folder)
     stopped = status.stop(run)
     now = status.read(run)
-    opening = "Stopped" if stopped else f"Nothing is running in {folder}: it is {now.state}"
+    opening = "Stopped" if stopped else f"Nothing is running in {folder}. Its run has {now.state}"
     message = f"{opening}, with {now.done:,} of {now.planned:,} trials done."
     if now.state != "finished":
-        message += " The same `run` command goes on from here."
+        message += " To go on, repeat the command that started the run."
     print(message)

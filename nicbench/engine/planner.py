@@ -50,8 +50,9 @@ class Planner:
         if self.stored_manifest and not study_identity.is_run_of(self.stored_manifest, inventory):
             raise UserError(
                 f"{self.folder.path} holds a run of the testbed '{self.stored_manifest.testbed}', and "
-                f"this is another, '{inventory.name}'. Give its inventory with testbed=, choose "
-                "another folder with results=, or build `tables figures paper report` only."
+                f"this is another, '{inventory.name}'. To add to that run, name its inventory with "
+                "testbed=. To start a new run, name another folder with results=. To build its "
+                "results without measuring, give the targets `paper report`."
             )
         return inventory
 
@@ -67,7 +68,9 @@ class Planner:
         request, inventory = self.request, self.inventory
         own_sweeps = Path(request.sweeps) if request.sweeps else sweep.own_folder(inventory)
         if request.sweeps and not own_sweeps.is_dir():
-            raise UserError(f"sweeps={own_sweeps} is not a folder. `nicbench init` makes one.")
+            raise UserError(
+                f"sweeps={own_sweeps} is not a folder. Name the folder with your sweep files."
+            )
         points = sweep.load(name, request.effort, own_sweeps, inventory)
         # Only the default run gets spare time. A user's own sweep gets the repetitions it names.
         is_default = (

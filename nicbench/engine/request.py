@@ -70,31 +70,39 @@ class Request(Model):
     """What the user asked to be measured, and how."""
 
     testbed: _Name | None = None
-    """An inventory, or a study folder. Default: inventory.yaml, or else lab"""
+    """The hosts to use: an inventory file or a study folder. Default: inventory.yaml in this
+    folder, or else lab, which emulates the hosts on this machine"""
     effort: Effort = "quick"
-    """smoke, quick, paper or adaptive. Default: the folder's, or else quick"""
+    """How much to measure. smoke only shows that things work, quick takes minutes, paper has long
+    trials for publication, and adaptive repeats each point until it is precise. Default: what the
+    run folder was measured with, or else quick"""
     results: _Name | None = None
-    """The run folder. Default: results/<testbed>-<effort>"""
+    """The run folder, which gets all results. Default: results/<testbed>-<effort>"""
     redo: Annotated[tuple[str, ...], BeforeValidator(_parse_experiments)] = ()
-    """Experiments to measure again, with commas between"""
+    """Measure these experiments again, such as vpn,https. The old records are kept, but no longer
+    count"""
     sweeps: _Name | None = None
-    """The folder of your own sweeps. Default: sweeps/ beside the inventory"""
+    """The folder of your own sweeps, which say what each experiment measures. Default: sweeps/ beside the inventory"""
     seed: int = Field(default_factory=lambda: secrets.randbelow(2**32))
-    """Sets the order of trials. Default: random, then kept by the folder"""
+    """The seed for the random order of the trials. Default: the run folder's, or else a new one"""
     precision: Annotated[float, BeforeValidator(_parse_precision)] = 0.02
-    """Adaptive effort repeats a point until it is this precise. Default: 2%"""
+    """Adaptive effort repeats a point until its 95% interval is within this share of its mean.
+    Default: 2%"""
     cap: Annotated[int, Field(ge=stopping.MIN_REPETITIONS, le=1000)] = stopping.DEFAULT_CAP
     """The most repetitions that adaptive effort gives a point. Default: 100"""
     budget: Annotated[float, BeforeValidator(duration_s), Field(gt=0)] | None = None
-    """A time to spend, such as 30m. It implies adaptive effort"""
+    """Measure for this long, such as 30m, and spend the time where the results are least certain"""
     only: Annotated[dict[str, list[str]], BeforeValidator(_parse_only)] = {}
-    """Measure or redo just some points, such as size=1k,size=8k,device=bf2 or cpus=0,1"""
+    """Measure or redo only the points that have these levels, such as only=size=1k,size=8k,device=bf2"""
     control: bool = False
-    """Measure the server against itself too. Default: in new folders at paper and adaptive effort"""
+    """true also compares the server with itself, which shows whether noise alone gives verdicts.
+    Default: true for a new run with paper or adaptive effort"""
     profile: bool = False
-    """Give each point one more trial under perf, which does not count. Narrow it with `only`"""
+    """true runs one more trial of each point under perf, to show where the CPU time goes. That
+    trial enters no result"""
     margin: Annotated[float, Field(gt=1, le=100)] = DEFAULT_MARGIN
-    """Sides within this factor of each other count as equivalent. Default: 1.25"""
+    """The card and the host count as equivalent if they are within this factor of each other.
+    Default: 1.25"""
 
     @property
     def budgeted(self) -> bool:

@@ -47,12 +47,18 @@ def _run_trials(planner: Planner, testbed: Testbed, name: str) -> Iterator[Smoke
         Loop(testbed, planner.folder, planner.plan(name), planner.next_launch(name), progress).run()
     finally:
         status_line.clear()
-    for record in planner.ledger.current_records(name):
+    records = list(planner.ledger.current_records(name))
+    for record in records:
+        telling = {
+            factor: level
+            for factor, level in record.factors.items()
+            if any(other.factors.get(factor) != level for other in records)
+        }
         evaluation = evaluate(record)
         again = [f"testbed={planner.testbed}", "effort=smoke", f"only=device={record.device}"]
         yield SmokeTrial(
             record.device,
-            format_levels(record.factors),
+            format_levels(telling),
             evaluation.status,
             evaluation.reason,
             started=bool(record.conditions),

@@ -130,7 +130,7 @@ def read(folder: RunFolder) -> Status:
 def _ending(noted: _Note | None, experiments: Mapping[str, Completion]) -> _Note:
     """Return how a run ended that no process holds."""
     if noted and noted.state == "running":
-        return _Note("stopped", "It was killed, or its machine went down.")
+        return _Note("stopped", "The run was killed, or the machine that it ran on went down.")
     if noted and noted.state in ("stopped", "failed"):
         return noted
     if not all(each.ended for each in experiments.values()):
@@ -180,7 +180,7 @@ def _run_processes(lock: Path, pid: int) -> list[psutil.Process]:
     if locks.holder(lock) is None:
         return []
     raise UserError(
-        f"the run in {lock.parent} is another machine's or another account's (process {pid}). "
+        f"the run in {lock.parent} is another machine's or another user's process ({pid}). "
         "Stop it from there."
     )
 

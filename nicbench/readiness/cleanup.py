@@ -34,5 +34,5 @@ def _clean_host(testbed: Testbed, name: str) -> tuple[list[str], HostError | Non
         other_runs = sorted({holder.who for holder in host.other_holders()})
     except HostError as error:
         return lines, error
-    lines += [f"{name}: left alone the living run of {who}" for who in other_runs]
+    lines += [f"{name}: a run of {who} is still going, and was left alone" for who in other_runs]
     return lines or [f"{name}: nothing to remove"], None

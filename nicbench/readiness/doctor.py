@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from analysis import words
 from experiments import registry
 from experiments.definition import Finding
 from experiments.tools.openssl import inspection as openssl_inspection
@@ -15,6 +16,7 @@ from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import host_checks, site_checks, smoke_test
 from nicbench.readiness.smoke_test import SmokeTrial
+from store import status_line
 from store.errors import printable
 
 #: More cores than this kept busy by others would show in a result.
@@ -76,12 +78,14 @@ def diagnose(
                 fix = "see what it is with `top`"
                 machine_findings[name].append(Finding("warning", problem, fix))
         for experiment in experiments:
+            status_line.show(f"Checking the hosts for {experiment}...")
             _check_experiment(testbed, experiment, machine_findings, diagnoses)
         for name in names:
             _add_hardware_facts(testbed, diagnoses[name])
         if run_smoke_sweep:
             for experiment in experiments:
                 _run_smoke_test(testbed, experiment, run_smoke_sweep, diagnoses)
+    status_line.clear()
     return list(diagnoses.values())
 
 
@@ -173,20 +177,21 @@ def report(
     for diagnosis in diagnoses:
         lines += ["", *_host_lines(diagnosis)]
     lines.append("")
+    if unready := [
+        name
+        for name in experiments
+        if any(it.states.get(name, "ready") != "ready" for it in diagnoses)
+    ]:
+        lines.append(
+            f"Not ready for {words.listed(unready)}: see each PROBLEM above. You can run anyway. "
+            "nicbench then measures what it can, and records why it skipped the rest."
+        )
+    else:
+        lines.append("Ready." if try_command else "Ready. Each experiment's brief trials worked.")
     if try_command:
         lines.append(
-            "Not tried: starting the daemons, sending the load, and checking the evidence. "
-            f"For that: {try_command}"
+            f"Not tried: no server was started and no load was sent. To try that, run: {try_command}"
         )
-    else:
-        lines.append("Tried: each experiment's smoke sweep, wherever nothing stood in its way.")
-    states = [state for diagnosis in diagnoses for state in diagnosis.states.values()]
-    if unready := len(states) - states.count("ready"):
-        lines.append(
-            f"Not ready: {unready} of {len(states)}. A run measures the rest, and records why."
-        )
-    else:
-        lines.append("Ready, as far as can be seen without trying." if try_command else "Ready.")
     return "\n".join(map(printable, lines))
 
 
@@ -204,9 +209,9 @@ def _host_lines(diagnosis: Diagnosis) -> Iterator[str]:
     spec = diagnosis.spec
     heading = f"{spec.name}: profile {spec.entry.profile}"
     if spec.profile.emulated:
-        heading += ". It is emulated, and shows function, not speed"
+        heading += ". It is emulated, so its numbers say nothing about a real card"
     elif not spec.profile.run_on_hardware and spec.entry.profile != "generic":
-        heading += ", not yet run on its hardware"
+        heading += ". This profile has not yet been tested on real hardware"
     yield heading
     if "cpu" in diagnosis.facts:
         for label, phrases in _fact_phrases(diagnosis.facts).items():
@@ -227,9 +232,13 @@ def _host_lines(diagnosis: Diagnosis) -> Iterator[str]:
 
 def _fact_phrases(facts: dict[str, Any]) -> dict[str, list[str]]:
     """Return the phrases that describe a host, by the label of their line."""
-    processor = [facts["cpu"], f"{facts['cores']} core(s)", f"governor {facts['governor']}"]
+    processor = [
+        facts["cpu"],
+        words.counted(int(facts["cores"]), "core"),
+        f"governor {facts['governor']}",
+    ]
     if "background_load" in facts:
-        processor.append(f"{facts['background_load']:.1f} busy")
+        processor.append(f"{facts['background_load']:.1f} cores busy with other work")
     data_path = []
     if facts.get("interface"):
         bit_s = facts.get("link_bit_s")

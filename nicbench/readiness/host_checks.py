@@ -35,7 +35,7 @@ def report_missing(
             yield Finding("failed", problem, f"correct programs.{program.name} in the inventory")
     if absent := [program for program in missing if program.name not in given_paths]:
         if fixed_image:
-            fix = "none: the emulated card's image is fixed, and does not have it"
+            fix = "leave this experiment out, since nothing can be installed on the emulated card"
         else:
             fix = _install_advice(host, absent, provision_command)
         names = ", ".join(program.name for program in absent)
@@ -47,8 +47,8 @@ def _install_advice(host: Host, programs: list[Program], provision_command: str)
     if manager and all(packages.providing(program, manager) for program in programs):
         names = {name for program in programs for name in packages.providing(program, manager)}
         advice = (
-            f"{provision_command}; or on {host.name}, where that may also "
-            f"start a service: {packages.install_command(manager, sorted(names))}"
+            f"run `{provision_command}`, which starts no service. Or install by hand on "
+            f"{host.name}: {packages.install_command(manager, sorted(names))}"
         )
     else:
         advice = "install it by hand, and give its path under `programs` if it is not on the PATH"
@@ -69,7 +69,7 @@ def check_settings(host: Host, facts: Facts) -> Iterator[Finding]:
 
     fix = "set `workdir` in the inventory to another folder"
     if not output["writable"]:
-        yield Finding("failed", f"{entry.workdir} is not a folder that we can write to", fix)
+        yield Finding("failed", f"{entry.workdir} is not a folder that nicbench can write to", fix)
     elif output["free_kib"].isdecimal():
         free_mib = int(output["free_kib"]) // 1024
         if free_mib < _MIN_FREE_MIB:

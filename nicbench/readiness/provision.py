@@ -15,6 +15,7 @@ from hosts.ssh.lease import Holder
 from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import packages, site_checks
 from nicbench.readiness.packages import Ask, Manager
+from store import status_line
 from store.errors import UserError, printable
 
 #: Takes a machine's name, and returns what runs scripts there as root.
@@ -139,7 +140,7 @@ def _no_package(
     sentences = [
         f"{machine}: {why} {', '.join(names)}.",
         *packages.other_sources(programs, manager),
-        "If you install by hand, give any path under `programs`.",
+        "If you install by hand outside the PATH, give the path under `programs` in the inventory.",
     ]
     return " ".join(sentences)
 
@@ -156,9 +157,12 @@ def _install_all(
     for plan in plans:
         say(f"{plan.machine}: to install with {plan.manager}: {' '.join(plan.packages)}")
     if plans and not confirm():
-        say("Nothing was installed. Add --yes to install; no service is started or enabled.")
+        say(
+            "Nothing was installed. To install these packages, add --yes. No service will be started."
+        )
     else:
         for plan in plans:
+            status_line.say(f"{plan.machine}: installing...")
             if problem := _install(plan, become_root):
                 problems.append(problem)
             else:

@@ -4,7 +4,6 @@ The checks change nothing. `nicbench doctor` shows their findings, and the trial
 very same ones.
 """
 
-import shlex
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,6 +18,7 @@ from hosts.programs import BASICS, IP, TASKSET, Program
 from hosts.shares import usable_cores
 from hosts.testbed import Testbed, in_parallel
 from nicbench.readiness import firewall_checks, host_checks, path_checks
+from store import invocation
 from store.placements import IN_FRONT
 
 
@@ -134,10 +134,10 @@ def _inspect_host(testbed: Testbed, experiment_name: str, name: str) -> Inspecti
 
 
 def _provision_command(inventory: Inventory, experiment: str) -> str:
-    words = ["nicbench", "provision", inventory.argument]
+    arguments = [inventory.argument]
     if registry.describe(experiment).group != "main" and registry.is_shipped(experiment):
-        words += ["--experiments", experiment]
-    return shlex.join(words)
+        arguments += ["--experiments", experiment]
+    return invocation.command("provision", *arguments)
 
 
 def _check_site(
@@ -189,7 +189,9 @@ def _check_distinct_machine(
     first = next(name for name, identity in identities.items() if identity == identities[device])
     if first == device:
         return Inspection()
-    same = Finding("warning", f"it is the same machine as {first}", "check its `ssh`")
+    same = Finding(
+        "warning", f"it is the same machine as {first}", "correct its `ssh` in the inventory"
+    )
     return Inspection(findings=(same,))
 
 

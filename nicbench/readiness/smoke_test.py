@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from analysis import words
 from experiments.definition import Finding
 from store.errors import reason_key
 from store.records import Status
@@ -21,11 +22,11 @@ _FIXES = {
         "`workdir` is not mounted noexec"
     ),
     r"(unknown|unrecognized|invalid) (option|directive)": (
-        "this build of the program lacks that; give another under `programs`"
+        "this build of the program lacks that option; name another build under `programs`"
     ),
     r"connection (refused|timed out)|no route to host|unable to connect|no repl|unanswered"
     r"|was answered|did not answer": (
-        "let the client reach the device through any firewall; docs/add-a-nic.md lists the ports"
+        "open the experiment's ports in any firewall between the client and the device"
     ),
 }
 
@@ -56,7 +57,8 @@ def findings(trials: Sequence[SmokeTrial]) -> list[Finding]:
     return [
         Finding(
             "warning" if any_ok else "failed",
-            f"{len(alike)} of {len(trials)} trial(s) {_outcome(alike[0])}: {alike[0].reason}",
+            f"{len(alike)} of {words.counted(len(trials), 'trial')} "
+            f"{_outcome(alike[0])}: {alike[0].reason}",
             _fix(alike[0]),
             partial=any_ok,
         )
@@ -65,8 +67,8 @@ def findings(trials: Sequence[SmokeTrial]) -> list[Finding]:
 
 
 def _outcome(trial: SmokeTrial) -> str:
-    outcome = "failed" if trial.status == "failed" else f"ended {trial.status}"
-    return f"{outcome}, such as {trial.point}" if trial.point else outcome
+    outcome = "failed" if trial.status == "failed" else f"ended as {trial.status}"
+    return f"{outcome}, such as the one with {trial.point}" if trial.point else outcome
 
 
 def _fix(trial: SmokeTrial) -> str:
@@ -76,5 +78,5 @@ def _fix(trial: SmokeTrial) -> str:
     if trial.status == "unsupported":
         return "give the device what it lacks, or leave these points out of the sweep"
     return (
-        f"mend what it names. For records with each command's whole output: {trial.rerun_command}"
+        f"remove that cause. To keep the whole output of each command, run: {trial.rerun_command}"
     )

@@ -35,7 +35,9 @@ def test_only_a_dead_runs_things_go(tmp_path):
             assert all(thing in during for thing in ("sleep 901", "sleep 902", "198.18.7.7"))
 
             living = lab.nicbench(tmp_path, "clean")
-            assert living.stdout == "server: left alone the living run of erin@desk\n"
+            assert (
+                living.stdout == "server: a run of erin@desk is still going, and was left alone\n"
+            )
             assert lab.on(machines, "server", LOOK) == during
 
             # The shells that would clean up by themselves die, as when memory runs out.

@@ -74,7 +74,7 @@ def ailing(machines, tmp_path_factory):
         ("fast", "ready ready", "data0, 25 Gbit/s, reached from 198.18.0.2 by data0"),
         ("fast", "ready ready", "the client's link (1 Gbit/s) is slower than this one (25 Gbit/s)"),
         ("fast", "ready ready", "the CPU governor is powersave"),
-        ("no-nginx", "ready no", "nicbench provision .; or on no-nginx"),
+        ("no-nginx", "ready no", "nicbench provision .`, which starts no service"),
         ("no-nginx", "ready no", "sudo apt-get install nginx"),
         ("rshim", "ready no", "is on tmfifo_net0, a management link"),
         ("unplugged", "ready no", "sudo ip link set data0 up"),
@@ -184,7 +184,7 @@ def test_it_changes_nothing(desk):
         "ready"
     }
     assert "kernel ESP" in report.about["server"]
-    assert re.search("Not tried: .* nicbench doctor . --experiments all --try", report.text)
+    assert re.search("Not tried: .*nicbench doctor . --experiments all --try", report.text)
 
 
 def test_trying_finds_what_looking_cannot_and_cleans_up(desk):

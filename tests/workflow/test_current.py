@@ -57,7 +57,24 @@ def test_an_unfinished_run_says_so_at_the_top_of_both_documents(built):
     for top in (page.partition("Abstract")[0], html.partition("<body")[2].partition("<main")[0]):
         assert "This run is incomplete" in top
         assert "4 of 40 in vpn" in top
-    assert "The run is unfinished. Trials done: vpn 4 of 40." in said
+    assert "Trials still to measure: 36 of 40 in vpn." in said
+
+
+def test_snakemake_keeps_to_its_log_and_a_second_run_gives_the_answer_again(built, run):
+    progress, _, summary = built[1].partition("\n\n")
+    assert sorted(progress.splitlines()) == [
+        "Building the paper...",
+        "Building the report...",
+        "Building the tables...",
+        "Comparing the devices...",
+        "Drawing the figures...",
+    ]
+    assert summary.startswith("This run compares")
+    assert summary.splitlines()[-1].startswith("Results are in run: report.html")
+    (log,) = built[0].parent.glob(".snakemake/log/*")
+    assert "Job stats" in log.read_text()
+    again = lab.nicbench(run.parent, "run", "paper", "report", "--config", "results=run")
+    assert (again.returncode, again.stdout) == (0, f"\n{summary}")
 
 
 def set_times(folder, when):

@@ -104,7 +104,7 @@ def test_a_failed_login_shows_in_the_terminal_and_nothing_runs_on(tmp_path):
 
 
 @pytest.mark.lab
-@pytest.mark.parametrize("until", ["Building", "repetition 1"])
+@pytest.mark.parametrize("until", ["planned", "repetition 1"])
 def test_a_run_goes_on_when_its_output_is_closed(tmp_path, until):
     write_study(tmp_path, {"speed": HASH | {"repetitions": 2}}, SERVER_ONLY)
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -104,10 +104,10 @@ def draft_inventory(
     if equipment := [host.name for host in usable if host.is_equipment]:
         todo.append(f"Taken for BMCs, switches or the like: {', '.join(equipment[:10])}.")
     if spare := [host for host in usable if host not in assigned.values()]:
-        lines += ["", "## The site's other hosts. To use one, give its lines to a part above."]
+        lines += ["", "## The site's other hosts. To use one, move its lines under a role above."]
         for host in spare:
             lines += [f"#  {line}" for line in _entry_lines(_entry_name(host, ()), host, new_names)]
-        todo.append(f"{len(spare)} more host(s) have no part, and stand in comments.")
+        todo.append("The hosts that got no role are listed in comments, in case you want them.")
     todo += [f"Left out: {host}." for host in left_out]
     return InventoryDraft(list(map(printable, lines)), list(map(printable, todo)))
 

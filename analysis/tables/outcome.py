@@ -54,7 +54,7 @@ def read(
     if not after_answer and any(row["emulated"] == "True" for row in trials):
         lines.append(EMULATED)
     if unfinished := _unfinished_counts(folder):
-        lines.append(f"Trials still to measure: {', '.join(unfinished)}.")
+        lines.append(f"Not every experiment has finished. Trials done: {', '.join(unfinished)}.")
     present = [name for name in _RESULTS if (folder.path / name).exists()]
     current = [name for name in present if name not in stale_files]
     lines.append(f"Results are in {folder.path}: {', '.join(current)}")
@@ -83,7 +83,7 @@ def _unfinished_counts(folder: RunFolder) -> list[str]:
     if not folder.exists():
         return []
     return [
-        f"{max(0, progress.planned - progress.done):,} of {progress.planned:,} in {name}"
+        f"{progress.done:,} of {progress.planned:,} in {name}"
         for name, progress in Ledger(folder).progress().items()
         if not progress.ended
     ]

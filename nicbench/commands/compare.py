@@ -27,7 +27,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="NEW=OLD",
-            help="Compare the device NEW with the baseline's device OLD. Without this, devices are matched by name.",
+            help="Compare the device NEW with the baseline's device OLD. Without this, "
+            "devices are matched by name.",
         ),
     ] = None,
     levels: Annotated[

@@ -24,7 +24,8 @@ def command(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="Also copy an example: http2 (a workload in YAML), tenseal (an experiment in Python), or all.",
+            help="Also copy an example: http2 (a workload in YAML), tenseal (an experiment in "
+            "Python), or all.",
         ),
     ] = None,
 ) -> None:

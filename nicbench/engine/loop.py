@@ -60,8 +60,8 @@ class Loop:
         self._blocked_as: dict[str, Status] = {}
         #: By point and repetition. After a host has changed, one comes round again in a launch.
         self._attempts: Counter[tuple[str, int]] = Counter()
-        #: The sites that have been found to be faster than the clients.
-        self._outrun: set[Site] = set()
+        #: By site, how many trials were limited by the clients.
+        self._outrun: Counter[Site] = Counter()
         #: Set when one lane has raised an exception, which ends the others too.
         self._aborted = False
 
@@ -217,13 +217,15 @@ class Loop:
         write(f"  A trial of {trial} {ending}: {evaluation.reason}")
 
     def _warn_of_weak_clients(self, treatment: Treatment, evaluation: Judged) -> None:
-        """Say at the first sign of it, and once for each device, that the clients are the limit."""
+        """Say once for each site that the clients are the limit. One such trial may be noise."""
         found, site = evaluation.bottleneck, treatment.site
         is_baseline = bool(baseline := describe(self._plan.name).baseline) and (
             baseline.items() <= treatment.levels.items()
         )
-        if found.limit == CLIENT and not is_baseline and site not in self._outrun:
-            self._outrun.add(site)
+        if found.limit != CLIENT or is_baseline:
+            return
+        self._outrun[site] += 1
+        if self._outrun[site] == 2:
             self._progress.say(
                 f"  warning: in {self._plan.name} on {treatment.named(self._common)}, the client "
                 f"sets the pace, so the device may be faster than measured. {found.limit_evidence}"

@@ -82,7 +82,8 @@ class Request(Model):
     """Measure these experiments again, such as vpn,https. The old records are kept, but no longer
     count"""
     sweeps: _Name | None = None
-    """The folder of your own sweeps, which say what each experiment measures. Default: sweeps/ beside the inventory"""
+    """The folder of your own sweeps, which say what each experiment measures. Default: sweeps/
+    beside the inventory"""
     seed: int = Field(default_factory=lambda: secrets.randbelow(2**32))
     """The seed for the random order of the trials. Default: the run folder's, or else a new one"""
     precision: Annotated[float, BeforeValidator(_parse_precision)] = 0.02

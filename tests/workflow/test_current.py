@@ -57,7 +57,7 @@ def test_an_unfinished_run_says_so_at_the_top_of_both_documents(built):
     for top in (page.partition("Abstract")[0], html.partition("<body")[2].partition("<main")[0]):
         assert "This run is incomplete" in top
         assert "4 of 40 in vpn" in top
-    assert "Trials still to measure: 36 of 40 in vpn." in said
+    assert "Trials done: 4 of 40 in vpn." in said
 
 
 def test_snakemake_keeps_to_its_log_and_a_second_run_gives_the_answer_again(built, run):

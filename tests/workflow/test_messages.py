@@ -74,8 +74,8 @@ def test_the_rebuild_command_keeps_the_look_of_the_figures():
 def test_emulation_is_said_once_with_or_without_the_answer():
     made = summary("mine", "quick", results="mine")
     with_answer = made.answer() + made.ending(["vpn"], [], after_answer=True).text
-    assert with_answer.count("emulated") == 1
-    assert made.ending(["vpn"], [], after_answer=False).text.count("emulated") == 1
+    assert with_answer.count("The testbed was") == 1
+    assert made.ending(["vpn"], [], after_answer=False).text.count("The testbed was") == 1
 
 
 def test_nicbench_is_named_by_its_path_where_the_shell_would_not_find_it(tmp_path, monkeypatch):

@@ -132,6 +132,12 @@ def some(names: Iterable[str]) -> Text:
     return listed(named)
 
 
+def _before(amount: str, later: str) -> str:
+    """Return an amount without the unit that a later one in the sentence has too, as in `8 to 16 cores`."""
+    number, _, unit = amount.partition(" ")
+    return number if unit and unit == later.partition(" ")[2] else amount
+
+
 def _counted(count: int, noun: str, plural: str = "") -> Text:
     return Text.of(count, " ", noun if count == 1 else plural or f"{noun}s")
 
@@ -199,6 +205,7 @@ def _environment(folder: Path) -> _Environment:
         "keyed": lambda value, *key: Number(str(Text.of(value)), key),
         "estimate": _as_number(lambda it: words.estimate(it.value, it.low, it.high)),
         "each": lambda items, macro, *arguments: [macro(item, *arguments) for item in items],
+        "before": _before,
         "counted": _counted,
         "joined": joined,
         "listed": listed,

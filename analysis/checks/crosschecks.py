@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from analysis import pairing
+from analysis import naming, pairing
 from analysis.caveats import TOO_GOOD, TOO_POOR, at_point, on_device
 from analysis.results import MIN_SERVED, Label, Result
 from analysis.words import brief
@@ -101,9 +101,10 @@ def _signing_rate(result: Result, speeds: Speeds) -> Iterator[Caveat]:
             meaning = (
                 "These are resumed sessions, and say nothing about the cost of a full handshake."
             )
+        key = naming.level(best.experiment, "algorithm", best.levels["algorithm"])
         message = (
             f"{result.device_label} served {brief(result.mean)} TLS connections a second, but "
-            f"makes only {brief(best.mean)} {best.levels['algorithm']} signatures a second "
+            f"makes only {brief(best.mean)} {key} signatures a second "
             f"for each worker. {meaning}"
         )
         caveat = replace(_caveat("signing-rate", message, bias=TOO_GOOD), max_factor=max_factor)

@@ -24,11 +24,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
+from analysis import naming
 from analysis.caveats import TOO_POOR, at_point, on_device
 from analysis.pairing import grouped
 from analysis.results import SERVER, Label, Result
 from analysis.run import Run
-from analysis.words import brief
+from analysis.words import brief, lower
 from store.caveat import Caveat, Place
 from store.placements import IN_FRONT
 
@@ -98,6 +99,11 @@ def _logs(result: Result) -> NDArray[np.float64]:
     return np.asarray(np.log(values.clip(min=floor)))
 
 
+def _subject(result: Result) -> str:
+    """Return the opening of a sentence about a result, such as `The throughput on card`."""
+    return f"The {lower(naming.metric(result.experiment, result.metric))} on {result.device_label}"
+
+
 def _p_value(effect: float, error: float, degrees_of_freedom: int) -> float:
     """Return Student's two-sided p-value."""
     if error > 0:
@@ -120,7 +126,7 @@ def _point_drift(result: Result, alpha: float) -> Iterator[Caveat]:
     if share >= MIN_DRIFT and _p_value(change, error, count - 2) < alpha:
         caveat = Caveat(
             "drift",
-            f"{result.metric} on {result.device_label} {'rose' if change > 0 else 'fell'} by "
+            f"{_subject(result)} {'rose' if change > 0 else 'fell'} by "
             f"{share:.0%} over {count} repetitions, so its interval is not to be trusted.",
             remedy=_DRIFT_REMEDY,
             kind="stability",
@@ -170,7 +176,7 @@ def _outliers(result: Result, alpha: float) -> Iterator[Caveat]:
     if far:
         caveat = Caveat(
             "outlier",
-            f"{result.metric} on {result.device_label} is far from its median of "
+            f"{_subject(result)} is far from its median of "
             f"{brief(median, result.unit)} in {len(far)} of {len(logs)} repetitions (farthest: "
             f"{brief(values[far[0]], result.unit)}). The mean includes them.",
             kind="stability",

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis import pairing
+from analysis import naming, pairing
 from analysis.claims.model import Other, Part, Selection
-from analysis.results import Result, spell
+from analysis.results import Result
 from analysis.statistics import intervals
 from analysis.statistics.intervals import CONFIDENCE, Estimate
 
@@ -40,7 +40,7 @@ def missing_levels(part: Part, found: Sequence[Case]) -> list[str]:
         measured = {tuple(_level(case[index], name) for name in lists) for case in found}
         for levels in itertools.product(*lists.values()):
             if levels and levels not in measured:
-                missing.append(spell(dict(zip(lists, levels, strict=True))))
+                missing.append(naming.point(part.experiment, dict(zip(lists, levels, strict=True))))
     return list(dict.fromkeys(missing))
 
 

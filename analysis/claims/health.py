@@ -78,7 +78,7 @@ class HealthCheck:
     def work(self) -> str:
         """The work and its setting in words, such as `RSA 2048 signing with pka`."""
         if (result := self.result) is None:
-            return spell(self.figure.where)
+            return naming.point(self.experiment, self.figure.where)
         parts = [naming.workloads([result])[0]]
         if result.axis in dict(result.workload):
             parts.append(f"at {naming.axis_level(result)}")

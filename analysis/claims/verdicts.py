@@ -5,11 +5,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from analysis import naming
 from analysis.caveats import CaveatIndex, checks
 from analysis.claims import estimates
 from analysis.claims.estimates import Case
 from analysis.claims.model import Claim, Part, Study
-from analysis.results import SERVER, Result, spell
+from analysis.results import SERVER, Result
 from analysis.run import Run
 from analysis.statistics import intervals
 from analysis.statistics.intervals import UNKNOWN, Estimate
@@ -168,5 +169,5 @@ def _distinguishing_levels(case: Case, cases: Sequence[Case]) -> str:
     for index, result in enumerate(case):
         for name, level in result.levels.items():
             if any(other[index].levels.get(name) != level for other in cases):
-                found.setdefault(name, {})[str(level)] = None
-    return spell({name: "/".join(levels) for name, levels in found.items()})
+                found.setdefault(name, {})[naming.phrase(result.experiment, name, level)] = None
+    return ", ".join(" against ".join(phrases) for phrases in found.values())

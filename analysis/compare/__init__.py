@@ -1,4 +1,4 @@
-"""Runs side by side, each against the first. docs/publishing.md gives the method.
+"""Runs side by side, each against the first. docs/comparing.md gives the method.
 
 A device is held against the baseline's device of the same name. A card without a namesake is held
 against each card of the baseline that has none either, or failing that, against all of them. Two

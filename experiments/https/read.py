@@ -32,7 +32,7 @@ _MIN_TIMED_SHARE = 0.25
 _MOSTLY_UNTIMED = Caveat(
     littles_law.CHECK,
     "By Little's law, this latency is only a small part of a request's time. The rest went into "
-    "opening its connection; request_time has the whole.",
+    "opening its connection, which the advice counts too.",
     wrk.LATENCIES,
 )
 

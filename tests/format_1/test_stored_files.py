@@ -44,25 +44,20 @@ def test_its_inventory_profile_and_sweeps_leave_nothing_to_measure_in_its_run(st
     assert measured(planned(study / "run", *targets, config=config)) == {"measure_vpn"}
 
 
-@pytest.mark.parametrize("name", ["speed", "vpn", "radius", "https"])
-def test_the_example_run_leaves_only_the_whole_devices_to_measure(name):
-    settings = {"effort": "quick", "results": ROOT / "data/example-run"}
-    planner = Planner(request.parse(settings), [name])
+@pytest.mark.parametrize("name", ["speed", "vpn", "radius", "https", "capacity"])
+def test_a_released_run_keeps_every_trial_and_has_only_whole_devices_left(name, tmp_path):
+    run = ROOT / "data/example-run"
+    if name == "capacity":
+        shutil.unpack_archive(pinned.STORED["capacity"], run := tmp_path / "run", filter="data")
+    planner = Planner(request.parse({"effort": "quick", "results": run}), [name])
     plan, history = planner.plan(name), planner.ledger.history(planner.next_launch(name))
     left, done = [], 0
     for treatment in (each for site in plan.sites for each in plan.treatments(site)):
         assert not plan.resume(treatment, history, facts={})
         done += len(treatment.done)
         left += [] if treatment.done else [treatment.levels]
-    assert done == len(planner.ledger.current_records(name))
+    records = planner.ledger.current_records(name)
+    assert done == sum(record.factors.get("variant") != "step" for record in records)
     for levels in left:
         cores = max(levels.get(factor) or 1 for factor in WORKERS)
         assert cores > 1 or levels["workload"] == "saturating"
-
-
-def test_the_capacity_run_leaves_nothing_to_measure(tmp_path):
-    run, config = tmp_path / "run", ["effort=quick", f"sweeps={tmp_path}"]
-    shutil.unpack_archive(pinned.STORED["capacity"], run, filter="data")
-    # The release's quick sweep had one worker.
-    (tmp_path / "capacity.yaml").write_text("quick: {workers: 1}")
-    assert measured(planned(run, "capacity", config=config)) == set()

@@ -104,7 +104,7 @@ def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tm
         for found in read(made).assessment.answers
     } == {
         "coprocessor": ["at one connection", "at 32 connections"],
-        "inline": ["from 8 connections to 16 connections"],
+        "inline": ["from 8 to 16 connections"],
     }
 
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from analysis import naming
-from analysis.pairing import EqualWork
+from analysis.pairing import EqualWork, grouped
 from analysis.results import SERVER, Result, implied_factors, present, tuples
 from analysis.run import Run
 from analysis.tables import tidy
@@ -36,13 +36,29 @@ def find(run: Run, experiment: str, results: Sequence[Result]) -> Iterator[Unjud
     in_software = [point for point in reasons if point.on_host and not point.accelerator]
     host_reasons = {_task(point): reasons[point] for point in reversed(in_software)}
     wanted = [p for p in reasons if p.placement != "host" or (p.on_host and p.accelerator)]
+    as_wholes = _compared_as_wholes(goals)
     for point in [*wanted, *_left_out_by_nics(in_software, wanted)]:
+        task = _task(point)
         if _key(point) not in has_partner:
-            yield Unjudged(point, label(point), point.device, reasons.get(point, NO_TRIAL))
+            lacking, reason = point.device, reasons.get(point, NO_TRIAL)
         elif not has_partner[_key(point)]:
-            task = _task(point)
+            lacking = SERVER
             reason = UNLIKE if task in measured_on_host else host_reasons.get(task, NO_TRIAL)
-            yield Unjudged(point, label(point), SERVER, reason)
+        else:
+            continue
+        if reason != NO_TRIAL or (point.site, task) not in as_wholes:
+            yield Unjudged(point, label(point), lacking, reason)
+
+
+def _compared_as_wholes(goals: Sequence[Result]) -> set[Hashable]:
+    """Return each NIC's site with the tasks of both sides' whole devices, which differ in their cores."""
+    wholes = [each for each in goals if each.cores >= each.device_cores > 0]
+    found: set[Hashable] = set()
+    for own in grouped(wholes, lambda each: (each.workload, each.goal_name)).values():
+        hosts = [each for each in own if each.on_host]
+        for card in (each for each in own if hosts and not each.on_host):
+            found |= {(card.site, _task(each)) for each in (card, *hosts)}
+    return found
 
 
 def _task(result: Result) -> Hashable:

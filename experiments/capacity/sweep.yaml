@@ -21,11 +21,12 @@ adaptive:
 quick:
   repetitions: 3
   duration_s: 1
-  workers: [1, all]
-  tunnels: [1, all]
+  workers: 1
+  tunnels: 1
   timeout_s: 0.25
   points:
-    - workload: handshake
+    - &handshakes
+      workload: handshake
       key: rsa3072
       duration_s: 2
       rate: {search: {low: 10, high: 2000, latency_p99: 50ms, loss: 1%, unit: op/s}}
@@ -33,6 +34,16 @@ quick:
       rate: {search: {low: 500, high: 60k, latency_p99: 20ms, loss: 1%, unit: req/s}}
     - workload: vpn
       rate: {search: {low: 5M, high: 10G, latency_p99: 30ms, loss: 1%, unit: bit/s}}
+    # The whole device, up to loads that a large server can carry. With one core, these are the above.
+    - <<: *handshakes
+      workers: all
+      rate: {search: {low: 10, high: 50k, latency_p99: 50ms, loss: 1%, unit: op/s}}
+    - workload: radius
+      workers: all
+      rate: {search: {low: 500, high: 200k, latency_p99: 20ms, loss: 1%, unit: req/s}}
+    - workload: vpn
+      tunnels: all
+      rate: {search: {low: 5M, high: 100G, latency_p99: 30ms, loss: 1%, unit: bit/s}}
 smoke:
   repetitions: 1
   duration_s: 1

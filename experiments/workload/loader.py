@@ -166,9 +166,11 @@ def _rules(
 
 def _default_method(file: WorkloadFile) -> str:
     sentences = [
-        f"The {service.host} serves with {Path(service.command[0]).name}." for service in file.serve
+        f"The {service.host} runs the server {Path(service.command[0]).name}."
+        for service in file.serve
     ]
-    sentences.append(f"The {file.measure.host} runs {Path(file.measure.command[0]).name}.")
+    tool = Path(file.measure.command[0]).name
+    sentences.append(f"The {file.measure.host} runs {tool}, whose output gives the results.")
     return " ".join(sentences)
 
 

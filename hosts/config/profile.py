@@ -168,7 +168,7 @@ class Profile(Model):
     notes: str = ""
     """Where its facts come from."""
     catalogue: Name | None = None
-    """The card's row in `data/cards.yaml`."""
+    """The card's row in the table of cards that nicbench ships."""
     emulated: bool = False
     """Marks every result as emulated."""
     environment: dict[Variable, Line] = {}

@@ -80,7 +80,7 @@ def test_verdicts(tmp_path, card, claim, expected, measured):
     (row,) = judged(hashing(tmp_path, card), **claim)
     assert (row["verdict"], row["measured"]) == (expected, pytest.approx(measured))
     assert row["low"] < row["measured"] < row["high"]
-    assert ("Not measured at size=64" in row["note"]) == (card is ONE)
+    assert ("Not measured at 64\u00a0B" in row["note"]) == (card is ONE)
 
 
 def test_a_single_run_gets_a_verdict_but_no_interval_and_emulation_is_said(tmp_path):

@@ -43,6 +43,7 @@ def test_the_answer_leads_with_the_whole_cards_worth_and_its_limit(tmp_path):
     assert (row.nic_limit, row.host_limit) == ("accelerator", "all cores")
     assert row.host_cores_low < row.host_cores == pytest.approx(3.1) and row.host_cores_high > 3.1
     assert math.isnan(best(made, "latency").host_cores)
+    assert verdict_tables.table(made.run(), "unjudged").empty
     text = said(made)
     assert text.index("whole card does the work of 3.1 of the host’s 32 cores") < text.index(
         "keep it"

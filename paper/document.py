@@ -19,6 +19,8 @@ class Paragraph:
     tour: Text | None = None
     #: The verdict that the paragraph states, for its colour.
     tone: str = ""
+    #: What a `Ref` calls it. Only the entries of the answer have one.
+    anchor: str = ""
 
     @property
     def with_tour(self) -> Text:
@@ -34,6 +36,8 @@ class TableCell:
     tone: str = ""
     #: Where a reader can go from here on a screen.
     links: Sequence[Ref] = ()
+    #: What a reader can unfold on a screen: the line that shows, and the text behind it.
+    folded: tuple[str, str] = ("", "")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from analysis.tables import csvfile
 from paper import latex
-from paper.document import Figure, FlameGraph, Table
+from paper.document import Figure, FlameGraph, Table, TableCell
 from paper.evidence import pack
 from paper.outline import Outline
 
@@ -43,14 +43,18 @@ def _text(end: str, data: bytes) -> str:
     return (base64.b64encode(data) if end == "pdf" else data).decode()
 
 
+def _detail(cell: TableCell) -> str:
+    return " ".join(filter(None, map(str, [cell.detail, *cell.folded, *cell.links])))
+
+
 def _csv(table: Table, origin: str) -> bytes:
     """Each row stands alone: it repeats its heading, and says where its numbers are from."""
     names = ["Group", *(f"{name}{end}" for name in table.columns for end in ("", " (detail)"))]
-    body, group, first = [], "", ""
+    body, group = [], ""
     for row in table.rows:
-        group, first = row.group or group, str(row.cells[0].text) or first
-        cells = [str(text) for cell in row.cells for text in (cell.text, cell.detail)]
-        body.append([group, first, *cells[1:], row.note, origin])
+        group = row.group or group
+        cells = [text for cell in row.cells for text in (str(cell.text), _detail(cell))]
+        body.append([group, *cells, row.note, origin])
     frame = pd.DataFrame(body, columns=[*names, "Note", "Origin"], dtype="object")
     kept = frame.columns.isin(table.columns) | (frame != "").any().to_numpy()
     return csvfile.encoded(frame.loc[:, kept])

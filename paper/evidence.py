@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from analysis import words
+from analysis import naming, words
 from analysis.run import describe
 from analysis.tables import csvfile
 from analysis.tables.redaction import without_definitions
@@ -65,11 +65,18 @@ class Evidence:
                 sources.run.tidy(experiment)[columns].dropna(subset="value")
             ):
                 self._values[each["trial"]].append(each)
-            listed = sources.run.trials(experiment)[["trial", "status", "reason", "standing"]]
+            listed = sources.run.trials(experiment)[
+                ["trial", "device", "status", "reason", "standing"]
+            ]
             self._trials |= {each["trial"]: each for each in csvfile.records(listed)}
 
     def entry(self, title: str, trials: Iterable[str], text: str = "") -> int:
-        return self._add(title, text, dict.fromkeys(trials, ""))
+        """Add what a row of a table opens. Its trials may be of two devices, so each names its own."""
+        listed = (self._trials[name] for name in trials)
+        label = self._sources.label
+        return self._add(
+            title, text, {it["trial"]: f"{label(it['device'])}, {it['status']}" for it in listed}
+        )
 
     def _add(self, title: str, text: str, values: dict[str, str]) -> int:
         trials = [[name, value or self._trials[name]["status"]] for name, value in values.items()]
@@ -100,7 +107,8 @@ class Evidence:
         spots = []
         for point in points:
             value = _value(point)
-            place = words.point({name: point[name] for name in varied or names[:1]})
+            named = point | {"metric": naming.metric(figure.experiment, point["metric"])}
+            place = naming.point(figure.experiment, {it: named[it] for it in varied or names[:1]})
             label = f"{', '.join(filter(None, [point['legend'], place]))}: {value}"
             values = {name: self._value_of(name, point, names) for name in point["trials"].split()}
             # A valid trial is left out where it could not give this one metric.
@@ -108,7 +116,7 @@ class Evidence:
                 values[name] = "left out" if self._trials[name]["status"] == "ok" else ""
             reason = words.clipped(point["reason"]) if "left out" in values.values() else ""
             about = SAY.plotted_point(
-                point, words.point({name: point[name] for name in names}), reason
+                named, naming.point(figure.experiment, {it: point[it] for it in names}), reason
             )
             entry = self._add(label, str(about), values)
             is_mark = point["status"] not in ("ok", "published")
@@ -151,7 +159,7 @@ class Evidence:
                 for n, level in record.factors.items()
                 if _is_own_level(row.get(n, level), level)
             )
-            + f" {row['metric']} {words.amount(row['value'], row['unit'])}"
+            + f" {naming.metric(record.experiment, row['metric'])} {words.amount(row['value'], row['unit'])}"
             for row in self._values[trial]
         ]
         facts = {

@@ -3,19 +3,21 @@
 import base64
 import functools
 import hashlib
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import jinja2
 
-from analysis import words
+from analysis import answer, naming, words
 from analysis.run import Run
 from analysis.tables import csvfile
-from analysis.text import Ref
+from analysis.text import Ref, Text
+from figures.kit import ratios
 from figures.kit.style import Style
-from paper import calculator, document, downloads, files
-from paper.document import Block, Figure, Paragraph, Section, Table, TableCell, TableRow, row
+from paper import anchors, calculator, document, downloads, files
+from paper.document import Figure, Paragraph, Section, Table, TableCell, row
 from paper.evidence import Evidence
 from paper.outline import Outline
 from paper.sections import caveats, comparisons, health, profiles
@@ -23,6 +25,16 @@ from paper.sections.threats import LEFT_OUT
 from paper.sources import Sources
 
 SAY = files.prose("report")
+
+
+@dataclass(frozen=True)
+class Behind:
+    """What the report adds to an entry of the answer."""
+
+    comparisons: Table
+    #: The command that may give the entry a verdict, or "", and the words before it.
+    command: str
+    before_command: Text
 
 
 def build(run: Run, style: Style) -> Path:
@@ -43,7 +55,8 @@ def _page(outline: Outline) -> str:
         },
     }
     capacities = calculator.data(sources)
-    warnings, threats = _warnings_and_threats(outline, folded["warnings"])
+    # The warnings have a section of their own here, which lists every one.
+    on_warnings = list(caveats.blocks(sources))
     sections = [
         outline.answer,
         Section("sizing", "Size a deployment", [Paragraph(SAY.calculator())] if capacities else []),
@@ -51,10 +64,14 @@ def _page(outline: Outline) -> str:
         *outline.results,
         profiles.section(sources),
         _without_single_claims(outline.claims),
-        warnings,
+        Section(
+            "warnings", "Warnings", [Paragraph(caveats.summary(sources))] if on_warnings else []
+        ),
         outline.testbed,
         outline.method,
-        threats,
+        replace(
+            outline.threats, blocks=[it for it in outline.threats.blocks if it not in on_warnings]
+        ),
         Section("trials", "Trials left out", [Paragraph(SAY.left_out(folded["trials"]))]),
         outline.background,
     ]
@@ -78,6 +95,10 @@ def _page(outline: Outline) -> str:
         sections=[section for section in sections if section.blocks],
         numbers=document.numbers(sections),
         folded=folded,
+        behind=dict(_behind_entries(sources)),
+        picture=ratios.lay_out(sources.assessment.answers) if sources.assessment.answers else None,
+        anchors=anchors.of(sources.assessment),
+        pieces=_pieces,
         references=outline.references,
         evidence=Evidence(sources),
         download=functools.partial(downloads.of, outline),
@@ -88,21 +109,24 @@ def _page(outline: Outline) -> str:
     )
 
 
-def _warnings_and_threats(outline: Outline, full_lists: Sequence[Table]) -> tuple[Section, Section]:
-    """The warnings get a section of their own, in which each kind leads to all of its warnings."""
+def _behind_entries(sources: Sources) -> Iterator[tuple[str, Behind]]:
+    """Yield what stands under each entry, by the entry's anchor."""
+    for found in sources.assessment.answers:
+        for entry, command in found.commands.items():
+            anchor = anchors.of(sources.assessment).entry[entry]
+            caption = str(answer.SAY.topic(entry))
+            table = comparisons.table(sources, anchor, caption, entry.comparisons)
+            yield anchor, Behind(table, command, answer.SAY.before_command(entry, found.imported))
 
-    def linked(kind: TableRow, full_list: Table) -> TableRow:
-        link = Ref(full_list.name, "Show all" if full_list.rows[1:] else "Show its trials")
-        return replace(kind, cells=[replace(kind.cells[0], links=[link]), *kind.cells[1:]])
 
-    warnings: list[Block] = []
-    for block in caveats.blocks(outline.sources):
-        if isinstance(block, Table):
-            warnings.append(replace(block, rows=list(map(linked, block.rows, full_lists))))
-        elif isinstance(block, Paragraph):
-            warnings.append(replace(block, lead=""))
-    threats = replace(outline.threats, blocks=outline.threats.blocks[len(warnings) :])
-    return Section("warnings", "Warnings", warnings), threats
+def _pieces(text: str | Text) -> Iterator[tuple[str, str | Ref]]:
+    """Yield each piece of a text with its kind: `link`, `words`, or `code` if it stood in backticks."""
+    for part in Text.of(text).words_and_links():
+        if isinstance(part, Ref):
+            yield "link", part
+        else:
+            for number, piece in enumerate(re.split(r"`([^`]+)`", part)):
+                yield "code" if number % 2 else "words", piece
 
 
 def _without_single_claims(claims: Section) -> Section:
@@ -123,7 +147,7 @@ def _left_out(sources: Sources) -> Iterator[Table]:
                     when += f", {trial['standing']}"
                 device = TableCell(sources.label(trial["device"], trial["placement"]), when)
                 point = words.clipped(
-                    words.point(sources.run.folder.record(trial["trial"]).factors)
+                    naming.point(experiment, sources.run.folder.record(trial["trial"]).factors)
                 )
                 body.append(
                     row(device, point, words.clipped(trial["reason"]), trials=[trial["trial"]])
@@ -133,5 +157,5 @@ def _left_out(sources: Sources) -> Iterator[Table]:
                     f"{sources.title(experiment)}: {words.counted(len(body), f'{status} trial')}"
                 )
                 yield Table(
-                    f"{status}-{experiment}", caption, ["Device", "Point", "Reason"], "lpp", body
+                    f"{status}-{experiment}", caption, ["Device", "Settings", "Reason"], "lpp", body
                 )

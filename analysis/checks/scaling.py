@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from analysis.caveats import TOO_POOR, at_point
 from analysis.checks.crosschecks import BUSY, Facts, client_limit, slowest_link
 from analysis.results import MIN_SERVED, Result
-from analysis.words import brief, counted
+from analysis.words import brief, counted, listed
 from experiments.reading import WORKERS
 from store.caveat import Caveat
 from store.limit import OF_THE_DEVICE, UNKNOWN
@@ -27,18 +27,21 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
                 series[factor, (result.site, result.metric, result.without(factor))][result] = count
     for (factor, _), counts in series.items():
         fewest, most = min(counts, key=counts.__getitem__), max(counts, key=counts.__getitem__)
-        best = max(result.mean for result in counts)
+        best = max(counts, key=lambda result: result.mean)
         usable = min(counts[most], most.device_cores or counts[most])
         expected = MIN_GAIN ** max(1, math.log2(usable / counts[fewest]))
         if most.bottleneck.at_least:
             continue  # Its limit says what held it back, and has that effect on the verdicts.
-        if counts[most] >= 2 * counts[fewest] and best < expected * fewest.mean:
+        if counts[most] >= 2 * counts[fewest] and best.mean < expected * fewest.mean:
             limit, is_own = _likely_limit(most, counts[fewest], facts)
+            rates = listed(
+                f"{brief(each.mean, each.unit)} with {counts[each]}"
+                for each in sorted({fewest, best, most}, key=counts.__getitem__)
+            )
             caveat = Caveat(
                 "no-scaling",
-                f"{most.device_label} gained little or nothing from {counts[fewest]} to "
-                f"{counts[most]} {factor} (from {brief(fewest.mean, most.unit)} to at most "
-                f"{brief(best, most.unit)}), so something else is the limit. {limit}",
+                f"More {factor} did little for {most.device_label}: it reached {rates}, and no "
+                f"other number of {factor} did better. So something else was the limit. {limit}",
                 remedy="" if is_own else "Use a faster client or link, or more connections.",
                 kind="cross-check",
                 trials=tuple(trial for result in counts for trial in result.trials),

@@ -1,111 +1,126 @@
-"""The answer: what to offload and what to keep, in sentences, in one picture and in a table."""
+"""The answer: what was tested, what the card is worth, an entry for each workload, and one picture."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
-from analysis import answer, words
+from analysis import answer, naming, pairing, statements, words
+from analysis.algorithms import ACCELERATORS
 from analysis.answer import Answer
-from analysis.statements import Statement
-from analysis.statistics.intervals import UNKNOWN
+from analysis.comparisons import Comparison
+from analysis.entries import Entry
+from analysis.pairing import grouped
+from analysis.results import SOFTWARE, Result
+from analysis.statements import LevelRange
 from analysis.text import Text
-from analysis.verdicts import DEPENDS, KEEP, OFFLOAD, UNDECIDED
-from paper import document, files
-from paper.document import Block, Figure, Paragraph, Section, Table, TableCell, TableRow, row
-from paper.sections import caveats, comparisons
+from analysis.verdicts import DEPENDS, KEEP, OFFLOAD, TRADE_OFF, UNDECIDED
+from paper import anchors, document, files
+from paper.document import Block, Figure, Paragraph, Section
 from paper.sources import Sources
 
 SAY = files.prose("answer")
 PICTURE = "ratios"
+#: Up to this many entries, the abstract gives each in full.
+_MOST_IN_FULL = 2
+_TONES = {OFFLOAD: OFFLOAD, KEEP: KEEP, DEPENDS: DEPENDS, TRADE_OFF: DEPENDS}
 
 
 def section(sources: Sources, picture_in: tuple[float, float] | None = None) -> Section:
     answers = sources.assessment.answers
-    blocks: list[Block] = [Paragraph(SAY.opening(_context(sources), sources))]
-    for each in answers:
-        blocks += _paragraphs(sources, each)
-    blocks += document.paragraphs(("", _gaps(sources)))
+    opening = SAY.opening(answer.context(sources.run, sources.label), _accelerators(sources))
+    blocks: list[Block] = [Paragraph(opening)]
+    terms = dict.fromkeys(filter(None, map(answer.SAY.terms, answers)))
+    blocks += document.paragraphs(("", SAY.worth(answers, answer.SAY)), *(("", it) for it in terms))
+    blocks += [*_entries(sources), *document.paragraphs(("", gaps(sources)))]
     if answers and picture_in:
         blocks.append(Figure(PICTURE, SAY.picture_caption(), *picture_in, folder="paper"))
-    if answers:
-        blocks.append(_table(sources))
-        blocks += document.paragraphs(
-            ("The undecided.", _next_steps(sources)),
-            ("The control.", SAY.control(sources.assessment.control, sources)),
-        )
+    blocks += document.paragraphs(
+        ("The control.", SAY.control(sources.assessment.control, sources))
+    )
     return Section("advice", "Offload or not", blocks)
 
 
+def _entries(sources: Sources) -> Iterator[Paragraph]:
+    answers, places = sources.assessment.answers, anchors.of(sources.assessment)
+    for found in answers:
+        for entry in found.entries:
+            contrary = exceptions(sources, found, entry)
+            yield Paragraph(
+                SAY.entry(entry, contrary, answer.SAY),
+                str(SAY.headline(entry, found, answers, contrary, answer.SAY)),
+                tone=_TONES.get(entry.advice, UNDECIDED),
+                anchor=places.entry[entry],
+            )
+
+
 def abstract(sources: Sources) -> Text:
-    """Return the short form of the answer, with the first entry of each experiment."""
+    """Return the short form of the answer. It leaves out detail, but no workload's advice."""
     answers = sources.assessment.answers
-    return SAY.abstract(_context(sources), answers, answer.SAY, _gaps(sources))
+    contrary = {it: exceptions(sources, found, it) for found in answers for it in found.entries}
+    say = SAY.in_full if len(contrary) <= _MOST_IN_FULL else SAY.in_brief
+    findings = [say(each, answers, contrary, answer.SAY) for each in answers]
+    context = answer.context(sources.run, sources.label)
+    return SAY.abstract(context, SAY.worth(answers, answer.SAY), findings)
 
 
-def _context(sources: Sources) -> list[Text]:
-    return answer.context(sources.run, sources.label)
+def _accelerators(sources: Sources) -> dict[tuple[str, str], list[str]]:
+    """Return the devices that used each accelerator, by its name and what it is."""
+    results = (each for own in sources.assessment.results.values() for each in own)
+    used = grouped(filter(lambda it: it.in_hardware, results), lambda it: it.accelerator)
+    return {
+        (naming.level(own[0].experiment, "accelerator", name), ACCELERATORS.get(name, "")): list(
+            dict.fromkeys(each.device_label for each in own)
+        )
+        for name, own in used.items()
+    }
 
 
-def _paragraphs(sources: Sources, found: Answer) -> Iterator[Paragraph]:
-    several = len(sources.assessment.answers) > 1 or found.comparisons[0].result.retired
-    if worth := answer.SAY.worth(found):
-        yield Paragraph(worth, f"{words.capital(found.subject)}:" if several else "")
-    for entry in found.entries:
-        heading = f"{answer.SAY.headline(entry)}"
-        if several:
-            heading = f"{answer.SAY.topic(entry)}, on {found.subject}: {answer.SAY.advice(entry)}."
-        tone = entry.advice if entry.advice in (OFFLOAD, KEEP, DEPENDS) else UNDECIDED
-        yield Paragraph(answer.SAY.body(entry), heading, tone=tone)
-    yield from document.paragraphs(("", answer.SAY.terms(found)))
-
-
-def _gaps(sources: Sources) -> Text:
+def gaps(sources: Sources) -> Text:
     """Return what could not be compared."""
     compared = {each.result.device for each in sources.assessment.at_best_settings}
     idle = [sources.label(nic) for nic in sources.devices("nic") if nic not in compared]
-    return SAY.gaps(sources.assessment, idle)
+    return SAY.gaps(sources, idle)
 
 
-def _next_steps(sources: Sources) -> Text:
-    assessment = sources.assessment
-    steps = [
-        assessment.next_steps.get(it) for each in assessment.answers for it in each.comparisons
+def exceptions(sources: Sources, found: Answer, entry: Entry) -> Text:
+    """Return the verdicts that go against an entry's, which is only about each side's best setting."""
+
+    def workload(comparison: Comparison) -> Hashable:
+        result = comparison.result
+        levels = tuple(item for item in result.workload if item[0] != result.axis)
+        return result.experiment, result.site, levels
+
+    def is_ours(comparison: Comparison) -> bool:
+        """A host's accelerator that is the best somewhere has an answer of its own."""
+        subject = str(answer.SAY.subject(comparison.result))
+        if any(each.subject == subject for each in sources.assessment.answers):
+            return subject == found.subject
+        return pairing.side_key(comparison.result) in said
+
+    def setting(result: Result) -> str:
+        """The accelerator that the answer is about needs no mention."""
+        own = found.comparisons[0].result
+        implied = own.accelerator if own.placement == "host" else SOFTWARE
+        levels = {name: at for name, at in result.setting.items() if at not in (SOFTWARE, implied)}
+        named = words.listed(naming.phrase(entry.experiment, *each) for each in levels.items())
+        return named or ("" if result.accelerator else "no accelerator")
+
+    said = {pairing.side_key(each.result): each.verdict for each in entry.comparisons}
+    verdicts = {each.verdict for each in entry.comparisons if each.decided}
+    workloads = set(map(workload, entry.comparisons))
+    contrary = [
+        each
+        for each in sources.assessment.at_equal_settings
+        if each.decided and verdicts - {each.verdict} and workload(each) in workloads
+        if said.get(pairing.side_key(each.result)) != each.verdict and is_ours(each)
     ]
-    return SAY.next_steps([step for step in steps if step and step.command])
-
-
-def _table(sources: Sources) -> Table:
-    body = []
-    for each in sources.assessment.answers:
-        rows = [it for statement in each.statements for it in _rows(sources, statement)]
-        body += document.under(f"On {each.subject}", rows)
-    return Table(
-        "advice",
-        "Every verdict, the weightiest first.",
-        ["Workload and goal", "Advice", "Where", "NIC/host"],
-        "plpr",
-        body or [row("No comparison has a verdict.", "", "", "")],
-        [SAY.table_note()],
-        wide=True,
-    )
-
-
-def _rows(sources: Sources, statement: Statement) -> Iterator[TableRow]:
-    workloads = words.listed(filter(None, dict.fromkeys(statement.workloads)))
-    name = TableCell(f"{statement.topic}, {statement.goal}", workloads)
-    anchor, costs = caveats.anchor(sources, statement), sources.assessment.costs
-    for levels in statement.ranges:
-        own = levels.comparisons
-        touching = [caveat for each in own for caveat in each.caveats]
-        card_cost = words.span(costs.get(each.result, UNKNOWN).value for each in own)
-        host_cost = words.span(costs.get(each.reference, UNKNOWN).value for each in own)
-        yield row(
-            name,
-            TableCell(levels.verdict, tone=levels.verdict),
-            TableCell(
-                words.capital(str(SAY.where_and_lead(statement, levels, answer.SAY))),
-                SAY.range_detail(touching, card_cost, host_cost),
-                links=caveats.links(sources, touching),
-            ),
-            comparisons.SAY.ratios(own),
-            anchor=anchor,
+    cases = []
+    for (verdict, _), own in grouped(
+        contrary, lambda it: (it.verdict, it.result.goal_name)
+    ).items():
+        own = statements.along_axis(own)
+        settings = dict.fromkeys(setting(each.result) for each in own)
+        levels = dict.fromkeys(naming.axis_level(it.point) for it in own if it.point.axis)
+        where = SAY.levels(list(levels))
+        cases.append(
+            (list(filter(None, settings)), LevelRange(verdict, where, own, entry.workloads[0]))
         )
-        name, anchor = TableCell(""), ""
+    return SAY.exceptions(cases, answer.SAY)

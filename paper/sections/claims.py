@@ -10,7 +10,7 @@ from analysis.verdict_tables import NOTES
 from analysis.verdicts import DIFFERS, NOT_MEASURED
 from paper import files
 from paper.document import Block, Paragraph, Section, Table, TableCell, TableRow, row
-from paper.sections import comparisons
+from paper.sections import caveats
 from paper.sources import Sources
 
 SAY = files.prose("claims")
@@ -45,8 +45,8 @@ def section(sources: Sources) -> Section:
             SAY.caption(study),
             ["No.", "Claim", "Published", "Measured", "Verdict"],
             "lprrl",
-            [_row(claim, sources.manifest.emulated) for claim in study.claims],
-            [SAY.notes(study.claims, comparisons.SAY.warnings(study.claims))],
+            [_row(sources, claim) for claim in study.claims],
+            [SAY.notes(study.claims, caveats.SAY.on_claims(study.claims))],
             wide=True,
         )
         blocks += [Paragraph(SAY.tally(study, Ref(table.name))), table]
@@ -62,7 +62,7 @@ def _typeset(text: Text) -> Text:
     return Text(tuple(words.typeset(it) if isinstance(it, str) else it for it in text.parts))
 
 
-def _row(tested: ClaimVerdict, emulated: bool) -> TableRow:
+def _row(sources: Sources, tested: ClaimVerdict) -> TableRow:
     part, found = tested.part, tested.estimate
     return row(
         tested.claim.id,
@@ -74,6 +74,7 @@ def _row(tested: ClaimVerdict, emulated: bool) -> TableRow:
             words.amount(found.value, part.shown_unit),
             words.interval(found.value, found.low, found.high, part.shown_unit),
         ),
-        TableCell(tested.verdict, comparisons.SAY.weaknesses([tested]), tested.verdict),
-        note=words.typeset(f"{NOTES.claim(tested, emulated)} {part.reason}".strip()),
+        caveats.claim_verdict(sources, tested),
+        note=words.typeset(f"{NOTES.claim_finding(tested)} {part.reason}".strip()),
+        anchor=caveats.claim_anchor(sources, tested),
     )

@@ -1,209 +1,124 @@
-"""One experiment's comparisons of host and NIC at equal settings, and those that could not be made."""
+"""What lies behind the answer: single comparisons, the accelerators' effects, and what was not compared."""
 
-import itertools
-from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
-from analysis import words
+from analysis import answer, naming, words
 from analysis.comparisons import Comparison
 from analysis.pairing import grouped
-from analysis.results import Result, spell
-from analysis.statements import along_axis
-from analysis.text import Ref, Text
+from analysis.results import Result
 from analysis.unjudged import Unjudged
-from analysis.verdicts import KEEP, OFFLOAD
-from paper import document, files
-from paper.document import Block, Paragraph, Table, TableCell, TableRow, row
+from figures.kit.ratios import reading_order
+from paper import anchors, document, files
+from paper.document import Block, Table, TableCell, TableRow, row
 from paper.sources import Sources
 
 SAY = files.prose("comparisons")
 
 
-@dataclass(frozen=True)
-class GoalGroup:
-    """The comparisons of one goal of one experiment on one device."""
-
-    subject: str
-    goal: str
-    #: What sets them apart from the study's own points, such as `with more workers`, or "".
-    aside: str
-    comparisons: Sequence[Comparison]
-
-    @property
-    def title(self) -> str:
-        return f"{self.goal} {self.aside}".rstrip() + f" on {self.subject}"
-
-    @property
-    def reversals(self) -> list[Comparison]:
-        """One comparison of each workload whose verdict reverses along the axis."""
-        found = {
-            each.label: each
-            for turn in ((KEEP, OFFLOAD), (OFFLOAD, KEEP))
-            for each in self.comparisons
-            if any((flip.was, flip.now) == turn for flip in each.flips)
-        }
-        return list(found.values())
-
-    @property
-    def accelerator_effects(self) -> dict[str, list[tuple[str, int]]]:
-        """For each of a NIC's accelerators, how many points show each effect, the commonest first."""
-        # On a host, the verdict is itself the accelerator's effect.
-        tested = [
-            it for it in self.comparisons if it.result.placement != "host" and it.against_software
-        ]
-        return {
-            accelerator: Counter(each.accelerator_effect for each in own).most_common()
-            for accelerator, own in grouped(tested, lambda each: each.result.accelerator).items()
-        }
-
-
-def goal_groups(sources: Sources, experiment: str) -> list[GoalGroup]:
-    order = sources.devices("nic", "server")
-
-    def key(comparison: Comparison) -> tuple[str, int, str, str, str]:
-        result = comparison.result
-        # A host's modes are kept apart, since one may use a card and another only the kernel.
-        mode = result.accelerator if result.placement == "host" else ""
-        position = order.index(result.device) if result.device in order else len(order)
-        return mode, position, result.placement, _aside(result), result.goal_name
-
-    own = [it for it in sources.assessment.at_equal_settings if it.result.experiment == experiment]
-    groups = []
-    for (mode, _, placement, aside, goal), found in grouped(sorted(own, key=key), key).items():
-        subject = sources.label(found[0].result.device, placement)
-        if placement == "host":
-            subject += f" with {words.clipped(mode)}"
-        groups.append(GoalGroup(subject, goal, aside, found))
-    return groups
-
-
 def blocks(sources: Sources, experiment: str) -> list[Block]:
-    """Return what an experiment's section says of its comparisons."""
-    lacking = grouped(
-        _unjudged(sources, experiment),
-        lambda each: (
-            sources.label(each.point.device, each.point.placement),
-            sources.label(each.lacking),
+    """Return what the entries of an experiment do not say."""
+    # On a host, the accelerator's effect is the verdict itself.
+    tested = [
+        each.against_software
+        for each in _at_equal_settings(sources, experiment)
+        if each.against_software and each.result.placement != "host"
+    ]
+    effects = grouped(
+        zip(tested, _workloads([each.result for each in tested]), strict=True),
+        lambda it: (
+            it[0].result.site,
+            it[0].result.accelerator,
+            it[0].result.goal_name,
+            it[0].verdict,
         ),
     )
-    not_judged = document.paragraphs(("Not judged.", SAY.unjudged(lacking)))
-    groups = goal_groups(sources, experiment)
-    if not groups:
-        return [*not_judged]
-    everything = [each for group in groups for each in group.comparisons]
-    table = Table(
-        f"advice-{experiment}",
-        f"{sources.title(experiment)}: host and NIC at equal settings.",
-        ["Workload", "Advice", "NIC/host"],
-        "plr",
-        [it for group in groups for it in document.under(words.capital(group.title), _rows(group))],
-        [SAY.notes(everything)],
+    lacking = grouped(
+        _unjudged(sources, experiment),
+        lambda it: (_site(sources, it[0].point), sources.label(it[0].lacking)),
     )
-    by_subject = grouped(groups, lambda group: group.subject)
-    summary = SAY.summary(groups, by_subject, everything, Ref(table.name))
-    return [Paragraph(summary, "At equal settings."), table, *not_judged]
+    return [
+        *document.paragraphs(
+            ("Accelerators.", SAY.accelerator_effects(list(effects.values()), naming)),
+            ("Not compared.", SAY.unjudged(lacking)),
+        )
+    ]
+
+
+def table(sources: Sources, name: str, caption: str, own: Sequence[Comparison]) -> Table:
+    """Return a row for each of some comparisons of one experiment. Only the report has room for it."""
+    own = sorted(own, key=lambda it: (it.result.site, it.result.goal_name, reading_order(it.point)))
+    named = zip(own, _workloads([each.result for each in own]), strict=True)
+    body = []
+    for (site, goal), found in grouped(
+        named, lambda it: (_site(sources, it[0].result), it[0].result.goal_name)
+    ).items():
+        rows = (_row(sources, *each) for each in found)
+        body += document.under(naming.heading(own[0].result.experiment, f"{goal} on {site}"), rows)
+    columns = ["Workload", "With offloading", "Without", "Ratio", "Verdict"]
+    return Table(name, caption, columns, "ppppp", body, [SAY.notes()], wide=True)
 
 
 def full_lists(sources: Sources, experiment: str) -> Iterator[Table]:
-    """Yield a table of every ratio, and one of all unjudged points. Only the report has room for them."""
-    if groups := goal_groups(sources, experiment):
-        body = []
-        for group in groups:
-            body += document.under(words.capital(group.title), map(_point_row, group.comparisons))
-        yield Table(
-            f"points-{experiment}",
-            f"The advice at each point, with intervals ({len(body):,})",
-            ["Workload", "Advice", "NIC/host", "NIC", "Host"],
-            "plrrr",
-            body,
-            [SAY.notes([each for group in groups for each in group.comparisons])],
-        )
+    """Yield a table of the comparisons at every setting, and one of those that could not be made."""
+    if own := _at_equal_settings(sources, experiment):
+        caption = f"Every setting, not only the best: {words.counted(len(own), 'comparison')}"
+        yield table(sources, f"points-{experiment}", caption, own)
     if unjudged := _unjudged(sources, experiment):
-        yield Table(
-            f"unjudged-{experiment}",
-            f"The comparisons that could not be judged ({len(unjudged):,})",
-            ["Device and goal", "Workload", "No valid result on"],
-            "lpp",
-            [_unjudged_row(sources, each) for each in unjudged],
-        )
+        body = [
+            row(
+                TableCell(workload, _axis_level(each.point)),
+                TableCell(_site(sources, each.point), each.point.goal_name),
+                TableCell(sources.label(each.lacking), words.clipped(each.reason)),
+            )
+            for each, workload in unjudged
+        ]
+        caption = f"{words.counted(len(body), 'comparison')} that could not be made"
+        columns = ["Workload", "Device", "No valid trial on"]
+        yield Table(f"unjudged-{experiment}", caption, columns, "ppp", body)
 
 
-def _aside(result: Result) -> str:
-    aside = result.description.aside
-    return (
-        aside.phrase
-        if aside and result.levels.get(aside.factor, aside.usual) != aside.usual
-        else ""
-    )
+def _at_equal_settings(sources: Sources, experiment: str) -> list[Comparison]:
+    return [it for it in sources.assessment.at_equal_settings if it.result.experiment == experiment]
 
 
-def _unjudged(sources: Sources, experiment: str) -> list[Unjudged]:
-    return [each for each in sources.assessment.unjudged if each.point.experiment == experiment]
+def _unjudged(sources: Sources, experiment: str) -> list[tuple[Unjudged, str]]:
+    """Return the comparisons that could not be made, each with its workload and setting in words."""
+    own = [each for each in sources.assessment.unjudged if each.point.experiment == experiment]
+    return list(zip(own, naming.workloads([it.point for it in own]), strict=True)) if own else []
 
 
-def _rows(group: GoalGroup) -> Iterator[TableRow]:
-    """Workloads with the same verdicts share their rows: one for each range of levels."""
-
-    def pattern(ranges: Sequence[Sequence[Comparison]]) -> Hashable:
-        verdicts = [(own[0].verdict, _levels(own) if ranges[1:] else "") for own in ranges]
-        return _accelerator([each for own in ranges for each in own]), *verdicts
-
-    series = grouped(group.comparisons, lambda it: (spell(it.point.series_levels), it.point.metric))
-    ranged = [
-        [list(own) for _, own in itertools.groupby(along_axis(each), lambda it: it.verdict)]
-        for each in series.values()
-    ]
-    for alike in grouped(ranged, pattern).values():
-        names = "; ".join(ranges[0][0].label for ranges in alike)
-        accelerator = _accelerator([each for own in alike[0] for each in own])
-        merged = [[each for own in same for each in own] for same in zip(*alike, strict=True)]
-        if len(merged) == 1:
-            yield row(TableCell(names, SAY.detail(accelerator, merged[0])), *_verdict(merged[0]))
-            continue
-        yield row(TableCell(names, accelerator), "", "")
-        for first, own in zip(alike[0], merged, strict=True):
-            yield row(TableCell("", SAY.detail(_levels(first), own)), *_verdict(own))
+def _workloads(results: Sequence[Result]) -> list[str]:
+    return naming.workloads([each.without_setting() for each in results]) if results else []
 
 
-def _levels(neighbours: Sequence[Comparison]) -> str:
-    """Return a range of levels, such as `size 16 B to 256 B`."""
-    axis = neighbours[0].point.axis
-    ends = (words.level(axis, each.point.axis_level) for each in (neighbours[0], neighbours[-1]))
-    return f"{words.setting(axis)} {' to '.join(dict.fromkeys(ends))}"
-
-
-def _accelerator(series: Sequence[Comparison]) -> Text:
-    """Return what the accelerator does along one series, such as `pka helps`."""
-    result = series[0].result
-    effects = sorted({each.accelerator_effect for each in series} - {""})
-    # On the host, the effect is the verdict itself.
-    if not effects or (result.placement == "host" and result.accelerator in series[0].label):
-        return Text()
-    return SAY.accelerator(result.accelerator, effects)
-
-
-def _verdict(own: Sequence[Comparison]) -> tuple[TableCell, Text]:
-    return TableCell(own[0].verdict, SAY.weaknesses(own), own[0].verdict), SAY.ratios(own)
+def _site(sources: Sources, result: Result) -> str:
+    return sources.label(result.device, result.placement)
 
 
 def _axis_level(point: Result) -> str:
-    return words.point({point.axis: point.axis_level}) if point.axis else ""
+    return naming.axis_level(point) if point.axis else ""
 
 
-def _point_row(comparison: Comparison) -> TableRow:
-    means = [
-        TableCell(words.amount(result.mean, result.unit), f"n = {result.sample.n}")
-        for result in (comparison.result, comparison.reference)
-    ]
-    detail = SAY.point_detail(comparison, _axis_level(comparison.point))
-    return row(TableCell(comparison.label, detail), *_verdict([comparison]), *means)
+def _side(sources: Sources, result: Result) -> TableCell:
+    setting = naming.point(result.experiment, result.setting)
+    detail = SAY.side(result, setting, sources.assessment.costs.get(result))
+    limit = str(SAY.limit(result, answer.SAY)), result.load_limit.limit_evidence
+    return TableCell(SAY.mean(result), detail, folded=limit)
 
 
-def _unjudged_row(sources: Sources, unjudged: Unjudged) -> TableRow:
-    point = unjudged.point
+def _row(sources: Sources, comparison: Comparison, workload: str) -> TableRow:
+    places = anchors.of(sources.assessment)
+    sides = comparison.result, comparison.reference
+    links = places.warning_links(*comparison.obstacles, *comparison.caveats)
+    # A warning explains itself at the other end of its link.
+    obstacle = comparison.withheld if comparison.withheld not in places.warning else None
     return row(
-        TableCell(sources.label(point.device, point.placement), point.goal_name),
-        TableCell(unjudged.label, _axis_level(point)),
-        TableCell(sources.label(unjudged.lacking), words.clipped(unjudged.reason)),
+        TableCell(workload or sources.title(sides[0].experiment), _axis_level(comparison.point)),
+        *(_side(sources, each) for each in sides),
+        TableCell(SAY.ratio(comparison), SAY.in_host_cores(comparison, answer.SAY)),
+        TableCell(
+            SAY.verdict(comparison), obstacle.message if obstacle else "", comparison.outcome, links
+        ),
+        trials=[trial for side in sides for trial in side.trials],
+        anchor=places.comparison[comparison],
     )

@@ -28,6 +28,9 @@ function visible(text) {
   return text.replace(hidden, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
 }
 
+// A message puts a command or a setting between backticks.
+const withCode = (text) => visible(text).split(/`([^`]+)`/).map((piece, at) => (at % 2 ? element("code", piece) : piece));
+
 function output(name, text, className) {
   const box = Object.assign(element("pre", visible(text), className), { tabIndex: 0 });
   return text ? [element("small", name), box] : [];
@@ -36,7 +39,8 @@ function output(name, text, className) {
 function describe(record) {
   const facts = element("dl", "");
   for (const [name, text] of Object.entries(record.facts)) {
-    facts.append(element("dt", name), element("dd", visible(text)));
+    facts.append(element("dt", name), element("dd", ""));
+    facts.lastChild.append(...withCode(text));
   }
   const steps = record.steps.flatMap((step) => [
     element("h3", visible(`${step.name} on ${step.host}`)),
@@ -69,7 +73,8 @@ async function showTrial() {
 function reasons(entry) {
   return [...new Set(entry.reasons)].filter(Boolean).map((reason) => {
     const count = entry.reasons.filter((each) => each === reason).length;
-    const item = element("li", `${count > 1 ? `${count} trials` : "One trial"}, ${visible(reason)} `);
+    const item = element("li", "");
+    item.append(...withCode(`${count > 1 ? `${count} trials` : "One trial"}, ${reason} `));
     const button = item.appendChild(element("button", "Show"));
     button.addEventListener("click", () => {
       byId("trial").selectedIndex = entry.reasons.indexOf(reason);
@@ -82,7 +87,7 @@ function reasons(entry) {
 async function showEntry(number) {
   const entry = (await unpack(byId("index"))).entries[number];
   byId("title").textContent = entry.title;
-  byId("about").textContent = entry.text;
+  byId("about").replaceChildren(...withCode(entry.text));
   byId("reasons").replaceChildren(...reasons(entry));
   const count = entry.trials.length;
   const options = entry.trials.map(
@@ -146,8 +151,54 @@ function reveal(name) {
   if (folded) folded.open = true;
 }
 
+// A browser finds the reader's place again by its distance from the top, which changes as sections
+// are laid out and tables open. So each step in the history holds the place in the page's own terms.
+history.scrollRestoration = "manual";
+const folds = [...document.querySelectorAll("details")];
+const parts = [...document.querySelectorAll("header, section")];
+
+function remember() {
+  const part = Math.max(0, parts.findLastIndex((each) => each.getBoundingClientRect().top <= 0));
+  const opened = folds.flatMap((each, number) => (each.open ? [number] : []));
+  history.replaceState({ ...history.state, part, top: parts[part].getBoundingClientRect().top, opened }, "");
+}
+
+function restore() {
+  const place = history.state;
+  if (!parts[place?.part]) {
+    if (location.hash) reveal(location.hash.slice(1));
+    byId(location.hash.slice(1))?.scrollIntoView();
+    return;
+  }
+  layOut();
+  folds.forEach((each, number) => (each.open = place.opened.includes(number)));
+  scrollBy(0, parts[place.part].getBoundingClientRect().top - place.top);
+  const button = document.querySelector(`[data-entry="${Number(place.entry)}"]`);
+  if (!button) dialog.close();
+  else if (!dialog.open) open(button);
+}
+
+let resting;
+function rememberSoon() {
+  clearTimeout(resting);
+  resting = setTimeout(remember, 100);
+}
+
+addEventListener("popstate", restore);
+addEventListener("pageshow", () => {
+  restore();
+  addEventListener("scroll", rememberSoon);
+  addEventListener("toggle", rememberSoon, true);
+  addEventListener("beforeunload", remember);
+});
+dialog.addEventListener("close", () => {
+  if (history.state?.entry && !dialog.open) history.back();
+});
+
 document.addEventListener("click", (event) => {
-  if (event.target.matches("a")) reveal(event.target.hash.slice(1));
+  remember();
+  const link = event.target.closest("a");
+  if (link) reveal(link.hash.slice(1));
   if (event.target.matches("[data-file]")) {
     save(event.target).catch((error) => {
       event.target.parentNode.after(element("p", `This browser could not save it (${error}).`, "notice"));
@@ -155,7 +206,10 @@ document.addEventListener("click", (event) => {
   }
   const pointed = event.detail > 0 && event.target.closest(".plot");
   const button = pointed ? aimedAt(event) : event.target.closest("[data-entry]");
-  if (button) open(button);
+  if (!button) return;
+  // The dialog is a step in the browser's history, so that Back closes it and stays in the report.
+  history.pushState({ ...history.state, entry: button.dataset.entry }, "");
+  open(button);
 });
 
 // A figure is one stop for Tab, and the arrow keys move among its points.
@@ -171,7 +225,6 @@ document.addEventListener("focusin", ({ target }) => {
   for (const spot of spotsOf(target)) spot.tabIndex = spot === target ? 0 : -1;
 });
 
-if (location.hash) reveal(location.hash.slice(1));
 byId("close").addEventListener("click", () => dialog.close());
 byId("point").addEventListener("change", ({ target }) => showEntry(target.value).catch(explain));
 byId("trial").addEventListener("change", () => showTrial().catch(explain));

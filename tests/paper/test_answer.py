@@ -4,9 +4,9 @@ import pytest
 
 from analysis import naming, terminal, words
 from figures.kit.style import Style
-from paper.document import Paragraph, Table
+from paper.document import Paragraph
 from paper.outline import write_picture
-from paper.sections import answer, caveats, front
+from paper.sections import answer, front
 from paper.sources import Sources
 from tests.support.documents import CBC, GCM, prepared
 from tests.support.runs import MadeUp, around
@@ -108,19 +108,30 @@ def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tm
     }
 
 
-def test_a_warning_and_the_advice_that_it_touches_lead_to_each_other(tmp_path):
-    made = MadeUp(tmp_path)
-    made.add("vpn", "server", GCM, throughput=around(1e8, n=8))
-    made.add("vpn", "card", GCM, throughput=[*around(4e8, n=7), 8e8])
-    sources = read(made)
-    advice, warnings = (
-        next(each for each in blocks if isinstance(each, Table)).rows
-        for blocks in (answer.section(sources).blocks, caveats.blocks(sources))
+def test_an_entry_does_not_hide_the_settings_that_say_the_opposite(tmp_path):
+    made = MadeUp(tmp_path, ())
+    for mode, rate in (("userspace", 2), ("coprocessor", 1), ("inline", 4)):
+        point = {"mode": mode, "containers": 0, "connections": 8}
+        made.add("ktls", "server", point, throughput=around(rate * 1e9))
+    said = words.plain(text(read(made)))
+    assert "use inline, with exceptions." in said
+    assert "with coprocessor and 1 worker, software has 2.0 times the throughput at 8" in said
+
+
+def test_a_short_abstract_still_has_every_kind_of_advice(tmp_path):
+    made = hashed(tmp_path, {64: 1.5})
+    for point, ratio in ((GCM, 9), (CBC, 0.25)):
+        made.add("vpn", "server", point, throughput=around(1e8))
+        made.add("vpn", "card", point, throughput=around(ratio * 1e8))
+    for device in ("server", "card"):
+        made.add("radius", device, {"workload": "batch", "threading": "single"}, batch_time=1)
+    said = str(answer.abstract(read(made)))
+    assert (
+        "the card beats the host by a factor of up to 9.0 in VPN tunnel (AES-256-GCM) and" in said
     )
-    assert warnings[0].cells[0].text == "Some repetitions lie far from the others"
-    assert "It touches 1 comparison (VPN tunnel)" in str(warnings[0].cells[2].text)
-    assert [link.anchor for link in warnings[0].cells[2].links] == [advice[0].anchor]
-    assert [link.anchor for link in advice[0].cells[2].links] == [warnings[0].anchor]
+    assert "the host beats the card by a factor of 4.0 in VPN tunnel (AES-256-CBC)." in said
+    assert "no verdict on the other workload, and so none on RADIUS authentication." in said
+    assert len(said.split()) < 130 and "nicbench run" not in said
 
 
 def test_the_picture_comes_with_its_data_and_goes_with_the_last_comparison(tmp_path):

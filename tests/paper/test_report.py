@@ -5,36 +5,27 @@ import io
 import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from analysis.run import Run
 from figures.kit.style import Style
 from nicbench.commands import size
 from paper import evidence, report
-from tests.support.browser import QUIET, chromium
+from tests.support.browser import browser as browser
+from tests.support.browser import close_dialog
+from tests.support.browser import visit as visit
 from tests.support.documents import HTML, JINJA, LATEX, TYPST, command, prepared
 from tests.support.runs import MadeUp, around
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_MS = 60_000
 _POWER = {"power_server": around(100, n=10), "power_nic": around(22, n=10)}
 _LIGHT = {"light_load": around(2000), "cpu_load_server_light": around(0.4)}
 THROUGHPUT = "#item-fig4c-vpn-throughput"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    found = chromium()
-    if not found:
-        pytest.skip("Chromium is not on the PATH")
-    expect.set_options(timeout=PATIENCE_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found, args=QUIET)
-
-
-@pytest.fixture(scope="module")
-def alone(hostile, tmp_path_factory):
+def usual_report(hostile, tmp_path_factory):
     """The file by itself, with its records in many parts as at paper effort."""
     folder = tmp_path_factory.mktemp("report")
     run = Run(shutil.copytree(hostile.path, folder / "run"), stored=True)
@@ -79,27 +70,6 @@ def sized(tmp_path_factory):
     return report.build(prepared(made.path), Style())
 
 
-@pytest.fixture
-def visit(browser, alone):
-    """Opens the page, and fails the test on any error or request that the page makes."""
-    contexts, trouble = [], []
-
-    def opened(path=alone, **options):
-        contexts.append(browser.new_context(offline=True, **options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("request", lambda each: each.url == path.as_uri() or trouble.append(each.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert not trouble
-
-
 def centre(spot):
     spot.evaluate("spot => spot.scrollIntoView({block: 'center'})")
     box = spot.bounding_box()
@@ -107,7 +77,7 @@ def centre(spot):
 
 
 def spot(page, device, cipher):
-    return page.locator(f'{THROUGHPUT} .spot[title^="{device}, cipher {cipher}"]')
+    return page.locator(f'{THROUGHPUT} .spot[title^="{device}, {cipher}" i]')
 
 
 def test_the_answer_comes_first(visit):
@@ -117,12 +87,13 @@ def test_the_answer_comes_first(visit):
     opening = page.locator("#advice > p").first
     for said in ("card", "spare", "emulated", "is incomplete"):
         expect(opening).to_contain_text(said)
-    for said in (opening, *page.locator(".verdict").all()):
+    for said in (opening, page.locator(".entry").first):
         expect(said).to_be_in_viewport(ratio=1)
-    verdict = page.locator(".verdict", has=page.locator('[data-tone="keep on host"]'))
-    expect(verdict).to_contain_text("the throughput")
+    expect(page.locator('.entry[data-advice="keep on host"]').first).to_contain_text(
+        "the throughput"
+    )
     # The card has less latency, but only in the three of its four trials that were valid.
-    assert not page.locator('.verdict [data-tone="offload"]').count()
+    assert not page.locator('.entry[data-advice="offload"]').count()
     expect(page.locator("#advice")).to_contain_text("1 of 4 trials on card were not valid")
     assert page.text_content("main").count(opening.text_content()) == 1
     expect(page.locator("header .notice")).to_contain_text(["This run is incomplete", "Emulated"])
@@ -140,7 +111,7 @@ def test_a_click_on_each_bar_leads_to_its_own_command_and_output(visit):
             page.mouse.click(x, y + 20)
             expect(page.locator("pre.command")).to_have_text(command(device, cipher, 1))
             expect(page.locator("#title")).to_contain_text(f": {value}")
-            page.keyboard.press("Escape")
+            close_dialog(page)
     page.mouse.click(*centre(spot(page, "card", "aes-256-gcm")))
     page.locator("#trial").select_option(label="2 of 4: 505\u00a0Mbit/s")
     expect(page.locator("pre.command")).to_have_text(command("card", "aes-256-gcm", 2))
@@ -170,6 +141,7 @@ def test_a_point_lies_on_its_bar(visit):
 
 def test_the_keyboard_alone_gets_there_and_back(visit):
     page = visit()
+    page.locator("nav a", has_text="VPN tunnel").press("Enter")
     for _ in range(60):
         page.keyboard.press("Tab")
         if page.locator(f"{THROUGHPUT} .spot:focus").count():
@@ -183,7 +155,7 @@ def test_the_keyboard_alone_gets_there_and_back(visit):
     for key in ("Tab", "Tab", "ArrowDown"):
         page.keyboard.press(key)
     expect(page.locator("pre.command")).to_contain_text("-2")
-    page.keyboard.press("Escape")
+    close_dialog(page)
     expect(second).to_be_focused()
     page.keyboard.press("Tab")
     assert not page.locator(f"{THROUGHPUT} .spot:focus").count()
@@ -206,7 +178,7 @@ def test_the_mark_of_a_trial_left_out_leads_to_its_reason(visit):
     x, y = centre(spot(page, "spare", "chacha"))
     page.mouse.click(x, y - 25)
     expect(page.locator("#reasons")).to_contain_text("One trial, unsupported: no such cipher")
-    page.keyboard.press("Escape")
+    close_dialog(page)
     page.mouse.click(*centre(spot(page, "card", "aes-256-cbc")))
     expect(page.locator("#reasons")).to_contain_text(f"failed: {LATEX}")
     page.locator("#reasons button").click()
@@ -219,21 +191,6 @@ def test_every_link_leads_to_one_place(visit, sized):
         links = page.locator("a").evaluate_all("all => all.map(each => each.getAttribute('href'))")
         assert len(names) == len(set(names))
         assert links and set(links) <= set(names)
-
-
-def test_advice_and_its_doubts_lead_to_each_other(visit, sized):
-    page = visit(sized)
-    advice = page.locator("#item-advice tr[id]:has(a)").first
-    advice.locator("a").first.click()
-    cause = page.locator(f"#{page.locator('#item-doubts tr:target').get_attribute('id')}")
-    expect(cause).to_be_in_viewport()
-    cause.locator("a").first.click()
-    listed = page.locator("#warnings details[open]")
-    expect(listed.locator("summary")).to_contain_text(cause.inner_text().splitlines()[0])
-    back = f'a[href="#{advice.get_attribute("id")}"]'
-    expect(cause.locator(back)).to_have_count(1)
-    listed.locator(back).first.click()
-    expect(advice).to_be_in_viewport()
 
 
 def saved(page, item, called):
@@ -256,7 +213,7 @@ def test_the_page_alone_gives_each_figure_and_table(visit, hostile):
     name, content = saved(page, "#item-failed-vpn", "LaTeX")
     assert name == "failed-vpn.tex" and rb"\toprule" in content and rb"\input{" not in content
     offered = page.locator("figure, .folded").evaluate_all(
-        """all => all.map(each => [each.querySelector("img, table").tagName,
+        """all => all.map(each => [each.querySelector("table") ? "TABLE" : "IMG",
           ...[...each.querySelectorAll("[data-file]")].map(it => it.textContent)].join())"""
     )
     assert set(offered) == {"IMG,PDF,SVG,CSV", "TABLE,CSV,LaTeX"}

@@ -39,14 +39,25 @@ def read(
     answer has said already.
     """
     tables = folder.path / "tables"
+    names = {name: f"{name}-trials.csv" for name in experiments}
+    unbuilt = [
+        name
+        for name, table in names.items()
+        if f"tables/{table}" in stale_files or not (tables / table).exists()
+    ]
     trials = [
         row
-        for name in experiments
-        for row in csvrows.read(tables / f"{name}-trials.csv", _TRIAL_COLUMNS)
-        if row["standing"] == "current"
+        for name, table in names.items()
+        for row in csvrows.read(tables / table, _TRIAL_COLUMNS)
+        if row["standing"] == "current" and name not in unbuilt
     ]
     counts = Counter(row["status"] for row in trials)
-    lines = [f"Trials: {', '.join(f'{counts[status]:,} {status}' for status in STATUSES)}"]
+    counted = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES)
+    lines = [f"Trials: {counted}"] if trials else []
+    if unbuilt:
+        lines.append(
+            f"The trials of {', '.join(unbuilt)} will be counted when the tables are built."
+        )
     lines += _commonest_reasons(trials)
     if warnings := len(csvrows.read(tables / "checks.csv")):
         counted = "1 warning" if warnings == 1 else f"{warnings:,} warnings"
@@ -57,7 +68,7 @@ def read(
         lines.append(f"Not every experiment has finished. Trials done: {', '.join(unfinished)}.")
     present = [name for name in _RESULTS if (folder.path / name).exists()]
     current = [name for name in present if name not in stale_files]
-    lines.append(f"Results are in {folder.path}: {', '.join(current)}")
+    lines.append(f"Results are in {folder.path}: {', '.join(current) or 'raw'}")
     if stale_files:
         lines.append(out_of_date_notice(stale_files, settings))
     with_failures = {row["experiment"] for row in trials if row["status"] == "failed"}

@@ -20,7 +20,7 @@ def command(
         typer.Option("--try", help="Also run each experiment briefly, and clean up after it."),
     ] = False,
 ) -> None:
-    """Check whether the hosts are ready, and say how to fix what is not.
+    """Check that the hosts are ready, and say how to fix them.
 
     Without --try, it changes nothing on any host. The exit status is 1 if anything is not ready.
     """

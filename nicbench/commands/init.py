@@ -29,7 +29,7 @@ def command(
         ),
     ] = None,
 ) -> None:
-    """Start a study folder, with the files to edit for your own hosts.
+    """Make a study folder, with files to edit for your hosts.
 
     inventory.yaml lists the hosts, sweeps/ says what to measure, and style.yaml sets the look of
     the figures. No file is overwritten, and no host is contacted.

@@ -35,7 +35,6 @@ def build() -> typer.Typer:
         help="Measure whether a security workload belongs on the host or on a SmartNIC.",
         epilog="To try it on this machine, with an emulated card, start with `run`. For your own "
         "hosts, use `init`, `doctor` and then `run`. Each command explains itself with --help.",
-        context_settings={"max_content_width": 100},
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

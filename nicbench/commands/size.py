@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 import shutil
 import sys
 import textwrap
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from store import invocation
 from store.errors import UserError, unknown
 from store.loads import load_and_kind, share
 
@@ -33,10 +33,14 @@ def _option(metavar: str, meaning: str) -> Any:
 
 
 def command(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run with capacities.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run folder in which capacities were measured.")
+    ],
     asked: Annotated[
         list[str],
-        typer.Argument(metavar="WORKLOAD=LOAD...", help="Such as radius=5000/s vpn=2Gbit/s."),
+        typer.Argument(
+            metavar="WORKLOAD=LOAD...", help="The load to carry, such as radius=5000/s vpn=2Gbit/s."
+        ),
     ],
     headroom: Annotated[
         str, typer.Option(metavar="SHARE", help="How much of each card is kept in reserve.")
@@ -63,7 +67,10 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the unrounded numbers.")] = False,
 ) -> None:
-    """Say how many cards would carry a load, how many host cores that frees, and whether it pays."""
+    """Say how many cards a load needs, and whether they pay.
+
+    It also says how many host cores they free. The run must have measured each workload's capacity.
+    """
     loads, kinds = _loads(asked)
     reserve = _headroom(headroom)
 
@@ -219,7 +226,7 @@ def _require_measured(run: "Run", measured: Mapping[str, "OfCard"], kinds: dict[
             if inventory.find(run.manifest.testbed):
                 settings.insert(0, f"testbed={run.manifest.testbed}")
         targets = dict.fromkeys(known[name] for name in lacking)
-        command = shlex.join(["nicbench", "run", *targets, "--config", *settings])
+        command = invocation.command("run", *targets, "--config", *settings)
         raise UserError(
             f"{run.path} has no capacity for {' or '.join(lacking)} on both the host and a card. "
             f"Measure it with: {command}"

@@ -44,7 +44,7 @@ def text() -> str:
             f"Usage: {run} [TARGET...] [OPTIONS] [--config KEY=VALUE...]",
             "Measure what has not been measured yet, build the results, and print the answer.\n"
             "The default target is `all`. A run that was stopped goes on when you repeat its command.",
-            f"Example: {run} vpn report --config testbed=inventory.yaml effort=paper",
+            f"Example: {run} vpn report --config effort=paper results=mine",
             _section("Options", _OPTIONS),
             _section(
                 "Targets that measure",

@@ -143,5 +143,12 @@ def test_an_error_outside_any_job_is_passed_on():
 
 def test_the_help_cuts_off_no_command_and_fits_the_screen():
     for command in typer.main.get_command(main.build()).commands.values():
-        assert not command.get_short_help_str(66).endswith("...")
+        assert not command.get_short_help_str(62).endswith("...")
     assert max(map(len, usage.text().splitlines())) <= 100
+
+
+def test_trials_without_a_table_are_not_counted_as_none():
+    made = summary("mine", "quick", results="mine")
+    Path("mine/tables/vpn-trials.csv").unlink()
+    said = made.ending(["vpn"], [], after_answer=False).text
+    assert said.startswith("The trials of vpn will be counted when the tables are built.")

@@ -106,10 +106,10 @@ def out_of_date_notice(files: Sequence[str], settings: Sequence[str]) -> str:
     for target, document in (("report", "report.html"), ("paper", "paper/paper.pdf")):
         if document in files:
             by_target[target] = [document]
-    if indexes := [Path(file) for file in files if Path(file).match("figures/*.json")]:
-        by_target["figures"] = [f"the figures of {', '.join(index.stem for index in indexes)}"]
     if any(file == "tables/advice.csv" or file.endswith("-trials.csv") for file in files):
         by_target["tables"] = ["some tables"]
+    if indexes := [Path(file) for file in files if Path(file).match("figures/*.json")]:
+        by_target["figures"] = [f"the figures of {', '.join(index.stem for index in indexes)}"]
     names = ", ".join(name for names in by_target.values() for name in names)
     command = invocation.command("run", *by_target, *(["--config", *settings] if settings else []))
     return f"Out of date: {names}. To rebuild, run: {command}"

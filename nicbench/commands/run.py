@@ -98,7 +98,7 @@ def _parse(arguments: list[str]) -> Any:
         except SystemExit as exit:
             if not exit.code:
                 raise
-            problem = said.getvalue().rpartition(": error: ")[2].strip().rpartition("\n")[2]
+            problem = said.getvalue().rpartition(": error: ")[2].strip().removeprefix("Error: ")
     raise UserError(f"{problem.rstrip('.')}. See `{invocation.command('run', '--help')}`.")
 
 

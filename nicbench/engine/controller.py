@@ -126,7 +126,7 @@ class Controller:
                 limit = "budget" if planner.request.budgeted else "cap"
                 message += (
                     f" The {limit} ran out before {words.counted(len(finish.capped), 'point')} "
-                    f"reached the precision. A larger `{limit}` measures on."
+                    f"reached the precision. To go on, give a larger `{limit}`."
                 )
             self.progress.say(message)
             if not self.waiting:

@@ -5,6 +5,7 @@ Snakemake speak, so options such as `--summary` and `--lint` print what they alw
 """
 
 import logging
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -92,7 +93,7 @@ class Narrator(logging.Filter):
             self._running.pop(record.job_id, None)
         elif step := _step(record.rule_name):
             self._running[record.jobid] = doing = step[0]
-            if not status_line.show(doing) and doing not in self._said:
+            if not sys.stderr.isatty() and doing not in self._said:
                 self._said.add(doing)
                 status_line.say(f"{doing}...")
         if self._running:

@@ -68,7 +68,7 @@ class ExaminedSites:
             {host: facts for each in examined.values() for host, facts in each.facts.items()}
         )
         history = Ledger(self._folder).history(self._launch)
-        reported = set()
+        found: dict[Finding, dict[str, None]] = {}
         for site, readiness in examined.items():
             self.history[site] = history
             self.readiness[site] = readiness
@@ -78,10 +78,15 @@ class ExaminedSites:
                 self.treatments[site] = self._plan.treatments(site, facts)
             points = [treatment.levels for treatment in self.treatments[site]]
             for host, finding in readiness.findings:
-                if (host, finding) not in reported and bears_on(finding, points):
-                    self._progress.say(f"  {_opening(finding, self._plan.name, host)}: {finding}")
-                    reported.add((host, finding))
+                if bears_on(finding, points):
+                    found.setdefault(finding, {})[host] = None
             self._resume(site)
+        for finding, on in found.items():
+            name, where = self._plan.name, words.listed(on)
+            if finding.effect == "warning":
+                self._progress.say(f"  warning: {name} on {where}: {finding}")
+            else:
+                self._progress.say(f"  {name} cannot run on {where}: {finding}")
 
     def background_load(self) -> dict[str, float]:
         """Return, for each host that can be reached, how busy it is with other work."""
@@ -130,9 +135,3 @@ class ExaminedSites:
             host.lease()
             if site_checks.needs(self._plan.experiment, host.spec).root:
                 host.root.lease()
-
-
-def _opening(finding: Finding, experiment: str, host: str) -> str:
-    if finding.effect == "warning":
-        return f"warning: {experiment} on {host}"
-    return f"{experiment} cannot run on {host}"

@@ -1,0 +1,292 @@
+"""Every kind of caveat that nicbench gives: its title, what it means, and what it does to a verdict.
+
+The reference's table of warnings is generated from here.
+"""
+
+import math
+from dataclasses import dataclass
+
+TOO_GOOD, TOO_POOR = 1, -1
+
+#: The usual effects on a verdict, as the reference words them.
+HELD_BACK = "The side cannot lose."
+FLATTERED = "The side cannot win."
+VOID = "Neither side can win."
+HARMLESS = "None."
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What is known of all caveats with one id.
+
+    The last three fields are applied to the caveats that trials carry. A check in the analysis sets
+    them on its own caveats, since they may depend on what it found.
+    """
+
+    title: str
+    #: When it is given, in whole sentences.
+    meaning: str = ""
+    #: What it does to the verdict of a comparison that it touches.
+    effect: str = VOID
+    bias: int = 0
+    max_factor: float = math.inf
+    remedy: str = ""
+
+
+def _held_back(title: str, meaning: str, remedy: str = "") -> Kind:
+    return Kind(title, meaning, HELD_BACK, TOO_POOR, remedy=remedy)
+
+
+def _harmless(title: str, meaning: str, effect: str = HARMLESS) -> Kind:
+    return Kind(title, meaning, effect, max_factor=1.0)
+
+
+#: Found in a single trial or log.
+OF_TRIALS = {
+    "accelerator-share": _held_back(
+        "An accelerator did only part of the work",
+        "The accelerator's counter shows fewer operations than the trial made.",
+    ),
+    "offload": _held_back(
+        "The card counted only part of the traffic",
+        "The card's counter of IPsec offload shows less traffic than the tunnel carried.",
+    ),
+    "software": Kind(
+        "An accelerator may have done the work of software",
+        "In a trial that was meant to run in software, the kernel may have used an accelerator's "
+        "driver.",
+        "Software cannot win against the same device's accelerator.",
+        TOO_GOOD,
+    ),
+    "limit": _held_back(
+        "The generator or the link was the limit",
+        "The load generator or the link could not carry the rate that was asked for.",
+        "Lower the rate.",
+    ),
+    "pacing": _held_back(
+        "The load came in bursts",
+        "iperf3 before 3.2 sends in bursts, which add loss and latency.",
+        "Install a newer iperf3.",
+    ),
+    "cpu-choice": _held_back(
+        "DPDK had no well-placed CPU",
+        "The measured CPU shared a core with DPDK's main thread, or was on another NUMA node than "
+        "the accelerator.",
+    ),
+    "queue-wait": _held_back(
+        "A latency may be the wait in a full queue",
+        "The log is from DPDK's usual latency test, which keeps the accelerator's queue full.",
+    ),
+    "replay-window": _held_back(
+        "The tunnel dropped packets that came out of order",
+        "The kernel dropped packets that arrived too late for IPsec's replay window.",
+    ),
+    "one-queue": _held_back(
+        "The tunnels could not spread over the cores",
+        "One core may have served all tunnels, because ESP ran in user space or the tunnels shared "
+        "their outer addresses.",
+    ),
+    "idle-tunnels": Kind(
+        "A flow was too short for its tunnels",
+        "The flow had so few packets that some tunnels carried none.",
+    ),
+    "mix": Kind(
+        "Loss changed the mix of sizes",
+        "With `imix`, the packets that arrived had another mean size than those that were sent.",
+    ),
+    "littles-law": Kind(
+        "Latency and rate do not agree",
+        "By Little's law, the rate times the mean latency is the number of requests under way. Here "
+        "it is not, so the latencies leave out part of each request, or include time that never passed.",
+    ),
+    "doubtful-log": Kind(
+        "A tool’s output shows trouble",
+        "The tool reported errors, or printed a number that cannot be true.",
+    ),
+    "log": Kind(
+        "A trial has a warning",
+        "The experiment put a warning on a number, and gave it no id.",
+    ),
+    "cpu-time": Kind(
+        "An accelerator may have been timed in CPU time",
+        "An imported log of `openssl speed` does not show `-elapsed`. Without that option, the time "
+        "spent waiting for the accelerator is left out.",
+        remedy="Time it with -elapsed.",
+    ),
+    "at-least": _held_back(
+        "A capacity is only a lower bound",
+        "A search ended before the device reached its limit. The clients, the link or the search's "
+        "`high` gave out first, or the steps above were invalid.",
+    ),
+    "one-client": _harmless(
+        "A value is that of one client",
+        "With `combine: max` or `min`, a goal or a percentile is one client's, and not that of the "
+        "whole load.",
+        "None, since both sides have the same clients.",
+    ),
+    "whole-level": _harmless(
+        "Each client sent a whole level",
+        "A workload lists no factors under `spread`, so each client sent the whole load and not a "
+        "share of it.",
+        "None, since both sides have the same clients.",
+    ),
+    "short-steps": _harmless(
+        "A search’s steps were short",
+        "A step ended before a growing queue could break the bound on latency, so the capacity may "
+        "be a little too high.",
+        "None, since both sides gain alike.",
+    ),
+}
+
+#: Found by holding a run's results against each other.
+OF_RESULTS = {
+    "signing-rate": Kind(
+        "More connections than the device can sign for",
+        "The device served over 1.25 times as many TLS connections as it can make signatures, going "
+        "by `speed`.",
+        "The side cannot win, unless its sessions were meant to be resumed.",
+    ),
+    "link-rate": Kind(
+        "More traffic than the link carries",
+        "A throughput is more than 1% above the link's rate, so the traffic may have taken another path.",
+        FLATTERED,
+    ),
+    "cipher-speed": Kind(
+        "More traffic than the cipher can encrypt",
+        "A throughput in software is over 1.25 times that of the cipher alone, going by `speed`.",
+        FLATTERED,
+    ),
+    "timeout": Kind(
+        "Slow replies were cut off",
+        "A request timed out, or took 95% of the time-out. Slower replies are missing from the latency.",
+        "The side cannot win on latency.",
+    ),
+    "client-limit": Kind(
+        "The client may have been the limit",
+        "The load generator used over 90% of a core, or the device's workers were under 80% busy.",
+        HELD_BACK,
+    ),
+    "equal-shortfall": Kind(
+        "Both sides fell short alike",
+        "Both sides served less than they were offered, and within 2% of each other. That points to "
+        "the client or the path.",
+    ),
+    "gcm-version": Kind(
+        "The two sides timed different work",
+        "Going by their version numbers, the two sides' OpenSSL benchmarks do different work for "
+        "each AES-GCM message.",
+        "The side that did less work cannot win.",
+    ),
+    "unlike-setup": Kind(
+        "The two sides were set up differently",
+        "The sides differ in more than what is compared: in a label such as `esp`, in their path's "
+        "MTU, or in whether the kernel batches ESP. Between two runs, a trial's length counts too.",
+    ),
+    "no-scaling": Kind(
+        "More workers did not help one side",
+        "Each doubling of the workers, up to the number of cores, brought less than 1.2 times the "
+        "throughput.",
+        "The side cannot lose, unless its own cores or accelerator were the limit.",
+    ),
+    "drift": Kind(
+        "Results drifted during the run",
+        "The repetitions rose or fell steadily, by 5% or more and beyond what chance explains.",
+        "A lead must be greater than the drift.",
+    ),
+    "outlier": Kind(
+        "Some repetitions lie far from the others",
+        "A repetition lies 10% or more from the median, and beyond what chance explains. The mean "
+        "includes it.",
+        "A lead must be greater than the error that this could cause.",
+    ),
+    "busy-host": Kind(
+        "Other work was running",
+        "At least half a core of a host was busy before the first trial.",
+        "The side can lose only by more than the share of its cores that was busy.",
+    ),
+    "survivors": Kind(
+        "Many trials of one side were not valid",
+        "A fifth or more of a point's trials were invalid or failed, and not because of the "
+        "generator or the link. The rest may be the lucky ones.",
+        FLATTERED,
+    ),
+    "lost-setting": Kind(
+        "A setting of one side has no valid trial",
+        "Every trial of one setting was invalid or failed, and that may be the side's best setting.",
+        HELD_BACK,
+    ),
+    "offered-only": Kind(
+        "A capacity was offered, not served",
+        "No step of a search is known to have served the load that it gives as the capacity.",
+    ),
+    "fruitless-searches": Kind(
+        "Some searches found no load",
+        "In a fifth or more of a side's searches, even the lowest load broke the bounds.",
+    ),
+    "smoke": Kind(
+        "The run was only a smoke test",
+        "The effort was `smoke`, which only shows that the testbed works.",
+    ),
+}
+
+#: The reasons for which one comparison can be unfair, or say nothing.
+OF_COMPARISONS = {
+    "baseline": Kind(
+        "The load does no security work",
+        "The point is a baseline, such as a VPN's `plaintext`. It shows only what the path costs.",
+    ),
+    "masked": Kind(
+        "One side ran only without its crypto instructions",
+        "A side has valid trials only with its CPU's crypto instructions hidden from OpenSSL.",
+    ),
+    "shortfall": Kind(
+        "The leading side dropped load",
+        "A side served under 98% of its load, which may be why it has less latency or cost.",
+        "The side cannot win where less is better.",
+    ),
+    "at least": Kind(
+        "A side was not driven to its own limit",
+        "Something else limited a side, such as the client or the link, so it may be able to do more.",
+        HELD_BACK,
+    ),
+    "all-served": Kind(
+        "Both sides served all of the offered load",
+        "Neither side reached its limit, so the load does not show which can do more.",
+    ),
+    "resolution": Kind(
+        "A lead is within a search’s resolution",
+        "Two capacities are closer than the search's `resolution` can tell apart.",
+    ),
+    "fewer-cores": Kind(
+        "One side was given fewer cores",
+        "A side had cores to spare, and was tried with fewer than the other side.",
+        HELD_BACK,
+    ),
+    "single run": Kind(
+        "A side was measured only once",
+        "A side has only one valid trial, so its noise is unknown.",
+    ),
+}
+
+#: Only `nicbench compare` gives these.
+BETWEEN_RUNS = {
+    "emulated": _harmless(
+        "A run is emulated", "A run is from an emulated testbed, and says nothing about real cards."
+    ),
+    "imported": _harmless(
+        "Only one run was imported",
+        "One run was imported from logs, so the method differs as well as the machines.",
+    ),
+    "other-quantity": Kind(
+        "The runs measured different things",
+        "A metric means another thing in each run, as wrk's own latency and the measured one do.",
+        "Those results are not compared.",
+    ),
+    "unpaired": Kind(
+        "Some results have no counterpart",
+        "The other run has no valid result at the same levels.",
+        "Those results are not compared.",
+    ),
+}
+
+KINDS = OF_TRIALS | OF_RESULTS | OF_COMPARISONS | BETWEEN_RUNS

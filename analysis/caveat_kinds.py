@@ -126,8 +126,8 @@ OF_TRIALS = {
     ),
     "whole-level": _harmless(
         "Each client sent a whole level",
-        "A workload lists no factors under `spread`, so each client sent the whole load and not a "
-        "share of it.",
+        "A workload does not say under `spread` whether a factor is a total. So each client ran with "
+        "the whole level, and not with a share of it.",
         "None, since both sides have the same clients.",
     ),
     "short-steps": _harmless(

@@ -1,4 +1,4 @@
-"""Writes reference.md from the commands' help and the models' docstrings.
+"""Writes reference.md from the commands' help, the models' docstrings and the tables of meanings.
 
 Run it from the root of the clone: `python -m docs.reference`.
 """
@@ -13,7 +13,10 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from analysis import caveat_kinds
 from analysis.claims import model as claims
+from analysis.claims.published import PublishedFigure
+from docs import metrics
 from experiments import registry
 from experiments.definition import Needs
 from experiments.tools.openssl.run import SpeedSettings
@@ -25,6 +28,7 @@ from nicbench.commands.main import build
 from nicbench.engine.request import Request
 from nicbench.engine.search import Search
 from nicbench.engine.sweep import Frame
+from store import limit
 
 PAGE = Path(__file__).with_suffix(".md")
 #: By page section: each model, under the heading that says where its keys stand.
@@ -43,6 +47,7 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
         "A hardware random generator": profile.HardwareRandom,
         "A cryptodev": profile.Cryptodev,
         "A check": profile.Check,
+        "A published figure": PublishedFigure,
     },
     "Workloads": {
         "The workload file": workload.WorkloadFile,
@@ -62,14 +67,25 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
         "A flow through a tunnel": TunnelSettings,
     },
 }
+#: The kinds of warning, under the sentence that introduces each group.
+WARNINGS = {
+    "These are found in a single trial or log.": caveat_kinds.OF_TRIALS,
+    "These are found by holding a run's results against each other. A check is left out if the run "
+    "lacks what it needs, so measure `speed` beside the other experiments.": caveat_kinds.OF_RESULTS,
+    "These concern one comparison, and appear only in the column `withheld`.": (
+        caveat_kinds.OF_COMPARISONS
+    ),
+    "These come from `nicbench compare`, in its `warnings.csv`.": caveat_kinds.BETWEEN_RUNS,
+}
 _HEADINGS = {model: heading for models in FILES.values() for heading, model in models.items()}
 
 
 def text() -> str:
     parts = [
         "# Reference",
-        "Generated from the code by `python -m docs.reference`.",
-        " · ".join(map(_link, ["Commands", "Settings", *FILES])),
+        "<!-- Do not edit. In a clone, `python -m docs.reference` writes this page. -->",
+        "This page is generated from the code. The [glossary](glossary.md) explains its terms.",
+        " · ".join(map(_link, ["Commands", "Settings", *FILES, "Metrics", "Limits", "Warnings"])),
         "## Commands",
         *_commands(),
         "## Settings",
@@ -84,7 +100,7 @@ def text() -> str:
             parts.append(_shipped_profiles())
         for heading, model in models.items():
             parts += [f"### {heading}", *_keys(model)]
-    return "\n\n".join([*parts, *_experiments()]) + "\n"
+    return "\n\n".join([*parts, *_experiments(), *_metrics(), *_limits(), *_warnings()]) + "\n"
 
 
 def _commands() -> Iterator[str]:
@@ -140,6 +156,42 @@ def _needs(needs: Needs) -> str:
     return ", and ".join(
         f"{verb} {what}" for verb, what in (("needs", always), ("may need", sometimes)) if what
     )
+
+
+def _metrics() -> Iterator[str]:
+    yield "## Metrics"
+    yield (
+        "These are the values of the column `metric`. In a name, HOST is `server`, `nic` or `client`. "
+        "STAT is `mean`, `min`, `max`, or a percentile such as `p50` or `p99`. A workload of your own "
+        "adds the metrics that it names."
+    )
+    for heading, meanings in metrics.MEANINGS.items():
+        yield f"### {heading}"
+        yield _table(["Metric", "Unit", "Meaning"], ((f"`{k}`", *v) for k, v in meanings.items()))
+
+
+def _limits() -> Iterator[str]:
+    yield "## Limits"
+    yield (
+        "The column `limit` says what kept a rate from being higher. "
+        "[Why is it slow?](why-is-it-slow.md) says how that is found, and what to do about it."
+    )
+    yield _table(["Limit", "Meaning"], ((f"`{k}`", v) for k, v in limit.MEANINGS.items()))
+
+
+def _warnings() -> Iterator[str]:
+    yield "## Warnings"
+    yield (
+        "A warning never removes a trial, but it withholds every verdict that it could reverse. If a "
+        "side may have been held back, it can still win, but it cannot lose. If it may look better "
+        "than it is, it can still lose, but it cannot win. The ids below appear in `checks.csv`, and "
+        "in the columns `check`, `flags` and `withheld`. Under a warning of your own experiment, "
+        "neither side can win."
+    )
+    for introduction, kinds in WARNINGS.items():
+        yield introduction
+        rows = ((f"`{k}`", f"**{v.title}.** {v.meaning}", v.effect) for k, v in kinds.items())
+        yield _table(["Id", "Meaning", "Effect on a verdict"], rows)
 
 
 def _keys(model: type[BaseModel]) -> Iterator[str]:

@@ -44,7 +44,7 @@ def _entries(sources: Sources) -> Iterator[Paragraph]:
         for entry in found.entries:
             contrary = exceptions(sources, found, entry)
             yield Paragraph(
-                SAY.entry(entry, contrary, answer.SAY),
+                answer.SAY.body(entry),
                 str(SAY.headline(entry, found, answers, contrary, answer.SAY)),
                 tone=_TONES.get(entry.advice, UNDECIDED),
                 anchor=places.entry[entry],

@@ -48,12 +48,11 @@ def table(sources: Sources, name: str, caption: str, own: Sequence[Comparison]) 
     """Return a row for each of some comparisons of one experiment. Only the report has room for it."""
     own = sorted(own, key=lambda it: (it.result.site, it.result.goal_name, reading_order(it.point)))
     named = zip(own, _workloads([each.result for each in own]), strict=True)
+    by_site = grouped(named, lambda it: _site(sources, it[0].result))
     body = []
-    for (site, goal), found in grouped(
-        named, lambda it: (_site(sources, it[0].result), it[0].result.goal_name)
-    ).items():
-        rows = (_row(sources, *each) for each in found)
-        body += document.under(naming.heading(own[0].result.experiment, f"{goal} on {site}"), rows)
+    for site, found in by_site.items():
+        heading = f"On {site}" if len(by_site) > 1 else ""
+        body += document.under(heading, (_row(sources, *each) for each in found))
     columns = ["Workload", "With offloading", "Without", "Ratio", "Verdict"]
     return Table(name, caption, columns, "ppppp", body, [SAY.notes()], wide=True)
 
@@ -109,11 +108,12 @@ def _side(sources: Sources, result: Result) -> TableCell:
 def _row(sources: Sources, comparison: Comparison, workload: str) -> TableRow:
     places = anchors.of(sources.assessment)
     sides = comparison.result, comparison.reference
+    about = _axis_level(comparison.point), sides[0].goal_name
     links = places.warning_links(*comparison.obstacles, *comparison.caveats)
     # A warning explains itself at the other end of its link.
     obstacle = comparison.withheld if comparison.withheld not in places.warning else None
     return row(
-        TableCell(workload or sources.title(sides[0].experiment), _axis_level(comparison.point)),
+        TableCell(workload or sources.title(sides[0].experiment), ", ".join(filter(None, about))),
         *(_side(sources, each) for each in sides),
         TableCell(SAY.ratio(comparison), SAY.in_host_cores(comparison, answer.SAY)),
         TableCell(

@@ -142,9 +142,9 @@ function cardAnswers({ label, offers }, loads, headroom, stated) {
   return deployments(offers, [...loads.keys()]).flatMap((chosen) => {
     const [paragraphs, notes] = answer(label, chosen, loads, headroom, stated);
     const list = element("ul", "", "notes");
-    list.append(...notes.filter((note) => !said.has(note)).map((note) => element("li", note)));
+    list.append(...notes.filter((note) => !said.has(note)).map((note) => message("li", note)));
     notes.forEach((note) => said.add(note));
-    return [element("h3", title({ card: label, chosen })), ...paragraphs.map((text) => element("p", text, "sized")), list];
+    return [element("h3", title({ card: label, chosen })), ...paragraphs.map((text) => message("p", text, "sized")), list];
   });
 }
 
@@ -211,7 +211,7 @@ function showSizes() {
   try {
     byId("sizes").replaceChildren(...calculate());
   } catch (error) {
-    byId("sizes").replaceChildren(element("p", error.message, "notice"));
+    byId("sizes").replaceChildren(message("p", error.message, "notice"));
     if (!(error instanceof Refusal)) throw error;
   }
 }

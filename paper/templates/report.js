@@ -28,8 +28,12 @@ function visible(text) {
   return text.replace(hidden, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
 }
 
-// A message puts a command or a setting between backticks.
-const withCode = (text) => visible(text).split(/`([^`]+)`/).map((piece, at) => (at % 2 ? element("code", piece) : piece));
+// An element for a message, which puts a command or a setting between backticks.
+function message(tag, text, className = "") {
+  const made = element(tag, "", className);
+  made.append(...visible(text).split(/`([^`]+)`/).map((piece, at) => (at % 2 ? element("code", piece) : piece)));
+  return made;
+}
 
 function output(name, text, className) {
   const box = Object.assign(element("pre", visible(text), className), { tabIndex: 0 });
@@ -39,8 +43,7 @@ function output(name, text, className) {
 function describe(record) {
   const facts = element("dl", "");
   for (const [name, text] of Object.entries(record.facts)) {
-    facts.append(element("dt", name), element("dd", ""));
-    facts.lastChild.append(...withCode(text));
+    facts.append(element("dt", name), message("dd", text));
   }
   const steps = record.steps.flatMap((step) => [
     element("h3", visible(`${step.name} on ${step.host}`)),
@@ -73,8 +76,7 @@ async function showTrial() {
 function reasons(entry) {
   return [...new Set(entry.reasons)].filter(Boolean).map((reason) => {
     const count = entry.reasons.filter((each) => each === reason).length;
-    const item = element("li", "");
-    item.append(...withCode(`${count > 1 ? `${count} trials` : "One trial"}, ${reason} `));
+    const item = message("li", `${count > 1 ? `${count} trials` : "One trial"}, ${reason} `);
     const button = item.appendChild(element("button", "Show"));
     button.addEventListener("click", () => {
       byId("trial").selectedIndex = entry.reasons.indexOf(reason);
@@ -87,7 +89,7 @@ function reasons(entry) {
 async function showEntry(number) {
   const entry = (await unpack(byId("index"))).entries[number];
   byId("title").textContent = entry.title;
-  byId("about").replaceChildren(...withCode(entry.text));
+  byId("about").replaceChildren(message("span", entry.text));
   byId("reasons").replaceChildren(...reasons(entry));
   const count = entry.trials.length;
   const options = entry.trials.map(

@@ -113,7 +113,7 @@ def test_an_entry_does_not_hide_the_settings_that_say_the_opposite(tmp_path):
     for mode, rate in (("userspace", 2), ("coprocessor", 1), ("inline", 4)):
         point = {"mode": mode, "containers": 0, "connections": 8}
         made.add("ktls", "server", point, throughput=around(rate * 1e9))
-    said = words.plain(text(read(made)))
+    said = words.plain(str(answer.abstract(read(made))))
     assert "use inline, with exceptions." in said
     assert "with coprocessor and 1 worker, software has 2.0 times the throughput at 8" in said
 

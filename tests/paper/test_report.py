@@ -257,7 +257,7 @@ def test_the_calculator_says_what_the_command_says(visit, sized, capsys):
         given = {name: [it] if name.startswith("card") else it for name, it in options.items()}
         size.command(sized.parent, [f"{name}={load}" for name, load in loads.items()], **given)
         *printed, _ = capsys.readouterr().out.splitlines()
-        said = [line.removeprefix("- ") for line in printed if line.strip("-")]
+        said = [line.removeprefix("- ").replace("`", "") for line in printed if line.strip("-")]
         shown = page.locator("#sizes :is(h3, p, li)").all_text_contents()
         assert sorted(" ".join(each.split()) for each in shown) == sorted(said)
         verdicts |= {line.split(".")[0] for line in said}

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from figures.kit.build import OVERVIEW
 from figures.kit.style import Style
 from paper import report
+from store.limit import ONE_CORE, Limit
 from tests.support.browser import browser as browser
 from tests.support.browser import close_dialog
 from tests.support.browser import visit as visit
@@ -17,6 +18,7 @@ from tests.support.runs import MadeUp, around
 pytestmark = pytest.mark.slow
 
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+BUSY = Limit(ONE_CORE, "One core was 99% busy.")
 PLAIN = {"accelerator": "none", "processes": 1}
 
 
@@ -26,7 +28,7 @@ def usual_report(tmp_path_factory):
     made = MadeUp(tmp_path_factory.mktemp("ways") / "run")
     for size, ratio in ((16384, 0.25), (64, 3), (1024, 0.5)):
         point = {"algorithm": "sha256", "operation": "hash", "size": size, **PLAIN}
-        made.add("speed", "server", point, throughput=around(1e9, n=8))
+        made.add("speed", "server", point, limit=BUSY, throughput=around(1e9, n=8))
         odd = 2 if size == 64 else 1
         made.add("speed", "card", point, throughput=[*around(ratio * 1e9, n=7), odd * ratio * 1e9])
     for algorithm in ("rsa4096", "rsa512"):
@@ -100,6 +102,8 @@ def test_on_a_phone_each_mark_of_the_picture_leads_to_its_comparison(visit):
         expect(page.locator("tr:target")).to_be_in_viewport()
         expect(page.locator("tr:target")).to_contain_text(f"{value} MB/s")
         expect(page.locator("tr:target")).to_contain_text("does the work of")
+    page.locator("tr:target summary", has_text="Limited by one core").tap()
+    expect(page.locator("tr:target details[open]")).to_contain_text(BUSY.limit_evidence)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
@@ -130,10 +134,11 @@ def test_back_and_reload_keep_the_readers_place(visit):
 def test_no_raw_label_or_backtick_shows(visit):
     page = visit()
     expect(page.locator("#item-failed-https code")).to_have_text("nginx -t")
+    # The method gives the levels as a sweep spells them.
     shown = page.locator("main").evaluate(
         """main => {
-          main.querySelectorAll("script, pre, code, #claims").forEach(each => each.remove());
+          main.querySelectorAll("script, pre, code, #method").forEach(each => each.remove());
           return main.textContent;
         }"""
     )
-    assert not re.findall(r"`|\bTls\b|\w=\w|sha256|rsa4096|request_rate", shown)
+    assert not re.findall(r".{0,30}(?:`|\bTls\b|\w=\w|sha256|rsa4096|request_rate).{0,30}", shown)

@@ -1,21 +1,16 @@
-"""The paper's tables and numbers as LaTeX files, from the templates in templates/latex."""
+"""The templates in templates/latex, and a table as LaTeX floats."""
 
 import functools
-import hashlib
-from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 import jinja2
 
 from analysis import words
 from analysis.text import Citation, Text
 from figures.kit.latex import escape
-from paper import files, macros
+from paper import files
 from paper.document import Table, TableRow
 from paper.outline import Outline
 
-#: This folder has each editable file as it would be written now.
-_FRESH = "fresh"
 #: A float cannot break, so a table of more lines than this is continued in another.
 _LINES_PER_FLOAT = 60
 #: By whether the table is wide.
@@ -46,56 +41,15 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def write(
-    folder: Path, outline: Outline, tables: Sequence[Table], draft_values: Mapping[str, str]
-) -> None:
-    """Write `tables/` and `numbers.tex`. `draft_values` has the LaTeX of the draft's own keys."""
-    texts, values = {}, dict(draft_values)
-    for shown in tables:
-        name, text = f"tables/{shown.name}", table(shown, outline)
-        # A table has its numbers in it, so numbers.tex must tell when an edited one has gone stale.
-        values[f"wording/{name}"] = wording = digest(text)
-        texts[name] = f"\\ifdefined\\nicbenchwording{wording_check(name, wording)}\\fi\n{text}"
-    write_editable(folder, outline, "tables", texts)
-    origin = outline.front.origin
-    entries = macros.entries(outline.sources, origin)
-    numbers = render("numbers", origin=origin, entries=entries, draft_values=values)
-    outline.sources.run.folder.outputs.write_generated(folder / "numbers.tex", numbers)
-
-
-def write_editable(folder: Path, outline: Outline, part: str, texts: Mapping[str, str]) -> None:
-    """Write each file that the user has not edited, and a fresh copy of all of them.
-
-    `texts` has them by name. Our other files in the subfolder `part` are removed.
-    """
-    outputs = outline.sources.run.folder.outputs
-    for root in (folder, folder / _FRESH):
-        wanted = {root / f"{name}.tex": text for name, text in texts.items()}
-        outputs.remove(set((root / part).glob("*.tex")) - wanted.keys())
-        for path, text in wanted.items():
-            outputs.write_editable(path, text)
-
-
-def wording_check(name: str, wording: str) -> str:
-    """Return the macro that stops LaTeX once numbers.tex has another digest for this file."""
-    return rf"\nicbenchwording{{{name}}}{{{wording}}}"
-
-
-def digest(text: str) -> str:
-    """Return the short digest that stands for a text in a key of numbers.tex."""
-    return hashlib.sha256(text.encode()).hexdigest()[:6]
-
-
 def table(shown: Table, outline: Outline) -> str:
     """Return a table's floats. One that is copied out still says whom it cites and where it is from."""
-    notes = [str(note) for note in shown.notes]
-    for part in Text.of(shown.caption).parts:
-        if isinstance(part, Citation):
-            notes.append(f"{part} {outline.sources.references[part.study]}")
+    notes = " ".join(map(str, shown.notes))
+    cited = [part for part in Text.of(shown.caption).parts if isinstance(part, Citation)]
+    credits = [f"{part} {outline.sources.references[part.study]}" for part in cited]
     if outline.front.origin and not shown.states_origin:
-        notes.append(words.typeset(outline.front.origin))
-    text = " ".join(notes)
-    return render("table", table=shown, notes=text, pages=_pages(shown, text))
+        credits.append(words.typeset(outline.front.origin))
+    pages = _pages(shown, notes)
+    return render("table", table=shown, notes=notes, credits=" ".join(credits), pages=pages)
 
 
 def _pages(shown: Table, notes: str) -> list[list[TableRow]]:

@@ -3,17 +3,23 @@
 A file is the user's from their first edit. Its numbers are macros, so it follows every rerun.
 """
 
-import functools
+import hashlib
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from analysis.text import SENTENCE_BREAK, Citation, Number, Part, Ref, Text
 from figures.kit.latex import escape
 from paper import document, latex, macros
 from paper.document import Figure, Section, Table
+from paper.manuscript import Manuscript
 from paper.outline import Outline
+from store.outputs import Outputs
 
+#: This folder has each editable file as it would be written now.
+_FRESH = "fresh"
+#: Stands for the macro that marks an edited file once numbers.tex has another digest of its wording.
+_CHECK = "\0"
 _COLUMN_IN = 3.6
 _REFERENCES = {"figure": r"Figure~\ref{{fig:{}}}", "table": r"Table~\ref{{tab:{}}}"}
 
@@ -67,7 +73,7 @@ class Prose:
         for position, number in enumerate(numbers, 1):
             key = macros.key(*(part.replace(" ", "-") for part in number.key or ("text", section)))
             if self._documented.get(key) != number.text:
-                key += f"/{latex.digest(context)}-{position}"
+                key += f"/{_digest(context)}-{position}"
                 new[key] = escape(number.text)
             keys.append(key)
         if new.keys() & self.numbers.keys():
@@ -76,74 +82,87 @@ class Prose:
         return keys
 
 
-class Draft:
-    def __init__(
-        self, outline: Outline, body: Sequence[Section], appendix: Sequence[Section]
-    ) -> None:
-        self._outline = outline
-        front, sections = outline.front, [*body, *appendix]
-        references = {
-            it.name: _REFERENCES[it.kind].format(it.name) for it in document.floats(sections)
-        }
-        self._prose = prose = Prose(references, macros.totals(outline.sources))
-        #: For each file, a function that gives its text around the check of its wording.
-        self._files: dict[str, Callable[..., str]] = {
-            "sections/abstract": _around([], list(prose.lines("abstract", front.abstract))),
-            **{f"sections/{section.name}": self._section(section) for section in sections},
-            "sections/references": _around([], list(_bibliography(outline.sources.references))),
-            "main": functools.partial(
-                latex.render, "main", title=front.title, body=body, appendix=appendix
-            ),
-        }
-        self._wordings = {
-            name: latex.digest(it(wording_check="")) for name, it in self._files.items()
-        }
-        notices = ("".join(map(prose.set, notice.parts)) for notice in front.notices)
-        #: The keys that the draft adds to numbers.tex, each with its LaTeX.
-        self.values = {
-            "run/subtitle": escape(front.subtitle),
-            "run/byline": escape(front.byline),
-            "run/notice": " ".join(notices),
-            **prose.numbers,
-            **{f"wording/{name}": digest for name, digest in self._wordings.items()},
-        }
+def write(folder: Path, outline: Outline, paper: Manuscript) -> list[str]:
+    """Write the draft, its tables and numbers.tex. Return the files that the user has edited."""
+    front, floats = outline.front, list(document.floats(paper.sections))
+    references = {it.name: _REFERENCES[it.kind].format(it.name) for it in floats}
+    prose = Prose(references, macros.totals(outline.sources))
+    venue = outline.sources.style.venue
+    texts = {
+        "main": latex.render("main", title=front.title, paper=paper, venue=venue, check=_CHECK),
+        "sections/abstract": _lines(*prose.lines("abstract", front.abstract), _CHECK),
+        **{f"sections/{it.name}": _lines(*_section(prose, it)) for it in paper.sections},
+        "sections/references": _lines(_CHECK, *_bibliography(outline.sources.references)),
+        # A table may be copied into a paper that does not read numbers.tex.
+        **{
+            f"tables/{it.name}": rf"\ifdefined\nicbenchwording{_CHECK}\fi" f"\n{latex.table(it, outline)}"
+            for it in floats
+            if isinstance(it, Table)
+        },
+    }
+    wordings = {name: _digest(text) for name, text in texts.items()}
+    values = {
+        "run/subtitle": escape(front.subtitle),
+        "run/byline": escape(front.byline),
+        "run/notice": "".join("".join(map(prose.set, it.parts)) + " " for it in paper.notices),
+        **prose.numbers,
+        **{f"wording/{name}": digest for name, digest in wordings.items()},
+    }
+    entries = macros.entries(outline.sources, front.origin)
+    numbers = latex.render("numbers", origin=front.origin, entries=entries, draft_values=values)
+    outputs = outline.sources.run.folder.outputs
+    outputs.write_generated(folder / "numbers.tex", numbers)
 
-    def write(self, folder: Path) -> None:
-        """Write each file that the user has not edited, and a fresh copy of all of them."""
-        texts = {
-            name: render(wording_check=latex.wording_check(name, self._wordings[name]))
-            for name, render in self._files.items()
-        }
-        latex.write_editable(folder, self._outline, "sections", texts)
-
-    def _section(self, section: Section) -> Callable[..., str]:
-        lines, lead = [], ""
-        for block in section.blocks:
-            lines.append("")
-            if isinstance(block, Table):
-                lines.append(rf"\input{{tables/{block.name}}}")
-            elif isinstance(block, Figure):
-                lines += self._figure(section.name, block)
-            else:
-                # A paragraph without a heading goes on under the last one.
-                lead = block.lead or lead
-                if block.lead:
-                    lines.append(rf"\paragraph{{{escape(block.lead.rstrip('.:'))}.}}")
-                lines += self._prose.lines(section.name, block.with_tour, lead)
-        return _around([rf"\section{{{escape(section.title)}}}\label{{sec:{section.name}}}"], lines)
-
-    def _figure(self, section: str, figure: Figure) -> Iterator[str]:
-        kind, where = ("figure*", "tp") if figure.width_in > _COLUMN_IN else ("figure", "!htbp")
-        folder = "" if figure.folder == "paper" else f"../{figure.folder}/"
-        caption = " ".join(self._prose.lines(section, figure.caption, figure.name))
-        yield rf"\begin{{{kind}}}[{where}]"
-        yield rf"  \centering\includegraphics{{{folder}{figure.name}.pdf}}"
-        yield rf"  \caption{{{caption}}}\label{{fig:{figure.name}}}"
-        yield rf"\end{{{kind}}}"
+    checked = {
+        f"{name}.tex": text.replace(_CHECK, rf"\nicbenchwording{{{name}}}{{{wordings[name]}}}")
+        for name, text in texts.items()
+    }
+    _write_unedited(outputs, folder / _FRESH, checked)
+    return _write_unedited(outputs, folder, checked)
 
 
-def _around(before: Sequence[str], after: Sequence[str]) -> Callable[..., str]:
-    return lambda wording_check: "\n".join([*before, wording_check, *after]) + "\n"
+def _write_unedited(outputs: Outputs, folder: Path, texts: Mapping[str, str]) -> list[str]:
+    """Write each file that the user has not edited, and return the others. Our old files go."""
+    present = [*folder.glob("sections/*.tex"), *folder.glob("tables/*.tex")]
+    outputs.remove(set(present) - {folder / name for name in texts})
+    return [name for name, text in texts.items() if not outputs.write_editable(folder / name, text)]
+
+
+def _section(prose: Prose, section: Section) -> Iterator[str]:
+    yield rf"\section{{{escape(section.title)}}}\label{{sec:{section.name}}}"
+    yield _CHECK
+    lead = ""
+    for block in section.blocks:
+        yield ""
+        if isinstance(block, Table):
+            yield rf"\input{{tables/{block.name}}}"
+        elif isinstance(block, Figure):
+            yield from _figure(prose, section.name, block)
+        else:
+            # A paragraph without a heading goes on under the last one.
+            lead = block.lead or lead
+            if block.lead:
+                yield rf"\smallskip\noindent\textbf{{{escape(block.lead)}}}"
+            yield from prose.lines(section.name, block.text, lead)
+
+
+def _figure(prose: Prose, section: str, figure: Figure) -> Iterator[str]:
+    kind, where = ("figure*", "tp") if figure.width_in > _COLUMN_IN else ("figure", "!htbp")
+    folder = "" if figure.folder == "paper" else f"../{figure.folder}/"
+    caption = " ".join(prose.lines(section, figure.caption, figure.name))
+    yield rf"\begin{{{kind}}}[{where}]"
+    yield rf"  \centering\includegraphics{{{folder}{figure.name}.pdf}}"
+    yield rf"  \caption{{{caption}}}\label{{fig:{figure.name}}}"
+    yield rf"\end{{{kind}}}"
+
+
+def _lines(*lines: str) -> str:
+    return "\n".join(lines) + "\n"
+
+
+def _digest(text: str) -> str:
+    """Return the short digest that stands for a text in a key of numbers.tex."""
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
 def _bibliography(references: Mapping[str, str]) -> Iterator[str]:

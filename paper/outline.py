@@ -14,7 +14,6 @@ class Outline:
         self.sources = sources = Sources(run, style)
         facts = testbed.gather(sources)
         self.front = front.front(sources)
-        self.introduction = front.introduction(sources)
         self.answer = answer.section(sources, write_picture(sources, self.front.origin))
         self.background = results.background(sources)
         self.testbed = testbed.section(sources, facts)

@@ -1,45 +1,59 @@
-"""The paper: `paper/paper.pdf`, and beside it the tables and numbers for LaTeX."""
+"""The paper: `paper/paper.pdf`, and beside it the same paper in LaTeX.
+
+Typst sets the PDF, and needs no installation. Once the user has edited the LaTeX, or has chosen a
+venue's class, pdflatex sets it.
+"""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import matplotlib as mpl
 import typst
 
+from analysis import words
 from analysis.run import Run
 from analysis.text import Text
 from figures.kit.style import Style
-from paper import document, files, latex
-from paper.document import Figure, Paragraph, Section, Table
-from paper.latex_draft import Draft
+from paper import document, files, latex_draft, manuscript, pdflatex
+from paper.document import Paragraph
+from paper.manuscript import Manuscript
 from paper.outline import Outline
+from paper.pdflatex import Basis
 from store.errors import UserError
 
+SAY = files.prose("front")
 #: A column follows `figure_width` between these widths. A wider figure takes both columns.
 _COLUMN_IN = (3.2, 3.6)
 _TEXT_PT = (8.0, 12.0)
 
 
-def build(run: Run, style: Style) -> Path:
+def build(run: Run, style: Style) -> Basis:
+    """Write the paper's files, and return what its PDF was made from."""
     with files.explained():
         outline, folder = Outline(run, style), run.path / "paper"
-        body, appendix = _order(outline)
-        path = run.folder.outputs.write(folder / "paper.pdf", _typeset(outline, body, appendix))
-        draft = Draft(outline, body, appendix)
-        tables = [each for each in document.floats(body) if isinstance(each, Table)]
-        latex.write(folder, outline, tables, draft.values)
-        draft.write(folder)
-    return path
+        paper = manuscript.of(outline)
+        edited = latex_draft.write(folder, outline, paper)
+        wants_latex = bool(edited) or pdflatex.has_class(style.venue)
+        missing = pdflatex.missing(style.venue) if wants_latex else {}
+        if wants_latex and not missing:
+            content, basis = pdflatex.typeset(folder, run.path / "logs" / "pdflatex.log")
+        else:
+            basis = Basis(pdflatex.sources(folder), list(missing))
+            if edited:
+                paper = replace(paper, notices=[SAY.without_edits(edited), *paper.notices])
+            content = _with_typst(outline, paper)
+        path = run.folder.outputs.write(folder / "paper.pdf", content)
+    if missing:
+        lacking = f"your edits to {words.listed(edited)}" if edited else f"the {style.venue} class"
+        print(_how_to_install(path, lacking, missing.values()))
+    return basis
 
 
-def _order(outline: Outline) -> tuple[list[Section], list[Section]]:
-    """Return the sections of the body, and those of the appendix."""
-    sections = [outline.introduction, outline.answer, outline.background, outline.testbed]
-    sections += [outline.method, *outline.results, outline.claims, outline.threats]
-    further = [it for it in document.floats(sections) if isinstance(it, Figure) and it.in_appendix]
-    body = [replace(s, blocks=[it for it in s.blocks if it not in further]) for s in sections]
-    return body, [Section("further", "Further figures", further)] if further else []
+def _how_to_install(path: Path, lacking: str, packages: Iterable[str]) -> str:
+    command = " ".join(["sudo apt install --no-install-recommends", *sorted(set(packages))])
+    return f"{path} does not have {lacking}. For that, install TeX Live and run this again: {command}"
 
 
 def _as_json(item: object) -> object:
@@ -47,18 +61,17 @@ def _as_json(item: object) -> object:
     if isinstance(item, Text):
         return str(item)
     if isinstance(item, Paragraph):
-        return {"kind": item.kind, "lead": item.lead, "parts": item.with_tour.words_and_links()}
+        return {"kind": item.kind, "lead": item.lead, "parts": item.text.words_and_links()}
     return {**vars(item), "kind": getattr(item, "kind", "")}
 
 
-def _typeset(outline: Outline, body: list[Section], appendix: list[Section]) -> bytes:
+def _with_typst(outline: Outline, paper: Manuscript) -> bytes:
     run, style = outline.sources.run, outline.sources.style
     data = {
+        **vars(paper),
         "front": outline.front,
-        "body": body,
-        "appendix": appendix,
         "references": outline.references,
-        "numbers": document.numbers(body + appendix),
+        "numbers": document.numbers(paper.sections),
         "column_in": min(max(style.width_in, _COLUMN_IN[0]), _COLUMN_IN[1]),
         "text_pt": min(max(style.font_size_pt + 2, _TEXT_PT[0]), _TEXT_PT[1]),
     }
@@ -75,5 +88,5 @@ def _typeset(outline: Outline, body: list[Section], appendix: list[Section]) -> 
     except typst.TypstError as error:
         raise UserError(
             f"cannot typeset the paper: {error}. If a figure is missing or damaged, delete "
-            f"{run.path / 'figures'} and run `snakemake paper`."
+            f"{run.path / 'figures'} and build the paper again."
         ) from error

@@ -11,11 +11,23 @@ from analysis import naming, words
 from analysis.assessment import Assessment
 from analysis.claims import model
 from analysis.run import Run, describe
+from analysis.statistics.significance import PAIRED, SINGLE_RUN
 from analysis.tables import csvfile, tidy
 from analysis.text import Citation
+from analysis.verdicts import NOT_MEASURED
 from figures.kit.style import Style
 from store.errors import UserError
 from store.placements import qualifier
+
+#: The statistical methods that the method section cites.
+_MODERATION = (
+    "G. K. Smyth, “Linear models and empirical Bayes methods for assessing differential expression "
+    "in microarray experiments”, 2004, doi: 10.2202/1544-6115.1027."
+)
+_THRESHOLD = (
+    "D. J. McCarthy and G. K. Smyth, “Testing significance relative to a fold-change threshold is a "
+    "TREAT”, Bioinformatics 25(6), pages 765–771, 2009."
+)
 
 
 class Sources:
@@ -71,7 +83,7 @@ class Sources:
         try:
             return list(json.loads(path.read_bytes())["items"])
         except (OSError, ValueError, KeyError, TypeError) as error:
-            raise UserError(f"{path} is missing or damaged. Run `snakemake figures`.") from error
+            raise UserError(f"{path} is missing or damaged. Build the figures again.") from error
 
     def figure_data(self, name: str, experiment: str = "") -> pd.DataFrame:
         """Return what a figure shows: a plot's points if `experiment` is given, or else cells of text."""
@@ -92,11 +104,17 @@ class Sources:
         for study in model.studies():
             if study.study in related:
                 cited.setdefault(study.study, words.sentence(words.typeset(study.citation)))
+        methods = {each.test.gain.method for each in self.assessment.at_best_settings}
+        if PAIRED in methods:
+            cited["moderation"] = _MODERATION
+        if methods - {SINGLE_RUN}:
+            cited["threshold"] = _THRESHOLD
         return cited
 
     def studies_of(self, experiment: str) -> set[str]:
-        """Return the studies that have a claim about an experiment."""
-        return {each.study for each in self.assessment.claims if each.part.experiment == experiment}
+        """Return the studies with a claim about an experiment that this run has tested."""
+        tested = (each for each in self.assessment.claims if each.verdict != NOT_MEASURED)
+        return {each.study for each in tested if each.part.experiment == experiment}
 
     def cite(self, study: str) -> Citation:
         return Citation(study, list(self.references).index(study) + 1)

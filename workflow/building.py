@@ -11,6 +11,7 @@ from typing import Any
 from analysis.run import Run
 from analysis.tables.readings import Cache
 from figures.kit.style import Style
+from paper.pdflatex import Basis
 from store.folder import RunFolder
 from workflow.stamps import Job, Stamps
 
@@ -22,11 +23,11 @@ def build(job: Job, results: Path, settings: Mapping[str, Any]) -> None:
     stamps = Stamps(RunFolder(results), settings)
     made_from = stamps.made_from(job)
     with run.folder.outputs.replacing(results / file for file in job.outputs):
-        _make(job, run, stamps, settings)
-    stamps.write(job, made_from)
+        basis = _make(job, run, stamps, settings)
+    stamps.write(job, made_from, basis)
 
 
-def _make(job: Job, run: Run, stamps: Stamps, settings: Mapping[str, Any]) -> None:
+def _make(job: Job, run: Run, stamps: Stamps, settings: Mapping[str, Any]) -> Basis | None:
     if job.kind == "tables":
         cache = Cache(stamps.code_digest(job), stamps.record_checksums(job.experiment))
         run.write_tables(job.experiment, cache)
@@ -42,11 +43,12 @@ def _make(job: Job, run: Run, stamps: Stamps, settings: Mapping[str, Any]) -> No
     elif job.kind == "paper":
         from paper import pdf
 
-        pdf.build(run, Style.from_config(settings))
+        return pdf.build(run, Style.from_config(settings))
     else:
         from paper import report
 
         report.build(run, Style.from_config(settings))
+    return None
 
 
 def _copy_pictures(results: Path, experiment: str, files: list[str]) -> None:

@@ -18,6 +18,7 @@ from typing import Any
 
 from experiments import registry
 from paper import flame_graph
+from paper.pdflatex import Basis
 from store.files import checksum
 from store.folder import RunFolder
 from store.records import digest
@@ -84,9 +85,8 @@ class Job:
             return {}
         if self.kind == "verdicts":
             return {"margin": given.get("margin")}
-        if self.kind == "figures":
-            return {name: value for name, value in given.items() if name != "margin"}
-        return dict(given)
+        unused = {"figures": ("margin", "title", "authors"), "report": ("authors",)}
+        return {name: it for name, it in given.items() if name not in unused.get(self.kind, ())}
 
 
 class Stamps:
@@ -117,7 +117,8 @@ class Stamps:
             return False
         root = self._folder.path
         unchanged = all(_checksum(root / file) == was for file, was in stamp["checksums"].items())
-        return unchanged and all((root / file).exists() for file in stamp["editable"])
+        basis = stamp.get("basis")
+        return unchanged and (not basis or Basis(**basis).still_holds(root / "paper"))
 
     def out_of_date(self) -> list[str]:
         """Return the files that exist and are not current."""
@@ -145,16 +146,15 @@ class Stamps:
         """
         return self._digest(job, lambda earlier: self._read(earlier).get("made_from", ""))
 
-    def write(self, job: Job, made_from: str) -> None:
-        """Stamp the files that the job has just made."""
+    def write(self, job: Job, made_from: str, basis: Basis | None = None) -> None:
+        """Stamp the files that the job has just made. The paper's job also has a `basis`."""
         root = self._folder.path
         # Facts are listed one by one: a damaged file must show, but a new one changes nothing.
         facts = [str(path.relative_to(root)) for path in sorted(root.glob("raw/facts/[!.]*"))]
-        editable = sorted(root.glob("paper/**/*.tex")) if job.kind == "paper" else []
         stamp = {
             "made_from": made_from,
             "checksums": {file: _checksum(root / file) for file in [*self.files(job), *facts]},
-            "editable": [str(path.relative_to(root)) for path in editable],
+            "basis": basis and asdict(basis),
         }
         (root / job.stamp).parent.mkdir(parents=True, exist_ok=True)
         (root / job.stamp).write_text(json.dumps(stamp, indent=1))

@@ -9,11 +9,16 @@ from typing import Any
 from store.errors import UserError, unknown
 
 SETTINGS = {
+    "title": "The title of the paper and the report. Default: one that names the run's experiments",
+    "authors": "The paper's authors, such as 'Ada Lovelace,Alan Turing'. Default: none",
     "figure_width": "Such as 8.5cm or 240pt. Default: 3.4in",
     "font_size": "In points. Default: 8",
     "labels": "What figures call the devices, such as 'server=Xeon,bf2=BlueField-2'",
     "device_order": "The devices that come first, such as bf2,server",
-    "preset": "A column of ieee, acm or usenix, in a Times; ieee-wide and so on span both",
+    "preset": (
+        "ieee, acm or usenix: figures fit that venue's column, and with ieee or acm the paper has "
+        "its LaTeX class. With ieee-wide and so on, figures span both columns"
+    ),
     "font": "sans, serif, or the name of an installed font. Default: sans",
     "colours": "The devices' colours, such as 'server=#0173b2,bf2=orange'",
     "greyscale": "true: greys, told apart by dashes, markers and hatches",
@@ -32,6 +37,7 @@ _BUNDLED_FONTS = {"sans": "sans", "sans-serif": "sans", "serif": "serif", "times
 _PER_INCH = {"": 1.0, "in": 1.0, "cm": 2.54, "mm": 25.4, "pt": 72.27}
 _LENGTH = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*")
 _MAX_LABEL_LENGTH = 40
+_MAX_LINE_LENGTH = 250
 #: In a narrower figure, the axis labels leave no room for the data.
 _MIN_WIDTH_EMS = 16
 
@@ -74,6 +80,10 @@ class Style:
     #: Where the notes go: `image` or `caption`.
     small_print: str = "image"
     figures: Mapping[str, FigureStyle] = field(default_factory=dict)
+    title: str = ""
+    authors: tuple[str, ...] = ()
+    #: The venue of the preset, such as `ieee`.
+    venue: str = ""
 
     @classmethod
     def from_config(cls, config: Mapping[str, object]) -> "Style":
@@ -91,6 +101,9 @@ class Style:
             "greyscale": ("greyscale", lambda value: _flag(value, ["greyscale"])),
             "small_print": ("small_print", _small_print),
             "figures": ("figures", _figures),
+            "title": ("title", lambda value: _line("title", value)),
+            "authors": ("authors", _authors),
+            "preset": ("venue", lambda value: str(value).strip().lower().partition("-")[0]),
         }
         style = cls(
             **{name: parse(given[key]) for key, (name, parse) in parsers.items() if key in given}
@@ -130,6 +143,25 @@ def _one_of(setting: str, value: object, choices: Iterable[str]) -> str:
     if (name := str(value).strip().lower()) not in choices:
         raise StyleError([setting], unknown(setting, value, choices))
     return name
+
+
+def _line(setting: str, value: object) -> str:
+    """Return a title or a name on one line."""
+    if not isinstance(value, str | int | float) or isinstance(value, bool):
+        problem = f"{setting} must be text. If it has a colon or a bracket, put it in quotes."
+        raise StyleError([setting], problem)
+    text = " ".join(str(value).split())
+    if not text.isprintable() or len(text) > _MAX_LINE_LENGTH:
+        problem = f"{setting} must be at most {_MAX_LINE_LENGTH} printable characters."
+        raise StyleError([setting], problem)
+    return text
+
+
+def _authors(value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        value = value.split(",")
+    entries = value if isinstance(value, list | tuple) else [value]
+    return tuple(name for entry in entries if (name := _line("authors", entry)))
 
 
 def _small_print(value: object) -> str:

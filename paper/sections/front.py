@@ -8,7 +8,7 @@ from analysis import words
 from analysis.text import Text
 from paper import files
 from paper.document import Paragraph, Section
-from paper.sections import answer, claims
+from paper.sections import answer
 from paper.sources import Sources
 
 SAY = files.prose("front")
@@ -28,21 +28,33 @@ class Front:
 
 def front(sources: Sources) -> Front:
     notices = [Text.of(sources.run.unfinished), SAY.emulated(sources), SAY.imported(sources)]
-    tallies = [claims.SAY.tally(study) for study in claims.tested_studies(sources)]
     return Front(
-        title="Host or SmartNIC? Where Security Workloads Belong",
+        title=sources.style.title or str(SAY.title(_alternative(sources), _topics(sources))),
         subtitle=str(SAY.subtitle(sources)),
         byline=words.clipped(SAY.byline(sources.manifest, _first_and_last_day(sources))),
         notices=[notice for notice in notices if notice],
         origin=str(SAY.origin(sources)),
-        abstract=SAY.abstract(sources, answer.abstract(sources), tallies),
+        abstract=answer.abstract(sources),
     )
 
 
 def introduction(sources: Sources) -> Section:
-    topics = [sources.topic(experiment) for experiment in sources.run.experiments]
-    blocks = [Paragraph(SAY.question()), Paragraph(SAY.plan(topics))]
-    return Section("introduction", "Introduction", blocks)
+    """It states no finding, so that a user's edit of it outlasts a rerun."""
+    alternative = _alternative(sources)
+    texts = SAY.question(alternative), SAY.plan(sources, alternative, _topics(sources))
+    return Section("introduction", "Introduction", [Paragraph(text) for text in texts if text])
+
+
+def _topics(sources: Sources) -> list[str]:
+    return [sources.topic(experiment) for experiment in sources.run.experiments]
+
+
+def _alternative(sources: Sources) -> str:
+    """Return what the host's software is held against: a `card`, an `accelerator`, or nothing."""
+    placements = {each.result.placement for each in sources.assessment.at_best_settings}
+    if placements == {"host"}:
+        return "accelerator"
+    return "card" if placements else ""
 
 
 def _first_and_last_day(sources: Sources) -> list[str]:

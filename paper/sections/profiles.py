@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analysis import words
+from analysis import naming, words
 from analysis.tables import csvfile, profiles
 from analysis.tables.profiles import CATEGORIES, MIN_SAMPLES, Profile
 from analysis.text import Ref
@@ -112,4 +112,4 @@ def _host(sources: Sources, profile: Profile) -> str:
 
 
 def _point(sources: Sources, profile: Profile) -> str:
-    return ": ".join(filter(None, [sources.title(profile.experiment), words.point(profile.levels)]))
+    return ": ".join(filter(None, [sources.title(profile.experiment), naming.point(profile.experiment, profile.levels)]))

@@ -67,7 +67,7 @@ def section(sources: Sources, facts: Facts) -> Section:
         for role, noun in _ROLES.items()
         if sources.devices(role)
     ]
-    text = SAY.testbed(sources, roles, Ref("testbed"))
+    text = SAY.testbed(sources, roles, [Ref(table.name) for table in tables])
     return Section("testbed", "Testbed", [Paragraph(text), *tables])
 
 

@@ -23,17 +23,15 @@ def section(sources: Sources, facts: testbed.Facts) -> Section:
     ]
     standings = (sources.run.trials(name)["standing"] for name in experiments)
     replaced = sum(int((~each.isin(["current", profiles.STANDING])).sum()) for each in standings)
-    side_runs = sum(map(sources.side_runs, experiments))
     threats = document.paragraphs(
         ("Emulation.", SAY.emulation(sources.manifest, stand_ins)),
         ("Imported logs.", SAY.imported(sources.manifest)),
         ("Single runs.", SAY.single_runs(list(_points_with(sources, "n", 1)))),
-        ("Trials left out.", SAY.left_out(list(_left_out(sources)), replaced, side_runs)),
+        ("Trials left out.", SAY.left_out(list(_left_out(sources)), replaced)),
         ("Precision.", SAY.precision(list(_points_with(sources, "capped", True)))),
         ("How trials ran.", SAY.labels(list(_mixed_labels(sources)))),
         ("Software.", SAY.versions(_programs_that_differ(sources, facts))),
         ("Clock speed.", SAY.governors(_hosts_that_scale(sources, facts))),
-        ("Host CPU.", SAY.cpu(sources.assessment.at_equal_settings)),
         ("Scope.", SAY.scope()),
     )
     return Section("threats", "Threats to validity", [*caveats.blocks(sources), *threats])
@@ -55,7 +53,7 @@ def _left_out(sources: Sources) -> Iterator[Text]:
             if len(own):
                 devices = map(sources.label, sources.style.ordered(sorted(set(own["device"]))))
                 reasons = [reason for reason, _ in Counter(own["reason"]).most_common()]
-                yield SAY.trials(sources.title(experiment), len(own), status, devices, reasons)
+                yield SAY.trials(sources.topic(experiment), len(own), status, devices, reasons)
 
 
 def _mixed_labels(sources: Sources) -> Iterator[tuple[str, str, list[str]]]:

@@ -8,7 +8,7 @@
 #let muted = luma(75)
 #let tones = ("offload": rgb("#00623f"), "differs": rgb("#a33500"))
 
-#set document(title: front.title + ": " + front.subtitle, date: none)
+#set document(title: front.title, author: data.authors, date: none)
 #set text(font: ("Libertinus Serif", "DejaVu Sans"), size: size, lang: "en")
 #set par(justify: true, leading: 0.52em, spacing: 0.75em)
 #set columns(gutter: gutter)
@@ -46,7 +46,8 @@
   #metadata(none)#label(it.name)#strong(data.numbers.at(it.name) + ".") #it.caption
 ])
 
-#let across(body, side: top) = place(side + center, float: true, scope: "parent", body)
+// At the top of a page, a float would come before those that were cited earlier.
+#let across(body, side: bottom) = place(side + center, float: true, scope: "parent", body)
 
 #let picture(it) = {
   let wide = it.width_in * 1in > column + 1pt
@@ -114,8 +115,7 @@
   if not it.wide {
     block(breakable: height > 2.5in, above: 1.3em, below: 1.3em, body)
   } else if height < 8.5in {
-    // At the top, the claims would come before the results that they rest on.
-    across(body, side: if it.name.starts-with("claims") { bottom } else { top })
+    across(body)
   } else { page(columns: 1, body) }
 }
 
@@ -126,14 +126,15 @@
   }
 }
 
-#across(block(width: 100%, {
+#across(side: top, block(width: 100%, {
   set par(justify: false)
-  text(1.9em, weight: "bold", front.title)
+  text(1.7em, weight: "bold", front.title)
   v(0.1em)
   text(1.25em, front.subtitle)
   v(0em)
+  if data.authors != () { text(1.15em, data.authors.join(", ")) + v(0em) }
   text(fill: muted, front.byline)
-  for notice in front.notices {
+  for notice in data.notices {
     block(width: 86%, stroke: 0.6pt, inset: 0.7em, above: 1.1em, notice)
   }
   block(width: 86%, above: 1.2em, align(left, par(justify: true)[*Abstract.* #front.abstract]))

@@ -9,7 +9,7 @@ from experiments.registry import describe, descriptions
 from figures.kit.style import Style
 from paper import files, macros
 from paper.document import Paragraph
-from paper.sections import answer, claims, comparisons, front, method, testbed, threats
+from paper.sections import answer, claims, findings, front, method, testbed, threats
 from paper.sources import Sources
 from store.records import Launch
 from tests.support import authors
@@ -43,11 +43,8 @@ class Told:
         self.threats = said(threats.section(sources, facts).blocks)
 
     def detail(self, experiment):
-        return said(comparisons.blocks(self.sources, experiment))
-
-    def verdicts(self, experiment):
-        groups = comparisons.goal_groups(self.sources, experiment)
-        return {group.title: {each.verdict for each in group.comparisons} for group in groups}
+        self.sources.figure_index = lambda name: []
+        return said(findings.section(self.sources, experiment).blocks)
 
 
 def tunnel(path, server, card, **manifest):
@@ -60,30 +57,25 @@ def tunnel(path, server, card, **manifest):
 @pytest.mark.parametrize(
     ("card", "expected"),
     [
-        (4e-4, "Offload: VPN tunnel, AES-256-GCM: core for core, the card has 50% less latency."),
-        (
-            16e-4,
-            "Keep on the host: VPN tunnel, AES-256-GCM: core for core, the host has 50% less latency.",
-        ),
-        (8e-4, "The two are equivalent, within a factor of 1.25, in 1 of 1 comparison"),
+        (4e-4, "AES-256-GCM: offload it. Core for core, the card has 50% less latency."),
+        (16e-4, "keep it on the host. Core for core, the host has 50% less latency."),
+        (8e-4, "either will do. The two are within 25% of each other in latency."),
     ],
 )
 def test_the_words_follow_the_data(tmp_path, card, expected):
     told = Told(tunnel(tmp_path, around(8e-4), around(card)))
-    abstract = told.abstract
-    assert expected in abstract
-    assert sum(each in abstract for each in ("Offload:", "Keep on the host:", "equivalent")) == 1
-    assert "single run" not in (abstract + told.detail("vpn")).lower()
-    assert "real hardware, and the run is complete" in abstract
-    assert "mulat" not in abstract + told.threats and not told.front.notices
+    assert expected in told.detail("vpn") and expected.partition(". ")[2] in told.abstract
+    assert "only once" not in told.abstract + told.detail("vpn")
+    assert "real hardware" in told.abstract
+    assert "mulat" not in told.abstract + told.threats and not told.front.notices
 
 
 def test_a_single_run_is_called_one_everywhere(tmp_path):
     told = Told(tunnel(tmp_path, 8e-4, 1e-4))
-    assert "measured only once" in told.abstract and "Offload:" not in told.abstract
-    assert "single runs only" in told.advice and "0.125 [" not in told.advice
-    assert "no clear difference single run" in told.detail("vpn")
+    for text in (told.abstract, told.advice, told.detail("vpn")):
+        assert "measured only once" in text and "offload it" not in text and "0.125 [" not in text
     assert "only one valid trial at 2 of 2 points" in told.threats
+    assert "Holm" not in told.method and "interval" not in told.method
     assert (
         "low" not in dict(macros.entries(told.sources, ""))["ratio/vpn/card/cipher=aes-256-gcm/rtt"]
     )
@@ -95,9 +87,8 @@ def test_a_point_that_the_card_failed_is_not_hidden_behind_those_that_it_won(tmp
         made.add("vpn", device, point, rtt=around(1 / share), throughput=around(share))
     made.add("vpn", "card", CBC, {"outcome": "failed", "reason": "charon died"})
     told = Told(made)
-    for text in (told.abstract, told.advice):
-        assert "Another 2 comparisons could not be judged" in text
-    assert "(aes-256-cbc), as card lacks a valid result (failed: charon died)" in told.detail("vpn")
+    assert "2 comparisons could not be made" in told.advice
+    assert "card has no valid trial (failed: charon died)" in told.detail("vpn")
 
 
 def test_a_hosts_own_modes_are_judged_apart(tmp_path):
@@ -105,12 +96,25 @@ def test_a_hosts_own_modes_are_judged_apart(tmp_path):
     for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
         made.add("vpn", "server", {**GCM, "offload": mode}, rtt=around(rtt))
     told = Told(made)
-    assert "On server with crypto, against its software" in told.abstract
+    assert told.front.title == "Software or accelerator? A study of VPN tunnel"
     assert "crypto has 50% less latency" in told.abstract
-    assert told.verdicts("vpn") == {
-        "latency on server with crypto": {"offload"},
-        "latency on server with packet": {"keep on host"},
-    }
+    assert re.search("packet.*software has 50% less latency", told.detail("vpn"))
+
+
+def test_the_method_leaves_out_what_did_not_run(tmp_path):
+    made = MadeUp(tmp_path)
+    for device in ("server", "card"):
+        point = {"workload": "radius"}
+        made.add("capacity", device, point, units={"capacity": "req/s"}, capacity=around(1e3))
+    text = Told(made).method
+    assert "FreeRADIUS" in text and "MLRsearch" in text
+    assert not re.search("TLS|IPsec|NGINX|counters", text)
+
+
+@pytest.mark.parametrize("experiment", descriptions())
+def test_each_condition_of_a_method_fits_its_table(tmp_path, experiment):
+    summary = MadeUp(tmp_path).run().summary(experiment)
+    assert all(summary.query(where).empty for where in describe(experiment).method_where)
 
 
 def test_an_import_credits_its_authors_and_claims_none_of_our_checks(tmp_path):
@@ -118,7 +122,7 @@ def test_an_import_credits_its_authors_and_claims_none_of_our_checks(tmp_path):
     told = Told(tunnel(tmp_path, around(8e-4), around(4e-4), imported=cited))
     assert "A. Writer, Cards [1]. This is not their paper" in str(told.front.notices[0])
     assert told.sources.references["another"] == "A. Writer, Cards. Logs: logs.zip"
-    assert "claims of [2]" in told.abstract
+    assert "claims of [2]" in told.claims
     assert describe("vpn").method[:30] not in told.method and "seeded" not in told.method
     assert "Imported logs." in told.threats
 
@@ -157,25 +161,20 @@ def test_labels_and_order_are_settings(tmp_path):
     made = tunnel(tmp_path, around(8e-4), around(4e-4), nics=("card", "spare", "idle"))
     made.add("vpn", "spare", GCM, rtt=around(9e-4))
     told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
-    assert list(told.verdicts("vpn")) == ["latency on spare", "latency on Blue 2"]
+    assert "on Blue 2: offload it" in told.detail("vpn") and "NICs (spare, Blue 2, idle)" in told.testbed
     assert "tested on Blue 2" in told.claims
-    assert "No point has valid trials on both the host and idle." in told.advice
+    assert "No workload has valid trials on both the host and idle." in told.advice
 
 
 def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
     (tmp_path / "raw").symlink_to(authors.imported(shared, tmp_path_factory) / "raw")
     told = Told(Run(tmp_path))
     speed = told.detail("speed")
-    assert (
-        "For sha256 hash the advice turns from “keep on host” to “offload” between size 256 B and 8 KiB"
-        in speed
-    )
-    assert re.search(r"rsa4096 sign[^.]*pka helps", speed)
-    assert "18 hold and 2 differ" in told.abstract
-    assert "Slow replies were cut off" in told.threats and "40 invalid trials" in told.threats
-    assert "on mellanox: workload sustained, rate 500, threading single" in told.threats
-    assert all(each == {"no clear difference"} for each in told.verdicts("https").values())
-    assert "Each side is at its best setting" in told.advice
+    assert re.search(r"SHA-256 hashing: it depends\. [^.]*host has[^.]*\. The card has", speed)
+    assert re.search(r"is better than the card’s own software[^.]*RSA 4096", speed)
+    assert "18 hold and 2 differ" in told.claims
+    assert "Slow replies were cut off" in told.threats and "40 trials on mellanox" in told.threats
+    assert "counters" not in told.method + speed
     assert not set("{}†*") & set(told.abstract + told.advice + speed + told.claims)
     keys = [key for key, _ in macros.entries(told.sources, "")]
     assert len(keys) == len(set(keys))

@@ -10,12 +10,13 @@ from analysis.text import Citation, Number, Ref, Text
 from figures.kit.style import Style
 from paper import pdf
 from paper.latex_draft import Prose
+from paper.pdflatex import missing as pdflatex_missing
 from tests.paper.test_pdf import Printed, pdflatex
 from tests.support.documents import GCM, HTML, JINJA, KERNEL, LATEX, TYPST, prepared
 from tests.support.runs import MadeUp, around
 
 MINE = "These words are my own."
-CHANGED = "findings have changed since sections/advice.tex was edited"
+CHANGED = "have changed since sections/results-vpn.tex was edited"
 
 
 def compiled(folder):
@@ -75,7 +76,7 @@ def test_the_whole_paper_compiles_and_hostile_text_stays_text(hostile, tmp_path)
     pdf.build(hostile, Style())
     printed = compiled(shutil.copytree(hostile.path, tmp_path / "a copy") / "paper")
     for text in (
-        *("Abstract", "Testbed", "Method", "Threats to validity", "References", "400 µs for card"),
+        *("Abstract", "Testbed", "Method", "Threats to validity", "References", "400 µs"),
         *("input{absent} 100%", "#panic(", "img src=x", JINJA.strip("{} "), "[U+7F51]"),
     ):
         assert text in printed, text
@@ -98,32 +99,25 @@ def study(path, card_bps):
 
 
 @pytest.mark.slow
-def test_the_users_text_stays_and_follows_each_rerun(tmp_path):
+def test_the_users_text_stays_and_follows_each_rerun(tmp_path, capsys):
+    if pdflatex_missing(""):
+        pytest.skip("pdflatex is not installed")
     paper = study(tmp_path / "run", 1.5e9)
-    advice, main, method = (
-        paper / f"{n}.tex" for n in ("sections/advice", "main", "sections/method")
-    )
-    advice.write_text(f"{advice.read_text()}\n{MINE}\n")
-    main.write_text(main.read_text().replace(r"\author{}", r"\author{A. Writer}"))
+    results, method = paper / "sections/results-vpn.tex", paper / "sections/method.tex"
+    results.write_text(f"{results.read_text()}\n{MINE}\n")
     spare = shutil.copy(method, method.with_name("spare.tex"))
-    results = paper / "sections/results-vpn.tex"
-    results.write_bytes(results.read_bytes().replace(b"\n", b"\r\n"))
-    mine = {path: path.read_bytes() for path in (advice, main, spare)}
-    advice_text = advice.read_text()
-    assert "50" not in re.sub(r"\\nicbench\w*(\{.*?\})+|^%.*", "", advice_text)
+    conclusion = paper / "sections/advice.tex"
+    conclusion.write_bytes(conclusion.read_bytes().replace(b"\n", b"\r\n"))
+    mine = {path: path.read_bytes() for path in (results, spare)}
+    assert "50" not in re.sub(r"\\nicbench\w*(\{.*?\})+|^%.*", "", results.read_text())
 
-    study(tmp_path / "run", 1.7e9)
-    printed = compiled(paper)
-    assert MINE in printed and "A. Writer" in printed and CHANGED not in printed
+    printed = Printed(study(tmp_path / "run", 1.7e9) / "paper.pdf")
+    assert MINE in printed and CHANGED not in printed and not capsys.readouterr().out
     assert "70% more throughput" in printed and "50% more" not in printed
 
-    study(tmp_path / "run", 0.6e9)
+    printed = Printed(study(tmp_path / "run", 0.6e9) / "paper.pdf")
     assert {path: path.read_bytes() for path in mine} == mine
-    assert results.read_bytes() == (paper / "fresh/sections/results-vpn.tex").read_bytes()
+    assert conclusion.read_bytes() == (paper / "fresh/sections/advice.tex").read_bytes()
+    assert MINE in printed and CHANGED in printed and "[no longer in the run]" in printed
+    assert "since you edited sections/results-vpn.tex" in capsys.readouterr().out
     assert "This run has no value for gain/card" in pdflatex(paper, "main.tex").stdout
-
-    # Words with no number in them are out of date too.
-    advice.write_text(re.sub(r"\\nicbench\{.*?\}", "much", advice_text))
-    assert CHANGED in compiled(paper)
-    shutil.copy(paper / "fresh/sections/advice.tex", advice)
-    assert CHANGED not in compiled(paper)

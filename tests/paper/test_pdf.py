@@ -31,10 +31,19 @@ class Printed:
     def __contains__(self, text):
         return squeezed(text) in "".join(self.pages)
 
+    def has_in_order(self, texts):
+        places = ["".join(self.pages).index(squeezed(text)) for text in texts]
+        return places == sorted(places)
+
+
+def built(run, style=None):
+    pdf.build(run, style or Style())
+    return run.path / "paper/paper.pdf"
+
 
 @pytest.fixture(scope="module")
 def paper(hostile):
-    return Printed(pdf.build(hostile, Style()))
+    return Printed(built(hostile))
 
 
 def copy(run, tmp_path):
@@ -43,21 +52,23 @@ def copy(run, tmp_path):
 
 def test_it_holds_the_whole_study(hostile, paper):
     for text in (
-        *("Abstract", "Offload or not", "Testbed", "Method", "Published claims", "References"),
-        *("duration 7 s", "seed 41", "Cores 12", "400 µs for card", "4.0 times the throughput"),
-        *("1 invalid trial", "1 failed trial", "1 unsupported trial", "same version of openssl"),
-        *("card (powersave)", "tested on spare", "BlueField"),
+        *("Abstract", "Conclusion", "Testbed", "Method", "Published claims", "References"),
+        *("duration 7 s", "seed 41", "Cores 12", "400 µs", "4.0 times the throughput"),
+        *("1 trial on card was invalid", "1 trial on card failed", "on spare was unsupported"),
+        *("same version of openssl", "card (powersave)", "tested on spare"),
     ):
         assert text in paper, text
-    drawn = [path for path in (hostile.path / "figures").glob("*.pdf") if "table" not in path.name]
-    drawn.append(hostile.path / "paper/ratios.pdf")
-    assert f"Figure {len(drawn)}." in paper and f"Figure {len(drawn) + 1}." not in paper
+    assert "RADIUS" not in paper and "BlueField" not in paper
+    # The run's own figures, and the picture of all ratios.
+    count = len(list((hostile.path / "figures").glob("*vpn*.pdf"))) + 1
+    assert paper.has_in_order(f"Figure {number}. " for number in (1, count))
+    assert f"Figure {count + 1}" not in paper
 
 
 def test_emulation_is_in_the_title_block_abstract_threats_and_every_page(paper):
     assert squeezed("on the emulated testbed") in paper.pages[0]
-    assert squeezed("The testbed was emulated, so it shows function, not speed") in paper.pages[0]
-    assert "Emulation. The testbed is emulated." in paper
+    assert squeezed("The testbed was emulated") in paper.pages[0]
+    assert "Emulation. The machines card and spare were emulated." in paper
     assert all(squeezed("not a measurement of a real SmartNIC") in page for page in paper.pages)
 
 
@@ -74,12 +85,12 @@ def test_both_documents_are_the_same_bytes_in_another_folder(hostile, paper, tmp
     mine = other.path / "paper" / "tables" / "mine.tex"
     mine.parent.mkdir(parents=True)
     mine.write_text("The author's own table")
-    copied = shutil.copy(hostile.path / "paper/tables/advice.tex", mine.with_name("copy.tex"))
-    built = [pdf.build(other, Style()), report.build(other, Style())]
+    copied = shutil.copy(hostile.path / "paper/tables/testbed.tex", mine.with_name("copy.tex"))
+    documents = [built(other), report.build(other, Style())]
     assert mine.exists() and copied.exists()
     mine.unlink()
     copied.unlink()
-    for path in [*built, *(other.path / "paper").rglob("*.tex")]:
+    for path in [*documents, *(other.path / "paper").rglob("*.tex")]:
         assert path.read_bytes() == (hostile.path / path.relative_to(other.path)).read_bytes(), path
 
 
@@ -101,14 +112,11 @@ def test_a_server_alone_in_another_style_with_an_experiment_that_never_worked(tm
         "radius", "server", {"workload": "batch"}, {"outcome": "failed", "reason": "no daemon"}
     )
     run = prepared(made.path, style)
-    printed, page = Printed(pdf.build(run, style)), report.build(run, style).read_text("utf-8")
-    for text in (
-        "The testbed has no NIC",
-        "1 trial and no valid one",
-        "a host (Big Iron)",
-        "no daemon",
-    ):
+    printed, page = Printed(built(run, style)), report.build(run, style).read_text("utf-8")
+    for text in ("nothing to compare", "a host (Big Iron)", "no daemon"):
         assert text in printed and text in page, text
+    assert "On Big Iron, the latency is 800 µs" in printed and "SmartNIC" not in printed
+    assert "No trial of this experiment was valid" in printed
     assert "the card has" not in printed and "wins" not in printed and "mulated" not in printed
 
 
@@ -118,14 +126,13 @@ def test_a_wide_table_taller_than_a_page_loses_no_row(hostile, tmp_path, monkeyp
     rows = [
         row(TableCell(f"Load {n}!", "latency"), "offload", "Everywhere.", "0.5") for n in range(90)
     ]
-    table = next(each for each in outline.answer.blocks if each.kind == "table")
-    rest = [each for each in outline.answer.blocks if each is not table]
-    outline.answer = replace(outline.answer, blocks=[replace(table, rows=rows), *rest])
+    text, table = outline.testbed.blocks
+    outline.testbed = replace(outline.testbed, blocks=[text, replace(table, rows=rows)])
     monkeypatch.setattr(pdf, "Outline", lambda run, style: outline)
-    pages = Printed(pdf.build(other, Style())).pages
+    pages = Printed(built(other)).pages
     counts = [len(re.findall(r"Load\d+!", page)) for page in pages]
     assert sum(counts) == 90 and max(counts) < 45
-    assert "continued" in (other.path / "paper/tables/advice.tex").read_text()
+    assert "continued" in (other.path / "paper/tables/testbed.tex").read_text()
 
 
 def pdflatex(folder, name):

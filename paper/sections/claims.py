@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from analysis import words
 from analysis.claims.verdicts import ClaimVerdict
-from analysis.text import Citation, Ref, Text
+from analysis.text import Citation, Ref
 from analysis.verdict_tables import NOTES
 from analysis.verdicts import DIFFERS, NOT_MEASURED
 from paper import files
@@ -30,15 +30,19 @@ def tested_studies(sources: Sources) -> Iterator[TestedStudy]:
     for study in sources.references:
         for device in sources.devices("server", "nic"):
             own = [
-                it for it in sources.assessment.claims if (it.study, it.device) == (study, device)
+                it
+                for it in sources.assessment.claims
+                if (it.study, it.device) == (study, device)
+                if it.part.experiment in sources.run.experiments
             ]
             if any(each.verdict != NOT_MEASURED for each in own):
                 yield TestedStudy(sources.cite(study), sources.label(device), own)
 
 
 def section(sources: Sources) -> Section:
+    """Return the section. It has no blocks if the run has measured nothing that was claimed."""
     studies = list(tested_studies(sources))
-    blocks: list[Block] = [Paragraph(SAY.method(studies))]
+    blocks: list[Block] = [Paragraph(SAY.method(studies))] if studies else []
     for number, study in enumerate(studies, 1):
         table = Table(
             "claims" if number == 1 else f"claims-{number}",
@@ -51,15 +55,11 @@ def section(sources: Sources) -> Section:
         )
         blocks += [Paragraph(SAY.tally(study, Ref(table.name))), table]
         blocks += [
-            Paragraph(_typeset(NOTES.claim_finding(each)), f"Claim {each.claim.id} differs.")
-            for each in study.claims
-            if each.verdict == DIFFERS
+            Paragraph(SAY.explanation(it.claim), f"Claim {it.claim.id} differs.")
+            for it in study.claims
+            if it.verdict == DIFFERS and it.on_own_data and it.claim.on_own_data
         ]
     return Section("claims", "Published claims", blocks)
-
-
-def _typeset(text: Text) -> Text:
-    return Text(tuple(words.typeset(it) if isinstance(it, str) else it for it in text.parts))
 
 
 def _row(sources: Sources, tested: ClaimVerdict) -> TableRow:

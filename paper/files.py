@@ -21,6 +21,8 @@ def explained() -> Iterator[None]:
     try:
         yield
     except FileNotFoundError as error:
-        raise UserError(f"{error.filename} is missing. Build the tables and figures again.") from error
+        raise UserError(
+            f"{error.filename} is missing. Build the tables and figures again."
+        ) from error
     except OSError as error:
         raise UserError(f"cannot use {error.filename}: {error.strerror}.") from error

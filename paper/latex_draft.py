@@ -95,7 +95,8 @@ def write(folder: Path, outline: Outline, paper: Manuscript) -> list[str]:
         "sections/references": _lines(_CHECK, *_bibliography(outline.sources.references)),
         # A table may be copied into a paper that does not read numbers.tex.
         **{
-            f"tables/{it.name}": rf"\ifdefined\nicbenchwording{_CHECK}\fi" f"\n{latex.table(it, outline)}"
+            f"tables/{it.name}": rf"\ifdefined\nicbenchwording{_CHECK}\fi"
+            f"\n{latex.table(it, outline)}"
             for it in floats
             if isinstance(it, Table)
         },

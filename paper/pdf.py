@@ -53,7 +53,9 @@ def build(run: Run, style: Style) -> Basis:
 
 def _how_to_install(path: Path, lacking: str, packages: Iterable[str]) -> str:
     command = " ".join(["sudo apt install --no-install-recommends", *sorted(set(packages))])
-    return f"{path} does not have {lacking}. For that, install TeX Live and run this again: {command}"
+    return (
+        f"{path} does not have {lacking}. For that, install TeX Live and run this again: {command}"
+    )
 
 
 def _as_json(item: object) -> object:

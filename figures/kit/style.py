@@ -11,19 +11,22 @@ from store.errors import UserError, unknown
 SETTINGS = {
     "title": "The title of the paper and the report. Default: one that names the run's experiments",
     "authors": "The paper's authors, such as 'Ada Lovelace,Alan Turing'. Default: none",
-    "figure_width": "Such as 8.5cm or 240pt. Default: 3.4in",
-    "font_size": "In points. Default: 8",
+    "figure_width": "The width of each figure, such as 8.5cm or 240pt. Default: 3.4in",
+    "font_size": "The size of the figures' text, in points. Default: 8",
     "labels": "What figures call the devices, such as 'server=Xeon,bf2=BlueField-2'",
     "device_order": "The devices that come first, such as bf2,server",
     "preset": (
-        "ieee, acm or usenix: figures fit that venue's column, and with ieee or acm the paper has "
-        "its LaTeX class. With ieee-wide and so on, figures span both columns"
+        "The venue: ieee, acm or usenix. Figures then fit one of its columns, or both with ieee-wide "
+        "and so on. With ieee or acm, the paper has that venue's LaTeX class"
     ),
     "font": "sans, serif, or the name of an installed font. Default: sans",
     "colours": "The devices' colours, such as 'server=#0173b2,bf2=orange'",
-    "greyscale": "true: greys, told apart by dashes, markers and hatches",
-    "small_print": "image or caption. Default: image",
-    "figures": "By figure or experiment: its points, x and y limits and labels, log, and figure_width",
+    "greyscale": "true draws in greys, and tells the devices apart by dashes, markers and hatches",
+    "small_print": "Where a figure's notes go: image or caption. Default: image",
+    "figures": (
+        "Settings for single figures or experiments: which points to draw, the axes' limits and "
+        "labels, log, and figure_width"
+    ),
 }
 #: The column and the text block of IEEEtran, acmart's sigconf and USENIX's template.
 _WIDTHS = {"ieee": ("252pt", "516pt"), "acm": ("241.1pt", "506.2pt"), "usenix": ("3.33in", "7in")}

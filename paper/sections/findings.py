@@ -23,6 +23,7 @@ SAY = files.prose("findings")
 def section(sources: Sources, experiment: str) -> Section:
     answers, title = sources.assessment.answers, sources.title(experiment)
     found = [(each, it) for each in answers for it in each.entries if it.topic == title]
+    found.sort(key=lambda both: (answers.index(both[0]), not both[1].findings))
     entries = [entry for _, entry in found]
     blocks: list[Block] = [
         Paragraph(
@@ -34,8 +35,8 @@ def section(sources: Sources, experiment: str) -> Section:
     unmeasured = naming.unmeasured(sources.run, experiment)
     blocks += document.paragraphs(
         ("", Text() if found else _without_findings(sources, experiment)),
-        ("Limits.", SAY.causes(_by_limits(sources, found), ANSWER)),
-        ("Why there is no verdict.", SAY.reasons(entries)),
+        ("Limits.", SAY.causes(_by_limits(sources, found), entries, ANSWER)),
+        ("Why a verdict is missing.", SAY.reasons(entries)),
         ("Not measured.", SAY.unmeasured(unmeasured)),
     )
     blocks += comparisons.blocks(sources, experiment)
@@ -49,7 +50,10 @@ def conclusion(sources: Sources, overview: Section) -> Section:
     assessment = sources.assessment
     pictures = [it for it in overview.blocks if isinstance(it, Figure)]
     texts = [
-        *(SAY.conclusion(it, _on(sources, it), answer.SAY.part_of, ANSWER) for it in assessment.answers),
+        *(
+            SAY.conclusion(it, _on(sources, it), answer.SAY.part_of, ANSWER)
+            for it in assessment.answers
+        ),
         answer.gaps(sources),
         answer.SAY.control(assessment.control, sources),
         SAY.overview([Ref(picture.name) for picture in pictures]),
@@ -156,7 +160,9 @@ def _pointers(title: str, tables: Sequence[Table], floats: Sequence[Figure | Tab
     """Return a sentence on each float of the experiment with this title, from its caption."""
 
     def subject(caption: str) -> str:
-        opening = re.split(r"[.:] |\.$|,? (?:and )?on (?:a )?log scale", caption.removeprefix(f"{title}: "))[0]
+        opening = re.split(
+            r"[.:] |\.$|,? (?:and )?on (?:a )?log scale", caption.removeprefix(f"{title}: ")
+        )[0]
         return words.lower(opening).removeprefix("the ")
 
     subjects = [(Ref(it.name), subject(str(it.caption))) for it in floats]

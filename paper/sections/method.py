@@ -41,7 +41,8 @@ def section(sources: Sources) -> Section:
     else:
         procedure = [Paragraph(SAY.procedure())]
         procedure += [
-            Paragraph(_description(sources, name), f"{sources.title(name)}.") for name in experiments
+            Paragraph(_description(sources, name), f"{sources.title(name)}.")
+            for name in experiments
         ]
     settings = Paragraph(_settings(sources, Ref(table.name)), "Settings.")
     return Section("method", "Method", [*procedure, *_analysis(sources), settings, table])
@@ -90,8 +91,12 @@ def _sweep(sources: Sources, experiment: str) -> Iterator[TableRow]:
     adaptive = config.get("precision") is not None
     for name in dict.fromkeys([*columns, *(name for point in points for name in point)]):
         values = [point.get(name) for point in points]
-        levels = _levels(experiment, name, [it for it in values if name not in ACCELERATORS or it != "all"])
-        if levels not in ("", naming.level(experiment, name, SOFTWARE)) and not (adaptive and name == "repetitions"):
+        levels = _levels(
+            experiment, name, [it for it in values if name not in ACCELERATORS or it != "all"]
+        )
+        if levels not in ("", naming.level(experiment, name, SOFTWARE)) and not (
+            adaptive and name == "repetitions"
+        ):
             yield row(naming.factor(experiment, name), levels)
 
     if adaptive:

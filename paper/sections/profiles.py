@@ -112,4 +112,9 @@ def _host(sources: Sources, profile: Profile) -> str:
 
 
 def _point(sources: Sources, profile: Profile) -> str:
-    return ": ".join(filter(None, [sources.title(profile.experiment), naming.point(profile.experiment, profile.levels)]))
+    return ": ".join(
+        filter(
+            None,
+            [sources.title(profile.experiment), naming.point(profile.experiment, profile.levels)],
+        )
+    )

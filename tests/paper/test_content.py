@@ -161,7 +161,10 @@ def test_labels_and_order_are_settings(tmp_path):
     made = tunnel(tmp_path, around(8e-4), around(4e-4), nics=("card", "spare", "idle"))
     made.add("vpn", "spare", GCM, rtt=around(9e-4))
     told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
-    assert "on Blue 2: offload it" in told.detail("vpn") and "NICs (spare, Blue 2, idle)" in told.testbed
+    assert (
+        "on Blue 2: offload it" in told.detail("vpn")
+        and "NICs (spare, Blue 2, idle)" in told.testbed
+    )
     assert "tested on Blue 2" in told.claims
     assert "No workload has valid trials on both the host and idle." in told.advice
 

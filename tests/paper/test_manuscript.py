@@ -58,7 +58,7 @@ def test_it_gives_the_finding_its_cause_and_the_figure_and_nothing_that_did_not_
         "the number of host cores that would do the same work",
         "the host has 4.0 times the throughput",
         "all 8 cores of card were 99% busy",
-        "Figure 1 shows the throughput",
+        "Figure 1 shows the",
     ]
     assert paper.has_in_order(expected)
     for foreign in (

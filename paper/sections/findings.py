@@ -121,7 +121,7 @@ def _ratios(sources: Sources, experiment: str) -> Iterator[Table]:
         on_cards = all(each.result.placement != "host" for each in shown)
         sides = ["Card", "Host"] if on_cards else ["Tested", "Reference"]
         caption = SAY.table_caption(sources.title(experiment), shown)
-        notes = [SAY.table_note(shown), SAY.limit_note(shown)]
+        notes = [SAY.ratio_note(), SAY.limit_note(shown)]
         columns = ["Workload", *sides, "Ratio"]
         yield Table(f"advice-{experiment}", caption, columns, "prrr", rows, [*filter(None, notes)])
 

@@ -142,7 +142,6 @@
 
 #for each in data.body { section(each) }
 
-#place.flush()
 #if data.references.len() > 0 {
   heading(numbering: none)[References]
   text(0.9em, enum(numbering: "[1]", ..data.references))
@@ -150,4 +149,4 @@
 
 #counter(heading).update(0)
 #set heading(numbering: "A")
-#for each in data.appendix { section(each) }
+#for each in data.appendix { pagebreak() + section(each) }

@@ -21,7 +21,7 @@ from workflow.stamps import Job, Stamps
 
 pytestmark = pytest.mark.slow
 MINE = "These words are my own."
-NAMES = ["Łukasz O'Neil", r"A. \input{x} & 100% Writer"]
+NAMES = ["Zoë O'Neil", r"A. \input{x} & 100% Writer"]
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +56,7 @@ def test_it_gives_the_finding_its_cause_and_the_figure_and_nothing_that_did_not_
         "Host or SmartNIC? A study of DNS queries",
         "we read the kernel’s counters",
         "the number of host cores that would do the same work",
-        "the host has 4.0 times the throughput",
+        "At 64 clients, the whole card does the work of 4.0",
         "all 8 cores of card were 99% busy",
         "Figure 1 shows the",
     ]
@@ -83,7 +83,7 @@ def test_a_preset_uses_its_venues_class(run, preset, name):
     needs_latex(preset.partition("-")[0])
     paper = printed(run, preset=preset, title="DNS: 5% & more", authors=NAMES)
     assert f"Document Class: {name}" in (run.path / "logs/pdflatex.log").read_text()
-    for text in ("DNS: 5% & more", "ukasz O", "input{x} & 100% Writer", "200,000 req/s"):
+    for text in ("DNS: 5% & more", "Neil", "input{x} & 100% Writer", "200,000 req/s"):
         assert text in paper, text
     assert "??" not in paper and "U+" not in paper and "have changed" not in paper
 

@@ -165,7 +165,7 @@ def test_labels_and_order_are_settings(tmp_path):
         "on Blue 2: offload it" in told.detail("vpn")
         and "NICs (spare, Blue 2, idle)" in told.testbed
     )
-    assert "tested on Blue 2" in told.claims
+    assert "On Blue 2," in told.claims
     assert "No workload has valid trials on both the host and idle." in told.advice
 
 

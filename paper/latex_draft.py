@@ -14,7 +14,6 @@ from paper import document, latex, macros
 from paper.document import Figure, Section, Table
 from paper.manuscript import Manuscript
 from paper.outline import Outline
-from store.outputs import Outputs
 
 #: This folder has each editable file as it would be written now.
 _FRESH = "fresh"
@@ -111,19 +110,19 @@ def write(folder: Path, outline: Outline, paper: Manuscript) -> list[str]:
     }
     entries = macros.entries(outline.sources, front.origin)
     numbers = latex.render("numbers", origin=front.origin, entries=entries, draft_values=values)
-    outputs = outline.sources.run.folder.outputs
-    outputs.write_generated(folder / "numbers.tex", numbers)
+    outline.sources.run.folder.outputs.write_generated(folder / "numbers.tex", numbers)
 
     checked = {
         f"{name}.tex": text.replace(_CHECK, rf"\nicbenchwording{{{name}}}{{{wordings[name]}}}")
         for name, text in texts.items()
     }
-    _write_unedited(outputs, folder / _FRESH, checked)
-    return _write_unedited(outputs, folder, checked)
+    _write_unedited(outline, folder / _FRESH, checked)
+    return _write_unedited(outline, folder, checked)
 
 
-def _write_unedited(outputs: Outputs, folder: Path, texts: Mapping[str, str]) -> list[str]:
+def _write_unedited(outline: Outline, folder: Path, texts: Mapping[str, str]) -> list[str]:
     """Write each file that the user has not edited, and return the others. Our old files go."""
+    outputs = outline.sources.run.folder.outputs
     present = [*folder.glob("sections/*.tex"), *folder.glob("tables/*.tex")]
     outputs.remove(set(present) - {folder / name for name in texts})
     return [name for name, text in texts.items() if not outputs.write_editable(folder / name, text)]

@@ -1,5 +1,6 @@
 """Compiles `paper/main.tex`. The Snakefile loads this module, so it imports nothing heavy."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -10,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from store.errors import UserError
-from store.files import checksum
 
 #: For any paper, and for each venue that has a class: a file of each Debian package that it needs.
 _NEEDS = {
@@ -46,7 +46,7 @@ class Basis:
 
 def sources(folder: Path) -> dict[str, str]:
     return {
-        path.relative_to(folder).as_posix(): checksum(path)
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in sorted(folder.rglob("[!.]*"))
         if path.suffix.lower() in _SOURCE_ENDINGS and path.name not in _PRODUCTS and path.is_file()
     }

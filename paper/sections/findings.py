@@ -15,7 +15,6 @@ from paper import document, files
 from paper.document import Block, Figure, Paragraph, Section, Table, TableCell, TableRow, row
 from paper.sections import answer, comparisons, results
 from paper.sources import Sources
-from store.limit import UNKNOWN
 
 SAY = files.prose("findings")
 
@@ -130,7 +129,7 @@ def _row(workload: str, comparison: Comparison) -> TableRow:
     level = naming.axis_level(comparison.point) if comparison.point.axis else ""
     unit = "%" if comparison.result.unit == "ratio" else comparison.result.unit
     sides = [
-        TableCell(words.amount(it.mean, unit), "" if it.limit == UNKNOWN else it.limit)
+        TableCell(words.amount(it.mean, unit), "" if it.limit == "unknown" else it.limit)
         for it in (comparison.result, comparison.reference)
     ]
     ratio = comparison.ratio

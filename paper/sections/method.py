@@ -12,12 +12,9 @@ from analysis.run import describe
 from analysis.statistics.significance import MIN_FACTOR
 from analysis.tables import csvfile
 from analysis.text import Ref, Text
-from experiments.reading import CAPACITY
-from experiments.tools.limits.load import FULL
 from paper import document, files
 from paper.document import Paragraph, Section, Table, TableRow, row
 from paper.sources import Sources
-from store.limit import UNKNOWN
 
 SAY = files.prose("method")
 
@@ -61,13 +58,13 @@ def _analysis(sources: Sources) -> list[Paragraph]:
     results = [result for own in assessment.results.values() for result in own]
     best = assessment.at_best_settings
     entries = [entry for answer in assessment.answers for entry in answer.entries]
-    limits = {result.limit for result in results if result.goal} - {"", UNKNOWN}
+    limits = {result.limit for result in results if result.goal} - {"", "unknown"}
     methods = {each.test.gain.method for each in best}
     return document.paragraphs(
-        ("Capacity.", SAY.capacity(any(it.metric == CAPACITY.metric for it in results))),
+        ("Capacity.", SAY.capacity(any(it.metric == "capacity_at_least" for it in results))),
         ("Statistics.", SAY.statistics(results, methods, sources)),
         ("Verdicts.", SAY.verdicts(best, MIN_FACTOR, sources)),
-        ("Limits.", SAY.limits(limits, FULL)),
+        ("Limits.", SAY.limits(limits)),
         ("Host cores.", SAY.host_cores(entries)),
     )
 

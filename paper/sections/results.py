@@ -3,9 +3,9 @@
 from typing import Any
 
 from analysis import naming, words
+from analysis.run import describe
 from analysis.tables import csvfile
 from analysis.text import Ref
-from experiments.registry import descriptions
 from figures.kit.build import OVERVIEW
 from figures.kit.style import Style
 from paper import files
@@ -21,8 +21,9 @@ Item = dict[str, Any]
 
 def background(sources: Sources) -> Section:
     """Return the main study's survey of cards. It has no blocks unless the run repeats that study."""
-    main = [name for name, description in descriptions().items() if description.group == "main"]
-    if not set(main) <= set(sources.run.experiments):
+    # Every run is held against all claims of the main study, whether or not it measured them.
+    claimed = {each.part.experiment for each in sources.assessment.claims}
+    if any(describe(it).group == "main" for it in claimed - set(sources.run.experiments)):
         return Section("background", "Background", [])
     floats = [as_float(sources, item) for item in sources.figure_index(OVERVIEW)]
     text = SAY.background([Ref(each.name) for each in floats])

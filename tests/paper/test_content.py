@@ -105,7 +105,8 @@ def test_the_method_leaves_out_what_did_not_run(tmp_path):
     made = MadeUp(tmp_path)
     for device in ("server", "card"):
         point = {"workload": "radius"}
-        made.add("capacity", device, point, units={"capacity": "req/s"}, capacity=around(1e3))
+        found = {"capacity": around(1e3), "capacity_at_least": 0}
+        made.add("capacity", device, point, units={"capacity": "req/s"}, **found)
     text = Told(made).method
     assert "FreeRADIUS" in text and "MLRsearch" in text
     assert not re.search("TLS|IPsec|NGINX|counters", text)

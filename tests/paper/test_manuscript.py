@@ -8,6 +8,7 @@ import pytest
 
 from analysis import bundle
 from analysis.run import Run
+from experiments.tools.limits.load import FULL
 from figures.kit.style import Style, StyleError
 from paper import document, manuscript, pdf, pdflatex
 from paper.document import Paragraph
@@ -55,6 +56,7 @@ def test_it_gives_the_finding_its_cause_and_the_figure_and_nothing_that_did_not_
     expected = [
         "Host or SmartNIC? A study of DNS queries",
         "we read the kernel’s counters",
+        f"at least {FULL:.0%} busy",
         "the number of host cores that would do the same work",
         "At 64 clients, the whole card does the work of 4.0",
         "all 8 cores of card were 99% busy",

@@ -59,7 +59,7 @@ def _with_flips(
 
     def key(comparison: Comparison) -> Hashable:
         point = comparison.point
-        return point.site, quantity(point), point.without(point.axis)
+        return comparison.subject, quantity(point), point.without(point.axis)
 
     found = []
     for series in pairing.grouped(comparisons, key).values():
@@ -155,11 +155,12 @@ def command_for(
 
 
 def _budget(time_s: float) -> str:
-    return f"budget={_BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)}s"
+    seconds = _BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)
+    return f"budget={seconds}s" if seconds <= 120 else f"budget={math.ceil(seconds / 60)}m"
 
 
 def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more: str) -> str:
-    """Return a command that measures the levels which these comparisons have in common."""
+    """Return a command that measures the workloads of these comparisons."""
     settings = [f"effort={effort}"]
     workloads = []
     for result in (each.result for each in comparisons):
@@ -167,8 +168,10 @@ def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more:
         factors = run.folder.record(result.trials[0]).factors
         named = (item for item in result.workload if item[0] not in result.implied)
         workloads.append([(name, factors.get(name) or level) for name, level in named])
-    if only := [item for item in workloads[0] if all(item in other for other in workloads)]:
-        settings.append(only_setting(only))
+    named_by_all = set.intersection(*({name for name, _ in each} for each in workloads))
+    if only := {item: None for each in workloads for item in each if item[0] in named_by_all}:
+        factors = list(comparisons[0].result.description.factors)
+        settings.append(only_setting(sorted(only, key=lambda item: factors.index(item[0]))))
     if comparisons[0].margin != DEFAULT_MARGIN:
         settings.append(f"margin={comparisons[0].margin:g}")
     arguments = [comparisons[0].result.experiment, "--config", *settings, *more]

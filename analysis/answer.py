@@ -5,7 +5,7 @@ templates/answer.j2 puts them into sentences, which the terminal, the report and
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from analysis import advice, entries, naming, statements
 from analysis.advice import NextStep
@@ -84,28 +84,16 @@ def answers(
         result = series.comparisons[0].result
         return _PLACEMENTS.index(result.placement), devices.index(result.device)
 
-    # The host's best accelerator may change along the axis, so one series can serve several answers.
-    by_subject: dict[str, list[Series]] = {}
-    for series in sorted(statements.all_series(run, best), key=order):
-        for subject in grouped(series.comparisons, _subject):
-            by_subject.setdefault(subject, []).append(series)
+    def subject_of(series: Series) -> str:
+        return str(SAY.subject(series.comparisons[0].result))
 
     found = []
-    for subject, all_series in by_subject.items():
-        listed = [_entry(own, subject) for own in _by_workload(all_series)]
-        ordered = _by_importance(entries.merged(listed))
+    all_series = sorted(statements.all_series(run, best), key=order)
+    for subject, own in grouped(all_series, subject_of).items():
+        ordered = _by_importance(entries.merged(map(_entry, _by_workload(own))))
         commands = {each: _command(run, each, steps) for each in ordered}
-        own_series = [
-            replace(each, comparisons=[it for it in each.comparisons if _subject(it) == subject])
-            for each in all_series
-        ]
-        imported = run.manifest.imported is not None
-        found.append(Answer(subject, imported, own_series, ordered, commands))
+        found.append(Answer(subject, run.manifest.imported is not None, own, ordered, commands))
     return found
-
-
-def _subject(comparison: Comparison) -> str:
-    return str(SAY.subject(comparison.result))
 
 
 def _by_workload(all_series: Sequence[Series]) -> list[list[Series]]:
@@ -141,13 +129,10 @@ def _by_workload(all_series: Sequence[Series]) -> list[list[Series]]:
     return groups
 
 
-def _entry(own: Sequence[Series], subject: str) -> Entry:
-    def is_ours(comparison: Comparison) -> bool:
-        return _subject(comparison) == subject
-
-    found = [each for series in own for each in statements.of_series(series, is_ours)]
+def _entry(own: Sequence[Series]) -> Entry:
+    found = [each for series in own for each in statements.of_series(series)]
     found.sort(key=lambda each: (each.scope != DEVICE, -each.comparisons[0].result.sign))
-    comparisons = [each for series in own for each in series.comparisons if is_ours(each)]
+    comparisons = [each for series in own for each in series.comparisons]
     return Entry(own[0].topic, [own[0].workload], comparisons, found)
 
 

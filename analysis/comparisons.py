@@ -78,6 +78,12 @@ class Comparison:
         return self.pair.ours[0]
 
     @property
+    def subject(self) -> tuple[str, ...]:
+        """What the verdict is about: a card in one placement, or one of the host's accelerators."""
+        result = self.result
+        return (*result.site, result.accelerator) if result.placement == "host" else result.site
+
+    @property
     def reference(self) -> Result:
         """The other side's best result: that of the host, or of software."""
         return self.pair.theirs[0]
@@ -292,9 +298,7 @@ def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
         # Nothing shows that the host lacks the instructions which the card ran with.
         untried = side.on_host and not other.masked and side.unmasked_status != "unsupported"
         if side.masked and (broken or untried):
-            message = (
-                f"{side.device_label} has valid trials only with its crypto instructions masked."
-            )
+            message = f"{words.capital(side.who)} has valid trials only with its crypto instructions masked."
             yield Caveat("masked", message, remedy="Measure it with `instructions: native` too.")
     if ours.is_lower_bound and theirs.is_lower_bound:
         if ours.limit == theirs.limit == OFFERED_LOAD and ours.metric != CAPACITY.metric:
@@ -312,28 +316,28 @@ def _why_leader_cannot_win(
     if leader.gains_by_dropping:
         yield Caveat(
             "shortfall",
-            f"{leader.device_label} cannot win: it served only {leader.served_share:.1%} of the "
+            f"{words.capital(leader.who)} cannot win: it served only {leader.served_share:.1%} of the "
             "offered load.",
             remedy="Offer a load that both sides carry.",
         )
     if held := held_back(others):
-        yield _at_least(
-            f"Something else held “{other.device_label}” back, so it may be the better one.", held
-        )
+        yield _at_least(f"Something else held {other.who} back, so it may be the better one.", held)
     gains = test.ours if leaders is pair.ours else test.theirs
     for setting, gain in zip(others, gains, strict=True):
         # Without a verdict yet, only a caveat that no number of repetitions can overcome counts.
         lead = gain.lower_limit() if significant else sys.float_info.max
         yield from index.could_undo(leader, setting, lead)
     if significant and 0 < gains[0].lower_limit() <= math.log(sizing.resolution_factor(other)):
-        message = f"{other.device_label} cannot lose: the lead is within its search's resolution."
+        message = (
+            f"{words.capital(other.who)} cannot lose: the lead is within its search's resolution."
+        )
         yield Caveat("resolution", message, remedy="Lower the search's `resolution`.")
     if _had_fewer_cores(others, leader):
         most = max(setting.cores for setting in others)
         yield Caveat(
             "fewer-cores",
-            f"{other.device_label} cannot lose: it was tried with at most "
-            f"{words.counted(int(most), 'core')}, and {leader.device_label} with more.",
+            f"{words.capital(other.who)} cannot lose: it was tried with at most "
+            f"{words.counted(int(most), 'core')}, and {leader.who} with more.",
             remedy="Give both sides all of their cores in the sweep.",
         )
     if test.single_run:

@@ -14,6 +14,7 @@ from analysis.verdicts import (
     DEPENDS,
     EQUIVALENT,
     NO_VERDICT,
+    OFFLOAD,
     TRADE_OFF,
     WITHHELD,
 )
@@ -37,6 +38,10 @@ class Remainder:
     @property
     def obstacle(self) -> Caveat | None:
         return self.comparisons[0].withheld
+
+    @property
+    def reason(self) -> tuple[str, str]:
+        return _reason(self.comparisons[0])
 
     @property
     def by_goal(self) -> dict[str, list[Comparison]]:
@@ -93,7 +98,7 @@ class Entry:
             )
             for ((outcome, _), levels), goals in alike.items()
         ]
-        return sorted(found, key=lambda each: (each.outcome != EQUIVALENT, each.outcome))
+        return sorted(found, key=lambda each: (each.outcome != EQUIVALENT, each.reason))
 
     @functools.cached_property
     def advice(self) -> str:
@@ -126,7 +131,8 @@ class Entry:
             each
             for each in self.yardsticks
             if each.host_cores.value > 0 and each.result.placement != "host"
-            if each.result.limit != OFFERED_LOAD
+            # Under a set load, that would say how much was offered, and not what the card is worth.
+            if each.result.limit != OFFERED_LOAD and each.result.metric != "throughput_ratio"
         ]
 
     @property
@@ -156,11 +162,12 @@ class Entry:
         return max((each.proof, each.result.accelerator) for each in self.deciding)
 
     @property
-    def importance(self) -> tuple[bool, bool, bool, bool, float]:
-        """The whole card comes first. Then a verdict, a capacity, a service, and the larger lead."""
+    def importance(self) -> tuple[bool | float, ...]:
+        """The whole card comes first. Then a win of the card, any verdict, a capacity, a service, and the larger lead."""
         leads = [levels.leads[-1] for each in self.findings for levels in each.ranges]
         return (
             self.is_whole,
+            self.advice in (OFFLOAD, DEPENDS, TRADE_OFF),
             bool(self.findings),
             any(each.result.goal_name == "capacity" for each in self.deciding),
             any(each.cores_freed.is_known for each in self.deciding),
@@ -170,7 +177,12 @@ class Entry:
     @property
     def shape(self) -> Hashable:
         """What entries must share to be said as one."""
-        rests = [(_reason(it.comparisons[0]), *it.by_goal, *it.levels) for it in self.remainders]
+        if (
+            all(each.reason == (WITHHELD, "smoke") for each in self.remainders)
+            and not self.statements
+        ):
+            return self.experiment
+        rests = [(it.reason, *it.by_goal, *it.levels) for it in self.remainders]
         limits = [(it.result.limit, it.reference.limit) for it in self.yardsticks]
         worth = [round(math.log(it.host_cores.value, _ALIKE_WORTH)) for it in self.in_host_cores]
         return (

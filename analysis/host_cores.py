@@ -16,7 +16,7 @@ from analysis.statistics import intervals
 from analysis.statistics.intervals import UNKNOWN, Estimate
 from experiments.reading import CAPACITY, CoreCount
 from experiments.registry import describe
-from store.limit import ALL_CORES, ONE_CORE, ROUND_TRIP
+from store.limit import ALL_CORES, ROUND_TRIP
 
 if TYPE_CHECKING:
     from analysis.run import Run
@@ -80,18 +80,15 @@ def _rate(result: Result) -> Result | None:
 
 def _cores_at_work(host: Result) -> float:
     """Return how many cores a result of the host kept busy, or 0 if that is unknown."""
-    busy = host.mean_of("cpu_load_server", 0)
-    # A core that was the limit counts whole, though it idled while the generator started.
+    busy = host.mean_of("cpu_load_server", math.nan)
+    is_paced = "throughput_ratio" in host.same_point or "rate" in host.levels
+    if is_paced or host.is_lower_bound or host.limit == ROUND_TRIP:
+        return busy if busy >= _MIN_MEASURED_CORES else 0
+    # Where it could do no more, a core counts whole, though it idled while the generator started.
     if host.limit == ALL_CORES and host.device_cores:
         return host.device_cores
-    if busy >= _MIN_MEASURED_CORES:
-        return max(busy, 1) if host.limit == ONE_CORE else busy
-    # Its cores can be taken as full only under a load that nothing else held back.
-    is_paced = "throughput_ratio" in host.same_point or "rate" in host.levels
-    if "cpu_load_server" in host.same_point or is_paced:
-        return 0
-    if host.is_lower_bound or host.limit == ROUND_TRIP:
-        return 0
+    if not math.isnan(busy):
+        return max(busy, 1)
     cores = min(host.cores, host.device_cores or math.inf)
     return cores if math.isfinite(cores) else 0
 

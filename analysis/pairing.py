@@ -122,19 +122,19 @@ def at_equal_settings(results: Sequence[Result]) -> list[tuple[Pair, Pair | None
 def at_best_settings(results: Sequence[Result]) -> list[Pair]:
     """Pair, for each workload of one experiment, all settings of a NIC with all of the host.
 
-    The host's own accelerators are paired with all of its software, kernel modes included.
+    Each of the host's own accelerators is paired with all of its software, kernel modes included.
     """
     sides = _settings_by_side(result for result in goal_results(results) if not result.is_baseline)
     pairs = []
     for settings in sides.values():
         if settings[0].placement == "host":
-            ours = [result for result in settings if result.in_hardware]
+            hardware = (result for result in settings if result.in_hardware)
+            candidates = [*grouped(hardware, lambda result: result.accelerator).values()]
             theirs = [result for result in settings if not result.in_hardware]
         else:
-            ours = settings
+            candidates = [settings]
             theirs = sides.get(side_key(replace(settings[0], placement="host", device=SERVER)), [])
-        if ours and theirs:
-            pairs.append(Pair.of(ours, theirs))
+        pairs += [Pair.of(ours, theirs) for ours in candidates if theirs]
     return pairs
 
 

@@ -259,6 +259,13 @@ class Result:
     # How it is named.
 
     @property
+    def who(self) -> str:
+        """Its device as a sentence names it, such as `the host` or `the card “bf2”`."""
+        if self.device == SERVER:
+            return "the host"
+        return f"the {'host' if self.placement == 'host' else 'card'} “{self.device_label}”"
+
+    @property
     def named_levels(self) -> dict[str, Level]:
         """The levels by which a reader knows the point."""
         return dict(self.without(*self.implied))

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 from analysis import naming, text
@@ -92,7 +92,8 @@ def all_series(run: Run, best: Sequence[Comparison]) -> list[Series]:
 
     def key(comparison: Comparison) -> Hashable:
         point = comparison.point
-        return point.site, comparison.result.goal_name, point.metric, spell(point.series_levels)
+        goal = comparison.result.goal_name
+        return comparison.subject, goal, point.metric, spell(point.series_levels)
 
     found = []
     for experiment, own in grouped(best, lambda each: each.result.experiment).items():
@@ -108,14 +109,14 @@ def along_axis(comparisons: Iterable[Comparison]) -> list[Comparison]:
     return sorted(comparisons, key=lambda each: each.point.axis_level if each.point.axis else 0)
 
 
-def of_series(series: Series, wanted: Callable[[Comparison], bool]) -> list[Statement]:
-    """Return a statement for each scope in which the `wanted` comparisons of a series have a verdict."""
+def of_series(series: Series) -> list[Statement]:
+    """Return a statement for each scope in which a series has a verdict."""
     ranges = []
     all_levels = series.comparisons
-    for (is_wanted, verdict, _), group in itertools.groupby(
-        all_levels, lambda each: (wanted(each), each.verdict, each.scope)
+    for (verdict, _), group in itertools.groupby(
+        all_levels, lambda each: (each.verdict, each.scope)
     ):
-        if is_wanted and verdict != UNCLEAR:
+        if verdict != UNCLEAR:
             own = list(group)
             ranges.append(LevelRange(verdict, _where(own, all_levels), own, series.workload))
     by_scope = grouped(ranges, lambda levels: levels.comparisons[0].scope)

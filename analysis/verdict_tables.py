@@ -1,6 +1,6 @@
 """The tables that judge a whole run, as data frames and CSV files. They only copy the `Assessment`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -140,9 +140,12 @@ def _best(assessment: Assessment) -> Iterator[Row]:
 
 
 def _advice(assessment: Assessment) -> Iterator[Row]:
-    best = {pairing.side_key(each.result): each.verdict for each in assessment.at_best_settings}
+    def key(comparison: Comparison) -> Hashable:
+        return comparison.subject, pairing.side_key(comparison.result)
+
+    best = {key(each): each.verdict for each in assessment.at_best_settings}
     for comparison in assessment.at_equal_settings:
-        row = _comparison(assessment, comparison, best.get(pairing.side_key(comparison.result), ""))
+        row = _comparison(assessment, comparison, best.get(key(comparison), ""))
         if software := comparison.against_software:
             row |= _estimate(software.ratio, "accelerator_ratio", "accelerator_")
         yield row

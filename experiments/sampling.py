@@ -206,7 +206,7 @@ class Sampler:
         def look() -> None:
             for client in clients:
                 with suppress(HostError):  # The load's own step reports a lost client.
-                    during[client] = counters.read(client)
+                    during[client] = counters.read(client, reads=True)
 
         timer = threading.Timer(_GENERATOR_LOOK * duration_s, look)
         if clients and not self.paced and _GENERATOR_LOOK * duration_s >= _MIN_LOOK_S:

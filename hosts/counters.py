@@ -57,12 +57,14 @@ class Counters:
         return sum(each.user_s + each.system_s for each in self.processes.values())
 
 
-def read(host: Host, *, all_processes: bool = False, network: bool = False) -> Counters:
-    """Read the counters of a host's CPUs and processes, and on request those of its network."""
+def read(
+    host: Host, *, all_processes: bool = False, network: bool = False, reads: bool = False
+) -> Counters:
+    """Read the counters of a host's CPUs and processes. Those of the network and of reads cost more."""
     oldest = 0 if all_processes else min(host.shell_ids | host.daemon_ids, default=0)
     before = time.monotonic()
     files = f"{_CPU_FILES} {_NETWORK_FILES}" if network else _CPU_FILES
-    output = host.ask(f"nb_counters {oldest} {files}", builtins=True)
+    output = host.ask(f"nb_counters {oldest} '{'io' if reads else ''}' {files}", builtins=True)
     counters = parse(output, (before + time.monotonic()) / 2)
     if not counters.cpus:
         raise HostError("cannot read its CPU time from /proc/stat", host=host.name)

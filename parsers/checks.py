@@ -140,8 +140,8 @@ def in_flight(numbers: Numbers, connections: int, rounding_s: float = 0) -> Iter
     if littles_law.too_long(share):
         yield Caveat(
             littles_law.CHECK,
-            f"rate times latency gives {share * connections:.3g} requests in flight on "
-            f"{connections} connection(s), so these are not the times of single requests",
+            f"rate times latency gives {share * connections:.3g} requests in flight, where "
+            f"the connections allow {connections}, so these are not the times of single requests",
             tuple(metrics_with(numbers, "latency_mean", "latency_sd", "latency_p")),
         )
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from store import files, locks, upgrade
 from store.errors import UserError
+from store.invocation import command
 from store.outputs import Outputs
 from store.records import (
     FORMAT,
@@ -70,8 +71,8 @@ class RunFolder:
         """Return the manifest. Refuse a folder that has none, or is of a later format."""
         if not self.exists():
             raise UserError(
-                f"{self.path} is not a run folder: it has no raw/manifest.json. Measure with "
-                "`snakemake all`, import logs with `nicbench import`, or name another folder."
+                f"{self.path} is not a run folder: it has no raw/manifest.json. Name the folder "
+                f"of a run, or first measure with `{command('run')}`."
             )
         path = self.raw / "manifest.json"
         version = files.read_unchecked(path).get("format")

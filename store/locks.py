@@ -6,12 +6,12 @@ without two such looks excluding each other. Lock libraries offer no shared, rea
 
 import fcntl
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from store.errors import UserError
+from store.invocation import command
 
 #: Held while records are written.
 MEASURING = ".lock"
@@ -57,8 +57,8 @@ def holder(path: Path) -> int | None:
 
 
 def _in_use(folder: Path, process: str) -> UserError:
-    name = shlex.quote(str(folder))
     return UserError(
-        f"{folder} is in use by process {process}. See `nicbench status {name}`, and end it with "
-        f"`nicbench stop {name}`, or choose another folder with --config results=DIR."
+        f"{folder} is in use by another run (process {process}).\n"
+        f"To follow it: {command('status', folder)}\nTo stop it: {command('stop', folder)}\n"
+        "Or choose another folder with --config results=DIR."
     )

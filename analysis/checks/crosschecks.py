@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from analysis import naming, pairing
+from analysis import naming, pairing, words
 from analysis.caveats import TOO_GOOD, TOO_POOR, at_point, on_device
 from analysis.results import MIN_SERVED, Label, Result
 from analysis.words import brief
@@ -103,7 +103,7 @@ def _signing_rate(result: Result, speeds: Speeds) -> Iterator[Caveat]:
             )
         key = naming.level(best.experiment, "algorithm", best.levels["algorithm"])
         message = (
-            f"{result.device_label} served {brief(result.mean)} TLS connections a second, but "
+            f"{words.capital(result.who)} served {brief(result.mean)} TLS connections a second, but "
             f"makes only {brief(best.mean)} {key} signatures a second "
             f"for each worker. {meaning}"
         )
@@ -125,7 +125,7 @@ def _link_rate(result: Result, facts: Facts, label: Label) -> Iterator[Caveat]:
     link = slowest_link(result, facts)
     if link and max(result.values) > link[0] * LINK_SLACK:
         message = (
-            f"A trial on {result.device_label} gave {brief(max(result.values), 'bit/s')}, but the "
+            f"A trial on {result.who} gave {brief(max(result.values), 'bit/s')}, but the "
             f"link of {label(link[1])} carries {brief(link[0], 'bit/s')}. The traffic took another "
             "path, or the link is virtual and its rate nominal."
         )
@@ -153,7 +153,7 @@ def _cipher_speed(result: Result, speeds: Speeds) -> Iterator[Caveat]:
     ceiling = 8 * best_b_s * max(1, declared.message_b / largest) * _workers(result)
     if result.mean > ceiling * CEILING_SLACK:
         message = (
-            f"{result.device_label} carried {brief(result.mean, 'bit/s')}, but openssl speed puts "
+            f"{words.capital(result.who)} carried {brief(result.mean, 'bit/s')}, but openssl speed puts "
             f"the cipher alone at no more than {brief(ceiling, 'bit/s')} there. The traffic was "
             "not all encrypted, or another implementation or more cores did the work."
         )
@@ -179,7 +179,7 @@ def _timeout(result: Result) -> Iterator[Caveat]:
         )
     if signs:
         message = (
-            f"The latency of {result.device_label} is cut short: {', and '.join(signs)}. Later "
+            f"The latency of {result.who} is cut short: {', and '.join(signs)}. Later "
             "replies are left out, so the true latency is higher."
         )
         yield at_point(
@@ -198,7 +198,7 @@ def _client_limit(result: Result) -> Iterator[Caveat]:
     if not result.goal:
         return
     if sign := client_limit({name: each.mean for name, each in result.same_point.items()}):
-        message = f"{sign}, so {result.device_label} may do better."
+        message = f"{sign}, so {result.who} may do better."
         caveat = _caveat(
             "client-limit", message, "Use a faster client, or more connections.", TOO_POOR
         )
@@ -211,8 +211,8 @@ def _equal_shortfall(pairs: Pairs) -> Iterator[Caveat]:
         equally_short = more < MIN_SERVED and more - less <= EQUAL_SHARES * more
         if nic.metric == "throughput_ratio" and equally_short:
             message = (
-                f"{nic.device_label} served {nic.mean:.1%} of the asked rate and "
-                f"{host.device_label} {host.mean:.1%}. So equal a shortfall points to the load "
+                f"{words.capital(nic.who)} served {nic.mean:.1%} of the asked rate and "
+                f"{host.who} {host.mean:.1%}. So equal a shortfall points to the load "
                 "generator or the path, not to either device."
             )
             both = [*nic.same_point.values(), *host.same_point.values()]
@@ -288,7 +288,7 @@ def _unlike_setup(pairs: Pairs, facts: Facts) -> Iterator[Caveat]:
     for nic, host in pairs:
         for name, (ours, theirs) in _differences(nic, host, facts).items():
             message = (
-                f"{nic.device_label} ran with {name}={ours} and {host.device_label} with "
+                f"{words.capital(nic.who)} ran with {name}={ours} and {host.who} with "
                 f"{name}={theirs}, so more than the placement differs between them."
             )
             touched.setdefault((nic.device, message), []).append((nic, host))

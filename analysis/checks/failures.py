@@ -47,7 +47,7 @@ def _survivors(
     if len(own) >= MAX_LOST_SHARE * tried:
         caveat = Caveat(
             "survivors",
-            f"{len(own)} of {tried} trials on {survivors[0].device_label} were not valid "
+            f"{len(own)} of {tried} trials on {survivors[0].who} were not valid "
             f"({_commonest(own)}), so the others may flatter it.",
             remedy="Remove that cause.",
             kind="stability",
@@ -71,7 +71,7 @@ def _lost_setting(
     if others and not point.masked:
         caveat = Caveat(
             "lost-setting",
-            f"{label(point.device)} has no valid trial with {spell(point.setting)} "
+            f"“{label(point.device)}” has no valid trial with {spell(point.setting)} "
             f"({_commonest(lost)}), which may be its best setting.",
             remedy="Remove that cause.",
             kind="stability",

@@ -24,7 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr
 
-from analysis import naming
+from analysis import naming, words
 from analysis.caveats import TOO_POOR, at_point, on_device
 from analysis.pairing import grouped
 from analysis.results import SERVER, Label, Result
@@ -78,8 +78,8 @@ def busy_hosts(
             if cores >= MIN_BUSY_CORES and slowed:
                 yield Caveat(
                     "busy-host",
-                    f"{label(host)} had {brief(cores)} cores busy before launch {launch} began, "
-                    "which may have slowed its trials.",
+                    f"The machine “{label(host)}” had {brief(cores)} cores busy before the measuring "
+                    f"began (launch {launch}), which may have slowed its trials.",
                     remedy="Stop the other work.",
                     kind="stability",
                     place=Place(experiment, host),
@@ -101,7 +101,7 @@ def _logs(result: Result) -> NDArray[np.float64]:
 
 def _subject(result: Result) -> str:
     """Return the opening of a sentence about a result, such as `The throughput on card`."""
-    return f"The {lower(naming.metric(result.experiment, result.metric))} on {result.device_label}"
+    return f"The {lower(naming.metric(result.experiment, result.metric))} on {result.who}"
 
 
 def _p_value(effect: float, error: float, degrees_of_freedom: int) -> float:
@@ -148,7 +148,7 @@ def _device_drift(results: Sequence[Result], alpha: float) -> Caveat | None:
         return None
     caveat = Caveat(
         "drift",
-        f"{results[0].device_label} became {abs(change):.0%} {'faster' if change > 0 else 'slower'} "
+        f"{words.capital(results[0].who)} became {abs(change):.0%} {'faster' if change > 0 else 'slower'} "
         f"from the first repetition to the last, on average over {len(gains)} points.",
         remedy=_DRIFT_REMEDY,
         kind="stability",

@@ -109,7 +109,7 @@ def parse_reports(output: str, count: int) -> list[Report]:
     except ValueError:
         reports = []
     if len(reports) != count:
-        raise ParseError(f"expected {count} line(s) of JSON, and got {output[-100:]!r}")
+        raise ParseError(f"expected JSON on each of {count} lines, and got {output[-100:]!r}")
     return reports
 
 

@@ -7,7 +7,6 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,6 +15,7 @@ from hosts.lab import files
 from hosts.lab.topology import GUEST_MANAGEMENT_LINK, Node
 from store.errors import UserError
 from store.records import digest
+from store.status_line import long_step
 
 _RECIPE = Path(__file__).resolve().with_name("build-image.sh")
 _MIRROR_VARIABLE = "NICBENCH_DEBIAN_MIRROR"
@@ -43,7 +43,8 @@ def ensure_image(search_path: str) -> Path:
         image.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(image.parent / "arm.lock"):
             if not image.is_dir():
-                _build_image(image, search_path)
+                with long_step("Building the emulated Arm card's image, once (about a minute)"):
+                    _build_image(image, search_path)
     except OSError as error:
         raise UserError(
             f"cannot keep the Arm card's image in {image.parent}: {error.strerror}. "
@@ -53,9 +54,6 @@ def ensure_image(search_path: str) -> Path:
 
 
 def _build_image(image: Path, search_path: str) -> None:
-    sys.stderr.write(
-        f"Building the emulated Arm card's image, once, in {image} (about a minute).\n"
-    )
     scratch = image.with_name("arm.unfinished")
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()

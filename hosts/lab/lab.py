@@ -19,6 +19,7 @@ from hosts.errors import InUse
 from hosts.lab import arm_card, files, topology
 from hosts.programs import ARM_LAB, LAB, TASKSET, Program
 from store.errors import UserError
+from store.invocation import command
 
 _SEARCH_PATH = os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"])
 _TC = Program("tc", ("-V",), ("iproute2",), ("iproute-tc",))
@@ -66,7 +67,7 @@ class Lab:
             raise UserError(
                 f"the lab needs Linux with {', '.join(sorted(missing))}. "
                 "`./run` installs what is missing, and so does "
-                f"`nicbench provision {shlex.quote(self._requested.argument)}`."
+                f"`{command('provision', self._requested.argument)}`."
             )
         _require_recent_unshare()
         if any(node.guest for node in self.nodes.values()):

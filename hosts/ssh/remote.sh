@@ -69,11 +69,12 @@ nb_running() {
         case ${nb_line##*) } in [ZX]*) false ;; esac
 }
 
-# Prints the files named after $1, and then the counters of each process whose id is $1 or younger.
+# Prints the files named after $2, and then the counters of each process whose id is $1 or younger.
+# With $2, such as "io", it also prints that file of each process.
 # It starts one program, since that is the greater part of the cost on a slow host.
 nb_counters() {
-    nb_oldest=$1
-    shift
+    nb_oldest=$1 nb_more=$2
+    shift 2
     nb_files=$*
     read -r _ _ _ _ nb_newest </proc/loadavg
     # Once the ids have wrapped around, the youngest are the lowest.
@@ -82,7 +83,7 @@ nb_counters() {
     for nb_dir in /proc/[0-9]*; do
         nb_pid=${nb_dir#/proc/}
         [ "$nb_pid" -ge "$nb_oldest" ] || [ "$nb_pid" -le "$nb_newest" ] || continue
-        nb_files="$nb_files $nb_dir/stat $nb_dir/io"
+        nb_files="$nb_files $nb_dir/stat ${nb_more:+$nb_dir/$nb_more}"
         nb_line="$nb_line
 threads $nb_pid"
         for nb_file in "$nb_dir"/task/[0-9]*; do

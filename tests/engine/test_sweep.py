@@ -35,7 +35,7 @@ def test_a_setting_left_empty_changes_nothing(tmp_path):
 
 def test_sizes_however_written_are_one_point(tmp_path):
     found = points(tmp_path, "quick:\n  algorithm: sha256\n  size: [1k, 1 KiB, 1024, 1kB, 1.5K]")
-    assert [point.factors["size"] for point in found] == [1024, 1536]
+    assert [it.factors["size"] for it in found if it.factors["processes"] == 1] == [1024, 1536]
 
 
 def test_a_level_goes_into_the_blocks_that_it_fits(tmp_path):
@@ -44,6 +44,7 @@ def test_a_level_goes_into_the_blocks_that_it_fits(tmp_path):
     assert {
         (*levels([p], "algorithm", "operation", "size").pop(), p.parameters["duration_s"])
         for p in found
+        if p.factors["processes"] == 1
     } == {
         ("aes-256-gcm", "encrypt", 4096, 3),
         ("aes-256-gcm", "decrypt", 4096, 3),

@@ -119,7 +119,7 @@ def test_threads_in_a_single_threaded_trial_are_caught(tmp_path, monkeypatch):
     monkeypatch.setattr(freeradius, "serve", lambda trial, login, *_: serving(trial, login, True))
     [result] = measure(tmp_path, BATCH)
     assert result.status == "invalid"
-    assert "thread(s) in a `single` trial" in result.reason
+    assert "in a `single` trial" in result.reason
 
 
 def test_radperf_is_used_where_the_inventory_names_it(tmp_path):

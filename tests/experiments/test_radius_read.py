@@ -91,7 +91,7 @@ def test_a_batch_gives_its_time():
             {"rate": None, "latency_s": spread(0.005, 0.2)},
             "by Little's law, the latencies imply 5.0",
         ),
-        ({"threads": "Threads:\t3\n"}, "FreeRADIUS ran 3 thread(s)"),
+        ({"threads": "Threads:\t3\n"}, "FreeRADIUS had a thread count of 3"),
         ({"threads": ""}, "FreeRADIUS was gone"),
         ({"output": '{"count": 20'}, "unreadable output"),
         ({"output": "", "generator": "radperf"}, "unreadable output"),

@@ -65,7 +65,7 @@ class TestOnTheCard:
         assert (tunnel.labels["esp"], gateway.labels["esp"]) == ("kernel", "kernel")
 
     def test_the_run_says_that_it_was_emulated(self, ran):
-        assert "shows function, not speed" in ran[1]
+        assert "The testbed was emulated" in ran[1]
         assert RunFolder(ran[0] / "run").manifest().devices["nic"].emulated
 
 

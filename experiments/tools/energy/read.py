@@ -83,7 +83,9 @@ def _samples(text: str, readings: int) -> Samples:
         except ValueError:
             numbers = []
         if len(numbers) != 1 + readings or not all(0 <= each < math.inf for each in numbers):
-            raise NoEnergy(f"expected {readings} reading(s), not {line.partition(' ')[2][:60]!r}")
+            raise NoEnergy(
+                f"expected the readings to number {readings}, and got {line.partition(' ')[2][:60]!r}"
+            )
         samples.append(numbers)
     return samples
 

@@ -97,7 +97,7 @@ def _thread_problems(record: Record) -> tuple[str, ...]:
         return ("FreeRADIUS was gone when the load ended",)
     # Where the point names it, its label is what counts.
     threading = record.factors.get("threading") or record.evidence["threading"]
-    problem = f"FreeRADIUS ran {threads} thread(s) in a `{threading}` trial"
+    problem = f"FreeRADIUS had a thread count of {threads} in a `{threading}` trial"
     return failed(((threads == "1") == (threading == "single"), problem))
 
 

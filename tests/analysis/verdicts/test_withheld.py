@@ -173,7 +173,7 @@ def test_smoke_gives_no_advice(tmp_path):
     made.add("vpn", "card", TUNNEL, throughput=around(900))
     assert verdict(tmp_path) == (NONE, "smoke")
     ((_, sentence),) = answer(tmp_path)
-    assert "effort=quick" in sentence and "no verdict" in sentence
+    assert "effort=quick" in sentence and "No verdict" in sentence
 
 
 def test_a_gap_between_single_runs_is_reported_and_is_no_verdict(tmp_path):

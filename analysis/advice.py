@@ -170,8 +170,8 @@ def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more:
         workloads.append([(name, factors.get(name) or level) for name, level in named])
     named_by_all = set.intersection(*({name for name, _ in each} for each in workloads))
     if only := {item: None for each in workloads for item in each if item[0] in named_by_all}:
-        factors = list(comparisons[0].result.description.factors)
-        settings.append(only_setting(sorted(only, key=lambda item: factors.index(item[0]))))
+        order = list(comparisons[0].result.description.factors)
+        settings.append(only_setting(sorted(only, key=lambda item: order.index(item[0]))))
     if comparisons[0].margin != DEFAULT_MARGIN:
         settings.append(f"margin={comparisons[0].margin:g}")
     arguments = [comparisons[0].result.experiment, "--config", *settings, *more]

@@ -149,6 +149,10 @@ class Comparison:
         leaders, others = _leaders_and_others(self.pair, self.test)
         if not all(result.cores for result in (*leaders, *others)):
             return ""
+        if (
+            self.result.placement == "handover"
+        ):  # The whole card helps some of the server's workers.
+            return DEVICE if _is_whole(self.pair.ours) and _is_whole(self.pair.theirs) else ""
         one_each = all(result.cores == 1 for result in (*leaders, *others))
         whole = _is_whole(others) and (_is_whole(leaders) or (self.decided and not one_each))
         return DEVICE if whole else CORE

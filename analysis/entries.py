@@ -163,7 +163,7 @@ class Entry:
 
     @property
     def importance(self) -> tuple[bool | float, ...]:
-        """The whole card comes first. Then a win of the card, any verdict, a capacity, a service, and the larger lead."""
+        """The whole card comes first. Then a win of the card, any verdict, a capacity and a service."""
         leads = [levels.leads[-1] for each in self.findings for levels in each.ranges]
         return (
             self.is_whole,

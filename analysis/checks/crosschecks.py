@@ -293,7 +293,10 @@ def _unlike_setup(pairs: Pairs, facts: Facts) -> Iterator[Caveat]:
             )
             touched.setdefault((nic.device, message), []).append((nic, host))
     for (_, message), own in touched.items():
-        caveat = _caveat("unlike-setup", message, "Set up both in the same way.")
+        remedy = "Set up both in the same way."
+        if own[0][0].placement == "handover":
+            remedy += " The hand-over’s baseline is the same program with `policy: never`."
+        caveat = _caveat("unlike-setup", message, remedy)
         yield _between(replace(caveat, voids=True), own)
 
 

@@ -36,9 +36,9 @@ def hashed(path, ratios):
 def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
     sentence = (
-        "Cryptographic primitives (SHA-256 hashing): it depends. Core for core, the card has 1.5 to "
-        "3.0 times the throughput up to 256 B. The host has 2.0 to 4.0 times the throughput from "
-        "1 KiB up."
+        "Cryptographic primitives (SHA-256 hashing): it depends. Core for core and up to 256 B, the "
+        "card has 1.5 to 3.0 times the throughput. From 1 KiB up, the host has 2.0 to 4.0 times the "
+        "throughput."
     )
     printed = "\n".join(terminal.answer_lines(tmp_path / "tables"))
     for place in (printed, text(sources), str(front.front(sources).abstract)):
@@ -48,7 +48,7 @@ def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(t
 def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     said = words.plain(text(read(hashed(tmp_path, {64: 3, 256: 1, 1024: 3}))))
     assert (
-        "3.0 times the throughput at 64 B. The card has 3.0 times the throughput at 1 KiB." in said
+        "at 64 B, the card has 3.0 times the throughput. At 1 KiB, the card has 3.0 times" in said
     )
     assert "At 256 B, the two are within 25% of each other in throughput." in said
 
@@ -59,7 +59,7 @@ def test_a_rate_is_said_with_its_unit(tmp_path):
         point = {"workload": "sustained", "rate": rate, "threading": "single"}
         made.add("radius", "server", point, throughput_ratio=around(0.9))
         made.add("radius", "card", point, throughput_ratio=around(0.9 * share))
-    assert "the host has 4.0 times the throughput at 9,500 requests a second" in text(read(made))
+    assert "at 9,500 requests a second, the host has 4.0 times the throughput" in text(read(made))
 
 
 def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):
@@ -90,7 +90,7 @@ def test_a_level_that_ran_nowhere_is_in_no_finding_or_heading(tmp_path):
         assert "TLS in user space" in place and "kernel" not in place.lower()
 
 
-def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tmp_path):
+def test_each_accelerator_is_advised_at_every_level_also_where_another_is_better(tmp_path):
     made = MadeUp(tmp_path, ())
     rates = {"userspace": (2, 2, 2, 2), "coprocessor": (3, 3, 3, 5), "inline": (1, 8, 8, 1)}
     for mode, own in rates.items():
@@ -103,19 +103,18 @@ def test_an_accelerator_that_is_best_at_some_levels_is_advised_at_those_alone(tm
         ]
         for found in read(made).assessment.answers
     } == {
-        "coprocessor": ["at one connection", "at 32 connections"],
-        "inline": ["from 8 to 16 connections"],
+        "coprocessor": [""],
+        "inline": ["at one connection", "from 8 to 16 connections", "at 32 connections"],
     }
 
 
-def test_an_entry_does_not_hide_the_settings_that_say_the_opposite(tmp_path):
+def test_an_accelerator_that_loses_is_not_hidden_behind_one_that_wins(tmp_path):
     made = MadeUp(tmp_path, ())
     for mode, rate in (("userspace", 2), ("coprocessor", 1), ("inline", 4)):
         point = {"mode": mode, "containers": 0, "connections": 8}
         made.add("ktls", "server", point, throughput=around(rate * 1e9))
     said = words.plain(str(answer.abstract(read(made))))
-    assert "use inline, with exceptions." in said
-    assert "with coprocessor and 1 worker, software has 2.0 times the throughput at 8" in said
+    assert "use inline." in said and "use software." in said
 
 
 def test_a_short_abstract_still_has_every_kind_of_advice(tmp_path):

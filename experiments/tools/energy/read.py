@@ -83,9 +83,8 @@ def _samples(text: str, readings: int) -> Samples:
         except ValueError:
             numbers = []
         if len(numbers) != 1 + readings or not all(0 <= each < math.inf for each in numbers):
-            raise NoEnergy(
-                f"expected the readings to number {readings}, and got {line.partition(' ')[2][:60]!r}"
-            )
+            wanted = "one reading" if readings == 1 else f"{readings} readings"
+            raise NoEnergy(f"expected {wanted}, not {line.partition(' ')[2][:60]!r}")
         samples.append(numbers)
     return samples
 

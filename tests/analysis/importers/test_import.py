@@ -245,4 +245,4 @@ def test_the_command_says_what_came_in(source, tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit) as ended:
         main.main()
     assert ended.value.code == 0
-    assert "6 trials on bf2, mellanox, 1 invalid" in capsys.readouterr().out
+    assert "6 trials on bf2 and mellanox; 1 invalid" in capsys.readouterr().out

@@ -104,7 +104,7 @@ LEVELS: dict[str, dict[str, str]] = {
     "client_esp": _ESP,
     "generator": {"nicbench": "nicbench's load generator"},
     "latencies": {
-        "measured": "the time of each request",
+        "measured": "a timer on each request",
         "wrk-filled": "wrk's own statistics",
         "wrk2-corrected": "wrk2's corrected times",
         "ab-with-connecting": "ab's times",
@@ -116,12 +116,20 @@ LEVELS: dict[str, dict[str, str]] = {
         "handover-ktls": "nicbench's handover programs with kTLS",
     },
 }
-#: What each accelerator of the shipped profiles is.
+#: What each accelerator and offload mode of the shipped profiles is.
 ACCELERATORS = {
     **dict.fromkeys(("pka", "pka-provider"), "the BlueField's public-key accelerator"),
     **dict.fromkeys(("qat", "qat-provider"), "Intel's QuickAssist accelerator"),
     "cpt": "the OCTEON's crypto accelerator",
     "chcr": "the Chelsio card's crypto coprocessor",
+    "doca-sha": "the BlueField's hardware unit for SHA hashes",
+    "crypto": "the IPsec offload in which the adapter only encrypts and decrypts",
+    "packet": "the IPsec offload in which the adapter handles whole packets",
+    **dict.fromkeys(
+        ("inline", "device"),
+        "the TLS offload in which the adapter encrypts the data on its way out",
+    ),
+    "coprocessor": "the TLS offload in which the adapter encrypts the data and hands it back to the kernel",
     "hwrng": "the hardware random number generator",
 }
 #: The factors and labels whose name is not just their key with spaces.

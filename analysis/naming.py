@@ -179,10 +179,10 @@ def axis_level(result: Result) -> str:
 
 
 def setting(result: Result) -> str:
-    """Return a result's setting in words, such as `pka, 16 workers`. Plain levels are left out."""
+    """Return a result's setting in words, such as `PKA, 16 workers`. Plain levels are left out."""
     levels: Mapping[str, Any] = result.setting
     return ", ".join(
-        _phrase(result.experiment, name, at) if isinstance(at, str) else _quantity(name, at)
+        phrase(result.experiment, name, at) if isinstance(at, str) else _quantity(name, at)
         for name, at in levels.items()
         if at not in (SOFTWARE, 1)
     )
@@ -195,12 +195,14 @@ def _phrase(experiment: str, name: str, level: Level) -> str:
     return phrases.get(f"{name}={level}", phrases.get(name, bare)).format(level)
 
 
-def _level_in_words(experiment: str, name: str, level: Any) -> str:
-    known = algorithms.OPERATIONS if name == "operation" else algorithms.NAMES
-    phrases = describe(experiment).phrases
-    if name in phrases or f"{name}={level}" in phrases or isinstance(level, str):
-        return _phrase(experiment, name, known.get(level, level))
-    return f"with {_quantity(name, level)}"
+def _level_in_words(experiment: str, name: str, value: Any) -> str:
+    phrases, text = describe(experiment).phrases, level(experiment, name, value)
+    if (template := phrases.get(f"{name}={value}", phrases.get(name))) is not None:
+        # A size brings its own unit.
+        return template.replace("{} B", "{}" if text.endswith("B") else "{} B").format(text)
+    if isinstance(value, str):
+        return phrase(experiment, name, value)
+    return f"with {_quantity(name, value)}"
 
 
 def _quantity(name: str, level: float) -> str:

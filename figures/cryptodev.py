@@ -6,10 +6,9 @@ from analysis.algorithms import NAMES
 from analysis.run import Run
 from figures.kit.items import Item, Panel, Plot, X, Y
 from figures.kit.points import tried_levels
-from figures.kit.shared import SPEED_WORDS
 from figures.kit.style import Style
 
-_SIZE = X("size", "Buffer size (bytes)", log=True)
+_SIZE = X("size", "Buffer size", log=True)
 _VIEWS = {
     "throughput": (Y("throughput", "Throughput", "Gbit/s"), "Throughput of one core and one queue"),
     "latency": (
@@ -17,7 +16,6 @@ _VIEWS = {
         "Time from handing a burst to the driver until an operation comes back",
     ),
 }
-_WORDS = SPEED_WORDS | {"driver": lambda driver: f"the driver {driver}"}
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -29,6 +27,5 @@ def items(run: Run, style: Style) -> Iterator[Item]:
                 f"cryptodev-{algorithm}-{view}",
                 f"{quantity}, for {NAMES.get(algorithm, algorithm)} through DPDK, by buffer size.",
                 [Panel("lines", _SIZE, y, where | {"burst": n}, f"Bursts of {n}") for n in bursts],
-                words=_WORDS,
                 same_scale=True,
             )

@@ -4,41 +4,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from analysis import words
-from analysis.algorithms import NAMES
+from analysis import naming
 from analysis.checks.crosschecks import client_limit
 from analysis.run import Run
-from figures.kit.items import Box, Drawing, Item, Link, Panel, Plot, Words, X, Y
+from figures.kit.items import Box, Drawing, Item, Link, Panel, Plot, X, Y
 from figures.kit.points import tried_levels
-from figures.kit.shared import ACCELERATOR_WORDS, cpu_plot
+from figures.kit.shared import cpu_plot
 from figures.kit.style import Style
 from figures.kit.theme import Palette
 
 _KEYS = ("rsa2048", "rsa3072", "rsa4096", "ecdsap256", "ecdsap384", "ed25519")
-_EXCHANGES = {
-    "rsa": "RSA key transport",
-    "prime256v1": "P-256",
-    "secp384r1": "P-384",
-    "secp521r1": "P-521",
-}
-_WORDS: dict[str, Words] = {
-    **ACCELERATOR_WORDS,
-    "software": {
-        "nginx": "NGINX",
-        "own": "the user's own server",
-        "handover": "our programs",
-        "handover-ktls": "our programs with kTLS",
-    },
-    "policy": {"never": "never offloading", "always": "always", "opportunistic": "opportunistic"},
-}
 _HANDOVER = (
-    "Handover: the NIC does handshakes on all of its cores, and passes each connection to the "
-    "server, whose workers are counted. If it is opportunistic, the server does those that the NIC "
-    "has no room for."
+    "In a handover, the card does handshakes on all of its cores and passes each connection to the "
+    "server. The workers are then the server's. With opportunistic offload, the server does the "
+    "handshakes that the card has no room for."
 )
 _WORKERS = X("workers", "Workers")
 _CONNECTIONS = X("connections", "Short connections at once")
-_LATENCY = Y("latency_p99", "99th percentile", "ms", log=True)
+_LATENCY = Y("latency_p99", "99th-percentile time", "ms", log=True)
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -48,27 +31,22 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "handshake-rate",
         "Full TLS handshakes a second by the number of workers.",
         _panels(run, "rate", _WORKERS, Y("handshake_rate", "Handshakes/s")),
-        words=_WORDS,
         notes=handover,
     )
     yield Plot(
         "handshake-latency",
-        "99th-percentile time of a 1-byte download by concurrency, on log scales.",
+        "99th-percentile time of a 1-byte download by the number of connections at once.",
         _panels(run, "latency", replace(_CONNECTIONS, log=True), _LATENCY),
-        words=_WORDS,
         notes=["The time includes the TCP and TLS handshakes.", *handover],
     )
     yield Plot(
         "handshake-mixed",
         "Throughput of bulk downloads as short connections are added.",
         _panels(run, "mixed", _CONNECTIONS, Y("throughput", "Bulk throughput", "Gbit/s")),
-        words=_WORDS,
         notes=handover,
     )
     for title, where in _kinds(run, "rate", "workers")[:1]:
-        yield cpu_plot(
-            "handshake-cpu", f"by full handshakes ({title})", "lines", _WORKERS, where, _WORDS
-        )
+        yield cpu_plot("handshake-cpu", f"by full handshakes ({title})", "lines", _WORKERS, where)
 
 
 def _panels(run: Run, workload: str, x: X, y: Y) -> list[Panel]:
@@ -96,14 +74,7 @@ def _kinds(run: Run, workload: str, x_column: str) -> list[tuple[str, dict[str, 
 
 
 def _title(kind: Mapping[str, Any]) -> str:
-    parts = [
-        f"TLS {kind['tls']}",
-        NAMES[kind["key"]],
-        _EXCHANGES.get(kind["exchange"], kind["exchange"]),
-    ]
-    if workers := kind.get("workers"):
-        parts.append(words.counted(workers, "worker"))
-    return ", ".join(parts)
+    return naming.point("handshake", {**kind, "workload": None})
 
 
 def _client_limited(means: Mapping[str, float]) -> str:

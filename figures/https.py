@@ -4,28 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from analysis import words
+from analysis import naming, words
 from analysis.checks.crosschecks import NEAR_TIMEOUT
 from analysis.run import Run
-from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.items import Item, Panel, Plot, X, Y
 from figures.kit.points import filter_rows, tried_levels
-from figures.kit.shared import (
-    ACCELERATOR_WORDS,
-    WRK_WORDS,
-    cpu_plot,
-    inflated_latency,
-    setup_drawing,
-)
+from figures.kit.shared import cpu_plot, inflated_latency, setup_drawing
 from figures.kit.style import Style
 
-_WORDS: dict[str, Words] = {
-    **WRK_WORDS,
-    **ACCELERATOR_WORDS,
-    "connections": lambda count: words.counted(count, "connection"),
-    "threads": lambda count: words.counted(count, "wrk thread"),
-    "tls": {"1.3": "TLS 1.3", "1.2": "TLS 1.2"},
-    "handshake": {"resumed": "resumed", "full": "full"},
-}
 _SIZE = X("size", "Page size", log=True)
 _LATENCY = Y("latency_mean", "Mean latency", "ms", log=True)
 _RATE = Y("request_rate", "Requests/s", log=True)
@@ -57,33 +43,30 @@ def items(run: Run, style: Style) -> Iterator[Item]:
 
     yield Plot(
         "fig6b-https-latency",
-        "Mean latency of an HTTPS request by page size, with one worker, on log scales.",
+        "Mean latency of an HTTPS request by page size, with one worker.",
         [Panel("lines", _SIZE, _LATENCY, _PAPER, caveat=caveat)],
         "Figure 6b",
-        _WORDS,
-        [_RESUMED, "The latency leaves out the handshake."],
+        notes=[_RESUMED, "The latency leaves out the handshake."],
     )
     yield Plot(
         "fig6c-https-throughput",
-        "HTTPS requests a second by page size, with one worker, on log scales.",
+        "HTTPS requests a second by page size, with one worker.",
         [Panel("lines", _SIZE, _RATE, _PAPER)],
         "Figure 6c",
-        _WORDS,
-        [_RESUMED],
+        notes=[_RESUMED],
     )
     if versions := tried_levels(run, "https", "tls", handshake="full", workers=1):
         yield Plot(
             "https-handshakes",
-            "HTTPS requests a second with resumed and with full handshakes, on a log scale.",
+            "HTTPS requests a second with resumed and with full handshakes.",
             [_handshake_panel(run, tls) for tls in reversed(versions)],
-            words=_WORDS,
             same_scale=True,
         )
     if panels := list(_worker_panels(run)):
         caption = "HTTPS requests a second by the number of NGINX workers, for each page size."
-        yield Plot("https-workers", caption, panels, words=_WORDS, notes=[_RESUMED])
+        yield Plot("https-workers", caption, panels, notes=[_RESUMED])
     yield from _whole_device_plots(run)
-    yield cpu_plot("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER, _WORDS)
+    yield cpu_plot("https-cpu", "by HTTPS with resumed sessions", "lines", _SIZE, _PAPER)
     yield from _gateway_plots(run)
 
 
@@ -92,21 +75,22 @@ def _gateway_plots(run: Run) -> Iterator[Plot]:
     split = filter_rows(run.tidy("https"), {"placement": "split"})
     kinds = split[["tls", "handshake", "workers"]].drop_duplicates().itertuples(index=False)
     ys = (
-        Y("cpu_per_request_server", "Server's CPU a request", "µs"),
+        Y("cpu_per_request_server", "Server CPU per request", "µs"),
         Y("request_rate", "Requests/s"),
     )
     for number, (tls, handshake, workers) in enumerate(kinds, start=1):
         where = {"tls": tls, "handshake": handshake, "workers": workers}
+        kind = naming.point("https", where)
         sizes = tuple(tried_levels(run, "https", "size", placement="split", **where))
         where |= {"size": sizes, "placement": ("host", "split")}
-        sessions = "resumed sessions" if handshake == "resumed" else "full handshakes"
-        kind = f"TLS {tls}, {sessions}, {words.counted(workers, 'worker')}"
         yield Plot(
             "https-gateway" if number == 1 else f"https-gateway-{number}",
-            f"The card as a gateway: what a request costs the server, and the rate ({kind}).",
+            f"The server's CPU time per request, and requests a second, with and without the card "
+            f"as a gateway ({kind}).",
             [Panel("bars", X("size", "Page size"), y, where) for y in ys],
-            words=_WORDS,
-            notes=["Split: the NIC ends TLS, and gets each page from the server in plain HTTP."],
+            notes=[
+                "In the split placement, the card ends TLS, and gets each page from the server in plain HTTP."
+            ],
         )
 
 
@@ -137,18 +121,20 @@ def _whole_device_plots(run: Run) -> Iterator[Plot]:
         where = {"tls": tls, "handshake": handshake, "size": size, **_ENDS}
         loads = filter_rows(rows, where)[["device", "workers", *_LOAD]].drop_duplicates()
         implied = () if loads.duplicated(["device", "workers"]).any() else _LOAD
-        title = f"TLS {tls}, {handshake}, {words.size(size)} page"
+        title = (
+            naming.point("https", {"tls": tls, "handshake": handshake})
+            + f", {words.size(size)} page"
+        )
         panels.append(Panel("bars", _WORKERS, _LINEAR_RATE, where, title, implied=implied))
     if not panels:
         return
-    notes = ["More workers get more connections, from more of the clients' cores."]
+    notes = ["With more workers, the clients open more connections and use more cores."]
     caption = "HTTPS requests a second with one worker, and with one on each core."
-    yield Plot("https-whole-device", caption, panels, words=_WORDS, notes=notes)
+    yield Plot("https-whole-device", caption, panels, notes=notes)
     yield Plot(
         "https-whole-device-time",
         "Time of an HTTPS request, with its handshake, with one worker and with one on each core.",
         [replace(panel, y=Y("request_time", "Request time", "ms")) for panel in panels],
-        words=_WORDS,
         notes=notes,
     )
 

@@ -7,19 +7,14 @@ from typing import Any
 
 from analysis import words
 from analysis.run import Run
-from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.items import Item, Panel, Plot, X, Y
 from figures.kit.points import tried_levels
-from figures.kit.shared import WRK_WORDS, inflated_latency
+from figures.kit.shared import inflated_latency
 from figures.kit.style import Style
 
-_WORDS: dict[str, Words] = {
-    "mode": {"userspace": "user space", "software-ktls": "software kTLS"},
-    "tls": {"1.2": "TLS 1.2", "1.3": "TLS 1.3"},
-    **WRK_WORDS,
-}
 _TOTALS = (
-    "NGINX's share, over one series of downloads. The data do not give its bytes, so totals "
-    "compare only if the series were alike."
+    "Each value is NGINX's share over one series of downloads. The data do not say how many bytes a "
+    "series sent, so the values can be compared only if all sent as many."
 )
 #: A tuple of counts, or 0 for bare metal.
 _Containers = int | tuple[int, ...]
@@ -52,7 +47,7 @@ _PUBLISHED = (
     _Quantity("energy", "Energy", Y("energy_nginx", "Energy", "kJ"), 5, "energy_series_time"),
     _Quantity("power", "Mean power", Y("power_nginx", "Mean power (W)"), 0, "energy_series_time"),
 )
-_DOWNLOAD = _Quantity("download", "True time of a download", Y("request_time", "Mean time", "ms"))
+_DOWNLOAD = _Quantity("download", "Mean time of a download", Y("request_time", "Mean time", "ms"))
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -82,10 +77,10 @@ def _with_containers(run: Run, style: Style, quantity: _Quantity) -> Iterator[Pl
     where = _where(run, quantity, containers)
     for place, count in enumerate(tried_levels(run, "ktls", "connections", **where)):
         panel = _panel(quantity, X("containers", "Containers"), where, count)
-        setting = f"behind a balancer with containers, over {panel.title}"
+        setting = f"with containers behind a load balancer and {panel.title}"
         plot = _plot(run, style, quantity, containers, [panel], setting)
         if len(tried_levels(run, "ktls", "device")) == 1:
-            plot = replace(plot, words=_WORDS | {"device": lambda _: ""})
+            plot = replace(plot, words={"device": lambda _: ""})
         yield replace(plot, name=f"{plot.name}-{count}") if place else plot
 
 
@@ -104,7 +99,7 @@ def _plot(
         name = f"fig{number}-{name}"
         caption += f" It follows Figure {number} of the kTLS study."
     notes = _notes(run, style, quantity, containers)
-    return Plot(f"ktls-{name}", caption, panels, words=_WORDS, notes=notes)
+    return Plot(f"ktls-{name}", caption, panels, notes=notes)
 
 
 def _panel(quantity: _Quantity, x: X, where: dict[str, Any], connections: int) -> Panel:
@@ -134,7 +129,9 @@ def _notes(run: Run, style: Style, quantity: _Quantity, containers: _Containers)
         lengths = " to ".join(map(words.number, dict.fromkeys(times[:1] + times[-1:])))
         return [_TOTALS, f"The series took {lengths} s."]
     if quantity is _DOWNLOAD:
-        return ["By Little's law: the connections over the rate of downloads."]
+        return [
+            "The time is the number of connections divided by the rate of downloads (Little's law)."
+        ]
     if quantity.name == "cpu":
         return ["CPU time is that of the whole device that serves."]
     sources = {host: facts.get("energy") for host, facts in run.facts("ktls").items()}

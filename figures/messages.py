@@ -8,10 +8,10 @@ from typing import Any
 
 import yaml
 
-from analysis import words
+from analysis import naming, words
 from analysis.run import Run
 from analysis.statistics import intervals
-from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
+from figures.kit.items import Item, Panel, Plot, Published, Table, X, Y
 from figures.kit.notes import left_out
 from figures.kit.points import Point, filter_rows, select, tried_levels
 from figures.kit.shared import setup_drawing
@@ -20,32 +20,11 @@ from figures.kit.theme import Palette
 
 _FILE = Path(__file__).resolve().parent.parent / "data" / "published" / "messages.yaml"
 _CHACHA10, _SEAL = "chacha10-insecure", "auth_set+enc"
-_PRIMITIVES = {
-    "forward": "Forward",
-    "enc": "ENC",
-    "dec": "DEC",
-    "auth_set": "AUTH_set",
-    "auth_test": "AUTH_test",
-    _SEAL: "AUTH_set + ENC",
-    "auth_test+dec": "AUTH_test + DEC",
-}
-_ALGORITHMS = {
-    "none": "Forward only",
-    "aes-256-gcm": "AES-256-GCM",
-    "aes-128-gcm": "AES-128-GCM",
-    "chacha20-poly1305": "ChaCha20-Poly1305",
-    _CHACHA10: "ChaCha10",
-}
-_WORDS: dict[str, Words] = {
-    "primitive": _PRIMITIVES,
-    "algorithm": _ALGORITHMS,
-    "acceleration": {"aes-instructions": "AES instructions", "external": "external responder"},
-}
-_SIZE = X("size", "Message (bytes)", log=True)
+_SIZE = X("size", "Message size", log=True)
 _OFFERED = X("rate", "Offered load (messages/s)", log=True)
 _RATE = Y("served_rate", "Messages", "million/s")
 _UNFIT = "ChaCha10 with an encrypted CRC-32 is a benchmark workload, unfit to protect data."
-_HEADER = "Our sizes include a header of 40 bytes, which is not encrypted."
+_HEADER = "The measured sizes include a header of 40 B, which is not encrypted."
 _SOFTWARE = "AES runs without the CPU's AES instructions unless the legend names them."
 
 
@@ -75,10 +54,18 @@ def items(run: Run, style: Style) -> Iterator[Item]:
 
 
 def _tried(run: Run, column: str, **where: Any) -> list[Any]:
-    """Return the levels that the run tried, in the order of the plots' words."""
+    """Return the levels that the run tried, in the order of their names."""
     levels = tried_levels(run, "messages", column, **where)
-    order = {"primitive": _PRIMITIVES, "algorithm": _ALGORITHMS}.get(column, levels)
-    return [level for level in order if level in levels]
+    order = [*naming.known_levels("messages", column), *levels]
+    return sorted(levels, key=lambda level: (level != "none", order.index(level)))
+
+
+def _name(algorithm: str) -> str:
+    return (
+        "Forwarding only"
+        if algorithm == "none"
+        else naming.level("messages", "algorithm", algorithm)
+    )
 
 
 def _algorithm_notes(*algorithms: str) -> list[str]:
@@ -95,7 +82,7 @@ def _lower_bound(means: Mapping[str, float]) -> str:
 
 
 def _lost(means: Mapping[str, float]) -> str:
-    return "Some messages were lost, and are in no latency." if means["loss"] > 0 else ""
+    return "Some messages were lost, and the latency leaves them out." if means["loss"] > 0 else ""
 
 
 def _throughput_by_size(run: Run) -> Plot:
@@ -104,13 +91,12 @@ def _throughput_by_size(run: Run) -> Plot:
     for name in algorithms:
         primitive = "forward" if name == "none" else _SEAL
         where = {"workload": "saturation", "algorithm": name, "primitive": primitive}
-        panels.append(Panel("lines", _SIZE, _RATE, where, _ALGORITHMS[name], caveat=_lower_bound))
+        panels.append(Panel("lines", _SIZE, _RATE, where, _name(name), caveat=_lower_bound))
     return Plot(
         "messages-throughput",
         "Saturation throughput by message size, of forwarding and of AUTH_set + ENC with each "
         "algorithm.",
         panels,
-        words=_WORDS,
         notes=_algorithm_notes(*algorithms),
         same_scale=True,
     )
@@ -127,7 +113,7 @@ def _primitive_panels(run: Run, workload: str, algorithm: str, y: Y) -> list[Pan
             X("primitive"),
             y,
             {**where, "size": size, "algorithm": shown},
-            f"{size} B",
+            words.size(size),
             caveat=_lost if workload == "latency" else _lower_bound,
             implied=["algorithm"],
         )
@@ -151,8 +137,8 @@ def _throughput_by_primitive(run: Run, algorithm: str) -> Plot:
             f"{least:,} to {most:,} messages a second."
         )
     name = f"messages-{algorithm}-throughput"
-    caption = f"Saturation throughput for each primitive with {_ALGORITHMS[algorithm]}."
-    return Plot(name, caption, panels, words=_WORDS, notes=notes, same_scale=True)
+    caption = f"Saturation throughput for each primitive with {_name(algorithm)}."
+    return Plot(name, caption, panels, notes=notes, same_scale=True)
 
 
 def _latency_by_primitive(run: Run, algorithm: str) -> Plot:
@@ -162,12 +148,12 @@ def _latency_by_primitive(run: Run, algorithm: str) -> Plot:
         study = published()["chacha"]
         least, most = study["card_latency_us"]
         notes.append(
-            f"Published, inside a saturated {study['device']}: {least} to {most} µs "
+            f"The published latency inside a saturated {study['device']} is {least} to {most} µs "
             f"({study['citation']})."
         )
     name = f"messages-{algorithm}-latency"
-    caption = f"Mean round trip of a lone message for each primitive with {_ALGORITHMS[algorithm]}."
-    return Plot(name, caption, panels, words=_WORDS, notes=notes, same_scale=True)
+    caption = f"Mean round trip of a single message for each primitive with {_name(algorithm)}."
+    return Plot(name, caption, panels, notes=notes, same_scale=True)
 
 
 def _latency_split(algorithm: str) -> Plot:
@@ -180,21 +166,20 @@ def _latency_split(algorithm: str) -> Plot:
     def panel(metric: str, title: str, *theirs: Published) -> Panel:
         where = {"workload": "latency", "algorithm": algorithm, "primitive": _SEAL}
         comparable = theirs if algorithm.startswith("aes") else ()
-        y = Y(metric, "Mean", "µs", log=True)
+        y = Y(metric, "Mean time", "µs", log=True)
         return Panel("lines", _SIZE, y, where, title, comparable, caveat=_lost)
 
     host = "Container, AES-NI"
     totals = from_poster(host, "host_end_to_end_us"), from_poster("FPGA", "fpga_end_to_end_us")
     return Plot(
         f"messages-{algorithm}-split",
-        f"The round trip of a lone message with {_ALGORITHMS[algorithm]} (AUTH_set + ENC), split "
-        "into the responder's compute time and everything else, on a log scale.",
+        f"The round trip of a single message with {_name(algorithm)} (AUTH_set + ENC), split "
+        "into the responder's compute time and everything else.",
         [
             panel("latency_mean", "End to end", *totals),
             panel("compute_time", "Compute", from_poster(host, "host_compute_us")),
             panel("other_time", "Everything else"),
         ],
-        words=_WORDS,
         notes=[*_algorithm_notes(algorithm), _HEADER],
     )
 
@@ -219,10 +204,14 @@ def _slowdown_table(run: Run, style: Style) -> Iterator[Table]:
             ]
             has_ratio |= any(all(point and point.has_value for point in pair) for pair in pairs)
             cells = [_slowdown(run, *pair) for pair in pairs]
-            rows.append([_PRIMITIVES[primitive], style.label(device), *cells])
+            rows.append(
+                [naming.level("messages", "primitive", primitive), style.label(device), *cells]
+            )
             trials.append([trial for pair in pairs for p in pair if p for trial in p.trials])
         cells = [f"{slowdowns[size]:g}" for size in sizes]
-        rows.append([_PRIMITIVES[primitive], "Agilio CX (published)", *cells])
+        rows.append(
+            [naming.level("messages", "primitive", primitive), "Agilio CX (published)", *cells]
+        )
         trials.append([])
     if len(rows) == len(study["slowdown"]):
         return
@@ -234,8 +223,8 @@ def _slowdown_table(run: Run, style: Style) -> Iterator[Table]:
     ]
     yield Table(
         "messages-slowdown",
-        "Cost of each primitive with ChaCha10: the saturation rate of forwarding over its own.",
-        ["Primitive", "Device", *(f"{size} B" for size in sizes)],
+        "How many times slower each primitive is with ChaCha10 than plain forwarding, at saturation.",
+        ["Primitive", "Device", *(words.size(size) for size in sizes)],
         rows,
         "llrrr",
         notes=[" ".join(method)],
@@ -264,26 +253,26 @@ def _offered_load_plots(run: Run) -> Iterator[Plot]:
         for name in _tried(run, "algorithm", workload="offered", size=size):
             where = {"workload": "offered", "algorithm": name, "size": size}
             for primitive in _tried(run, "primitive", **where):
-                title = _ALGORITHMS[name]
+                title = _name(name)
                 if name != "none":
-                    title += f", {_PRIMITIVES[primitive]}"
+                    title += f", {naming.level('messages', 'primitive', primitive)}"
                 fixed = where | {"primitive": primitive}
-                panels.append(Panel("lines", _OFFERED, _RATE, fixed, f"{title}, {size} B"))
+                panels.append(
+                    Panel("lines", _OFFERED, _RATE, fixed, f"{title}, {words.size(size)}")
+                )
     notes = _algorithm_notes(*_tried(run, "algorithm", workload="offered"))
     yield Plot(
         "messages-offered-throughput",
         "Throughput against offered load.",
         panels,
-        words=_WORDS,
         notes=notes,
         same_scale=True,
     )
     median = Y("latency_p50", "Latency", "µs", log=True)
     yield Plot(
         "messages-offered-latency",
-        "Median latency against offered load, timed from when each message was due, on a log scale.",
+        "Median latency against offered load, timed from when each message was due.",
         [replace(panel, y=median, caveat=_lost) for panel in panels],
-        words=_WORDS,
         notes=notes,
         same_scale=True,
     )

@@ -2,48 +2,38 @@
 
 from collections.abc import Iterator
 
+from analysis import naming
 from analysis.run import Run
 from figures.kit.items import Item, Panel, Plot, X, Y
 from figures.kit.points import tried_levels
-from figures.kit.shared import SPEED_WORDS
 from figures.kit.style import Style
 
 _KEMS = ("ml-kem-512", "ml-kem-768", "ml-kem-1024", "x25519mlkem768")
 _ML_DSA = ("ml-dsa-44", "ml-dsa-65", "ml-dsa-87")
-_OPERATIONS = {
-    "keygen": "Key generation",
-    "encapsulate": "Encapsulation",
-    "decapsulate": "Decapsulation",
-    "derive": "Shared secret",
-    "sign": "Signing",
-    "verify": "Verification",
-}
 _RATE = Y("rate", "Operations/s", log=True)
-_SIZE = X("size", "Message size (bytes)", log=True)
+_SIZE = X("size", "Message size", log=True)
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
     yield Plot(
         "modern-key-exchange",
-        "Operations a second of ML-KEM and X25519, on a log scale.",
+        "Operations a second of ML-KEM and X25519.",
         [
             _rate_panel(_KEMS, "encapsulate", "encapsulate"),
             _rate_panel(_KEMS, "decapsulate", "encapsulate"),
             _rate_panel(_KEMS, "keygen", "encapsulate"),
             _rate_panel(("x25519",), "derive", "derive"),
         ],
-        words=SPEED_WORDS,
         same_scale=True,
     )
     yield Plot(
         "modern-signatures",
-        "Operations a second of ML-DSA and Ed25519, on a log scale.",
+        "Operations a second of ML-DSA and Ed25519.",
         [
             _rate_panel(("ed25519", *_ML_DSA), "sign", "sign"),
             _rate_panel(("ed25519", *_ML_DSA), "verify", "sign"),
             _rate_panel(_ML_DSA, "keygen", "sign"),
         ],
-        words=SPEED_WORDS,
         same_scale=True,
     )
     throughput = Y("throughput", "Throughput", "GB/s")
@@ -57,7 +47,6 @@ def items(run: Run, style: Style) -> Iterator[Item]:
                 ("aes-128-cmac", "authenticate", "AES-128-CMAC (128-NIA2)"),
             )
         ],
-        words=SPEED_WORDS,
         notes=["Snow 3G and ZUC, which 5G also uses, are not in OpenSSL."],
     )
     y = Y("throughput", "Throughput", "MB/s", log=True)
@@ -66,8 +55,7 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "modern-random",
         "Random bytes a second from OpenSSL’s software generator and from a hardware one (hwrng), "
         "by the size of a request.",
-        [Panel("bars", X("size", "Request (bytes)"), y, where)],
-        words=SPEED_WORDS,
+        [Panel("bars", X("size", "Request size"), y, where)],
         notes=_generator_notes(run, style),
     )
 
@@ -75,8 +63,9 @@ def items(run: Run, style: Style) -> Iterator[Item]:
 def _rate_panel(algorithms: tuple[str, ...], operation: str, asked: str) -> Panel:
     """Return an operation's panel. A trial times all operations, and is filed under `asked`."""
     where = {"algorithm": algorithms, "operation": operation}
+    title = naming.heading("modern", naming.level("modern", "operation", operation))
     filed = {"operation": asked} if asked != operation else {}
-    return Panel("bars", X("algorithm"), _RATE, where, _OPERATIONS[operation], filed_under=filed)
+    return Panel("bars", X("algorithm"), _RATE, where, title, filed_under=filed)
 
 
 def _generator_notes(run: Run, style: Style) -> list[str]:

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from analysis.run import Run, describe
 from figures.kit.items import Item, Panel, Plot, X, Y
-from figures.kit.shared import CIPHERS, cpu_plot, lost_pings
+from figures.kit.shared import cpu_plot, lost_pings
 from figures.kit.style import Style
 
-_WORDS = {"cipher": CIPHERS}
 #: The usual levels: one TCP flow from the client.
 _FLOW = dict(describe("openvpn").earlier)
 
@@ -21,6 +20,5 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             Panel("bars", cipher, Y("rtt", "Round trip", "ms"), _FLOW, caveat=lost_pings),
             Panel("bars", cipher, Y("throughput", "TCP throughput", "Gbit/s"), _FLOW),
         ],
-        words=_WORDS,
     )
-    yield cpu_plot("openvpn-cpu", "by the OpenVPN trial's traffic", "bars", cipher, _FLOW, _WORDS)
+    yield cpu_plot("openvpn-cpu", "by one TCP flow through OpenVPN", "bars", cipher, _FLOW)

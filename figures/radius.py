@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from analysis import words
 from analysis.run import Run
 from figures.kit import notes
-from figures.kit.items import Item, Panel, Plot, Table, Words, X, Y
+from figures.kit.items import Item, Panel, Plot, Table, X, Y
 from figures.kit.points import Point, tried_levels
 from figures.kit.series import gather
-from figures.kit.shared import RADIUS_WORDS, cpu_plot, setup_drawing
+from figures.kit.shared import cpu_plot, setup_drawing
 from figures.kit.style import Style
 
 _PERCENTILES = {
@@ -16,15 +16,10 @@ _PERCENTILES = {
     "latency_p95": "95th percentile",
     "latency_p99": "99th percentile",
 }
-_WORDS: dict[str, Words] = {
-    "metric": _PERCENTILES,
-    "threading": {"single": "one thread", "multi": "many threads"},
-    **RADIUS_WORDS,
-}
 _BATCH = {"workload": "batch", "threading": "single"}
 _SUSTAINED = {"workload": "sustained", "threading": "single"}
-_RATE = X("rate", "Asked rate (requests/s)")
-_RATIO = Y("throughput_ratio", "Served / asked", "%")
+_RATE = X("rate", "Offered load (requests/s)")
+_RATIO = Y("throughput_ratio", "Share served", "%")
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
@@ -46,10 +41,9 @@ def items(run: Run, style: Style) -> Iterator[Item]:
     )
     yield Plot(
         "fig5b-radius-throughput",
-        "Throughput ratio of RADIUS on one thread: the served rate as a share of the asked rate.",
+        "Throughput ratio of RADIUS on one thread: the share of the offered load that was served.",
         [Panel("lines", _RATE, _RATIO, _SUSTAINED)],
         "Figure 5b",
-        _WORDS,
     )
     yield _batch_table(run, style)
     percentiles = Y(tuple(_PERCENTILES), "Latency", "ms")
@@ -57,12 +51,11 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "radius-batch-latency",
         "Percentiles of the latency of single RADIUS requests within a batch.",
         [Panel("bars", X("metric"), percentiles, _BATCH, caveat=_lost)],
-        words=_WORDS,
+        words={"metric": _PERCENTILES},
     )
     yield Plot(
         "radius-latency",
-        "Percentiles of the latency of single RADIUS requests, each timed from when it was due, "
-        "by asked rate and on a log scale.",
+        "Latency of single RADIUS requests by offered load. Each is timed from when it was due.",
         [
             Panel(
                 "lines",
@@ -74,7 +67,6 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             )
             for metric, title in _PERCENTILES.items()
         ],
-        words=_WORDS,
         same_scale=True,
     )
     if "multi" in tried_levels(run, "radius", "threading", workload="sustained"):
@@ -82,19 +74,21 @@ def items(run: Run, style: Style) -> Iterator[Item]:
             "radius-threads",
             "Throughput ratio of RADIUS on one thread and on many.",
             [Panel("lines", _RATE, _RATIO, {"workload": "sustained"})],
-            words=_WORDS,
         )
     yield Plot(
         "radius-full-load",
         "RADIUS requests served a second, when the clients send them as fast as they are answered.",
         [Panel("bars", X("threading"), Y("served_rate", "Requests/s"), {"workload": "saturating"})],
-        words=_WORDS,
     )
-    yield cpu_plot("radius-cpu", "by sustained RADIUS load", "lines", _RATE, _SUSTAINED, _WORDS)
+    yield cpu_plot("radius-cpu", "by sustained RADIUS load", "lines", _RATE, _SUSTAINED)
 
 
 def _lost(means: Mapping[str, float]) -> str:
-    return "Some requests were lost, and are in no percentile." if means.get("lost", 0) > 0 else ""
+    return (
+        "Some requests were lost, and the percentiles leave them out."
+        if means.get("lost", 0) > 0
+        else ""
+    )
 
 
 def _batch_table(run: Run, style: Style) -> Table:
@@ -102,7 +96,7 @@ def _batch_table(run: Run, style: Style) -> Table:
     where = {"workload": "batch"} if has_threads else _BATCH
     # The rows are the series of a bar plot, and get their names and notes as those would.
     panel = Panel("bars", X("workload"), Y("batch_time", ""), where)
-    wording = {**_WORDS, "workload": {"batch": ""}}
+    wording = {"workload": {"batch": ""}}
     data = gather(run, "radius", Plot("", "", [panel], words=wording), style)
     rows = [
         [series.label, *_batch_cells(point)]

@@ -6,24 +6,15 @@ from typing import Any
 
 import yaml
 
-from analysis import host_cores, words
-from analysis.algorithms import NAMES
+from analysis import host_cores, naming, words
 from analysis.host_cores import HostCores
 from analysis.run import Run
-from figures.kit.items import Item, Panel, Plot, Published, Table, Words, X, Y
+from figures.kit.items import Item, Panel, Plot, Published, Table, X, Y
 from figures.kit.points import tried_levels
-from figures.kit.series import level_text
-from figures.kit.shared import ACCELERATOR_WORDS
 from figures.kit.style import Style
 
 SMARTTLS = yaml.safe_load((Path(__file__).parents[1] / "data/published/smarttls.yaml").read_bytes())
-_WORDS: dict[str, Words] = {
-    **ACCELERATOR_WORDS,
-    "algorithm": NAMES,
-    "size": words.size,
-    "instructions": {"native": "native", "masked": "masked"},
-    "async_jobs": lambda jobs: words.counted(int(jobs), "job") if jobs else "synchronous",
-}
+_WORDS = {"instructions": {"native": "native", "masked": "masked"}}
 _CORES = X("processes", "Cores", log=True)
 _THROUGHPUT = Y("throughput", "Throughput", "GB/s", log=True)
 _SIGNING = Y("rate", "Signatures/s", log=True)
@@ -67,7 +58,7 @@ def _rsa_plot(notes: list[str]) -> Plot:
         published = [_published(SMARTTLS["host"], rates)]
         panels.append(Panel("lines", _CORES, _SIGNING, where, _title(key), published))
     caption = "RSA signatures a second in software, by cores. It follows Table 2 of SmartTLS."
-    return Plot("scaling-rsa", caption, panels, words=_WORDS, notes=notes)
+    return Plot("scaling-rsa", caption, panels, notes=notes)
 
 
 def _accelerator_plot(run: Run, name: str, hardware: tuple[str, ...], notes: list[str]) -> Plot:
@@ -77,16 +68,25 @@ def _accelerator_plot(run: Run, name: str, hardware: tuple[str, ...], notes: lis
         for size in tried_levels(run, "scaling", "size", **where) or [None]:
             y = _THROUGHPUT if size else Y("rate", "Operations/s", log=True)
             fixed = where | {"operation": operation, "size": size}
-            panels.append(Panel("lines", _CORES, y, fixed, f"{_title(name, size)}, {operation}"))
+            panels.append(
+                Panel(
+                    "lines",
+                    _CORES,
+                    y,
+                    fixed,
+                    naming.point(
+                        "scaling", {"algorithm": name, "operation": operation, "size": size}
+                    ),
+                )
+            )
     if rate := SMARTTLS["pka_op_s"].get(name):
         notes = [*notes, f"SmartTLS reports {rate:,} a second for a {SMARTTLS['card']}’s PKA."]
     caption = f"Speed of accelerators on {_title(name)}, by cores and asynchronous jobs on each."
-    return Plot(f"scaling-async-{name}", caption, panels, words=_WORDS, notes=notes)
+    return Plot(f"scaling-async-{name}", caption, panels, notes=notes)
 
 
 def _title(algorithm: object, size: Any = None) -> str:
-    name = level_text(_WORDS, "algorithm", algorithm)
-    return f"{name}, {words.size(size)}" if size else name
+    return naming.point("scaling", {"algorithm": algorithm, "size": size})
 
 
 def _published(label: str, values: Sequence[float]) -> Published:
@@ -103,7 +103,11 @@ def _best_setting(count: HostCores) -> str:
     levels, accelerator = count.best.levels, count.best.accelerator
     parts = [words.counted(int(levels["processes"] or 1), "core")]
     if accelerator:
-        parts += [accelerator, level_text(_WORDS, "async_jobs", levels["async_jobs"])]
+        parts += [
+            naming.point(
+                "scaling", {"accelerator": accelerator, "async_jobs": levels.get("async_jobs")}
+            )
+        ]
     if levels.get("instructions") == "masked":
         parts.append("masked")
     return ", ".join(parts)
@@ -154,21 +158,20 @@ def _table(counts: Sequence[HostCores], style: Style) -> Table:
     measured = {count.best.levels["algorithm"] for count in counts}
     published = [_published_row(key) for key in SMARTTLS["pka_op_s"] if key in measured]
     notes = [
-        "A host core is one software process on an otherwise idle host. RSA is signing. The "
-        "interval allows for having picked the card’s best point."
+        "A host core is one process without an accelerator on an otherwise idle host. The RSA rates "
+        "are of signing. The interval is widened because the card’s best setting was picked."
     ]
     if not all(count.complete for count in counts):
         notes.append(
-            "At least: a point of the card has no valid trial, or not all its cores were tried."
+            "“At least” means that a setting has no valid trial, or that not all cores were tried."
         )
     if published:
         notes.append(
-            f"Published rates, with a {SMARTTLS['host']}, and our ratios: {SMARTTLS['citation']}."
+            f"Published rows use a {SMARTTLS['host']}, and rates from {SMARTTLS['citation']}."
         )
     return Table(
         "scaling-capacity",
-        "The host cores that each whole card equals, at its best over cores, accelerators and "
-        "asynchronous jobs.",
+        "How many host cores do the same work as each whole card at its best setting.",
         [
             "Card",
             "Workload",

@@ -1,28 +1,48 @@
-"""Figures 2 and 3, and the primitives that the original paper had no room for."""
+"""Figures 2 and 3, the primitives that the original paper had no room for, and whole devices."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from analysis import naming
 from analysis.algorithms import ALGORITHMS, OPERATIONS
 from analysis.run import Run
 from figures.kit.items import Item, Panel, Plot, X, Y
-from figures.kit.points import tried_levels
-from figures.kit.shared import SPEED_WORDS
+from figures.kit.points import filter_rows, tried_levels
 from figures.kit.style import Style
 
 _SCHEMES = ("dsa2048", "rsa2048", "rsa4096", "ecdsap256")
 _CURVES = ("ecdsap256", "ecdsap384", "ecdsap521")
 _EXCHANGES = ("ecdhp256", "ecdhp384", "ecdhp521")
 _COUNTED = {"sign": "Signatures", "verify": "Verifications", "derive": "Key exchanges"}
+_THROUGHPUT = Y("throughput", "Throughput", "GB/s")
 
 
 def items(run: Run, style: Style) -> Iterator[Item]:
-    """Yield the plots of one core. Points with more processes or with jobs are drawn apart."""
-    fewest = min(tried_levels(run, "speed", "processes"), default=None)
-    one_core = {"async_jobs": None, "processes": fewest}
+    """Yield the plots of one core, and then those with more processes or with jobs."""
+    # An imported log may not tell its processes.
+    processes = 1 if tried_levels(run, "speed", "processes") else None
+    one_core = {"async_jobs": None, "processes": processes}
     for plot in _plots(run):
         panels = [replace(panel, where={**panel.where, **one_core}) for panel in plot.panels]
         yield replace(plot, panels=panels)
+    yield from _whole_device_plots(run)
+
+
+def _whole_device_plots(run: Run) -> Iterator[Plot]:
+    """Yield a plot for each operation that ran in several processes, with one process beside it."""
+    rows = filter_rows(run.tidy("speed"), {"status": "ok"})
+    rows = rows[rows["processes"].fillna(1) > 1]
+    for operation, own in rows.groupby("operation"):
+        panels = []
+        for size in sorted(own["size"].dropna().unique().tolist()) or [None]:
+            algorithms = tuple(filter_rows(own, {"size": size})["algorithm"].unique())
+            where = {"algorithm": algorithms, "operation": operation, "size": size}
+            title = naming.point("speed", {"operation": operation, "size": size})
+            y = _THROUGHPUT if size else Y("rate", "Operations/s", log=True)
+            panels.append(Panel("bars", X("algorithm"), y, where, naming.heading("speed", title)))
+        work = naming.level("speed", "operation", operation)
+        caption = f"Speed of {work} on one core, and in several processes at once."
+        yield Plot(f"speed-whole-device-{operation}", caption, panels)
 
 
 def _plots(run: Run) -> Iterator[Plot]:
@@ -44,9 +64,9 @@ def _plots(run: Run) -> Iterator[Plot]:
 def _by_size(name: str, algorithm: str, operation: str, paper_item: str = "") -> Plot:
     title = f"{ALGORITHMS[algorithm]} {OPERATIONS[operation]}"
     where = {"algorithm": algorithm, "operation": operation}
-    x, y = X("size", "Message size (bytes)", log=True), Y("throughput", "Throughput", "GB/s")
-    caption = f"Throughput of {title} by message size."
-    return Plot(name, caption, [Panel("lines", x, y, where, title)], paper_item, SPEED_WORDS)
+    x = X("size", "Message size", log=True)
+    caption = f"Throughput of {title} on one core, by message size."
+    return Plot(name, caption, [Panel("lines", x, _THROUGHPUT, where, title)], paper_item)
 
 
 def _by_scheme(
@@ -60,5 +80,5 @@ def _by_scheme(
         # One trial both signs and verifies.
         filed_under={"operation": "sign"} if operation == "verify" else {},
     )
-    caption = f"{_COUNTED[operation]} a second by {x_noun}, on a log scale."
-    return Plot(name, caption, [panel], paper_item, SPEED_WORDS)
+    caption = f"{_COUNTED[operation]} a second on one core, by {x_noun}."
+    return Plot(name, caption, [panel], paper_item)

@@ -4,30 +4,18 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
+from analysis import naming
 from analysis.run import Run, describe
-from figures.kit.items import Item, Panel, Plot, Words, X, Y
+from figures.kit.items import Item, Panel, Plot, X, Y
 from figures.kit.points import filter_rows, tried_levels
-from figures.kit.shared import CIPHERS, IPSEC_WORDS, cpu_plot, lost_pings, setup_drawing
+from figures.kit.shared import CIPHERS, cpu_plot, lost_pings, setup_drawing
 from figures.kit.style import Style
 
-
-def _size_in_words(size: int | str) -> str:
-    return "IMIX" if size == "imix" else f"{size} B packets"
-
-
-_WORDS: dict[str, Words] = {
-    **IPSEC_WORDS,
-    "client_esp": {
-        "kernel": "kernel ESP on the client",
-        "userspace": "user-space ESP on the client",
-    },
-    "packet_size": _size_in_words,
-}
 _CIPHER = X("cipher")
 _USUAL = describe("vpn").earlier
 #: One TCP flow from the client, as in the published study. An imported log may not tell its IKE.
 _FLOW = {**_USUAL, "ike": (_USUAL["ike"], "")}
-_PAPER = {**_FLOW, "cipher": tuple(CIPHERS), "placement": ("host", "nic")}
+_PAPER = {**_FLOW, "cipher": CIPHERS, "placement": ("host", "nic")}
 #: Where plaintext is this many times faster than a tunnel, a linear axis hides the tunnels' bars.
 _MAX_LINEAR_RATIO = 15
 
@@ -48,16 +36,14 @@ def items(run: Run, style: Style) -> Iterator[Item]:
         "Mean round-trip time of a ping, in plaintext and tunnelled with each 256-bit cipher.",
         [Panel("bars", _CIPHER, Y("rtt", "Round trip", "ms"), _PAPER, caveat=lost_pings)],
         "Figure 4b",
-        _WORDS,
     )
     yield Plot(
         "fig4c-vpn-throughput",
         "Throughput of one TCP flow, in plaintext and tunnelled with each 256-bit cipher.",
         [Panel("bars", _CIPHER, _throughput_axis(run, _PAPER), _PAPER)],
         "Figure 4c",
-        _WORDS,
     )
-    yield cpu_plot("vpn-cpu", "by the VPN trial's traffic", "bars", _CIPHER, _PAPER, _WORDS)
+    yield cpu_plot("vpn-cpu", "by one TCP flow", "bars", _CIPHER, _PAPER)
     if ciphers := tried_levels(run, "vpn", "cipher", placement="split", **_FLOW):
         yield _gateway(run, ciphers)
     if set(tried_levels(run, "vpn", "tunnels")) - {1}:
@@ -76,14 +62,13 @@ def _gateway(run: Run, ciphers: list[str]) -> Plot:
     axes = {
         "From the client to the application": _throughput_axis(run, where),
         "The server's CPU": Y("cpu_per_gbit_server", "CPU seconds per gigabit"),
-        "The NIC's CPU": Y("cpu_per_gbit_nic", "CPU seconds per gigabit"),
+        "The card's CPU": Y("cpu_per_gbit_nic", "CPU seconds per gigabit"),
     }
     return Plot(
         "vpn-gateway",
-        "The NIC as a gateway (split): the tunnel ends on it, and the flow on the server. Beside "
-        "it, both ending on one device. Throughput, and what a gigabit costs each machine's CPU.",
+        "Throughput and CPU cost with the card as a gateway (split), which ends the tunnel and passes "
+        "the flow on to the server. In the other series, the tunnel and the flow end on one device.",
         [Panel("bars", _CIPHER, y, where, title) for title, y in axes.items()],
-        words=_WORDS,
     )
 
 
@@ -99,12 +84,10 @@ def _by_tunnels(run: Run) -> Plot:
             "protocol": protocol,
             "packet_size": None if pd.isna(size) else size,
         }
-        flow = protocol.upper() if pd.isna(size) else f"{protocol.upper()}, {_size_in_words(size)}"
-        panels.append(Panel("bars", x, y, where, f"{CIPHERS.get(cipher, cipher)}, {flow}"))
+        panels.append(Panel("bars", x, y, where, naming.heading("vpn", naming.point("vpn", where))))
     return Plot(
         "vpn-tunnels",
         "Throughput of all tunnels together. Each has its own addresses, so that they spread over "
         "the device's cores. In plaintext, the same flows go without the tunnels.",
         panels,
-        words=_WORDS,
     )

@@ -8,11 +8,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from analysis import results, words
+from analysis import naming, results, words
 from analysis.run import Run, describe
 from figures.kit.items import UNITS, Item, Panel, Plot, Table, Words, X, Y
 from figures.kit.points import STEP, Key, filter_rows, tried_levels
-from figures.kit.series import UNNAMED, level_phrase
+from figures.kit.series import UNNAMED, Wording
 from figures.kit.shared import CPU_TITLES
 from store.placements import qualifier
 
@@ -50,9 +50,8 @@ def metric_plots(run: Run, experiment: str, declared: Sequence[Item]) -> Iterato
     for metric in dict.fromkeys([*goals, *sorted(present - set(CPU_TITLES)), *CPU_TITLES]):
         if metric in present:
             own_rows = rows[rows["metric"] == metric]
-            panels_by_topic["cpu" if metric in CPU_TITLES else metric] += _panels(
-                experiment, own_rows, y_labels.get(metric), wording, bool(declared)
-            )
+            panels = list(_panels(wording, own_rows, y_labels.get(metric), bool(declared)))
+            panels_by_topic["cpu" if metric in CPU_TITLES else metric] += panels
     prefix = f"{experiment}-more" if declared else experiment
     taken = {item.name for item in declared}
     for topic, panels in panels_by_topic.items():
@@ -62,7 +61,7 @@ def metric_plots(run: Run, experiment: str, declared: Sequence[Item]) -> Iterato
             name = next(name for name in names if name not in taken)
             taken.add(name)
             part = panels[start : start + _MAX_PANELS]
-            yield _metric_plot(name, experiment, part, wording, bool(declared))
+            yield _metric_plot(name, part, wording, bool(declared))
 
 
 def _all_rows(run: Run, experiment: str) -> pd.DataFrame:
@@ -96,28 +95,25 @@ def _undrawn_rows(run: Run, experiment: str, declared: Sequence[Item]) -> pd.Dat
     return valid[wanted & ~drawn]
 
 
-def _wording(run: Run, experiment: str, plots: Sequence[Plot]) -> dict[str, Words]:
-    """Return the declared plots' words. Other levels keep the order that the sweep gave them."""
+def _wording(run: Run, experiment: str, plots: Sequence[Plot]) -> Wording:
+    """Return the declared plots' words. A user's levels keep the order that the sweep gave them."""
     launch = run.launch(experiment)
     sweep = launch.config.get("sweep", []) if launch else []
     wording: dict[str, Words] = {
         name: {point[name]: point[name] for point in sweep if isinstance(point.get(name), str)}
         for name, kind in describe(experiment).factors.items()
-        if kind is str
+        if kind is str and not naming.known_levels(experiment, name)
     }
     for plot in reversed(plots):
         wording |= {column: names for column, names in plot.words.items() if column != "device"}
-    return wording | {"metric": lambda _: ""}
+    return Wording(experiment, wording | {"metric": lambda _: ""})
 
 
 def _panels(
-    experiment: str,
-    rows: pd.DataFrame,
-    y_label: str | None,
-    wording: Mapping[str, Words],
-    is_extra: bool,
+    wording: Wording, rows: pd.DataFrame, y_label: str | None, is_extra: bool
 ) -> Iterator[Panel]:
     """Yield the panels for one metric's tidy rows. `is_extra` says that they add to other plots."""
+    experiment = wording.experiment
     description = describe(experiment)
     factors, metric = list(description.factors), rows["metric"].iloc[0]
     # Points that have different factors, such as a cipher's and a signature's, share no axes.
@@ -141,16 +137,18 @@ def _panels(
         for levels, group in groups.items():
             where = dict(zip(fixed, levels, strict=True))
             title = [CPU_TITLES.get(metric, "")] + [
-                level_phrase(wording, name, level)
+                wording.phrase(name, level)
                 for name, level in where.items()
                 if level not in UNNAMED and name not in always_usual
             ]
-            y = _y_axis(metric, filter_rows(rows, {**where, "status": "ok"}), y_label)
+            y = _y_axis(experiment, metric, filter_rows(rows, {**where, "status": "ok"}), y_label)
             x_levels = list(dict.fromkeys(member.get(x_factor) for member in group))
-            kind, x = _x_axis(x_factor, x_levels)
+            kind, x = _x_axis(experiment, x_factor, x_levels)
             if x_factor and kind == "bars" and is_extra:
                 where[x_factor] = tuple(sorted(x_levels))
-            yield Panel(kind, x, y, where, ", ".join(filter(None, title)), caveat=_at_least)
+            yield Panel(
+                kind, x, y, where, naming.heading(experiment, ", ".join(filter(None, title)))
+            )
 
 
 def _assign_factors(experiment: str, points: Sequence[_Levels]) -> tuple[str, list[str]]:
@@ -176,29 +174,31 @@ def _assign_factors(experiment: str, points: Sequence[_Levels]) -> tuple[str, li
     return x, chosen
 
 
-def _x_axis(factor: str, levels: Sequence[Any]) -> tuple[Literal["lines", "bars"], X]:
+def _x_axis(
+    experiment: str, factor: str, levels: Sequence[Any]
+) -> tuple[Literal["lines", "bars"], X]:
     """Choose lines or bars, and their axis. With no factor, the devices' bars form one group."""
     if not factor:
         return "bars", X("metric")
-    label = words.capital(words.setting(factor))
-    if factor.endswith("_s"):
-        label += " (s)"
+    label = naming.heading(experiment, naming.factor(experiment, factor))
     if len(levels) < 3 or isinstance(levels[0], str):
         return "bars", X(factor, label)
     return "lines", X(factor, label, log=0 < min(levels) * _MAX_LINEAR_X <= max(levels))
 
 
-def _y_axis(metric: str, valid: pd.DataFrame, label: str | None) -> Y:
+def _y_axis(experiment: str, metric: str, valid: pd.DataFrame, label: str | None) -> Y:
     """Choose a unit and a scale for a metric's tidy rows. Declared plots call it `label`."""
     if metric in CPU_TITLES:
-        return Y(metric, "Load", "cores")
-    name = words.capital(metric.replace("_", " "))
+        return Y(metric, "CPU load", "cores")
+    name = naming.heading(experiment, naming.metric(experiment, metric))
     if valid.empty:
         return Y(metric, name)
     base, least, most = valid["unit"].iloc[0], valid["value"].min(), valid["value"].abs().max()
     log = bool(0 < least * _MAX_LINEAR_Y < most)
     if base == "ratio":
-        return Y(metric, label or name, "%" if most <= 1 else "", log)
+        return Y(
+            metric, label or name, "%" if most <= 1 or metric == "throughput_ratio" else "", log
+        )
     units = {size: unit for unit, (of, size) in UNITS.items() if of == base and base != "req/s"}
     if units:
         unit = units[max((size for size in units if size <= most), default=min(units))]
@@ -206,24 +206,18 @@ def _y_axis(metric: str, valid: pd.DataFrame, label: str | None) -> Y:
     return Y(metric, name if base in ("", "count") else f"{name} ({base})", log=log)
 
 
-def _metric_plot(
-    name: str, experiment: str, panels: list[Panel], wording: Mapping[str, Words], is_extra: bool
-) -> Plot:
-    is_cpu_load = panels[0].y.metrics[0] in CPU_TITLES
-    quantity = "cores kept busy" if is_cpu_load else words.lower(panels[0].y.label)
+def _metric_plot(name: str, panels: list[Panel], wording: Wording, is_extra: bool) -> Plot:
+    experiment, metric = wording.experiment, panels[0].y.metrics[0]
+    quantity = "cores kept busy" if metric in CPU_TITLES else naming.metric(experiment, metric)
     caption = f"{words.plain(describe(experiment).title)}: {quantity}"
-    factors = [words.setting(panel.x.column) for panel in panels if panel.x != X("metric")]
+    factors = [naming.factor(experiment, it.x.column) for it in panels if it.x != X("metric")]
     if factors:
         caption += f" by {' or '.join(dict.fromkeys(factors))}"
     if is_extra:
-        caption += ", at further points"
-    notes = ["Log scale."] if all(panel.y.log for panel in panels) else []
-    caption = words.sentence(caption)
-    return Plot(name, caption, panels, words=wording, notes=notes, same_scale=is_cpu_load)
-
-
-def _at_least(means: Mapping[str, float]) -> str:
-    return "The search did not reach the device's limit." if means.get("capacity_at_least") else ""
+        caption += ", where no other figure shows it"
+    return Plot(
+        name, words.sentence(caption), panels, words=wording.own, same_scale=metric in CPU_TITLES
+    )
 
 
 def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
@@ -244,26 +238,26 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
         load = next((n for n in unset if any(tried_levels(run, experiment, n, **where))), None)
         if load is None:
             continue
-        title = words.point(first.levels)
+        title = naming.point(experiment, first.named_levels)
         if first.placement == "split":
-            title += ", gateway"
+            title += ", as a gateway"
         panel = Panel(
             "lines",
             X(load, f"Offered load ({first.unit})", log=True),
-            Y("latency_p99", "99th percentile", "ms", log=True),
+            Y("latency_p99", "99th-percentile latency", "ms", log=True),
             where,
-            words.capital(title),
+            naming.heading(experiment, title),
             implied=[name for name in unset if name != load],
             bound=first.same_point["latency_bound"].sample.mean,
             knees={cell.device: cell.sample.mean for cell in capacities},
         )
         yield Plot(
             f"{experiment}-search-{number}",
-            f"Latency by offered load, at the steps of the search for a capacity ({title}).",
+            f"Latency at each load that the search for a capacity tried ({title}).",
             [panel],
             words={load: lambda value: words.tick(float(f"{value:.2g}"))},
             notes=[
-                "The level line is the bound on latency, and an upright mark is a device's "
-                "capacity. A step may also fail on loss."
+                "The dashed line is the bound on latency, and each dotted line is a device's "
+                "capacity. A load below the bound still fails if too much of it is lost."
             ],
         )

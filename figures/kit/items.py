@@ -71,6 +71,7 @@ class Published:
 class Panel:
     """One pair of axes. A column that neither `x` nor `where` fixes gives further series."""
 
+    #: Bars become marks on an axis that does not start at zero, and a line needs two points.
     kind: Literal["lines", "bars"]
     x: X
     y: Y
@@ -98,8 +99,8 @@ class Plot:
     caption: str
     panels: Sequence[Panel]
     paper_item: str = ""
-    #: By column, how to word its levels on ticks, in the legend and in notes. Those for
-    #: `device` are given its label.
+    #: By column, how to word its levels on ticks, in the legend and in notes, where their proper
+    #: names will not do. Those for `device` are given its label.
     words: Mapping[str, Words] = field(default_factory=dict)
     notes: Sequence[str] = ()
     #: All panels get the same vertical scale.

@@ -4,6 +4,7 @@ The commands here need no package and no font encoding. pylatexenc's do: with `\
 in a host's text, pdflatex would stop.
 """
 
+import functools
 import unicodedata
 
 #: A wider figure spans both columns.
@@ -29,10 +30,19 @@ _COMMANDS = {
     "”": "''",
     "…": r"\dots{}",
     "ß": r"\ss{}",
+    **{
+        char: f"\\{name}{{}}"
+        for char, name in zip(
+            "øØłŁæÆœŒı", ["o", "O", "l", "L", "ae", "AE", "oe", "OE", "i"], strict=True
+        )
+    },
     "−": "$-$",
     "×": r"$\times$",
     "µ": r"$\mu$",
     "±": r"$\pm$",
+    "≥": r"$\geq$",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
     "∞": r"$\infty$",
     "§": r"\S{}",
     "¶": r"\P{}",
@@ -42,7 +52,8 @@ _COMMANDS = {
     "◐": r"$\odot$",
     "○": r"$\circ$",
 }
-_ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"rvc", strict=True))
+_COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0323\u0327"
+_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvdc", strict=True))
 
 
 def escape(text: str) -> str:
@@ -64,10 +75,9 @@ def _escape_character(char: str) -> str:
         return _COMMANDS[char]
     if char.isascii():
         return char if char.isprintable() else " "
-    parts = unicodedata.normalize("NFD", char)
-    base, accent = parts[0], parts[1:]
-    if base.isascii() and base.isalpha() and accent in _ACCENTS:
-        return f"\\{_ACCENTS[accent]}{{{base}}}"
+    base, *accents = unicodedata.normalize("NFD", char)
+    if base.isascii() and base.isalpha() and all(each in _ACCENTS for each in accents):
+        return functools.reduce(lambda text, each: f"\\{_ACCENTS[each]}{{{text}}}", accents, base)
     return f"{{[}}U+{ord(char):04X}{{]}}\\allowbreak{{}}"
 
 

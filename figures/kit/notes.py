@@ -3,17 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from analysis import words
+from analysis import naming, words
 from analysis.run import Run
 from figures.kit.points import Point
-from figures.kit.series import UNNAMED, PlotData, level_text
+from figures.kit.series import UNNAMED, PlotData
 
 EMULATED_BRIEFLY = "Emulated testbed"
-EMULATED = (
-    f"{EMULATED_BRIEFLY}: not a measurement of a real SmartNIC. It shows function, not speed."
-)
-_BACKGROUND = "Background: nothing here was measured on this run's emulated testbed."
-_MAX_REASON_LENGTH = 90
+EMULATED = f"{EMULATED_BRIEFLY}: not a measurement of a real SmartNIC."
+_BACKGROUND = "This is background. It was not measured on this run's emulated testbed."
+_LOWER_BOUND = "≥ A lower bound: something other than the device limited the rate."
+_MAX_REASON_LENGTH = 130
 _MAX_LISTED_POINTS = 4
 _SYMBOLS = "†‡§¶"
 
@@ -23,6 +22,7 @@ class Footnotes:
 
     def __init__(self, points: Sequence[Point]) -> None:
         self._any_repeated = any(point.n > 1 for point in points)
+        self._bounds = [_LOWER_BOUND] if any(point.at_least for point in points) else []
         warnings = dict.fromkeys(warning for point in points for warning in self._warnings(point))
         self._symbols = {
             warning: _SYMBOLS[number % len(_SYMBOLS)] * (1 + number // len(_SYMBOLS))
@@ -30,7 +30,7 @@ class Footnotes:
         }
 
     def lines(self) -> list[str]:
-        return [f"{symbol} {warning}" for warning, symbol in self._symbols.items()]
+        return self._bounds + [f"{symbol} {warning}" for warning, symbol in self._symbols.items()]
 
     def symbols(self, point: Point) -> str:
         return "".join(self._symbols[warning] for warning in self._warnings(point))
@@ -44,7 +44,7 @@ class Footnotes:
         if point.n == 1 and self._any_repeated and not point.is_step:
             warnings.append("One run, so no interval.")
         if point.capped:
-            warnings.append("Stopped short of the precision asked for.")
+            warnings.append("The runs ended before the interval was as narrow as asked.")
         return [warning for warning in warnings if warning]
 
 
@@ -62,14 +62,14 @@ def origin(run: Run, *, measured: bool = True) -> list[str]:
 def repetitions(points: Sequence[Point]) -> list[str]:
     """Say how many trials each mean is of."""
     if any(point.is_step for point in points):
-        return ["Each mark is the mean of the steps at that load."]
+        return ["Each mark is a load that a search tried."]
     counts = {point.n for point in points if point.status == "ok"}
     repeated = sorted(count for count in counts if count > 1)
     if not repeated:
         return ["One run each, so no interval."] if counts else []
     runs = f"{repeated[0]}" if len(repeated) == 1 else f"{repeated[0]} to {repeated[-1]}"
     means = "Harmonic means" if any(point.average == "harmonic" for point in points) else "Means"
-    return [f"{means} of {runs} runs, with 95% intervals."]
+    return [f"{means} of {runs} runs, with 95% confidence intervals."]
 
 
 def left_out(points: Sequence[Point]) -> list[str]:
@@ -91,7 +91,7 @@ def selection(data: PlotData) -> list[str]:
     if data.hidden:
         notes.append(f"Not shown: {words.counted(data.hidden, 'further measured point')}.")
     if data.shared_levels:
-        notes.append(f"With {words.plain(', '.join(data.shared_levels))}.")
+        notes.append(f"All points: {words.plain(', '.join(data.shared_levels))}.")
     return notes
 
 
@@ -104,8 +104,9 @@ def labels(data: PlotData, column: str) -> list[str]:
             for level, point in series.points.items():
                 value = point.levels.get(column, "")
                 if point.has_value and value not in ("", "none"):
-                    text = level_text(panel.wording, column, value)
-                    phrase = text if column in panel.wording else f"{column} {text}"
+                    phrase = panel.wording.phrase(column, value)
+                    if phrase == value:
+                        phrase = f"{naming.factor(panel.wording.experiment, column)} {value}"
                     uses[phrase][series.label].append(panel.tick_label(level))
     if len(uses) == 1:
         return [f"Measured with {next(iter(uses))}."]
@@ -120,6 +121,12 @@ def labels(data: PlotData, column: str) -> list[str]:
     return notes
 
 
+def accelerators(points: Sequence[Point]) -> list[str]:
+    """Say what each accelerator is."""
+    names = dict.fromkeys(str(point.levels.get("accelerator")) for point in points)
+    return list(filter(None, map(naming.explanation, names)))
+
+
 def missing(data: PlotData) -> list[str]:
     """List the points that have no value, by series and status, with the first reason given."""
     groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
@@ -130,17 +137,21 @@ def missing(data: PlotData) -> list[str]:
                 point = series.points.get(level)
                 if point and not point.has_value:
                     groups[series.label, point.status][panel.tick_label(level)] = point.reason
+    measured = {s.label for p in data.panels for s in p.series for it in s.points.values() if it.n}
     series_by_cause: dict[str, list[str]] = defaultdict(list)
     for (name, status), reasons in groups.items():
-        places = [place for place in reasons if place]
-        listed = ", ".join(places) if len(places) <= _MAX_LISTED_POINTS else f"{len(places)} points"
+        places = [place for place in reasons if place and name in measured]
+        listed = (
+            words.listed(places) if len(places) <= _MAX_LISTED_POINTS else f"{len(places)} points"
+        )
         cause = f" at {listed}: {status}" if places else f": {status}"
         if reason := next(filter(None, reasons.values()), ""):
-            cause += f" ({words.clipped(words.plain(reason).rstrip('.'), _MAX_REASON_LENGTH)})"
+            first = words.plain(reason).partition("; ")[0].rstrip(".")
+            cause += f" ({words.clipped(first, _MAX_REASON_LENGTH)})"
         series_by_cause[cause].append(name)
-    cross = "× " if any(panel.panel.kind == "lines" for panel in data.panels) else ""
+    cross = "× " if any(panel.form == "lines" for panel in data.panels) else ""
     return [
-        f"{cross}No value for {' and '.join(names)}{cause}."
+        f"{cross}No value for {words.listed(names)}{cause}."
         for cause, names in series_by_cause.items()
     ]
 

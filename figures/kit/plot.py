@@ -7,20 +7,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
+from analysis import words
 from analysis.run import Run, describe
 from analysis.tables import tidy
 from figures.kit import notes
 from figures.kit.items import Plot, Y
 from figures.kit.page import LEADING, MARGIN_PT, Page, Rendered, text_width, wrap
-from figures.kit.panel import PanelAxes, Scale, legend_handle, x_scale, y_scale
+from figures.kit.panel import PanelAxes, legend_handle
+from figures.kit.scales import Scale, x_scale, y_scale
 from figures.kit.series import PanelData, PlotData, gather
 from figures.kit.style import Style
 from figures.kit.theme import MUTED, SMALL
 
-_POINT_COLUMNS = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat")
+_POINT_COLUMNS = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat", "at_least")
 _MARK_COLUMNS = ("panel", "legend", "x_fraction", "y_fraction", "trials", "left_out", "source")
 #: The legend's lengths, in ems.
 _LEGEND = {
@@ -44,7 +47,7 @@ def render_plot(run: Run, experiment: str, plot: Plot, style: Style) -> Rendered
         return Rendered(_empty_page(run, plot, style), pd.DataFrame(columns=columns), empty=True)
 
     scaled = [
-        (panel, y_scale(panel.panel, data.points if plot.same_scale else panel.points))
+        (panel, y_scale(panel, data.points if plot.same_scale else panel.points))
         for panel in data.panels
     ]
     footnotes = notes.Footnotes(data.points)
@@ -52,6 +55,7 @@ def render_plot(run: Run, experiment: str, plot: Plot, style: Style) -> Rendered
         *notes.origin(run),
         *_method_note(experiment, plot, data, scaled),
         *footnotes.lines(),
+        *_off_axis_note(scaled),
         *notes.missing(data),
         *notes.sources(data.points),
     ]
@@ -76,20 +80,34 @@ def _method_note(
     """Return the paragraph that says how the values were got and how the axes show them."""
     sentences = notes.repetitions(data.points)
     for panel, y in scaled:
-        divisor = panel.panel.y.scale
-        shown = [point for point in panel.points if y.holds(point.mean / divisor)]
-        if any(point.low / divisor < y.low or point.high / divisor > y.high for point in shown):
-            sentences.append("Arrows: intervals that run off the axis.")
-        if len(shown) < sum(point.has_value for point in panel.points):
-            axis = "log axis" if y.log else "axis"
-            sentences.append(f"A value with no place on the {axis} is written out.")
-        if panel.panel.kind == "bars" and not y.log and y.low > 0:
-            sentences.append("The axis does not start at zero.")
+        for point in panel.points:
+            mean, *ends = (it / panel.panel.y.scale for it in (point.mean, point.low, point.high))
+            if y.holds(mean) and not all(math.isnan(it) or y.reaches(mean, it) for it in ends):
+                sentences.append("An interval that ends in an arrow goes on beyond it.")
+    if all(y.log for _, y in scaled if y.ticks) and any(y.log for _, y in scaled):
+        both = all(panel.form == "lines" and panel.panel.x.log for panel, _ in scaled)
+        sentences.append(f"{'Both axes are' if both else 'The vertical axis is'} logarithmic.")
     sentences += notes.left_out(data.points) + notes.selection(data)
-    for label in describe(experiment).labels:
-        sentences += notes.labels(data, label)
+    description, metrics = describe(experiment), {point.levels["metric"] for point in data.points}
+    for label in description.labels:
+        if metrics.intersection(description.apart.get(label, metrics)):
+            sentences += notes.labels(data, label)
+    sentences += notes.accelerators(data.points)
     sentences += plot.notes
     return [" ".join(dict.fromkeys(sentences))] if sentences else []
+
+
+def _off_axis_note(scaled: Sequence[tuple[PanelData, Scale]]) -> list[str]:
+    """List the values that a line leaves out. A bar or a mark has its value in its slot."""
+    values = [
+        f"{series.label} at {panel.tick_label(level)}, {words.amount(point.mean, point.unit)}"
+        for panel, y in scaled
+        for series in panel.series
+        for level, point in series.points.items()
+        if panel.form == "lines" and point.has_value
+        if not y.holds(point.mean / panel.panel.y.scale)
+    ]
+    return [f"↑↓ Off the axis: {'; '.join(values)}."] if values else []
 
 
 def _lay_out(
@@ -136,7 +154,8 @@ def _lay_out(
         axes = page.figure.add_subplot(grid[n])
         axes.set_title("\n".join(titles[n]), y=1, pad=em * 0.9, size=small)
         axes.set_xlabel(x_labels[n], labelpad=em * 0.3)
-        axes.set_ylabel("\n".join(y_labels[n]), labelpad=em * 0.4)
+        if n % columns == 0 or y_labels[n] != y_labels[n - 1]:
+            axes.set_ylabel("\n".join(y_labels[n]), labelpad=em * 0.4)
         panels.append(PanelAxes(axes, data, xs[n], y, footnotes))
     page.figure.align_ylabels()
     _, bottom = page.at(0, -MARGIN_PT)
@@ -155,7 +174,7 @@ def _fold(data: PanelData, max_bars: int) -> Iterator[PanelData]:
     """Split a panel that has too many bars into several, by x level."""
     levels = data.levels
     parts = math.ceil(len(levels) / max(1, max_bars // len(data.series)))
-    step = math.ceil(len(levels) / parts) if data.panel.kind == "bars" else len(levels)
+    step = math.ceil(len(levels) / parts) if data.form != "lines" else len(levels)
     for start in range(0, len(levels), step):
         part = set(levels[start : start + step])
         series = [
@@ -189,11 +208,13 @@ class _Legend:
     def __init__(self, panels: Sequence[PanelData], title: str, style: Style) -> None:
         em, size, width = style.font_size_pt, style.font_size_pt * SMALL, style.width_in * 72
         self._title = wrap(title, width - em, em, cut=True) if title else []
-        self._handles = {}
+        self._handles: dict[str, Artist] = {}
+        # A series that is a line in any panel is a line in the legend.
         for data in panels:
             for series in data.series:
                 label = "\n".join(wrap(series.label, width - 5 * size, size, cut=True))
-                self._handles[label] = legend_handle(series.look, data.panel.kind)
+                if label not in self._handles or data.form == "lines":
+                    self._handles[label] = legend_handle(series, data.form)
         self._columns = self._count_columns((width - 2 * MARGIN_PT) / size)
         rows = math.ceil(len(self._handles) / self._columns)
         line_breaks = sum(label.count("\n") for label in self._handles)

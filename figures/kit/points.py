@@ -22,6 +22,7 @@ Key = tuple[Any, ...]
 #: By trial, its status and the reason for it.
 LeftOut = Mapping[str, tuple[str, str]]
 _STATISTICS = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped", "proof"]
+_STATISTICS += ["limit", "at_least"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Point:
     source: str = ""
     #: How well it is shown that an accelerator did the work.
     proof: str = ""
+    #: Something other than the device held the rate back, so that the device can do better.
+    at_least: bool = False
 
     @property
     def has_value(self) -> bool:
@@ -112,6 +115,10 @@ def select(run: Run, experiment: str, panel: Panel) -> list[Point]:
                 if levels["variant"] == STEP:  # The interval of two steps would bury the curve.
                     fields.update(low=math.nan, high=math.nan)
                 caveat = panel.caveat(means) if panel.caveat else ""
+                # A rate that equals a set load is no finding about a limit.
+                is_set = fields.pop("limit") == "offered load" and metric != "capacity"
+                is_unreached = metric == "capacity" and means.get("capacity_at_least", 0) > 0
+                fields["at_least"] = is_unreached or (fields["at_least"] and not is_set)
                 fields.update(trials=trials[key, metric], left_out=lost, caveat=caveat)
                 points.append(Point(levels, "ok", **fields))
             elif metrics and (key, metric) not in has_gap:

@@ -1,12 +1,11 @@
 """A plot's points, grouped into named series. Points that differ in any key are never pooled."""
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-from analysis import words
+from analysis import naming, words
 from analysis.run import Run, describe
 from figures.kit import theme
 from figures.kit.items import UNITS, Panel, Plot, Words
@@ -18,6 +17,39 @@ from store.placements import qualifier
 UNNAMED = ("", "none", None)
 #: Each panel that has something to show, with its points.
 _Selection = Sequence[tuple[Panel, list[Point]]]
+#: How a panel is drawn. Marks stand side by side at each level, as bars do.
+Form = Literal["lines", "bars", "marks"]
+
+
+@dataclass(frozen=True)
+class Wording:
+    """A plot's own words for levels. All other levels get their proper names."""
+
+    experiment: str
+    own: Mapping[str, Words]
+
+    def _own_text(self, column: str, level: Any) -> str | None:
+        names = self.own.get(column, {})
+        return "" if level is None else names(level) if callable(names) else names.get(level)
+
+    def text(self, column: str, level: Any) -> str:
+        """Return a level for a tick."""
+        if (own := self._own_text(column, level)) is not None:
+            return own
+        if column == "metric":
+            return naming.metric(self.experiment, level)
+        return naming.level(self.experiment, column, level)
+
+    def phrase(self, column: str, level: Any) -> str:
+        """Return a level for a legend or a title, where a bare number needs its column's name."""
+        if self._own_text(column, level) is None and column != "metric":
+            return naming.phrase(self.experiment, column, level)
+        text = self.text(column, level)
+        return f"{naming.factor(self.experiment, column)} {text}" if words.is_bare(text) else text
+
+    def order(self, column: str) -> tuple[Any, ...]:
+        names = self.own.get(column) or naming.known_levels(self.experiment, column)
+        return () if callable(names) else tuple(names)
 
 
 @dataclass(frozen=True)
@@ -32,7 +64,8 @@ class Series:
 class PanelData:
     panel: Panel
     series: Sequence[Series]
-    wording: Mapping[str, Words]
+    wording: Wording
+    form: Form
 
     @property
     def points(self) -> list[Point]:
@@ -45,7 +78,7 @@ class PanelData:
         return sorted(levels, key=lambda x: _rank(self.panel, self.wording, self.panel.x.column, x))
 
     def tick_label(self, level: Any) -> str:
-        return words.plain(level_text(self.wording, self.panel.x.column, level))
+        return words.plain(self.wording.text(self.panel.x.column, level))
 
 
 @dataclass(frozen=True)
@@ -59,23 +92,6 @@ class PlotData:
     @property
     def points(self) -> list[Point]:
         return [point for panel in self.panels for point in panel.points]
-
-
-def level_text(wording: Mapping[str, Words], column: str, level: Any) -> str:
-    """Return a column's level in a plot's words."""
-    if level is None:
-        return ""
-    names = wording.get(column, {})
-    if callable(names):
-        return names(level)
-    return names.get(level, level if isinstance(level, str) else words.tick(level))
-
-
-def level_phrase(wording: Mapping[str, Words], column: str, level: Any) -> str:
-    """Return a level for a legend or a title, where a bare number needs its column's name."""
-    text = level_text(wording, column, level)
-    is_bare = re.fullmatch(r"[\d,.−]+[KMG]?|yes|no|true|false|on|off", text, re.I)
-    return f"{column.replace('_', ' ')} {text}" if is_bare else text
 
 
 def gather(run: Run, experiment: str, plot: Plot, style: Style) -> PlotData:
@@ -92,8 +108,22 @@ def gather(run: Run, experiment: str, plot: Plot, style: Style) -> PlotData:
         if "ok" in statuses or (statuses and NOT_RECORDED not in statuses):
             selection.append((panel, _at_attempted_levels(panel, points)))
     columns = _series_columns(experiment, selection)
-    panels = _group(plot, selection, columns, theme.Palette(run, style), style)
-    return PlotData(panels, hidden, _shared_levels(run, experiment, plot, selection, columns))
+    wording = Wording(experiment, plot.words)
+    groups = _group(wording, selection, columns, theme.Palette(run, style), style)
+    forms = [_form(panel, series) for panel, series in groups]
+    # One legend serves all panels, so bars never stand beside lines or marks.
+    if set(forms) != {"bars"}:
+        forms = ["marks" if form == "bars" else form for form in forms]
+    panels = [PanelData(*group, wording, form) for group, form in zip(groups, forms, strict=True)]
+    return PlotData(panels, hidden, _shared_levels(run, wording, selection, columns))
+
+
+def _form(panel: Panel, series: Sequence[Series]) -> Form:
+    """Choose how to draw. A line needs two values, and a bar's length needs an axis from zero."""
+    longest = max(sum(point.has_value for point in each.points.values()) for each in series)
+    if panel.kind == "lines" and longest > 1:
+        return "lines"
+    return "marks" if panel.y.log or (panel.y.limits[0] or 0) > 0 else "bars"
 
 
 def _is_chosen(plot: Plot, panel: Panel, point: Point) -> bool:
@@ -153,8 +183,12 @@ def _label_varies(panel: Panel, points: list[Point], label: str, columns: list[s
 
 
 def _group(
-    plot: Plot, selection: _Selection, columns: list[str], palette: theme.Palette, style: Style
-) -> list[PanelData]:
+    wording: Wording,
+    selection: _Selection,
+    columns: list[str],
+    palette: theme.Palette,
+    style: Style,
+) -> list[tuple[Panel, list[Series]]]:
     """Make a series for each device and case. A case is a placement and the columns' levels."""
 
     def case_of(point: Point) -> Key:
@@ -162,7 +196,7 @@ def _group(
 
     def case_order(case: Key) -> tuple[str, list[Key]]:
         levels = zip(columns, case[1:], strict=True)
-        return case[0], [_rank(selection[0][0], plot.words, *level) for level in levels]
+        return case[0], [_rank(selection[0][0], wording, *level) for level in levels]
 
     present = {(p.levels["device"], case_of(p)) for _, points in selection for p in points}
     cases = sorted({case for _, case in present}, key=case_order)
@@ -181,35 +215,32 @@ def _group(
         for point in points:
             groups[point.levels["device"], case_of(point)][point.levels[panel.x.column]] = point
         series = [
-            Series(_label(style.label(device), case, columns, plot.words), look, by_x)
+            Series(_label(style.label(device), case, columns, wording), look, by_x)
             for (device, case), look in looks.items()
             if (by_x := groups.get((device, case)))
         ]
         series += _published_series(panel, list(dict.fromkeys(published)))
-        panels.append(PanelData(panel, series, plot.words))
+        panels.append((panel, series))
     return panels
 
 
-def _rank(panel: Panel, wording: Mapping[str, Words], column: str, level: Any) -> Key:
+def _rank(panel: Panel, wording: Wording, column: str, level: Any) -> Key:
     """Return a sort key: unnamed levels, then those that the plot lists, then the rest by value."""
     listed = panel.y.metrics if column == "metric" else panel.where.get(column)
     if not isinstance(listed, tuple):
-        names = wording.get(column, {})
-        listed = () if callable(names) else tuple(names)
+        listed = wording.order(column)
     place = listed.index(level) if level in listed else len(listed)
     return level not in UNNAMED, place, isinstance(level, str), 0 if level is None else level
 
 
-def _label(device: str, case: Key, columns: list[str], wording: Mapping[str, Words]) -> str:
-    """Return a series' name, such as `bf2 + pka, 4 processes`."""
+def _label(device: str, case: Key, columns: list[str], wording: Wording) -> str:
+    """Return a series' name, such as `bf2 + PKA, 4 processes`."""
     placement, *levels = case
-    parts = [placement]
+    label = ", ".join(filter(None, [wording.text("device", device), placement]))
     for column, level in zip(columns, levels, strict=True):
-        if level not in UNNAMED:
-            parts.append(level_phrase(wording, column, level))
-    label = level_text(wording, "device", device)
-    for part in filter(None, parts):
-        label += f", {part}" if label and not part.startswith("+ ") else f" {part}"
+        if level not in UNNAMED and (phrase := wording.phrase(column, level)):
+            joint = " + " if column == "accelerator" else ", "
+            label += joint + phrase.removeprefix("+ ") if label else phrase
     return words.plain(label)
 
 
@@ -227,13 +258,13 @@ def _published_series(panel: Panel, all_labels: list[str]) -> list[Series]:
 
 
 def _shared_levels(
-    run: Run, experiment: str, plot: Plot, selection: _Selection, columns: list[str]
+    run: Run, wording: Wording, selection: _Selection, columns: list[str]
 ) -> list[str]:
     """Return in words the levels that all points share, of the factors that have a usual level.
 
     One is given only if it is unusual or the run has others, and if no title names it.
     """
-    description = describe(experiment)
+    description, summary = describe(wording.experiment), run.summary(wording.experiment)
     titles = " ".join(panel.title for panel, _ in selection)
     shown = {*columns, *(panel.x.column for panel, _ in selection)}
     phrases = []
@@ -243,8 +274,8 @@ def _shared_levels(
         levels = {point.levels[factor] for _, points in selection for point in points}
         if len(levels) != 1 or (level := levels.pop()) in UNNAMED:
             continue
-        phrase = level_phrase(plot.words, factor, level)
+        phrase = wording.phrase(factor, level)
         is_unusual = description.earlier[factor] not in (None, level)
-        if phrase not in titles and (is_unusual or run.summary(experiment)[factor].nunique() > 1):
+        if phrase not in titles and (is_unusual or summary[factor].nunique() > 1):
             phrases.append(phrase)
     return phrases

@@ -3,46 +3,15 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from analysis import words
-from analysis.algorithms import NAMES
 from analysis.run import Run
-from figures.kit.items import Box, Drawing, Link, Panel, Plot, Words, X, Y
+from figures.kit.items import Box, Drawing, Link, Panel, Plot, X, Y
 from figures.kit.style import Style
 from figures.kit.theme import Palette
 from parsers import littles_law
 
-CPU_TITLES = {"cpu_load_server": "The server's CPU", "cpu_load_nic": "The NIC's CPU"}
-CIPHERS = {
-    "plaintext": "Plaintext",
-    "aes-256-cbc": "AES-CBC",
-    "aes-256-gcm": "AES-GCM",
-    "chacha20-poly1305": "ChaCha20-Poly1305",
-}
-ACCELERATOR_WORDS: dict[str, Words] = {"accelerator": lambda name: f"+ {name}"}
-#: For the factors of `openssl speed`. Its axis of sizes is crowded, so they read 256 or 16K.
-SPEED_WORDS: dict[str, Words] = {
-    **ACCELERATOR_WORDS,
-    "algorithm": NAMES,
-    "size": lambda size: words.size(size).replace(" ", "").removesuffix("B").removesuffix("i"),
-    "processes": lambda count: "" if count == 1 else f"{count} processes",
-}
-IPSEC_WORDS: dict[str, Words] = {
-    "cipher": CIPHERS,
-    "offload": lambda name: f"{name} offload",
-    "esp": {"kernel": "kernel ESP", "userspace": "user-space ESP"},
-}
-RADIUS_WORDS: dict[str, Words] = {
-    "generator": {"nicbench": "nicbench's load generator", "radperf": "radperf"}
-}
-WRK_WORDS: dict[str, Words] = {
-    "size": words.size,
-    "latencies": {
-        "measured": "the time of each request",
-        "wrk-filled": "wrk's own statistics",
-        "wrk2-corrected": "wrk2's corrected times",
-        "ab-with-connecting": "ab's times",
-    },
-}
+CPU_TITLES = {"cpu_load_server": "The server's CPU", "cpu_load_nic": "The card's CPU"}
+#: The main study's ciphers, in its order.
+CIPHERS = ("plaintext", "aes-256-cbc", "aes-256-gcm", "chacha20-poly1305")
 
 
 def lost_pings(means: Mapping[str, float]) -> str:
@@ -53,7 +22,7 @@ def inflated_latency(means: Mapping[str, float], connections: float) -> str:
     """Return the warning for a mean latency that breaks Little's law, or an empty string."""
     rate, mean_s = means.get("request_rate", 0), means.get("latency_mean", 0)
     if littles_law.too_long(littles_law.timed_share(rate, mean_s, connections)):
-        return "Too high by Little's law: wrk adds samples that never happened."
+        return "This is more than the request rate allows: wrk adds samples that never happened."
     return ""
 
 
@@ -63,15 +32,14 @@ def cpu_plot(
     kind: Literal["lines", "bars"],
     x: X,
     where: Mapping[str, Any],
-    wording: Mapping[str, Words],
 ) -> Plot:
     """Return the plot of the server's and the NIC's CPU load. `cause` completes its caption."""
     panels = [
-        Panel(kind, x, Y(metric, "Load", "cores"), where, title)
+        Panel(kind, x, Y(metric, "CPU load", "cores"), where, title)
         for metric, title in CPU_TITLES.items()
     ]
-    caption = f"Cores kept busy {cause}, for each placement of the service."
-    wording = {**wording, "device": lambda label: f"service on {label}"}
+    caption = f"Cores kept busy {cause}, with the service on each device in turn."
+    wording = {"device": lambda label: f"service on {label}"}
     return Plot(name, caption, panels, words=wording, same_scale=True)
 
 

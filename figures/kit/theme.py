@@ -46,7 +46,7 @@ _BAR_GREYS = ["#707070", "#d9d9d9", "#a6a6a6"]
 
 #: The file and family of fonts that come with matplotlib, and so are the same everywhere.
 _FONTS = {"sans": ("DejaVuSans", "DejaVu Sans"), "serif": ("STIXGeneral", "STIXGeneral")}
-_COMMON_CHARACTERS = "".join(map(chr, range(0x20, 0x7F))) + "µ×–−…†‡§¶●◐○’"
+_COMMON_CHARACTERS = "".join(map(chr, range(0x20, 0x7F))) + "µ×–−…†‡§¶≥↑↓●◐○’"
 
 
 @dataclass(frozen=True)

@@ -156,7 +156,7 @@ def workloads(results: Sequence[Result]) -> list[str]:
 
     def is_telling(name: str, level: Level) -> bool:
         always = name == "operation" or (name == "size" and not results[0].axis)
-        is_unusual = name in usual and any(name in result.implied for result in results)
+        is_unusual = usual.get(name) is not None or any(name in it.implied for it in results)
         return always or is_unusual or len(seen[name]) > 1 or f"{name}={level}" in phrases
 
     def in_words(point: Sequence[tuple[str, Level]]) -> str:
@@ -202,7 +202,8 @@ def _level_in_words(experiment: str, name: str, value: Any) -> str:
         return template.replace("{} B", "{}" if text.endswith("B") else "{} B").format(text)
     if isinstance(value, str):
         return phrase(experiment, name, value)
-    return f"with {_quantity(name, value)}"
+    is_worded = is_shipped(experiment) and name in algorithms.PHRASES
+    return f"with {phrase(experiment, name, value) if is_worded else _quantity(name, value)}"
 
 
 def _quantity(name: str, level: float) -> str:

@@ -38,7 +38,11 @@ def _whole_device_plots(run: Run) -> Iterator[Plot]:
             algorithms = tuple(filter_rows(own, {"size": size})["algorithm"].unique())
             where = {"algorithm": algorithms, "operation": operation, "size": size}
             title = naming.point("speed", {"operation": operation, "size": size})
-            y = _THROUGHPUT if size else Y("rate", "Operations/s", log=True)
+            y = (
+                _THROUGHPUT
+                if size
+                else Y("rate", f"{_COUNTED.get(str(operation), 'Operations')}/s", log=True)
+            )
             panels.append(Panel("bars", X("algorithm"), y, where, naming.heading("speed", title)))
         work = naming.level("speed", "operation", operation)
         caption = f"Speed of {work} on one core, and in several processes at once."

@@ -26,8 +26,8 @@ from figures.kit.theme import FINE, INK, MUTED, Look
 _CAP = ((-4, 0), (4, 0))
 _ARROW_UP = ((-4, -7), (0, 0), (4, -7))
 _ARROW_DOWN = ((-4, 7), (0, 0), (4, 7))
-#: The length of a whisker that is cut off, in ems.
-_STUB_EMS = 1.1
+#: The greatest length of a whisker that is cut off, in ems.
+_STUB_EMS = 1.8
 #: A point with its series, and its position in display coordinates.
 Placed = tuple[Series, Point, Any]
 
@@ -139,7 +139,7 @@ class PanelAxes:
         width_pt = self._to_points(self.axes.bbox.width) * width / len(levels)
         size = min(self._size_pt * FINE, width_pt)
         labels = [self._bar_text(point) for point in self.data.points if self._is_shown(point)]
-        flat_size = min(size, (width_pt - 0.5) / text_width("\n".join(["0", *labels]), 1))
+        flat_size = min(size, (width_pt - 2) / text_width("\n".join(["0", *labels]), 1))
         label_size, rotation = (flat_size, 0) if flat_size >= 0.85 * size else (size, 90)
         along_x = self.axes.get_xaxis_transform()
         for number, series in enumerate(self.data.series):
@@ -202,11 +202,12 @@ class PanelAxes:
             if self._y.reaches(mean, end):
                 ends.append((end, _CAP))
                 continue
-            tip = self._offset(self.axes.transData, 0, sign * _STUB_EMS * self._size_pt)
-            stub = self.axes.transData.inverted().transform(tip.transform((self._x.low, mean)))[1]
-            # The stub goes past neither the axis nor the interval.
-            nearest = max(stub, end, self._y.low) if sign < 0 else min(stub, end, self._y.high)
-            ends.append((nearest, arrow))
+            # The stub stays within the axis and the interval, and well clear of the floor.
+            to_pixels, x = self.axes.transData, self._x.low
+            start, edge = (to_pixels.transform((x, y))[1] for y in (mean, self._y.clip(end)))
+            longest = _STUB_EMS * self._size_pt / self._to_points(1)
+            length = min(longest, abs(edge - start) * (0.6 if sign < 0 else 1))
+            ends.append((to_pixels.inverted().transform((0, start + sign * length))[1], arrow))
         return ends
 
     def _intervals(self, shown: Sequence[tuple[float, Point]], colour: str) -> None:

@@ -83,7 +83,7 @@ def _method_note(
         for point in panel.points:
             mean, *ends = (it / panel.panel.y.scale for it in (point.mean, point.low, point.high))
             if y.holds(mean) and not all(math.isnan(it) or y.reaches(mean, it) for it in ends):
-                sentences.append("An interval that ends in an arrow goes on beyond it.")
+                sentences.append("An arrow marks an interval that is wider than drawn.")
     if all(y.log for _, y in scaled if y.ticks) and any(y.log for _, y in scaled):
         both = all(panel.form == "lines" and panel.panel.x.log for panel, _ in scaled)
         sentences.append(f"{'Both axes are' if both else 'The vertical axis is'} logarithmic.")

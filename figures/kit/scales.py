@@ -33,9 +33,13 @@ class Scale:
     def holds(self, value: float) -> bool:
         return bool(self.ticks) and self.low <= value <= self.high
 
+    def clip(self, value: float) -> float:
+        return min(max(value, self.low), self.high)
+
     def reaches(self, mean: float, end: float) -> bool:
         """Tell whether a whisker is drawn to this end of its interval. If not, it ends in an arrow."""
-        plunges = self.low >= 0 and end < _DEEPEST_SHARE * mean
+        is_on_floor = not self.log and mean < 0.06 * self.high
+        plunges = self.low >= 0 and end < _DEEPEST_SHARE * mean and not is_on_floor
         return self.holds(end) and not plunges
 
 

@@ -108,7 +108,7 @@ def test_the_default_figure_has_every_point_with_or_without_a_value(own):
     item, page, data = drawn(own, scaffold.EXAMPLE_STYLE.read_text())
     assert item["name"] == "mine-throughput"
     assert data["status"].value_counts().to_dict() == {"ok": 6, "invalid": 1}
-    assert "Throughput (GB/s)" in page.extract_text()
+    assert "throughput (GB/s)" in page.extract_text()
 
 
 def test_a_camera_ready_style(own):
@@ -120,13 +120,13 @@ def test_a_camera_ready_style(own):
     assert float(page.mediabox.width) == pytest.approx(252 * 72 / 72.27, abs=0.13)
     assert all("Serif" in font["/BaseFont"] for font in page["/Resources"]["/Font"].values())
     assert np.ptp(imread(own / "run" / item["files"]["png"])[..., :3], axis=2).max() == 0
-    assert "95% intervals" in item["caption"]
+    assert "95% confidence intervals" in item["caption"]
     assert "Not shown: 2 further measured points" in item["caption"]
     assert "intervals" not in page.extract_text()
     assert "Emulated testbed" in page.extract_text()
     assert "Bytes" in page.extract_text()
     assert set(data["size"]) == {256, 4096}
-    assert "4.10" in page.extract_text().replace("4,096", ""), "a value off the axis is written out"
+    assert "Off the axis: server at 4 KiB, 4.10" in item["caption"]
 
 
 def test_a_device_has_the_colour_that_the_style_gives(own):

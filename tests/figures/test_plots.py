@@ -4,6 +4,7 @@ import importlib
 import io
 import math
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 from matplotlib.colors import to_rgb
@@ -12,9 +13,9 @@ from PIL import Image
 
 from analysis.words import number
 from figures.kit import series, theme
+from figures.kit.build import items_of
 from figures.kit.items import Panel, Plot, Published, X, Y
 from figures.kit.plot import render_plot
-from figures.kit.shared import IPSEC_WORDS
 from figures.kit.style import Style
 from tests.support.runs import MadeUp, around
 
@@ -55,6 +56,20 @@ def said(drawn):
     return " ".join(drawn.page.notes)
 
 
+def marks(drawn):
+    """The values that are drawn as markers with no line between them."""
+    lines = [line for axes in drawn.page.figure.axes for line in axes.lines]
+    unjoined = [line for line in lines if line.get_linestyle() == "None"]
+    return [y for line in unjoined if isinstance(line.get_marker(), str) for y in line.get_ydata()]
+
+
+def overlaps(drawn):
+    """The pairs of texts within the axes, titles among them, that are printed over each other."""
+    texts = [text for axes in drawn.page.figure.axes for text in (*axes.texts, axes.title)]
+    boxes = [(it.get_text(), it.get_window_extent().padded(-2)) for it in texts if it.get_text()]
+    return [(a, b) for (a, one), (b, other) in combinations(boxes, 2) if one.overlaps(other)]
+
+
 def colour_at(drawn, row, down=0):
     image = drawn.page.image
     pixel = image.getpixel((row.x_fraction * image.width, row.y_fraction * image.height + down))
@@ -83,7 +98,8 @@ def test_a_row_gives_the_top_of_its_bar_also_on_folded_axes(tmp_path):
             for accelerator in ("none", "pka")[: 1 + (place > 0)]:
                 point = RSA | {"algorithm": algorithm, "accelerator": accelerator}
                 made.add("speed", device, point, rate=10**level * (place + 2))
-    drawn = draw(made, "speed", "fig3")
+    panel = Panel("bars", X("algorithm"), Y("rate", "Rate"))
+    drawn = draw(made, "speed", Plot("p", "", [panel]))
     figure = drawn.page.figure
     assert len(figure.axes) == 2
     assert figure.axes[0].get_ylim() == figure.axes[1].get_ylim()
@@ -108,7 +124,7 @@ def test_a_line_breaks_at_a_failed_point_which_is_marked_far_from_zero(made):
     assert row["y_fraction"] == drawn.data["y_fraction"].min()
     assert drawn.data["mean"].isna().sum() == 1
     assert "×" in words(drawn)
-    assert "No value for card at 64: failed (link lost)." in said(drawn)
+    assert "No value for card at 64 B: failed (link lost)." in said(drawn)
     assert "One run each, so no interval." in said(drawn)
 
 
@@ -128,7 +144,7 @@ def test_an_unsupported_signature_shows_among_the_verifications(made):
     drawn = draw(made, "speed", "speed-verification")
     assert drawn.data["status"].tolist() == ["ok", "unsupported"]
     assert "unsupported" in words(drawn)
-    assert len(drawn.page.figure.axes[0].patches) == 1
+    assert marks(drawn) == [100]
 
 
 def test_labels_variants_and_placements_are_never_pooled(made):
@@ -137,7 +153,7 @@ def test_labels_variants_and_placements_are_never_pooled(made):
     made.add("vpn", "card", TUNNEL, {"evidence": {"esp": "kernel"}, "placement": "split"}, rtt=3e-3)
     made.add("vpn", "card", TUNNEL | {"variant": "side"}, {"evidence": {"esp": "kernel"}}, rtt=9)
     panel = Panel("bars", X("cipher"), Y("rtt", "Round trip"))
-    data = draw(made, "vpn", Plot("all", "", [panel], words=IPSEC_WORDS)).data
+    data = draw(made, "vpn", Plot("all", "", [panel])).data
     assert dict(zip(data["legend"], data["mean"], strict=True)) == {
         "card, kernel ESP": 1e-3,
         "card, user-space ESP": 2e-3,
@@ -147,7 +163,8 @@ def test_labels_variants_and_placements_are_never_pooled(made):
 
 def test_a_lone_accelerator_is_named(made):
     made.add("speed", "card", RSA | {"accelerator": "pka"}, rate=100)
-    assert "card + pka" in words(draw(made, "speed", "fig3"))
+    assert "card + PKA" in words(drawn := draw(made, "speed", "fig3"))
+    assert "PKA is the BlueField's public-key accelerator." in said(drawn)
 
 
 def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
@@ -157,9 +174,9 @@ def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
     drawn = draw(made, "https", "fig6c")
     assert drawn.data["low"].min() <= 0 < drawn.page.figure.axes[0].get_ylim()[0]
     assert drawn.data["y_fraction"].between(0, 1).all()
-    assert "run off the axis" in said(drawn)
+    assert "wider than drawn" in said(drawn)
     assert "† One run, so no interval." in drawn.page.notes
-    assert "0" in words(drawn)
+    assert "Off the axis: card, TLS 1.3 at 100 KiB, 0" in said(drawn)
 
 
 def test_a_narrow_log_axis_has_ticks_and_shows_its_value(made):
@@ -168,7 +185,7 @@ def test_a_narrow_log_axis_has_ticks_and_shows_its_value(made):
     drawn = draw(made, "speed", Plot("p", "", [Panel("bars", X("algorithm"), y)]))
     (axes,) = drawn.page.figure.axes
     assert len(axes.get_yticks()) > 1
-    assert [bar.get_height() for bar in axes.patches] == [115]
+    assert marks(drawn) == [115]
 
 
 def test_an_interval_that_leaves_the_axis_stops_there_in_an_arrowhead(made):
@@ -177,10 +194,104 @@ def test_an_interval_that_leaves_the_axis_stops_there_in_an_arrowhead(made):
     drawn = draw(made, "speed", Plot("p", "", [Panel("bars", X("algorithm"), y)]))
     whisker, cap, arrowhead = drawn.page.figure.axes[0].lines
     low = drawn.data["low"].item()
-    assert list(whisker.get_ydata()[:2]) == [low, 110]
-    assert (list(cap.get_ydata()), list(arrowhead.get_ydata())) == ([low], [110])
+    assert list(whisker.get_ydata()[:2]) == pytest.approx([low, 110])
+    assert [*cap.get_ydata(), *arrowhead.get_ydata()] == pytest.approx([low, 110])
     assert not cap.get_marker().vertices[:, 1].any()
     assert arrowhead.get_marker().vertices[:, 1].min() < 0
+
+
+@pytest.mark.parametrize("axis", [{"log": True}, {"limits": (50, None)}])
+def test_bars_become_marks_on_an_axis_without_zero(made, axis):
+    made.add("speed", "server", RSA, rate=1000)
+    made.add("speed", "card", RSA, rate=100)
+    panel = Panel("bars", X("algorithm"), Y("rate", "Rate", **axis))
+    drawn = draw(made, "speed", Plot("p", "", [panel]))
+    assert not drawn.page.figure.axes[0].patches
+    assert marks(drawn) == [1000, 100]
+    assert ("logarithmic" in said(drawn)) == ("log" in axis)
+
+
+def test_one_point_is_a_bar_and_no_line_and_its_size_is_spelt_as_in_a_sentence(made):
+    made.add("speed", "card", GCM | {"size": 16384}, throughput=2e9)
+    (axes,) = draw(made, "speed", "fig2a").page.figure.axes
+    assert [bar.get_height() for bar in axes.patches] == [2]
+    assert not axes.lines
+    assert [label.get_text() for label in axes.get_xticklabels()] == ["16 KiB"]
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_a_whisker_to_the_floor_is_cut_off_with_an_arrowhead(made, log):
+    made.add("speed", "card", GCM | {"size": 16}, throughput=around(1e7))
+    made.add("speed", "card", GCM | {"size": 64}, throughput=[1e9, 3e9])
+    panel = Panel("lines", X("size"), Y("throughput", "Rate", "GB/s", log=log))
+    drawn = draw(made, "speed", Plot("p", "", [panel]))
+    (axes,) = drawn.page.figure.axes
+    *_, arrow_down, _ = axes.lines
+    (tip,) = arrow_down.get_ydata()
+    assert arrow_down.get_marker().vertices[:, 1].max() > 0
+    assert 0.5 < tip < 2
+    assert drawn.data["low"].iloc[1] == 0
+    assert "wider than drawn" in said(drawn)
+
+
+def test_values_beyond_the_limits_are_listed_and_not_printed_over_each_other(made):
+    for device, size in [(device, size) for device in ("server", "card") for size in (16, 64)]:
+        made.add("speed", device, GCM | {"size": size}, throughput=size * 1e8)
+    panel = Panel("lines", X("size"), Y("throughput", "Rate", "GB/s", limits=(0, 2)))
+    drawn = draw(made, "speed", Plot("p", "", [panel]))
+    assert words(drawn).count("↑") == 2
+    assert said(drawn).count("at 64 B, 6.40") == 2
+    assert "6.40" not in words(drawn)
+
+
+def test_long_values_in_small_panels_stay_clear_of_the_titles(made):
+    for primitive in ("enc", "dec", "auth_set", "auth_test"):
+        for device, rates in (("server", [120_000]), ("card", [110_000, 130_000, 150_000])):
+            levels = {"workload": "saturation", "primitive": primitive, "size": 64}
+            made.add("messages", device, levels, saturation_rate=rates)
+    panels = [
+        Panel("bars", X("size"), Y("saturation_rate", "Rate"), {"primitive": name}, "A long title")
+        for name in ("enc", "dec", "auth_set", "auth_test")
+    ]
+    assert (
+        overlaps(draw(made, "messages", Plot("p", "", panels), width_in=1.8, font_size_pt=4)) == []
+    )
+
+
+@pytest.mark.parametrize(("limit", "is_marked"), [("client", True), ("offered load", False)])
+def test_a_lower_bound_is_marked_unless_the_load_was_set(made, limit, is_marked):
+    made.add("speed", "card", RSA, rate=100)
+    run = made.run()
+    summary = run.summary("speed").assign(limit=limit, at_least=True)
+    run.summary = lambda _: summary
+    with theme.context(Style()):
+        drawn = render_plot(run, "speed", declared(run, "speed", "fig3"), Style())
+    assert ("≥100" in words(drawn), "≥ A lower bound" in said(drawn)) == (is_marked, is_marked)
+    assert drawn.data["at_least"].tolist() == [is_marked]
+
+
+@pytest.mark.parametrize(
+    ("experiment", "levels", "metric", "further"),
+    [
+        ("speed", RSA | {"processes": 8}, "rate", "speed-whole-device-sign"),
+        ("vpn", TUNNEL | {"tunnels": 8, "protocol": "tcp"}, "throughput", "vpn-tunnels"),
+        (
+            "radius",
+            {"workload": "saturating", "threading": "single"},
+            "served_rate",
+            "radius-full-load",
+        ),
+        ("https", PAGE | {"size": 1024, "workers": 8}, "request_rate", "https-workers"),
+    ],
+)
+def test_a_whole_device_is_in_a_further_figure_and_in_none_of_the_main_study(
+    made, experiment, levels, metric, further
+):
+    made.add(experiment, "card", levels, **{metric: 100})
+    run = made.run()
+    plots = [item for item in items_of(run, experiment, Style()) if isinstance(item, Plot)]
+    points = {plot.name: series.gather(run, experiment, plot, Style()).points for plot in plots}
+    assert [name for name, own in points.items() if any(it.has_value for it in own)] == [further]
 
 
 def test_a_mean_cut_short_by_the_time_out_is_marked(made):

@@ -74,7 +74,11 @@ def _kinds(run: Run, workload: str, x_column: str) -> list[tuple[str, dict[str, 
 
 
 def _title(kind: Mapping[str, Any]) -> str:
-    return naming.point("handshake", {**kind, "workload": None})
+    names = [naming.level("handshake", column, kind[column]) for column in ("key", "exchange")]
+    if kind["exchange"] == "rsa":
+        names[1] = "RSA key transport"
+    workers = naming.point("handshake", {"workers": kind.get("workers")})
+    return ", ".join(filter(None, [f"TLS {kind['tls']}", *names, workers]))
 
 
 def _client_limited(means: Mapping[str, float]) -> str:

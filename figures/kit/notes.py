@@ -130,17 +130,16 @@ def accelerators(points: Sequence[Point]) -> list[str]:
 def missing(data: PlotData) -> list[str]:
     """List the points that have no value, by series and status, with the first reason given."""
     groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for panel in data.panels:
-        levels = panel.levels
-        for series in panel.series:
-            for level in levels:
-                point = series.points.get(level)
-                if point and not point.has_value:
-                    groups[series.label, point.status][panel.tick_label(level)] = point.reason
     measured = {s.label for p in data.panels for s in p.series for it in s.points.values() if it.n}
+    for panel in data.panels:
+        for series in panel.series:
+            for level in panel.levels:
+                if (point := series.points.get(level)) and not point.has_value:
+                    place = panel.tick_label(level) if series.label in measured else ""
+                    groups[series.label, point.status][place] = point.reason
     series_by_cause: dict[str, list[str]] = defaultdict(list)
     for (name, status), reasons in groups.items():
-        places = [place for place in reasons if place and name in measured]
+        places = [place for place in reasons if place]
         listed = (
             words.listed(places) if len(places) <= _MAX_LISTED_POINTS else f"{len(places)} points"
         )

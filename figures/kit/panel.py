@@ -185,7 +185,7 @@ class PanelAxes:
         (bottom, _), (top, _) = self._whisker(point)
         room_pt = self._to_points(self.axes.bbox.y1 - self.axes.transData.transform((x, top))[1])
         options: dict[str, Any] = {"rotation": rotation, "size": size}
-        gap_pt = 3 if self.data.form == "marks" else 1.5
+        gap_pt = 0.55 * self._size_pt if self.data.form == "marks" else 1.5
         if (text_width(text, size) if rotation else size) + gap_pt > room_pt + 0.6 * self._size_pt:
             top, gap_pt = bottom, -gap_pt
             options |= {"va": "top", "bbox": {"facecolor": "white", "linewidth": 0, "pad": 0.4}}

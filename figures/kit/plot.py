@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
-from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from analysis import words
@@ -25,8 +24,9 @@ from figures.kit.theme import MUTED, SMALL
 
 _POINT_COLUMNS = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat", "at_least")
 _MARK_COLUMNS = ("panel", "legend", "x_fraction", "y_fraction", "trials", "left_out", "source")
-#: The legend's lengths, in ems.
-_LEGEND = {
+#: The legend's place, and its lengths in ems.
+_LEGEND: dict[str, Any] = {
+    "loc": "outside upper center",
     "handlelength": 2.4,
     "handleheight": 0.9,
     "handletextpad": 0.5,
@@ -136,18 +136,16 @@ def _lay_out(
     width = max(em, column_width - y_axis_width - em)
     xs = [x_scale(data, width, small) for data, _ in parts]
     x_labels = _x_labels([data for data, _ in parts], columns)
-    # A lone panel's title goes above the legend.
-    heading = scaled[0][0].panel.title if len(scaled) == 1 else ""
-    titles = [wrap("" if heading else data.panel.title, width + em, small) for data, _ in parts]
+    titles = [wrap(data.panel.title, width + em, small) for data, _ in parts]
 
-    legend = _Legend([data for data, _ in scaled], heading, style)
+    handles, legend_columns, legend_height = _legend([data for data, _ in scaled], style)
     row_height = height + em * 1.3 + 6 + max(_tick_labels_height(x, small) for x in xs)
     if any(map(any, titles)):
         row_height += max(map(len, titles)) * em * 1.2
     labelled_rows = len({n // columns for n, label in enumerate(x_labels) if label})
-    page = Page(style, legend.height_pt + rows * row_height + labelled_rows * em * 1.3, small_print)
+    page = Page(style, legend_height + rows * row_height + labelled_rows * em * 1.3, small_print)
 
-    legend.add_to(page.figure)
+    page.figure.legend(handles.values(), handles.keys(), ncols=legend_columns, **_LEGEND)
     grid = page.figure.add_gridspec(rows, columns)
     panels = []
     for n, (data, y) in enumerate(parts):
@@ -157,7 +155,7 @@ def _lay_out(
         if n % columns == 0 or y_labels[n] != y_labels[n - 1]:
             axes.set_ylabel("\n".join(y_labels[n]), labelpad=em * 0.4)
         panels.append(PanelAxes(axes, data, xs[n], y, footnotes))
-    page.figure.align_ylabels()
+    page.figure.align_labels()
     _, bottom = page.at(0, -MARGIN_PT)
     # The engine runs once, and not at each save, so that a mark has one place in all formats.
     ConstrainedLayoutEngine(
@@ -202,44 +200,23 @@ def _x_labels(panels: Sequence[PanelData], columns: int) -> list[str]:
     return [label if n + columns >= len(labels) else "" for n, label in enumerate(labels)]
 
 
-class _Legend:
-    """The series' names under a title, in as few rows as the page's width allows."""
-
-    def __init__(self, panels: Sequence[PanelData], title: str, style: Style) -> None:
-        em, size, width = style.font_size_pt, style.font_size_pt * SMALL, style.width_in * 72
-        self._title = wrap(title, width - em, em, cut=True) if title else []
-        self._handles: dict[str, Artist] = {}
-        # A series that is a line in any panel is a line in the legend.
-        for data in panels:
-            for series in data.series:
-                label = "\n".join(wrap(series.label, width - 5 * size, size, cut=True))
-                if label not in self._handles or data.form == "lines":
-                    self._handles[label] = legend_handle(series, data.form)
-        self._columns = self._count_columns((width - 2 * MARGIN_PT) / size)
-        rows = math.ceil(len(self._handles) / self._columns)
-        line_breaks = sum(label.count("\n") for label in self._handles)
-        self.height_pt = (rows + line_breaks) * size * 1.35 + len(self._title) * em * 1.5
-
-    def _count_columns(self, width_ems: float) -> int:
-        handle = _LEGEND["handlelength"] + _LEGEND["handletextpad"]
-        entries = [handle + text_width(label, 1) for label in self._handles]
-        for rows in range(1, len(entries)):
-            columns = math.ceil(len(entries) / rows)
-            needed = sum(column.max() for column in np.array_split(entries, columns))
-            if needed + (columns - 1) * _LEGEND["columnspacing"] <= width_ems:
-                return columns
-        return 1
-
-    def add_to(self, figure: Figure) -> None:
-        legend = figure.legend(
-            self._handles.values(),
-            self._handles.keys(),
-            title="\n".join(self._title),
-            loc="outside upper center",
-            ncols=self._columns,
-            **_LEGEND,
-        )
-        legend.get_title().set_multialignment("center")
+def _legend(panels: Sequence[PanelData], style: Style) -> tuple[dict[str, Artist], int, float]:
+    """Return the legend's entries, as many columns as fit the page, and its height in points."""
+    size, width = style.font_size_pt * SMALL, style.width_in * 72
+    handles = {}
+    for data in panels:
+        for series in data.series:
+            label = "\n".join(wrap(series.label, width - 5 * size, size, cut=True))
+            if label not in handles or data.form == "lines":
+                handles[label] = legend_handle(series, data.form)
+    beside_text = _LEGEND["handlelength"] + _LEGEND["handletextpad"] + _LEGEND["columnspacing"]
+    ems = [beside_text + text_width(label, 1) for label in handles]
+    room_ems = (width - 2 * MARGIN_PT) / size + _LEGEND["columnspacing"]
+    for rows in range(1, len(ems) + 1):
+        columns = math.ceil(len(ems) / rows)
+        if sum(column.max() for column in np.array_split(ems, columns)) <= room_ems:
+            break
+    return handles, columns, (rows + "".join(handles).count("\n")) * size * 1.35
 
 
 def _draw_panel(page: Page, panel: PanelAxes) -> Iterator[dict[str, Any]]:

@@ -183,7 +183,10 @@ def _x_axis(
     label = naming.heading(experiment, naming.factor(experiment, factor))
     if len(levels) < 3 or isinstance(levels[0], str):
         return "bars", X(factor, label)
-    return "lines", X(factor, label, log=0 < min(levels) * _MAX_LINEAR_X <= max(levels))
+    is_sparse = max(levels) > 2 * len(levels)
+    return "lines", X(
+        factor, label, log=is_sparse and 0 < min(levels) * _MAX_LINEAR_X <= max(levels)
+    )
 
 
 def _y_axis(experiment: str, metric: str, valid: pd.DataFrame, label: str | None) -> Y:

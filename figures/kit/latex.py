@@ -75,7 +75,7 @@ def _escape_character(char: str) -> str:
         return _COMMANDS[char]
     if char.isascii():
         return char if char.isprintable() else " "
-    base, *accents = unicodedata.normalize("NFD", char)
+    base, *accents = list(unicodedata.normalize("NFD", char))
     if base.isascii() and base.isalpha() and all(each in _ACCENTS for each in accents):
         return functools.reduce(lambda text, each: f"\\{_ACCENTS[each]}{{{text}}}", accents, base)
     return f"{{[}}U+{ord(char):04X}{{]}}\\allowbreak{{}}"

@@ -135,7 +135,7 @@ class PanelAxes:
     def _slots(self) -> Iterator[Placed]:
         """Draw bars or marks. An empty slot says why it is empty, so that it cannot be read as zero."""
         levels, count = self.data.levels, len(self.data.series)
-        width = min(0.84 / count, 0.2 * len(levels))
+        width = min(0.84 / count, 0.5, 0.2 * len(levels))
         width_pt = self._to_points(self.axes.bbox.width) * width / len(levels)
         size = min(self._size_pt * FINE, width_pt)
         labels = [self._bar_text(point) for point in self.data.points if self._is_shown(point)]
@@ -196,7 +196,8 @@ class PanelAxes:
 
         An end that is cut off is an arrowhead on a short stub, and never a cap.
         """
-        mean, ends = self._value(point), []
+        mean = self._value(point)
+        ends: list[tuple[float, Any]] = []
         for limit, arrow, sign in ((point.low, _ARROW_DOWN, -1), (point.high, _ARROW_UP, 1)):
             end = mean if math.isnan(limit) else limit / self._divisor
             if self._y.reaches(mean, end):

@@ -126,7 +126,7 @@ def test_a_camera_ready_style(own):
     assert "Emulated testbed" in page.extract_text()
     assert "Bytes" in page.extract_text()
     assert set(data["size"]) == {256, 4096}
-    assert "Off the axis: server at 4 KiB, 4.10" in item["caption"]
+    assert "Off the axis: server, aes at 4 KiB, 4.10" in item["caption"]
 
 
 def test_a_device_has_the_colour_that_the_style_gives(own):

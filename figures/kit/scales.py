@@ -60,7 +60,7 @@ def y_scale(data: PanelData, points: Sequence[Point]) -> Scale:
     room = 0.14 * (len(followed) < len(highs)) + 0.3 * has_labels
     high = max([most, *followed])
     if y.log:
-        low = min([least, *(p.low / y.scale for p in points if p.low >= _DEEPEST_SHARE * p.mean)])
+        low = min([least, *(p.low / y.scale for p in points if p.low / y.scale >= least / 2)])
         span = max(high / low, 3)
         low, high = (
             min(low, least / span**0.1) / span**0.08,

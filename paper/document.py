@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from analysis.text import SENTENCE_BREAK, Ref, Text
+from analysis.text import Ref, Text
 from paper.flame_graph import FlameBox
 
 
@@ -15,16 +15,10 @@ class Paragraph:
     text: Text
     #: A heading that runs into the text.
     lead: str = ""
-    #: The paper goes on with this, to walk through figures that the report has side by side.
-    tour: Text | None = None
     #: The verdict that the paragraph states, for its colour.
     tone: str = ""
     #: What a `Ref` calls it. Only the entries of the answer have one.
     anchor: str = ""
-
-    @property
-    def with_tour(self) -> Text:
-        return Text.of(self.text, SENTENCE_BREAK, self.tour) if self.tour else self.text
 
 
 @dataclass(frozen=True)
@@ -99,7 +93,6 @@ class Figure:
     experiment: str = ""
     #: The small print, which the image holds already.
     notes: Sequence[str] = ()
-    in_appendix: bool = False
     folder: str = "figures"
 
 

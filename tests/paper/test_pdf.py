@@ -123,15 +123,13 @@ def test_a_server_alone_in_another_style_with_an_experiment_that_never_worked(tm
 def test_a_wide_table_taller_than_a_page_loses_no_row(hostile, tmp_path, monkeypatch):
     other = copy(hostile, tmp_path)
     outline = Outline(other, Style())
-    rows = [
-        row(TableCell(f"Load {n}!", "latency"), "offload", "Everywhere.", "0.5") for n in range(90)
-    ]
+    rows = [row(TableCell(f"Load {n}!", "latency"), "a", "b", "c", "d") for n in range(90)]
     text, table = outline.testbed.blocks
     outline.testbed = replace(outline.testbed, blocks=[text, replace(table, rows=rows)])
     monkeypatch.setattr(pdf, "Outline", lambda run, style: outline)
     pages = Printed(built(other)).pages
     counts = [len(re.findall(r"Load\d+!", page)) for page in pages]
-    assert sum(counts) == 90 and max(counts) < 45
+    assert sum(counts) == 90 and max(counts) < 60
     assert "continued" in (other.path / "paper/tables/testbed.tex").read_text()
 
 

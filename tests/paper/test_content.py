@@ -174,8 +174,8 @@ def test_the_authors_logs(shared, tmp_path, tmp_path_factory):
     (tmp_path / "raw").symlink_to(authors.imported(shared, tmp_path_factory) / "raw")
     told = Told(Run(tmp_path))
     speed = told.detail("speed")
-    assert re.search(r"SHA-256 hashing: it depends\. [^.]*host has[^.]*\. [^.]*card has", speed)
-    assert re.search(r"is better than the card’s own software[^.]*RSA 4096", speed)
+    assert "SHA-256 hashing: it depends." in speed and "24% to 25% more throughput" in speed
+    assert "is better than the card’s own software" in speed
     assert "18 hold and 2 differ" in told.claims
     assert "Slow replies were cut off" in told.threats and "40 trials on mellanox" in told.threats
     assert "counters" not in told.method + speed

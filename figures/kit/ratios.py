@@ -127,7 +127,8 @@ def _lines(answer: Answer, places: dict[Comparison, Estimate]) -> Iterator[Line]
             if is_core_for_core(series) and not all_core:
                 parts.append("core for core")
             first = series.comparisons[0].point
-            if axis := first.axis:
+            # A size has a unit, so it needs no name.
+            if (axis := first.axis) not in ("", "size"):
                 parts.append(f"by {naming.factor(first.experiment, axis)}")
             marks = [
                 Mark(it, words.level(axis, it.point.axis_level) if axis else "", places[it])

@@ -102,7 +102,10 @@ def full_lists(sources: Sources) -> Iterator[Table]:
             for caveat in own
         ]
         caption = SAY.kind(own, Effect.of(sources, own))
-        yield Table(f"warnings-{number}", caption, ["Where", "Warning", "Effect"], "ppp", body)
+        notes = list(filter(None, [caveats.kind(own[0].check).meaning]))
+        yield Table(
+            f"warnings-{number}", caption, ["Where", "Warning", "Effect"], "ppp", body, notes
+        )
 
 
 def claim_anchor(sources: Sources, claim: ClaimVerdict) -> str:

@@ -21,7 +21,6 @@ from paper.document import Figure, Paragraph, Section, Table, TableCell, row
 from paper.evidence import Evidence
 from paper.outline import Outline
 from paper.sections import caveats, comparisons, health, profiles
-from paper.sections.answer import exceptions
 from paper.sections.threats import LEFT_OUT
 from paper.sources import Sources
 
@@ -32,7 +31,6 @@ SAY = files.prose("report")
 class Behind:
     """What the report adds to an entry of the answer."""
 
-    exceptions: Text
     comparisons: Table
     #: The command that may give the entry a verdict, or "", and the words before it.
     command: str
@@ -117,12 +115,10 @@ def _behind_entries(sources: Sources) -> Iterator[tuple[str, Behind]]:
         for entry, command in found.commands.items():
             anchor = anchors.of(sources.assessment).entry[entry]
             caption = str(answer.SAY.topic(entry))
-            contrary = exceptions(sources, found, entry)
+            others = SAY.other_settings(f"points-{entry.experiment}")
             table = comparisons.table(sources, anchor, caption, entry.comparisons)
-            yield (
-                anchor,
-                Behind(contrary, table, command, answer.SAY.before_command(entry, found.imported)),
-            )
+            table = replace(table, notes=[*table.notes, others])
+            yield anchor, Behind(table, command, answer.SAY.before_command(entry, found.imported))
 
 
 def _pieces(text: str | Text) -> Iterator[tuple[str, str | Ref]]:

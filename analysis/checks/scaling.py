@@ -40,7 +40,7 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
             )
             caveat = Caveat(
                 "no-scaling",
-                f"More {factor} did little for {most.device_label}: it reached {rates}, and no "
+                f"More {factor} did little for {most.who}: it reached {rates}, and no "
                 f"other number of {factor} did better. So something else was the limit. {limit}",
                 remedy="" if is_own else "Use a faster client or link, or more connections.",
                 kind="cross-check",

@@ -26,7 +26,7 @@ def section(sources: Sources, experiment: str) -> Section:
     entries = [entry for _, entry in found]
     blocks: list[Block] = [
         Paragraph(
-            SAY.finding(entry, answer.exceptions(sources, each, entry), ANSWER),
+            SAY.finding(entry, ANSWER),
             str(SAY.heading(entry, _on(sources, each), ANSWER)),
         )
         for each, entry in found

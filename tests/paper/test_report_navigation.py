@@ -54,12 +54,16 @@ def entry(page, workload):
     return page.locator(".entry", has=page.locator("h3", has_text=workload))
 
 
-def test_an_accelerator_is_explained_first_and_its_entry_says_what_holds_without_it(visit):
+def test_an_accelerator_is_explained_first_and_its_entry_leads_to_what_holds_without_it(visit):
     page = visit()
     first = re.search(r"[^.]*pka[^.]*", page.text_content("body"), re.IGNORECASE)[0]
     assert first.startswith(" On card, “PKA” is the BlueField’s public-key accelerator")
     expect(entry(page, "RSA")).to_contain_text("offload it")
-    expect(entry(page, "RSA")).to_contain_text("the host has 4.0 times the throughput")
+    entry(page, "RSA").locator("summary").first.click()
+    entry(page, "RSA").get_by_role("link", name="comparisons at every setting").click()
+    in_software = page.locator("#item-points-speed tr", has_text="RSA 4096", has_not_text="PKA")
+    expect(in_software).to_be_visible()
+    expect(in_software).to_contain_text("keep on host")
 
 
 def test_a_warning_and_the_advice_lead_to_each_other_and_agree(visit):
@@ -134,10 +138,9 @@ def test_back_and_reload_keep_the_readers_place(visit):
 def test_no_raw_label_or_backtick_shows(visit):
     page = visit()
     expect(page.locator("#item-failed-https code")).to_have_text("nginx -t")
-    # The method gives the levels as a sweep spells them.
     shown = page.locator("main").evaluate(
         """main => {
-          main.querySelectorAll("script, pre, code, #method").forEach(each => each.remove());
+          main.querySelectorAll("script, pre, code").forEach(each => each.remove());
           return main.textContent;
         }"""
     )

@@ -96,9 +96,9 @@ def test_settings_that_the_host_cannot_meet(desk):
     mistakes = {
         "workdir": (
             {"workdir": "/run/nowhere"},
-            "/run/nowhere is not a folder that we can write to",
+            "/run/nowhere is not a folder that nicbench can write to",
         ),
-        "read-only": ({"workdir": "/run"}, "/run is not a folder that we can write to"),
+        "read-only": ({"workdir": "/run"}, "/run is not a folder that nicbench can write to"),
         "cpus": ({"cpus": "0,4000"}, "cannot pin to the CPUs 0,4000: it offers 0"),
         "no-cpus": ({"cpus": 4000}, "cannot pin to the CPUs 4000"),
         "path": ({"programs": {"nginx": "/opt/nginx"}}, "/opt/nginx is not a program there"),

@@ -91,11 +91,13 @@ def test_logs_are_repetitions_only_if_their_conditions_agree(tmp_path, differenc
 
 
 def test_the_summary_names_what_differs_and_nothing_else(tmp_path):
-    texts = (openssl(100), openssl(104, "-elapsed"), openssl(30, "-elapsed -async_jobs 8"))
+    options = ("", "-elapsed", "-elapsed -misalign 8", "-elapsed -async_jobs 8")
+    texts = map(openssl, (100, 104, 50, 30), options)
     summary = imported(tmp_path, [(text, f"speed,{CARD}") for text in texts]).summary("speed")
-    assert summary[["setup", "n", "mean"]].values.tolist() == [
-        ["async_jobs=0", 2, 102_000],
-        ["async_jobs=8", 1, 30_000],
+    assert summary[["async_jobs", "setup", "n", "mean"]].fillna(0).values.tolist() == [
+        [8, "misalign=0", 1, 30_000],
+        [0, "misalign=0", 2, 102_000],
+        [0, "misalign=8", 1, 50_000],
     ]
 
 

@@ -61,6 +61,9 @@ def _openssl_trial(values: Sequence[Value], entry: Entry, processes: int) -> Log
         conditions["size"] = first.labels.get("size")
     if "mask" in first.conditions and "instructions" in describe(entry.experiment).factors:
         conditions["instructions"] = "native" if conditions["mask"] == "none" else "masked"
+    # Where points without jobs have no level, a command without the option must join those.
+    if conditions.get("async_jobs") == 0 and "async_jobs" in describe(entry.experiment).earlier:
+        conditions["async_jobs"] = None
 
     engine = str(conditions.get("engine", _SOFTWARE))
     if engine.startswith("unknown") and "accelerator" not in entry.levels:

@@ -91,7 +91,7 @@ def text() -> str:
         "## Settings",
         "Give them to `nicbench run` as `--config KEY=VALUE ...`, or in a `--configfile`.",
         _table(["Key", "Meaning"], ((f"`{k}`", _meaning(v)) for k, v in _fields(Request))),
-        "These can also stand in `style.yaml`.",
+        "The following settings can also stand in the study folder's `style.yaml`.",
         _table(["Key", "Meaning"], ((f"`{k}`", v) for k, v in style.SETTINGS.items())),
     ]
     for section, models in FILES.items():

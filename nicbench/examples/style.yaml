@@ -1,6 +1,10 @@
-# The figures' settings. After a change, `nicbench run figures` redraws and measures nothing.
+# The look of the figures and the paper. After a change, `nicbench run figures paper` builds them
+# again, and measures nothing.
 
-# preset: ieee              # a column of ieee, acm or usenix; ieee-wide and so on span both
+# title: "My study"
+# authors: [Ada Lovelace, Alan Turing]
+# preset: ieee              # a column of ieee, acm or usenix; ieee-wide and so on span both.
+#                           # ieee and acm also set the paper's LaTeX class
 # figure_width: 8.5cm       # these three override the preset
 # font_size: 8
 # font: serif               # sans, serif, or the name of an installed font

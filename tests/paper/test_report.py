@@ -94,7 +94,7 @@ def test_the_answer_comes_first(visit):
     )
     # The card has less latency, but only in the three of its four trials that were valid.
     assert not page.locator('.entry[data-advice="offload"]').count()
-    expect(page.locator("#advice")).to_contain_text("1 of 4 trials on card were not valid")
+    expect(page.locator("#advice")).to_contain_text("1 of 4 trials on the card “card” were not")
     assert page.text_content("main").count(opening.text_content()) == 1
     expect(page.locator("header .notice")).to_contain_text(["This run is incomplete", "Emulated"])
     assert not page.locator("#sizing").count()

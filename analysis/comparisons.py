@@ -288,7 +288,7 @@ def held_back(settings: Sequence[Result]) -> Result | None:
 
 
 def _at_least(message: str, held: Result) -> Caveat:
-    remedy = held.load_limit.limit_evidence or "checks.csv names what gave out first."
+    remedy = held.load_limit.limit_evidence or "Something else gave out first, which the warnings name."
     return Caveat("at least", message, remedy=remedy)
 
 

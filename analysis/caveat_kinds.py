@@ -92,12 +92,13 @@ OF_TRIALS = {
     ),
     "mix": Kind(
         "Loss changed the mix of sizes",
-        "With `imix`, the packets that arrived had another mean size than those that were sent.",
+        "With `imix`, the mean size of the packets that arrived differs from that of the packets "
+        "sent.",
     ),
     "littles-law": Kind(
         "Latency and rate do not agree",
-        "By Little's law, the rate times the mean latency is the number of requests under way. Here "
-        "it is not, so the latencies leave out part of each request, or include time that never passed.",
+        "By Little's law, the rate times the mean latency equals the number of requests in "
+        "flight. Here the two differ, so the latencies are either too short or too long.",
     ),
     "doubtful-log": Kind(
         "A tool’s output shows trouble",
@@ -105,7 +106,7 @@ OF_TRIALS = {
     ),
     "log": Kind(
         "A trial has a warning",
-        "The experiment put a warning on a number, and gave it no id.",
+        "The experiment warned about a result, without giving the warning an id.",
     ),
     "cpu-time": Kind(
         "An accelerator may have been timed in CPU time",
@@ -120,14 +121,14 @@ OF_TRIALS = {
     ),
     "one-client": _harmless(
         "A value is that of one client",
-        "With `combine: max` or `min`, a goal or a percentile is one client's, and not that of the "
-        "whole load.",
+        "With `combine: max` or `min`, the value of a goal or a percentile comes from one client, "
+        "and does not describe the whole load.",
         "None, since both sides have the same clients.",
     ),
     "whole-level": _harmless(
         "Each client sent a whole level",
-        "A workload does not say under `spread` whether a factor is a total. So each client ran with "
-        "the whole level, and not with a share of it.",
+        "The workload file does not say, under `spread`, whether a factor is a total to divide "
+        "among the clients. So every client ran with the full value.",
         "None, since both sides have the same clients.",
     ),
     "short-steps": _harmless(
@@ -142,8 +143,8 @@ OF_TRIALS = {
 OF_RESULTS = {
     "signing-rate": Kind(
         "More connections than the device can sign for",
-        "The device served over 1.25 times as many TLS connections as it can make signatures, going "
-        "by `speed`.",
+        "The device's rate of TLS connections was over 1.25 times its rate of signatures in the "
+        "experiment `speed`.",
         "The side cannot win, unless its sessions were meant to be resumed.",
     ),
     "link-rate": Kind(
@@ -179,13 +180,14 @@ OF_RESULTS = {
     ),
     "unlike-setup": Kind(
         "The two sides were set up differently",
-        "The sides differ in more than what is compared: in a label such as `esp`, in their path's "
-        "MTU, or in whether the kernel batches ESP. Between two runs, a trial's length counts too.",
+        "The sides also differ in their setup: in a label such as `esp`, in the path's MTU, or in "
+        "whether the kernel batches ESP packets. When two runs are compared, the length of their "
+        "trials is checked too.",
     ),
     "no-scaling": Kind(
         "More workers did not help one side",
-        "Each doubling of the workers, up to the number of cores, brought less than 1.2 times the "
-        "throughput.",
+        "Each doubling of the workers, up to the number of cores, raised the throughput by less "
+        "than 20%.",
         "The side cannot lose, unless its own cores or accelerator were the limit.",
     ),
     "drift": Kind(
@@ -212,12 +214,14 @@ OF_RESULTS = {
     ),
     "lost-setting": Kind(
         "A setting of one side has no valid trial",
-        "Every trial of one setting was invalid or failed, and that may be the side's best setting.",
+        "With one of a side's settings, every trial was invalid or failed. That setting might "
+        "have been its best.",
         HELD_BACK,
     ),
     "offered-only": Kind(
         "A capacity was offered, not served",
-        "No step of a search is known to have served the load that it gives as the capacity.",
+        "A search reported a capacity, but none of its steps shows that the device served that "
+        "load.",
     ),
     "fruitless-searches": Kind(
         "Some searches found no load",
@@ -241,8 +245,8 @@ OF_COMPARISONS = {
     ),
     "shortfall": Kind(
         "The leading side dropped load",
-        "A side served under 98% of its load, which may be why it has less latency or cost.",
-        "The side cannot win where less is better.",
+        "A side served under 98% of its load, which may be why its latency or cost is lower.",
+        "The side cannot win on a metric where lower is better.",
     ),
     "at least": Kind(
         "A side was not driven to its own limit",

@@ -28,7 +28,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         ),
         "saturation_rate": (
             "req/s",
-            "The messages that a responder answered each second, if the device was the limit.",
+            "The messages that a responder answered each second. It is given only if the device "
+            "was the limit.",
         ),
         "throughput_ratio": ("ratio", "The rate that was served, over the rate that was offered."),
     },
@@ -94,19 +95,19 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The share of the connections' time that the measured latencies cover. It is near 1 if "
-            "they leave nothing out, and less if time went into handshakes.",
+            "The share of the connections' total time that the measured latencies account for. It "
+            "is near 1 unless time went into something else, such as handshakes.",
         ),
         "warm_up_share": (
             "ratio",
-            "In a trial of resumed sessions, the share of its time that passed until the last full "
-            "handshake.",
+            "In a trial of resumed sessions, the share of the time that the opening full "
+            "handshakes took.",
         ),
         "timeout_limit": ("s", "The time-out that wrk was given."),
         "wrk_filled_latency_STAT": (
             "s",
-            "The latency as wrk prints it, with the samples that it adds for requests that a stall "
-            "held up.",
+            "The latency as wrk prints it. wrk adds artificial samples for the requests that it "
+            "could not send during a stall.",
         ),
         "send_delay_STAT": ("s", "How long after it was due the load generator sent a request."),
         "generator_load": ("ratio", "The share of a core that the busiest load generator used."),

@@ -70,8 +70,10 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
 #: The kinds of warning, under the sentence that introduces each group.
 WARNINGS = {
     "These are found in a single trial or log.": caveat_kinds.OF_TRIALS,
-    "These are found by holding a run's results against each other. A check is left out if the run "
-    "lacks what it needs, so measure `speed` beside the other experiments.": caveat_kinds.OF_RESULTS,
+    "These are found by checking a run's results against each other. A check is skipped if the "
+    "run lacks the results that it needs, so measure `speed` as well as the other experiments.": (
+        caveat_kinds.OF_RESULTS
+    ),
     "These concern one comparison, and appear only in the column `withheld`.": (
         caveat_kinds.OF_COMPARISONS
     ),
@@ -182,10 +184,11 @@ def _limits() -> Iterator[str]:
 def _warnings() -> Iterator[str]:
     yield "## Warnings"
     yield (
-        "A warning never removes a trial, but it withholds every verdict that it could reverse. If a "
-        "side may have been held back, it can still win, but it cannot lose. If it may look better "
-        "than it is, it can still lose, but it cannot win. The ids below appear in `checks.csv`, and "
-        "in the columns `check`, `flags` and `withheld`. Under a warning of your own experiment, "
+        "A warning never removes a trial, but it withholds every verdict that it could reverse. "
+        "If something may have slowed one side, that side can still win, but it cannot lose: a "
+        "verdict against it is withheld. If a side may look better than it is, it can still lose, "
+        "but it cannot win. The ids below appear in `checks.csv`, and in the columns `check`, "
+        "`flags` and `withheld`. If an experiment that you wrote gives a warning of its own, "
         "neither side can win."
     )
     for introduction, kinds in WARNINGS.items():

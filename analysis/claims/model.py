@@ -42,17 +42,20 @@ class Part(Model):
     metric: str
     """One of that experiment's metrics."""
     or_metric: str | None = None
-    """For a ratio: stands in where a run has no result for `metric`, as an import may not."""
+    """For a ratio, the metric to use if a run has no result for `metric`, as can happen with
+    imported logs."""
     unit: str = "ratio"
     """The metric's unit, for a value or a difference. A percentage is a fraction."""
     statistic: Literal["mean", "p95", "p99"] = "mean"
     """Over repetitions. `p95` needs 20 of them, and `p99` 100."""
     where: Selection = {}
-    """Levels that both sides share: one, a list, or `{not: LEVEL}`. One left out is every level."""
+    """The levels that both sides share. For each factor, give one level, a list, or `{not: LEVEL}`.
+    If a factor is left out, all its levels are used."""
     of: Selection = {}
-    """This side's own levels. Each side needs one `placement`."""
+    """The levels of the side that the claim is about. Each side needs one `placement`."""
     against: Selection | None = None
-    """The other side's. Without it, the claim is about the value itself."""
+    """The levels of the side that it is compared with. Without this, the claim is about the value
+    itself."""
     compare: Literal["ratio", "increase", "reduction", "difference"] = "ratio"
     """`increase` is the ratio less 1, and `reduction` 1 less the ratio."""
     take: Literal["every", "min", "max"] = "every"
@@ -64,7 +67,7 @@ class Part(Model):
     below: float | None = None
     """A strict upper bound."""
     tolerance: float = Field(0, ge=0)
-    """Widens what is accepted."""
+    """How far the result may lie from `about`, or on the wrong side of a bound."""
     margin: float = Field(0, ge=0)
     """By how much a bound must be cleared."""
     reason: str = ""
@@ -127,11 +130,12 @@ class Claim(Model):
     statement: str
     """The claim, in one sentence."""
     remark: str = ""
-    """Added to the note on every run."""
+    """Text that is added to the note on this claim, in every run."""
     on_own_data: str = ""
-    """Added to the note where the study's own data give another result."""
+    """Text that is added to that note if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
-    """All must hold; the first gives the row its numbers. Keys beside `statement` hold for each."""
+    """The conditions that must all hold. The claim's row in the table shows the numbers of the
+    first. A part's key that is written beside `statement` applies to every part."""
 
 
 class Study(Model):

@@ -45,7 +45,8 @@ class PublishedFigure(Model):
     source: Prose
     """Where a reader finds it."""
     study: str = ""
-    """An import of the study of this name is not held against it."""
+    """The study that the figure comes from. That study's imported logs are not compared with the
+    figure."""
     experiment: Annotated[Names, Field(min_length=1)]
     """The experiment that measures the same work, or a list of them."""
     metric: str
@@ -55,16 +56,17 @@ class PublishedFigure(Model):
     unit: Annotated[str, AfterValidator(_check_rate)]
     """Such as op/s, Mop/s, MB/s or Gbit/s."""
     where: dict[str, Level] = {}
-    """The work: a level for each factor that is no setting. Only results at these levels count."""
+    """The workload, as a level for each factor other than the settings. Only results at these
+    levels are compared with the figure."""
     conditions: dict[Prose, Prose] = {}
     """How it was measured: `cores` (default: all), a setting, a label, or a program's version.
-    The sentence names each that differs."""
+    nicbench reports each condition that differs in your run."""
     tolerance: float = Field(0.1, ge=0, lt=1)
     """The share by which a healthy device may fall short."""
     approximate: bool = False
     """It depends on something that a run cannot match, so a shortfall is inconclusive."""
     remark: Prose = ""
-    """Added to the sentence. Say here why it is `approximate`."""
+    """Text that is printed with the comparison. If the figure is `approximate`, say why here."""
 
 
 def read(entries: Sequence[Any]) -> list[PublishedFigure]:

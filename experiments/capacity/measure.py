@@ -47,7 +47,7 @@ _RADIUS_RATE_PER_PROCESS = 30_000
 
 class Settings(Factors, Sharing):
     duration_s: Annotated[WholeSeconds, Field(le=600)]
-    """Of one step."""
+    """How long one step of a search lasts."""
     timeout_s: Annotated[Seconds, Field(le=60)] = 1
     """A handshake or a request that is not answered within this time is lost."""
 

@@ -26,18 +26,22 @@ class Factors:
         phrases={"handshake": "TLS handshakes", "radius": "RADIUS", "vpn": "VPN"},
     )
     key: Key | None = factor(
-        "The certificate's, for `handshake`. Default: rsa2048.", default=None, phrase="with {} key"
+        "The certificate's key, for `handshake`. Default: rsa2048.",
+        default=None,
+        phrase="with {} key",
     )
     cipher: proposals.Cipher | None = factor("For `vpn`. Default: aes-256-gcm.", default=None)
     workers: Count | Literal["all"] | None = factor(
-        "Of NGINX or FreeRADIUS, which has either 1 or `all`. Default: `all`, one for each core.",
+        "The number of NGINX or FreeRADIUS workers. FreeRADIUS takes only 1 or `all`. Default: "
+        "`all`, one for each core.",
         default=None,
         tunable=True,
         phrase="on {} workers",
         phrases={1: "on 1 worker"},
     )
     accelerator: str | None = factor(
-        "For `handshake`. Default: `all`, which is software and each of the profile's.",
+        "For `handshake`. Default: `all`, which measures software and each accelerator in the "
+        "profile.",
         default=None,
         tunable=True,
     )
@@ -47,7 +51,7 @@ class Factors:
         tunable=True,
     )
     tunnels: Tunnels | None = factor(
-        "How many share the load, for `vpn`. `all` keeps every core busy. Default: 1.",
+        "How many tunnels share the load, for `vpn`. `all` keeps every core busy. Default: 1.",
         default=None,
         tunable=True,
         earlier=1,
@@ -85,7 +89,8 @@ class Factors:
     )
     policy: handover.Policy | None = handover.policy_factor()
     rate: Annotated[int, Field(ge=1, le=10**12)] = factor(
-        "A `search`, or a level: so many a second, or bit/s for `vpn`."
+        "A `search`, or a fixed load. The load is in connections or requests a second, or in "
+        "bit/s for `vpn`."
     )
 
 

@@ -38,9 +38,10 @@ class Options(Model):
     stop: str | None = None
     """A shell command, run after each trial, also if the controller dies."""
     run_on: Name | None = None
-    """Where both run: by default on the device, or for an external one, on the server."""
+    """The host on which `start` and `stop` run. Default: the device, or the server if the device is
+    `external`."""
     start_timeout_s: Seconds = 60
-    """How long the server may take to answer, on a fast host."""
+    """How long your TLS server may take to start answering, on a fast host."""
     page: Annotated[str, *_PAGE_PATH] = "/{size}"
     """The path of a page of `{size}` bytes."""
     workers: Annotated[list[Count], _ONE_OR_LIST] = []

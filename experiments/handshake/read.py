@@ -49,7 +49,8 @@ Exchange = Literal[Curve, "X25519MLKEM768", "rsa"]
 
 class Factors:
     workload: Literal["rate", "latency", "mixed"] = factor(
-        "`rate` keeps every worker busy, `latency` times `connections`, `mixed` adds bulk downloads.",
+        "`rate` keeps every worker busy. `latency` measures latency with `connections` "
+        "connections at once. `mixed` adds bulk downloads.",
         phrases={"rate": "handshakes", "latency": "handshakes", "mixed": "mixed load"},
     )
     tls: Version = factor("The TLS version.", default="1.3", phrase="in TLS {}")
@@ -60,7 +61,8 @@ class Factors:
         phrase="by {} exchange",
     )
     workers: Count = factor(
-        "The device's workers, or in `handover` the server's. More than its cores is `unsupported`.",
+        "The number of workers on the device, or in `handover` on the server. A point with more "
+        "workers than cores is `unsupported`.",
         default=1,
         tunable=True,
         phrase="on {} workers",

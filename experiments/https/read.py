@@ -46,7 +46,7 @@ class Factors:
     size: Bytes = factor("The page's bytes.")
     workers: Count | Literal["all"] = factor(
         "NGINX's workers. `all` is one for each core, and raises `connections`, `threads` and "
-        "`duration_s` to what that many need.",
+        "`duration_s` enough to keep them all busy.",
         default=1,
         tunable=True,
         phrase="with {} workers",

@@ -37,12 +37,14 @@ class Factors:
         tunable=True,
     )
     containers: Annotated[int, Field(ge=0, le=200)] = factor(
-        "How many stand behind a balancer. 0 is bare metal.", default=0
+        "How many containers serve behind a load balancer. 0 is bare metal.", default=0
     )
     connections: Count = factor("Held open for the whole trial.")
     size: Bytes = factor("The file's bytes.", default=1 << 20)
     tls: Version = factor("The TLS version.", default="1.2")
-    workers: Count = factor("Those of the NGINX that faces the client.", default=1, tunable=True)
+    workers: Count = factor(
+        "The number of workers in the NGINX that the client connects to.", default=1, tunable=True
+    )
     # The default is also the cipher in the study's containers.
     cipher: Cipher = factor(
         "The default is the one cipher that every hardware mode has.",

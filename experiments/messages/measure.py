@@ -35,7 +35,7 @@ class Settings(Factors, SettingsModel):
     duration_s: Annotated[Seconds, Field(ge=0.01)] = 1
     """The measured time."""
     warmup_s: Annotated[Seconds, Field(le=3600)] = 0.05
-    """The load before it."""
+    """How long the load runs before measuring starts."""
     window: Annotated[int, Field(ge=2, le=65_536)] = 128
     """Messages under way. Many more overflow the responder's queue, which shows as `loss`."""
 

@@ -48,7 +48,8 @@ _MOSTLY_UNTIMED = Caveat(
 
 class Factors:
     workload: Literal["saturation", "offered", "latency"] = factor(
-        "`saturation` keeps `window` under way, `offered` sends at `rate`, `latency` one at a time.",
+        "`saturation` keeps `window` messages in flight, `offered` sends at `rate`, and `latency` "
+        "sends one message at a time.",
         phrases={
             "latency": "latency of",
             "saturation": "saturation with",

@@ -29,13 +29,14 @@ class Settings(Factors, SettingsModel):
     duration_s: Seconds | None = None
     """For a sustained load, it takes the place of `requests`. A saturating load lasts 10 s without it."""
     requests: Annotated[int, Field(ge=1, validate_default=True)] = 1000
-    """In one trial."""
+    """The number of requests in one trial."""
     window: Annotated[int, Field(ge=1, le=4096)] = generator.SAFE_BURST
     """How many requests of a closed loop may be unanswered. More can overflow the server's socket."""
     timeout_s: Annotated[Seconds, Field(ge=0.001, le=60)] = 1
     """A request that is not answered within this time is lost. A batch waits longer on a slow host."""
     processes: Annotated[int, Field(ge=1, le=64)] = 1
-    """Of our generator, dealt out to the clients. A saturating load raises it and `window` as needed."""
+    """The number of processes of nicbench's load generator, on all clients together. A saturating
+    load raises this and `window` as needed."""
 
     @field_validator("requests")
     @classmethod

@@ -11,8 +11,8 @@ from experiments.tools.freeradius import read as freeradius
 
 class Factors:
     workload: Literal["batch", "sustained", "saturating"] = factor(
-        "A `batch` of `requests` goes as fast as it is answered, and so does a `saturating` load for "
-        "`duration_s`. A `sustained` load goes at `rate` whatever happens.",
+        "`batch` sends `requests` requests as fast as they are answered. `saturating` sends that "
+        "fast for `duration_s`. `sustained` sends at `rate`, whether or not replies come.",
         phrases={"batch": "batches", "sustained": "sustained load", "saturating": "full load"},
     )
     rate: Annotated[int, Field(ge=1, le=1_000_000)] | None = factor(

@@ -21,7 +21,8 @@ class Factors(openssl.SpeedFactors):
         tunable=True,
     )
     processes: int | Literal["all"] = factor(
-        "`all` is 1, 2, 4 and so on, up to the number of cores. More than that is `unsupported`.",
+        "`all` is 1, 2, 4 and so on, up to the number of cores. A point with more processes than "
+        "cores is `unsupported`.",
         default="all",
         tunable=True,
     )

@@ -16,7 +16,8 @@ class Factors(openssl.SpeedFactors):
         tunable=True,
     )
     async_jobs: Annotated[int, Field(ge=1, le=4096)] | Literal["all"] | None = factor(
-        "For an accelerator: jobs in flight in each process. `all` is none, and each of the profile's.",
+        "The asynchronous jobs that each process keeps in flight on an accelerator. `all` "
+        "measures without such jobs, and with each number in the profile's `async_jobs`.",
         default=None,
         tunable=True,
         earlier=None,

@@ -28,7 +28,8 @@ class Settings(Factors, tunnels.TunnelSettings):
 
 class Options(Model):
     esp: Literal["auto", "userspace"] = "auto"
-    """With `auto` each end takes its kernel's ESP if it has that. `userspace` holds for both."""
+    """With `auto`, each end of the tunnel uses the kernel's ESP if there is one. With `userspace`
+    on either end, both ends run ESP in user space."""
 
 
 def measure(trial: Trial, point: Settings) -> None:

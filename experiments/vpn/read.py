@@ -22,8 +22,8 @@ class Factors(FlowFactors):
         before="protocol",
     )
     tunnels: Tunnels = factor(
-        "How many share the load, up to 1,000. `all` is 8 for each of the device's cores, if it has "
-        "several.",
+        "How many tunnels share the load, up to 1,000. `all` is 8 for each of the device's cores, "
+        "if it has several.",
         default=1,
         earlier=1,
         tunable=True,

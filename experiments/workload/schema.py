@@ -104,7 +104,7 @@ class Ready(Model):
     port: Port | None = None
     """It is ready once something listens on this port."""
     protocol: Literal["tcp", "udp"] = "tcp"
-    """That of the port."""
+    """The port's protocol."""
     output: Line | None = None
     """It is ready once it has printed this text."""
 
@@ -116,7 +116,8 @@ class Service(Command):
 
 class Timed(Command):
     timeout_s: Seconds | None = None
-    """Its limit on a fast host. Default: 10 minutes, or a little over `{duration_s}` if it has that."""
+    """How long the command may take on a fast host. Default: 10 minutes, or a little over
+    `{duration_s}` if the command uses that placeholder."""
 
 
 class MetricEntry(Model):
@@ -135,12 +136,14 @@ class MetricEntry(Model):
     unit: Annotated[Line, Field(max_length=30)] = ""
     """As the tool prints it, such as ms, MB/s or %. Tables get base units."""
     better: Literal["higher", "lower"] | None = None
-    """Makes it a goal of the advice."""
+    """Which direction is better. With this key, the metric becomes a goal by which devices are
+    judged."""
     take: metrics.Take | None = None
     """Which value counts, where the output has several."""
     percentile: Annotated[float, Field(gt=0, le=100)] | None = None
-    """Takes this percentile of a histogram. The pattern finds each bucket's `value`
-    and its `count` or `cumulative` count; a path finds an object of counts by value."""
+    """The percentile to take from a histogram. A `pattern` must capture each bucket's `value`, and
+    its `count` or `cumulative` count. A `json` path must lead to an object that maps values to
+    counts."""
     combine: metrics.Combine | None = None
     """How several clients' values become one. Rates and counts add up without it."""
     weight: Identifier | None = None
@@ -213,7 +216,7 @@ class ProgramEntry(Model):
     apt: Packages = ()
     """What `nicbench provision` installs on Debian and Ubuntu."""
     dnf: Packages = ()
-    """And on Red Hat's systems."""
+    """What `nicbench provision` installs on Red Hat's systems."""
     version: tuple[Line, ...] = ()
     """The arguments that make it print its version, which is then recorded."""
 
@@ -228,27 +231,31 @@ class WorkloadFile(Model):
     method: Prose = ""
     """What a trial does, for the paper's method section."""
     factors: Annotated[dict[Identifier, Any], Field(max_length=12)] = {}
-    """Each name with its levels, or with a `search`. Every combination is measured.
-    For `workers`, `processes` and `threads`, `all` is the device's number of cores."""
+    """The factors by name, each with its levels or a `search`. Every combination is measured. For
+    `workers`, `processes` and `threads`, `all` is the device's number of cores."""
     spread: tuple[Identifier, ...] | None = None
     """The factors that are totals, of which each client gets its share.
     Default: `rate`, `connections` and a searched one."""
     settings: tuple[Identifier, ...] = ()
-    """The factors that an operator would tune. Advice takes each side at its best."""
+    """The factors that an operator would tune. Each device is compared at its best levels of
+    these."""
     baseline: dict[Identifier, Line] = {}
     """The levels at which it does no security work."""
     repetitions: Annotated[int, Field(ge=1, le=1000)] = 3
-    """Effort `smoke` makes one, and `paper` at least ten."""
+    """How often each point is measured. Effort `smoke` measures it once, and `paper` at least ten
+    times."""
     duration_s: Seconds = 1
-    """The value of `{duration_s}`, or else about how long the command takes."""
+    """The value of the placeholder `{duration_s}`. If the command does not use that, give roughly
+    how long it takes."""
     programs: dict[Name, ProgramEntry] = {}
     """Packages and version flags of the commands' programs, by name."""
     files: dict[Name, Any] = {}
-    """Put into the commands' folder: a text, or `{from: PATH}` beside the workload's file."""
+    """Files to put in the folder where the commands run. Give each file's text, or `{from: PATH}`
+    with a path relative to the workload file."""
     prepare: Annotated[tuple[Timed, ...], Field(max_length=20)] = ()
-    """Run first in each trial, and not measured."""
+    """Commands that run first in each trial, and are not measured."""
     serve: Annotated[tuple[Service, ...], Field(max_length=20)] = ()
-    """Kept up during the trial. Each must stay in the foreground."""
+    """Commands that keep running during the trial. Each must stay in the foreground."""
     measure: Timed
     """The command whose output is read."""
     metrics: Annotated[dict[Identifier, MetricEntry], Field(min_length=1, max_length=50)]

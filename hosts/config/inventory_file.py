@@ -101,7 +101,7 @@ class HostEntry(Model):
     environment: dict[Variable, Line] = {}
     """Variables for the measured programs. Their values count as secret unless `public` names them."""
     workdir: PlainPath = "/tmp"
-    """Where the private folder is made."""
+    """The folder on this host in which nicbench makes a private folder for its files."""
     external: bool = False
     """A device with no SSH, whose service the user starts. Only some experiments can measure it."""
     options: dict[Name, dict[str, Any]] = {}

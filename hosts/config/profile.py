@@ -31,7 +31,7 @@ class Accelerator(Model):
     """An OpenSSL engine or provider that hands cryptography to hardware."""
 
     engine: Name | None = None
-    """Its name, if it is an OpenSSL engine. Engines end with OpenSSL 3.x."""
+    """Its name, if it is an OpenSSL engine. OpenSSL supports engines only up to 3.x."""
     provider: Name | None = None
     """Its name, if it is a provider, from OpenSSL 3.0. Give this or `engine`."""
     library: Line | None = None
@@ -47,14 +47,17 @@ class Accelerator(Model):
     algorithms: tuple[Line, ...]
     """Patterns such as `rsa*`."""
     evidence: Evidence = Evidence()
-    """Without a counter, its use can at best be inferred."""
+    """How to tell that the accelerator did the work. Without a counter, the proof is at best
+    `inferred`."""
     root: bool = False
     """The program, or the counter, needs root."""
     # These two decide whether a trial runs and shape no result, so they are in no record's digest.
     left_in_software: tuple[Line, ...] = Field((), exclude=True)
-    """Patterns of those `algorithms` that it takes and hands back to software: `unsupported`."""
+    """Patterns for those `algorithms` that the accelerator accepts but runs in software. Their
+    trials are `unsupported`."""
     works_in: tuple[Literal["speed", "servers"], ...] = Field(("speed", "servers"), exclude=True)
-    """Whether `openssl speed` reaches the hardware, and whether a server that forks does."""
+    """Where the accelerator works: `speed` means in `openssl speed`, and `servers` means in a
+    server that forks, such as NGINX."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -73,7 +76,8 @@ class IpsecOffload(Model):
     ciphers: tuple[Name, ...]
     """The ciphers that it offloads."""
     counter: str | None = None
-    """Prints one number that grows with offloaded traffic. `$INTERFACE` is the data interface."""
+    """A shell command that prints one number, which grows with offloaded traffic. `$INTERFACE` is
+    the data interface."""
     counts: Literal["bytes", "packets"] | None = None
     """What the counter counts. Without this, the offload's use cannot be graded as counted."""
 
@@ -84,17 +88,19 @@ class TlsOffload(Model):
     active: str
     """A shell condition that holds while the mode is on. It runs without root."""
     enter: str
-    """Turns it on, as root, and only if the inventory allows that."""
+    """A shell command that turns the mode on. It runs as root, and only if the inventory allows
+    that."""
     leave: str | None = None
-    """Turns it off. Without this, only a reboot does."""
+    """A shell command that turns the mode off. Without this, only a reboot does."""
     sessions: Literal["software", "device", "bypass"]
-    """How /proc/net/tls_stat counts its sessions; `bypass` if the card takes over TCP itself."""
+    """The kind under which /proc/net/tls_stat counts this mode's sessions, or `bypass` if the card
+    takes over TCP itself."""
     counter: str
-    """Prints one number: how much the card has encrypted."""
+    """A shell command that prints how much the card has encrypted."""
     counts: Literal["bytes", "records"]
     """What the counter counts. A record holds at most 16 KiB."""
     fallbacks: str | None = None
-    """Prints one number: how much of that the driver has handed back to the CPU."""
+    """A shell command that prints how much of that the driver has handed back to the CPU."""
     root: bool = False
     """The counters need root."""
     versions: tuple[Literal["1.2", "1.3"], ...]
@@ -153,7 +159,7 @@ class Check(Model):
     root: bool = False
     """The command needs root."""
     blocks: bool = True
-    """False for a warning."""
+    """If false, a failed check gives only a warning."""
     recorded: bool = False
     """Its output is a fact of the host, and must not vary from run to run."""
 
@@ -168,11 +174,11 @@ class Profile(Model):
     notes: str = ""
     """Where its facts come from."""
     catalogue: Name | None = None
-    """The card's row in the table of cards that nicbench ships."""
+    """The card's name in nicbench's built-in table of SmartNICs and their specifications."""
     emulated: bool = False
     """Marks every result as emulated."""
     environment: dict[Variable, Line] = {}
-    """Variables for the measured programs. The inventory's come on top."""
+    """Variables for the measured programs. The inventory's `environment` is applied after these."""
     masked_instructions: tuple[Name, ...] = ()
     """CPU flags that `environment` hides from OpenSSL."""
     management_interfaces: tuple[Line, ...] = ()
@@ -180,7 +186,7 @@ class Profile(Model):
     accelerators: dict[Name, Accelerator] = {}
     """OpenSSL engines and providers, by name."""
     ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
-    """By strongSwan's `hw_offload` mode, `crypto` or `packet`."""
+    """The IPsec offloads, by strongSwan's `hw_offload` mode: `crypto` or `packet`."""
     tls_offload: dict[Name, TlsOffload] = {}
     """The hardware modes of kernel TLS."""
     hardware_random: HardwareRandom | None = None
@@ -193,7 +199,7 @@ class Profile(Model):
     """The DPDK drivers that `cryptodev` measures beside OpenSSL's."""
     # They name experiments, which hosts know nothing of, so `analysis.claims.published` checks them.
     published: tuple[Any, ...] = ()
-    """Rates that someone has published for the device, which its results are held against."""
+    """Rates that someone has published for the device. nicbench compares your results with them."""
 
 
 def known(beside: Path) -> dict[str, Path]:

@@ -41,7 +41,7 @@ def command(
         bool,
         typer.Option(
             "--verify",
-            help="Check that a bundle is undamaged, and that its records give its tables.",
+            help="Check that a bundle is undamaged, and that its tables follow from its records.",
         ),
     ] = False,
     run_code: Annotated[

@@ -8,8 +8,8 @@ from nicbench.commands.arguments import Testbed
 def command(testbed: Testbed = None) -> None:
     """Remove what a crashed run left on the hosts.
 
-    That is its processes, tunnels and files. Runs that are still going, other users' runs and all
-    that nicbench did not make are left alone.
+    It removes that run's processes, tunnels and files. It leaves alone runs that are still going,
+    other users' runs, and anything that nicbench did not make.
     """
     from nicbench.readiness import study_folder
     from nicbench.readiness.cleanup import clean

@@ -6,7 +6,7 @@ from nicbench.commands.arguments import Folder
 def command(folder: Folder) -> None:
     """Stop a run, and wait until its hosts are cleaned up.
 
-    The finished trials are kept, and the command that started the run goes on from them.
+    The finished trials are kept. To resume, repeat the command that started the run.
     """
     from nicbench.engine import status
     from store.folder import RunFolder

@@ -96,7 +96,7 @@ class Request(Model):
     only: Annotated[dict[str, list[str]], BeforeValidator(_parse_only)] = {}
     """Measure or redo only the points that have these levels, such as only=size=1k,size=8k,device=bf2"""
     control: bool = False
-    """true also compares the server with itself, which shows whether noise alone gives verdicts.
+    """If true, the server is also compared with itself, to show whether noise gives verdicts.
     Default: true for a new run with paper or adaptive effort"""
     profile: bool = False
     """true runs one more trial of each point under perf, to show where the CPU time goes. That

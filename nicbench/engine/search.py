@@ -40,15 +40,15 @@ class Search(Model):
     low: Load
     """The least load to try, such as 100 or 10M."""
     high: Load
-    """The most."""
+    """The highest load to try."""
     loss: Annotated[float, BeforeValidator(share), Field(ge=0, le=0.1)] = 0.001
-    """The most that may be lost, such as 0.1%."""
+    """The largest share of the load that may be lost, such as 0.1%."""
     latency_p99: Seconds
     """The bound on the 99th percentile of latency, such as 20ms."""
     resolution: Annotated[float, BeforeValidator(share), Field(ge=0.005, le=0.5)] = 0.04
     """The search ends when a load that passes and one that fails are this close."""
     unit: Line = "op/s"
-    """That of the load, for tables and figures."""
+    """The unit of the load, for tables and figures."""
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:

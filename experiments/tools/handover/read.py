@@ -21,8 +21,9 @@ Policy = Literal["all", "always", "opportunistic", "never"]
 def policy_factor() -> Any:
     """Return the declaration of the factor `policy`, for an experiment's `Factors`."""
     return factor(
-        "When the card does the handshake in `handover`. `never` is the server's program alone, and "
-        "is recorded as `host`. Default there: `all`.",
+        "Decides when the card does the handshake, in the placement `handover`, where the default "
+        "is `all`. With `never` the server works without the card, and the placement is recorded "
+        "as `host`.",
         default=None,
         tunable=True,
         earlier=None,

@@ -18,8 +18,8 @@ class Sharing(SettingsModel):
 
     policy: Policy | None = None
     high_threshold: Annotated[int, Field(ge=1, le=1000)] | None = None
-    """With `opportunistic`, the server does the handshakes from when the card has this many
-    unfinished for each of its cores. Default: 4."""
+    """With `opportunistic`, the server takes over once the card has this many unfinished handshakes
+    for each of its cores. Default: 4."""
     low_threshold: Annotated[int, Field(ge=0, le=1000)] | None = None
     """The card takes handshakes again when it is down to this many. Default: 2."""
 

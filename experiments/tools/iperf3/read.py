@@ -36,7 +36,10 @@ class FlowFactors:
     """The factors that shape a flow. Their defaults give the flow of the published study."""
 
     protocol: Literal["tcp", "udp"] = factor(
-        "Of the flow.", default="tcp", earlier="tcp", phrases={"tcp": "TCP", "udp": "UDP"}
+        "The flow's transport protocol.",
+        default="tcp",
+        earlier="tcp",
+        phrases={"tcp": "TCP", "udp": "UDP"},
     )
     direction: Literal["upload", "download"] = factor(
         "An upload goes from the client, a download to it.", default="upload", earlier="upload"
@@ -49,15 +52,16 @@ class FlowFactors:
         phrases={1: "one stream"},
     )
     packet_size: Annotated[PacketSize | None, Field(validate_default=True)] = factor(
-        "Bytes of payload in a datagram (1300 if not given), or TCP's largest segment. `imix` is "
-        "UDP in IP packets of 64, 576 and 1,400 bytes, as 7:4:1.",
+        "Bytes of payload in a datagram (1300 if not given), or TCP's largest segment. `imix` "
+        "sends UDP in IP packets of 64, 576 and 1,400 bytes, mixed in the ratio 7:4:1.",
         default=None,
         earlier=None,
         phrase="{} B packets",
         phrases={"imix": "IMIX"},
     )
     rate: Annotated[int, Field(ge=10_000, le=10**12)] | None = factor(
-        "Bits of UDP payload a second, with pings beside them. Without it, as many as can be sent.",
+        "The rate of UDP payload, in bit/s. Pings are sent during the flow. Without a rate, the "
+        "flow is as fast as possible.",
         default=None,
         earlier=None,
         phrase="at {} bit/s",

@@ -52,7 +52,8 @@ class SpeedFactors:
     )
     size: Bytes | None = factor("Bytes in a message. Not for public-key algorithms.", default=None)
     accelerator: str = factor(
-        "`none` is software; `all` is software and each of the profile's that does the algorithm.",
+        "`none` measures software. `all` measures software, and each accelerator in the profile "
+        "that supports the algorithm.",
         default="all",
         tunable=True,
     )

@@ -34,7 +34,8 @@ class SpeedSettings(SpeedFactors, SettingsModel):
     """The settings of every experiment that runs `openssl speed`."""
 
     duration_s: WholeSeconds
-    """For each operation: a signature trial takes twice this."""
+    """How long each operation is timed. A signature trial times both signing and verifying, so it
+    takes twice as long."""
 
     @model_validator(mode="before")
     @classmethod

@@ -25,9 +25,11 @@ class TunnelSettings(FlowFactors, SettingsModel):
     pings: Annotated[int, Field(ge=1, le=10_000)] = 100
     """How many pings go before the flow."""
     ping_interval_s: Annotated[Seconds, Field(gt=0.01, le=10)] = 1
-    """Over 10 ms: below that, ping spins between packets, which hides the time it takes to wake."""
+    """The time between pings. It must be over 10 ms, or ping busy-waits between packets, which
+    hides the time that a CPU takes to wake."""
     duration_s: Annotated[WholeSeconds, Field(le=600)]
-    """Of the flow. Keys are not renewed, and a longer one could use up ESP's sequence numbers."""
+    """How long the flow lasts, at most 600 s. Keys are not renewed, so a longer flow could use up
+    ESP's sequence numbers."""
 
     @model_validator(mode="before")
     @classmethod

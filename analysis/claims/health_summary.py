@@ -1,7 +1,7 @@
 """The short form of health.csv, for the end of a run. It loads no pandas."""
 
 import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -37,9 +37,5 @@ def lines(tables: Path) -> Iterator[str]:
         doubtful = [row for row in measured if row["verdict"] != HOLDS]
         for row in doubtful[:_MOST_SENTENCES] or measured[:1]:
             yield f"  {words.capital(PHRASES[row['verdict']])}: {words.plain(row['sentence'])}"
-        missing = defaultdict(list)
-        for row in (row for row in rows if row["verdict"] == NOT_MEASURED):
-            missing[row["experiment"]].append(row["workload"] or row["metric"])
-        for experiment, (first, *others) in missing.items():
-            more = f", and {len(others)} more" if others else ""
-            yield "  " + words.plain(f"Not measured in {experiment}: {first}{more}.")
+        missing = [row["sentence"] for row in rows if row["verdict"] == NOT_MEASURED]
+        yield from (f"  {words.plain(sentence)}" for sentence in missing[:1])

@@ -11,6 +11,8 @@ from experiments.workload.units import in_base_units
 
 #: How far around a match the rest of its number is looked for.
 _REACH = 40
+#: How far a pattern is taken to look before and after its match.
+_CONTEXT = 2000
 #: Digits, with all that tools print between the digits of one number.
 _DIGITS = re.compile(
     r"0x[0-9a-fA-F]+|((?<![\w.])\.)?\d+(([.,:hm'_\u2019\u00a0\u2009\u202f]|[eE][-+]?)\d+)*",
@@ -96,9 +98,11 @@ def _touching(
 
 def _spells_out(match: re.Match[str], group: int | str, place: int, other: str = "~") -> bool:
     """Return whether the pattern would miss its number if `other` stood at this place."""
-    changed = match.string[:place] + other + match.string[place + 1 :]
-    again = match.re.match(changed, match.start())
-    return again is None or again.span(group) != match.span(group)
+    # Only the match's surroundings are copied, as a histogram has thousands of matches.
+    output, cut = match.string, max(0, min(place, match.start()) - _CONTEXT)
+    changed = output[cut:place] + other + output[place + 1 : max(place, match.end()) + _CONTEXT]
+    again = match.re.match(changed, match.start() - cut)
+    return again is None or tuple(at + cut for at in again.span(group)) != match.span(group)
 
 
 def _changes_size(printed: re.Match[str], unit: str) -> bool:

@@ -243,7 +243,8 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
             continue
         title = naming.point(experiment, first.named_levels)
         if first.placement == "split":
-            title += ", as a gateway"
+            title = f"{title}, as a gateway".removeprefix(", ")
+        which = f" ({title})" if title else ""
         panel = Panel(
             "lines",
             X(load, f"Offered load ({first.unit})", log=True),
@@ -256,7 +257,7 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
         )
         yield Plot(
             f"{experiment}-search-{number}",
-            f"Latency at each load that the search for a capacity tried ({title}).",
+            f"Latency at each load that the search for a capacity tried{which}.",
             [panel],
             words={load: lambda value: words.tick(float(f"{value:.2g}"))},
             notes=[

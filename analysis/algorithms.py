@@ -77,7 +77,7 @@ LEVELS: dict[str, dict[str, str]] = {
     "threading": {"single": "one thread", "multi": "many threads"},
     "workload": {
         "sustained": "sustained load",
-        "saturating": "full load",
+        "saturating": "saturating load",
         "offered": "offered load",
         "rate": "handshake rate",
         "mixed": "mixed load",

@@ -288,7 +288,9 @@ def held_back(settings: Sequence[Result]) -> Result | None:
 
 
 def _at_least(message: str, held: Result) -> Caveat:
-    remedy = held.load_limit.limit_evidence or "Something else gave out first, which the warnings name."
+    remedy = (
+        held.load_limit.limit_evidence or "Something else gave out first, which the warnings name."
+    )
     return Caveat("at least", message, remedy=remedy)
 
 
@@ -345,7 +347,8 @@ def _why_leader_cannot_win(
             remedy="Give both sides all of their cores in the sweep.",
         )
     if test.single_run:
-        yield Caveat(SINGLE_RUN, "A side was measured only once, so its noise is unknown.")
+        message = "At least one side was measured only once, so its variation is unknown."
+        yield Caveat(SINGLE_RUN, message)
 
 
 def _is_equivalent(pair: Pair, test: BestOfTest, margin: float, index: CaveatIndex) -> bool:

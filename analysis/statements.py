@@ -141,4 +141,6 @@ def _where(own: Sequence[Comparison], all_levels: Sequence[Comparison]) -> Text:
     if not own[0].point.axis or len(own) == len(all_levels) > 1:
         return Text()
     first, last = naming.axis_level(own[0].point), naming.axis_level(own[-1].point)
-    return SAY.where(first, last, own[0] is all_levels[0], own[-1] is all_levels[-1])
+    return SAY.where(
+        own[0].point.axis, first, last, own[0] is all_levels[0], own[-1] is all_levels[-1]
+    )

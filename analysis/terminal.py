@@ -63,8 +63,8 @@ def _subject_lines(
             if row["command"]:
                 yield f"      {_command(row, settings)}"
     if left_out := sum(max(0, count - _MOST_ENTRIES) for name, count in shown.items() if name):
-        more = words.counted(left_out, "more entry", "more entries")
-        yield from ("", f"  The report and tables/answer.csv have {more}.")
+        more = words.counted(left_out, "more group")
+        yield from ("", f"  The report and tables/answer.csv have advice on {more} of workloads.")
 
 
 def _command(row: Mapping[str, str], settings: Settings) -> str:

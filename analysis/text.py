@@ -24,7 +24,7 @@ from analysis import caveats, verdicts, words
 SENTENCE_BREAK = "\n"
 #: A list in a sentence names this many items, and counts the others.
 _MOST_NAMED = 3
-_SENTENCE_OPENERS = ("as", "at", "both", "core", "from", "one", "software", "the", "up")
+_SENTENCE_OPENERS = ("as", "at", "both", "core", "one", "software", "the", "whole", "with")
 
 
 @dataclass(frozen=True)

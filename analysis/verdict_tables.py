@@ -112,8 +112,8 @@ def _answer(assessment: Assessment) -> Iterator[Row]:
     for sentence in answer.context(assessment.run, assessment.label):
         yield {"sentence": str(sentence)}
     for each in assessment.answers:
-        if worth := answer.SAY.worth(each):
-            yield {"subject": each.subject, "sentence": str(worth)}
+        for opening in filter(None, [answer.SAY.worth(each), answer.SAY.terms(each)]):
+            yield {"subject": each.subject, "sentence": str(opening)}
         for entry in each.entries:
             command = each.commands[entry]
             lead_in = answer.SAY.before_command(entry, each.imported) if command else ""
@@ -125,8 +125,6 @@ def _answer(assessment: Assessment) -> Iterator[Row]:
                 "sentence": f"{answer.SAY.body(entry)} {lead_in}".strip(),
                 "command": command,
             }
-        if terms := answer.SAY.terms(each):
-            yield {"subject": each.subject, "sentence": str(terms)}
 
 
 def _best(assessment: Assessment) -> Iterator[Row]:

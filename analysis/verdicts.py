@@ -18,7 +18,7 @@ ADVICE = {
     DEPENDS: "it depends",
     TRADE_OFF: "a trade-off",
     EQUIVALENT: "either will do",
-    ALL_SERVED: "either carries this load",
+    ALL_SERVED: "both keep up",
     NO_VERDICT: "no verdict",
 }
 

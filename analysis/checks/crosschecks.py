@@ -212,8 +212,8 @@ def _equal_shortfall(pairs: Pairs) -> Iterator[Caveat]:
         if nic.metric == "throughput_ratio" and equally_short:
             message = (
                 f"{words.capital(nic.who)} served {nic.mean:.1%} of the asked rate and "
-                f"{host.who} {host.mean:.1%}. So equal a shortfall points to the load "
-                "generator or the path, not to either device."
+                f"{host.who} {host.mean:.1%}. Since both fell short alike, the limit was "
+                "probably the load generator or the network."
             )
             both = [*nic.same_point.values(), *host.same_point.values()]
             caveat = _caveat("equal-shortfall", message, "Use a faster client.", TOO_POOR)

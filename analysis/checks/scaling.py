@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from analysis.caveats import TOO_POOR, at_point
 from analysis.checks.crosschecks import BUSY, Facts, client_limit, slowest_link
 from analysis.results import MIN_SERVED, Result
-from analysis.words import brief, counted, listed
+from analysis.words import brief, counted
 from experiments.reading import WORKERS
 from store.caveat import Caveat
 from store.limit import OF_THE_DEVICE, UNKNOWN
@@ -34,14 +34,13 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
             continue  # Its limit says what held it back, and has that effect on the verdicts.
         if counts[most] >= 2 * counts[fewest] and best.mean < expected * fewest.mean:
             limit, is_own = _likely_limit(most, counts[fewest], facts)
-            rates = listed(
-                f"{brief(each.mean, each.unit)} with {counts[each]}"
+            rates = "; ".join(
+                f"with {counts[each]}: {brief(each.mean, each.unit)}"
                 for each in sorted({fewest, best, most}, key=counts.__getitem__)
             )
             caveat = Caveat(
                 "no-scaling",
-                f"More {factor} did little for {most.who}: it reached {rates}, and no "
-                f"other number of {factor} did better. So something else was the limit. {limit}",
+                f"More {factor} did not make {most.who} much faster ({rates}). {limit}",
                 remedy="" if is_own else "Use a faster client or link, or more connections.",
                 kind="cross-check",
                 trials=tuple(trial for result in counts for trial in result.trials),
@@ -70,22 +69,31 @@ def _likely_limit(result: Result, fewest_workers: int, facts: Facts) -> tuple[st
     cores = facts.get(result.device, {}).get("cores") or 0
     busy = means.get("cpu_load_server" if result.placement == "host" else "cpu_load_nic", 0)
     if 0 < cores <= fewest_workers:
-        return f"It is likely the cores: it has {counted(cores, 'core')}.", True
+        return f"The limit was probably the cores: it has {counted(cores, 'core')}.", True
     carried, link = result.same_point.get("throughput"), slowest_link(result, facts)
     if carried and link and carried.unit == "bit/s" and FULL_LINK * link[0] <= carried.mean:
         used, rate = brief(carried.mean, "bit/s"), brief(link[0], "bit/s")
-        return f"It is likely the link, which carried {used} of {rate}.", False
+        return f"The limit was probably the link, which carried {used} of {rate}.", False
     if 0 < BUSY * cores <= busy:
-        return f"It is likely the cores: {brief(busy)} of {cores} were busy.", True
+        return f"The limit was probably the cores: {brief(busy)} of {cores} were busy.", True
     if sign := client_limit(means):
-        return f"It is likely the client. {sign}.", False
+        return f"The limit was probably the client. {sign}.", False
     client_cores = sum(facts[name].get("cores") or 0 for name in result.clients)
     if 0 < BUSY * client_cores <= means.get("cpu_load_client", 0):
-        return "It is likely the client, whose cores were all busy.", False
+        return "The limit was probably the client, whose cores were all busy.", False
     if means.get("cpu_load_client", 0) >= BUSY * int(result.levels.get("threads") or 1):
-        return "It may be the client, whose load generator kept its threads busy.", False
+        return (
+            "The limit may have been the client, whose load generator kept its threads busy.",
+            False,
+        )
     if result.accelerator:
-        return f"It is likely the accelerator {result.accelerator}, which they share.", True
+        return (
+            f"The limit was probably the accelerator {result.accelerator}, which they share.",
+            True,
+        )
     if 0 < busy < BUSY * fewest_workers:
-        return f"It is likely the client or the path: only {brief(busy)} cores were busy.", False
-    return "Nothing that was recorded shows whether it is the client, the link or the cores.", False
+        return (
+            f"The limit was probably the client or the path: only {brief(busy)} cores were busy.",
+            False,
+        )
+    return "The records do not show whether the limit was the client, the link or the CPU.", False

@@ -79,7 +79,7 @@ def busy_hosts(
                 yield Caveat(
                     "busy-host",
                     f"The machine “{label(host)}” had {brief(cores)} cores busy before the measuring "
-                    f"began (launch {launch}), which may have slowed its trials.",
+                    "began, which may have slowed its trials.",
                     remedy="Stop the other work.",
                     kind="stability",
                     place=Place(experiment, host),

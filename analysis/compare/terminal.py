@@ -41,9 +41,9 @@ def show(compared: SideBySide, *, everything: bool = False) -> None:
             console.print(_text(f"{heading}: {caveat.text}"), soft_wrap=True)
     tested = sum(change.testable for change in compared.changes)
     console.print(
-        f"\nRegressions: {len(compared.regressions)} among the {tested} of "
-        f"{len(compared.changes)} results that could be tested (lost, or worse by "
-        f"{compared.threshold * 100:g}% or more and significant among that many).",
+        f"\nRegressions: {len(compared.regressions)}. Of {len(compared.changes)} results, {tested} "
+        "could be tested. A regression is a result that was lost, or that is significantly worse "
+        f"by {compared.threshold * 100:g}% or more.",
         soft_wrap=True,
     )
 

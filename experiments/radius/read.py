@@ -13,7 +13,11 @@ class Factors:
     workload: Literal["batch", "sustained", "saturating"] = factor(
         "`batch` sends `requests` requests as fast as they are answered. `saturating` sends that "
         "fast for `duration_s`. `sustained` sends at `rate`, whether or not replies come.",
-        phrases={"batch": "batches", "sustained": "sustained load", "saturating": "full load"},
+        phrases={
+            "batch": "batches",
+            "sustained": "sustained load",
+            "saturating": "saturating load",
+        },
     )
     rate: Annotated[int, Field(ge=1, le=1_000_000)] | None = factor(
         "Requests a second; only a sustained load has one.",
@@ -38,7 +42,7 @@ DESCRIPTION = Description(
         ),
         "workload == 'sustained'": ("Under a sustained load, the client sends at a set rate."),
         "workload == 'saturating'": (
-            "At full load, the client sends for a set time, as fast as it is answered."
+            "For a saturating load, the client sends for a set time, as fast as it is answered."
         ),
     },
     **describe_factors(Factors),

@@ -10,7 +10,7 @@ from figures.kit.series import UNNAMED, PlotData
 
 EMULATED_BRIEFLY = "Emulated testbed"
 EMULATED = f"{EMULATED_BRIEFLY}: not a measurement of a real SmartNIC."
-_BACKGROUND = "This is background. It was not measured on this run's emulated testbed."
+_BACKGROUND = "This is background, and no result of this run's emulated testbed."
 _LOWER_BOUND = "≥ A lower bound: something other than the device limited the rate."
 _MAX_REASON_LENGTH = 130
 _MAX_LISTED_POINTS = 4

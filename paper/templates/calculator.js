@@ -95,7 +95,7 @@ function breakEvenSentences(found, { unit, scale }) {
   if (first[HIGH] < Infinity) {
     return paragraph(
       `the lowest load at which cards break even is ${amount(first, unit)}.`,
-      "Cards come whole, so each further one sets the saving back.",
+      "The saving drops whenever one more card must be bought.",
       lasting[HIGH] < Infinity
         ? `Above ${number(lasting[HIGH])} ${unit}, it is never negative.`
         : "At a higher load it may be negative again.",

@@ -36,9 +36,9 @@ def hashed(path, ratios):
 def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(tmp_path):
     sources = read(hashed(tmp_path, {64: 3, 256: 1.5, 1024: 0.5, 8192: 0.25}))
     sentence = (
-        "Cryptographic primitives (SHA-256 hashing): it depends. Core for core and up to 256 B, the "
-        "card has 1.5 to 3.0 times the throughput. From 1 KiB up, the host has 2.0 to 4.0 times the "
-        "throughput."
+        "Cryptographic primitives (SHA-256 hashing): it depends. Core for core, the card has 1.5 to "
+        "3.0 times the throughput at sizes up to 256 B. The host has 2.0 to 4.0 times the throughput "
+        "at sizes from 1 KiB up."
     )
     printed = "\n".join(terminal.answer_lines(tmp_path / "tables"))
     for place in (printed, text(sources), str(front.front(sources).abstract)):
@@ -48,7 +48,7 @@ def test_where_it_depends_the_terminal_the_report_and_the_abstract_say_on_what(t
 def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     said = words.plain(text(read(hashed(tmp_path, {64: 3, 256: 1, 1024: 3}))))
     assert (
-        "at 64 B, the card has 3.0 times the throughput. At 1 KiB, the card has 3.0 times" in said
+        "3.0 times the throughput at 64 B. The card has 3.0 times the throughput at 1 KiB." in said
     )
     assert "At 256 B, the two are within 25% of each other in throughput." in said
 
@@ -59,7 +59,7 @@ def test_a_rate_is_said_with_its_unit(tmp_path):
         point = {"workload": "sustained", "rate": rate, "threading": "single"}
         made.add("radius", "server", point, throughput_ratio=around(0.9))
         made.add("radius", "card", point, throughput_ratio=around(0.9 * share))
-    assert "at 9,500 requests a second, the host has 4.0 times the throughput" in text(read(made))
+    assert "the host has 4.0 times the throughput at 9,500 requests a second" in text(read(made))
 
 
 def test_each_experiment_is_heard_before_any_speaks_twice(tmp_path):
@@ -125,11 +125,9 @@ def test_a_short_abstract_still_has_every_kind_of_advice(tmp_path):
     for device in ("server", "card"):
         made.add("radius", device, {"workload": "batch", "threading": "single"}, batch_time=1)
     said = str(answer.abstract(read(made)))
-    assert (
-        "the card beats the host by a factor of up to 9.0 in VPN tunnel (AES-256-GCM) and" in said
-    )
-    assert "the host beats the card by a factor of 4.0 in VPN tunnel (AES-256-CBC)." in said
-    assert "no verdict on the other workload, and so none on RADIUS authentication." in said
+    assert "the card beats the host in VPN tunnel (AES-256-GCM) by a factor of 9.0 and" in said
+    assert "the host beats the card in VPN tunnel (AES-256-CBC) by a factor of 4.0." in said
+    assert "no verdict on the other workload. That includes all of RADIUS authentication." in said
     assert len(said.split()) < 130 and "nicbench run" not in said
 
 

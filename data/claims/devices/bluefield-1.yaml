@@ -8,7 +8,7 @@ published:
     unit: op/s
     where: {operation: sign, accelerator: pka}
     approximate: true
-    remark: The source does not say which program it used, or with how many cores and jobs.
+    remark: The authors do not say which program they used, or with how many cores and jobs.
     figures:
       - {where: {algorithm: rsa1024}, value: 30986}
       - {where: {algorithm: rsa2048}, value: 5239}

@@ -112,7 +112,7 @@ def _unless_ambiguous(trial: TrialLoad, host: HostLoad, found: Limit) -> Limit:
         return Limit(
             names.UNKNOWN,
             f"A core of {host.name} was full, but a driver that polls keeps a core busy while it "
-            f"waits for {trial.accelerator}. Profile the trial to tell the two apart.",
+            f"waits for {trial.accelerator}. Measure with profile=true to tell the two apart.",
         )
     if trial.gave_out:
         return Limit(
@@ -204,7 +204,7 @@ def _client_remedy(trial: TrialLoad) -> str:
     have = sum(client.cores for client in clients)
     if needed <= have:
         return f"Spread the load over about {needed} of the clients’ {have} cores."
-    return f"It would take about {needed} such client cores, not {have}. Add `clients`."
+    return f"To fill the device would take about {needed} such client cores, not {have}. Add `clients`."
 
 
 def _waiting(trial: TrialLoad) -> Iterator[Limit]:

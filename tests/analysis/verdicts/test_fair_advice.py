@@ -159,7 +159,7 @@ def test_the_control_shows_false_alarms_and_the_least_detectable_difference(tmp_
         ({"cores": 1}, {}, "the cores", False),
         ({"cores": 16, "link_bit_s": 1e9}, {"throughput": 9.4e8}, "the link", True),
         ({"cores": 16}, {"cpu_load_server": 0.3}, "the client", True),
-        ({}, {}, "Nothing that was recorded", True),
+        ({}, {}, "The records do not show", True),
     ],
 )
 def test_a_side_that_does_not_scale_is_named_with_its_limit(

@@ -198,9 +198,9 @@ def test_the_summary_leads_with_the_worst(tmp_path):
     made.add("speed", "card", RSA | {"algorithm": "rsa4096"}, rate=around(6))
     verdict_tables.write(made.run())
     *_, count, worst, _, vpn = terminal.answer_lines(made.path / "tables")
-    assert count.startswith("Published figures for card: 1 not reached, 1 reached and ")
+    assert count.startswith("Held against the results published for card: 1 not reached, 1 reached")
     assert worst.startswith("  Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
-    assert vpn.startswith("  Not measured in vpn: ")
+    assert vpn.startswith("  This run has no valid result")
 
 
 def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory):

@@ -45,10 +45,10 @@ def test_the_answer_leads_with_the_whole_cards_worth_and_its_limit(tmp_path):
     assert math.isnan(best(made, "latency").host_cores)
     assert verdict_tables.table(made.run(), "unjudged").empty
     text = said(made)
-    assert text.index("whole card does the work of 3.1 of the host’s 32 cores") < text.index(
+    assert text.index("whole card does the work of 3.1 host cores (the host has 32)") < text.index(
         "keep it"
     )
-    assert "The card was limited by its accelerator." in text
+    assert "The card was limited by the accelerator." in text
 
 
 @pytest.mark.parametrize(

@@ -126,7 +126,7 @@ OF_TRIALS = {
         "None, since both sides have the same clients.",
     ),
     "whole-level": _harmless(
-        "Each client sent a whole level",
+        "A factor was not divided among the clients",
         "The workload file does not say, under `spread`, whether a factor is a total to divide "
         "among the clients. So every client ran with the full value.",
         "None, since both sides have the same clients.",

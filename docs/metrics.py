@@ -84,7 +84,10 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         "loss_bound": ("ratio", "The search's bound on loss."),
         "latency_bound": ("s", "The search's bound on the 99th percentile of latency."),
         "cpu_window": ("s", "For how long CPU time was counted at the capacity."),
-        "light_load": ("that of the load", "The load of the search's last, light steps."),
+        "light_load": (
+            "that of the load",
+            "The low load at which a search ends, to measure the server's CPU use and power there.",
+        ),
         "cpu_load_server_light": (
             "ratio",
             "How many of the server's cores were busy at that load.",

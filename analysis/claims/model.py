@@ -36,7 +36,7 @@ class Part(Model):
     """One number that a claim gives or bounds."""
 
     quantity: str
-    """The number, in words."""
+    """What the number is, such as "card/server throughput"."""
     experiment: str
     """The experiment that measures it."""
     metric: str
@@ -135,12 +135,12 @@ class Claim(Model):
     """Text that is added to that note if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
     """The conditions that must all hold. The claim's row in the table shows the numbers of the
-    first. A part's key that is written beside `statement` applies to every part."""
+    first. If you write one of a part's keys in the claim itself, it applies to every part."""
 
 
 class Study(Model):
     study: str
-    """The name that an import of this study's data has in its manifest."""
+    """A short name for the study. A run imported from its logs has this name in its manifest."""
     citation: str
     """Its authors and title."""
     claims: list[Claim]

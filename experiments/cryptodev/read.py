@@ -18,7 +18,8 @@ class Factors:
         "Operations handed to the driver at once.", default=32, phrase="in bursts of {}"
     )
     accelerator: str = factor(
-        "One of the profile's `cryptodevs`. `none` is DPDK's OpenSSL driver; `all` is that and each.",
+        "One of the profile's `cryptodevs`. `none` is DPDK's OpenSSL driver. `all` measures that "
+        "driver and each of the profile's.",
         default="all",
         tunable=True,
     )

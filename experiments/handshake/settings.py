@@ -23,7 +23,7 @@ class Settings(Factors, Sharing):
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
     """How long a request may take."""
     duration_s: Annotated[WholeSeconds, Field(le=600)]
-    """The length of the load. A device that is too slow for it gets longer, up to a minute."""
+    """How long the load lasts. On a slow device, nicbench lengthens it, up to a minute."""
 
     @model_validator(mode="after")
     def _check_combination(self) -> Self:

@@ -34,7 +34,7 @@ class Settings(Factors, SettingsModel):
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
     """wrk's default of 2 s cuts the latency of large pages short."""
     duration_s: WholeSeconds
-    """The length of the load. A device that is too slow for it gets longer, up to a minute."""
+    """How long the load lasts. On a slow device, nicbench lengthens it, up to a minute."""
 
     @model_validator(mode="after")
     def _check_threads(self) -> Self:

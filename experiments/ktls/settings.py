@@ -16,7 +16,7 @@ class Settings(Factors, SettingsModel):
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
     """How long a download may take."""
     duration_s: WholeSeconds
-    """The length of the load. A device that is too slow for it gets longer, up to a minute."""
+    """How long the load lasts. On a slow device, nicbench lengthens it, up to a minute."""
 
     @model_validator(mode="after")
     def _check_threads(self) -> Self:
@@ -28,7 +28,7 @@ class Options(Model):
     modules: bool = False
     """Whether kernel modules and the card's features may be switched for the length of a trial."""
     reboot: bool = False
-    """Whether the host may be rebooted, to leave a mode that nothing else leaves."""
+    """Whether the host may be rebooted, if that is the only way to turn a TLS mode off."""
     reboot_command: Line = "reboot"
     """Run as root."""
     meter: Meter | None = None

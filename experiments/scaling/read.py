@@ -10,13 +10,15 @@ from store.records import Record
 
 class Factors(openssl.SpeedFactors):
     instructions: Literal["native", "masked"] | None = factor(
-        "For AES: whether OpenSSL sees the CPU's crypto instructions. Without it, as the device is.",
+        "For AES: whether OpenSSL sees the CPU's crypto instructions. If this is not given, the "
+        "device is measured as it is.",
         default=None,
         tunable=True,
         before="accelerator",
     )
     async_jobs: int | Literal["all"] | None = factor(
-        "Jobs in flight in each process; 0 is synchronous. `all` is 0 and the profile's.",
+        "Jobs in flight in each process; 0 is synchronous. `all` measures 0, and each number in "
+        "the profile's `async_jobs`.",
         default="all",
         tunable=True,
     )

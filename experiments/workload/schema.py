@@ -234,8 +234,8 @@ class WorkloadFile(Model):
     """The factors by name, each with its levels or a `search`. Every combination is measured. For
     `workers`, `processes` and `threads`, `all` is the device's number of cores."""
     spread: tuple[Identifier, ...] | None = None
-    """The factors that are totals, of which each client gets its share.
-    Default: `rate`, `connections` and a searched one."""
+    """The factors whose values are divided among the clients.
+    Default: `rate`, `connections` and any factor that has a `search`."""
     settings: tuple[Identifier, ...] = ()
     """The factors that an operator would tune. Each device is compared at its best levels of
     these."""

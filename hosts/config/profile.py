@@ -35,7 +35,7 @@ class Accelerator(Model):
     provider: Name | None = None
     """Its name, if it is a provider, from OpenSSL 3.0. Give this or `engine`."""
     library: Line | None = None
-    """The file that OpenSSL loads, if the engine's or provider's own is a link to it."""
+    """If the engine's or provider's file is a link, the name of the library that it points to."""
     by_default: bool = True
     """False if it is measured only where a sweep names it."""
     options: Arguments = ()
@@ -100,7 +100,7 @@ class TlsOffload(Model):
     counts: Literal["bytes", "records"]
     """What the counter counts. A record holds at most 16 KiB."""
     fallbacks: str | None = None
-    """A shell command that prints how much of that the driver has handed back to the CPU."""
+    """A shell command that prints how much of the encryption the driver left to the CPU."""
     root: bool = False
     """The counters need root."""
     versions: tuple[Literal["1.2", "1.3"], ...]

@@ -7,6 +7,7 @@ from analysis import naming, words
 from analysis.run import Run
 from figures.kit.points import Point
 from figures.kit.series import UNNAMED, PlotData
+from store.errors import reason_key
 
 EMULATED_BRIEFLY = "Emulated testbed"
 EMULATED = f"{EMULATED_BRIEFLY}: not a measurement of a real SmartNIC."
@@ -128,18 +129,20 @@ def accelerators(points: Sequence[Point]) -> list[str]:
 
 
 def missing(data: PlotData) -> list[str]:
-    """List the points that have no value, by series and status, with the first reason given."""
-    groups: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    """List the points that have no value, by series and cause, with the first reason given."""
+    groups: dict[tuple[str, str, str], dict[str, str]] = defaultdict(dict)
     measured = {s.label for p in data.panels for s in p.series for it in s.points.values() if it.n}
     for panel in data.panels:
         for series in panel.series:
             for level in panel.levels:
                 if (point := series.points.get(level)) and not point.has_value:
-                    place = panel.tick_label(level) if series.label in measured else ""
-                    groups[series.label, point.status][place] = point.reason
+                    key = series.label, point.status, reason_key(point.reason)
+                    groups[key][panel.tick_label(level)] = point.reason
     series_by_cause: dict[str, list[str]] = defaultdict(list)
-    for (name, status), reasons in groups.items():
-        places = [place for place in reasons if place]
+    causes = Counter(name for name, *_ in groups)
+    for (name, status, _), reasons in groups.items():
+        is_everywhere = name not in measured and causes[name] == 1
+        places = [] if is_everywhere else [place for place in reasons if place]
         listed = (
             words.listed(places) if len(places) <= _MAX_LISTED_POINTS else f"{len(places)} points"
         )

@@ -180,7 +180,7 @@ def test_doctor_says_which_accelerators_load(built, machines, tmp_path):
     report = hosts.Report(lab.nicbench(tmp_path, "doctor", "--experiments", "speed,radius"))
 
     assert (report.status, report.states["server"]) == (1, {"speed": "partly", "radius": "ready"})
-    problems = [line.split()[3] for line in report.text.splitlines() if "PROBLEM" in line]
+    problems = [line.split()[3] for line in report.text.splitlines() if "  PROBLEM" in line]
     assert problems == ["engine-broken", "provider-broken", "uncounted"], report.text
     for words in ("engine-works loads", "provider-works loads", "spare is unusable"):
         assert words in report.about["server"]

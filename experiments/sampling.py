@@ -151,7 +151,7 @@ class Sampler:
         if windows and sample_cpu:
             self._evidence["cpu"] = _cpu_time(windows)
         if windows:
-            self._evidence["usage"] = {
+            self._evidence["host_usage"] = {
                 window.host.name: asdict(self._usage(window, windows, duration_s))
                 for window in windows
                 if self._clients or window.host.name in self._facts
@@ -162,7 +162,7 @@ class Sampler:
         for role, sample in self._evidence.get("cpu", {}).items():
             if role != "client":
                 sample.update(sampled_s=sample["window_s"], window_s=load_s)
-        for usage in self._evidence.get("usage", {}).values():
+        for usage in self._evidence.get("host_usage", {}).values():
             usage.update(load_s=round(load_s, 3), timed=True)
 
     @property

@@ -1,4 +1,4 @@
-"""What one host did during a trial's load, as a record stores it under the evidence `usage`."""
+"""What one host did during a trial's load, as a record stores it under the evidence `host_usage`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

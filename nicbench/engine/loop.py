@@ -284,7 +284,7 @@ class Loop:
         evidence: dict[str, object] = {**conclusion.labels, "search": {"rows": rows}}
         if values := {row.metric: row.value for row in conclusion.rows}:
             at_least = bool(values["capacity_at_least"])
-            evidence["limit"] = list(limits.of_search(steps, values["capacity"], at_least))
+            evidence["search_limit"] = list(limits.of_search(steps, values["capacity"], at_least))
         return replace(
             record,
             outcome=conclusion.status,

@@ -338,6 +338,6 @@ def test_the_command(source, tmp_path, flag):
     out = str(tmp_path / "b.tar.gz")
     made = CliRunner().invoke(main.build(), ["bundle", str(source), flag, "--out", out])
     assert "11 records" in made.output
-    assert "taken out: 3" in made.output
+    assert "Removed 3 values" in made.output
     assert found_in(unpacked(tmp_path / "b.tar.gz", tmp_path / "b"), ["quill"]) == []
     assert "is whole" in CliRunner().invoke(main.build(), ["bundle", "--verify", out]).output

@@ -59,7 +59,7 @@ class MadeUp:
         `limit` is the `Limit` of each trial.
         """
         if limit:
-            record = {"evidence": {"limit": list(limit)}, **(record or {})}
+            record = {"evidence": {"search_limit": list(limit)}, **(record or {})}
         names = describe(experiment).factors
         factors = {name: level for name, level in USUAL.items() if name in names} | factors
         lists = [values for values in metrics.values() if isinstance(values, list)]

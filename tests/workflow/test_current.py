@@ -204,7 +204,7 @@ def test_a_cell_of_any_size_is_read(tmp_path):
     building.tables(tmp_path)
     (tmp_path / "tables/checks.csv").write_text(f"check,trials\nbusy-host,{'vpn/x ' * 100_000}\n")
     assert len(csvrows.read(tmp_path / "tables/checks.csv")[0]["trials"]) == 600_000
-    assert "1 warning(s)" in summary(tmp_path)
+    assert "gave 1 warning," in summary(tmp_path)
 
 
 def test_reasons_that_differ_only_in_their_numbers_are_counted_together(tmp_path):

@@ -18,9 +18,11 @@ def read(record: Record, reading: Reading) -> Limit:
 
     The last record of a search holds its limit, which comes from the steps.
     """
-    if stored := record.evidence.get("limit"):
+    if stored := record.evidence.get("search_limit"):
         return Limit(*stored)
-    usages = {name: Usage.load(each) for name, each in record.evidence.get("usage", {}).items()}
+    usages = {
+        name: Usage.load(each) for name, each in record.evidence.get("host_usage", {}).items()
+    }
     if not usages or not any(is_rate(row.metric, row.unit) for row in reading.rows):
         return Limit()
     several_clients = sum(usage.role == "client" for usage in usages.values()) > 1

@@ -35,7 +35,7 @@ def host(role, busy, *, cores=4, use="user", threads=(), part=None, **more):
 
 def named(*usages, rows=RATE, gave_out="", **factors):
     stored = json.loads(json.dumps({f"h{n}": asdict(each) for n, each in enumerate(usages)}))
-    record = Record("https", "nic", "card", factors, 1, evidence={"usage": stored})
+    record = Record("https", "nic", "card", factors, 1, evidence={"host_usage": stored})
     return limits.read(record, Reading(rows, limit=gave_out))
 
 
@@ -204,7 +204,9 @@ def test_a_capped_link_is_named_in_the_summary_and_the_hosts_ran_on_their_own_co
     monkeypatch.delenv(cpus.VARIABLE)
     hosts = {"lab": True, "server": {"link_rate": "4Mbit/s"}}
     [trial] = lab.measure(tmp_path, "https", WEB | {"duration_s": 2}, hosts)
-    client, server = (Usage.load(trial.record.evidence["usage"][it]) for it in ("client", "server"))
+    client, server = (
+        Usage.load(trial.record.evidence["host_usage"][it]) for it in ("client", "server")
+    )
     assert set(client.allowed).isdisjoint(server.allowed)
     assert f"taskset -c {','.join(client.allowed)} " in trial.record.steps["wrk"].command
     assert server.threads[0].program == "nginx" and client.threads[0].program == "wrk"

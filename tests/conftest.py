@@ -35,4 +35,5 @@ def own_lab():
 def no_study():
     """A study's own experiments are known to the whole process, until they are forgotten."""
     yield
+    registry._from_runs.clear()
     registry.add_study(None)

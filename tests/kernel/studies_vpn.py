@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from experiments.tools.strongswan import offload as offloading
 from experiments.tools.strongswan.associations import FIRST_REQID
 from tests.support import lab, tunnels
 
@@ -27,6 +28,8 @@ def study_esp(folder):
     """One study holds every case, since each new lab is dear under emulation."""
     _confine_strongswan()
     # A veth interface offloads nothing, whatever this profile claims.
+    # ethtool would say so before any SA is made. This is the card that only refuses the SA.
+    offloading._FEATURE = "a-feature-that-ethtool-does-not-list"
     offload = {"crypto": {"ciphers": ["aes-256-gcm"]}}
     profile = {"title": "Boastful", "run_on_hardware": False, "ipsec_offload": offload}
     (folder / "profiles").mkdir()

@@ -40,7 +40,11 @@ def warned(values):
         ((WRK, "Running 1s", "Running 30s"), RATES, "ended early"),
         ((WRK, "in 1.01s", "in 9.00h"), RATES, "clock jumped"),
         ((WRK, "646.27", "446.27"), "duration request_rate", "count and duration"),
-        ((WRK, "3.20ms", "9.20ms"), "latency_mean latency_sd", "5.95 requests in flight on 2"),
+        (
+            (WRK, "3.20ms", "9.20ms"),
+            "latency_mean latency_sd",
+            "5.95 requests in flight, where the connections allow 2",
+        ),
         ((WRK, "14.45ms", "3.00ms"), "latency_mean latency_sd latency_max", "out of order"),
         (
             (WRK, "Requests/", "Socket errors: connect 1, read 0, write 0, timeout 0\nRequests/"),

@@ -165,6 +165,10 @@ def _lay_out(
         wspace=columns * em / page_width,
         rect=(0, bottom, 1 - (em - MARGIN_PT) / page_width, 1 - bottom),
     ).execute(page.figure)
+    # The last digits of its solution vary from one process to the next, and would change the files.
+    for axes in page.figure.axes:
+        x, y, box_width, box_height = (round(each, 6) for each in axes.get_position().bounds)
+        axes.set_position((x, y, box_width, box_height))
     return page, panels
 
 

@@ -26,7 +26,7 @@ STORED = {
 IMPORTED = ("smartnic-crypto", "tls-offloading")
 #: These hold sentences, whose wording is free to change.
 PROSE = {"sentence", "note", "message", "reason", "warning", "statement", "quantity", "expected"}
-PROSE |= {"headline", "limit_evidence", "differences"}
+PROSE |= {"limit_evidence", "differences"}
 
 
 def build(name, folder, shared=None):
@@ -47,7 +47,8 @@ def build(name, folder, shared=None):
 
 def digests(tables):
     found = {}
-    for path in sorted(tables.glob("*.csv")):
+    # The answer puts best.csv into sentences, whose number and order are free to change.
+    for path in sorted(set(tables.glob("*.csv")) - {tables / "answer.csv"}):
         with path.open(newline="") as file:
             names, *rows = csv.reader(file)
         for index, name in enumerate(names):

@@ -71,7 +71,7 @@ def test_a_warning_and_the_advice_lead_to_each_other_and_agree(visit):
     for workload, reason, effect in (
         (
             "HTTPS",
-            "255 req/s with 1 and 264 req/s with 10",
+            "with 1: 255 req/s; with 10: 264 req/s",
             "leaves 1 comparison without a verdict",
         ),
         ("SHA-256", "", "touches 1 verdict, which it cannot reverse"),
@@ -106,7 +106,7 @@ def test_on_a_phone_each_mark_of_the_picture_leads_to_its_comparison(visit):
         expect(page.locator("tr:target")).to_be_in_viewport()
         expect(page.locator("tr:target")).to_contain_text(f"{value} MB/s")
         expect(page.locator("tr:target")).to_contain_text("does the work of")
-    page.locator("tr:target summary", has_text="Limited by one core").tap()
+    page.locator("tr:target summary", has_text="Limited by a single busy core").tap()
     expect(page.locator("tr:target details[open]")).to_contain_text(BUSY.limit_evidence)
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 

@@ -197,10 +197,11 @@ def test_the_summary_leads_with_the_worst(tmp_path):
     made.add("speed", "card", RSA, rate=around(88))
     made.add("speed", "card", RSA | {"algorithm": "rsa4096"}, rate=around(6))
     verdict_tables.write(made.run())
-    *_, count, worst, _, vpn = terminal.answer_lines(made.path / "tables")
+    lines = [" ".join(each.split()) for each in terminal.answer_lines(made.path / "tables")]
+    count, worst, missing = lines[-3:]
     assert count.startswith("Held against the results published for card: 1 not reached, 1 reached")
-    assert worst.startswith("  Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
-    assert vpn.startswith("  This run has no valid result")
+    assert worst.startswith("Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
+    assert missing.startswith("This run has no valid result")
 
 
 def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory):

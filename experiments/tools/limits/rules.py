@@ -70,7 +70,9 @@ def _cores(trial: TrialLoad, host: HostLoad) -> Iterator[Limit]:
     if share >= FULL and host.foreign_cores < (1 - FULL) * cores:
         use = f", mostly in {load.chief_use(cpu)}" if cpu else ""
         what = f"All {cores} cores of {name} were" if cores > 1 else f"The only core of {name} was"
-        program = f", with {thread.program} as its busiest program" if thread else ""
+        # A load that ran on the device has ended, and softirq time falls on whatever thread runs.
+        is_telling = trial.with_part("sends") and not (cpu and load.is_kernel_bound(cpu))
+        program = f", with {thread.program} as its busiest program" if thread and is_telling else ""
         remedy = "Only more cores, or less work for each, would give more."
         if thread and thread.program.startswith("charon"):
             remedy = _USER_SPACE_ESP

@@ -47,12 +47,10 @@ class Answer:
         return [statement for entry in self.entries for statement in entry.statements]
 
     @property
-    def whole_card(self) -> list[tuple[Comparison, Entry]]:
+    def whole_card(self) -> list[Comparison]:
         """The comparisons that give the whole card's work in host cores, from the least to the most."""
-        found = [
-            (it, entry) for entry in self.entries if entry.is_whole for it in entry.in_host_cores
-        ]
-        return sorted(found, key=lambda each: each[0].host_cores.value)
+        found = (each for entry in self.entries if entry.is_whole for each in entry.in_host_cores)
+        return sorted(found, key=lambda each: each.host_cores.value)
 
     def workload_of(self, comparison: Comparison) -> str:
         """Return a comparison's experiment and workload in words."""

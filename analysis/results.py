@@ -11,8 +11,7 @@ import numpy as np
 
 from analysis.statistics import intervals
 from analysis.statistics.intervals import CONFIDENCE, Estimate, Sample
-from experiments.reading import CAPACITY, Description, Goal
-from experiments.reading import WORKERS as WORKERS
+from experiments.reading import CAPACITY, WORKERS, Description, Goal
 from experiments.registry import describe
 from store.limit import OFFERED_LOAD, UNKNOWN, Limit
 from store.placements import host_of_workers

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analysis import naming, text
 from analysis.comparisons import Comparison
@@ -126,12 +126,7 @@ def of_series(series: Series) -> list[Statement]:
 def merged(alike: Sequence[Statement]) -> Statement:
     """Return one statement for several that have the same `shape`."""
     ranges = [
-        LevelRange(
-            same[0].verdict,
-            same[0].where,
-            [each for levels in same for each in levels.comparisons],
-            same[0].workload,
-        )
+        replace(same[0], comparisons=[each for levels in same for each in levels.comparisons])
         for same in zip(*(statement.ranges for statement in alike), strict=True)
     ]
     return Statement(alike[0].topic, [name for each in alike for name in each.workloads], ranges)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from hosts import counters, energy
@@ -13,7 +14,6 @@ from hosts.errors import HostError
 from hosts.facts import Facts
 from hosts.host import Host
 from hosts.testbed import Testbed, in_parallel
-from store.records import Step
 from store.usage import CpuTime, Part, Thread, Usage
 
 #: A load generator's threads end with the load, so they are read after this share of its time.
@@ -44,12 +44,12 @@ class _Window:
             return round(self.after.process_time_s - self.before.process_time_s, 2)
         return round(self.after.busy_s - self.before.busy_s, 2)
 
-    @property
+    @cached_property
     def allowed(self) -> list[str]:
         pinned = cpu_set(self.host.cpus) if self.host.cpus else None
         return [cpu for cpu in self.cpus if pinned is None or int(cpu) in pinned]
 
-    @property
+    @cached_property
     def cpus(self) -> dict[str, CpuTime]:
         return {
             cpu: CpuTime(*(round(b - a, 2) for a, b in zip(then, now, strict=True)))
@@ -83,10 +83,10 @@ class _Window:
             for thread, (running_s, waiting_s) in process.threads.items():
                 ran_s, waited_s = earlier.get(thread, (0, 0))
                 found.append((process.name, running_s - ran_s, waiting_s - waited_s, self.length_s))
-        for process in self.generator if self.during else ():
-            assert self.during
-            age_s = self.during.uptime_s - process.started_s
-            found += [(process.name, *times, age_s) for times in process.threads.values()]
+        if self.during:
+            for process in self.generator:
+                age_s = self.during.uptime_s - process.started_s
+                found += [(process.name, *times, age_s) for times in process.threads.values()]
         threads = [Thread(name, *(round(each, 3) for each in times)) for name, *times in found]
         busy = [each for each in threads if each.running_s >= 0.01 and each.window_s >= _MIN_LOOK_S]
         busy.sort(key=lambda each: -(each.running_s + each.waiting_s) / each.window_s)
@@ -94,7 +94,7 @@ class _Window:
 
 
 class Sampler:
-    """Samples the hosts around the loads of one trial, into that trial's evidence and steps."""
+    """Samples the hosts around the loads of one trial, into that trial's evidence."""
 
     def __init__(
         self,
@@ -102,7 +102,6 @@ class Sampler:
         device: str,
         facts: Mapping[str, Facts],
         evidence: dict[str, Any],
-        steps: dict[str, Step],
     ) -> None:
         """`facts` are of the hosts that take part, so a failure to sample one of them fails the trial."""
         #: Whether the load keeps a set rate. Then nothing is read during it, lest a request be late.
@@ -113,7 +112,6 @@ class Sampler:
         self._device = testbed.inventory.hosts[device]
         self._facts = facts
         self._evidence = evidence
-        self._steps = steps
         self._clients = [name for name in facts if testbed.inventory.hosts[name].role == "client"]
 
     def energy_sources(self) -> dict[str, energy.EnergySource]:

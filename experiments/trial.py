@@ -69,7 +69,7 @@ class Trial:
         #: Anything JSON can hold. A key named like a label column fills that column.
         self.evidence: dict[str, Any] = {}
         self.measuring_s = 0.0
-        self.sampler = Sampler(testbed, site.device, facts, self.evidence, self.steps)
+        self.sampler = Sampler(testbed, site.device, facts, self.evidence)
         self._testbed = testbed
         self._experiment = experiment
         self._site = site

@@ -103,14 +103,7 @@ def test_a_failed_profile_leaves_the_run_complete_and_is_tried_again(tmp_path):
 
 
 def test_a_search_is_profiled_at_its_capacity_or_says_that_it_has_none(tmp_path, monkeypatch):
-    toy = hostless.measure
-
-    def measure(trial, point):
-        toy(trial, point)
-        said = trial.evidence["said"]
-        said["served_rate"] = min(point.rate, said["limit"])
-
-    monkeypatch.setattr(hostless, "measure", measure)
+    hostless.report_served_rate(monkeypatch)
     bench = Bench(tmp_path)
     search = {"low": 2000, "high": "50k", "latency_p99": "20ms", "unit": "req/s"}
     bench.sweep(rate={"search": search})

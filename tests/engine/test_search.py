@@ -25,14 +25,7 @@ OTHER_WORK = 0.01
 
 @pytest.fixture
 def bench(tmp_path, monkeypatch):
-    toy = hostless.measure
-
-    def measure(trial, point):
-        toy(trial, point)
-        said = trial.evidence["said"]
-        said["served_rate"] = min(point.rate, said["limit"])
-
-    monkeypatch.setattr(hostless, "measure", measure)
+    hostless.report_served_rate(monkeypatch)
     made = Bench(tmp_path)
     made.sweep(rate={"search": SEARCH}, repetitions=2)
     return made

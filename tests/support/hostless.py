@@ -158,3 +158,15 @@ class Bench:
             .query("status == 'ok' and variant == '' and metric == @metric")
         )
         return {key: list(own["value"]) for key, own in rows.groupby(["device", "size"])}
+
+
+def report_served_rate(monkeypatch):
+    """Have the toy also say what rate it served, which a search needs."""
+    toy = measure
+
+    def with_served_rate(trial, point):
+        toy(trial, point)
+        said = trial.evidence["said"]
+        said["served_rate"] = min(point.rate, said["limit"])
+
+    monkeypatch.setitem(globals(), "measure", with_served_rate)

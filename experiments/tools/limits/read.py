@@ -27,9 +27,10 @@ def read(record: Record, reading: Reading) -> Limit:
         return Limit()
     several_clients = sum(usage.role == "client" for usage in usages.values()) > 1
     hosts = [
-        HostLoad(usage, _ROLE_NAMES[usage.role] + (f" {name}" if named else ""))
+        HostLoad(usage, f"the client {name}")
+        if several_clients and usage.role == "client"
+        else HostLoad(usage, _ROLE_NAMES[usage.role])
         for name, usage in usages.items()
-        for named in [several_clients and usage.role == "client"]
     ]
     trial = TrialLoad({**record.parameters, **record.factors}, reading.rows, reading.limit, hosts)
     return next(rules.limits(trial))
@@ -53,7 +54,7 @@ def of_search(steps: Sequence[tuple[int, Judged]], capacity: float, at_least: bo
             return step.bottleneck._replace(at_least=at_least)
         if step.bottleneck.limit not in (names.OFFERED_LOAD, names.UNKNOWN):
             break
-    if at_least and max(offered for offered, _ in steps) <= capacity / rules.ALL_SERVED[0]:
+    if at_least and max(offered for offered, _ in steps) <= capacity / rules.FULLY_SERVED_SHARES[0]:
         evidence = "The device carried the highest load of the search. Raise `high`."
         return Limit(names.OFFERED_LOAD, evidence, at_least=True)
     return Limit(names.UNKNOWN, "No step above the capacity shows the limit.", at_least)

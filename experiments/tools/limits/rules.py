@@ -15,7 +15,7 @@ from store.limit import Limit
 #: The kernel counts in hundredths of a second, which is too coarse for a shorter load.
 _MIN_WINDOW_S = 0.3
 #: A rate within these shares of the offered one is the offered one.
-ALL_SERVED = (0.98, 1.05)
+FULLY_SERVED_SHARES = (0.98, 1.05)
 #: A link that is used to this share is the limit even beside a busy client.
 _SURELY_FULL_LINK = 0.9
 #: With more drops and retransmissions than this, loss may be what holds a rate down.
@@ -56,7 +56,7 @@ def _offered_load(trial: TrialLoad) -> Iterator[Limit]:
     if not shares and isinstance(offered, int | float) and offered > 0:
         rates = (row for row in trial.rows if row.unit.endswith("/s"))
         shares = [row.value / offered for row in rates if not row.metric.startswith("sent")]
-    low, high = ALL_SERVED
+    low, high = FULLY_SERVED_SHARES
     if any(low <= share <= high for share in shares) and trial.metrics.get("loss", 0) <= 1 - low:
         evidence = "The device served all that it was offered. Offer more, or search its capacity."
         yield Limit(names.OFFERED_LOAD, evidence, at_least=True)

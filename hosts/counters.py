@@ -13,7 +13,7 @@ _TICKS_PER_S = 100
 _CPU_FILES = "/proc/uptime /proc/stat"
 _NETWORK_FILES = "/proc/net/dev /proc/net/snmp /proc/net/softnet_stat /proc/net/xfrm_stat"
 _PROCESS = re.compile(r"(\d+) \((.*)\) (\S .*)")
-_INTERFACE = re.compile(r"\s*([^\s:]+):((?:\s*\d+){16})")
+_INTERFACE = re.compile(r"\s*([^\s:]+): *(\d+(?: +\d+){15})")
 _SOFTNET = re.compile(r"[0-9a-f]{8} ([0-9a-f]{8}) ")
 
 

@@ -167,6 +167,15 @@ def test_counters_are_read_whatever_a_program_is_called_and_whichever_files_are_
     assert (process.reads, process.read_b, found.processes[12].threads) == (8, 64, {})
 
 
+def test_the_counters_of_a_host_that_has_carried_much_traffic_are_read():
+    """A pattern that tries every way to cut these numbers into an interface's 16 would never end."""
+    large = [10**18 + count for count in range(19)]
+    found = counters.parse(
+        f"Ip: {' '.join(map(str, large))}\ndata0: {' '.join(map(str, large[:16]))}\n"
+    )
+    assert found.interfaces == {"data0": large[:16]}
+
+
 @pytest.mark.parametrize(
     ("cores", "hosts", "expected"),
     [

@@ -61,7 +61,7 @@ def read(
     host: Host, *, all_processes: bool = False, network: bool = False, reads: bool = False
 ) -> Counters:
     """Read the counters of a host's CPUs and processes. Those of the network and of reads cost more."""
-    oldest = 0 if all_processes else min(host.shell_ids | host.daemon_ids, default=0)
+    oldest = 0 if all_processes else min([*host.shell_ids, *host.daemon_ids.values()], default=0)
     before = time.monotonic()
     files = f"{_CPU_FILES} {_NETWORK_FILES}" if network else _CPU_FILES
     output = host.ask(f"nb_counters {oldest} '{'io' if reads else ''}' {files}", builtins=True)
@@ -75,7 +75,7 @@ def started_by_us(host: Host, counters: Counters) -> dict[int, Process]:
     """Return the processes of our daemons and commands, and the shells that have waited for others."""
     processes = counters.processes
     commands = {pid for pid, each in processes.items() if each.parent in host.shell_ids}
-    sessions = commands | host.daemon_ids
+    sessions = commands.union(host.daemon_ids.values())
     return {
         pid: each
         for pid, each in processes.items()

@@ -1,6 +1,5 @@
 """Programs that stay up on a host: waiting for them, and keeping them from trial to trial."""
 
-import functools
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -48,14 +47,8 @@ def wait(
 
 def alive(daemon: Daemon) -> bool:
     """Return whether the daemon's first process is still running."""
-    condition = _is_running(daemon.handle, _process_id(daemon.host, daemon.handle))
+    condition = _is_running(daemon.handle, str(daemon.host.daemon_ids.get(daemon.handle, 0)))
     return bool(daemon.host.ask(f"{condition} && echo yes", builtins=True))
-
-
-@functools.lru_cache(maxsize=256)
-def _process_id(host: Host, handle: str) -> str:
-    script = f"read -r nb_pid _ 2>/dev/null <{handle} && echo $nb_pid"
-    return host.ask(script, builtins=True).strip() or "0"
 
 
 def _is_running(handle: str, process_id: str) -> str:

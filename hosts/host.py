@@ -60,7 +60,7 @@ class Host:
         self._user = sudo_from or self
         #: The process ids of the shells that we have opened, and of the daemons that run, by handle.
         self.shell_ids: set[int] = sudo_from.shell_ids if sudo_from else set()
-        self._daemon_ids: dict[str, int] = sudo_from._daemon_ids if sudo_from else {}
+        self.daemon_ids: dict[str, int] = sudo_from.daemon_ids if sudo_from else {}
         self._idle_shells: list[Shell] = []
         self._lease: Lease | None = None
         self._root: Host | None = None
@@ -80,11 +80,6 @@ class Host:
     def cpus(self) -> str | None:
         """The CPUs to which measured programs are pinned, if they are."""
         return self.spec.entry.cpus or self._user.lab_cpus
-
-    @property
-    def daemon_ids(self) -> set[int]:
-        """The process ids of the commands that run in the background."""
-        return set(self._daemon_ids.values())
 
     @property
     def slowdown(self) -> float:
@@ -185,12 +180,12 @@ class Host:
         script = f"true >{log} && : $(exec {group} 3>&1 >{log} 2>&1 &)"
         script += f" && read -r nb_pid _ <{handle} && echo $nb_pid"
         step = self._execute(script, self.time_limit(TIMEOUT_S), f"{_abridge(command)} to start")
-        self._daemon_ids[handle] = int(require_success(step, command).stdout)
+        self.daemon_ids[handle] = int(require_success(step, command).stdout)
         return handle
 
     def stop(self, handle: str) -> None:
         """End a process group, with TERM and then KILL."""
-        self._daemon_ids.pop(handle, None)
+        self.daemon_ids.pop(handle, None)
         self._execute(f"nb_stop {handle}", self.time_limit(TIMEOUT_S), "a process to stop")
 
     def new_handle(self) -> str:

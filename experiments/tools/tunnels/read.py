@@ -9,9 +9,9 @@ from pydantic import Field
 
 from experiments.reading import Reading, failed
 from experiments.tools.iperf3 import read as iperf3
-from experiments.tools.iperf3 import shares
 from experiments.tools.load_generator import read as load_generator
 from experiments.tools.ping import read as ping
+from experiments.tools.shared_flow import read as shared_flow
 from store.caveat import Caveat
 from store.records import Record, Row
 
@@ -49,7 +49,8 @@ class Traffic:
 def read(record: Record, encrypted_bytes: int | None = None) -> Traffic:
     """Return a trial's traffic. `encrypted_bytes` is what the client's end sent in the flow."""
     flow = iperf3.Flow(**record.evidence["flow"])
-    count = shares.read(record, flow) if iperf3.SHARED_STEP in record.steps else _count(record)
+    is_shared = iperf3.SHARED_STEP in record.steps
+    count = shared_flow.read(record, flow) if is_shared else _count(record)
     if count.datagrams:
         measured = _read_udp(record, flow, count.datagrams, encrypted_bytes)
     else:

@@ -6,9 +6,9 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from experiments.definition import SettingsModel
 from experiments.tools.iperf3 import run as iperf3
-from experiments.tools.iperf3 import sharing
 from experiments.tools.iperf3.read import DATAGRAM_B, ONE_TCP_FLOW, Flow, FlowFactors, PacketSize
 from experiments.tools.ping import run as ping
+from experiments.tools.shared_flow import run as shared_flow
 from experiments.tools.tunnels.routing import Destination
 from experiments.trial import Trial
 from hosts.config.fields import Seconds, WholeSeconds
@@ -93,7 +93,7 @@ def measure(trial: Trial, destination: Destination, flow: Flow) -> None:
     if largest_b > DATAGRAM_B:
         ping.require_fit(trial, destination.address, flow.protocol, largest_b)
     if flow.packet_size == "imix" or sum(map(len, sources.values())) > 1:
-        sharing.measure(trial, destination.host, destination.address, flow, sources)
+        shared_flow.measure(trial, destination.host, destination.address, flow, sources)
     else:
         iperf3.measure(trial, destination.host, destination.address, flow)
 

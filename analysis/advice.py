@@ -13,6 +13,7 @@ from analysis.results import Result
 from analysis.run import Run
 from analysis.verdicts import UNCLEAR
 from experiments.reading import CAPACITY
+from store import invocation
 from store.records import DEFAULT_MARGIN
 from store.selection import only_setting
 
@@ -139,7 +140,7 @@ def command_for(
     launch = run.launch(experiment)
     effort = launch.config.get("effort") if launch else None
     if effort in (None, "smoke"):
-        return f"{run.launcher} {shlex.quote(experiment)} --config effort=quick"
+        return _spelled(run, experiment, "quick")
     if blocked := [each for each in comparisons if not each.is_open]:
         return _command(run, blocked, effort, f"redo={experiment}")
     timed = {
@@ -161,7 +162,7 @@ def _budget(time_s: float) -> str:
 
 def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more: str) -> str:
     """Return a command that measures the workloads of these comparisons."""
-    settings = [f"effort={effort}"]
+    settings = []
     workloads = []
     for result in (each.result for each in comparisons):
         # A trial may give rows at levels other than its own, as signing also gives verifying.
@@ -174,5 +175,13 @@ def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more:
         settings.append(only_setting(sorted(only, key=lambda item: order.index(item[0]))))
     if comparisons[0].margin != DEFAULT_MARGIN:
         settings.append(f"margin={comparisons[0].margin:g}")
-    arguments = [comparisons[0].result.experiment, "--config", *settings, *more]
+    return _spelled(run, comparisons[0].result.experiment, str(effort), *settings, *more)
+
+
+def _spelled(run: Run, experiment: str, effort: str, *settings: str) -> str:
+    """Return a command in the form in which the run was started, on the same testbed."""
+    launch = run.launch(experiment)
+    measured_with = launch.config.get("effort") if launch else None
+    paths = invocation.path_settings(run.manifest.config.get("paths", {}), effort, measured_with)
+    arguments = [experiment, "--config", f"effort={effort}", *settings, *paths]
     return f"{run.launcher} {shlex.join(arguments)}"

@@ -156,6 +156,7 @@ FACTORS = {
 #: How a level reads where its factor's name does not stand beside it. The keys are those of
 #: `Description.phrases`.
 PHRASES = {
+    "workload=batch": "batches of requests",
     "tls": "TLS {}",
     "key": "{} key",
     "exchange": "{} key exchange",

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from analysis import host_cores, sizing, words
-from analysis.caveats import CaveatIndex, checks
+from analysis.caveats import TOO_GOOD, CaveatIndex, checks
 from analysis.pairing import Pair, grouped
 from analysis.results import Result
 from analysis.statistics import intervals, significance
@@ -181,6 +181,9 @@ class Comparison:
     def host_cores(self) -> Estimate:
         """How many of the host's cores, in software, do the work of our side's best setting."""
         if any(caveat.check not in _FAIR_RATIO for caveat in self.obstacles):
+            return UNKNOWN
+        # Such a caveat cannot reverse the card's loss, but it would overstate the card's worth.
+        if any(it.bias == TOO_GOOD and self.result in it.results for it in self.caveats):
             return UNKNOWN
         return host_cores.equal_to(self.result, self.pair.theirs).rounded()
 

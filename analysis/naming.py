@@ -161,7 +161,7 @@ def workloads(results: Sequence[Result]) -> list[str]:
 
     def in_words(point: Sequence[tuple[str, Level]]) -> str:
         found = (
-            _level_in_words(experiment, name, level)
+            (_level_in_words if position else _first_level_in_words)(experiment, name, level)
             for position, (name, level) in enumerate(point)
             if (position == 0 or is_telling(name, level)) and level != SOFTWARE
         )
@@ -195,6 +195,12 @@ def _phrase(experiment: str, name: str, level: Level) -> str:
     return phrases.get(f"{name}={level}", phrases.get(name, bare)).format(level)
 
 
+def _first_level_in_words(experiment: str, name: str, value: Any) -> str:
+    """A workload begins with a noun, such as `bare metal`, where the level has one."""
+    has_noun = is_shipped(experiment) and f"{name}={value}" in algorithms.PHRASES
+    return (phrase if has_noun else _level_in_words)(experiment, name, value)
+
+
 def _level_in_words(experiment: str, name: str, value: Any) -> str:
     phrases, text = describe(experiment).phrases, level(experiment, name, value)
     if (template := phrases.get(f"{name}={value}", phrases.get(name))) is not None:
@@ -202,6 +208,8 @@ def _level_in_words(experiment: str, name: str, value: Any) -> str:
         return template.replace("{} B", "{}" if text.endswith("B") else "{} B").format(text)
     if isinstance(value, str):
         return phrase(experiment, name, value)
+    if name == "size":
+        return f"at {text}"
     is_worded = is_shipped(experiment) and name in algorithms.PHRASES
     return f"with {phrase(experiment, name, value) if is_worded else _quantity(name, value)}"
 

@@ -69,7 +69,8 @@ def _subject_lines(
 
 def _command(row: Mapping[str, str], settings: Settings) -> str:
     """Return an entry's command for this user. Another may have measured the run, in another place."""
-    arguments = shlex.split(row["command"].partition("run ")[2])
+    stored = shlex.split(row["command"].partition("run ")[2])
+    arguments = [each for each in stored if each.partition("=")[0] not in invocation.PATHS]
     effort = next(each.removeprefix("effort=") for each in arguments if each.startswith("effort="))
     return printable(invocation.command("run", *arguments, *settings(row["experiment"], effort)))
 

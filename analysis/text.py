@@ -22,9 +22,20 @@ from analysis import caveats, verdicts, words
 
 #: The part that stands between two sentences.
 SENTENCE_BREAK = "\n"
-#: A list in a sentence names this many items, and counts the others.
-_MOST_NAMED = 3
-_SENTENCE_OPENERS = ("as", "at", "both", "core", "one", "software", "the", "whole", "with")
+_PREPOSITION = re.compile(r"\b(?:at|by|in|of|on|with) ")
+_SENTENCE_OPENERS = (
+    "as",
+    "at",
+    "both",
+    "core",
+    "neither",
+    "one",
+    "software",
+    "the",
+    "there",
+    "which",
+    "with",
+)
 
 
 @dataclass(frozen=True)
@@ -124,12 +135,12 @@ def listed(items: Iterable[object]) -> Text:
     return Text.of(*(part for both in zip(separators, items, strict=True) for part in both))
 
 
-def some(names: Iterable[str]) -> Text:
-    """Return the distinct names as a list that stays short, such as `a, b, c and 4 more`."""
-    named: list[object] = list(dict.fromkeys(filter(None, names)))
-    if len(named) > _MOST_NAMED + 1:
-        named[_MOST_NAMED:] = [Text.of(len(named) - _MOST_NAMED, " more")]
-    return listed(named)
+def _listed_briefly(phrases: Iterable[str]) -> Text:
+    """Return a list that says a common opening once, as in `with 8 containers and 32 containers`."""
+    first, *others = list(phrases) or [""]
+    openings = [first[: found.end()] for found in _PREPOSITION.finditer(first)]
+    common = [each for each in openings if all(other.startswith(each) for other in others)]
+    return listed([first, *(other.removeprefix("".join(common[-1:])) for other in others)])
 
 
 def _before(amount: str, later: str) -> str:
@@ -145,7 +156,7 @@ def _counted(count: int, noun: str, plural: str = "") -> Text:
 def _sentence(clause: Text) -> Text:
     """Return a clause as a sentence. A name such as `pka` at its start keeps its small letter."""
     first, *rest = clause.parts
-    if isinstance(first, str) and first.partition(" ")[0] in _SENTENCE_OPENERS:
+    if isinstance(first, str) and _SENTENCE_OPENERS.match(first):
         first = words.capital(first)
     return Text.of(first, *rest, ".")
 
@@ -209,7 +220,7 @@ def _environment(folder: Path) -> _Environment:
         "counted": _counted,
         "joined": joined,
         "listed": listed,
-        "some": some,
+        "listed_briefly": _listed_briefly,
         "capital": words.capital,
         "clipped": words.clipped,
         "lower_first": words.lower,

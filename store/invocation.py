@@ -4,7 +4,11 @@ import os
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+
+#: The settings that say where a run's inventory, sweeps and results are.
+PATHS = ("testbed", "sweeps", "results")
 
 
 def command(subcommand: str, *arguments: object) -> str:
@@ -15,6 +19,22 @@ def command(subcommand: str, *arguments: object) -> str:
     script = os.environ.get("NICBENCH_SCRIPT")
     start = [script] if script and subcommand == "run" else [_program(), subcommand]
     return shlex.join([*start, *map(str, arguments)])
+
+
+def path_settings(paths: Mapping[str, str], effort: str, measured_with: str | None) -> list[str]:
+    """Return the settings by which a command with this effort finds a run's `paths`.
+
+    Trials of another effort would displace the run's own, so they go to a folder of their own.
+    """
+    paths = dict(paths)
+    if effort != measured_with and (results := paths.pop("results", "")).endswith(f"-{effort}"):
+        paths["results"] = f"{results}-2"
+    return [f"{key}={path}" for key, path in paths.items()]
+
+
+def launcher() -> str:
+    """Return how this user starts a run, without the path that only holds on this machine."""
+    return "./run" if os.environ.get("NICBENCH_SCRIPT") else "nicbench run"
 
 
 def _program() -> str:

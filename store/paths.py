@@ -19,6 +19,14 @@ def expand_home(path: object) -> Path:
         raise UserError(f"{path}: there is no home folder {home} on this machine.") from None
 
 
+def abbreviated(path: str) -> str:
+    """Return a path as a shared report may show it: from the present folder, or else from `~`."""
+    for folder, short in ((Path.cwd(), Path()), (Path.home(), Path("~"))):
+        if Path(path).is_relative_to(folder):
+            return str(short / Path(path).relative_to(folder))
+    return path
+
+
 def yaml_files(folder: Path, name: str | None = None, *, one_each: bool = False) -> dict[str, Path]:
     """Return a folder's YAML files by their names without the ending: all, or those of one `name`.
 

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 import subprocess
 from contextlib import suppress
 from importlib import metadata
@@ -26,8 +25,3 @@ def toolkit() -> dict[str, str]:
             described = subprocess.run(describe, cwd=_ROOT, capture_output=True, text=True)
             commit = described.stdout.strip() or commit
     return {"version": version, "commit": commit}
-
-
-def launcher() -> str:
-    """Return the command by which this user starts a run. The script `run` sets the variable."""
-    return "./run" if os.environ.get("NICBENCH_PROVISION") else "nicbench run"

@@ -72,7 +72,7 @@ class Hooks:
         # Not by the profile's `quiet`, which would hide the jobs of a dry run too.
         if not Narrator.current and not logger.isEnabledFor(logging.DEBUG):
             logger.addFilter(_is_worth_showing)
-        if os.environ.get("NICBENCH_PROVISION") and wiring.pending:
+        if os.environ.get("NICBENCH_SCRIPT") and wiring.pending:
             self._provision_lab()
         self._catch_signals()
         if console.is_detaching():

@@ -11,6 +11,7 @@ from analysis import terminal
 from analysis.tables import outcome
 from figures.kit.style import SETTINGS
 from nicbench.engine.planner import Planner
+from store import invocation
 from store.errors import UserError
 
 
@@ -33,17 +34,12 @@ class Summary:
         )
 
     def to_measure(self, experiment: str, effort: str) -> list[str]:
-        """Return the settings that a command needs to measure more on this run's testbed.
-
-        Trials of another effort would displace this run's, so they go to that effort's own folder.
-        """
-        settings = [*self._testbed(), *self._repeated("sweeps")]
+        """Return the settings that a command needs to measure more on this run's testbed."""
         launches = self._folder.launches(experiment)
-        if launches and launches[-1].config.get("effort") == effort:
-            return [*settings, *self._results(effort)]
-        if self._folder.path.name.endswith(f"-{effort}"):
-            return [*settings, f"results={self._folder.path}-2"]
-        return settings
+        measured_with = launches[-1].config.get("effort") if launches else None
+        named = [*self._testbed(), *self._repeated("sweeps"), *self._results(measured_with or "")]
+        paths = dict(setting.split("=", 1) for setting in named)
+        return invocation.path_settings(paths, effort, measured_with)
 
     def to_rebuild(self) -> list[str]:
         """Return the settings that a command needs to build this run's files as this one would."""

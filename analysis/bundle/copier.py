@@ -32,6 +32,8 @@ class Copier:
     def copy_to(self, target: RunFolder) -> int:
         """Write the copy, and return the number of its records."""
         manifest = self._scrub(asdict(self._source.manifest()))
+        # A bundle is unpacked elsewhere, and its paths are no business of a reader's.
+        manifest["config"].pop("paths", None)
         devices = {name: Device(**device) for name, device in manifest["devices"].items()}
         target.write_manifest(Manifest(**{**manifest, "devices": devices}))
         for name, rules in stored_rules(self._source).items():

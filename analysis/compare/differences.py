@@ -84,6 +84,8 @@ def caveats(match: Match) -> Iterator[Caveat]:
                 *_other_quantities(new, old, experiment),
                 *_unpaired(new, old, experiment, pairs),
             ]
+        elif new.run is old.run:
+            continue  # Levels are compared, and this experiment does not vary their factor.
         else:
             only = new if experiment in new.results else old
             found = [Caveat("unpaired", f"Only {only.name} has this experiment.")]
@@ -107,8 +109,7 @@ def _origins(new: NamedRun, old: NamedRun) -> Iterator[Caveat]:
         if one.run.manifest.emulated:
             yield Caveat(
                 "emulated",
-                f"{one.name} is an emulated testbed: it tells nothing about real cards. "
-                "It shows function, not speed.",
+                f"{one.name} was measured on an emulated testbed, and tells nothing about real cards.",
             )
         if one.run.manifest.imported and not other.run.manifest.imported:
             yield Caveat(

@@ -63,10 +63,8 @@ def _table(*columns: str) -> Table:
 def _changes(console: Console, changes: Sequence[Change], everything: bool) -> None:
     first = changes[0]
     counts = Counter("withheld" if change.withheld else change.verdict for change in changes)
-    title = (
-        f"{first.experiment}: {first.device} of {first.run} / {first.baseline_device} of "
-        f"{first.baseline}"
-    )
+    other = "" if first.baseline_device == first.device else f"{first.baseline_device} in "
+    title = f"{first.experiment} on {first.device}: “{first.run}” against {other}“{first.baseline}”"
     tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
     console.print(_text(title, "bold"), _text(f"({tally})"), soft_wrap=True)
     largest = sorted(changes, key=_size, reverse=True)[:ROWS]
@@ -130,5 +128,6 @@ def _differences(console: Console, compared: SideBySide) -> None:
         if known:
             console.print(table)
         if rest := len(own) - len(known):
-            console.print(f"Facts that only one run records: {rest} (testbeds.csv)", style="dim")
+            alone = words.counted(rest, "fact")
+            console.print(f"Not compared: {alone} that only one run records.", style="dim")
         console.print()

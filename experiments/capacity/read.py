@@ -79,6 +79,7 @@ class Factors:
         default=None,
         earlier=handshakes.SMALLEST_PAGE_B,
         only_at=_HANDSHAKE,
+        phrase="for a page of {} B",
     )
     resumed_percent: Annotated[int, Field(ge=0, le=100)] | None = factor(
         "How many of 100 connections resume a session by its ticket, for `handshake`. Default: 0.",

@@ -17,7 +17,7 @@ class Factors(FlowFactors):
 
 
 DESCRIPTION = Description(
-    title="OpenVPN tunnel",
+    title="OpenVPN tunnels",
     method=(
         "OpenVPN joins the client to the device over UDP, and encrypts in user space. The client "
         "pings the device and then runs a flow with iperf3, by default one TCP stream. OpenVPN's "

@@ -40,7 +40,7 @@ class Factors(FlowFactors):
 
 
 DESCRIPTION = Description(
-    title="VPN tunnel",
+    title="VPN tunnels",
     method=(
         "strongSwan sets up an IPsec tunnel from the client with a pre-shared key. The client "
         "pings the far end and then runs a flow with iperf3. The counters of the security "

@@ -11,7 +11,7 @@ from store.errors import reason_key
 
 EMULATED_BRIEFLY = "Emulated testbed"
 EMULATED = f"{EMULATED_BRIEFLY}: not a measurement of a real SmartNIC."
-_BACKGROUND = "This is background, and no result of this run's emulated testbed."
+_BACKGROUND = "This figure is background. It is not a result of the emulated testbed."
 _LOWER_BOUND = "≥ A lower bound: something other than the device limited the rate."
 _MAX_REASON_LENGTH = 130
 _MAX_LISTED_POINTS = 4

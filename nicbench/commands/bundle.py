@@ -67,9 +67,9 @@ def command(
         if problems:
             raise UserError("\n  ".join([f"{folder} fails its check:", *problems, *unchecked]))
         if unchecked:
-            print(f"{folder} is whole, but {unchecked[0]}")
+            print(f"{folder} is intact, but {unchecked[0]}")
         else:
-            print(f"{folder} is whole, and its tables follow from its records.")
+            print(f"{folder} is intact, and its tables follow from its records.")
         return
     if run_code:
         raise UserError("--run-code works only together with --verify.")

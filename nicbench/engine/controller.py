@@ -19,9 +19,8 @@ from nicbench.engine import status
 from nicbench.engine.loop import Loop, Stopped
 from nicbench.engine.planner import Planner
 from nicbench.engine.progress import Progress, duration
-from store import status_line
+from store import invocation, status_line
 from store.secrets import Secrets
-from store.toolkit import launcher
 
 _NOTIFY_TIMEOUT_S = 60
 
@@ -99,7 +98,8 @@ class Controller:
         planner = self._planner
         manifest = planner.manifest(self.waiting)
         queued = {name: self._queue_entry(name) for name in self.waiting}
-        config = {**manifest.config, "queued": queued, "launcher": launcher()}
+        started_with = {"launcher": invocation.launcher(), "paths": planner.request.own_paths}
+        config = {**manifest.config, "queued": queued, **started_with}
         self._folder.write_manifest(replace(manifest, config=config))
         self._begun = True
 

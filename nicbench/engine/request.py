@@ -20,7 +20,7 @@ from nicbench.engine.sweep import Effort
 from store import yamlfile
 from store.errors import UserError, unknown
 from store.loads import load, share
-from store.paths import expand_home
+from store.paths import abbreviated, expand_home
 from store.records import DEFAULT_MARGIN, Level, Manifest
 from store.selection import parse_only
 
@@ -120,6 +120,14 @@ class Request(Model):
         testbed = self.testbed or inventory.default()
         results = self.results or f"results/{inventory.name(testbed)}-{self._new_folder_effort}"
         return self.model_copy(update={"testbed": testbed, "results": results})
+
+    @property
+    def own_paths(self) -> dict[str, str]:
+        """The testbed, the sweeps and the run folder, as far as a command has to name them."""
+        usual = Request(testbed=self.testbed, effort=self.effort).with_default_paths().results
+        defaults = {"testbed": inventory.default(), "sweeps": None, "results": usual}
+        own = {key: path for key in defaults if (path := getattr(self, key)) != defaults[key]}
+        return {key: abbreviated(path) for key, path in own.items()}
 
     def with_defaults_from(self, manifest: Manifest | None) -> Self:
         """Return the request with what the user left unsaid taken from the folder's manifest.

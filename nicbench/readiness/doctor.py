@@ -224,7 +224,11 @@ def _host_lines(diagnosis: Diagnosis) -> Iterator[str]:
     for finding in [*blocking, *warnings]:
         label = "warning" if finding.effect == "warning" and not finding.partial else "PROBLEM"
         experiments = diagnosis.findings[finding]
-        scope = f" ({', '.join(experiments)})" if len(experiments) < len(diagnosis.states) else ""
+        scope = (
+            f" (affects {', '.join(experiments)})"
+            if len(experiments) < len(diagnosis.states)
+            else ""
+        )
         yield f"  {label:<9}{finding.problem}{scope}"
         if finding.fix:
             yield f"    fix    {finding.fix}"
@@ -235,16 +239,19 @@ def _fact_phrases(facts: dict[str, Any]) -> dict[str, list[str]]:
     processor = [
         facts["cpu"],
         words.counted(int(facts["cores"]), "core"),
-        f"governor {facts['governor']}",
+        "" if facts["governor"] == "none" else f"governor {facts['governor']}",
     ]
     if "background_load" in facts:
         processor.append(f"{facts['background_load']:.1f} cores busy with other work")
     data_path = []
     if facts.get("interface"):
         bit_s = facts.get("link_bit_s")
-        data_path += [facts["interface"], f"{bit_s / 1e9:g} Gbit/s" if bit_s else "no link speed"]
+        data_path += [
+            f"interface {facts['interface']}",
+            f"{bit_s / 1e9:g} Gbit/s" if bit_s else "speed unknown",
+        ]
     if facts.get("route"):
-        data_path.append(f"reached {facts['route']}")
+        data_path.append(f"the client reaches it {facts['route']}")
     if facts.get("mtu"):
         data_path.append(f"MTU {facts['mtu']}")
     if facts.get("kernel_esp") is not None:

@@ -31,7 +31,7 @@ def report_missing(
     given_paths = host.spec.entry.programs
     for program in missing:
         if program.name in given_paths:
-            problem = f"{given_paths[program.name]} is not a program there"
+            problem = f"this host has no program at {given_paths[program.name]}"
             yield Finding("failed", problem, f"correct programs.{program.name} in the inventory")
     if absent := [program for program in missing if program.name not in given_paths]:
         if fixed_image:

@@ -48,7 +48,7 @@ def blocks(sources: Sources) -> Iterator[Block]:
         row(
             TableCell(caveats.title(check), words.counted(len(own), "warning")),
             TableCell(
-                words.clipped(own[0].text, 500), ": ".join(filter(None, _where(sources, own[0])))
+                words.clipped(own[0].message, 500), ": ".join(filter(None, _where(sources, own[0])))
             ),
             SAY.effect(Effect.of(sources, own)),
         )

@@ -49,10 +49,7 @@ def conclusion(sources: Sources, overview: Section) -> Section:
     assessment = sources.assessment
     pictures = [it for it in overview.blocks if isinstance(it, Figure)]
     texts = [
-        *(
-            SAY.conclusion(it, _on(sources, it), answer.SAY.part_of, ANSWER)
-            for it in assessment.answers
-        ),
+        *(answer.SAY.conclusion(it, assessment.answers, ANSWER) for it in assessment.answers),
         answer.gaps(sources),
         answer.SAY.control(assessment.control, sources),
         SAY.overview([Ref(picture.name) for picture in pictures]),

@@ -42,7 +42,8 @@ function cardsSentence({ card, chosen, costs, headroom, atMost }) {
     return `It takes at most ${counted(most)} like ${card}, ${reserve}. What a whole card can carry was not found, so fewer may do.`;
   }
   const cards = chosen.length > 1 && most > count ? `${exact(count)} to ${counted(most)}` : counted(count);
-  return `It takes ${cards} like ${card}, ${reserve}: ${amount(costs.cards, "cards")} before rounding up.`;
+  const unrounded = (costs.cards[0] < 100 ? amount : limits)(costs.cards, "cards");
+  return `It takes ${cards} like ${card}, ${reserve}. Before rounding up, that is ${unrounded}.`;
 }
 
 function powerSentences({ costs, stated, atMost }) {

@@ -340,4 +340,4 @@ def test_the_command(source, tmp_path, flag):
     assert "11 records" in made.output
     assert "Removed 3 values" in made.output
     assert found_in(unpacked(tmp_path / "b.tar.gz", tmp_path / "b"), ["quill"]) == []
-    assert "is whole" in CliRunner().invoke(main.build(), ["bundle", "--verify", out]).output
+    assert "is intact" in CliRunner().invoke(main.build(), ["bundle", "--verify", out]).output

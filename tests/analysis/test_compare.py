@@ -127,7 +127,7 @@ def test_what_differs_in_testbed_and_protocol(tmp_path):
     ]
     said = warnings(comparison)
     for words in (
-        "b is an emulated testbed",
+        "b was measured on an emulated testbed",
         "duration_s is 1 in b, and 60 in a",
         "esp is user in b, and kernel in a",
         "AES-GCM on card is not comparable",

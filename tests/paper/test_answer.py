@@ -50,7 +50,7 @@ def test_a_verdict_does_not_reach_over_a_size_that_has_none(tmp_path):
     assert (
         "3.0 times the throughput at 64 B. The card has 3.0 times the throughput at 1 KiB." in said
     )
-    assert "At 256 B, the two are within 25% of each other in throughput." in said
+    assert "At 256 B, neither is clearly ahead in throughput, and any gap is under 25%." in said
 
 
 def test_a_rate_is_said_with_its_unit(tmp_path):
@@ -114,7 +114,7 @@ def test_an_accelerator_that_loses_is_not_hidden_behind_one_that_wins(tmp_path):
         point = {"mode": mode, "containers": 0, "connections": 8}
         made.add("ktls", "server", point, throughput=around(rate * 1e9))
     said = words.plain(str(answer.abstract(read(made))))
-    assert "use inline." in said and "use software." in said
+    assert "“inline”: use the accelerator." in said and "“coprocessor”: use software." in said
 
 
 def test_a_short_abstract_still_has_every_kind_of_advice(tmp_path):
@@ -125,9 +125,9 @@ def test_a_short_abstract_still_has_every_kind_of_advice(tmp_path):
     for device in ("server", "card"):
         made.add("radius", device, {"workload": "batch", "threading": "single"}, batch_time=1)
     said = str(answer.abstract(read(made)))
-    assert "the card beats the host in VPN tunnel (AES-256-GCM) by a factor of 9.0 and" in said
-    assert "the host beats the card in VPN tunnel (AES-256-CBC) by a factor of 4.0." in said
-    assert "no verdict on the other workload. That includes all of RADIUS authentication." in said
+    assert "In VPN tunnels, the card is better for AES-256-GCM, by a factor of 9.0." in said
+    assert "The host is better for AES-256-CBC, by a factor of 4.0." in said
+    assert "The data give no verdict on RADIUS authentication." in said
     assert len(said.split()) < 130 and "nicbench run" not in said
 
 

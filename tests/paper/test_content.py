@@ -59,7 +59,7 @@ def tunnel(path, server, card, **manifest):
     [
         (4e-4, "AES-256-GCM: offload it. Core for core, the card has 50% less latency."),
         (16e-4, "keep it on the host. Core for core, the host has 50% less latency."),
-        (8e-4, "either will do. The two are within 25% of each other in latency."),
+        (8e-4, "either will do. Neither is clearly ahead in latency, and any gap is under 25%."),
     ],
 )
 def test_the_words_follow_the_data(tmp_path, card, expected):
@@ -96,8 +96,8 @@ def test_a_hosts_own_modes_are_judged_apart(tmp_path):
     for mode, rtt in (("none", 8e-4), ("crypto", 4e-4), ("packet", 16e-4)):
         made.add("vpn", "server", {**GCM, "offload": mode}, rtt=around(rtt))
     told = Told(made)
-    assert told.front.title == "Software or accelerator? A study of VPN tunnel"
-    assert "crypto has 50% less latency" in told.abstract
+    assert told.front.title == "Software or accelerator? A study of VPN tunnels"
+    assert "the accelerator has 50% less latency" in told.abstract
     assert re.search("packet.*software has 50% less latency", told.detail("vpn"))
 
 
@@ -163,7 +163,7 @@ def test_labels_and_order_are_settings(tmp_path):
     made.add("vpn", "spare", GCM, rtt=around(9e-4))
     told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
     assert (
-        "on Blue 2: offload it" in told.detail("vpn")
+        "on the card “Blue 2”: offload it" in told.detail("vpn")
         and "NICs (spare, Blue 2, idle)" in told.testbed
     )
     assert "On Blue 2," in told.claims

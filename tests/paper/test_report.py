@@ -83,7 +83,7 @@ def spot(page, device, cipher):
 def test_the_answer_comes_first(visit):
     page = visit(viewport={"width": 1280, "height": 800})
     titles = page.locator("main h2").all_text_contents()
-    assert titles[:4] == ["Offload or not", "VPN tunnel", "Published claims", "Warnings"]
+    assert titles[:4] == ["Offload or not", "VPN tunnels", "Published claims", "Warnings"]
     opening = page.locator("#advice > p").first
     for said in ("card", "spare", "emulated", "is incomplete"):
         expect(opening).to_contain_text(said)
@@ -141,7 +141,7 @@ def test_a_point_lies_on_its_bar(visit):
 
 def test_the_keyboard_alone_gets_there_and_back(visit):
     page = visit()
-    page.locator("nav a", has_text="VPN tunnel").press("Enter")
+    page.locator("nav a", has_text="VPN tunnels").press("Enter")
     for _ in range(60):
         page.keyboard.press("Tab")
         if page.locator(f"{THROUGHPUT} .spot:focus").count():
@@ -164,7 +164,7 @@ def test_the_keyboard_alone_gets_there_and_back(visit):
 def test_every_trial_left_out_is_listed_with_its_output(visit):
     page = visit()
     assert page.locator("#trials summary").all_text_contents() == [
-        f"VPN tunnel: 1 {status} trial" for status in ("invalid", "failed", "unsupported")
+        f"VPN tunnels: 1 {status} trial" for status in ("invalid", "failed", "unsupported")
     ]
     page.locator("#item-failed-vpn summary").click()
     expect(page.locator("#item-failed-vpn")).to_contain_text(LATEX)

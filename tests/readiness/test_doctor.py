@@ -70,8 +70,12 @@ def ailing(machines, tmp_path_factory):
 @pytest.mark.parametrize(
     ("host", "states", "words"),
     [
-        ("a-busybox", "no no", "not installed: awk, setsid (speed)\n    fix    install it by hand"),
-        ("fast", "ready ready", "data0, 25 Gbit/s, reached from 198.18.0.2 by data0"),
+        (
+            "a-busybox",
+            "no no",
+            "not installed: awk, setsid (affects speed)\n    fix    install it by hand",
+        ),
+        ("fast", "ready ready", "data0, 25 Gbit/s, the client reaches it from 198.18.0.2 by data0"),
         ("fast", "ready ready", "the client's link (1 Gbit/s) is slower than this one (25 Gbit/s)"),
         ("fast", "ready ready", "the CPU governor is powersave"),
         ("no-nginx", "ready no", "nicbench provision .`, which starts no service"),
@@ -101,7 +105,7 @@ def test_settings_that_the_host_cannot_meet(desk):
         "read-only": ({"workdir": "/run"}, "/run is not a folder that nicbench can write to"),
         "cpus": ({"cpus": "0,4000"}, "cannot pin to the CPUs 0,4000: it offers 0"),
         "no-cpus": ({"cpus": 4000}, "cannot pin to the CPUs 4000"),
-        "path": ({"programs": {"nginx": "/opt/nginx"}}, "/opt/nginx is not a program there"),
+        "path": ({"programs": {"nginx": "/opt/nginx"}}, "this host has no program at /opt/nginx"),
         "taken": ({"ports": {"https": 8443}}, "tcp port 8443 is in use"),
         "low": ({"ports": {"https": 443}}, "only root may listen on port 443"),
     }
@@ -131,7 +135,7 @@ def test_a_server_alone_is_ready_for_what_needs_no_client(desk):
     desk.write(server={"ssh": desk.entry("server")["ssh"], "workdir": "/run/work"})
     report = desk.doctor("speed,https")
     assert report.states == {"server": {"speed": "ready", "https": "no"}}
-    assert "there is no client (https)" in report.text
+    assert "there is no client (affects https)" in report.text
 
 
 def test_profiles_checks_and_a_hosts_output_as_text(desk):

@@ -9,6 +9,7 @@ import pytest
 import typer
 
 from analysis import verdict_tables
+from analysis.run import Run
 from nicbench.commands import main, usage
 from nicbench.engine import progress, request
 from nicbench.engine.narrator import Narrator
@@ -25,9 +26,10 @@ def here(tmp_path, monkeypatch):
     monkeypatch.setenv("NICBENCH_SCRIPT", "../my clone/run")
 
 
-def summary(folder, effort, **given):
+def summary(folder, effort, config=None, **given):
     """Of a run of the lab whose one comparison is undecided."""
-    made = MadeUp(Path(folder), testbed="lab", config={"inventory": {"lab": True}}, emulated=True)
+    config = {"inventory": {"lab": True}, **(config or {})}
+    made = MadeUp(Path(folder), testbed="lab", config=config, emulated=True)
     made.folder.add_launch(Launch("vpn", 1, 1, False, "", {"effort": effort}, {}, 0.0))
     made.add("vpn", "server", {"cipher": "aes-256-gcm"}, throughput=[1e8, 2e8, 3e8])
     made.add("vpn", "card", {"cipher": "aes-256-gcm"}, throughput=[3e8, 2e8, 2e8])
@@ -152,3 +154,14 @@ def test_trials_without_a_table_are_not_counted_as_none():
     Path("mine/tables/vpn-trials.csv").unlink()
     said = made.ending(["vpn"], [], after_answer=False).text
     assert said.startswith("The trials of vpn will be counted when the tables are built.")
+
+
+def test_the_commands_in_tables_and_report_find_the_run_again(tmp_path):
+    given = {"testbed": "lab-arm", "results": str(tmp_path / "mine"), "effort": "paper"}
+    paths = Planner(request.parse(given)).request.own_paths
+    assert paths == {"testbed": "lab-arm", "results": "mine"}
+    assert Planner(request.parse({"effort": "paper"})).request.own_paths == {}
+    printed = summary("mine", "paper", {"paths": paths}, results="mine").answer()
+    assert printed.count("results=") == 1
+    (command,) = filter(None, verdict_tables.table(Run("mine"), "answer")["command"].dropna())
+    assert command.endswith(" testbed=lab-arm results=mine")

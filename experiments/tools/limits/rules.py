@@ -73,7 +73,7 @@ def _cores(trial: TrialLoad, host: HostLoad) -> Iterator[Limit]:
         # A load that ran on the device has ended, and softirq time falls on whatever thread runs.
         is_telling = trial.with_part("sends") and not (cpu and load.is_kernel_bound(cpu))
         program = f", with {thread.program} as its busiest program" if thread and is_telling else ""
-        remedy = "Only more cores, or less work for each, would give more."
+        remedy = "It takes more cores, or cheaper work, to go faster."
         if thread and thread.program.startswith("charon"):
             remedy = _USER_SPACE_ESP
         evidence = f"{what} {min(share, 1):.0%} busy{use}{program}. {remedy}"

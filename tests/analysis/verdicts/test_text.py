@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.text import SENTENCE_BREAK, Citation, Number, Ref, Template, some
+from analysis.text import SENTENCE_BREAK, Citation, Number, Ref, Template
 
 MACROS = """
 {% macro sentence(name, count, more) %}
@@ -50,6 +50,14 @@ def test_a_value_is_never_read_as_anything(say, name):
     assert str(say.sentence(name, 1, name)) == f"{name} has 1 card, as {name} shows."
 
 
-def test_a_long_list_counts_what_it_leaves_out():
-    assert str(some(["a", "b", "", "a", "c", "d"])) == "a, b, c and d"
-    assert str(some(list("abcde"))) == "a, b, c and 2 more"
+def test_a_list_of_workloads_says_their_common_opening_once(tmp_path):
+    (tmp_path / "t.j2").write_text(
+        "{% macro m(names) %} {{ names | listed_briefly }} {% endmacro %}"
+    )
+    say = Template(tmp_path / "t.j2")
+    assert str(say.m(["load with A at 1", "load with A at 2"])) == "load with A at 1 and 2"
+    assert str(say.m(["load with A at 1", "load with B at 1"])) == "load with A at 1 and B at 1"
+    assert (
+        str(say.m(["RSA 2048 signing", "RSA 4096 signing"]))
+        == "RSA 2048 signing and RSA 4096 signing"
+    )

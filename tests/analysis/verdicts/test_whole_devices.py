@@ -48,7 +48,7 @@ def test_the_answer_leads_with_the_whole_cards_worth_and_its_limit(tmp_path):
     assert text.index("whole card does the work of 3.1 host cores (the host has 32)") < text.index(
         "keep it"
     )
-    assert "The card was limited by the accelerator." in text
+    assert "The card was limited by its accelerator." in text
 
 
 @pytest.mark.parametrize(
@@ -116,3 +116,15 @@ def test_a_share_of_an_offered_load_gives_no_host_cores_without_cpu_time(tmp_pat
     for device, share in (("server", 0.1), ("card", 0.9)):
         made.add("radius", device, point, throughput_ratio=around(share), served_rate=9500 * share)
     assert math.isnan(best(made).host_cores)
+
+
+def test_a_card_whose_lost_trials_may_flatter_it_is_given_no_worth(tmp_path):
+    made = MadeUp(tmp_path, facts=FACTS)
+    serve(made, "server", 32, 24_000, ALL, busy=32)
+    serve(made, "card", 16, 3100, ALL)
+    assert best(made).host_cores > 0
+    for _ in range(5):
+        lost = {"outcome": "invalid", "reason": "212 requests were lost"}
+        made.add("https", "card", FULL | {"workers": 16, "connections": 50}, lost)
+    row = best(made)
+    assert row.advice == "keep on host" and math.isnan(row.host_cores)

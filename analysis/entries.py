@@ -164,7 +164,7 @@ class Entry:
     @property
     def importance(self) -> tuple[bool | float, ...]:
         """The whole card comes first. Then a win of the card, any verdict, a capacity and a service."""
-        leads = [levels.leads[-1] for each in self.findings for levels in each.ranges]
+        leads = [levels.greatest_lead for each in self.findings for levels in each.ranges]
         return (
             self.is_whole,
             self.advice in (OFFLOAD, DEPENDS, TRADE_OFF),

@@ -48,6 +48,10 @@ class LevelRange:
         return sorted(max(ratio, 1 / ratio) if ratio > 0 else math.inf for ratio in ratios)
 
     @property
+    def greatest_lead(self) -> float:
+        return self.leads[-1]
+
+    @property
     def is_lower_bound(self) -> bool:
         """Whether the winner was held back, so that its true lead may be greater."""
         return any(
@@ -83,7 +87,7 @@ class Statement:
     @property
     def shape(self) -> Hashable:
         """What statements must share to be said as one. Leads under 2, under 4 and beyond differ."""
-        ranges = [(it.verdict, it.where, min(it.leads[-1], 4) // 2) for it in self.ranges]
+        ranges = [(it.verdict, it.where, min(it.greatest_lead, 4) // 2) for it in self.ranges]
         return self.goal, self.scope, *ranges
 
 

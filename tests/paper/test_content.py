@@ -163,7 +163,7 @@ def test_labels_and_order_are_settings(tmp_path):
     made.add("vpn", "spare", GCM, rtt=around(9e-4))
     told = Told(made, Style(labels={"card": "Blue 2"}, device_order=("spare",)))
     assert (
-        "on the card “Blue 2”: offload it" in told.detail("vpn")
+        "for the card “Blue 2”: offload it" in told.detail("vpn")
         and "NICs (spare, Blue 2, idle)" in told.testbed
     )
     assert "On Blue 2," in told.claims

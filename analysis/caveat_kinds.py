@@ -117,7 +117,7 @@ OF_TRIALS = {
     "at-least": _held_back(
         "A capacity is only a lower bound",
         "A search ended before the device reached its limit. The clients, the link or the search's "
-        "`high` gave out first, or the steps above were invalid.",
+        "`high` gave out first, or the steps at higher loads were invalid.",
     ),
     "one-client": _harmless(
         "A value is that of one client",
@@ -204,7 +204,7 @@ OF_RESULTS = {
     "busy-host": Kind(
         "Other work was running",
         "At least half a core of a host was busy before the first trial.",
-        "The side can lose only by more than the share of its cores that was busy.",
+        "The side can lose only if the gap is too large for the busy cores to explain.",
     ),
     "survivors": Kind(
         "Many trials of one side were not valid",
@@ -263,7 +263,7 @@ OF_COMPARISONS = {
     ),
     "fewer-cores": Kind(
         "One side was given fewer cores",
-        "A side had cores to spare, and was tried with fewer than the other side.",
+        "A side was measured on fewer cores than the other side, although it has more to use.",
         HELD_BACK,
     ),
     "single run": Kind(
@@ -283,7 +283,8 @@ BETWEEN_RUNS = {
     ),
     "other-quantity": Kind(
         "The runs measured different things",
-        "A metric means another thing in each run, as wrk's own latency and the measured one do.",
+        "The two runs define a metric differently. For example, one has the latency as wrk prints "
+        "it, and the other has only the latencies that were measured.",
         "Those results are not compared.",
     ),
     "unpaired": Kind(

@@ -86,7 +86,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         "cpu_window": ("s", "For how long CPU time was counted at the capacity."),
         "light_load": (
             "that of the load",
-            "The low load at which a search ends, to measure the server's CPU use and power there.",
+            "A load well below the capacity. After a search, the server's CPU use and power are "
+            "measured at this load too.",
         ),
         "cpu_load_server_light": (
             "ratio",
@@ -98,8 +99,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The share of the connections' total time that the measured latencies account for. It "
-            "is near 1 unless time went into something else, such as handshakes.",
+            "The sum of the measured latencies, divided by the trial's length times its number of "
+            "connections. It is near 1 unless time went into something else, such as handshakes.",
         ),
         "warm_up_share": (
             "ratio",

@@ -187,7 +187,8 @@ def _warnings() -> Iterator[str]:
         "A warning never removes a trial, but it withholds every verdict that it could reverse. "
         "If something may have slowed one side, that side can still win, but it cannot lose: a "
         "verdict against it is withheld. If a side may look better than it is, it can still lose, "
-        "but it cannot win. The ids below appear in `checks.csv`, and in the columns `check`, "
+        "but it cannot win. In the tables below, “the side” is the one that the warning is about. "
+        "The ids below appear in `checks.csv`, and in the columns `check`, "
         "`flags` and `withheld`. If an experiment that you wrote gives a warning of its own, "
         "neither side can win."
     )

@@ -45,9 +45,10 @@ class Part(Model):
     """For a ratio, the metric to use if a run has no result for `metric`, as can happen with
     imported logs."""
     unit: str = "ratio"
-    """The metric's unit, for a value or a difference. A percentage is a fraction."""
+    """The metric's unit, if the claim is about a value or a difference. Write a percentage as a
+    fraction, such as 0.05 for 5%."""
     statistic: Literal["mean", "p95", "p99"] = "mean"
-    """Over repetitions. `p95` needs 20 of them, and `p99` 100."""
+    """How the repetitions are summarised. `p95` needs 20 repetitions, and `p99` needs 100."""
     where: Selection = {}
     """The levels that both sides share. For each factor, give one level, a list, or `{not: LEVEL}`.
     If a factor is left out, all its levels are used."""
@@ -57,7 +58,7 @@ class Part(Model):
     """The levels of the side that it is compared with. Without this, the claim is about the value
     itself."""
     compare: Literal["ratio", "increase", "reduction", "difference"] = "ratio"
-    """`increase` is the ratio less 1, and `reduction` 1 less the ratio."""
+    """How the two sides are compared. `increase` is `ratio - 1`, and `reduction` is `1 - ratio`."""
     take: Literal["every", "min", "max"] = "every"
     """Whether it must hold in every case, or for the extreme one."""
     about: float | None = None
@@ -134,8 +135,8 @@ class Claim(Model):
     on_own_data: str = ""
     """Text that is added to that note if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
-    """The conditions that must all hold. The claim's row in the table shows the numbers of the
-    first. If you write one of a part's keys in the claim itself, it applies to every part."""
+    """The claim's conditions, called parts, which must all hold. The table of claims shows the
+    numbers of the first part. A key that all parts share can be written once, in the claim."""
 
 
 class Study(Model):

@@ -56,15 +56,16 @@ class PublishedFigure(Model):
     unit: Annotated[str, AfterValidator(_check_rate)]
     """Such as op/s, Mop/s, MB/s or Gbit/s."""
     where: dict[str, Level] = {}
-    """The workload, as a level for each factor other than the settings. Only results at these
-    levels are compared with the figure."""
+    """The workload that the figure is for. Give a level for each factor, except those that an
+    operator would tune. Only results at these levels are compared with the figure."""
     conditions: dict[Prose, Prose] = {}
     """How it was measured: `cores` (default: all), a setting, a label, or a program's version.
     nicbench reports each condition that differs in your run."""
     tolerance: float = Field(0.1, ge=0, lt=1)
     """The share by which a healthy device may fall short."""
     approximate: bool = False
-    """It depends on something that a run cannot match, so a shortfall is inconclusive."""
+    """True if the figure depends on a condition that a run cannot reproduce. A result below the
+    figure is then inconclusive."""
     remark: Prose = ""
     """Text that is printed with the comparison. If the figure is `approximate`, say why here."""
 

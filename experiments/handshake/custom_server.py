@@ -34,7 +34,8 @@ _SERVER_FACTORS = ("workers", "tls", "key", "exchange", "cipher")
 
 class Options(Model):
     start: str | None = None
-    """A shell command, run for each trial. Without `stop`, it stays in the foreground."""
+    """A shell command that starts your own TLS server for each trial. If you give no `stop`, the
+    command must stay in the foreground."""
     stop: str | None = None
     """A shell command, run after each trial, also if the controller dies."""
     run_on: Name | None = None
@@ -45,7 +46,8 @@ class Options(Model):
     page: Annotated[str, *_PAGE_PATH] = "/{size}"
     """The path of a page of `{size}` bytes."""
     workers: Annotated[list[Count], _ONE_OR_LIST] = []
-    """The numbers of workers that it can run. A client cannot see them, so they must be stated."""
+    """The numbers of workers that your TLS server can run. A client cannot see them, so they must
+    be stated."""
     tls: Annotated[list[Version], _ONE_OR_LIST] = []
     """The versions that it speaks; by default, any."""
     key: Annotated[list[Key], _ONE_OR_LIST] = []

@@ -61,8 +61,8 @@ class Factors:
         phrase="by {} exchange",
     )
     workers: Count = factor(
-        "The number of workers on the device, or in `handover` on the server. A point with more "
-        "workers than cores is `unsupported`.",
+        "The number of workers on the device. In the placement `handover`, they run on the server. "
+        "A point with more workers than cores is `unsupported`.",
         default=1,
         tunable=True,
         phrase="on {} workers",

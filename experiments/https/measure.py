@@ -32,7 +32,7 @@ _MAX_THREADS_PER_WORKER = 4
 
 class Settings(Factors, SettingsModel):
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
-    """wrk's default of 2 s cuts the latency of large pages short."""
+    """How long a request may take. wrk's own default, 2 s, is too short for large pages."""
     duration_s: WholeSeconds
     """How long the load lasts. On a slow device, nicbench lengthens it, up to a minute."""
 

@@ -40,7 +40,7 @@ _MOSTLY_UNTIMED = Caveat(
 class Factors:
     tls: Version = factor("The TLS version.", phrase="TLS {}")
     handshake: Literal["resumed", "full"] = factor(
-        "`resumed` has session tickets, as in the original study. `full` has none.",
+        "`resumed` resumes sessions from tickets, as the main study did. `full` uses no tickets.",
         phrases={"resumed": "resumed sessions", "full": "full handshakes"},
     )
     size: Bytes = factor("The page's bytes.")
@@ -81,7 +81,8 @@ class Factors:
         phrase="with {}",
     )
     curve: Curve = factor(
-        "Pinned at both ends, because systems prefer curves that are several times apart in speed.",
+        "The curve of the key exchange. It is set at both ends, because systems have different "
+        "defaults, and some curves are several times faster than others.",
         default="X25519",
         earlier=None,
         phrase="on {}",

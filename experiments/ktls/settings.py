@@ -32,6 +32,6 @@ class Options(Model):
     reboot_command: Line = "reboot"
     """Run as root."""
     meter: Meter | None = None
-    """Used in place of RAPL."""
+    """A meter of power or energy, which is read in place of RAPL."""
     powercap: PlainPath = "/sys/class/powercap"
     """Where RAPL's zones are."""

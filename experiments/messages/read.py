@@ -62,7 +62,8 @@ class Factors:
         "For AES: with the CPU's instructions, or with them hidden.", default="all", tunable=True
     )
     size: MessageSize = factor(
-        "The UDP payload, with its 40 B header. One beyond the MTU is `unsupported`."
+        "The bytes of UDP payload, including the message's 40 B header. A message that does not "
+        "fit the MTU is `unsupported`."
     )
     rate: Annotated[int, Field(ge=1, le=100_000_000)] | None = factor(
         "Messages a second, for `offered`.", default=None, phrase="at {} a second"

@@ -12,7 +12,8 @@ from store.records import Record
 
 class Factors(FlowFactors):
     cipher: Literal["aes-256-cbc", "aes-256-gcm", "chacha20-poly1305"] = factor(
-        "Of the data channel. ChaCha20-Poly1305 needs OpenVPN 2.5.", before="protocol"
+        "The cipher of OpenVPN's data channel. ChaCha20-Poly1305 needs OpenVPN 2.5.",
+        before="protocol",
     )
 
 

@@ -27,7 +27,8 @@ _WINDOW_PER_PROCESS, _WINDOW_PER_THREAD = 4, 2
 
 class Settings(Factors, SettingsModel):
     duration_s: Seconds | None = None
-    """For a sustained load, it takes the place of `requests`. A saturating load lasts 10 s without it."""
+    """How long the load lasts. If it is given, a sustained load ignores `requests`. For a
+    saturating load, the default is 10 s."""
     requests: Annotated[int, Field(ge=1, validate_default=True)] = 1000
     """The number of requests in one trial."""
     window: Annotated[int, Field(ge=1, le=4096)] = generator.SAFE_BURST

@@ -16,14 +16,15 @@ class Factors(FlowFactors):
         before="protocol",
     )
     offload: Literal["all", "none", "crypto", "packet"] = factor(
-        "`all` is `none`, and each mode that the device's profile declares for the cipher.",
+        "The mode of IPsec offload. `all` measures without offload, and with each mode that the "
+        "device's profile declares for the cipher.",
         default="all",
         tunable=True,
         before="protocol",
     )
     tunnels: Tunnels = factor(
-        "How many tunnels share the load, up to 1,000. `all` is 8 for each of the device's cores, "
-        "if it has several.",
+        "How many tunnels share the load, up to 1,000. `all` means 8 tunnels for each of the "
+        "device's cores, or one tunnel on a device with one core.",
         default=1,
         earlier=1,
         tunable=True,

@@ -240,7 +240,7 @@ class WorkloadFile(Model):
     """The factors that an operator would tune. Each device is compared at its best levels of
     these."""
     baseline: dict[Identifier, Line] = {}
-    """The levels at which it does no security work."""
+    """The levels at which the workload does no security work, such as with encryption off."""
     repetitions: Annotated[int, Field(ge=1, le=1000)] = 3
     """How often each point is measured. Effort `smoke` measures it once, and `paper` at least ten
     times."""

@@ -16,16 +16,16 @@ SETTINGS = {
     "labels": "What figures call the devices, such as 'server=Xeon,bf2=BlueField-2'",
     "device_order": "The devices that come first, such as bf2,server",
     "preset": (
-        "The venue: ieee, acm or usenix. Figures then fit one of its columns, or both with ieee-wide "
-        "and so on. With ieee or acm, the paper has that venue's LaTeX class"
+        "The venue: ieee, acm or usenix. Figures then fit one column of its page. Add -wide, as in "
+        "ieee-wide, to span both columns. With ieee or acm, the paper has that venue's LaTeX class"
     ),
     "font": "sans, serif, or the name of an installed font. Default: sans",
     "colours": "The devices' colours, such as 'server=#0173b2,bf2=orange'",
-    "greyscale": "true draws in greys, and tells the devices apart by dashes, markers and hatches",
+    "greyscale": "If true, figures are grey, and dashes, markers and hatches tell devices apart",
     "small_print": "Where a figure's notes go: image or caption. Default: image",
     "figures": (
         "Settings for single figures or experiments: which points to draw, the axes' limits and "
-        "labels, log, and figure_width"
+        "labels, whether the y axis is logarithmic (log), and figure_width"
     ),
 }
 #: The column and the text block of IEEEtran, acmart's sigconf and USENIX's template.

@@ -22,7 +22,8 @@ class Evidence(Model):
     """What shows that hardware did the work. All that is given must hold."""
 
     open_files: tuple[Line, ...] = ()
-    """The program holds open a file that matches one of these patterns. That proves only loading."""
+    """Patterns for a file that a program holds open once it has loaded the accelerator. Such a file
+    does not prove that the accelerator did any work."""
     counter: str | None = None
     """A shell command that prints one number, which grows by one for each operation."""
 
@@ -79,7 +80,8 @@ class IpsecOffload(Model):
     """A shell command that prints one number, which grows with offloaded traffic. `$INTERFACE` is
     the data interface."""
     counts: Literal["bytes", "packets"] | None = None
-    """What the counter counts. Without this, the offload's use cannot be graded as counted."""
+    """The unit of `counter`. Without it, the proof of the offload cannot have the grade
+    `counted`."""
 
 
 class TlsOffload(Model):
@@ -128,7 +130,8 @@ class Cryptodev(Model):
     driver: Name
     """DPDK's name for it, such as `crypto_cn10k`."""
     pci: tuple[Annotated[str, Field(pattern=r"^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
-    """Its kinds of PCI function, as `vendor:device`. The first that is bound to VFIO is used."""
+    """The PCI ids that the hardware may have, as `vendor:device`. nicbench uses the first matching
+    PCI function that is bound to VFIO."""
     arguments: Arguments = ()
     """More arguments for DPDK's environment layer, such as `[-a, "0002:20:00.1"]` or `--vdev`."""
     software: bool = False

@@ -99,7 +99,7 @@ class Request(Model):
     """If true, the server is also compared with itself, to show whether noise gives verdicts.
     Default: true for a new run with paper or adaptive effort"""
     profile: bool = False
-    """true runs one more trial of each point under perf, to show where the CPU time goes. That
+    """If true, each point gets one more trial under perf, to show where the CPU time goes. That
     trial enters no result"""
     margin: Annotated[float, Field(gt=1, le=100)] = DEFAULT_MARGIN
     """The card and the host count as equivalent if they are within this factor of each other.

@@ -21,9 +21,9 @@ Policy = Literal["all", "always", "opportunistic", "never"]
 def policy_factor() -> Any:
     """Return the declaration of the factor `policy`, for an experiment's `Factors`."""
     return factor(
-        "Decides when the card does the handshake, in the placement `handover`, where the default "
-        "is `all`. With `never` the server works without the card, and the placement is recorded "
-        "as `host`.",
+        "When the card does the handshake. This applies only to the placement `handover`, and its "
+        "default there is `all`. With `never` the server works without the card, and the placement "
+        "is recorded as `host`.",
         default=None,
         tunable=True,
         earlier=None,

@@ -47,7 +47,7 @@ class SpeedFactors:
 
     algorithm: str = factor("Any that the device's OpenSSL offers.")
     operation: str | None = factor(
-        "For a cipher, `encrypt` or `decrypt`. By default the first that the algorithm has.",
+        "For a cipher, `encrypt` (the default) or `decrypt`. Other algorithms need no value here.",
         default=None,
     )
     size: Bytes | None = factor("Bytes in a message. Not for public-key algorithms.", default=None)

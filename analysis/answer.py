@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from analysis import advice, entries, naming, statements
 from analysis.advice import NextStep
+from analysis.algorithms import ACCELERATORS
 from analysis.comparisons import DEVICE, Comparison
 from analysis.entries import Entry
 from analysis.pairing import grouped
-from analysis.results import SERVER, Label
+from analysis.results import SERVER, Label, Result
 from analysis.run import Run
 from analysis.statements import SAY as SAY
 from analysis.statements import Series, Statement
@@ -70,6 +71,19 @@ def context(run: Run, label: Label = str) -> list[Text]:
     of_server = [run.facts(experiment).get(SERVER, {}) for experiment in run.experiments]
     lab_cores = next((facts["cores"] for facts in of_server if "lab_cpus" in facts), 0)
     return [SAY.devices(cards, host, topics), SAY.testbed(run, lab_cores)]
+
+
+def accelerators(results: Mapping[str, Sequence[Result]]) -> list[Text]:
+    """Return a sentence on each accelerator in these results: what it is, and which devices used it."""
+    in_hardware = (each for own in results.values() for each in own if each.in_hardware)
+    return [
+        SAY.accelerator(
+            naming.level(own[0].experiment, "accelerator", name),
+            ACCELERATORS.get(name, ""),
+            list(dict.fromkeys(each.device_label for each in own)),
+        )
+        for name, own in grouped(in_hardware, lambda each: each.accelerator).items()
+    ]
 
 
 def answers(

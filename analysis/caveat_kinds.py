@@ -219,7 +219,7 @@ OF_RESULTS = {
         HELD_BACK,
     ),
     "offered-only": Kind(
-        "A capacity was offered, not served",
+        "A capacity counts load that may not have been served",
         "A search reported a capacity, but none of its steps shows that the device served that "
         "load.",
     ),

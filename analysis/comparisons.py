@@ -291,10 +291,10 @@ def held_back(settings: Sequence[Result]) -> Result | None:
 
 
 def _at_least(message: str, held: Result) -> Caveat:
-    remedy = (
-        held.load_limit.limit_evidence or "Something else gave out first, which the warnings name."
+    unknown = (
+        "The client, the link or the highest load of the search set the limit; see checks.csv."
     )
-    return Caveat("at least", message, remedy=remedy)
+    return Caveat("at least", message, remedy=held.load_limit.limit_evidence or unknown)
 
 
 def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:

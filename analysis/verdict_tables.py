@@ -109,7 +109,8 @@ def _types(name: str) -> dict[str, type]:
 
 
 def _answer(assessment: Assessment) -> Iterator[Row]:
-    for sentence in answer.context(assessment.run, assessment.label):
+    context = answer.context(assessment.run, assessment.label)
+    for sentence in (*context, *answer.accelerators(assessment.results)):
         yield {"sentence": str(sentence)}
     for each in assessment.answers:
         for opening in filter(None, [answer.SAY.worth(each), answer.SAY.terms(each)]):

@@ -53,7 +53,7 @@ def inflated(share: float, *metrics: str) -> tuple[Caveat, ...]:
         return ()
     # It has no figure, so that a point's repetitions all say the same.
     message = (
-        "This latency is too high: by Little's law, more requests would have been in flight than "
-        "there were connections. wrk adds samples that never happened."
+        "The latency that wrk reported cannot be right. By Little's law, it implies more requests "
+        "in flight than there were connections. wrk pads its measurements with estimates."
     )
     return (Caveat(CHECK, message, metrics),)

@@ -211,9 +211,9 @@ def _equal_shortfall(pairs: Pairs) -> Iterator[Caveat]:
         equally_short = more < MIN_SERVED and more - less <= EQUAL_SHARES * more
         if nic.metric == "throughput_ratio" and equally_short:
             message = (
-                f"{words.capital(nic.who)} served {nic.mean:.1%} of the asked rate and "
-                f"{host.who} {host.mean:.1%}. Since both fell short alike, the limit was "
-                "probably the load generator or the network."
+                f"At {naming.axis_level(nic) if nic.axis else 'one load'}, {nic.who} served only "
+                f"{nic.mean:.1%} of the offered load, and {host.who} only {host.mean:.1%}. Since "
+                "both fell short alike, the limit was probably the load generator or the network."
             )
             both = [*nic.same_point.values(), *host.same_point.values()]
             caveat = _caveat("equal-shortfall", message, "Use a faster client.", TOO_POOR)

@@ -38,4 +38,4 @@ def lines(tables: Path) -> Iterator[str]:
         for row in doubtful[:_MOST_SENTENCES] or measured[:1]:
             yield f"  {words.capital(PHRASES[row['verdict']])}: {words.plain(row['sentence'])}"
         missing = [row["sentence"] for row in rows if row["verdict"] == NOT_MEASURED]
-        yield from (f"  {words.plain(sentence)}" for sentence in missing[:1])
+        yield from (f"  Not measured: {words.plain(sentence)}" for sentence in missing[:1])

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from analysis import answer, naming
-from analysis.algorithms import ACCELERATORS
-from analysis.pairing import grouped
-from analysis.text import Text
+from analysis import answer
+from analysis.text import SENTENCE_BREAK, Text, joined
 from analysis.verdicts import DEPENDS, KEEP, OFFLOAD, TRADE_OFF, UNDECIDED
 from paper import anchors, document, files
 from paper.document import Block, Figure, Paragraph, Section
@@ -20,8 +18,9 @@ _TONES = {OFFLOAD: OFFLOAD, KEEP: KEEP, DEPENDS: DEPENDS, TRADE_OFF: DEPENDS}
 
 def section(sources: Sources, picture_in: tuple[float, float] | None = None) -> Section:
     answers = sources.assessment.answers
-    opening = SAY.opening(answer.context(sources.run, sources.label), _accelerators(sources))
-    blocks: list[Block] = [Paragraph(opening)]
+    opening = answer.context(sources.run, sources.label)
+    opening += answer.accelerators(sources.assessment.results)
+    blocks: list[Block] = [Paragraph(joined(opening, SENTENCE_BREAK))]
     terms = dict.fromkeys(filter(None, map(answer.SAY.terms, answers)))
     blocks += document.paragraphs(("", SAY.worth(answers, answer.SAY)), *(("", it) for it in terms))
     blocks += [*_entries(sources), *document.paragraphs(("", gaps(sources)))]
@@ -53,18 +52,6 @@ def abstract(sources: Sources) -> Text:
     findings = [say(each, answers, answer.SAY) for each in answers]
     context = answer.context(sources.run, sources.label)
     return SAY.abstract(context, SAY.worth(answers, answer.SAY), findings)
-
-
-def _accelerators(sources: Sources) -> dict[tuple[str, str], list[str]]:
-    """Return the devices that used each accelerator, by its name and what it is."""
-    results = (each for own in sources.assessment.results.values() for each in own)
-    used = grouped(filter(lambda it: it.in_hardware, results), lambda it: it.accelerator)
-    return {
-        (naming.level(own[0].experiment, "accelerator", name), ACCELERATORS.get(name, "")): list(
-            dict.fromkeys(each.device_label for each in own)
-        )
-        for name, own in used.items()
-    }
 
 
 def gaps(sources: Sources) -> Text:

@@ -125,7 +125,10 @@ def test_a_short_abstract_still_has_every_kind_of_advice(tmp_path):
     for device in ("server", "card"):
         made.add("radius", device, {"workload": "batch", "threading": "single"}, batch_time=1)
     said = str(answer.abstract(read(made)))
-    assert "In VPN tunnels, the card is better for AES-256-GCM, by a factor of 9.0 in throughput." in said
+    assert (
+        "In VPN tunnels, the card is better for AES-256-GCM, by a factor of 9.0 in throughput."
+        in said
+    )
     assert "The host is better for AES-256-CBC, by a factor of 4.0 in throughput." in said
     assert "The data give no verdict on RADIUS authentication." in said
     assert len(said.split()) < 130 and "nicbench run" not in said

@@ -206,7 +206,7 @@ def _client_remedy(trial: TrialLoad) -> str:
     have = sum(client.cores for client in clients)
     if needed <= have:
         return f"Spread the load over about {needed} of the clients’ {have} cores."
-    return f"To fill the device would take about {needed} such client cores, not {have}. Add `clients`."
+    return f"Saturating the device takes about {needed} client cores, and you have {have}. Add `clients`."
 
 
 def _waiting(trial: TrialLoad) -> Iterator[Limit]:

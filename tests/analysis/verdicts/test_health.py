@@ -203,7 +203,7 @@ def test_the_summary_leads_with_the_worst(tmp_path):
         "Compared with the results published for card: 1 not reached, 1 reached"
     )
     assert worst.startswith("Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
-    assert missing.startswith("This run has no valid result")
+    assert missing.startswith("Not measured: This run has no valid result")
 
 
 def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory):

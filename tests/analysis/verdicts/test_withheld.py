@@ -173,7 +173,7 @@ def test_smoke_gives_no_advice(tmp_path):
     made.add("vpn", "card", TUNNEL, throughput=around(900))
     assert verdict(tmp_path) == (NONE, "smoke")
     ((_, sentence),) = answer(tmp_path)
-    assert "effort=quick" in sentence and "no verdict" in sentence
+    assert "effort=quick" in sentence and "too few trials for a verdict" in sentence
 
 
 def test_a_gap_between_single_runs_is_reported_and_is_no_verdict(tmp_path):
@@ -213,7 +213,7 @@ def hashing(path, card_on_all_cores=None, server_cores=32):
 def test_one_core_is_called_one_core(tmp_path):
     assert {row.scope for row in best(hashing(tmp_path))} == {"core"}
     (_, scope), (heading, finding) = answer(tmp_path)
-    assert heading == OFFLOAD and "Core for core" in finding and "may do better" in scope
+    assert heading == OFFLOAD and "Core for core" in finding and "may change them" in scope
 
 
 @pytest.mark.parametrize(("card", "headings"), [(2080, [KEEP]), (3200, [EQUIVALENT])])

@@ -116,7 +116,7 @@ def test_the_evidence_has_the_figures_and_a_remedy():
     )
     card = host("nic", [0.125] * 16, cores=16)
     found = named(card, BUSY_CLIENT, workers=16, connections=500)
-    assert "would take about 8 such client cores, not 4." in found.limit_evidence
+    assert "takes about 8 client cores, and you have 4." in found.limit_evidence
 
 
 def test_a_reader_that_saw_its_generator_give_out_is_believed_unless_the_card_was_full_too():

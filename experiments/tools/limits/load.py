@@ -93,12 +93,16 @@ class HostLoad:
         return max(self.threads, key=demand, default=None)
 
     @property
+    def least_peak(self) -> float:
+        """The share of the whole window in which the busiest core or thread was in demand."""
+        cpu, thread = self.busiest_cpu, self.neediest_thread
+        return max(self.busy(cpu) if cpu else 0, demand(thread) if thread else 0)
+
+    @property
     def peak(self) -> float:
         """The most that any core or thread can have been in demand while the load lasted."""
-        cpu, thread = self.busiest_cpu, self.neediest_thread
-        shares = (self.busy(cpu) if cpu else 0, demand(thread) if thread else 0)
         stretch = self.span_s / self.usage.load_s if 0 < self.usage.load_s < self.span_s else 1
-        return min(1.0, max(shares) * stretch)
+        return min(1.0, self.least_peak * stretch)
 
     @property
     def link_share(self) -> float:

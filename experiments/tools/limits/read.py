@@ -57,4 +57,10 @@ def of_search(steps: Sequence[tuple[int, Judged]], capacity: float, at_least: bo
     if at_least and max(offered for offered, _ in steps) <= capacity / rules.FULLY_SERVED_SHARES[0]:
         evidence = "The device carried the highest load of the search. Raise `high`."
         return Limit(names.OFFERED_LOAD, evidence, at_least=True)
+    overloaded = [
+        step.bottleneck for _, step in above if step.bottleneck.limit != names.OFFERED_LOAD
+    ]
+    if overloaded and all(each.at_least for each in overloaded):
+        # The device had time to spare at every load that was not served, so it can do more.
+        return overloaded[0]
     return Limit(names.UNKNOWN, "No step above the capacity shows the limit.", at_least)

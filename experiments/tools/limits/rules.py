@@ -252,9 +252,9 @@ def _unexplained(trial: TrialLoad) -> Limit:
             return Limit(names.UNKNOWN, f"The client shares the cores of {device.name}: {waited}.")
         return Limit(names.UNKNOWN, f"On {device.name}, {waited}. Look for a CPU quota.")
     busy = trial.device_peak if clients else min(1, _per_worker(trial, device))
-    evidence = (
-        f"Nothing was clearly full. The busiest core of {device.name} was up to {busy:.0%} busy"
-    )
+    is_range = clients and device.least_peak < FULL <= busy
+    share = f"{device.least_peak:.0%} to {busy:.0%}" if is_range else f"at most {busy:.0%}"
+    evidence = f"Nothing was clearly full. The busiest core of {device.name} was {share} busy"
     lossy = max(trial.hosts, key=lambda each: each.lost_share)
     if lossy.lost_share > _MAX_LOST_SHARE:
         evidence += f", and {lossy.name} dropped or resent {lossy.lost_share:.1%} of its packets"

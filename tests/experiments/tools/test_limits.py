@@ -149,6 +149,18 @@ def test_a_search_has_the_limit_that_first_shows_above_its_capacity():
     assert limits.of_search(steps(_100="offered load"), 100, True).limit == "offered load"
 
 
+def test_a_capacity_is_a_lower_bound_if_the_device_never_filled_above_it():
+    spare, unsure = Limit("unknown", "Nothing was full.", True), Limit("unknown", "Unclear.")
+
+    def searched(*above):
+        steps = [(110 + at, Judged("ok", "", bottleneck=it)) for at, it in enumerate(above)]
+        return limits.of_search(steps, 100, at_least=False)
+
+    assert searched(spare, spare) == spare
+    assert not searched(spare, unsure).at_least
+    assert searched(spare, Limit("one core", "Busy.")) == Limit("one core", "Busy.")
+
+
 def test_counters_are_read_whatever_a_program_is_called_and_whichever_files_are_missing():
     stat = "S 7 9 9 0 -1 0 0 0 0 0 150 50 30 20 20 0 2 0 1234 0"
     found = counters.parse(

@@ -24,6 +24,9 @@ _SIZE = X("size", "Message size", log=True)
 _OFFERED = X("rate", "Offered load (messages/s)", log=True)
 _RATE = Y("served_rate", "Messages", "million/s")
 _UNFIT = "ChaCha10 with an encrypted CRC-32 is a benchmark workload, unfit to protect data."
+_PRIMITIVES = (
+    "ENC encrypts a message and DEC decrypts it. AUTH_set adds its tag and AUTH_test checks it."
+)
 _HEADER = "The measured sizes include a header of 40 B, which is not encrypted."
 _SOFTWARE = "AES runs without the CPU's AES instructions unless the legend names them."
 
@@ -69,7 +72,9 @@ def _name(algorithm: str) -> str:
 
 
 def _algorithm_notes(*algorithms: str) -> list[str]:
-    notes = [_UNFIT] if _CHACHA10 in algorithms else []
+    notes = [_PRIMITIVES] if set(algorithms) - {"none"} else []
+    if _CHACHA10 in algorithms:
+        notes.append(_UNFIT)
     if any(name.startswith("aes") for name in algorithms):
         notes.append(_SOFTWARE)
     return notes
@@ -216,7 +221,9 @@ def _slowdown_table(run: Run, style: Style) -> Iterator[Table]:
     if len(rows) == len(study["slowdown"]):
         return
     method = [
-        "Brackets hold 95% intervals. Trials that did not saturate the device are invalid here.",
+        "Each number is the rate of plain forwarding over that of the primitive, with its 95% "
+        "interval if it has one. Trials that did not saturate the device are invalid here.",
+        _PRIMITIVES,
         *left_out(list(points.values())),
         _UNFIT,
         f"Published values, from other hardware: {study['citation']}.",
@@ -248,7 +255,7 @@ def _slowdown(run: Run, forward: Point | None, primitive: Point | None) -> str:
 
 
 def _offered_load_plots(run: Run) -> Iterator[Plot]:
-    panels = []
+    panels, served = [], Y("served_rate", "Served (messages/s)")
     for size in _tried(run, "size", workload="offered"):
         for name in _tried(run, "algorithm", workload="offered", size=size):
             where = {"workload": "offered", "algorithm": name, "size": size}
@@ -258,7 +265,7 @@ def _offered_load_plots(run: Run) -> Iterator[Plot]:
                     title += f", {naming.level('messages', 'primitive', primitive)}"
                 fixed = where | {"primitive": primitive}
                 panels.append(
-                    Panel("lines", _OFFERED, _RATE, fixed, f"{title}, {words.size(size)}")
+                    Panel("lines", _OFFERED, served, fixed, f"{title}, {words.size(size)}")
                 )
     notes = _algorithm_notes(*_tried(run, "algorithm", workload="offered"))
     yield Plot(

@@ -85,6 +85,7 @@ def _undrawn_rows(run: Run, experiment: str, declared: Sequence[Item]) -> pd.Dat
                 drawn[filter_rows(valid, {**panel.where, "metric": panel.y.metrics}).index] = True
         elif isinstance(item, Table):
             drawn |= valid["trial"].isin({trial for row in item.trials for trial in row})
+    drawn |= _restated(valid, drawn)
     wanted = valid["metric"] == "capacity"
     for goal in description.goals:
         wanted[filter_rows(valid, {**goal.where, "metric": goal.metric}).index] = True
@@ -93,6 +94,14 @@ def _undrawn_rows(run: Run, experiment: str, declared: Sequence[Item]) -> pd.Dat
     is_covered = (drawn | wanted).groupby(point, dropna=False).transform("any")
     wanted |= ~is_covered & ~valid["metric"].str.fullmatch(_ADDED.pattern)
     return valid[wanted & ~drawn]
+
+
+def _restated(valid: pd.DataFrame, drawn: "pd.Series[bool]") -> "pd.Series[bool]":
+    """Select the rows that repeat a drawn rate of their trial, or give it as a share of the offer."""
+    rates = valid[drawn & valid["unit"].str.endswith("/s")]
+    is_share = (valid["metric"] == "throughput_ratio") & valid["trial"].isin(rates["trial"])
+    key = ["trial", "unit", "value"]
+    return is_share | valid.set_index(key).index.isin(rates.set_index(key).index)
 
 
 def _wording(run: Run, experiment: str, plots: Sequence[Plot]) -> Wording:

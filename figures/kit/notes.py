@@ -153,9 +153,17 @@ def missing(data: PlotData) -> list[str]:
         series_by_cause[cause].append(name)
     cross = "× " if any(panel.form == "lines" for panel in data.panels) else ""
     return [
-        f"{cross}No value for {words.listed(names)}{cause}."
+        f"{cross}No value for {_series_in_words(names)}{cause}."
         for cause, names in series_by_cause.items()
     ]
+
+
+def _series_in_words(labels: Sequence[str]) -> str:
+    """Return labels such as `server, kTLS` and `card, kTLS` as `kTLS on server and card`."""
+    devices: dict[str, list[str]] = defaultdict(list)
+    for device, _, setting in (label.partition(", ") for label in labels):
+        devices[f"{setting} on " if setting else ""].append(device)
+    return words.listed(setting + words.listed(own) for setting, own in devices.items())
 
 
 def sources(points: Sequence[Point]) -> list[str]:

@@ -80,8 +80,9 @@ class PanelAxes:
         placed = list(self._lines() if self.data.form == "lines" else self._slots())
         self._guides()
         if not any(point.has_value for point in self.data.points):
-            at = self.axes.transAxes
-            self._write(0.5, 0.7, "No valid trial", at, size=self._size_pt, color=MUTED)
+            is_possible = any(point.status != "unsupported" for point in self.data.points)
+            text = "No valid trial" if is_possible else "Cannot be measured on this testbed"
+            self._write(0.5, 0.7, text, self.axes.transAxes, color=MUTED)
         return placed
 
     def _value(self, point: Point) -> float:
@@ -212,15 +213,17 @@ class PanelAxes:
         return ends
 
     def _intervals(self, shown: Sequence[tuple[float, Point]], colour: str) -> None:
-        whiskers: list[tuple[float, float]] = []
+        # What is cut off is dotted, lest its length be taken for the interval's.
+        whiskers: dict[str, list[tuple[float, float]]] = {"solid": [], "dotted": []}
         ends: dict[Any, list[tuple[float, float]]] = defaultdict(list)
         for x, point in shown:
             if not math.isnan(point.low):
                 for y, marker in self._whisker(point):
-                    whiskers.append((x, y))
+                    half = [(x, self._value(point)), (x, y), (math.nan, math.nan)]
+                    whiskers["solid" if marker == _CAP else "dotted"] += half
                     ends[marker].append((x, y))
-                whiskers.append((math.nan, math.nan))
-        self._add_line(whiskers, color=colour, linewidth=0.7)
+        for dashes, halves in whiskers.items():
+            self._add_line(halves, color=colour, linewidth=0.7, linestyle=dashes)
         for marker, places in ends.items():
             size = self._size_pt * (0.4 if marker == _CAP else 0.7)
             style = {"marker": Path(marker), "ms": size, "mew": 0.7, "mfc": "none"}

@@ -67,6 +67,8 @@ def y_scale(data: PanelData, points: Sequence[Point]) -> Scale:
             max(high * span**0.08, most * span**room),
         )
         high = max(high, low * 3)
+        if min(_round_ticks(low, high, True)) > most:  # No value could be read off the axis.
+            low = max(tick for tick in _round_ticks(low / 3, low, True) if tick <= least)
     else:
         low = min(0, least * 1.2)
         high = max(0, high * (1.15 if has_labels else 1.06), most * (1 + room)) or 1

@@ -174,9 +174,14 @@ def test_a_log_axis_survives_an_interval_below_zero_and_a_zero(made):
     drawn = draw(made, "https", "fig6c")
     assert drawn.data["low"].min() <= 0 < drawn.page.figure.axes[0].get_ylim()[0]
     assert drawn.data["y_fraction"].between(0, 1).all()
-    assert "wider than drawn" in said(drawn)
+    assert "too wide to draw" in said(drawn)
     assert "† One run, so no interval." in drawn.page.notes
     assert "Off the axis: card, TLS 1.3 at 100 KiB, 0" in said(drawn)
+
+
+def test_a_log_axis_has_a_tick_below_its_values(made):
+    made.add("https", "card", PAGE | {"size": 1024}, request_rate=1300)
+    assert min(draw(made, "https", "fig6c").page.figure.axes[0].get_yticks()) == 1000
 
 
 def test_a_narrow_log_axis_has_ticks_and_shows_its_value(made):
@@ -192,9 +197,10 @@ def test_an_interval_that_leaves_the_axis_stops_there_in_an_arrowhead(made):
     made.add("speed", "card", RSA, rate=[90, 100, 110])
     y = Y("rate", "Rate", limits=(0, 110))
     drawn = draw(made, "speed", Plot("p", "", [Panel("bars", X("algorithm"), y)]))
-    whisker, cap, arrowhead = drawn.page.figure.axes[0].lines
+    whole, cut_off, cap, arrowhead = drawn.page.figure.axes[0].lines
     low = drawn.data["low"].item()
-    assert list(whisker.get_ydata()[:2]) == pytest.approx([low, 110])
+    assert [whole.get_ydata()[1], cut_off.get_ydata()[1]] == pytest.approx([low, 110])
+    assert (whole.get_linestyle(), cut_off.get_linestyle()) == ("-", ":")
     assert [*cap.get_ydata(), *arrowhead.get_ydata()] == pytest.approx([low, 110])
     assert not cap.get_marker().vertices[:, 1].any()
     assert arrowhead.get_marker().vertices[:, 1].min() < 0
@@ -231,7 +237,7 @@ def test_a_whisker_to_the_floor_is_cut_off_with_an_arrowhead(made, log):
     assert arrow_down.get_marker().vertices[:, 1].max() > 0
     assert 0.5 < tip < 2
     assert drawn.data["low"].iloc[1] == 0
-    assert "wider than drawn" in said(drawn)
+    assert "too wide to draw" in said(drawn)
 
 
 def test_values_beyond_the_limits_are_listed_and_not_printed_over_each_other(made):

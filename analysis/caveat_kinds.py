@@ -203,7 +203,8 @@ OF_RESULTS = {
     ),
     "busy-host": Kind(
         "Other work was running",
-        "At least half a core of a host was busy before the first trial.",
+        "At least half a core of a host was busy before the first trial, and nothing shows that "
+        "this work had ended.",
         "The side can lose only if the gap is too large for the busy cores to explain.",
     ),
     "survivors": Kind(

@@ -9,7 +9,8 @@ and size:
   repetitions, and the same change.
 - `outlier`: the values farthest from the median are tested in turn against the rest (after Rosner),
   up to one in five and at most ten. It needs 5 repetitions, and a distance of 10% from the median.
-- `busy-host`: half a core was busy before a launch's first trial.
+- `busy-host`: half a core was busy before a launch's first trial. That is a brief look, so it
+  does not count if the trials' own counters show no other work.
 
 Each of the three tests is set to a 1% chance of any false alarm in a whole experiment (Bonferroni).
 A seeded simulation in `tests/analysis/verdicts/test_stability.py` requires that at least 95% of
@@ -37,6 +38,8 @@ ALPHA = 0.01
 MIN_DRIFT = 0.05
 MIN_OUTLIER_DISTANCE = 0.10
 MIN_BUSY_CORES = 0.5
+#: A host was quiet if other programs took less than this, in a sample of so many of its trials.
+_QUIET_CORES, _TRIALS_READ = 0.1, 40
 #: The fewest repetitions of a point, or points of a device, that are tested.
 MIN_COUNT = 5
 MOST_OUTLIERS = 10
@@ -75,7 +78,7 @@ def busy_hosts(
             behind_gateway = counted["placement"].isin(IN_FRONT) & (host == SERVER)
             slowed = set(counted["trial"][took_part | behind_gateway])
             total = run.facts(experiment).get(host, {}).get("cores") or 0
-            if cores >= MIN_BUSY_CORES and slowed:
+            if cores >= MIN_BUSY_CORES and slowed and not _was_quiet(run, host, sorted(slowed)):
                 yield Caveat(
                     "busy-host",
                     f"The machine “{label(host)}” had {brief(cores)} cores busy before the measuring "
@@ -89,6 +92,14 @@ def busy_hosts(
                     # The trials had at least the cores that were left.
                     max_factor=total / (total - cores) if total > cores else math.inf,
                 )
+
+
+def _was_quiet(run: Run, host: str, trials: Sequence[str]) -> bool:
+    """Return whether the host's counters show that its other work had ended by these trials."""
+    records = map(run.folder.record, trials[:: math.ceil(len(trials) / _TRIALS_READ)])
+    usages = [it for record in records if (it := record.evidence.get("host_usage", {}).get(host))]
+    foreign_s, window_s = (sum(it[key] for it in usages) for key in ("foreign_s", "window_s"))
+    return foreign_s < _QUIET_CORES * window_s
 
 
 def _logs(result: Result) -> NDArray[np.float64]:

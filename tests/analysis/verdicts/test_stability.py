@@ -1,3 +1,5 @@
+from dataclasses import asdict
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from analysis import results
 from analysis.checks import stability
 from analysis.results import Result
 from analysis.statistics.intervals import Sample
+from store.usage import Usage
 from tests.support.runs import MadeUp
 
 
@@ -70,3 +73,15 @@ def test_a_busy_host_touches_the_trials_it_took_part_in(tmp_path, load, touched)
     run = made.run()
     found = stability.busy_hosts(run, "vpn", results.load(run, "vpn"))
     assert [{result.device for result in each.results} for each in found] == touched
+
+
+@pytest.mark.parametrize(("foreign_s", "is_warned_of"), [(0.04, False), (0.6, True)])
+def test_other_work_that_ended_before_the_trials_is_no_flaw(tmp_path, foreign_s, is_warned_of):
+    made, usage = (
+        MadeUp(tmp_path),
+        asdict(Usage("nic", "serves", 1, 1, {}, ["0"], foreign_s=foreign_s)),
+    )
+    evidence = {"background_load": {"card": 1.2}, "host_usage": {"card": usage}}
+    made.add("vpn", "card", {}, {"evidence": evidence}, rtt=[1, 1])
+    run = made.run()
+    assert bool(list(stability.busy_hosts(run, "vpn", results.load(run, "vpn")))) == is_warned_of

@@ -13,7 +13,7 @@ from analysis.statistics import intervals
 from analysis.statistics.intervals import CONFIDENCE, Estimate, Sample
 from experiments.reading import CAPACITY, WORKERS, Description, Goal
 from experiments.registry import describe
-from store.limit import OFFERED_LOAD, UNKNOWN, Limit
+from store.limit import OF_THE_DEVICE, OFFERED_LOAD, UNKNOWN, Limit
 from store.placements import host_of_workers
 from store.records import Level
 
@@ -156,6 +156,9 @@ class Result:
     @functools.cached_property
     def load_limit(self) -> Limit:
         """What limited this rate or, for a latency, the load under which it was measured."""
+        if self.mean_of("capacity_at_least", 0.0) > 0 and self.bottleneck.limit in OF_THE_DEVICE:
+            evidence = "In some searches, the clients or the link gave out before the device did."
+            return Limit(UNKNOWN, f"{evidence} Add `clients`, or use a faster link.", True)
         if self.bottleneck.limit or not self.load or not (self.goal and self.goal.under_load):
             return self.bottleneck
         found = self.load.bottleneck
@@ -315,7 +318,8 @@ def load(run: "Run", experiment: str, label: Label = str, variant: str = "") -> 
 
     results = []
     points: dict[tuple[Any, ...], dict[str, Result]] = defaultdict(dict)
-    statistics = tuples(summary, ["n", "mean", "sd", "average", "proof", *Limit._fields])
+    limit_columns = description.limit_columns.values()
+    statistics = tuples(summary, ["n", "mean", "sd", "average", "proof", *limit_columns])
     for key, (n, mean, sd, average, proof, *limit) in zip(
         tuples(summary, key_columns), statistics, strict=True
     ):

@@ -142,11 +142,18 @@ class Run:
         finish = self.folder.finish(launch) if launch else None
         points = tuple(f"{experiment}/{point}-" for point in (finish.capped if finish else ()))
         capped = [trial for trial in tables.trials["trial"] if trial.startswith(points)]
-        diagnosed = tables.trials[tables.trials["limit_evidence"] != ""]
-        cells = zip(*(diagnosed[name].tolist() for name in Limit._fields), strict=True)
+        description = describe(experiment)
+        columns = description.limit_columns
+        diagnosed = tables.trials[tables.trials[columns["limit_evidence"]] != ""]
+        cells = zip(*(diagnosed[column].tolist() for column in columns.values()), strict=True)
         limits = dict(zip(diagnosed["trial"], map(Limit._make, cells), strict=True))
         summary = summarise(
-            tables.tidy, tidy.keys(experiment), capped, describe(experiment).harmonic, limits
+            tables.tidy,
+            tidy.keys(experiment),
+            capped,
+            description.harmonic,
+            limits,
+            columns.values(),
         )
         summary = csvfile.typed(summary, tidy.types(experiment))
         return {"": tables.tidy, "-summary": summary, "-trials": tables.trials}

@@ -169,6 +169,12 @@ class Description:
     #: only if that query (pandas' `DataFrame.query`) finds a valid result in the summary table.
     method_where: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def limit_columns(self) -> dict[str, str]:
+        """The column of each field of a `Limit`. A factor or a label of that name keeps its own."""
+        taken = {*self.factors, *self.labels}
+        return {name: f"nicbench_{name}" if name in taken else name for name in Limit._fields}
+
     def declared(self, kind: type[CheckT]) -> CheckT | None:
         """Return the experiment's cross-check of this kind, if it has one."""
         return next((each for each in self.cross_checks if isinstance(each, kind)), None)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from analysis.tables.redaction import RedactedFolder
 from experiments.reading import Judged
+from experiments.registry import describe
 from store.folder import RunFolder
 from store.records import Record, canonical, digest
 
@@ -160,11 +161,12 @@ def _rows(evaluation: Judged) -> Iterator[dict[str, Any]]:
 
 
 def _shared_columns(record: Record, evaluation: Judged) -> dict[str, Any]:
+    limit_columns = describe(record.experiment).limit_columns.values()
     return {
         "point": record.label,
         "status": evaluation.status,
         "reason": evaluation.reason,
         **evaluation.labels,
-        **evaluation.bottleneck._asdict(),
+        **dict(zip(limit_columns, evaluation.bottleneck, strict=True)),
         "source": f"{record.source.file}:{record.source.line}" if record.source else "",
     }

@@ -1,7 +1,7 @@
 """Summarises a tidy table: the mean of each point and metric, with its 95% interval."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ def summarise(
     capped: Collection[str] = (),
     harmonic: Collection[str] = (),
     limits: Mapping[str, Limit] | None = None,
+    limit_columns: Iterable[str] = Limit._fields,
 ) -> pd.DataFrame:
     """Return a row for each point and metric, over the valid trials. `keys` name a point.
 
@@ -66,4 +67,4 @@ def summarise(
                 by_row[row].append(limits.get(trial, UNKNOWN_LIMIT))
     for row, own in by_row.items():
         found[row] = agreed(own)
-    return points.join(pd.DataFrame(found, columns=list(Limit._fields)))
+    return points.join(pd.DataFrame(found, columns=list(limit_columns)))

@@ -2,7 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -16,21 +16,17 @@ from store.limit import Limit
 
 #: The columns of each type, in any of an experiment's tables, beside those that name a point.
 _COLUMNS_BY_TYPE = {
-    str: [
-        *("metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"),
-        *("limit", "limit_evidence"),
-    ],
+    str: ["metric", "unit", "status", "reason", "trial", "source", "check", "warning", "proof"],
     int: ["repetition", "n", "attempt", "series", "launch"],
     float: [
         *("value", "mean", "median", "sd", "low", "high", "p95", "p99"),
         *("started", "ended", "measuring_s"),
     ],
-    bool: ["emulated", "capped", "at_least"],
+    bool: ["emulated", "capped"],
 }
 _TRIAL_COLUMNS = [
     *("trial", "experiment", "placement", "device", "point", "repetition", "attempt", "series"),
     *("launch", "standing", "status", "reason", "started", "ended", "measuring_s", "emulated"),
-    *Limit._fields,
 ]
 
 
@@ -50,7 +46,13 @@ def types(experiment: str | None = None) -> dict[str, type]:
     }
     if experiment is None:
         return common
-    return dict.fromkeys(keys(experiment), str) | common | dict(describe(experiment).factors)
+    factors = dict(describe(experiment).factors)
+    return dict.fromkeys(keys(experiment), str) | common | _limit_types(experiment) | factors
+
+
+def _limit_types(experiment: str) -> dict[str, type]:
+    kinds = get_type_hints(Limit)
+    return {column: kinds[name] for name, column in describe(experiment).limit_columns.items()}
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,9 @@ def build(folder: RunFolder, experiment: str, cache: Cache | None = None) -> Tab
         }
         for record, (trial, parsed) in zip(records, read.parsed.items(), strict=True)
     ]
-    trials = csvfile.typed(pd.DataFrame(trial_rows, columns=_TRIAL_COLUMNS), types())
+    of_limit = _limit_types(experiment)
+    trials = pd.DataFrame(trial_rows, columns=[*_TRIAL_COLUMNS, *of_limit])
+    trials = csvfile.typed(trials, types() | of_limit)
 
     order = [*keys(experiment), "repetition", "metric"]
     columns = [*order, "value", "unit", "status", "reason", "trial", "source", "emulated"]

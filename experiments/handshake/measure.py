@@ -58,7 +58,7 @@ def _serve(trial: Trial, point: Settings, connections: int) -> AbstractContextMa
         return handover.serve(trial, tls, point, sizes=sizes, workers=workers)
     cores = trial.facts[trial.spec.name]["cores"]
     if cores and workers > cores:
-        raise Unsupported(f"{trial.spec.name} has {cores} cores, too few for {workers} workers")
+        raise Unsupported(f"{workers} workers need a core each, and {trial.spec.name} has {cores}")
     return nginx.serve_in_placement(
         trial,
         tls,

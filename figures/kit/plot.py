@@ -22,7 +22,7 @@ from figures.kit.series import PanelData, PlotData, gather
 from figures.kit.style import Style
 from figures.kit.theme import MUTED, SMALL
 
-_POINT_COLUMNS = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat", "at_least")
+_POINT_COLUMNS = ("unit", "n", "mean", "low", "high", "status", "reason", "caveat")
 _MARK_COLUMNS = ("panel", "legend", "x_fraction", "y_fraction", "trials", "left_out", "source")
 #: The legend's place, and its lengths in ems.
 _LEGEND: dict[str, Any] = {
@@ -40,7 +40,8 @@ _LEGEND: dict[str, Any] = {
 def render_plot(run: Run, experiment: str, plot: Plot, style: Style) -> Rendered | None:
     """Draw a plot. Return None if the run has nothing for it, unless it is a `paper_item`."""
     data = gather(run, experiment, plot, style)
-    columns = [*tidy.keys(experiment), "metric", *_POINT_COLUMNS, *_MARK_COLUMNS]
+    at_least = describe(experiment).limit_columns["at_least"]
+    columns = [*tidy.keys(experiment), "metric", *_POINT_COLUMNS, at_least, *_MARK_COLUMNS]
     if not data.panels:
         if not plot.paper_item:
             return None
@@ -60,7 +61,7 @@ def render_plot(run: Run, experiment: str, plot: Plot, style: Style) -> Rendered
         *notes.sources(data.points),
     ]
     page, panels = _lay_out(scaled, small_print, footnotes, style)
-    rows = [row for panel in panels for row in _draw_panel(page, panel)]
+    rows = [row for panel in panels for row in _draw_panel(page, panel, at_least)]
     empty = not any(point.status == "ok" for point in data.points)
     return Rendered(page, pd.DataFrame(rows, columns=columns), empty)
 
@@ -83,7 +84,7 @@ def _method_note(
         for point in panel.points:
             mean, *ends = (it / panel.panel.y.scale for it in (point.mean, point.low, point.high))
             if y.holds(mean) and not all(math.isnan(it) or y.reaches(mean, it) for it in ends):
-                sentences.append("An arrow marks an interval that is wider than drawn.")
+                sentences.append("A dotted arrow marks an interval that is too wide to draw.")
     if all(y.log for _, y in scaled if y.ticks) and any(y.log for _, y in scaled):
         both = all(panel.form == "lines" and panel.panel.x.log for panel, _ in scaled)
         sentences.append(f"{'Both axes are' if both else 'The vertical axis is'} logarithmic.")
@@ -223,13 +224,14 @@ def _legend(panels: Sequence[PanelData], style: Style) -> tuple[dict[str, Artist
     return handles, columns, (rows + "".join(handles).count("\n")) * size * 1.35
 
 
-def _draw_panel(page: Page, panel: PanelAxes) -> Iterator[dict[str, Any]]:
-    """Draw a panel's marks, and yield the CSV's row for each point."""
+def _draw_panel(page: Page, panel: PanelAxes, at_least: str) -> Iterator[dict[str, Any]]:
+    """Draw a panel's marks, and yield the CSV's row for each point. `at_least` names a column."""
     for series, point, position in panel.draw():
         x, y = page.figure.transFigure.inverted().transform(position)
         yield {
             **point.levels,
             **{name: getattr(point, name) for name in _POINT_COLUMNS},
+            at_least: point.at_least,
             "panel": panel.data.panel.title,
             "legend": series.label,
             "x_fraction": round(x, 4),

@@ -22,7 +22,6 @@ Key = tuple[Any, ...]
 #: By trial, its status and the reason for it.
 LeftOut = Mapping[str, tuple[str, str]]
 _STATISTICS = ["unit", "n", "mean", "low", "high", "p95", "p99", "average", "capped", "proof"]
-_STATISTICS += ["limit", "at_least"]
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ def tried_levels(run: Run, experiment: str, column: str, /, **where: Any) -> lis
 def select(run: Run, experiment: str, panel: Panel) -> list[Point]:
     """Return a point for each summary row of the panel, and for each that was tried in vain."""
     keys = tidy.keys(experiment)
-    summary = _statistics(filter_rows(run.summary(experiment), panel.where), keys)
+    summary = _statistics(filter_rows(run.summary(experiment), panel.where), experiment)
     rows = filter_rows(run.tidy(experiment), panel.where)
     if panel.filed_under:
         where = {**panel.where, **panel.filed_under, "metric": ""}
@@ -129,16 +128,19 @@ def select(run: Run, experiment: str, panel: Panel) -> list[Point]:
     return points
 
 
-def _statistics(summary: pd.DataFrame, keys: list[str]) -> dict[Key, dict[str, dict[str, Any]]]:
+def _statistics(summary: pd.DataFrame, experiment: str) -> dict[Key, dict[str, dict[str, Any]]]:
     """Return a summary's statistics by key and metric.
 
     They get a CSV's digits, so that a figure is the same from the records as from `tables/`.
     """
+    columns = {name: name for name in _STATISTICS} | describe(experiment).limit_columns
+    del columns["limit_evidence"]
+    keys = tidy.keys(experiment)
     statistics: dict[Key, dict[str, dict[str, Any]]] = defaultdict(dict)
-    for key, (metric, *values) in _keyed(summary, keys, ["metric", *_STATISTICS]):
+    for key, (metric, *values) in _keyed(summary, keys, ["metric", *columns.values()]):
         statistics[key][metric] = {
             name: float(f"{value:.12g}") if isinstance(value, float) else value
-            for name, value in zip(_STATISTICS, values, strict=True)
+            for name, value in zip(columns, values, strict=True)
         }
     return statistics
 

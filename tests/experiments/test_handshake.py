@@ -183,7 +183,7 @@ def test_other_keys_and_exchanges_and_what_cannot_run(tmp_path, monkeypatch):
     )
 
     assert by_exchange["prime256v1"].status == "unsupported"
-    assert "too few for 256 workers" in by_exchange["prime256v1"].reason
+    assert "256 workers need a core each" in by_exchange["prime256v1"].reason
     assert by_exchange["secp384r1"].status == "invalid"
     assert "status 404" in by_exchange["secp384r1"].reason
 

@@ -4,8 +4,10 @@ import json
 from dataclasses import asdict
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
+from analysis import verdict_tables
 from experiments import registry
 from experiments.trial import Site, Trial
 from experiments.workload import formulas
@@ -16,7 +18,10 @@ from hosts.testbed import Testbed
 from nicbench.engine import sweep
 from parsers import ParseError
 from store.errors import UserError
+from store.limit import Limit
 from store.records import Record, Step
+from tests.support.documents import prepared
+from tests.support.runs import MadeUp, around
 
 LOAD = """\
 factors: {rate: [100], cipher: [aes]}
@@ -247,3 +252,25 @@ def test_clients_divide_a_load_by_their_cores(tmp_path):
             record = Record("load", "host", "server", point.factors, 1, point.parameters, **ran)
             found = values(registry.evaluate(record))
             assert (found["opened"], found["sent"]) == (point.factors["connections"], 1000)
+
+
+def test_a_factor_keeps_its_column_whatever_column_nicbench_has_added(tmp_path):
+    names = ["limit", "limit_evidence", "at_least", "setup", "scope", "host_cores"]
+    load(
+        tmp_path,
+        f"factors: {{{', '.join(f'{name}: [7]' for name in names)}}}\n"
+        f"measure: {{command: [load, {', '.join(repr(f'{{{name}}}') for name in names)}]}}\n"
+        "metrics: {served: {pattern: '(\\d+) replies', unit: req/s, better: higher}}\n",
+    )
+    made = MadeUp(tmp_path / "run")
+    for device, rate in (("server", 100), ("card", 300)):
+        point, busy = dict.fromkeys(names, 7), Limit("one core", "It was busy.")
+        made.add("load", device, point, units={"served": "req/s"}, limit=busy, served=around(rate))
+    run = prepared(made.path)
+    summary = run.summary("load")
+    assert (summary[names] == 7).all(axis=None)
+    assert list(summary["nicbench_limit"]) == ["one core"] * 2
+    assert list(run.trials("load")["nicbench_limit"].unique()) == ["one core"]
+    assert list(verdict_tables.table(run, "best")["nic_limit"]) == ["one core"]
+    drawn = pd.read_csv(made.path / "figures/load-served.csv")
+    assert list(drawn["at_least"]) == [7, 7] and not drawn["nicbench_at_least"].any()

@@ -144,7 +144,7 @@ def _require_support(trial: Trial, tls: Tls, workers: int) -> None:
     if tls.resumption:
         raise Unsupported("the hand-over's programs resume no sessions")
     if (cores := trial.facts["server"]["cores"]) and workers > cores:
-        raise Unsupported(f"server has {cores} cores, too few for {workers} workers")
+        raise Unsupported(f"{workers} workers need a core each, and server has {cores}")
     for name, facts in trial.facts.items():
         if lack := programs.first_obstacle(trial.host(name), facts, trial.placement):
             raise Unsupported(f"{name}: {lack}")

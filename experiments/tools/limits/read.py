@@ -52,6 +52,8 @@ def of_search(steps: Sequence[tuple[int, Judged]], capacity: float, at_least: bo
     for _, step in above:
         if step.bottleneck.limit in wanted:
             return step.bottleneck._replace(at_least=at_least)
+        if at_least and step.limit:  # Its reader has refused it, so it has no rate and no limit.
+            return rules.reported_by_reader(TrialLoad({}, (), step.limit, ()))
         if step.bottleneck.limit not in (names.OFFERED_LOAD, names.UNKNOWN):
             break
     if at_least and max(offered for offered, _ in steps) <= capacity / rules.FULLY_SERVED_SHARES[0]:

@@ -37,7 +37,7 @@ def limits(trial: TrialLoad) -> Iterator[Limit]:
         for found in _cores(trial, host):
             yield _unless_ambiguous(trial, host, found)
     if trial.gave_out:
-        yield _reported_by_reader(trial)
+        yield reported_by_reader(trial)
     yield from _link(trial, _SURELY_FULL_LINK)
     yield from _forwarding_card(trial)
     for host in trial.with_part("serves"):
@@ -123,7 +123,8 @@ def _unless_ambiguous(trial: TrialLoad, host: HostLoad, found: Limit) -> Limit:
     return found
 
 
-def _reported_by_reader(trial: TrialLoad) -> Limit:
+def reported_by_reader(trial: TrialLoad) -> Limit:
+    """Return the limit of a trial whose reader has found that the generator or the link gave out."""
     if "link" in trial.gave_out:
         return Limit(names.LINK, "The link could not carry the load. Use a faster one.", True)
     evidence = f"{trial.gave_out.capitalize()} could not keep up. {_client_remedy(trial)}"

@@ -128,3 +128,12 @@ def test_a_card_whose_lost_trials_may_flatter_it_is_given_no_worth(tmp_path):
         made.add("https", "card", FULL | {"workers": 16, "connections": 50}, lost)
     row = best(made)
     assert row.advice == "keep on host" and math.isnan(row.host_cores)
+
+
+def test_a_capacity_that_is_a_lower_bound_is_not_put_down_to_the_device(tmp_path):
+    made = MadeUp(tmp_path, facts=FACTS)
+    for device in ("server", "card"):
+        searches = {"capacity": around(2e4, n=3), "capacity_at_least": [0, 1, 0]}
+        made.add("capacity", device, {"workload": "radius"}, limit=ONE, **searches)
+    assert "In some searches, the clients or the link gave out" in said(made)
+    assert "limited by" not in said(made)

@@ -158,6 +158,8 @@ def test_a_capacity_is_a_lower_bound_if_the_device_never_filled_above_it():
 
     assert searched(spare, spare) == spare
     assert not searched(spare, unsure).at_least
+    outrun = [(110, Judged("invalid", "it fell behind", limit="the load generator"))]
+    assert limits.of_search(outrun, 100, at_least=True)[::2] == ("client", True)
     assert searched(spare, Limit("one core", "Busy.")) == Limit("one core", "Busy.")
 
 

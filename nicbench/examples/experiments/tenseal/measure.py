@@ -14,7 +14,7 @@ from hosts.facts import Facts
 from hosts.host import Host
 from hosts.programs import Program
 
-#: nicbench's own where the host has it, as in the lab, or else its python3. An inventory names
+#: Use the Python that runs nicbench if the host has it, as in the lab, or else python3. An inventory names
 #: another with `programs: {tenseal-python: ~/venv/bin/python}`.
 PYTHON = Program(
     "tenseal-python", apt=("python3",), dnf=("python3",), places=(sys.executable, "python3")

@@ -55,7 +55,8 @@ OF_TRIALS = {
         "An accelerator may have done the work of software",
         "In a trial that was meant to run in software, the kernel may have used an accelerator's "
         "driver.",
-        "Software cannot win against the same device's accelerator.",
+        "When a device is compared with and without its accelerator, the side without it cannot "
+        "win.",
         TOO_GOOD,
     ),
     "limit": _held_back(
@@ -169,8 +170,8 @@ OF_RESULTS = {
     ),
     "equal-shortfall": Kind(
         "Both sides fell short alike",
-        "Both sides served less than they were offered, and within 2% of each other. That points to "
-        "the client or the path.",
+        "Both sides served less than they were offered, and their results are within 2% of each "
+        "other. So the limit was probably the client or the network.",
     ),
     "gcm-version": Kind(
         "The two sides timed different work",
@@ -180,9 +181,9 @@ OF_RESULTS = {
     ),
     "unlike-setup": Kind(
         "The two sides were set up differently",
-        "The sides also differ in their setup: in a label such as `esp`, in the path's MTU, or in "
-        "whether the kernel batches ESP packets. When two runs are compared, the length of their "
-        "trials is checked too.",
+        "The sides differ in a label such as `esp`, in the path's MTU, or in whether the kernel "
+        "batches ESP packets. When two runs are compared, the length of their trials is checked "
+        "too.",
     ),
     "no-scaling": Kind(
         "More workers did not help one side",
@@ -193,13 +194,13 @@ OF_RESULTS = {
     "drift": Kind(
         "Results drifted during the run",
         "The repetitions rose or fell steadily, by 5% or more and beyond what chance explains.",
-        "A lead must be greater than the drift.",
+        "A side can win only by more than the drift.",
     ),
     "outlier": Kind(
         "Some repetitions lie far from the others",
         "A repetition lies 10% or more from the median, and beyond what chance explains. The mean "
         "includes it.",
-        "A lead must be greater than the error that this could cause.",
+        "A side can win only by more than these repetitions shift the mean.",
     ),
     "busy-host": Kind(
         "Other work was running",

@@ -37,7 +37,7 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         "latency_STAT": (
             "s",
             "The time from a request to its reply. In `https` it leaves out the handshake. In a "
-            "tunnel it is the round trip of pings beside the load.",
+            "tunnel it is the round trip of pings that are sent during the load.",
         ),
         "request_time": (
             "s",
@@ -99,8 +99,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The sum of the measured latencies, divided by the trial's length times its number of "
-            "connections. It is near 1 unless time went into something else, such as handshakes.",
+            "The share of the trial's time that the measured latencies cover, for an average "
+            "connection. It is near 1 unless time went into something else, such as handshakes.",
         ),
         "warm_up_share": (
             "ratio",

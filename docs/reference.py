@@ -71,7 +71,7 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
 WARNINGS = {
     "These are found in a single trial or log.": caveat_kinds.OF_TRIALS,
     "These are found by checking a run's results against each other. A check is skipped if the "
-    "run lacks the results that it needs, so measure `speed` as well as the other experiments.": (
+    "run lacks the results that it needs. Some checks need `speed`, so include it in the run.": (
         caveat_kinds.OF_RESULTS
     ),
     "These concern one comparison, and appear only in the column `withheld`.": (
@@ -188,8 +188,9 @@ def _warnings() -> Iterator[str]:
         "If something may have slowed one side, that side can still win, but it cannot lose: a "
         "verdict against it is withheld. If a side may look better than it is, it can still lose, "
         "but it cannot win. In the tables below, “the side” is the one that the warning is about. "
-        "The ids below appear in `checks.csv`, and in the columns `check`, "
-        "`flags` and `withheld`. If an experiment that you wrote gives a warning of its own, "
+        "The ids below appear in `checks.csv`. They also appear in the column `check` of each "
+        "experiment's table, and in the columns `flags` and `withheld` of the table of advice. "
+        "If an experiment that you wrote gives a warning of its own, "
         "neither side can win."
     )
     for introduction, kinds in WARNINGS.items():

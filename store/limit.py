@@ -13,11 +13,11 @@ MEANINGS = {
     ONE_CORE: "A worker, or the kernel’s work on one queue, filled a core of the device.",
     ALL_CORES: "Every core of the device was busy.",
     ACCELERATOR: "The device’s cores waited for its accelerator.",
-    CLIENT: "A client had no time to spare, and the device had some.",
-    LINK: "A link was full, or a card on the way could forward no more.",
+    CLIENT: "A client was fully busy, and the device was not.",
+    LINK: "A link was full, or a card between the client and the device could forward no more.",
     OFFERED_LOAD: "The device served all that it was offered.",
     ROUND_TRIP: "There were so few connections that both ends waited for each other.",
-    UNKNOWN: "The counters do not show the limit, or the trial has none.",
+    UNKNOWN: "The counters do not show the limit, or the trial recorded no counters.",
 }
 #: With these limits, the device itself can do no more at this setting.
 OF_THE_DEVICE = (ONE_CORE, ALL_CORES, ACCELERATOR)

@@ -60,7 +60,8 @@ class Part(Model):
     compare: Literal["ratio", "increase", "reduction", "difference"] = "ratio"
     """How the two sides are compared. `increase` is `ratio - 1`, and `reduction` is `1 - ratio`."""
     take: Literal["every", "min", "max"] = "every"
-    """Whether it must hold in every case, or for the extreme one."""
+    """The selected levels may give several numbers. With `every`, each of them must meet the claim.
+    With `min` or `max`, only the smallest or the largest is tested."""
     about: float | None = None
     """The published value. Give this, `above` or `below`."""
     above: float | None = None
@@ -70,7 +71,7 @@ class Part(Model):
     tolerance: float = Field(0, ge=0)
     """How far the result may lie from `about`, or on the wrong side of a bound."""
     margin: float = Field(0, ge=0)
-    """By how much a bound must be cleared."""
+    """The result must exceed `above`, or stay under `below`, by at least this much."""
     reason: str = ""
     """Why there is a `tolerance` or a `margin`."""
 
@@ -131,9 +132,9 @@ class Claim(Model):
     statement: str
     """The claim, in one sentence."""
     remark: str = ""
-    """Text that is added to the note on this claim, in every run."""
+    """Text that is printed with the outcome of this claim, in every run."""
     on_own_data: str = ""
-    """Text that is added to that note if the study's own data contradict the claim."""
+    """Text that is printed with the outcome if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
     """The claim's conditions, called parts, which must all hold. The table of claims shows the
     numbers of the first part. A key that all parts share can be written once, in the claim."""

@@ -59,8 +59,9 @@ class PublishedFigure(Model):
     """The workload that the figure is for. Give a level for each factor, except those that an
     operator would tune. Only results at these levels are compared with the figure."""
     conditions: dict[Prose, Prose] = {}
-    """How it was measured: `cores` (default: all), a setting, a label, or a program's version.
-    nicbench reports each condition that differs in your run."""
+    """How the figure was measured, such as `{cores: 1, openssl: 1.1.1f}`. A key is `cores`
+    (default: all), a setting, a label, or a program, whose version is then the value. nicbench
+    reports each condition that differs in your run."""
     tolerance: float = Field(0.1, ge=0, lt=1)
     """The share by which a healthy device may fall short."""
     approximate: bool = False

@@ -46,7 +46,8 @@ class Factors:
         tunable=True,
     )
     offload: Literal["all", "none", "crypto", "packet"] | None = factor(
-        "For `vpn`. Default: `all`, which is software and each mode of the profile's.",
+        "The mode of IPsec offload, for `vpn`. Default: `all`, which measures without offload, and "
+        "with each mode that the profile declares.",
         default=None,
         tunable=True,
     )

@@ -53,17 +53,21 @@ class Factors:
         phrases={1: "with 1 worker"},
     )
     accelerator: str = factor(
-        "`none`, one that the profile names, or `all` of those.", default="all", tunable=True
+        "An accelerator from the profile, or `none` for software. `all` measures software, and "
+        "each accelerator that can be used with `key`.",
+        default="all",
+        tunable=True,
     )
     connections: Annotated[int, Field(ge=1, le=10_000)] = factor(
-        "Held at once, by all clients together.",
+        "How many connections are open at once, on all clients together.",
         default=50,
         tunable=True,
         earlier=None,
         phrase="over {} connections",
     )
     threads: Count = factor(
-        "wrk's threads, which are dealt out to the clients. They must share the connections evenly.",
+        "The number of wrk's threads, on all clients together. `connections` must be a multiple "
+        "of this number.",
         default=1,
         tunable=True,
         earlier=1,
@@ -75,7 +79,7 @@ class Factors:
         "The certificate's key.", default="rsa4096", earlier="rsa4096", phrase="with {} key"
     )
     cipher: Cipher = factor(
-        "With the version and the key, it gives the cipher suite.",
+        "The cipher for the data. `tls`, `key` and `cipher` together select the cipher suite.",
         default="aes-256-gcm",
         earlier="aes-256-gcm",
         phrase="with {}",

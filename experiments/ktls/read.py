@@ -39,7 +39,7 @@ class Factors:
     containers: Annotated[int, Field(ge=0, le=200)] = factor(
         "How many containers serve behind a load balancer. 0 is bare metal.", default=0
     )
-    connections: Count = factor("Held open for the whole trial.")
+    connections: Count = factor("How many connections stay open for the whole trial.")
     size: Bytes = factor("The file's bytes.", default=1 << 20)
     tls: Version = factor("The TLS version.", default="1.2")
     workers: Count = factor(
@@ -53,7 +53,8 @@ class Factors:
         phrase="with {}",
     )
     threads: Count | None = factor(
-        "wrk's threads. By default, as many of the client's cores as share the connections evenly.",
+        "The number of wrk's threads. The default is the largest number that divides "
+        "`connections` evenly, up to the client's number of cores.",
         default=None,
         earlier=None,
         phrase="from {} threads of wrk",

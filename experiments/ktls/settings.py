@@ -30,7 +30,7 @@ class Options(Model):
     reboot: bool = False
     """Whether the host may be rebooted, if that is the only way to turn a TLS mode off."""
     reboot_command: Line = "reboot"
-    """Run as root."""
+    """The shell command that reboots the host. It runs as root."""
     meter: Meter | None = None
     """A meter of power or energy, which is read in place of RAPL."""
     powercap: PlainPath = "/sys/class/powercap"

@@ -37,7 +37,8 @@ class Settings(Factors, SettingsModel):
     warmup_s: Annotated[Seconds, Field(le=3600)] = 0.05
     """How long the load runs before measuring starts."""
     window: Annotated[int, Field(ge=2, le=65_536)] = 128
-    """Messages under way. Many more overflow the responder's queue, which shows as `loss`."""
+    """How many messages are in flight at once. A window far above the default overflows the
+    responder's queue, which shows as `loss`."""
 
     @model_validator(mode="before")
     @classmethod

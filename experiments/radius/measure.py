@@ -32,9 +32,11 @@ class Settings(Factors, SettingsModel):
     requests: Annotated[int, Field(ge=1, validate_default=True)] = 1000
     """The number of requests in one trial."""
     window: Annotated[int, Field(ge=1, le=4096)] = generator.SAFE_BURST
-    """How many requests of a closed loop may be unanswered. More can overflow the server's socket."""
+    """How many requests of a closed loop may be in flight at once. A window above the default can
+    overflow the RADIUS server's socket buffer."""
     timeout_s: Annotated[Seconds, Field(ge=0.001, le=60)] = 1
-    """A request that is not answered within this time is lost. A batch waits longer on a slow host."""
+    """A request that is not answered within this time is lost. For a `batch`, nicbench lengthens
+    this time on a slow host."""
     processes: Annotated[int, Field(ge=1, le=64)] = 1
     """The number of processes of nicbench's load generator, on all clients together. A saturating
     load raises this and `window` as needed."""

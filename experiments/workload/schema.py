@@ -116,8 +116,8 @@ class Service(Command):
 
 class Timed(Command):
     timeout_s: Seconds | None = None
-    """How long the command may take on a fast host. Default: 10 minutes, or a little over
-    `{duration_s}` if the command uses that placeholder."""
+    """How long the command may take. On a slow host, nicbench allows more time. Default: 10
+    minutes, or a little over `{duration_s}` if the command uses that placeholder."""
 
 
 class MetricEntry(Model):

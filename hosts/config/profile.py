@@ -44,9 +44,9 @@ class Accelerator(Model):
     environment: dict[Variable, Line] = {}
     """Variables for the programs that use it."""
     async_jobs: tuple[Annotated[int, Field(ge=1, le=4096)], ...] = ()
-    """The numbers of asynchronous jobs that are worth a sweep."""
+    """The numbers of asynchronous jobs to measure when a sweep says `async_jobs: all`."""
     algorithms: tuple[Line, ...]
-    """Patterns such as `rsa*`."""
+    """The algorithms that the accelerator supports, as patterns such as `rsa*`."""
     evidence: Evidence = Evidence()
     """How to tell that the accelerator did the work. Without a counter, the proof is at best
     `inferred`."""
@@ -95,12 +95,12 @@ class TlsOffload(Model):
     leave: str | None = None
     """A shell command that turns the mode off. Without this, only a reboot does."""
     sessions: Literal["software", "device", "bypass"]
-    """The kind under which /proc/net/tls_stat counts this mode's sessions, or `bypass` if the card
-    takes over TCP itself."""
+    """How /proc/net/tls_stat counts this mode's sessions: as `software` or as `device` sessions.
+    Give `bypass` if the card takes over TCP itself."""
     counter: str
     """A shell command that prints how much the card has encrypted."""
     counts: Literal["bytes", "records"]
-    """What the counter counts. A record holds at most 16 KiB."""
+    """The unit of `counter`. `records` means TLS records, each of which holds at most 16 KiB."""
     fallbacks: str | None = None
     """A shell command that prints how much of the encryption the driver left to the CPU."""
     root: bool = False
@@ -119,7 +119,7 @@ class HardwareRandom(Model):
     source: str = "cat /sys/class/misc/hw_random/rng_current"
     """A shell command that names the generator behind the device, as Linux may have several."""
     names: tuple[Line, ...]
-    """Patterns, one of which that name must match."""
+    """Patterns for the generator's name. The output of `source` must match one of them."""
     root: bool = True
     """Reading the device needs root."""
 

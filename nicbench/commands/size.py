@@ -69,7 +69,8 @@ def command(
 ) -> None:
     """Say how many cards a load needs, and whether they pay.
 
-    It also says how many host cores they free. The run must have measured each workload's capacity.
+    The command also says how many host cores the cards free. The run must have measured each
+    workload's capacity.
     """
     loads, kinds = _loads(asked)
     reserve = _headroom(headroom)

@@ -21,7 +21,8 @@ class Sharing(SettingsModel):
     """With `opportunistic`, the server takes over once the card has this many unfinished handshakes
     for each of its cores. Default: 4."""
     low_threshold: Annotated[int, Field(ge=0, le=1000)] | None = None
-    """The card takes handshakes again when it is down to this many. Default: 2."""
+    """The card takes handshakes again once it is down to this many unfinished handshakes for each
+    of its cores. Default: 2."""
 
     @model_validator(mode="after")
     def _check_thresholds(self) -> Self:

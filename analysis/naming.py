@@ -35,7 +35,7 @@ def level(experiment: str, name: str, value: Any) -> str:
     """Return a level as it stands beside its factor's name, such as `SHA-256`, `1.3` or `1 KiB`."""
     if name == "packet_size" and isinstance(value, str) and value.isdecimal():
         value = int(value)  # A column that also holds `imix` is text.
-    return known_levels(experiment, name).get(value) or words.level(name, value)
+    return known_levels(experiment, name).get(str(value)) or words.level(name, value)
 
 
 def known_levels(experiment: str, name: str) -> Mapping[str, str]:
@@ -172,8 +172,9 @@ def workloads(results: Sequence[Result]) -> list[str]:
 
 def axis_level(result: Result) -> str:
     """Return a result's level on its axis in words, such as `9,500 requests a second`."""
-    phrase = result.description.phrases.get(result.axis, "")
-    if phrase.startswith("{}"):
+    phrases = result.description.phrases
+    if phrases.get(result.axis, "").startswith("{}"):
+        phrase = phrases.get(f"{result.axis}={result.axis_level}", phrases[result.axis])
         return phrase.format(words.level(result.axis, result.axis_level))
     return _quantity(result.axis, result.axis_level)
 

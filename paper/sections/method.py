@@ -110,6 +110,8 @@ def _sweep(sources: Sources, experiment: str) -> Iterator[TableRow]:
 
 def _levels(experiment: str, name: str, values: list[Any]) -> str:
     """Return the distinct levels as a list, or as a range if they are many and evenly spaced."""
+    # A setting such as `placements` has several levels in one point.
+    values = [it for value in values for it in (value if isinstance(value, list) else [value])]
     known = [
         v for v in values if v not in (None, "") and not (isinstance(v, float) and math.isnan(v))
     ]

@@ -151,6 +151,13 @@ def test_the_method_is_the_resolved_sweep(tmp_path):
     assert "repetitions 99" not in text and "offload all" not in text
 
 
+def test_the_method_lists_the_placements_that_a_sweep_names(tmp_path):
+    made = tunnel(tmp_path, 8e-4, 4e-4)
+    sweep = [GCM | {"placements": own} for own in (["host", "nic"], ["host", "split"])]
+    made.folder.add_launch(Launch("vpn", 1, 1, False, "", {"sweep": sweep}, {}, 1e9))
+    assert "placements host, nic, split" in Told(made).method
+
+
 def test_a_fact_that_changed_between_experiments_is_given_for_each(tmp_path):
     made = tunnel(tmp_path, 8e-4, 4e-4, facts={"server": {"kernel": "6.1"}})
     later = {"facts": {"server": made.folder.add_facts({"kernel": "6.12"})}}

@@ -201,9 +201,12 @@ class Trial:
         names = {first: name} | {host: f"{name}@{host.name}" for host in others}
 
         def run(host: Host, script: str, handle: str = "") -> Step:
-            return self.run(
-                names[host], host, script, limit_s, check=check, handle=handle, lasts_s=duration_s
+            step = self.run(
+                names[host], host, script, limit_s, check=False, handle=handle, lasts_s=duration_s
             )
+            # The gate's own commands would only clutter the record and any message.
+            step = self.steps[names[host]] = replace(step, command=commands[host])
+            return require_success(step) if check else step
 
         if not others:
             with self._measuring(commands, duration_s, sample_cpu):

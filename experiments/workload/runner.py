@@ -269,7 +269,7 @@ class Workload:
     def _shares(self, trial: Trial, levels: Mapping[str, Any]) -> list[Share]:
         """Deal the load out by the clients' cores, so that none gets 0 of what it has to divide."""
         cores = sum(share.processes for share in trial.shares())
-        totals = [levels[name] for name in self.spread if isinstance(levels[name], int)]
+        totals = [int(level) for name in self.spread if (level := levels[name]) == int(level)]
         return trial.shares(min([cores, *(total for total in totals if total > 0)]))
 
     @contextmanager
@@ -343,7 +343,7 @@ class Workload:
 
 def _part(total: float, share: Share) -> float:
     """Return a client's part of a level. The parts of a whole number are whole, and add up to it."""
-    return share.of(total) if isinstance(total, int) else round(total * share.fraction, 6)
+    return share.of(int(total)) if total == int(total) else round(total * share.fraction, 6)
 
 
 def _words(text: str) -> list[str]:

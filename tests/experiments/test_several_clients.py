@@ -108,7 +108,10 @@ def test_no_client_starts_before_the_slowest_is_ready(trial, monkeypatch):
 @pytest.mark.lab
 @pytest.mark.parametrize(
     ("first", "second", "problem"),
-    [("sleep 600", "exit 3", "b: exit status 3"), ("sleep 0.5", "true", "did not overlap")],
+    [
+        ("sleep 600", "exit 3", "b: exit status 3 from `exit 3`"),
+        ("sleep 0.5", "true", "did not overlap"),
+    ],
 )
 def test_a_client_that_drops_out_fails_the_trial_at_once(trial, first, second, problem):
     started = time.monotonic()

@@ -226,7 +226,7 @@ def test_all_workers_are_a_setting_that_each_device_turns_into_its_cores(tmp_pat
 
 
 SHARED = """\
-factors: {connections: [8, 1], rate: [1000]}
+factors: {connections: [8, 1], rate: [1001.0]}
 prepare: [{host: client, command: [touch, prepared]}]
 measure:
   host: client
@@ -241,7 +241,7 @@ metrics:
 def test_clients_divide_a_load_by_their_cores(tmp_path):
     (tmp_path / "inventory.yaml").write_text("lab: true\nclients:\n  a:\n  b:\n")
     site, facts = Site("host", "server", ("a", "b")), {"a": {"cores": 2}, "b": {"cores": 4}}
-    expected = [{"a": "2 c 250 r 1 t", "b": "6 c 750 r 3 t"}, {"a": "1 c 1000 r 1 t"}]
+    expected = [{"a": "2 c 250 r 1 t", "b": "6 c 751 r 3 t"}, {"a": "1 c 1001 r 1 t"}]
     with Testbed(inventory.load(str(tmp_path)), Holder.for_run(tmp_path)) as testbed:
         for point, printed in zip(load(tmp_path, SHARED), expected, strict=True):
             trial = Trial(testbed, "load", site, facts)
@@ -251,7 +251,7 @@ def test_clients_divide_a_load_by_their_cores(tmp_path):
             ran = {"steps": trial.steps, "evidence": trial.evidence}
             record = Record("load", "host", "server", point.factors, 1, point.parameters, **ran)
             found = values(registry.evaluate(record))
-            assert (found["opened"], found["sent"]) == (point.factors["connections"], 1000)
+            assert (found["opened"], found["sent"]) == (point.factors["connections"], 1001)
 
 
 def test_a_factor_keeps_its_column_whatever_column_nicbench_has_added(tmp_path):

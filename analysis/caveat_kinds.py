@@ -52,7 +52,7 @@ OF_TRIALS = {
         "The card's counter of IPsec offload shows less traffic than the tunnel carried.",
     ),
     "software": Kind(
-        "An accelerator may have done the work of software",
+        "A software trial may have used an accelerator",
         "In a trial that was meant to run in software, the kernel may have used an accelerator's "
         "driver.",
         "When a device is compared with and without its accelerator, the side without it cannot "

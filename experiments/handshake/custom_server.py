@@ -42,7 +42,7 @@ class Options(Model):
     """The host on which `start` and `stop` run. Default: the device, or the server if the device is
     `external`."""
     start_timeout_s: Seconds = 60
-    """How long your TLS server may take to start answering, on a fast host."""
+    """How long your TLS server may take to start answering. A slow host is allowed more time."""
     page: Annotated[str, *_PAGE_PATH] = "/{size}"
     """The path of a page of `{size}` bytes."""
     workers: Annotated[list[Count], _ONE_OR_LIST] = []

@@ -69,13 +69,19 @@ class Factors:
         phrases={1: "on 1 worker"},
     )
     connections: Annotated[int, Field(ge=0, le=10_000)] | None = factor(
-        "Short connections held at once, for `latency` and `mixed`.", default=None
+        "Short connections held at once, for `latency` and `mixed`.",
+        default=None,
+        phrase="{} short connections",
+        phrases={1: "one short connection"},
     )
     accelerator: str = factor(
-        "`none`, one that the profile names, or `all` of those.", default="all", tunable=True
+        "An accelerator from the profile, or `none` for software. `all` measures software, and "
+        "each accelerator that can be used with `key`.",
+        default="all",
+        tunable=True,
     )
     cipher: Cipher = factor(
-        "With the version, the key and the exchange, it gives the cipher suite.",
+        "The cipher for the data. With `tls`, `key` and `exchange`, it selects the cipher suite.",
         default="aes-256-gcm",
         earlier="aes-256-gcm",
         phrase="with {}",

@@ -118,7 +118,7 @@ def labels(data: PlotData, column: str) -> list[str]:
             name if values_in[name] == 1 else f"{name} at {', '.join(dict.fromkeys(levels))}"
             for name, levels in by_series.items()
         ]
-        notes.append(f"With {phrase}: {'; '.join(names)}.")
+        notes.append(f"With {phrase}: {_series_in_words(names)}.")
     return notes
 
 
@@ -159,11 +159,12 @@ def missing(data: PlotData) -> list[str]:
 
 
 def _series_in_words(labels: Sequence[str]) -> str:
-    """Return labels such as `server, kTLS` and `card, kTLS` as `kTLS on server and card`."""
-    devices: dict[str, list[str]] = defaultdict(list)
-    for device, _, setting in (label.partition(", ") for label in labels):
-        devices[f"{setting} on " if setting else ""].append(device)
-    return words.listed(setting + words.listed(own) for setting, own in devices.items())
+    """List entries of the legend, which may have commas. A setting that all share is said once."""
+    devices, _, settings = zip(*(label.partition(", ") for label in labels), strict=True)
+    if settings[0] and len(set(settings)) == 1 < len(labels):
+        return f"{settings[0]} on {words.listed(devices)}"
+    *most, last = (f"“{label}”" if ", " in label else label for label in labels)
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def sources(points: Sequence[Point]) -> list[str]:

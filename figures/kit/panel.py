@@ -81,8 +81,8 @@ class PanelAxes:
         self._guides()
         if not any(point.has_value for point in self.data.points):
             is_possible = any(point.status != "unsupported" for point in self.data.points)
-            text = "No valid trial" if is_possible else "Cannot be measured on this testbed"
-            self._write(0.5, 0.7, text, self.axes.transAxes, color=MUTED)
+            text = "No valid trial" if is_possible else "Not supported"
+            self._write(0.5, 0.7, text, self.axes.transAxes, size=self._size_pt, color=MUTED)
         return placed
 
     def _value(self, point: Point) -> float:
@@ -187,8 +187,11 @@ class PanelAxes:
         room_pt = self._to_points(self.axes.bbox.y1 - self.axes.transData.transform((x, top))[1])
         options: dict[str, Any] = {"rotation": rotation, "size": size}
         gap_pt = 0.55 * self._size_pt if self.data.form == "marks" else 1.5
-        if (text_width(text, size) if rotation else size) + gap_pt > room_pt + 0.6 * self._size_pt:
-            top, gap_pt = bottom, -gap_pt
+        needed_pt = (text_width(text, size) if rotation else size) + gap_pt
+        if needed_pt > room_pt + 0.6 * self._size_pt:
+            below = self.axes.transData.transform((x, bottom))[1] - self.axes.bbox.y0
+            # It may hide the whisker's end, but must not run into the axis.
+            top, gap_pt = bottom, max(0, needed_pt + 1 - self._to_points(below)) - gap_pt
             options |= {"va": "top", "bbox": {"facecolor": "white", "linewidth": 0, "pad": 0.4}}
         self._write(x, top, text, self._offset(self.axes.transData, 0, gap_pt), **options)
 

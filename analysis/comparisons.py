@@ -314,7 +314,7 @@ def _why_neither_can_win(pair: Pair, index: CaveatIndex) -> Iterator[Caveat]:
             message = "Both sides served all that they were offered, so either can do more."
             yield Caveat(ALL_SERVED, message, remedy="Offer more, or search for the capacity.")
         else:
-            yield _at_least("Neither side was driven to its own limit.", theirs)
+            yield _at_least("Both sides may be able to do more than was measured.", theirs)
 
 
 def _why_leader_cannot_win(

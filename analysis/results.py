@@ -157,7 +157,7 @@ class Result:
     def load_limit(self) -> Limit:
         """What limited this rate or, for a latency, the load under which it was measured."""
         if self.mean_of("capacity_at_least", 0.0) > 0 and self.bottleneck.limit in OF_THE_DEVICE:
-            evidence = "In some searches, the clients or the link gave out before the device did."
+            evidence = "At least once, the clients or the link gave out before the device did."
             return Limit(UNKNOWN, f"{evidence} Add `clients`, or use a faster link.", True)
         if self.bottleneck.limit or not self.load or not (self.goal and self.goal.under_load):
             return self.bottleneck

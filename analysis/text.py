@@ -23,7 +23,9 @@ from analysis import caveats, verdicts, words
 #: The part that stands between two sentences.
 SENTENCE_BREAK = "\n"
 _PREPOSITION = re.compile(r"\b(?:at|by|in|of|on|with) ")
-_SENTENCE_OPENERS = re.compile("(as|at|both|core|neither|one|software|the|there|which|with)( |$)")
+_SENTENCE_OPENERS = re.compile(
+    "(as|at|both|core|in|neither|one|software|the|there|which|with)( |$)"
+)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,7 @@ def inflated(share: float, *metrics: str) -> tuple[Caveat, ...]:
     # It has no figure, so that a point's repetitions all say the same.
     message = (
         "The latency that wrk reported cannot be right. By Little's law, it implies more requests "
-        "in flight than there were connections. wrk pads its measurements with estimates."
+        "in flight than there were connections. The likely cause is that wrk adds latencies for "
+        "requests that a stall kept it from sending."
     )
     return (Caveat(CHECK, message, metrics),)

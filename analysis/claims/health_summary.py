@@ -31,7 +31,8 @@ def lines(tables: Path) -> Iterator[str]:
     for device, group in itertools.groupby(csvrows.read(path), lambda row: row["device"]):
         rows = list(group)
         counted = tally([row["verdict"] for row in rows])
-        yield f"Compared with the results published for {words.plain(device)}: {counted} ({path.name})."
+        published = words.counted(len(rows), "published result")
+        yield f"This run was checked against {published} for {words.plain(device)}: {counted} ({path.name})."
         measured = [row for row in rows if row["verdict"] != NOT_MEASURED]
         measured.sort(key=lambda row: (list(PHRASES).index(row["verdict"]), float(row["ratio"])))
         doubtful = [row for row in measured if row["verdict"] != HOLDS]

@@ -77,6 +77,8 @@ def caveats(match: Match) -> Iterator[Caveat]:
     yield from _own_caveats(new)
     for experiment in dict.fromkeys([*new.results, *old.results]):
         pairs = [pair for pair in match.results if pair[0].experiment == experiment]
+        if new.run is old.run and not pairs:
+            continue  # Levels are compared, and this experiment does not have both.
         if experiment in new.results and experiment in old.results:
             found = [
                 *_protocols(new, old, pairs),
@@ -84,8 +86,6 @@ def caveats(match: Match) -> Iterator[Caveat]:
                 *_other_quantities(new, old, experiment),
                 *_unpaired(new, old, experiment, pairs),
             ]
-        elif new.run is old.run:
-            continue  # Levels are compared, and this experiment does not vary their factor.
         else:
             only = new if experiment in new.results else old
             found = [Caveat("unpaired", f"Only {only.name} has this experiment.")]

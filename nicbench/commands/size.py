@@ -114,7 +114,7 @@ def command(
 def _paragraphs(notices: Sequence[str], answers: Mapping[str, Sequence["Sizing"]]) -> Iterator[str]:
     from analysis.words import CONFIDENCE
 
-    yield from map(_wrapped, notices)
+    yield _wrapped(" ".join([*notices, f"Brackets hold {CONFIDENCE} intervals."]))
     for placements in answers.values():
         said: list[str] = []
         for sized in placements:
@@ -124,7 +124,8 @@ def _paragraphs(notices: Sequence[str], answers: Mapping[str, Sequence["Sizing"]
             if notes := [note for note in sized.notes if note not in said]:
                 yield "\n".join(_wrapped(note, "- ") for note in notes)
                 said += notes
-    yield _wrapped(f"In brackets are {CONFIDENCE} intervals. {_hint(answers)}")
+    if hint := _hint(answers):
+        yield _wrapped(hint)
 
 
 def _hint(answers: Mapping[str, Sequence["Sizing"]]) -> str:

@@ -51,6 +51,8 @@ def abstract(sources: Sources) -> Text:
     say = SAY.in_full if count <= _MOST_IN_FULL else SAY.in_brief
     findings = [say(each, answers, answer.SAY) for each in answers]
     context = answer.context(sources.run, sources.label)
+    if any(each.comparisons[0].result.placement == "host" for each in answers):
+        context += answer.accelerators(sources.assessment.results)
     return SAY.abstract(context, SAY.worth(answers, answer.SAY), findings)
 
 

@@ -54,7 +54,7 @@ function powerSentences({ costs, stated, atMost }) {
       ? `The cards draw at most ${number(drawn[HIGH])} W`
       : `At full load, ${counted(costs.wholeCards[VALUE])} would draw ${amount(drawn, "W")}`;
   return paragraph(
-    saved && `The host then draws ${saved} less${source(costs.hostWattsStated, stated.core_watts, "core")}`,
+    saved && `The host’s power then falls by ${saved}${source(costs.hostWattsStated, stated.core_watts, "core")}`,
     drawn && draw() + source(costs.cardWattsStated, stated.card_watts, "card"),
     !costs.hostWattsSaved && !drawn && "Power was not measured.",
   );
@@ -64,7 +64,7 @@ function takes(sized) {
   const offloaded = sized.chosen.every((offer) => offer.gateway) ? "it" : "the whole service";
   const [busy, freed] = [amount(sized.costs.hostCores, "cores"), amount(sized.costs.coresFreed, "host cores")];
   return paragraph(
-    busy && `On the host, this load keeps ${busy} busy.`,
+    busy && `On the host, the load that you gave keeps ${busy} busy.`,
     cardsSentence(sized),
     freed && `Offloading ${offloaded} frees ${freed}.`,
     powerSentences(sized),
@@ -83,8 +83,8 @@ function pays({ stated, atMost }, money) {
   if (!money.saving || !yearly(money.saving)) return verdict(money);
   return paragraph(
     verdict(money),
-    `${money.missing.length ? "Before energy, the" : "The"} saving is ${yearly(money.saving)},`,
-    `over a service life of ${exact(stated.years)} ${stated.years === 1 ? "year" : "years"}.`,
+    `${money.missing.length ? "Before energy, the" : "The"} net saving is ${yearly(money.saving)},`,
+    `in the currency of your prices. Each purchase is spread over ${exact(stated.years)} ${stated.years === 1 ? "year" : "years"}.`,
     `At ${exact(stated.core_price)} a core, the freed cores are worth ${amount(money.coresWorth, "a year")}.`,
     `At ${exact(stated.card_price)} a card, the cards cost ${yearly(money.cardsCost)}.`,
     money.energySaving && `At ${exact(stated.energy_price)} a kWh, the saving on energy is ${yearly(money.energySaving)}.`,
@@ -105,9 +105,9 @@ function breakEvenSentences(found, { unit, scale }) {
   if (first[LOW] === Infinity) return "no load breaks even: cards always cost more than they save.";
   return paragraph(
     "it is not clear whether any load breaks even.",
-    first[VALUE] < Infinity && `The searches point to ${number(first[VALUE])} ${unit}.`,
-    first[VALUE] === Infinity && "The searches point to none.",
-    first[LOW] > 0 && `No load below ${number(first[LOW])} ${unit} does.`,
+    first[VALUE] < Infinity && `By the best estimate, cards pay from ${number(first[VALUE])} ${unit}.`,
+    first[VALUE] === Infinity && "By the best estimate, cards never pay.",
+    first[LOW] > 0 && `They do not pay below ${number(first[LOW])} ${unit}.`,
   );
 }
 

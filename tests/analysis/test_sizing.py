@@ -239,7 +239,9 @@ def test_each_measured_placement_has_its_own_answer_and_the_gateway_leads(made, 
     (alone,) = answer["other_placements"]
     assert [each["whole_cards"]["value"] for each in (answer, alone)] == [25, 17]
     assert [each["cores_freed"]["value"] for each in (answer, alone)] == pytest.approx([1, 2])
-    assert said.index("card, as a gateway to the host") < said.index("card, serving by itself")
+    assert said.index("card, as a gateway to the host") < said.index(
+        "card, running the whole service"
+    )
 
 
 @pytest.mark.parametrize("policies", [["always", "opportunistic"], ["opportunistic"]])
@@ -287,7 +289,7 @@ def test_the_saving_is_the_freed_cores_and_their_energy_less_whole_cards_and_the
     assert money["yearly_saving"]["low"] < saving < money["yearly_saving"]["high"]
     first = (10 + 30 * 0.8766) / (1 + 0.02 * 0.8766)
     assert money["break_even"]["handshake"]["first"]["value"] == pytest.approx(first)
-    assert "It pays." in said and "service life of 5 years" in said
+    assert "It pays." in said and "spread over 5 years" in said
     assert "stated" not in said and not answer["card_watts_stated"]
 
 
@@ -303,7 +305,7 @@ def test_a_card_that_may_carry_more_cannot_be_said_not_to_pay(made, sized):
     add_host(made)
     add_card(made, capacity_at_least=1)
     said, answer = sized("handshake=2000/s", **PRICES)
-    assert "not clear whether it pays. The saving is between" in said
+    assert "not clear whether it pays. The net saving is between" in said
     assert "not clear whether any load breaks even" in said and answer["payback"]["pays"] is None
 
 
@@ -332,7 +334,7 @@ def test_what_is_unknown_does_not_count_as_zero(made, sized, options, missing):
     money = answer["payback"]
     assert (money["missing"], money["with_energy"], money["pays"]) == (missing, None, None)
     assert "Whether it pays is not known" in said and f"--{missing[0].replace('_', '-')}" in said
-    assert ("Before energy, the saving is 230 a year" in said) == (missing != ["card_price"])
+    assert ("Before energy, the net saving is 230 a year" in said) == (missing != ["card_price"])
 
 
 def test_stated_watts_stand_in_for_a_measurement_and_are_marked(made, sized):
@@ -341,7 +343,7 @@ def test_stated_watts_stand_in_for_a_measurement_and_are_marked(made, sized):
     said, answer = sized("handshake=2000/s", **options)
     saving = 2 * 400 + (40 - 17 * 5) * 0.8766 - 17 * 20
     assert answer["payback"]["with_energy"]["yearly_saving"]["value"] == pytest.approx(saving)
-    assert said.count("(stated, not measured)") == 2 and "service life of 2.5 years" in said
+    assert said.count("(stated, not measured)") == 2 and "spread over 2.5 years" in said
     assert answer["card_watts_stated"] and answer["host_watts_stated"]
 
 

@@ -117,7 +117,7 @@ def test_an_overloaded_device_is_a_result():
         ({"send_delay": times(mean=0.003)}, "half its messages"),
         ({"send_delay": times(mean=1e-6, p99=0.06)}, "1% of its messages"),
         ({"drops": 500}, "own socket"),
-        ({"bunched": 900, "latency": times(19_000)}, "may have lost 900"),
+        ({"bunched": 900, "latency": times(19_000)}, "may explain 900 lost"),
     ],
 )
 def test_a_generator_that_fell_behind_is_not_blamed_on_the_device(changes, reason):

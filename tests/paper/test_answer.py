@@ -1,5 +1,7 @@
 """The sentences of the answer: what they say, in what order, and that all three places share them."""
 
+import re
+
 import pytest
 
 from analysis import naming, terminal, words
@@ -141,3 +143,10 @@ def test_the_picture_comes_with_its_data_and_goes_with_the_last_comparison(tmp_p
     sources.assessment.answers = []
     assert write_picture(sources, "") is None
     assert not list((tmp_path / "paper").iterdir())
+
+
+def test_every_sentence_of_the_answer_begins_with_a_capital(tmp_path):
+    made = hashed(tmp_path, {16: 1, 64: 1, 256: 1, 1024: 1, 8192: 3})
+    said = text(read(made))
+    assert "In 4 of the comparisons between" in said
+    assert not re.search(r"\. [a-z]", said)

@@ -153,7 +153,9 @@ def test_the_method_is_the_resolved_sweep(tmp_path):
 
 def test_the_method_lists_the_placements_that_a_sweep_names(tmp_path):
     made = tunnel(tmp_path, 8e-4, 4e-4)
-    sweep = [GCM | {"placements": own} for own in (["host", "nic"], ["host", "split"])]
+    sweep = [
+        GCM | {"placements": own, "repetitions": 3} for own in (["host", "nic"], ["host", "split"])
+    ]
     made.folder.add_launch(Launch("vpn", 1, 1, False, "", {"sweep": sweep}, {}, 1e9))
     assert "placements host, nic, split" in Told(made).method
 

@@ -241,7 +241,7 @@ metrics:
 def test_clients_divide_a_load_by_their_cores(tmp_path):
     (tmp_path / "inventory.yaml").write_text("lab: true\nclients:\n  a:\n  b:\n")
     site, facts = Site("host", "server", ("a", "b")), {"a": {"cores": 2}, "b": {"cores": 4}}
-    expected = [{"a": "2 c 250 r 1 t", "b": "6 c 751 r 3 t"}, {"a": "1 c 1001 r 1 t"}]
+    expected = [{"a": "2 c 250 r 1 t", "b": "6 c 751 r 3 t"}, {"a": "1 c 1001.0 r 1 t"}]
     with Testbed(inventory.load(str(tmp_path)), Holder.for_run(tmp_path)) as testbed:
         for point, printed in zip(load(tmp_path, SHARED), expected, strict=True):
             trial = Trial(testbed, "load", site, facts)

@@ -8,7 +8,7 @@ published:
     unit: op/s
     where: {operation: sign, accelerator: pka}
     approximate: true
-    remark: The authors do not say which program they used, or with how many cores and jobs.
+    remark: Kim et al. do not say which program they used, or with how many cores and jobs.
     figures:
       - {where: {algorithm: rsa1024}, value: 30986}
       - {where: {algorithm: rsa2048}, value: 5239}

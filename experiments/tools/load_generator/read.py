@@ -102,7 +102,12 @@ def delay_problems(delays_s: Mapping[str, float], noun: str) -> tuple[str, ...]:
 
 def burst_problems(suspect: int, sent: int, noun: str) -> tuple[str, ...]:
     """Check how many of the losses may be due to a generator's catching up in bursts."""
-    return failed((suspect <= MAX_BURST_LOSS * sent, f"its bursts may have lost {suspect} {noun}"))
+    return failed(
+        (
+            suspect <= MAX_BURST_LOSS * sent,
+            f"it sent bursts, which may explain {suspect} lost {noun}",
+        )
+    )
 
 
 def fell_behind(problems: tuple[str, ...]) -> tuple[str, ...]:

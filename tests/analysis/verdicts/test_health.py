@@ -199,9 +199,7 @@ def test_the_summary_leads_with_the_worst(tmp_path):
     verdict_tables.write(made.run())
     lines = [" ".join(each.split()) for each in terminal.answer_lines(made.path / "tables")]
     count, worst, missing = lines[-3:]
-    assert count.startswith(
-        "Compared with the results published for card: 1 not reached, 1 reached"
-    )
+    assert "published results for card: 1 not reached, 1 reached" in count
     assert worst.startswith("Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
     assert missing.startswith("Not measured: This run has no valid result")
 

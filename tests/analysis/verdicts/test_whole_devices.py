@@ -135,5 +135,5 @@ def test_a_capacity_that_is_a_lower_bound_is_not_put_down_to_the_device(tmp_path
     for device in ("server", "card"):
         searches = {"capacity": around(2e4, n=3), "capacity_at_least": [0, 1, 0]}
         made.add("capacity", device, {"workload": "radius"}, limit=ONE, **searches)
-    assert "In some searches, the clients or the link gave out" in said(made)
+    assert "At least once, the clients or the link gave out" in said(made)
     assert "limited by" not in said(made)

@@ -25,7 +25,7 @@ function amount(estimate, unit) {
 
 function title({ card, chosen }) {
   const alike = chosen.every((offer) => offer.role === chosen[0].role);
-  return [card, ...(alike ? [chosen[0].role] : chosen.map((it) => `${it.role} for ${it.workload}`))].join(", ");
+  return [`The card “${card}”`, ...(alike ? [chosen[0].role] : chosen.map((it) => `${it.role} for ${it.workload}`))].join(", ");
 }
 
 function cardsSentence({ card, chosen, costs, headroom, atMost }) {
@@ -33,17 +33,17 @@ function cardsSentence({ card, chosen, costs, headroom, atMost }) {
   const reserve = `with ${Number((100 * headroom).toPrecision(6))}% headroom`;
   if (!bounded(costs.wholeCards)) {
     return paragraph(
-      `The searches are too few to say how many cards like ${card} it takes.`,
+      `The searches are too few to say how many cards like “${card}” it takes.`,
       atMost ? "What one card was seen to carry gives" : "They point to",
       `${number(costs.cards[VALUE])} cards, ${reserve}.`,
     );
   }
   if (atMost) {
-    return `It takes at most ${counted(most)} like ${card}, ${reserve}. What a whole card can carry was not found, so fewer may do.`;
+    return `It takes at most ${counted(most)} like “${card}”, ${reserve}. What a whole card can carry was not found, so fewer may do.`;
   }
   const cards = chosen.length > 1 && most > count ? `${exact(count)} to ${counted(most)}` : counted(count);
   const unrounded = (costs.cards[0] < 100 ? amount : limits)(costs.cards, "cards");
-  return `It takes ${cards} like ${card}, ${reserve}. Before rounding up, that is ${unrounded}.`;
+  return `It takes ${cards} like “${card}”, ${reserve}. Before rounding up, that is ${unrounded}.`;
 }
 
 function powerSentences({ costs, stated, atMost }) {
@@ -52,7 +52,7 @@ function powerSentences({ costs, stated, atMost }) {
   const draw = () =>
     bounded(drawn) && atMost
       ? `The cards draw at most ${number(drawn[HIGH])} W`
-      : `At full load, ${counted(costs.wholeCards[VALUE])} would draw ${amount(drawn, "W")}`;
+      : `At full load, the cards would draw ${amount(drawn, "W")}`;
   return paragraph(
     saved && `The host’s power then falls by ${saved}${source(costs.hostWattsStated, stated.core_watts, "core")}`,
     drawn && draw() + source(costs.cardWattsStated, stated.card_watts, "card"),
@@ -105,9 +105,9 @@ function breakEvenSentences(found, { unit, scale }) {
   if (first[LOW] === Infinity) return "no load breaks even: cards always cost more than they save.";
   return paragraph(
     "it is not clear whether any load breaks even.",
-    first[VALUE] < Infinity && `By the best estimate, cards pay from ${number(first[VALUE])} ${unit}.`,
+    first[VALUE] < Infinity && `The best estimate of that load is ${number(first[VALUE])} ${unit}.`,
     first[VALUE] === Infinity && "By the best estimate, cards never pay.",
-    first[LOW] > 0 && `They do not pay below ${number(first[LOW])} ${unit}.`,
+    first[LOW] > 0 && `No load below ${number(first[LOW])} ${unit} breaks even.`,
   );
 }
 

@@ -239,8 +239,8 @@ def test_each_measured_placement_has_its_own_answer_and_the_gateway_leads(made, 
     (alone,) = answer["other_placements"]
     assert [each["whole_cards"]["value"] for each in (answer, alone)] == [25, 17]
     assert [each["cores_freed"]["value"] for each in (answer, alone)] == pytest.approx([1, 2])
-    assert said.index("card, as a gateway to the host") < said.index(
-        "card, running the whole service"
+    assert said.index("“card”, as a gateway to the host") < said.index(
+        "“card”, running the whole service"
     )
 
 
@@ -253,7 +253,7 @@ def test_a_card_that_takes_handshakes_is_sized_without_the_hosts_help(made, size
         own = point | {"policy": policy}
         add_card(made, "handover", own, capacity=capacity, cpu_load_server=0.03)
     said, answer = sized("handshake=2000/s")
-    assert "card, taking handshakes only" in said
+    assert "“card”, taking handshakes only" in said
     if "always" in policies:
         assert "It takes 17 cards" in said and "together carry 1,100 op/s" in said
         assert answer["cores_freed"]["value"] == pytest.approx(2 - 0.4)

@@ -37,7 +37,8 @@ def study(tmp_path_factory):
     with lab.machines(folder, prepare=NO_ROUTER) as (machines, hosts):
         hosts["client"]["options"] = {"vpn": {"esp": "userspace"}}
         before = tunnels.network(machines)
-        found = lab.measure(folder, "vpn", points, hosts)
+        # In one order out of twelve, no trial follows another that can use the same charon.
+        found = lab.measure(folder, "vpn", points, hosts, seed=1)
         assert "data0/forwarding:0" in before["nic"]
         assert tunnels.network(machines) == before
     usual = {"placements": ["split"], "protocol": "tcp"}

@@ -114,7 +114,7 @@ def command(
 def _paragraphs(notices: Sequence[str], answers: Mapping[str, Sequence["Sizing"]]) -> Iterator[str]:
     from analysis.words import CONFIDENCE
 
-    yield _wrapped(" ".join([*notices, f"Brackets hold {CONFIDENCE} intervals."]))
+    yield from map(_wrapped, [*notices, f"Brackets hold {CONFIDENCE} intervals."])
     for placements in answers.values():
         said: list[str] = []
         for sized in placements:

@@ -256,8 +256,9 @@ def test_the_calculator_says_what_the_command_says(visit, sized, capsys):
                 page.fill(field, ({"headroom": "20%"} | options).get(option, ""))
         given = {name: [it] if name.startswith("card") else it for name, it in options.items()}
         size.command(sized.parent, [f"{name}={load}" for name, load in loads.items()], **given)
-        _, *printed = capsys.readouterr().out.splitlines()
-        printed = [line for line in printed if "--card-" not in line]  # The page has no options.
+        # The page explains the brackets elsewhere, and has no options to name.
+        printed = capsys.readouterr().out.splitlines()
+        printed = [it for it in printed if not it.startswith(("Brackets hold", "To see whether"))]
         said = [line.removeprefix("- ").replace("`", "") for line in printed if line.strip("-")]
         shown = page.locator("#sizes :is(h3, p, li)").all_text_contents()
         assert sorted(" ".join(each.split()) for each in shown) == sorted(said)

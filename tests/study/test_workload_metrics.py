@@ -233,7 +233,7 @@ measure:
   command: [sh, -c, "ls prepared && sleep 0.4 && echo {connections} c {rate} r {client_cores} t"]
 metrics:
   opened: {pattern: '(\\d+) c'}
-  sent: {pattern: '(\\d+) r', unit: req/s}
+  sent: {pattern: '([\\d.]+) r', unit: req/s}
 """
 
 

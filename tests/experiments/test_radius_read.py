@@ -79,7 +79,10 @@ def test_a_batch_gives_its_time():
         ({"accepted": 1990, "lost": 10, "drops": 10}, "the generator's own sockets dropped 10"),
         ({"send_delay_s": spread(0.003, 0.006)}, "the generator fell behind: half"),
         ({"send_delay_s": spread(0.0001, 0.06)}, "the generator fell behind: 1%"),
-        ({"accepted": 1970, "lost": 30, "bunched": 90}, "the generator fell behind: its bursts"),
+        (
+            {"accepted": 1970, "lost": 30, "bunched": 90},
+            "the generator fell behind: it sent bursts",
+        ),
         ({"rate": None, "busy": 0.99, "awaited": 900}, "the generator set the batch's pace"),
         ({"rate": None, "awaited": 64}, "the generator set the batch's pace"),
         ({"rate": None, "accepted": 1999, "lost": 1}, "1 requests were lost"),

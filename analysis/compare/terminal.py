@@ -31,7 +31,7 @@ def show(compared: SideBySide, *, everything: bool = False) -> None:
     for change in compared.changes:
         groups[change.run, change.experiment, change.device, change.baseline_device].append(change)
     for changes in groups.values():
-        _changes(console, changes, everything)
+        _changes(console, changes, _headings(compared), everything)
     _differences(console, compared)
     for run, caveats in compared.caveats.items():
         for caveat in caveats:
@@ -42,8 +42,8 @@ def show(compared: SideBySide, *, everything: bool = False) -> None:
     tested = sum(change.testable for change in compared.changes)
     console.print(
         f"\nRegressions: {len(compared.regressions)}. Of {len(compared.changes)} results, {tested} "
-        "could be tested. A regression is a result that was lost, or that is significantly worse "
-        f"by {compared.threshold * 100:g}% or more.",
+        "could be tested. A regression is a result that has no valid trial any more, or that is "
+        f"significantly worse by {compared.threshold * 100:g}% or more.",
         soft_wrap=True,
     )
 
@@ -60,7 +60,14 @@ def _table(*columns: str) -> Table:
     return table
 
 
-def _changes(console: Console, changes: Sequence[Change], everything: bool) -> None:
+def _headings(compared: SideBySide) -> tuple[str, str]:
+    """Return the headings of the columns that hold the two sides."""
+    return "Baseline", "This level" if compared.runs[0].choice else "This run"
+
+
+def _changes(
+    console: Console, changes: Sequence[Change], headings: tuple[str, str], everything: bool
+) -> None:
     first = changes[0]
     counts = Counter("withheld" if change.withheld else change.verdict for change in changes)
     other = "" if first.baseline_device == first.device else f"{first.baseline_device} in "
@@ -71,7 +78,7 @@ def _changes(console: Console, changes: Sequence[Change], everything: bool) -> N
     if len(changes) > ROWS:
         largest = [each for each in largest if each.verdict != "no clear difference"]
     shown = [each for each in changes if everything or each.regression or each in largest]
-    table = _table("Result", "Baseline", "This run", "Ratio [95%]", "Verdict")
+    table = _table("Result", *headings, "Ratio [95%]", "Verdict")
     for column in table.columns[1:4]:
         column.no_wrap = True
     for change in shown:
@@ -118,9 +125,9 @@ def _differences(console: Console, compared: SideBySide) -> None:
         own = [each for each in compared.differences if each.run == run.name]
         known = [each for each in own if each.value and each.baseline_value]
         verb = "differ" if known else "agree in every fact that both record"
-        title = f"The testbeds of {run.name} and {compared.runs[0].name} {verb}"
+        title = f"The testbeds of “{run.name}” and “{compared.runs[0].name}” {verb}"
         console.print(_text(title, "bold"), soft_wrap=True)
-        table = _table("Device", "Fact", "Baseline", "This run")
+        table = _table("Device", "Fact", *_headings(compared))
         for each in known:
             device = " / ".join(dict.fromkeys([each.device, each.baseline_device]))
             cells = (device, each.fact, each.baseline_value, each.value)

@@ -113,8 +113,8 @@ DESCRIPTION = Description(
         "placement == 'handover'": (
             "Where the NIC takes handshakes only, a program of ours on the NIC does the "
             "handshake, and passes the connection and its keys to another on the server. The "
-            "NIC's kernel then forwards the connection: SmartTLS's hardware rules, DPDK and mTCP "
-            "are not built."
+            "NIC's kernel then forwards the connection. Unlike SmartTLS, we use no hardware "
+            "forwarding rules, DPDK or mTCP."
         ),
     },
     **describe_factors(Factors),

@@ -13,7 +13,7 @@ from nicbench.engine.request import Request
 from nicbench.engine.treatment import Treatment
 from store.records import Level, canonical, digest
 
-#: What the default run may add to each experiment. It keeps the whole run within 8 minutes.
+#: What the default run may add to each experiment. It keeps the whole run well within 12 minutes.
 SPARE_S = 24.0
 #: Sides that seem equal take long to be shown so, and get a block only in one round of this many.
 _EQUAL_SIDES_EVERY = 3

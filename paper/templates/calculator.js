@@ -39,11 +39,11 @@ function cardsSentence({ card, chosen, costs, headroom, atMost }) {
     );
   }
   if (atMost) {
-    return `It takes at most ${counted(most)} like “${card}”, ${reserve}. What a whole card can carry was not found, so fewer may do.`;
+    return `You would need at most ${counted(most)} like “${card}”, ${reserve}. What a whole card can carry was not found, so fewer may do.`;
   }
   const cards = chosen.length > 1 && most > count ? `${exact(count)} to ${counted(most)}` : counted(count);
   const unrounded = (costs.cards[0] < 100 ? amount : limits)(costs.cards, "cards");
-  return `It takes ${cards} like “${card}”, ${reserve}. Before rounding up, that is ${unrounded}.`;
+  return `You would need ${cards} like “${card}”, ${reserve}. Before rounding up, that is ${unrounded}.`;
 }
 
 function powerSentences({ costs, stated, atMost }) {
@@ -104,8 +104,8 @@ function breakEvenSentences(found, { unit, scale }) {
   }
   if (first[LOW] === Infinity) return "no load breaks even: cards always cost more than they save.";
   return paragraph(
-    "it is not clear whether any load breaks even.",
-    first[VALUE] < Infinity && `The best estimate of that load is ${number(first[VALUE])} ${unit}.`,
+    "it is not clear whether the cards break even at any load.",
+    first[VALUE] < Infinity && `By the best estimate, they first do at ${number(first[VALUE])} ${unit}.`,
     first[VALUE] === Infinity && "By the best estimate, cards never pay.",
     first[LOW] > 0 && `No load below ${number(first[LOW])} ${unit} breaks even.`,
   );

@@ -261,7 +261,8 @@ def test_levels_that_cannot_be_compared_are_refused(tmp_path, levels, runs, said
 
 def test_each_level_is_a_series_of_the_figure(tmp_path):
     run = by_processes(tmp_path / "run", {1: 100, 2: 190, 4: 300}).path
-    assert call(tmp_path, run, "--levels", "processes=1,2").exit_code == 0
+    done = call(tmp_path, run, "--levels", "processes=1,2")
+    assert done.exit_code == 0 and "This level" in done.output and "This run" not in done.output
     drawn = pd.read_csv(tmp_path / "out" / "figures" / "compare-speed-throughput.csv")
     assert drawn.groupby("device")["mean"].max().to_dict() == {
         "run processes=1: card": pytest.approx(6400),

@@ -152,7 +152,7 @@ def test_one_worker_or_one_tunnel_is_not_a_cards_capacity(made, sized, point, wh
     add_host(made, point=point)
     add_card(made, point=point)
     said, answer = sized(f"{point['workload']}=2000")
-    assert "It takes at most 17 cards" in said and why in said
+    assert "You would need at most 17 cards" in said and why in said
     assert answer["workloads"][point["workload"]]["card"]["at_least"]
     assert answer["whole_cards"]["low"] == 1
 
@@ -161,7 +161,7 @@ def test_one_worker_is_the_cards_capacity_where_all_did_no_better(made, sized):
     add_host(made)
     add_card(made, point=POINT | {"workers": 1})
     add_card(made, capacity=[140] * 3)
-    assert "It takes 17 cards" in sized("handshake=2000/s")[0]
+    assert "You would need 17 cards" in sized("handshake=2000/s")[0]
 
 
 @pytest.mark.parametrize("resolution", [0.02, 0.2])
@@ -191,7 +191,7 @@ def test_one_search_gives_no_number_of_cards_to_buy(made, sized):
     add_host(made)
     add_card(made, capacity=[150])
     said, _ = sized("handshake=2000/s")
-    assert "too few to say how many cards" in said and "It takes" not in said
+    assert "too few to say how many cards" in said and "You would need" not in said
 
 
 def test_below_the_lightest_measured_load_the_interval_reaches_that_loads_cost(made, sized):
@@ -204,7 +204,7 @@ def test_a_mix_may_need_cards_for_each_workload(made, sized):
     for point in (POINT, {"workload": "radius", "workers": 16}):
         add_host(made, point=point)
         add_card(made, point=point)
-    assert "It takes 1 to 2 cards" in sized("handshake=10/s", "radius=10/s")[0]
+    assert "You would need 1 to 2 cards" in sized("handshake=10/s", "radius=10/s")[0]
 
 
 def test_a_card_is_not_sized_by_the_searches_that_it_survived(made, sized):
@@ -255,7 +255,7 @@ def test_a_card_that_takes_handshakes_is_sized_without_the_hosts_help(made, size
     said, answer = sized("handshake=2000/s")
     assert "“card”, taking handshakes only" in said
     if "always" in policies:
-        assert "It takes 17 cards" in said and "together carry 1,100 op/s" in said
+        assert "You would need 17 cards" in said and "together carry 1,100 op/s" in said
         assert answer["cores_freed"]["value"] == pytest.approx(2 - 0.4)
     else:
         assert "Add `policy: always`" in said and answer["cards"] is None
@@ -266,7 +266,9 @@ def test_of_several_kinds_of_work_the_hardest_is_sized_and_named(made, sized):
         add_host(made, point=point)
         add_card(made, point=point, capacity=[capacity] * 3)
     said, _ = sized("handshake=2000/s")
-    assert "It takes 17 cards" in said and "(key rsa3072, tls 1.2)" in said and "2 kinds" in said
+    assert (
+        "You would need 17 cards" in said and "(key rsa3072, tls 1.2)" in said and "2 kinds" in said
+    )
 
 
 #: A core costs 200 a year and a card 10. A watt costs 0.8766.
@@ -306,7 +308,10 @@ def test_a_card_that_may_carry_more_cannot_be_said_not_to_pay(made, sized):
     add_card(made, capacity_at_least=1)
     said, answer = sized("handshake=2000/s", **PRICES)
     assert "not clear whether it pays. The net saving is between" in said
-    assert "not clear whether any load breaks even" in said and answer["payback"]["pays"] is None
+    assert (
+        "not clear whether the cards break even at any load" in said
+        and answer["payback"]["pays"] is None
+    )
 
 
 def test_one_search_gives_no_verdict_on_the_money(made, sized):

@@ -221,8 +221,13 @@ def test_size_gives_cores_and_cards_in_proportion_to_the_load(bench):
     assert answer["card_watts"] is None
 
     said = nicbench(bench.folder, "size", "run", "toy=16000").stdout
-    assert said.startswith("This testbed is emulated, so the answer is about no real card.")
-    assert f"It takes {math.ceil(20_000 / capacity)} cards like “zeta”, with 20% headroom" in said
+    assert said.startswith(
+        "This testbed is emulated, so the answer says nothing about a real card."
+    )
+    assert (
+        f"You would need {math.ceil(20_000 / capacity)} cards like “zeta”, with 20% headroom"
+        in said
+    )
     assert "each further core adds as much capacity" in said
     assert "99% answered within 20.0 ms" in said
 

@@ -9,13 +9,13 @@ DESCRIPTION = Description(
     title="Homomorphic encryption",
     method=(
         "TenSEAL repeats one operation on vectors half as long as the polynomial's degree, on one "
-        "thread. The last result is decrypted and held against the same arithmetic in the clear."
+        "thread. The last result is decrypted and compared with the same operation on plaintext."
     ),
     factors={"scheme": str, "degree": int, "operation": str},
     goals=(Goal("throughput", "rate"),),
     group="extra",
 )
-#: CKKS is approximate, and BFV exact. The values in the clear are at least 1.
+#: The largest error that a decrypted value may have. CKKS is approximate, and BFV is exact.
 TOLERANCE = {"ckks": 1e-3, "bfv": 0}
 
 

@@ -72,7 +72,7 @@ def _changes(
     counts = Counter("withheld" if change.withheld else change.verdict for change in changes)
     other = "" if first.baseline_device == first.device else f"{first.baseline_device} in "
     title = f"{first.experiment} on {first.device}: “{first.run}” against {other}“{first.baseline}”"
-    tally = ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items()))
+    tally = ", ".join(f"{verdict}: {count}" for verdict, count in sorted(counts.items()))
     console.print(_text(title, "bold"), _text(f"({tally})"), soft_wrap=True)
     largest = sorted(changes, key=_size, reverse=True)[:ROWS]
     if len(changes) > ROWS:

@@ -105,7 +105,7 @@ function breakEvenSentences(found, { unit, scale }) {
   if (first[LOW] === Infinity) return "no load breaks even: cards always cost more than they save.";
   return paragraph(
     "it is not clear whether the cards break even at any load.",
-    first[VALUE] < Infinity && `By the best estimate, they first do at ${number(first[VALUE])} ${unit}.`,
+    first[VALUE] < Infinity && `The best estimate is that they break even at ${number(first[VALUE])} ${unit}.`,
     first[VALUE] === Infinity && "By the best estimate, cards never pay.",
     first[LOW] > 0 && `No load below ${number(first[LOW])} ${unit} breaks even.`,
   );

@@ -251,7 +251,7 @@ def _fact_phrases(facts: dict[str, Any]) -> dict[str, list[str]]:
             f"{bit_s / 1e9:g} Gbit/s" if bit_s else "speed unknown",
         ]
     if facts.get("route"):
-        data_path.append(f"the client's route goes {facts['route']}")
+        data_path.append(f"route on the client: {facts['route']}")
     if facts.get("mtu"):
         data_path.append(f"MTU {facts['mtu']}")
     if facts.get("kernel_esp") is not None:

@@ -78,7 +78,7 @@ def ailing(machines, tmp_path_factory):
         (
             "fast",
             "ready ready",
-            "data0, 25 Gbit/s, the client's route goes from 198.18.0.2 by data0",
+            "data0, 25 Gbit/s, route on the client: from 198.18.0.2 by data0",
         ),
         ("fast", "ready ready", "the client's link (1 Gbit/s) is slower than this one (25 Gbit/s)"),
         ("fast", "ready ready", "the CPU governor is powersave"),

@@ -250,12 +250,12 @@ def _fact_phrases(facts: dict[str, Any]) -> dict[str, list[str]]:
             f"interface {facts['interface']}",
             f"{bit_s / 1e9:g} Gbit/s" if bit_s else "speed unknown",
         ]
-    if facts.get("route"):
-        data_path.append(f"route on the client: {facts['route']}")
     if facts.get("mtu"):
         data_path.append(f"MTU {facts['mtu']}")
     if facts.get("kernel_esp") is not None:
         data_path.append("kernel ESP" if facts["kernel_esp"] else "no kernel ESP")
+    if facts.get("route"):
+        data_path.append(f"route on the client: {facts['route']}")
     card = [f"{name}: {output[:80]}" for name, output in facts["extra"].items() if output]
     for name, problem in facts.get("accelerators", {}).items():
         card.append(f"accelerator {name} {'is unusable' if problem else 'loads'}")

@@ -75,11 +75,8 @@ def ailing(machines, tmp_path_factory):
             "no no",
             "not installed: awk, setsid (affects speed)\n    fix    install it by hand",
         ),
-        (
-            "fast",
-            "ready ready",
-            "data0, 25 Gbit/s, route on the client: from 198.18.0.2 by data0",
-        ),
+        ("fast", "ready ready", "interface data0, 25 Gbit/s, "),
+        ("fast", "ready ready", "route on the client: from 198.18.0.2 by data0"),
         ("fast", "ready ready", "the client's link (1 Gbit/s) is slower than this one (25 Gbit/s)"),
         ("fast", "ready ready", "the CPU governor is powersave"),
         ("no-nginx", "ready no", "nicbench provision .`, which starts no service"),

@@ -200,7 +200,7 @@ OF_RESULTS = {
         "Some repetitions lie far from the others",
         "A repetition lies 10% or more from the median, and beyond what chance explains. The mean "
         "includes it.",
-        "A side can win only by more than these repetitions shift the mean.",
+        "A side can win only if its lead is larger than the outliers' effect on the mean.",
     ),
     "busy-host": Kind(
         "Other work was running",

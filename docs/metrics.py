@@ -83,7 +83,10 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         "capacity_resolution": ("ratio", "The search's `resolution`."),
         "loss_bound": ("ratio", "The search's bound on loss."),
         "latency_bound": ("s", "The search's bound on the 99th percentile of latency."),
-        "cpu_window": ("s", "For how long CPU time was counted at the capacity."),
+        "cpu_window": (
+            "s",
+            "The time over which CPU use was measured while the load was at the capacity.",
+        ),
         "light_load": (
             "that of the load",
             "A load well below the capacity. After a search, the server's CPU use and power are "
@@ -99,8 +102,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The share of the trial's time that the measured latencies cover, for an average "
-            "connection. It is near 1 unless time went into something else, such as handshakes.",
+            "The sum of an average connection's measured latencies, divided by the trial's "
+            "duration. It is near 1 unless time went into something else, such as handshakes.",
         ),
         "warm_up_share": (
             "ratio",
@@ -113,7 +116,7 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
             "The latency as wrk prints it. wrk adds artificial samples for the requests that it "
             "could not send during a stall.",
         ),
-        "send_delay_STAT": ("s", "How long after it was due the load generator sent a request."),
+        "send_delay_STAT": ("s", "How late the load generator was in sending a request."),
         "generator_load": ("ratio", "The share of a core that the busiest load generator used."),
         "worker_load": ("ratio", "The device's busy cores, over the number of its workers."),
         "unsaturated": (

@@ -60,8 +60,8 @@ class PublishedFigure(Model):
     operator would tune. Only results at these levels are compared with the figure."""
     conditions: dict[Prose, Prose] = {}
     """How the figure was measured, such as `{cores: 1, openssl: 1.1.1f}`. A key is `cores`
-    (default: all), a setting, a label, or a program, whose version is then the value. nicbench
-    reports each condition that differs in your run."""
+    (default: all), a setting, a label, or a program's name. For a program, give its version.
+    nicbench reports each condition that differs in your run."""
     tolerance: float = Field(0.1, ge=0, lt=1)
     """The share by which a healthy device may fall short."""
     approximate: bool = False

@@ -15,9 +15,10 @@ POST_QUANTUM = "X25519MLKEM768"
 
 class Settings(Factors, Sharing):
     connections_per_worker: Count = 32
-    """Short connections for `rate`, which needs enough to keep every worker busy."""
+    """How many short connections the workload `rate` holds open for each worker. There must be
+    enough to keep every worker busy."""
     bulk_connections: Count = 16
-    """The lasting connections of `mixed`."""
+    """How many long-lived connections carry the bulk downloads of the workload `mixed`."""
     bulk_size: Annotated[Size, Field(ge=1024)] = 100 * 1024**2
     """The bytes of the page that they download. It is written under `workdir`."""
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30

@@ -26,7 +26,8 @@ class Settings(Factors, SettingsModel):
 
 class Options(Model):
     modules: bool = False
-    """Whether kernel modules and the card's features may be switched for the length of a trial."""
+    """Whether nicbench may load or unload kernel modules, and turn the card's features on or off,
+    for the length of a trial."""
     reboot: bool = False
     """Whether the host may be rebooted, if that is the only way to turn a TLS mode off."""
     reboot_command: Line = "reboot"

@@ -56,10 +56,16 @@ class Factors:
             "offered": "offered load with",
         },
     )
-    primitive: Primitive = factor("What the responder does to each message.")
+    primitive: Primitive = factor(
+        "What the responder does to each message. The responder is the program on the device that "
+        "sends each message back."
+    )
     algorithm: Algorithm = factor("`none` is for `forward`.", default="none")
     acceleration: Literal["all", "none", "aes-instructions"] = factor(
-        "For AES: with the CPU's instructions, or with them hidden.", default="all", tunable=True
+        "For AES only. `aes-instructions` uses the CPU's AES instructions, `none` hides them, and "
+        "`all` measures both.",
+        default="all",
+        tunable=True,
     )
     size: MessageSize = factor(
         "The bytes of UDP payload, including the message's 40 B header. A message that does not "

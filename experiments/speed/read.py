@@ -11,7 +11,7 @@ from experiments.tools.openssl import read as openssl
 
 class Factors(openssl.SpeedFactors):
     processes: Annotated[int, Field(ge=1, le=1024)] | Literal["all"] = factor(
-        "The rates of this many processes are added. `all` is one for each core.",
+        "How many processes run at once. Their rates are summed. `all` is one for each core.",
         default=1,
         tunable=True,
     )

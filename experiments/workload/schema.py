@@ -91,7 +91,8 @@ Packages = Annotated[
 
 class Command(Model):
     host: Literal["client", "device"] = "device"
-    """Where it runs. `device` is the server, then each card."""
+    """Where the command runs. `device` means whichever device is being measured: the server or a
+    card."""
     command: Annotated[tuple[Argument, ...], BeforeValidator(_check_command)]
     """The program and its arguments. No shell reads them."""
     environment: dict[Variable, Line] = {}
@@ -122,7 +123,8 @@ class Timed(Command):
 
 class MetricEntry(Model):
     pattern: Annotated[Pattern, AfterValidator(_check_group)] | None = None
-    """A regular expression. Its first group is the number; `(?P<unit>…)` is a unit that varies."""
+    """A regular expression whose first group captures the number. If the tool does not always
+    print the same unit, capture that too, with `(?P<unit>…)`."""
     path: Line | None = Field(None, alias="json")
     """A path in the JSON that the tool prints, such as `results[0].mean`."""
     parser: Annotated[str, AfterValidator(_parser_name)] | None = None
@@ -145,7 +147,7 @@ class MetricEntry(Model):
     its `count` or `cumulative` count. A `json` path must lead to an object that maps values to
     counts."""
     combine: metrics.Combine | None = None
-    """How several clients' values become one. Rates and counts add up without it."""
+    """How the values from several clients are combined. By default, rates and counts are summed."""
     weight: Identifier | None = None
     """For `combine: mean`: the metric that says how much each client did, such as its requests."""
 
@@ -248,7 +250,8 @@ class WorkloadFile(Model):
     """The value of the placeholder `{duration_s}`. If the command does not use that, give roughly
     how long it takes."""
     programs: dict[Name, ProgramEntry] = {}
-    """Packages and version flags of the commands' programs, by name."""
+    """The programs that the commands use, by name. Each entry says which packages install the
+    program, and how to get its version."""
     files: dict[Name, Any] = {}
     """Files to put in the folder where the commands run. Give each file's text, or `{from: PATH}`
     with a path relative to the workload file."""

@@ -71,9 +71,10 @@ ProgramPath = Annotated[
 # A command that reads a host's power or energy.
 class Meter(Model):
     command: Line
-    """A shell command, run on this host, that prints one number. `${NAME}` is from `environment`."""
+    """A shell command, run on this host, that prints one number. Write `${NAME}` to use a variable
+    from the host's `environment`."""
     unit: Literal["W", "J"]
-    """W for the power now, J for a count of energy that only grows."""
+    """Give W if the command prints the current power, or J if it prints a cumulative energy counter."""
     root: bool = False
     """The command needs root."""
 

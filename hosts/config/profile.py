@@ -34,7 +34,8 @@ class Accelerator(Model):
     engine: Name | None = None
     """Its name, if it is an OpenSSL engine. OpenSSL supports engines only up to 3.x."""
     provider: Name | None = None
-    """Its name, if it is a provider, from OpenSSL 3.0. Give this or `engine`."""
+    """Its name, if it is an OpenSSL provider. Providers need OpenSSL 3.0 or later. Give this or
+    `engine`."""
     library: Line | None = None
     """If the engine's or provider's file is a link, the name of the library that it points to."""
     by_default: bool = True
@@ -199,7 +200,8 @@ class Profile(Model):
     checks: dict[Name, Check] = {}
     """Readiness checks, by name."""
     cryptodevs: dict[Name, Cryptodev] = {}
-    """The DPDK drivers that `cryptodev` measures beside OpenSSL's."""
+    """The DPDK drivers that the experiment `cryptodev` measures, in addition to DPDK's OpenSSL
+    driver."""
     # They name experiments, which hosts know nothing of, so `analysis.claims.published` checks them.
     published: tuple[Any, ...] = ()
     """Rates that someone has published for the device. nicbench compares your results with them."""

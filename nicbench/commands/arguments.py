@@ -20,7 +20,7 @@ Experiments = Annotated[
     typer.Option(
         metavar="NAMES",
         help="Which experiments, with commas between their names. `main` stands for those of the "
-        "main study, `companions` for those of the companion studies, `own` for yours, and `all` "
+        "main study, `companions` for five from related studies, `own` for yours, and `all` "
         "for every one.",
     ),
 ]

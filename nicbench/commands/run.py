@@ -31,7 +31,9 @@ def command(
     detach: Annotated[
         bool, typer.Option("--detach", help="Return once the run has started.")
     ] = False,
-    help: Annotated[bool, typer.Option("--help", help="List the targets and settings.")] = False,
+    help: Annotated[
+        bool, typer.Option("--help", help="List what can be measured or built, and the settings.")
+    ] = False,
 ) -> None:
     """Measure, then build the tables, figures, paper and report."""
     if not {"--version", "-v"}.isdisjoint(context.args):

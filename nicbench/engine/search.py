@@ -46,7 +46,7 @@ class Search(Model):
     latency_p99: Seconds
     """The bound on the 99th percentile of latency, such as 20ms."""
     resolution: Annotated[float, BeforeValidator(share), Field(ge=0.005, le=0.5)] = 0.04
-    """The search ends when a load that passes and one that fails are this close."""
+    """The search ends when a load that passes is within this share of a load that fails."""
     unit: Line = "op/s"
     """The unit of the load, for tables and figures."""
 

@@ -155,7 +155,8 @@ OF_RESULTS = {
     ),
     "cipher-speed": Kind(
         "More traffic than the cipher can encrypt",
-        "A throughput in software is over 1.25 times that of the cipher alone, going by `speed`.",
+        "Without an accelerator, a device carried traffic at over 1.25 times the rate that its "
+        "cipher reached in the experiment `speed`, scaled to the number of workers.",
         FLATTERED,
     ),
     "timeout": Kind(
@@ -265,7 +266,7 @@ OF_COMPARISONS = {
     ),
     "fewer-cores": Kind(
         "One side was given fewer cores",
-        "A side was measured on fewer cores than the other side, although it has more to use.",
+        "A side was measured on fewer cores than the other side, and never on all of its own cores.",
         HELD_BACK,
     ),
     "single run": Kind(

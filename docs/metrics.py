@@ -102,13 +102,14 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The sum of an average connection's measured latencies, divided by the trial's "
-            "duration. It is near 1 unless time went into something else, such as handshakes.",
+            "The share of the trial's duration that the measured latencies account for, averaged "
+            "over the connections. It is near 1 unless time went into something else, such as "
+            "handshakes.",
         ),
         "warm_up_share": (
             "ratio",
-            "In a trial of resumed sessions, the share of the time that the opening full "
-            "handshakes took.",
+            "A trial of resumed sessions begins with full handshakes, which create the sessions. "
+            "This is the share of the trial's time that those handshakes took.",
         ),
         "timeout_limit": ("s", "The time-out that wrk was given."),
         "wrk_filled_latency_STAT": (
@@ -126,7 +127,10 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         "smallest_share": ("ratio", "What the least busy tunnel carried, over the tunnels' mean."),
     },
     "Evidence of a hand-over": {
-        "handshakes_HOST": ("count", "The handshakes that the program on that host counted."),
+        "handshakes_HOST": (
+            "count",
+            "The handshakes that were done on that host, as counted by nicbench's hand-over program there.",
+        ),
         "program_time_HOST": ("s", "The CPU time of that program alone."),
         "loss_probes": ("count", "The tail loss probes that TCP sent, on all hosts together."),
         "early_segments": (
@@ -138,7 +142,7 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Only in the kTLS study's data": {
         "cpu_time_nginx": ("s", "The CPU time of NGINX alone."),
         "cpu_series_time": ("s", "For how long that CPU time was counted."),
-        "energy_nginx": ("J", "The share of the energy that was put down to NGINX."),
+        "energy_nginx": ("J", "The energy that the study attributed to NGINX's processes."),
         "power_nginx": ("W", "NGINX's mean power."),
         "energy_series_time": ("s", "For how long that energy was counted."),
     },

@@ -99,6 +99,10 @@ def text() -> str:
     for section, models in FILES.items():
         parts.append(f"## {section}")
         if section == "Profiles":
+            parts.append(
+                "nicbench ships these profiles. The last three columns list each profile's modes of "
+                "IPsec offload, its modes of TLS offload, and its DPDK crypto drivers."
+            )
             parts.append(_shipped_profiles())
         for heading, model in models.items():
             parts += [f"### {heading}", *_keys(model)]

@@ -69,7 +69,7 @@ class Factors:
         phrases={1: "on 1 worker"},
     )
     connections: Annotated[int, Field(ge=0, le=10_000)] | None = factor(
-        "Short connections held at once, for `latency` and `mixed`.",
+        "How many short-lived connections are open at once, in the workloads `latency` and `mixed`.",
         default=None,
         phrase="{} short connections",
         phrases={1: "one short connection"},

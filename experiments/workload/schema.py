@@ -233,8 +233,9 @@ class WorkloadFile(Model):
     method: Prose = ""
     """What a trial does, for the paper's method section."""
     factors: Annotated[dict[Identifier, Any], Field(max_length=12)] = {}
-    """The factors by name, each with its levels or a `search`. Every combination is measured. For
-    `workers`, `processes` and `threads`, `all` is the device's number of cores."""
+    """The factors by name, each with its levels or a `search`. Every combination is measured. If a
+    factor is called `workers`, `processes`, `threads` or `tunnels`, the level `all` stands for the
+    device's number of cores."""
     spread: tuple[Identifier, ...] | None = None
     """The factors whose values are divided among the clients.
     Default: `rate`, `connections` and any factor that has a `search`."""

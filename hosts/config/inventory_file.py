@@ -110,7 +110,8 @@ class HostEntry(Model):
     public: list[Variable] = []
     """The names under `environment` whose values are no secret, and may be shown and shared."""
     meter: Meter | None = None
-    """A command that reads this host's power or energy. Without it, RAPL is read where there is one."""
+    """A command that reads this host's power or energy. Without it, nicbench reads the CPU's RAPL
+    energy counters, if the host has them."""
     link_rate: LinkRate | None = None
     """In a lab, the most that this host's data link carries each way, such as `80Mbit/s`."""
 
@@ -137,4 +138,5 @@ class InventoryFile(Model):
     reconnect_s: Annotated[float, Field(ge=0, le=3600)] = 300
     """How long to wait for a host that went away during a run."""
     notify: Line | None = None
-    """A shell command run here when measuring ends, with NICBENCH_STATUS and NICBENCH_MESSAGE set."""
+    """A shell command that runs on the controller when measuring ends. It gets the variables
+    NICBENCH_STATUS and NICBENCH_MESSAGE."""

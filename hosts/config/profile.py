@@ -155,7 +155,7 @@ class Check(Model):
     command: str
     """A shell command that changes nothing."""
     expect: Annotated[str, AfterValidator(_check_regex)]
-    """A regular expression that the output must hold."""
+    """A regular expression that must match somewhere in the command's output."""
     problem: Line
     """What to say if it does not."""
     fix: Line

@@ -73,9 +73,9 @@ class Request(Model):
     """The hosts to use: an inventory file or a study folder. Default: inventory.yaml in this
     folder, or else lab, which emulates the hosts on this machine"""
     effort: Effort = "quick"
-    """How much to measure. smoke only shows that things work, quick takes minutes, paper has long
-    trials for publication, and adaptive repeats each point until it is precise. Default: what the
-    run folder was measured with, or else quick"""
+    """How much to measure. A 'smoke' run only shows that things work, and a 'quick' run takes
+    minutes. A 'paper' run has long trials for publication. An 'adaptive' run repeats each point
+    until it is precise. Default: what the run folder was measured with, or else quick"""
     results: _Name | None = None
     """The run folder, which gets all results. Default: results/<testbed>-<effort>"""
     redo: Annotated[tuple[str, ...], BeforeValidator(_parse_experiments)] = ()
@@ -94,7 +94,8 @@ class Request(Model):
     budget: Annotated[float, BeforeValidator(duration_s), Field(gt=0)] | None = None
     """Measure for this long, such as 30m, and spend the time where the results are least certain"""
     only: Annotated[dict[str, list[str]], BeforeValidator(_parse_only)] = {}
-    """Measure or redo only the points that have these levels, such as only=size=1k,size=8k,device=bf2"""
+    """Measure or redo only the points that have these levels. For example,
+    only=size=1k,size=8k,device=bf2 selects both sizes on the device bf2"""
     control: bool = False
     """If true, the server is also compared with itself, to show whether noise gives verdicts.
     Default: true for a new run with paper or adaptive effort"""

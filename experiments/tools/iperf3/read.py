@@ -52,16 +52,17 @@ class FlowFactors:
         phrases={1: "one stream"},
     )
     packet_size: Annotated[PacketSize | None, Field(validate_default=True)] = factor(
-        "Bytes of payload in a datagram (1300 if not given), or TCP's largest segment. `imix` "
-        "sends UDP in IP packets of 64, 576 and 1,400 bytes, mixed in the ratio 7:4:1.",
+        "For UDP, the bytes of payload in a datagram (1300 if not given). For TCP, the maximum "
+        "segment size. `imix` sends UDP in IP packets of 64, 576 and 1,400 bytes, mixed in the "
+        "ratio 7:4:1.",
         default=None,
         earlier=None,
         phrase="{} B packets",
         phrases={"imix": "IMIX"},
     )
     rate: Annotated[int, Field(ge=10_000, le=10**12)] | None = factor(
-        "The rate of UDP payload, in bit/s. Pings are sent during the flow. Without a rate, the "
-        "flow is as fast as possible.",
+        "The rate of UDP payload, in bit/s. With a rate, pings are also sent during the flow, to "
+        "measure latency under load. Without a rate, the flow is as fast as possible.",
         default=None,
         earlier=None,
         phrase="at {} bit/s",

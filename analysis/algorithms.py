@@ -199,7 +199,7 @@ METRICS = {
     "timeouts": "time-outs",
     "timeout_limit": "time-out",
     "timed_share": "share of the connections' time that was timed",
-    "warm_up_share": "share of requests in the warm-up",
+    "warm_up_share": "share of the time spent on opening handshakes",
     "smallest_share": "smallest tunnel's share",
     "unsaturated": "share of trials that did not saturate the device",
     "generator_load": "load generator's CPU load",

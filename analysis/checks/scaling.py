@@ -35,7 +35,7 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
         if counts[most] >= 2 * counts[fewest] and best.mean < expected * fewest.mean:
             limit, is_own = _likely_limit(most, counts[fewest], facts)
             rates = "; ".join(
-                f"with {counts[each]}: {brief(each.mean, each.unit)}"
+                f"{brief(each.mean, each.unit)} with {counts[each]}"
                 for each in sorted({fewest, best, most}, key=counts.__getitem__)
             )
             caveat = Caveat(

@@ -71,7 +71,7 @@ def test_a_warning_and_the_advice_lead_to_each_other_and_agree(visit):
     for workload, reason, effect in (
         (
             "HTTPS",
-            "with 1: 255 req/s; with 10: 264 req/s",
+            "255 req/s with 1; 264 req/s with 10",
             "leaves 1 comparison without a verdict",
         ),
         ("SHA-256", "", "touches 1 verdict, which it cannot reverse"),

@@ -201,7 +201,7 @@ def test_the_summary_leads_with_the_worst(tmp_path):
     count, worst, missing = lines[-3:]
     assert "published results for card: 1 not reached, 1 reached" in count
     assert worst.startswith("Not reached: Cryptographic primitives, RSA 4096 signing: 6.00 op/s")
-    assert missing.startswith("Not measured: This run has no valid result")
+    assert missing.startswith("Not measured: ") and "this run has no valid result" in missing
 
 
 def test_our_figures_are_the_means_in_the_authors_logs(shared, tmp_path_factory):

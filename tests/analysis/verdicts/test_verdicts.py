@@ -91,7 +91,7 @@ def test_on_the_authors_logs_only_8_and_18_differ(authors):
 def test_on_the_authors_logs_four_cross_checks_fire(authors):
     crossed = authors["checks"].query("kind == 'cross-check'")
     assert set(crossed["check"]) == {"signing-rate", "timeout", "equal-shortfall", "no-scaling"}
-    rates = "with 1: 1,383 req/s; with 5: 1,401 req/s; with 10: 1,101 req/s"
+    rates = "1,383 req/s with 1; 1,401 req/s with 5; 1,101 req/s with 10"
     (flat,) = crossed[crossed["message"].str.contains(rates)].itertuples()
     assert (flat.check, flat.device) == ("no-scaling", "server")
 

@@ -111,12 +111,12 @@ def answers(
 def _by_workload(all_series: Sequence[Series]) -> list[list[Series]]:
     """Group the series of each workload.
 
+    Series that have one name are one workload, such as the rate and the latency of handshakes.
     An algorithm that was timed on one core joins the experiment that timed it on all of them.
     """
 
     def workload(series: Series) -> Hashable:
-        point = series.comparisons[0].point
-        return point.experiment, point.without(point.axis)
+        return series.comparisons[0].point.experiment, series.workload
 
     def algorithm(own: Sequence[Series]) -> Hashable:
         point = own[0].comparisons[0].point

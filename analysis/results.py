@@ -361,9 +361,8 @@ def implied_factors(run: "Run", experiment: str) -> Callable[[Mapping[str, Level
     """Return a function that gives `Result.implied` for a point's levels."""
     description, tidy = describe(experiment), run.tidy(experiment)
     usual = {name: at for name, at in description.earlier.items() if name in description.factors}
-    constant = {
-        name for name in usual if len(set(tidy[name].drop_duplicates().dropna()) - {""}) < 2
-    }
+    # Having no level counts as one, so that a flow with a set rate is told from one without.
+    constant = {name for name in usual if tidy[name].nunique(dropna=False) < 2}
     return lambda levels: frozenset(
         name
         for name, level in usual.items()

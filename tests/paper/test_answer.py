@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from analysis import naming, terminal, words
+from analysis import naming, terminal, verdicts, words
 from figures.kit.style import Style
 from paper.document import Paragraph
 from paper.outline import write_picture
@@ -150,3 +150,26 @@ def test_every_sentence_of_the_answer_begins_with_a_capital(tmp_path):
     said = text(read(made))
     assert "At 4 points between" in said
     assert not re.search(r"\. [a-z]", said)
+
+
+def test_the_rate_and_the_latency_of_one_workload_are_one_entry(tmp_path):
+    made = MadeUp(tmp_path)
+    rate, latency = {"workload": "rate"}, {"workload": "latency", "connections": 4}
+    for device, scale in (("server", 1), ("card", 0.5)):
+        made.add("handshake", device, rate, handshake_rate=around(scale * 1000))
+        made.add("handshake", device, latency, latency_p99=around(scale * 0.01))
+    (entry,) = read(made).assessment.answers[0].entries
+    assert entry.advice == verdicts.TRADE_OFF
+
+
+@pytest.mark.parametrize(
+    ("level", "named"), [({"packet_size": 1000}, "1000 B packets"), ({"rate": 10**6}, "bit/s")]
+)
+def test_a_factor_that_only_one_workload_has_tells_it_from_its_twin(tmp_path, level, named):
+    made = MadeUp(tmp_path)
+    for point, ratio in ((GCM, 0.25), (GCM | level, 4)):
+        made.add("vpn", "server", point, throughput=around(1e8))
+        made.add("vpn", "card", point, throughput=around(ratio * 1e8))
+    entries = read(made).assessment.answers[0].entries
+    workloads = {each.advice: words.plain(each.workloads[0]) for each in entries}
+    assert workloads[verdicts.KEEP] == "AES-256-GCM" and named in workloads[verdicts.OFFLOAD]

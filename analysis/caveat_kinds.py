@@ -183,8 +183,8 @@ OF_RESULTS = {
     "unlike-setup": Kind(
         "The two sides were set up differently",
         "The sides differ in a label such as `esp`, in the path's MTU, or in whether the kernel "
-        "batches ESP packets. When two runs are compared, the length of their trials is checked "
-        "too.",
+        "batches ESP packets. When two runs are compared, their factors and the length of their "
+        "trials are checked too.",
     ),
     "no-scaling": Kind(
         "More workers did not help one side",

@@ -2,16 +2,17 @@
 
 A device is held against the baseline's device of the same name. A card without a namesake is held
 against each card of the baseline that has none either, or failing that, against all of them. Two
-results are compared only if all their factors agree, so one card's `pka` is not compared with
-another's `qat`. The metrics are each experiment's goals, from valid trials only.
+results are compared only if the factors in their names agree, so one card's `pka` is not compared
+with another's `qat`. The metrics are each experiment's goals, from valid trials only.
 
 Levels of one factor are compared in the same way. Each side is then a run's results at one level,
 and all other factors must agree.
 
 There is a warning when a run is emulated, when only one is imported, when a parameter (such as a
-trial's length) or a label (such as kernel against user-space ESP) differs, when the two OpenSSL
-versions' AES-GCM benchmarks do different work, and when results have no counterpart. Each run's own
-warnings are repeated. A change that a warning could reverse gets no verdict, and is no regression.
+trial's length), a label (such as kernel against user-space ESP) or another factor differs, when the
+two OpenSSL versions' AES-GCM benchmarks do different work, and when results have no counterpart.
+Each run's own warnings are repeated. A change that a warning could reverse gets no verdict, and is
+no regression.
 """
 
 from collections.abc import Mapping, Sequence

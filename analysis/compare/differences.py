@@ -120,14 +120,18 @@ def _origins(new: NamedRun, old: NamedRun) -> Iterator[Caveat]:
 
 
 def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
-    """Parameters and labels are no part of a point, so results that differ in them still meet."""
+    """Results still meet if they differ in a parameter, a label, or a factor that no run varies."""
     unlike: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    void = defaultdict(list)
     for result, reference in pairs:
         ours, theirs = _protocol(new, result), _protocol(old, reference)
         for name in ours.keys() & theirs.keys():
             if ours[name] != theirs[name]:
                 unlike[name][0].add(ours[name])
                 unlike[name][1].add(theirs[name])
+                # A parameter, such as a trial's length, does not change what is measured.
+                if name in (*unlike_labels(result, reference), *_workload_factors(result)):
+                    void[name].append((result, reference))
     for name, values in sorted(unlike.items()):
         if name == DEFINITION:  # Its value would confirm a guess at a password in a command.
             yield Caveat(
@@ -137,22 +141,27 @@ def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
             )
             continue
         here, there = (", ".join(sorted(each, key=lambda s: (len(s), s))) for each in values)
-        # A parameter, such as a trial's length, does not change what is measured. A label does.
-        void = [pair for pair in pairs if name in unlike_labels(*pair)]
         yield Caveat(
             "unlike-setup",
             f"The protocols differ: {name} is {here} in {new.name}, and {there} in {old.name}.",
-            results=tuple(result for result, _ in void),
-            against=tuple(reference for _, reference in void),
+            results=tuple(result for result, _ in void[name]),
+            against=tuple(reference for _, reference in void[name]),
             voids=True,
         )
 
 
+def _workload_factors(result: Result) -> list[str]:
+    """Return the factors that say what the work is, as opposed to those that an operator tunes."""
+    return [name for name in result.description.factors if name not in result.description.settings]
+
+
 def _protocol(named: NamedRun, result: Result) -> dict[str, str]:
     parameters = named.run.folder.record(result.trials[-1]).parameters
+    # In an import, a factor without a level may just not have been logged.
+    unset = {} if named.run.manifest.imported else dict.fromkeys(_workload_factors(result), "unset")
     return {
         name: f"{value:.12g}" if isinstance(value, float) else str(value)
-        for name, value in {**parameters, **result.levels, **result.labels}.items()
+        for name, value in {**unset, **parameters, **result.levels, **result.labels}.items()
         if name not in (named.factor, *result.description.apart)
     }
 

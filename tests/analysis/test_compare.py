@@ -268,3 +268,17 @@ def test_each_level_is_a_series_of_the_figure(tmp_path):
         "run processes=1: card": pytest.approx(6400),
         "run processes=2: card": pytest.approx(12160),
     }
+
+
+@pytest.mark.parametrize(("before", "said"), [({}, "unset"), ({"packet_size": 1000}, "1000")])
+def test_other_work_is_no_regression_even_if_neither_run_varies_it(tmp_path, before, said):
+    runs = []
+    for name, levels, rate in (("before", before, 1e9), ("after", {"packet_size": 500}, 5e8)):
+        made = MadeUp(tmp_path / name)
+        made.add("vpn", "card", {"cipher": "aes-256-gcm"} | levels, throughput=around(rate))
+        runs.append(made.run().folder.path)
+    comparison = compare(runs)
+    (change,) = comparison.changes
+    assert change.withheld == "unlike-setup" and not change.regression
+    (warning,) = comparison.caveats["after"]
+    assert f"packet_size is 500 in after, and {said} in before" in warning.text

@@ -55,8 +55,8 @@ OF_TRIALS = {
         "A software trial may have used an accelerator",
         "In a trial that was meant to run in software, the kernel may have used an accelerator's "
         "driver.",
-        "When a device is compared with and without its accelerator, the side without it cannot "
-        "win.",
+        "When a device's accelerator is compared with software on the same device, the software "
+        "side cannot win.",
         TOO_GOOD,
     ),
     "limit": _held_back(
@@ -122,8 +122,8 @@ OF_TRIALS = {
     ),
     "one-client": _harmless(
         "A value is that of one client",
-        "With `combine: max` or `min`, the value of a goal or a percentile comes from one client, "
-        "and does not describe the whole load.",
+        "A metric that is a goal or a percentile has `combine: max` or `min`. So its value comes "
+        "from one client, and does not describe the whole load.",
         "None, since both sides have the same clients.",
     ),
     "whole-level": _harmless(
@@ -134,8 +134,8 @@ OF_TRIALS = {
     ),
     "short-steps": _harmless(
         "A search’s steps were short",
-        "A step ended before a growing queue could break the bound on latency, so the capacity may "
-        "be a little too high.",
+        "Under a slight overload, requests queue up and latency rises slowly. The steps were too "
+        "short for the latency to reach its bound, so the capacity may be a little too high.",
         "None, since both sides gain alike.",
     ),
 }
@@ -155,8 +155,9 @@ OF_RESULTS = {
     ),
     "cipher-speed": Kind(
         "More traffic than the cipher can encrypt",
-        "Without an accelerator, a device carried traffic at over 1.25 times the rate that its "
-        "cipher reached in the experiment `speed`, scaled to the number of workers.",
+        "Without an accelerator, a device carried over 1.25 times as much traffic as its cipher "
+        "should allow. That ceiling is the cipher's rate in the experiment `speed`, multiplied by "
+        "the number of workers.",
         FLATTERED,
     ),
     "timeout": Kind(
@@ -207,18 +208,18 @@ OF_RESULTS = {
         "Other work was running",
         "At least half a core of a host was busy before the first trial, and nothing shows that "
         "this work had ended.",
-        "The side can lose only if the gap is too large for the busy cores to explain.",
+        "The side can lose only if the gap is larger than the other work could have caused.",
     ),
     "survivors": Kind(
         "Many trials of one side were not valid",
-        "A fifth or more of a point's trials were invalid or failed, and not because of the "
-        "generator or the link. The rest may be the lucky ones.",
+        "A fifth or more of a point's trials were invalid or failed, for reasons other than the "
+        "load generator or the link. The valid trials may be only the lucky ones.",
         FLATTERED,
     ),
     "lost-setting": Kind(
         "A setting of one side has no valid trial",
-        "With one of a side's settings, every trial was invalid or failed. That setting might "
-        "have been its best.",
+        "At one choice of settings, such as 4 workers, all of a side's trials were invalid or "
+        "failed. That choice might have given its best result.",
         HELD_BACK,
     ),
     "offered-only": Kind(
@@ -286,8 +287,8 @@ BETWEEN_RUNS = {
     ),
     "other-quantity": Kind(
         "The runs measured different things",
-        "The two runs define a metric differently. For example, one has the latency as wrk prints "
-        "it, and the other has only the latencies that were measured.",
+        "The two runs define a metric differently. For example, one run's latency includes the "
+        "artificial samples that wrk adds after a stall, and the other's does not.",
         "Those results are not compared.",
     ),
     "unpaired": Kind(

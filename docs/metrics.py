@@ -12,7 +12,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Rates": {
         "throughput": (
             "B/s or bit/s",
-            "The data that a cipher or a hash processed (B/s in OpenSSL), or that reached the receiver.",
+            "The rate at which a cipher or a hash processed data, or at which data reached the "
+            "receiver. It is in B/s for OpenSSL's benchmarks, and otherwise in bit/s.",
         ),
         "sent_throughput": ("bit/s", "The UDP payload that was sent, whether or not it arrived."),
         "rate": ("op/s", "Public-key operations a second, such as signatures."),
@@ -50,7 +51,11 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     },
     "Loss and counts": {
         "loss": ("ratio", "The share of the requests, packets or pings that were lost."),
-        "ping_loss": ("ratio", "The share of pings that were lost before a UDP flow."),
+        "ping_loss": (
+            "ratio",
+            "The share of pings that were lost. It covers the pings that are sent before a UDP "
+            "flow starts.",
+        ),
         "sent": ("count", "The RADIUS requests that an imported log says were sent."),
         "accepted": ("count", "The RADIUS requests that were accepted."),
         "rejected": ("count", "The RADIUS requests that were rejected."),
@@ -102,8 +107,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The share of the trial's duration that the measured latencies account for, averaged "
-            "over the connections. It is near 1 unless time went into something else, such as "
+            "The share of the trial's duration that an average connection spent in requests whose "
+            "latency was measured. It is near 1 unless time went into something else, such as "
             "handshakes.",
         ),
         "warm_up_share": (
@@ -119,12 +124,18 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         ),
         "send_delay_STAT": ("s", "How late the load generator was in sending a request."),
         "generator_load": ("ratio", "The share of a core that the busiest load generator used."),
-        "worker_load": ("ratio", "The device's busy cores, over the number of its workers."),
+        "worker_load": (
+            "ratio",
+            "The number of busy cores on the device, divided by the number of its workers.",
+        ),
         "unsaturated": (
             "ratio",
             "1 if the generator or the path gave out before the responder did, and otherwise 0.",
         ),
-        "smallest_share": ("ratio", "What the least busy tunnel carried, over the tunnels' mean."),
+        "smallest_share": (
+            "ratio",
+            "The traffic of the least busy tunnel, divided by the mean traffic of all tunnels.",
+        ),
     },
     "Evidence of a hand-over": {
         "handshakes_HOST": (

@@ -10,7 +10,10 @@ ROUND_TRIP, UNKNOWN = "round trip", "unknown"
 
 #: What each limit means.
 MEANINGS = {
-    ONE_CORE: "A worker, or the kernel’s work on one queue, filled a core of the device.",
+    ONE_CORE: (
+        "One core of the device was fully busy, with a worker or with the kernel’s handling of "
+        "one network queue."
+    ),
     ALL_CORES: "Every core of the device was busy.",
     ACCELERATOR: "The device’s cores waited for its accelerator.",
     CLIENT: "A client was fully busy, and the device was not.",

@@ -45,8 +45,8 @@ class Part(Model):
     """For a ratio, the metric to use if a run has no result for `metric`, as can happen with
     imported logs."""
     unit: str = "ratio"
-    """The metric's unit, if the claim is about a value or a difference. Write a percentage as a
-    fraction, such as 0.05 for 5%."""
+    """The metric's unit. It is required if the claim is about a value or a difference, rather than
+    a ratio. In the part's numbers, write a percentage as a fraction, such as 0.05 for 5%."""
     statistic: Literal["mean", "p95", "p99"] = "mean"
     """How the repetitions are summarised. `p95` needs 20 repetitions, and `p99` needs 100."""
     where: Selection = {}
@@ -64,7 +64,7 @@ class Part(Model):
     """The selected levels may give several numbers. With `every`, each of them must meet the claim.
     With `min` or `max`, only the smallest or the largest is tested."""
     about: float | None = None
-    """The published value. Give this, `above` or `below`."""
+    """The published value. Give exactly one of the keys `about`, `above` and `below`."""
     above: float | None = None
     """A strict lower bound."""
     below: float | None = None
@@ -138,12 +138,14 @@ class Claim(Model):
     """Text that is printed with the outcome if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
     """The claim's conditions, called parts, which must all hold. The table of claims shows the
-    numbers of the first part. A key that all parts share can be written once, in the claim."""
+    numbers of the first part. If all parts have the same value for a key, you can write that key
+    once, beside `parts`."""
 
 
 class Study(Model):
     study: str
-    """A short name for the study. A run imported from its logs has this name in its manifest."""
+    """A short name for the study. If a run was imported from the study's logs, the run's
+    `manifest.json` has this name."""
     citation: str
     """Its authors and title."""
     claims: list[Claim]

@@ -45,8 +45,8 @@ class PublishedFigure(Model):
     source: Prose
     """Where a reader finds it."""
     study: str = ""
-    """The study that the figure comes from. That study's imported logs are not compared with the
-    figure."""
+    """The study that published the figure. A run imported from that study's logs is not compared
+    with the figure, since the figure came from those logs."""
     experiment: Annotated[Names, Field(min_length=1)]
     """The experiment that measures the same work, or a list of them."""
     metric: str
@@ -56,12 +56,12 @@ class PublishedFigure(Model):
     unit: Annotated[str, AfterValidator(_check_rate)]
     """Such as op/s, Mop/s, MB/s or Gbit/s."""
     where: dict[str, Level] = {}
-    """The workload that the figure is for. Give a level for each factor, except those that an
-    operator would tune. Only results at these levels are compared with the figure."""
+    """The workload that the figure is for. Give a level for each factor, but leave out the factors
+    that an operator would tune. Only results at these levels are compared with the figure."""
     conditions: dict[Prose, Prose] = {}
-    """How the figure was measured, such as `{cores: 1, openssl: 1.1.1f}`. A key is `cores`
-    (default: all), a setting, a label, or a program's name. For a program, give its version.
-    nicbench reports each condition that differs in your run."""
+    """How the figure was measured, such as `{cores: 1, openssl: 1.1.1f}`. Give the number of cores
+    under `cores` (default: all). Each other key names a setting, a label or a program. For a
+    program, give its version. nicbench reports each condition that differs in your run."""
     tolerance: float = Field(0.1, ge=0, lt=1)
     """The share by which a healthy device may fall short."""
     approximate: bool = False

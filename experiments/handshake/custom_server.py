@@ -46,8 +46,8 @@ class Options(Model):
     page: Annotated[str, *_PAGE_PATH] = "/{size}"
     """The path of a page of `{size}` bytes."""
     workers: Annotated[list[Count], _ONE_OR_LIST] = []
-    """The numbers of workers that your TLS server can run. A client cannot see them, so they must
-    be stated."""
+    """The worker counts that your TLS server can run with, such as [1, 2, 4]. You must give them,
+    because nicbench cannot tell from outside how many workers your server has."""
     tls: Annotated[list[Version], _ONE_OR_LIST] = []
     """The versions that it speaks; by default, any."""
     key: Annotated[list[Key], _ONE_OR_LIST] = []

@@ -49,14 +49,16 @@ Exchange = Literal[Curve, "X25519MLKEM768", "rsa"]
 
 class Factors:
     workload: Literal["rate", "latency", "mixed"] = factor(
-        "`rate` keeps every worker busy. `latency` measures latency with `connections` "
-        "connections at once. `mixed` adds bulk downloads.",
+        "`rate` opens enough short connections to keep every worker busy. `latency` times short "
+        "connections, and the key `connections` says how many are open at once. `mixed` runs bulk "
+        "downloads beside the short connections.",
         phrases={"rate": "handshakes", "latency": "handshakes", "mixed": "mixed load"},
     )
     tls: Version = factor("The TLS version.", default="1.3", phrase="in TLS {}")
     key: Key = factor("The certificate's key.", default="rsa2048", phrase="with {} key")
     exchange: Exchange = factor(
-        "A curve, the post-quantum group (TLS 1.3), or `rsa` for key transport (TLS 1.2).",
+        "The key exchange. Give a curve, the post-quantum group `X25519MLKEM768` (TLS 1.3 only), "
+        "or `rsa` for RSA key transport (TLS 1.2 only).",
         default="X25519",
         phrase="by {} exchange",
     )

@@ -45,8 +45,8 @@ class Factors:
     )
     size: Bytes = factor("The page's bytes.")
     workers: Count | Literal["all"] = factor(
-        "NGINX's workers. `all` is one for each core, and raises `connections`, `threads` and "
-        "`duration_s` enough to keep them all busy.",
+        "The number of NGINX's workers. `all` means one for each core. nicbench then raises "
+        "`connections`, `threads` and `duration_s` enough to keep them all busy.",
         default=1,
         tunable=True,
         phrase="with {} workers",

@@ -47,7 +47,8 @@ class Factors:
     )
     # The default is also the cipher in the study's containers.
     cipher: Cipher = factor(
-        "The default is the one cipher that every hardware mode has.",
+        "The cipher for the data. The default is the only one that every mode of hardware offload "
+        "supports.",
         default="aes-128-gcm",
         earlier="aes-128-gcm",
         phrase="with {}",

@@ -67,7 +67,8 @@ class Settings(Factors, SettingsModel):
 
 class Options(Model):
     key_file: Line | None = None
-    """For an external responder: the absolute path, on the client, of its key in 64 hex digits."""
+    """The absolute path of a file on the client. The file holds an external responder's key, as 64
+    hex digits."""
     algorithms: list[Algorithm] | None = None
     """The algorithms that the responder has, if not all."""
     max_size: Annotated[MessageSize, BeforeValidator(size_bytes)] | None = None

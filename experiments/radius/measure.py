@@ -38,8 +38,9 @@ class Settings(Factors, SettingsModel):
     """A request that is not answered within this time is lost. For a `batch`, nicbench lengthens
     this time on a slow host."""
     processes: Annotated[int, Field(ge=1, le=64)] = 1
-    """The number of processes of nicbench's load generator, on all clients together. A saturating
-    load raises this and `window` as needed."""
+    """The number of processes of nicbench's load generator, on all clients together. In the
+    workload `saturating`, nicbench may raise this number and `window`, to keep the RADIUS server
+    busy."""
 
     @field_validator("requests")
     @classmethod

@@ -11,9 +11,9 @@ from experiments.tools.freeradius import read as freeradius
 
 class Factors:
     workload: Literal["batch", "sustained", "saturating"] = factor(
-        "`batch` sends `requests` requests as fast as they are answered. `saturating` also sends "
-        "as fast as replies come, but keeps going for `duration_s`. `sustained` sends at `rate`, "
-        "whether or not replies come.",
+        "`batch` sends a fixed number of requests, set by `requests`, as fast as they are "
+        "answered. `saturating` also sends as fast as replies come, but keeps going for "
+        "`duration_s`. `sustained` sends at `rate`, whether or not replies come.",
         phrases={
             "batch": "batches",
             "sustained": "sustained load",

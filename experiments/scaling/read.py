@@ -10,8 +10,8 @@ from store.records import Record
 
 class Factors(openssl.SpeedFactors):
     instructions: Literal["native", "masked"] | None = factor(
-        "For AES: whether OpenSSL sees the CPU's crypto instructions. If this is not given, the "
-        "device is measured as it is.",
+        "For AES: whether OpenSSL sees the CPU's crypto instructions. If this is not given, "
+        "nicbench does not change which instructions OpenSSL sees.",
         default=None,
         tunable=True,
         before="accelerator",

@@ -16,8 +16,9 @@ class Factors(openssl.SpeedFactors):
         tunable=True,
     )
     async_jobs: Annotated[int, Field(ge=1, le=4096)] | Literal["all"] | None = factor(
-        "The asynchronous jobs that each process keeps in flight on an accelerator. `all` "
-        "measures without such jobs, and with each number in the profile's `async_jobs`.",
+        "The asynchronous jobs that each process keeps in flight on an accelerator. `all` gives "
+        "one point without asynchronous jobs, and one for each number in the profile's "
+        "`async_jobs`.",
         default=None,
         tunable=True,
         earlier=None,

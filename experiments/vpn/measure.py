@@ -28,8 +28,9 @@ class Settings(Factors, tunnels.TunnelSettings):
 
 class Options(Model):
     esp: Literal["auto", "userspace"] = "auto"
-    """With `auto`, each end of the tunnel uses the kernel's ESP if there is one. With `userspace`
-    on either end, both ends run ESP in user space."""
+    """Where ESP runs. With `auto`, each end of the tunnel runs it in the kernel if its kernel
+    supports ESP, and otherwise in user space. With `userspace` on either end, both ends run ESP in
+    user space."""
 
 
 def measure(trial: Trial, point: Settings) -> None:

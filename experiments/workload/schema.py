@@ -136,7 +136,8 @@ class MetricEntry(Model):
     where: dict[Line, Line] = {}
     """Labels that pick one of the parser's numbers, such as {size: 1024}."""
     unit: Annotated[Line, Field(max_length=30)] = ""
-    """As the tool prints it, such as ms, MB/s or %. Tables get base units."""
+    """The unit in which the tool prints the number, such as ms, MB/s or %. nicbench converts it to
+    base units for the tables."""
     better: Literal["higher", "lower"] | None = None
     """Which direction is better. With this key, the metric becomes a goal by which devices are
     judged."""
@@ -199,7 +200,8 @@ class RequireEntry(Model):
     metric: Identifier | None = None
     """This metric must lie within `at_least` and `at_most`."""
     at_least: Bound | None = None
-    """In the metric's `unit`: a number, or a formula of factors such as `0.95 * rate`."""
+    """The lowest value allowed, in the metric's `unit`. Give a number, or a formula of factors such
+    as `0.95 * rate`."""
     at_most: Bound | None = None
     """Like `at_least`."""
     reason: Prose = Field("", alias="else")

@@ -24,8 +24,9 @@ SETTINGS = {
     "greyscale": "If true, figures are grey, and dashes, markers and hatches tell devices apart",
     "small_print": "Where a figure's notes go: image or caption. Default: image",
     "figures": (
-        "Settings for single figures or experiments. They choose the points to draw, the limits "
-        "and labels of the axes, a logarithmic y axis, and the figure's width"
+        "Settings that apply to only one figure, or to one experiment's figures. They choose the "
+        "points to draw, the ranges and labels of the axes, a logarithmic y axis, and the "
+        "figure's width"
     ),
 }
 #: The column and the text block of IEEEtran, acmart's sigconf and USENIX's template.

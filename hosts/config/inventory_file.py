@@ -104,9 +104,11 @@ class HostEntry(Model):
     workdir: PlainPath = "/tmp"
     """The folder on this host in which nicbench makes a private folder for its files."""
     external: bool = False
-    """A device with no SSH, whose service the user starts. Only some experiments can measure it."""
+    """True if nicbench cannot log in to this device, so that you start the measured service on it
+    yourself. Only some experiments can measure such a device."""
     options: dict[Name, dict[str, Any]] = {}
-    """Settings of single experiments for this host, by the experiment's name."""
+    """Options that apply only to this host. Put each experiment's options under its name, as in
+    `options.vpn`."""
     public: list[Variable] = []
     """The names under `environment` whose values are no secret, and may be shown and shared."""
     meter: Meter | None = None

@@ -22,8 +22,9 @@ class Evidence(Model):
     """What shows that hardware did the work. All that is given must hold."""
 
     open_files: tuple[Line, ...] = ()
-    """Patterns for a file that a program holds open once it has loaded the accelerator. Such a file
-    does not prove that the accelerator did any work."""
+    """Patterns for the path of the accelerator's device file. The measured program must have a
+    matching file open. That shows that it loaded the accelerator, but not that the accelerator did
+    any work."""
     counter: str | None = None
     """A shell command that prints one number, which grows by one for each operation."""
 
@@ -196,7 +197,7 @@ class Profile(Model):
     hardware_random: HardwareRandom | None = None
     """The hardware random generator."""
     facts: dict[Name, str] = {}
-    """Shell commands whose output is recorded. It must not vary from run to run."""
+    """Shell commands whose output is recorded. The output must not vary from run to run."""
     checks: dict[Name, Check] = {}
     """Readiness checks, by name."""
     cryptodevs: dict[Name, Cryptodev] = {}

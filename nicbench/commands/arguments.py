@@ -19,9 +19,9 @@ Experiments = Annotated[
     str,
     typer.Option(
         metavar="NAMES",
-        help="Which experiments, with commas between their names. `main` stands for those of the "
-        "main study, `companions` for five from related studies, `own` for yours, and `all` "
-        "for every one.",
+        help="The names of the experiments, separated by commas. `main` stands for the main "
+        "study's experiments, `companions` for five experiments from related studies, `own` "
+        "for your own, and `all` for every one.",
     ),
 ]
 DEFAULT_EXPERIMENTS = "main,own"

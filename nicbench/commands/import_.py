@@ -24,8 +24,9 @@ def command(
 ) -> None:
     """Turn your own logs, or a published study's, into a run folder.
 
-    A sheet has a row for each log, with the columns file, experiment, device and placement. Add a
-    column for each factor that cannot be read from the logs themselves, such as the cipher.
+    List your own logs in a .csv sheet. It has a row for each log, with the columns file,
+    experiment, device and placement. Add a column for each factor that cannot be read from the
+    logs themselves, such as the cipher.
     """
     from analysis import words
     from analysis.importers import import_logs

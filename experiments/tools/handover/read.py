@@ -21,10 +21,10 @@ Policy = Literal["all", "always", "opportunistic", "never"]
 def policy_factor() -> Any:
     """Return the declaration of the factor `policy`, for an experiment's `Factors`."""
     return factor(
-        "The rule for who does each handshake, in the placement `handover` only. With `always` the "
-        "card does. With `opportunistic` the card does, unless it is too busy. With `never` the "
-        "server works without the card, and the placement is recorded as `host`. The default, "
-        "`all`, measures all three.",
+        "Which device does the handshakes. It applies only to the placement `handover`. With "
+        "`always`, the card does them all. With `opportunistic`, the card does them unless it is "
+        "too busy. With `never`, the server works without the card, and the placement is recorded "
+        "as `host`. The default, `all`, measures all three.",
         default=None,
         tunable=True,
         earlier=None,

@@ -38,9 +38,10 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
                 f"{brief(each.mean, each.unit)} with {counts[each]}"
                 for each in sorted({fewest, best, most}, key=counts.__getitem__)
             )
+            doubt = "" if is_own else ", so something else may have held it back"
             caveat = Caveat(
                 "no-scaling",
-                f"More {factor} did not make {most.who} much faster ({rates}). {limit}",
+                f"More {factor} did not make {most.who} much faster ({rates}){doubt}. {limit}",
                 remedy="" if is_own else "Use a faster client or link, or more connections.",
                 kind="cross-check",
                 trials=tuple(trial for result in counts for trial in result.trials),

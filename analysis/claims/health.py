@@ -78,7 +78,11 @@ class HealthCheck:
     def work(self) -> str:
         """The work and its setting in words, such as `RSA 2048 signing with pka`."""
         if (result := self.result) is None:
-            return naming.point(self.experiment, self.figure.where)
+            where = self.figure.where
+            if self.experiment not in descriptions():
+                return naming.point(self.experiment, where)
+            levels = {it: where[it] for it in describe(self.experiment).factors if it in where}
+            result = Result(self.experiment, "nic", self.device, levels, self.figure.metric)
         parts = [naming.workloads([result])[0]]
         if result.axis in dict(result.workload):
             parts.append(f"at {naming.axis_level(result)}")

@@ -148,7 +148,7 @@ def test_the_picture_comes_with_its_data_and_goes_with_the_last_comparison(tmp_p
 def test_every_sentence_of_the_answer_begins_with_a_capital(tmp_path):
     made = hashed(tmp_path, {16: 1, 64: 1, 256: 1, 1024: 1, 8192: 3})
     said = text(read(made))
-    assert "At 4 points between" in said
+    assert "At 4 of the sizes between" in said
     assert not re.search(r"\. [a-z]", said)
 
 

@@ -229,3 +229,11 @@ def test_a_profiles_figures_reach_the_report_through_the_manifest(tmp_path, monk
     (row,) = table.rows
     assert row.note.endswith("820\xa0op/s is 41% of the 2,000\xa0op/s published by Acme.")
     assert (row.cells[-1].text, len(row.trials)) == ("not reached", 5)
+
+
+def test_a_figure_without_a_result_is_named_as_one_with_a_result_is(tmp_path):
+    hashing = "{operation: hash, algorithm: sha256, size: 1024}"
+    made = card(tmp_path, own=OWN.replace("{algorithm: rsa2048, operation: sign}", hashing))
+    made.add("speed", "card", RSA, rate=around(88))
+    (check,) = health.check_all(made.run(), {}, ())
+    assert " ".join(check.work.split()) == "SHA-256 hashing at 1 KiB"

@@ -38,7 +38,7 @@ def check(results: Sequence[Result], facts: Facts) -> Iterator[Caveat]:
                 f"{brief(each.mean, each.unit)} with {counts[each]}"
                 for each in sorted({fewest, best, most}, key=counts.__getitem__)
             )
-            doubt = "" if is_own else ", so something else may have held it back"
+            doubt = "" if is_own else f", so something other than the {factor} may have limited it"
             caveat = Caveat(
                 "no-scaling",
                 f"More {factor} did not make {most.who} much faster ({rates}){doubt}. {limit}",

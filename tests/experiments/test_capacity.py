@@ -35,7 +35,7 @@ def test_a_search_that_meets_no_limit_gives_a_lower_bound_for_each_workload_and_
 def test_size_adds_up_the_cards_of_a_mix_and_says_first_that_no_card_is_real(folder):
     loads = ("handshake=2000/s", "radius=5000/s", "vpn=2Gbit/s")
     said = nicbench(folder, "size", "run", *loads).stdout
-    assert "no real card" in said.splitlines()[0]
+    assert "nothing about a real card" in said.splitlines()[0]
     answer = json.loads(
         nicbench(folder, "size", "run", *loads, "--headroom", "50%", "--json").stdout
     )

@@ -144,9 +144,9 @@ def test_the_range_of_the_whole_cards_worth_says_which_workloads_it_covers(tmp_p
     for tls, rate in (("1.3", 8000), ("1.2", 2000)):
         serve(made, "server", 32, 32_000, ALL, tls=tls)
         serve(made, "card", 16, rate, ALL, tls=tls)
-    assert "2.0 to 8.0 host cores" in said(made) and "Where it was given" not in said(made)
+    assert "2.0 to 8.0 host cores" in said(made) and "Some workloads" not in said(made)
     serve(made, "server", 1, 1000, ONE, handshake="resumed")
     serve(made, "card", 1, 10, ONE, handshake="resumed")
     assert "2.0 to 8.0 host cores" in said(
         made
-    ) and "Where it was given every available core" in said(made)
+    ) and "Some workloads were measured with all" in said(made)

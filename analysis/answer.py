@@ -111,7 +111,7 @@ def answers(
 def _by_workload(all_series: Sequence[Series]) -> list[list[Series]]:
     """Group the series of each workload.
 
-    Series that have one name are one workload, such as the rate and the latency of handshakes.
+    Series with the same name are one workload, such as the rate and the latency of handshakes.
     An algorithm that was timed on one core joins the experiment that timed it on all of them.
     """
 

@@ -81,6 +81,7 @@ class HealthCheck:
             where = self.figure.where
             if self.experiment not in descriptions():
                 return naming.point(self.experiment, where)
+            # A result without numbers stands in, so that the work gets its usual name.
             levels = {it: where[it] for it in describe(self.experiment).factors if it in where}
             result = Result(self.experiment, "nic", self.device, levels, self.figure.metric)
         parts = [naming.workloads([result])[0]]

@@ -120,18 +120,18 @@ def _origins(new: NamedRun, old: NamedRun) -> Iterator[Caveat]:
 
 
 def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
-    """Results still meet if they differ in a parameter, a label, or a factor that no run varies."""
+    """Yield a caveat for each parameter, label or factor in which paired results differ."""
     unlike: dict[str, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
-    void = defaultdict(list)
+    withheld: dict[str, list[tuple[Result, Result]]] = defaultdict(list)
     for result, reference in pairs:
         ours, theirs = _protocol(new, result), _protocol(old, reference)
         for name in ours.keys() & theirs.keys():
             if ours[name] != theirs[name]:
                 unlike[name][0].add(ours[name])
                 unlike[name][1].add(theirs[name])
-                # A parameter, such as a trial's length, does not change what is measured.
+                # Only a label or a factor of the workload changes what is measured.
                 if name in (*unlike_labels(result, reference), *_workload_factors(result)):
-                    void[name].append((result, reference))
+                    withheld[name].append((result, reference))
     for name, values in sorted(unlike.items()):
         if name == DEFINITION:  # Its value would confirm a guess at a password in a command.
             yield Caveat(
@@ -144,8 +144,8 @@ def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
         yield Caveat(
             "unlike-setup",
             f"The protocols differ: {name} is {here} in {new.name}, and {there} in {old.name}.",
-            results=tuple(result for result, _ in void[name]),
-            against=tuple(reference for _, reference in void[name]),
+            results=tuple(result for result, _ in withheld[name]),
+            against=tuple(reference for _, reference in withheld[name]),
             voids=True,
         )
 

@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import select
+from collections import defaultdict
 from contextlib import suppress
 
 import pytest
@@ -39,7 +40,7 @@ until [ -e /run/stop ]; do
     cat /proc/[0-9]*/cmdline | tr '\\0\\n' '  '; echo
     grep -rhoE '[0-9a-f]{32}' /run/work --include='*.conf' | sed 's/^/SECRET /'
     find /run/work /dev/shm -mindepth 1 -maxdepth 1 -perm /066 | sed 's/^/OPEN /'
-    ss -Hltunp | awk '!/"charon"/ { print "LISTENS", $5 }'
+    ss -Hltunp | awk '{ print "LISTENS", $5, $7 }'
     sleep 0.1
 done >/run/seen 2>/dev/null </dev/null &
 """
@@ -132,10 +133,19 @@ def test_the_password_is_asked_once_and_no_secret_is_kept_or_shown(run):
 
 def test_daemons_listen_on_the_data_address_only(run):
     """But for charon, which cannot bind to one address, and iperf3 inside the tunnel."""
-    sockets = set(re.findall("^LISTENS (.*)", run.seen, re.M)) - {f"{run.management['server']}:22"}
-    assert f"{run.addresses['server']}:8443" in sockets
-    addresses = {each.rpartition(":")[0] for each in sockets}
-    assert addresses <= {run.addresses["server"], routing.IPV4[1]}
+    # While a program starts or ends, ss may list its socket without naming the program. So the
+    # programs of each socket are gathered from all listings.
+    programs = defaultdict(set)
+    for socket, users in re.findall(r"^LISTENS (\S+) (.*)", run.seen, re.M):
+        programs[socket].update(re.findall('"(.+?)"', users))
+    assert programs[f"{run.addresses['server']}:8443"] == {"nginx"}
+    allowed = (run.addresses["server"], routing.IPV4[1])
+    elsewhere = {
+        socket: names
+        for socket, names in programs.items()
+        if socket.rpartition(":")[0] not in allowed and names != {"charon"}
+    }
+    assert elsewhere == {f"{run.management['server']}:22": {"sshd"}}
 
 
 def test_sudo_that_fails_is_explained_and_not_tried_again(machines, tmp_path):

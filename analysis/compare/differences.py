@@ -129,8 +129,8 @@ def _protocols(new: NamedRun, old: NamedRun, pairs: Pairs) -> Iterator[Caveat]:
             if ours[name] != theirs[name]:
                 unlike[name][0].add(ours[name])
                 unlike[name][1].add(theirs[name])
-                # Only a label or a factor of the workload changes what is measured.
-                if name in (*unlike_labels(result, reference), *_workload_factors(result)):
+                # A parameter, such as a trial's length, does not change what is measured.
+                if name in (*unlike_labels(result, reference), *result.description.factors):
                     withheld[name].append((result, reference))
     for name, values in sorted(unlike.items()):
         if name == DEFINITION:  # Its value would confirm a guess at a password in a command.

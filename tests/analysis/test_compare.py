@@ -282,3 +282,15 @@ def test_other_work_is_no_regression_even_if_neither_run_varies_it(tmp_path, bef
     assert change.withheld == "unlike-setup" and not change.regression
     (warning,) = comparison.caveats["after"]
     assert f"packet_size is 500 in after, and {said} in before" in warning.text
+
+
+def test_the_latency_of_more_connections_is_no_regression(tmp_path):
+    runs = []
+    for name, connections in (("before", 4), ("after", 50)):
+        made = MadeUp(tmp_path / name)
+        point = {"tls": "1.3", "handshake": "full", "size": 1024, "connections": connections}
+        made.add("https", "card", point, request_time=around(connections / 1000))
+        runs.append(made.run().folder.path)
+    (change,) = compare(runs).changes
+    assert change.ratio == pytest.approx(12.5)
+    assert change.withheld == "unlike-setup" and not change.regression

@@ -122,8 +122,8 @@ OF_TRIALS = {
     ),
     "one-client": _harmless(
         "A value is that of one client",
-        "A metric that is a goal or a percentile has `combine: max` or `min`. So its value comes "
-        "from one client, and does not describe the whole load.",
+        "The workload file sets `combine: max` or `min` for a goal or a percentile. So the value "
+        "comes from one client, and does not describe the whole load.",
         "None, since both sides have the same clients.",
     ),
     "whole-level": _harmless(
@@ -177,8 +177,8 @@ OF_RESULTS = {
     ),
     "gcm-version": Kind(
         "The two sides timed different work",
-        "Going by their version numbers, the two sides' OpenSSL benchmarks do different work for "
-        "each AES-GCM message.",
+        "Newer versions of OpenSSL's AES-GCM benchmark set up and finish each message, and older "
+        "ones do not. The version numbers show that the two sides differ in this.",
         "The side that did less work cannot win.",
     ),
     "unlike-setup": Kind(
@@ -244,8 +244,8 @@ OF_COMPARISONS = {
         "The point is a baseline, such as a VPN's `plaintext`. It shows only what the path costs.",
     ),
     "masked": Kind(
-        "One side ran only without its crypto instructions",
-        "A side has valid trials only with its CPU's crypto instructions hidden from OpenSSL.",
+        "One side’s crypto instructions were hidden",
+        "In all of a side's valid trials, its CPU's crypto instructions were hidden from OpenSSL.",
     ),
     "shortfall": Kind(
         "The leading side dropped load",

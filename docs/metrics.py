@@ -107,9 +107,9 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The share of the trial's duration that an average connection spent in requests whose "
-            "latency was measured. It is near 1 unless time went into something else, such as "
-            "handshakes.",
+            "The share of the connections' time that the measured latencies account for. It is the "
+            "request rate multiplied by the mean latency, over the number of connections. It is "
+            "near 1 unless time went into something else, such as handshakes.",
         ),
         "warm_up_share": (
             "ratio",

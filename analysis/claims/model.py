@@ -50,9 +50,9 @@ class Part(Model):
     statistic: Literal["mean", "p95", "p99"] = "mean"
     """How the repetitions are summarised. `p95` needs 20 repetitions, and `p99` needs 100."""
     where: Selection = {}
-    """The levels that apply to both sides of the comparison, which are `of` and `against`. For each
-    factor, give one level, a list, or `{not: LEVEL}`. If a factor is left out, all its levels are
-    used."""
+    """A comparison has two sides, `of` and `against`. This key selects the levels that apply to
+    both. For each factor, give one level, a list, or `{not: LEVEL}`. If a factor is left out, all
+    its levels are used."""
     of: Selection = {}
     """The levels of the side that the claim is about. Each side needs one `placement`."""
     against: Selection | None = None

@@ -45,8 +45,8 @@ class PublishedFigure(Model):
     source: Prose
     """Where a reader finds it."""
     study: str = ""
-    """The study that published the figure. A run imported from that study's logs is not compared
-    with the figure, since the figure came from those logs."""
+    """The study that published this number. If a run was imported from that study's logs, nicbench
+    skips the comparison, because the number came from the same logs."""
     experiment: Annotated[Names, Field(min_length=1)]
     """The experiment that measures the same work, or a list of them."""
     metric: str

@@ -44,7 +44,8 @@ class Options(Model):
     start_timeout_s: Seconds = 60
     """How long your TLS server may take to start answering. A slow host is allowed more time."""
     page: Annotated[str, *_PAGE_PATH] = "/{size}"
-    """The path of a page of `{size}` bytes."""
+    """The URL path at which your TLS server serves a page of a given size. nicbench replaces
+    `{size}` with the number of bytes that it wants."""
     workers: Annotated[list[Count], _ONE_OR_LIST] = []
     """The worker counts that your TLS server can run with, such as [1, 2, 4]. You must give them,
     because nicbench cannot tell from outside how many workers your server has."""

@@ -49,8 +49,8 @@ Exchange = Literal[Curve, "X25519MLKEM768", "rsa"]
 
 class Factors:
     workload: Literal["rate", "latency", "mixed"] = factor(
-        "`rate` opens enough short connections to keep every worker busy. `latency` times short "
-        "connections, and the key `connections` says how many are open at once. `mixed` runs bulk "
+        "`rate` opens enough short connections to keep every worker busy. `latency` measures how "
+        "long short connections take, with `connections` of them open at once. `mixed` runs bulk "
         "downloads beside the short connections.",
         phrases={"rate": "handshakes", "latency": "handshakes", "mixed": "mixed load"},
     )

@@ -20,7 +20,8 @@ class Settings(Factors, Sharing):
     bulk_connections: Count = 16
     """How many long-lived connections carry the bulk downloads of the workload `mixed`."""
     bulk_size: Annotated[Size, Field(ge=1024)] = 100 * 1024**2
-    """The bytes of the page that they download. It is written under `workdir`."""
+    """The size of each bulk download, in bytes. nicbench writes a file of this size under the
+    host's `workdir`."""
     timeout_s: Annotated[WholeSeconds, Field(le=120)] = 30
     """How long a request may take."""
     duration_s: Annotated[WholeSeconds, Field(le=600)]

@@ -60,7 +60,10 @@ class Factors:
         "What the responder does to each message. The responder is the program on the device that "
         "sends each message back."
     )
-    algorithm: Algorithm = factor("`none` is for `forward`.", default="none")
+    algorithm: Algorithm = factor(
+        "The algorithm that the primitive uses. Every primitive except `forward` needs one.",
+        default="none",
+    )
     acceleration: Literal["all", "none", "aes-instructions"] = factor(
         "For AES only. `aes-instructions` uses the CPU's AES instructions, `none` hides them, and "
         "`all` measures both.",

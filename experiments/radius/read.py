@@ -26,8 +26,8 @@ class Factors:
         phrase="{} requests a second",
     )
     threading: Literal["single", "multi", "all"] = factor(
-        "`single` is `freeradius -t`; `multi` has a worker thread for each core. `all` is both, or "
-        "`single` on a device with one core.",
+        "`single` runs FreeRADIUS in one thread (`freeradius -t`), and `multi` gives it a worker "
+        "thread for each core. `all` measures both, or only `single` on a device with one core.",
         default="single",
         tunable=True,
         phrases={"single": "with one thread", "multi": "with many threads"},

@@ -134,7 +134,8 @@ class MetricEntry(Model):
     metric: Line | None = None
     """The parser's name for the number. Default: this metric's name."""
     where: dict[Line, Line] = {}
-    """Labels that pick one of the parser's numbers, such as {size: 1024}."""
+    """Which number to take if the parser gives several for the metric, such as one for each size.
+    Give its labels as `nicbench parse` prints them, such as `{size: 1024}`."""
     unit: Annotated[Line, Field(max_length=30)] = ""
     """The unit in which the tool prints the number, such as ms, MB/s or %. nicbench converts it to
     base units for the tables."""
@@ -144,9 +145,9 @@ class MetricEntry(Model):
     take: metrics.Take | None = None
     """Which value counts, where the output has several."""
     percentile: Annotated[float, Field(gt=0, le=100)] | None = None
-    """The percentile to take from a histogram. A `pattern` must capture each bucket's `value`, and
-    its `count` or `cumulative` count. A `json` path must lead to an object that maps values to
-    counts."""
+    """The percentile to take from a histogram. A `pattern` must match each bucket with two named
+    groups: `value`, and either `count` or `cumulative`. A `json` path must lead to an object that
+    maps values to counts."""
     combine: metrics.Combine | None = None
     """How the values from several clients are combined. By default, rates and counts are summed."""
     weight: Identifier | None = None
@@ -203,7 +204,7 @@ class RequireEntry(Model):
     """The lowest value allowed, in the metric's `unit`. Give a number, or a formula of factors such
     as `0.95 * rate`."""
     at_most: Bound | None = None
-    """Like `at_least`."""
+    """The highest value allowed, written in the same way as `at_least`."""
     reason: Prose = Field("", alias="else")
     """What to say if it does not hold."""
 
@@ -250,8 +251,8 @@ class WorkloadFile(Model):
     """How often each point is measured. Effort `smoke` measures it once, and `paper` at least ten
     times."""
     duration_s: Seconds = 1
-    """The value of the placeholder `{duration_s}`. If the command does not use that, give roughly
-    how long it takes."""
+    """The value of the placeholder `{duration_s}`. If the `measure` command does not use the
+    placeholder, give roughly how long that command takes."""
     programs: dict[Name, ProgramEntry] = {}
     """The programs that the commands use, by name. Each entry says which packages install the
     program, and how to get its version."""

@@ -124,7 +124,7 @@ class InventoryFile(Model):
     format: Annotated[int, Field(ge=1, le=FORMAT)] = FORMAT
     """The version of this format."""
     lab: bool = False
-    """Make the hosts on this machine, in network namespaces."""
+    """If true, nicbench emulates the hosts, in network namespaces on this machine."""
     client: HostEntry | None = None
     """The machine that sends the load."""
     clients: Annotated[dict[Name, HostEntry | None], Field(max_length=MAX_CLIENTS)] = {}

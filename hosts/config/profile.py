@@ -40,7 +40,7 @@ class Accelerator(Model):
     library: Line | None = None
     """If the engine's or provider's file is a link, the name of the library that it points to."""
     by_default: bool = True
-    """False if it is measured only where a sweep names it."""
+    """If false, `accelerator: all` leaves this accelerator out, so a sweep must name it."""
     options: Arguments = ()
     """More arguments for `openssl speed`."""
     environment: dict[Variable, Line] = {}
@@ -166,7 +166,8 @@ class Check(Model):
     blocks: bool = True
     """If false, a failed check gives only a warning."""
     recorded: bool = False
-    """Its output is a fact of the host, and must not vary from run to run."""
+    """If true, the command's output is recorded as a fact of the host. It must then not vary from
+    run to run."""
 
 
 class Profile(Model):

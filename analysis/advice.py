@@ -95,9 +95,10 @@ def planned_blocks(run: Run, experiment: str) -> float:
 
 @dataclass(frozen=True)
 class NextStep:
-    """What would settle an open comparison. An import or a search has no time and no command."""
+    """What would settle an open comparison. An import has no time and no command."""
 
-    more_blocks: int
+    #: None if no number would do at the present gap and noise. The command then doubles the blocks.
+    more_blocks: int | None
     time_s: float = math.nan
     command: str = ""
 
@@ -105,7 +106,7 @@ class NextStep:
 def next_steps(
     run: Run, comparisons: Sequence[Comparison], results: Sequence[Result]
 ) -> dict[Comparison, NextStep]:
-    """Return the next step of each comparison that more blocks would settle."""
+    """Return the next step of each open comparison."""
 
     def block(result: Result) -> Hashable:
         return result.experiment, result.metric, result.workload
@@ -119,17 +120,27 @@ def next_steps(
         result, test = comparison.result, comparison.test
         if not comparison.is_open or result.retired:
             continue
-        if (more := test.blocks_to_settle(comparison.p_needed, comparison.margin)) is None:
+        needed = test.blocks_to_settle(comparison.p_needed, comparison.margin)
+        if not (launch := launches[result.experiment]):
+            steps[comparison] = NextStep(needed)
             continue
-        launch = launches[result.experiment]
-        if not launch or result.metric == CAPACITY.metric:
-            steps[comparison] = NextStep(more)
-            continue
-        more = max(more, _FIRST_LOOK - test.gain.blocks)
-        time_s = more * sum(each.trial_s for each in blocks[block(result)])
+        more = max(needed or test.gain.blocks, _FIRST_LOOK - test.gain.blocks)
+        time_s = more * sum(_repetition_s(run, each) for each in blocks[block(result)])
         command = _command(run, [comparison], launch.config.get("effort"), _budget(time_s))
-        steps[comparison] = NextStep(more, round(time_s, 1), command)
+        steps[comparison] = NextStep(more if needed else None, round(time_s, 1), command)
     return steps
+
+
+def _repetition_s(run: Run, result: Result) -> float:
+    """Return how long one more repetition takes. A search takes as long as its steps together."""
+    if result.metric != CAPACITY.metric:
+        return result.trial_s
+    rows, trials = run.tidy(result.experiment), run.trials(result.experiment)
+    where = {"placement": result.placement, "device": result.device, **result.levels}
+    for name, level in where.items():
+        rows = rows[rows[name].isin([level])]
+    steps = trials[trials["trial"].isin(rows["trial"])]
+    return float((steps["ended"] - steps["started"]).sum() / result.sample.n)
 
 
 def command_for(
@@ -143,16 +154,11 @@ def command_for(
         return _spelled(run, experiment, "quick")
     if blocked := [each for each in comparisons if not each.is_open]:
         return _command(run, blocked, effort, f"redo={experiment}")
-    timed = {
-        each: steps[each].time_s for each in comparisons if each in steps and steps[each].command
-    }
-    if not timed:
-        # More repetitions of the same length would not do, or it is a search, which has no budget.
-        return _command(run, comparisons, "paper" if effort == "quick" else effort)
     # The goals of one workload are settled by the same trials.
-    by_workload = pairing.grouped(timed, lambda each: each.result.workload).values()
-    time_s = sum(max(timed[each] for each in own) for own in by_workload)
-    return _command(run, list(timed), effort, _budget(time_s))
+    by_workload = pairing.grouped(comparisons, lambda each: each.result.workload).values()
+    time_s = sum(max(steps[each].time_s for each in own) for own in by_workload)
+    # The effort stays, since another one may have other points, and other bounds for a search.
+    return _command(run, comparisons, effort, _budget(time_s))
 
 
 def _budget(time_s: float) -> str:

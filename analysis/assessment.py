@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from analysis import advice, answer, checks, comparisons, pairing, results, timing, unjudged
+from analysis import advice, answer, checks, comparisons, pairing, timing, unjudged
 from analysis.advice import NextStep
 from analysis.answer import Answer
 from analysis.claims import health, model, verdicts
 from analysis.claims.health import HealthCheck
 from analysis.claims.verdicts import ClaimVerdict
 from analysis.comparisons import Comparison
+from analysis.loading import load_results
 from analysis.pairing import Pair
 from analysis.results import CONTROL, Label, Result
 from analysis.run import Run
@@ -47,7 +48,7 @@ class Assessment:
         """`label` gives the name by which a sentence calls a host."""
         self.run, self.label = run, label
         #: By experiment.
-        self.results = {name: results.load(run, name, label) for name in run.experiments}
+        self.results = {name: load_results(run, name, label) for name in run.experiments}
 
     @cached_property
     def caveats(self) -> list[Caveat]:
@@ -149,7 +150,7 @@ class Assessment:
 
     @cached_property
     def _controls(self) -> dict[str, list[Result]]:
-        return {name: results.load(self.run, name, variant=CONTROL) for name in self.results}
+        return {name: load_results(self.run, name, variant=CONTROL) for name in self.results}
 
     @cached_property
     def _goal_results(self) -> list[Result]:

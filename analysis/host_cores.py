@@ -10,7 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from analysis import pairing, results
+from analysis import pairing
+from analysis.loading import load_results
 from analysis.results import SERVER, SOFTWARE, Result
 from analysis.statistics import intervals
 from analysis.statistics.intervals import UNKNOWN, Estimate
@@ -98,7 +99,7 @@ def count(run: "Run") -> Iterator[HostCores]:
     for experiment in run.experiments:
         if not (declared := describe(experiment).declared(CoreCount)):
             continue
-        own = results.load(run, experiment)
+        own = load_results(run, experiment)
         own = [each for each in own if declared.but.items().isdisjoint(each.levels.items())]
         on_nics = [result for result in own if result.placement == "nic"]
         for settings in pairing.grouped(

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from analysis import naming
+from analysis.loading import implied_factors, present, tuples
 from analysis.pairing import EqualWork, grouped
-from analysis.results import SERVER, Result, implied_factors, present, tuples
+from analysis.results import SERVER, Result
 from analysis.run import Run
 from analysis.tables import tidy
 from experiments.reading import CAPACITY

@@ -186,7 +186,7 @@ def _comparison(assessment: Assessment, comparison: Comparison, best_verdict: st
         "flags": " ".join(comparison.checks),
         "note": str(NOTES.comparison(comparison, best_verdict, assessment.run.manifest.emulated)),
     }
-    if step := assessment.next_steps.get(comparison):
+    if (step := assessment.next_steps.get(comparison)) and step.more_blocks:
         row |= {"more_blocks": step.more_blocks, "settle_s": step.time_s, "settle": step.command}
     if flips := comparison.flips:
         axis, level = comparison.point.axis, comparison.point.axis_level

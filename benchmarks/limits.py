@@ -21,7 +21,7 @@ from typing import Any
 
 import yaml
 
-from analysis import results
+from analysis.loading import load_results
 from analysis.run import Run
 from experiments import registry
 from hosts.config import inventory
@@ -174,7 +174,7 @@ def measure(folder: Path, plant: Plant) -> Limit:
     finally:
         controller.close()
     run = Run(folder / "run")
-    rates = [each for each in results.load(run, plant.experiment) if each.bottleneck.limit]
+    rates = [each for each in load_results(run, plant.experiment) if each.bottleneck.limit]
     if not rates:
         return Limit(UNKNOWN, f"No valid trial: {run.trials(plant.experiment)['reason'].iloc[0]}")
     return rates[0].bottleneck

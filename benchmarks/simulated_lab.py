@@ -14,9 +14,10 @@ from typing import cast
 import numpy as np
 from scipy import stats
 
-from analysis import comparisons, pairing, results
+from analysis import comparisons, pairing
 from analysis.checks import stability
 from analysis.comparisons import Comparison
+from analysis.loading import load_results, tuples
 from analysis.results import Result
 from analysis.run import Run
 from analysis.statistics.intervals import Sample
@@ -72,7 +73,7 @@ def layout(run: Run) -> dict[str, list[Layout]]:
     found = {}
     for experiment in run.experiments:
         points = defaultdict(list)
-        for cell in results.load(run, experiment):
+        for cell in load_results(run, experiment):
             if cell.goal and cell.on_host:
                 points[cell.trials[0]].append(cell)
         records = map(run.folder.record, points)
@@ -86,9 +87,9 @@ def fit(run: Run) -> Noise:
     """By the moments of each trial's distance from the mean of its point."""
     deviations, scores, variances = {}, [], []
     for experiment in run.experiments:
-        started = dict(results.tuples(run.trials(experiment), ["trial", "started"]))
+        started = dict(tuples(run.trials(experiment), ["trial", "started"]))
         metrics = defaultdict(list)
-        for cell in results.load(run, experiment):
+        for cell in load_results(run, experiment):
             if cell.goal and cell.logs and cell.sample.n > 2:
                 metrics[cell.metric].append(cell)
         for metric, own in metrics.items():

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from analysis.caveats import at_point, kind
 from analysis.checks import crosschecks, failures, scaling, stability
-from analysis.results import Label, Result, present, tuples
+from analysis.loading import present, tuples
+from analysis.results import Label, Result
 from analysis.run import Run
 from analysis.sizing import capacity
 from experiments.reading import CAPACITY

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from analysis import words
 from analysis.caveats import MAX_LOST_SHARE, TOO_GOOD, TOO_POOR, at_point, on_device
+from analysis.loading import present, tuples
 from analysis.pairing import grouped
-from analysis.results import Label, Result, present, spell, tuples
+from analysis.results import Label, Result, spell
 from analysis.run import Run
 from experiments.registry import describe, evaluate
 from store.caveat import Caveat

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.compare.levels import Choice
 from analysis.compare.runs import NamedRun
-from analysis.results import tuples
+from analysis.loading import tuples
 from analysis.run import Run
 from store.records import Launch, Manifest
 

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from analysis import pairing, results, text
+from analysis import pairing, text
 from analysis.caveats import MAX_LOST_SHARE
+from analysis.loading import load_results, tuples
 from analysis.results import Result
 from analysis.sizing import costs
 from analysis.statistics import intervals
@@ -114,7 +115,7 @@ def capacities(run: "Run") -> dict[str, OfCard]:
         result
         for experiment in run.experiments
         if (run.summary(experiment)["metric"] == CAPACITY.metric).any()
-        for result in results.load(run, experiment)
+        for result in load_results(run, experiment)
         if result.metric == CAPACITY.metric and not result.is_baseline
     ]
     workloads = pairing.grouped(
@@ -263,9 +264,7 @@ def _most_served(steps: "DataFrame", capacity: Result) -> float | None:
     searched = [name for name in capacity.description.factors if name not in capacity.levels]
     told = steps[steps["metric"].isin(searching.SERVED_METRICS)]
     served = []
-    for metric, value, unit, *levels in results.tuples(
-        told, ["metric", "value", "unit", *searched]
-    ):
+    for metric, value, unit, *levels in tuples(told, ["metric", "value", "unit", *searched]):
         for offered in (level for level in levels if isinstance(level, int | float) and level):
             share = searching.served_share([Row(metric, value, unit)], offered, capacity.unit)
             served.append(offered * (share or 0))

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from analysis import naming, results, words
+from analysis.loading import load_results
 from analysis.run import Run, describe
 from figures.kit.items import UNITS, Item, Panel, Plot, Table, Words, X, Y
 from figures.kit.points import STEP, Key, filter_rows, tried_levels
@@ -237,7 +238,7 @@ def search_plots(run: Run, experiment: str) -> Iterator[Plot]:
     if not (run.tidy(experiment)["variant"] == STEP).any():
         return
     searches: dict[object, list[results.Result]] = defaultdict(list)
-    for cell in results.load(run, experiment):
+    for cell in load_results(run, experiment):
         if cell.metric == "capacity":
             searches[cell.without(), qualifier(cell.placement)].append(cell)
     for number, capacities in enumerate(searches.values(), start=1):

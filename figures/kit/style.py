@@ -14,7 +14,7 @@ SETTINGS = {
     "figure_width": "The width of each figure, such as 8.5cm or 240pt. Default: 3.4in",
     "font_size": "The size of the figures' text, in points. Default: 8",
     "labels": "What figures call the devices, such as 'server=Xeon,bf2=BlueField-2'",
-    "device_order": "The devices that come first, such as bf2,server",
+    "device_order": "The order of devices in the figures and the paper, such as bf2,server",
     "preset": (
         "The venue: ieee, acm or usenix. Figures then fit one column of its page. Add -wide, as in "
         "ieee-wide, to span both columns. With ieee or acm, the paper has that venue's LaTeX class"

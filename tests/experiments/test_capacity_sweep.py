@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from analysis import results
 from analysis.checks import crosschecks
+from analysis.loading import load_results
 from nicbench.engine import request
 from nicbench.engine.planner import Planner
 from store.ledger import Ledger
@@ -33,7 +33,7 @@ def test_only_full_handshakes_count_against_the_signing_ceiling(tmp_path, full_r
     made.add("speed", "card", {"algorithm": "rsa2048", "operation": "sign"}, rate=around(250))
     point = {"workload": "handshake", "key": "rsa2048", "resumed_percent": 90}
     made.add("capacity", "card", point, capacity=around(2000), handshake_rate=full_rate)
-    found = {name: results.load(made.run(), name) for name in ("speed", "capacity")}
+    found = {name: load_results(made.run(), name) for name in ("speed", "capacity")}
     caveats = crosschecks.check(found, {name: {} for name in found})
     assert ("signing-rate" in [caveat.check for caveat in caveats]) == doubted
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from analysis import pairing, results
+from analysis import pairing
+from analysis.loading import load_results
 from figures.kit.build import items_of
 from figures.kit.points import select
 from figures.kit.style import Style
@@ -70,7 +71,7 @@ def test_whole_devices_are_paired_and_stay_out_of_the_studys_figures(tmp_path):
 
     best = {
         pair.ours[0].metric: [side[0].levels["workers"] for side in (pair.ours, pair.theirs)]
-        for pair in pairing.at_best_settings(results.load(run, "https"))
+        for pair in pairing.at_best_settings(load_results(run, "https"))
     }
     assert best == {"request_rate": [8, 32], "request_time": [1, 1]}
 

@@ -11,6 +11,7 @@ from analysis import comparisons, pairing, verdict_tables
 from analysis.assessment import Assessment
 from analysis.run import Run
 from experiments.registry import describe
+from hosts.config.fields import duration_s
 from store.caveat import Caveat
 from store.records import Launch, Record, Row, Source
 from tests.support.runs import MadeUp, around
@@ -61,6 +62,35 @@ def test_an_open_row_gives_the_time_and_the_command(tmp_path):
     assert command[:4] == ["./run", "vpn", "--config", "effort=quick"]
     assert "cipher=aes-256-gcm" in command[4]
     assert row.settle_s < float(budget.removeprefix("budget=").removesuffix("s"))
+
+
+def commands(made, experiment, effort):
+    made.folder.add_launch(Launch(experiment, 1, 1, False, "", {"effort": effort}, {}, 0))
+    (answer,) = Assessment(made.run()).answers
+    return [shlex.split(command) for command in answer.commands.values()]
+
+
+@pytest.mark.parametrize("effort", ["quick", "paper"])
+def test_an_open_search_is_repeated_with_the_effort_that_has_its_point(tmp_path, effort):
+    made, units = MadeUp(tmp_path), {"capacity": "op/s", "served_rate": "op/s"}
+    point = {"workload": "handshake", "key": "rsa4096"}
+    for device, found in (("server", [339, 354, 361]), ("card", [333, 207, 426])):
+        made.add("capacity", device, point, units=units, capacity=found)
+        step = point | {"rate": 430, "variant": "step"}
+        made.add("capacity", device, step, units=units, served_rate=[430] * 30)
+    ((*_, kept, only, budget),) = commands(made, "capacity", effort)
+    assert (kept, only) == (f"effort={effort}", "only=workload=handshake,key=rsa4096")
+    (row,) = table(made)
+    # A block has two searches, each of ten steps of 1.5 s.
+    assert row.settle_s == row.more_blocks * 30 < duration_s(budget.removeprefix("budget="))
+
+
+def test_noise_that_no_repetitions_would_overcome_still_gets_a_command_that_measures(tmp_path):
+    made = pair(tmp_path, [1, 10_000, 100, 100], [100, 100, 1, 10_000])
+    ((*_, kept, _, budget),) = commands(made, "vpn", "paper")
+    assert (kept, budget) == ("effort=paper", "budget=20s")
+    (row,) = table(made)
+    assert row.settle == ""
 
 
 def test_a_gap_that_would_do_alone_does_not_in_a_large_table(tmp_path):

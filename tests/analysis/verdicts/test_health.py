@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from analysis import results, terminal, verdict_tables
+from analysis import terminal, verdict_tables
 from analysis.assessment import Assessment
 from analysis.claims import health, published
+from analysis.loading import load_results
 from analysis.run import Run
 from figures.kit.style import Style
 from hosts.config import profile
@@ -48,7 +49,7 @@ def card(folder, kind="generic", *, title="", own="", cores=16, openssl="1.1.1f"
 
 
 def checked(run, caveats=lambda found: ()):
-    found = {name: results.load(run, name) for name in run.experiments}
+    found = {name: load_results(run, name) for name in run.experiments}
     return list(health.rows(health.check_all(run, found, caveats(found))))
 
 
@@ -93,7 +94,7 @@ def test_the_sentence_names_the_limit(tmp_path, limit, verdict, said):
     made = card(tmp_path, "bluefield-1")
     made.add("speed", "card", RSA, rate=around(40))
     run = made.run()
-    found = {"speed": [replace(it, bottleneck=limit) for it in results.load(run, "speed")]}
+    found = {"speed": [replace(it, bottleneck=limit) for it in load_results(run, "speed")]}
     (row,) = health.rows([it for it in health.check_all(run, found, ()) if it.result])
     assert (row["verdict"], row["limit"]) == (verdict, limit.limit)
     assert said in row["sentence"]

@@ -3,8 +3,8 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
-from analysis import results
 from analysis.checks import stability
+from analysis.loading import load_results
 from analysis.results import Result
 from analysis.statistics.intervals import Sample
 from store.usage import Usage
@@ -71,7 +71,7 @@ def test_a_busy_host_touches_the_trials_it_took_part_in(tmp_path, load, touched)
     made.add("vpn", "server", {}, {"evidence": {"background_load": load}}, rtt=1)
     made.add("vpn", "card", {}, rtt=[1, 1])
     run = made.run()
-    found = stability.busy_hosts(run, "vpn", results.load(run, "vpn"))
+    found = stability.busy_hosts(run, "vpn", load_results(run, "vpn"))
     assert [{result.device for result in each.results} for each in found] == touched
 
 
@@ -84,4 +84,4 @@ def test_other_work_that_ended_before_the_trials_is_no_flaw(tmp_path, foreign_s,
     evidence = {"background_load": {"card": 1.2}, "host_usage": {"card": usage}}
     made.add("vpn", "card", {}, {"evidence": evidence}, rtt=[1, 1])
     run = made.run()
-    assert bool(list(stability.busy_hosts(run, "vpn", results.load(run, "vpn")))) == is_warned_of
+    assert bool(list(stability.busy_hosts(run, "vpn", load_results(run, "vpn")))) == is_warned_of

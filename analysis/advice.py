@@ -21,7 +21,6 @@ from store.selection import only_setting
 _FIRST_LOOK = 4
 #: The estimate of the time is right about half of the time, so the command asks for more.
 _RESERVE = 1.5
-_BUDGET_STEP_S = 10
 
 
 def at_equal_settings(
@@ -126,7 +125,8 @@ def next_steps(
             continue
         more = max(needed or test.gain.blocks, _FIRST_LOOK - test.gain.blocks)
         time_s = more * sum(_repetition_s(run, each) for each in blocks[block(result)])
-        command = _command(run, [comparison], launch.config.get("effort"), _budget(time_s))
+        budget = _budget(run, result.experiment, time_s)
+        command = _command(run, [comparison], launch.config.get("effort"), budget)
         steps[comparison] = NextStep(more if needed else None, round(time_s, 1), command)
     return steps
 
@@ -158,12 +158,15 @@ def command_for(
     by_workload = pairing.grouped(comparisons, lambda each: each.result.workload).values()
     time_s = sum(max(steps[each].time_s for each in own) for own in by_workload)
     # The effort stays, since another one may have other points, and other bounds for a search.
-    return _command(run, comparisons, effort, _budget(time_s))
+    return _command(run, comparisons, effort, _budget(run, experiment, time_s))
 
 
-def _budget(time_s: float) -> str:
-    seconds = _BUDGET_STEP_S * math.ceil(time_s * _RESERVE / _BUDGET_STEP_S)
-    return f"budget={seconds}s" if seconds <= 120 else f"budget={math.ceil(seconds / 60)}m"
+def _budget(run: Run, experiment: str, time_s: float) -> str:
+    """Return a budget for this time that no launch has had, since a spent one measures nothing."""
+    spent = {launch.config.get("budget_s") for launch in run.folder.launches(experiment)}
+    offered = itertools.chain(range(10, 120, 10), itertools.count(120, 60))
+    seconds = next(each for each in offered if each >= time_s * _RESERVE and each not in spent)
+    return f"budget={seconds}s" if seconds <= 120 else f"budget={seconds // 60}m"
 
 
 def _command(run: Run, comparisons: Sequence[Comparison], effort: object, *more: str) -> str:

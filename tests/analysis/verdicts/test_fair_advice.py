@@ -64,8 +64,8 @@ def test_an_open_row_gives_the_time_and_the_command(tmp_path):
     assert row.settle_s < float(budget.removeprefix("budget=").removesuffix("s"))
 
 
-def commands(made, experiment, effort):
-    made.folder.add_launch(Launch(experiment, 1, 1, False, "", {"effort": effort}, {}, 0))
+def commands(made, experiment, effort, **config):
+    made.folder.add_launch(Launch(experiment, 1, 1, False, "", {"effort": effort, **config}, {}, 0))
     (answer,) = Assessment(made.run()).answers
     return [shlex.split(command) for command in answer.commands.values()]
 
@@ -81,8 +81,8 @@ def test_an_open_search_is_repeated_with_the_effort_that_has_its_point(tmp_path,
     ((*_, kept, only, budget),) = commands(made, "capacity", effort)
     assert (kept, only) == (f"effort={effort}", "only=workload=handshake,key=rsa4096")
     (row,) = table(made)
-    # A block has two searches, each of ten steps of 1.5 s.
-    assert row.settle_s == row.more_blocks * 30 < duration_s(budget.removeprefix("budget="))
+    # A block has two searches, each with eleven records of 1.5 s.
+    assert row.settle_s == row.more_blocks * 33 < duration_s(budget.removeprefix("budget="))
 
 
 def test_noise_that_no_repetitions_would_overcome_still_gets_a_command_that_measures(tmp_path):
@@ -91,6 +91,12 @@ def test_noise_that_no_repetitions_would_overcome_still_gets_a_command_that_meas
     assert (kept, budget) == ("effort=paper", "budget=20s")
     (row,) = table(made)
     assert row.settle == ""
+
+
+def test_a_budget_that_is_spent_is_not_advised_again(tmp_path):
+    made = pair(tmp_path, [1, 10_000, 100, 100], [100, 100, 1, 10_000])
+    ((*_, budget),) = commands(made, "vpn", "quick", budget_s=20.0)
+    assert budget == "budget=30s"
 
 
 def test_a_gap_that_would_do_alone_does_not_in_a_large_table(tmp_path):

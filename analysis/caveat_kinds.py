@@ -9,9 +9,9 @@ from dataclasses import dataclass
 TOO_GOOD, TOO_POOR = 1, -1
 
 #: The usual effects on a verdict, as the reference words them.
-HELD_BACK = "The side cannot lose."
-FLATTERED = "The side cannot win."
-VOID = "Neither side can win."
+HELD_BACK = "A verdict against the side is withheld."
+FLATTERED = "A verdict for the side is withheld."
+VOID = "No verdict is given."
 HARMLESS = "None."
 
 
@@ -55,8 +55,8 @@ OF_TRIALS = {
         "A software trial may have used an accelerator",
         "In a trial that was meant to run in software, the kernel may have used an accelerator's "
         "driver.",
-        "When a device's accelerator is compared with software on the same device, the software "
-        "side cannot win.",
+        "If the device's accelerator is compared with its software, a verdict for software is "
+        "withheld.",
         TOO_GOOD,
     ),
     "limit": _held_back(
@@ -107,7 +107,7 @@ OF_TRIALS = {
     ),
     "log": Kind(
         "A trial has a warning",
-        "The experiment warned about a result, without giving the warning an id.",
+        "This id stands for any warning that has no id of its own.",
     ),
     "cpu-time": Kind(
         "An accelerator may have been timed in CPU time",
@@ -121,9 +121,9 @@ OF_TRIALS = {
         "`high` gave out first, or the steps at higher loads were invalid.",
     ),
     "one-client": _harmless(
-        "A value is that of one client",
-        "The workload file sets `combine: max` or `min` for a goal or a percentile. So the value "
-        "comes from one client, and does not describe the whole load.",
+        "A value comes from only one client",
+        "The workload file sets `combine: max` or `min` for a metric that is a goal or a "
+        "percentile. So the value does not describe the whole load.",
         "None, since both sides have the same clients.",
     ),
     "whole-level": _harmless(
@@ -146,7 +146,7 @@ OF_RESULTS = {
         "More connections than the device can sign for",
         "The device's rate of TLS connections was over 1.25 times its rate of signatures in the "
         "experiment `speed`.",
-        "The side cannot win, unless its sessions were meant to be resumed.",
+        "A verdict for the side is withheld, unless its sessions were meant to be resumed.",
     ),
     "link-rate": Kind(
         "More traffic than the link carries",
@@ -163,7 +163,7 @@ OF_RESULTS = {
     "timeout": Kind(
         "Slow replies were cut off",
         "A request timed out, or took 95% of the time-out. Slower replies are missing from the latency.",
-        "The side cannot win on latency.",
+        "A verdict for the side is withheld, if it is about latency.",
     ),
     "client-limit": Kind(
         "The client may have been the limit",
@@ -177,9 +177,9 @@ OF_RESULTS = {
     ),
     "gcm-version": Kind(
         "The two sides timed different work",
-        "Newer versions of OpenSSL's AES-GCM benchmark set up and finish each message, and older "
-        "ones do not. The version numbers show that the two sides differ in this.",
-        "The side that did less work cannot win.",
+        "In newer versions of OpenSSL, the AES-GCM benchmark also times setting the IV and "
+        "computing the tag for each message. Only one of the two sides has such a version.",
+        "A verdict for the side that did less work is withheld.",
     ),
     "unlike-setup": Kind(
         "The two sides were set up differently",
@@ -191,12 +191,13 @@ OF_RESULTS = {
         "More workers did not help one side",
         "Each doubling of the workers, up to the number of cores, raised the throughput by less "
         "than 20%.",
-        "The side cannot lose, unless its own cores or accelerator were the limit.",
+        "A verdict against the side is withheld, unless its own cores or accelerator were the limit.",
     ),
     "drift": Kind(
         "Results drifted during the run",
-        "The repetitions rose or fell steadily, by 5% or more and beyond what chance explains.",
-        "A side can win only by more than the drift.",
+        "The measured values rose or fell steadily from one repetition to the next. The change is "
+        "5% or more in all, and more than chance explains.",
+        "A side can win only if its lead is larger than the drift.",
     ),
     "outlier": Kind(
         "Some repetitions lie far from the others",
@@ -224,11 +225,11 @@ OF_RESULTS = {
     ),
     "offered-only": Kind(
         "A capacity counts load that may not have been served",
-        "A search reported a capacity, but none of its steps shows that the device served that "
-        "load.",
+        "A search's steps did not record how much of the offered load was served, or they all "
+        "served clearly less than the capacity that it found. So that capacity may be too high.",
     ),
     "fruitless-searches": Kind(
-        "Some searches found no load",
+        "Some searches found no load that the device could carry",
         "In a fifth or more of a side's searches, even the lowest load broke the bounds.",
     ),
     "smoke": Kind(
@@ -250,7 +251,7 @@ OF_COMPARISONS = {
     "shortfall": Kind(
         "The leading side dropped load",
         "A side served under 98% of its load, which may be why its latency or cost is lower.",
-        "The side cannot win on a metric where lower is better.",
+        "A verdict for the side is withheld, if it is about a metric where lower is better.",
     ),
     "at least": Kind(
         "A side was not driven to its own limit",
@@ -282,8 +283,8 @@ BETWEEN_RUNS = {
         "A run is emulated", "A run is from an emulated testbed, and says nothing about real cards."
     ),
     "imported": _harmless(
-        "Only one run was imported",
-        "One run was imported from logs, so the method differs as well as the machines.",
+        "One run was imported, and the other was measured",
+        "So the runs differ in their method as well as in their machines.",
     ),
     "other-quantity": Kind(
         "The runs measured different things",

@@ -325,8 +325,8 @@ def _why_leader_cannot_win(
     if leader.gains_by_dropping:
         yield Caveat(
             "shortfall",
-            f"{words.capital(leader.who)} cannot win: it served only {leader.served_share:.1%} of the "
-            "offered load.",
+            f"{words.capital(leader.who)} served only {leader.served_share:.1%} of the offered load, "
+            "which may be why it is ahead.",
             remedy="Offer a load that both sides carry.",
         )
     if held := held_back(others):
@@ -337,15 +337,13 @@ def _why_leader_cannot_win(
         lead = gain.lower_limit() if significant else sys.float_info.max
         yield from index.could_undo(leader, setting, lead)
     if significant and 0 < gains[0].lower_limit() <= math.log(sizing.resolution_factor(other)):
-        message = (
-            f"{words.capital(other.who)} cannot lose: the lead is within its search's resolution."
-        )
+        message = "The gap may be smaller than the search can resolve."
         yield Caveat("resolution", message, remedy="Lower the search's `resolution`.")
     if _had_fewer_cores(others, leader):
         most = max(setting.cores for setting in others)
         yield Caveat(
             "fewer-cores",
-            f"{words.capital(other.who)} cannot lose: it was tried with at most "
+            f"{words.capital(other.who)} was tried with at most "
             f"{words.counted(int(most), 'core')}, and {leader.who} with more.",
             remedy="Give both sides all of their cores in the sweep.",
         )

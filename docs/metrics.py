@@ -83,7 +83,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
         "capacity": ("that of the load", "The highest load that was served within the bounds."),
         "capacity_at_least": (
             "ratio",
-            "1 if the search ended before the device reached its limit, and otherwise 0.",
+            "A flag. It is 1 if the capacity is only a lower bound, because the search ended before "
+            "the device reached its limit.",
         ),
         "capacity_resolution": ("ratio", "The search's `resolution`."),
         "loss_bound": ("ratio", "The search's bound on loss."),
@@ -107,8 +108,8 @@ MEANINGS: dict[str, dict[str, tuple[str, str]]] = {
     "Evidence about the load": {
         "timed_share": (
             "ratio",
-            "The share of the connections' time that the measured latencies account for. It is the "
-            "request rate multiplied by the mean latency, over the number of connections. It is "
+            "The share of the trial that an average connection spent waiting for replies. It is the "
+            "request rate times the mean latency, divided by the number of connections. It is "
             "near 1 unless time went into something else, such as handshakes.",
         ),
         "warm_up_share": (

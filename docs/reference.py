@@ -47,7 +47,7 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
         "A hardware random generator": profile.HardwareRandom,
         "A cryptodev": profile.Cryptodev,
         "A check": profile.Check,
-        "A published figure": PublishedFigure,
+        "A published rate": PublishedFigure,
     },
     "Workloads": {
         "The workload file": workload.WorkloadFile,
@@ -61,7 +61,7 @@ FILES: dict[str, dict[str, type[BaseModel]]] = {
     },
     "Claims": {"The claims file": claims.Study, "A claim": claims.Claim, "A part": claims.Part},
     "Sweeps": {
-        "Any block": Frame,
+        "Keys of every block": Frame,
         "A search": Search,
         "An OpenSSL benchmark": SpeedSettings,
         "A flow through a tunnel": TunnelSettings,
@@ -104,6 +104,11 @@ def text() -> str:
                 "IPsec offload, its modes of TLS offload, and its DPDK crypto drivers."
             )
             parts.append(_shipped_profiles())
+        if section == "Sweeps":
+            parts.append(
+                "A sweep file lists blocks, each of which describes a group of points. The keys that "
+                "experiments share come first below, and then each experiment's own."
+            )
         for heading, model in models.items():
             parts += [f"### {heading}", *_keys(model)]
     return "\n\n".join([*parts, *_experiments(), *_metrics(), *_limits(), *_warnings()]) + "\n"
@@ -144,9 +149,9 @@ def _experiments() -> Iterator[str]:
     for name, description in registry.descriptions().items():
         experiment = registry.load(name)
         yield f"### {name}"
-        yield f"The device {_needs(experiment.device)}."
+        yield _needs("device", experiment.device)
         if experiment.client:
-            yield f"The client {_needs(experiment.client)}."
+            yield _needs("client", experiment.client)
         yield f"Factors: {_code(description.factors)}."
         yield from _keys(experiment.settings)
         if experiment.options.model_fields:
@@ -154,14 +159,18 @@ def _experiments() -> Iterator[str]:
             yield from _keys(experiment.options)
 
 
-def _needs(needs: Needs) -> str:
-    names = [f"`{program.name}`" for program in needs.programs]
-    names += [f"port `{it.name}` ({it.protocol} {it.default})" for it in needs.ports]
-    always = ", ".join(names + ["root"] * needs.root)
-    sometimes = _code(program.name for program in needs.optional)
-    return ", and ".join(
-        f"{verb} {what}" for verb, what in (("needs", always), ("may need", sometimes)) if what
-    )
+def _needs(role: str, needs: Needs) -> str:
+    sentences = []
+    if needs.root:
+        sentences.append("needs root access.")
+    if needs.programs:
+        sentences.append(f"needs {_code(program.name for program in needs.programs)}.")
+    if needs.optional:
+        sentences.append(f"may need {_code(program.name for program in needs.optional)}.")
+    if needs.ports:
+        ports = ", ".join(f"{it.default}/{it.protocol} (`{it.name}`)" for it in needs.ports)
+        sentences.append(f"listens on {ports}.")
+    return f"The {role} {' It '.join(sentences)}"
 
 
 def _metrics() -> Iterator[str]:
@@ -189,13 +198,13 @@ def _warnings() -> Iterator[str]:
     yield "## Warnings"
     yield (
         "A warning never removes a trial, but it withholds every verdict that it could reverse. "
-        "If something may have slowed one side, that side can still win, but it cannot lose: a "
-        "verdict against it is withheld. If a side may look better than it is, it can still lose, "
-        "but it cannot win. In the tables below, “the side” is the one that the warning is about. "
+        "If something may have slowed one side, a verdict against that side is withheld, but it "
+        "can still win. If a side may look better than it is, a verdict for it is withheld, but it "
+        "can still lose. In the tables below, “the side” is the one that the warning is about. "
         "The ids below appear in `checks.csv`. They also appear in the column `check` of each "
         "experiment's table, and in the columns `flags` and `withheld` of the table of advice. "
         "If an experiment that you wrote gives a warning of its own, "
-        "neither side can win."
+        "no verdict is given."
     )
     for introduction, kinds in WARNINGS.items():
         yield introduction

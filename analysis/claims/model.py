@@ -46,7 +46,7 @@ class Part(Model):
     imported logs."""
     unit: str = "ratio"
     """The metric's unit. It is required if the claim is about a value or a difference, rather than
-    a ratio. In the part's numbers, write a percentage as a fraction, such as 0.05 for 5%."""
+    a ratio. In `about`, `above` and `below`, write a percentage as a fraction, such as 0.05 for 5%."""
     statistic: Literal["mean", "p95", "p99"] = "mean"
     """How the repetitions are summarised. `p95` needs 20 repetitions, and `p99` needs 100."""
     where: Selection = {}
@@ -137,9 +137,9 @@ class Claim(Model):
     on_own_data: str = ""
     """Text that is printed with the outcome if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
-    """The claim's conditions, called parts, which must all hold. The table of claims shows the
-    numbers of the first part. If all parts have the same value for a key, you can write that key
-    once, beside `parts`."""
+    """The claim's conditions, called parts, which must all hold. Where claims are listed, as in
+    `claims.csv`, the published and measured values are those of the first part. If all parts have
+    the same value for a key, you can write that key once, beside `parts`."""
 
 
 class Study(Model):

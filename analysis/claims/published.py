@@ -45,30 +45,30 @@ class PublishedFigure(Model):
     source: Prose
     """Where a reader finds it."""
     study: str = ""
-    """The study that published this number. If a run was imported from that study's logs, nicbench
-    skips the comparison, because the number came from the same logs."""
+    """The study that published this rate. If a run was imported from that study's logs, nicbench
+    skips the comparison, because the rate came from the same logs."""
     experiment: Annotated[Names, Field(min_length=1)]
     """The experiment that measures the same work, or a list of them."""
     metric: str
     """One of that experiment's rates."""
     value: float = Field(gt=0)
-    """The published number, in `unit`."""
+    """The published rate, in `unit`."""
     unit: Annotated[str, AfterValidator(_check_rate)]
     """Such as op/s, Mop/s, MB/s or Gbit/s."""
     where: dict[str, Level] = {}
-    """The workload that the figure is for. Give a level for each factor, but leave out the factors
-    that an operator would tune. Only results at these levels are compared with the figure."""
+    """The workload that the rate is for. Give a level for each factor, but leave out the factors
+    that an operator would tune. Only results at these levels are compared with it."""
     conditions: dict[Prose, Prose] = {}
-    """How the figure was measured, such as `{cores: 1, openssl: 1.1.1f}`. Give the number of cores
-    under `cores` (default: all). Each other key names a setting, a label or a program. For a
+    """How the rate was measured, such as `{cores: 1, openssl: 1.1.1f}`. Give the number of cores
+    under `cores` (default: all). Any other key is the name of a setting, a label or a program. For a
     program, give its version. nicbench reports each condition that differs in your run."""
     tolerance: float = Field(0.1, ge=0, lt=1)
     """The share by which a healthy device may fall short."""
     approximate: bool = False
-    """True if the figure depends on a condition that a run cannot reproduce. A result below the
-    figure is then inconclusive."""
+    """True if the rate depends on a condition that a run cannot reproduce. A result below the
+    rate is then inconclusive."""
     remark: Prose = ""
-    """Text that is printed with the comparison. If the figure is `approximate`, say why here."""
+    """Text that is printed with the comparison. If the rate is `approximate`, say why here."""
 
 
 def read(entries: Sequence[Any]) -> list[PublishedFigure]:

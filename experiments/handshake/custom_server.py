@@ -50,13 +50,13 @@ class Options(Model):
     """The worker counts that your TLS server can run with, such as [1, 2, 4]. You must give them,
     because nicbench cannot tell from outside how many workers your server has."""
     tls: Annotated[list[Version], _ONE_OR_LIST] = []
-    """The versions that it speaks; by default, any."""
+    """The TLS versions that your server supports. Default: all."""
     key: Annotated[list[Key], _ONE_OR_LIST] = []
-    """The keys that it takes; by default, any."""
+    """The types of certificate key that your server supports. Default: all."""
     exchange: Annotated[list[Exchange], _ONE_OR_LIST] = []
-    """The key exchanges that it has; by default, any."""
+    """The key exchanges that your server supports. Default: all."""
     cipher: Annotated[list[Cipher], _ONE_OR_LIST] = []
-    """The ciphers that it has; by default, any."""
+    """The ciphers that your server supports. Default: all."""
 
     @model_validator(mode="after")
     def _check_complete(self) -> Self:

@@ -63,8 +63,9 @@ class Factors:
         phrase="by {} exchange",
     )
     workers: Count = factor(
-        "The number of workers on the device. In the placement `handover`, they run on the server. "
-        "A point with more workers than cores is `unsupported`.",
+        "The number of the TLS server's workers. A point is `unsupported` if their machine has fewer "
+        "cores than that. In the placement `handover`, this counts only the workers on the server, "
+        "and the card runs one worker on each of its cores.",
         default=1,
         tunable=True,
         phrase="on {} workers",

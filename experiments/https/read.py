@@ -45,8 +45,9 @@ class Factors:
     )
     size: Bytes = factor("The page's bytes.")
     workers: Count | Literal["all"] = factor(
-        "The number of NGINX's workers. `all` means one for each core. nicbench then raises "
-        "`connections`, `threads` and `duration_s` enough to keep them all busy.",
+        "The number of NGINX's workers. `all` means one for each core. With `all`, nicbench raises "
+        "`connections` and `threads` so that every worker is busy. If there are very many "
+        "connections, it also lengthens the trial.",
         default=1,
         tunable=True,
         phrase="with {} workers",

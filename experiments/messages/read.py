@@ -58,7 +58,8 @@ class Factors:
     )
     primitive: Primitive = factor(
         "What the responder does to each message. The responder is the program on the device that "
-        "sends each message back."
+        "sends each message back. `forward` leaves the message as it is, `enc` encrypts it, and "
+        "`dec` decrypts it. `auth_set` adds an authentication tag, and `auth_test` verifies one."
     )
     algorithm: Algorithm = factor(
         "The algorithm that the primitive uses. Every primitive except `forward` needs one.",

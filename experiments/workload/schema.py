@@ -134,8 +134,8 @@ class MetricEntry(Model):
     metric: Line | None = None
     """The parser's name for the number. Default: this metric's name."""
     where: dict[Line, Line] = {}
-    """Which number to take if the parser gives several for the metric, such as one for each size.
-    Give its labels as `nicbench parse` prints them, such as `{size: 1024}`."""
+    """If the parser gives several numbers for the metric, such as one for each size, this selects
+    one. Give the fields that `nicbench parse` prints beside that number, such as `{size: 1024}`."""
     unit: Annotated[Line, Field(max_length=30)] = ""
     """The unit in which the tool prints the number, such as ms, MB/s or %. nicbench converts it to
     base units for the tables."""

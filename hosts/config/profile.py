@@ -194,7 +194,7 @@ class Profile(Model):
     ipsec_offload: dict[Literal["crypto", "packet"], IpsecOffload] = {}
     """The IPsec offloads, by strongSwan's `hw_offload` mode: `crypto` or `packet`."""
     tls_offload: dict[Name, TlsOffload] = {}
-    """The hardware modes of kernel TLS."""
+    """The ways in which the card can offload kernel TLS, each under a name that you choose."""
     hardware_random: HardwareRandom | None = None
     """The hardware random generator."""
     facts: dict[Name, str] = {}

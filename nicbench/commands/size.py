@@ -67,7 +67,7 @@ def command(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the unrounded numbers.")] = False,
 ) -> None:
-    """Say how many cards a load needs, and whether they pay.
+    """Say how many cards a load needs, and whether they save money.
 
     The command also says how many host cores the cards free. The run must have measured each
     workload's capacity.

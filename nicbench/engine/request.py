@@ -75,7 +75,7 @@ class Request(Model):
     effort: Effort = "quick"
     """How much to measure. A 'smoke' run only shows that things work, and a 'quick' run takes
     minutes. A 'paper' run has long trials for publication. An 'adaptive' run repeats each point
-    until it is precise. Default: what the run folder was measured with, or else quick"""
+    until it is precise. Default: the effort of the existing run, or quick for a new one"""
     results: _Name | None = None
     """The run folder, which gets all results. Default: results/<testbed>-<effort>"""
     redo: Annotated[tuple[str, ...], BeforeValidator(_parse_experiments)] = ()

@@ -55,8 +55,8 @@ OF_TRIALS = {
         "A software trial may have used an accelerator",
         "In a trial that was meant to run in software, the kernel may have used an accelerator's "
         "driver.",
-        "If the device's accelerator is compared with its software, a verdict for software is "
-        "withheld.",
+        "When nicbench compares a device's results with and without its accelerator, it does not "
+        "report that the accelerator hurts.",
         TOO_GOOD,
     ),
     "limit": _held_back(
@@ -128,8 +128,8 @@ OF_TRIALS = {
     ),
     "whole-level": _harmless(
         "A factor was not divided among the clients",
-        "The workload file does not say, under `spread`, whether a factor is a total to divide "
-        "among the clients. So every client ran with the full value.",
+        "The workload file has no key `spread`, which lists the factors to divide among the "
+        "clients. So every client ran with the full value.",
         "None, since both sides have the same clients.",
     ),
     "short-steps": _harmless(
@@ -143,7 +143,7 @@ OF_TRIALS = {
 #: Found by holding a run's results against each other.
 OF_RESULTS = {
     "signing-rate": Kind(
-        "More connections than the device can sign for",
+        "The connection rate is higher than the device's signing rate allows",
         "The device's rate of TLS connections was over 1.25 times its rate of signatures in the "
         "experiment `speed`.",
         "A verdict for the side is withheld, unless its sessions were meant to be resumed.",
@@ -225,8 +225,9 @@ OF_RESULTS = {
     ),
     "offered-only": Kind(
         "A capacity counts load that may not have been served",
-        "A search's steps did not record how much of the offered load was served, or they all "
-        "served clearly less than the capacity that it found. So that capacity may be too high.",
+        "The search reports an offered load as the capacity, but nothing shows that the device "
+        "served that much. Either the served load was not recorded, or it was clearly lower in "
+        "every step. So the capacity may be too high.",
     ),
     "fruitless-searches": Kind(
         "Some searches found no load that the device could carry",
@@ -264,7 +265,8 @@ OF_COMPARISONS = {
     ),
     "resolution": Kind(
         "A lead is within a search’s resolution",
-        "Two capacities are closer than the search's `resolution` can tell apart.",
+        "The two capacities are so close that the search cannot tell which is higher. Its "
+        "`resolution` sets how small a gap it can find.",
     ),
     "fewer-cores": Kind(
         "One side was given fewer cores",

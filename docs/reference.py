@@ -93,7 +93,7 @@ def text() -> str:
         "## Settings",
         "Give them to `nicbench run` as `--config KEY=VALUE ...`, or in a `--configfile`.",
         _table(["Key", "Meaning"], ((f"`{k}`", _meaning(v)) for k, v in _fields(Request))),
-        "The following settings can also stand in the study folder's `style.yaml`.",
+        "You can also put the following settings in the study folder's `style.yaml`.",
         _table(["Key", "Meaning"], ((f"`{k}`", v) for k, v in style.SETTINGS.items())),
     ]
     for section, models in FILES.items():
@@ -106,8 +106,9 @@ def text() -> str:
             parts.append(_shipped_profiles())
         if section == "Sweeps":
             parts.append(
-                "A sweep file lists blocks, each of which describes a group of points. The keys that "
-                "experiments share come first below, and then each experiment's own."
+                "A sweep file lists blocks, each of which describes a group of points. The first tables "
+                "below list the keys that experiments share. The later tables list the keys of "
+                "each experiment."
             )
         for heading, model in models.items():
             parts += [f"### {heading}", *_keys(model)]
@@ -198,9 +199,10 @@ def _warnings() -> Iterator[str]:
     yield "## Warnings"
     yield (
         "A warning never removes a trial, but it withholds every verdict that it could reverse. "
-        "If something may have slowed one side, a verdict against that side is withheld, but it "
-        "can still win. If a side may look better than it is, a verdict for it is withheld, but it "
-        "can still lose. In the tables below, “the side” is the one that the warning is about. "
+        "If a problem may have made one side look worse, nicbench withholds any verdict against "
+        "that side. That side can still win. If a problem may have made one side look better, "
+        "nicbench withholds any verdict in that side's favour. That side can still lose. "
+        "In the tables below, “the side” is the one that the warning is about. "
         "The ids below appear in `checks.csv`. They also appear in the column `check` of each "
         "experiment's table, and in the columns `flags` and `withheld` of the table of advice. "
         "If an experiment that you wrote gives a warning of its own, "

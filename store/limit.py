@@ -19,7 +19,7 @@ MEANINGS = {
     CLIENT: "A client was fully busy, and the device was not.",
     LINK: "A link was full, or a card between the client and the device could forward no more.",
     OFFERED_LOAD: "The device served all that it was offered.",
-    ROUND_TRIP: "There were so few connections that both ends waited for each other.",
+    ROUND_TRIP: "There were too few connections to keep the client or the device busy.",
     UNKNOWN: "The counters do not show the limit, or the trial recorded no counters.",
 }
 #: With these limits, the device itself can do no more at this setting.

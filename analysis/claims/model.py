@@ -137,9 +137,9 @@ class Claim(Model):
     on_own_data: str = ""
     """Text that is printed with the outcome if the study's own data contradict the claim."""
     parts: list[Part] = Field(min_length=1)
-    """The claim's conditions, called parts, which must all hold. Where claims are listed, as in
-    `claims.csv`, the published and measured values are those of the first part. If all parts have
-    the same value for a key, you can write that key once, beside `parts`."""
+    """The claim's conditions, called parts, which must all hold. `claims.csv` shows one published
+    value and one measured value for each claim. Both come from the claim's first part. If all parts
+    have the same value for a key, you can write that key once, beside `parts`."""
 
 
 class Study(Model):

@@ -41,7 +41,7 @@ class PublishedFigure(Model):
     """One rate that someone has published for the device."""
 
     by: Prose
-    """Who published it, as in "the figure published by Marvell"."""
+    """The publisher's name, such as `Marvell`."""
     source: Prose
     """Where a reader finds it."""
     study: str = ""

@@ -19,7 +19,7 @@ class Factors:
     )
     accelerator: str = factor(
         "One of the profile's `cryptodevs`. `none` is DPDK's OpenSSL driver. `all` measures that "
-        "driver and each of the profile's.",
+        "driver and every driver in `cryptodevs`.",
         default="all",
         tunable=True,
     )

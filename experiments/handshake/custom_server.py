@@ -37,7 +37,8 @@ class Options(Model):
     """A shell command that starts your own TLS server for each trial. If you give no `stop`, the
     command must stay in the foreground."""
     stop: str | None = None
-    """A shell command, run after each trial, also if the controller dies."""
+    """A shell command that stops your server. It runs after each trial, even if the controller
+    dies."""
     run_on: Name | None = None
     """The host on which `start` and `stop` run. Default: the device, or the server if the device is
     `external`."""

@@ -63,8 +63,8 @@ class Factors:
         phrase="by {} exchange",
     )
     workers: Count = factor(
-        "The number of the TLS server's workers. A point is `unsupported` if their machine has fewer "
-        "cores than that. In the placement `handover`, this counts only the workers on the server, "
+        "The number of the TLS server's workers. A point is `unsupported` if it has more workers "
+        "than the device has cores. In the placement `handover`, this counts only the workers on the server, "
         "and the card runs one worker on each of its cores.",
         default=1,
         tunable=True,

@@ -130,7 +130,8 @@ class MetricEntry(Model):
     parser: Annotated[str, AfterValidator(_parser_name)] | None = None
     """One of the tools that `nicbench parse` reads."""
     formula: Formula | None = None
-    """Arithmetic on other metrics, in base units, and on factors, such as `errors / requests`."""
+    """A formula that computes this metric, such as `errors / requests`. It can use factors and
+    other metrics. The metrics are in base units."""
     metric: Line | None = None
     """The parser's name for the number. Default: this metric's name."""
     where: dict[Line, Line] = {}

@@ -94,7 +94,7 @@ class HostEntry(Model):
     sudo: bool = False
     """Whether nicbench may use sudo, for the few things that need root."""
     programs: dict[Name, ProgramPath] = {}
-    """Paths of programs, by name, where they are not the ones on PATH."""
+    """A map from a program's name to its path. Use it to run a program other than the one on PATH."""
     cpus: CpuList | None = None
     """The CPUs to which measured programs are pinned."""
     ports: dict[Name, Port] = {}

@@ -178,7 +178,7 @@ class Profile(Model):
     run_on_hardware: bool
     """Whether nicbench has been run with this profile on the real device."""
     notes: str = ""
-    """Where its facts come from."""
+    """The sources of the information in this profile."""
     catalogue: Name | None = None
     """The card's name in nicbench's built-in table of SmartNICs and their specifications."""
     emulated: bool = False

@@ -10,7 +10,8 @@ Testbed = Annotated[
     str | None,
     typer.Argument(
         metavar="[TESTBED]",
-        help="The hosts to use: an inventory file, its name, or a study folder. The default is "
+        help="The hosts to use. Give the path of an inventory file or of a study folder. For an "
+        "inventory in this folder, you can leave out `.yaml`. The default is "
         "inventory.yaml in this folder, or else `lab`, which emulates the hosts on this machine.",
         show_default=False,
     ),

@@ -101,7 +101,7 @@ class Request(Model):
     Default: true for a new run with paper or adaptive effort"""
     profile: bool = False
     """If true, each point gets one more trial under perf, to show where the CPU time goes. That
-    trial enters no result"""
+    trial is left out of the results"""
     margin: Annotated[float, Field(gt=1, le=100)] = DEFAULT_MARGIN
     """The card and the host count as equivalent if they are within this factor of each other.
     Default: 1.25"""

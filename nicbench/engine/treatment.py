@@ -98,7 +98,7 @@ class Treatment:
 
     @property
     def profiled(self) -> bool:
-        """Whether its one trial runs under perf, and enters no result."""
+        """Whether its one trial runs under perf, and is left out of the results."""
         return self.point.marks.get("variant") == perf.VARIANT
 
     @property

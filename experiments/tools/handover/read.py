@@ -23,8 +23,9 @@ def policy_factor() -> Any:
     return factor(
         "Which device does the handshakes. It applies only to the placement `handover`. With "
         "`always`, the card does them all. With `opportunistic`, the card does them unless it is "
-        "too busy. With `never`, the server does them all. That is the result to compare with, so the "
-        "tables list it under the placement `host`. The default, `all`, measures all three.",
+        "too busy. With `never`, the server does them all. The other two policies are compared "
+        "with `never`, so the tables list its results under the placement `host`. "
+        "The default, `all`, measures all three.",
         default=None,
         tunable=True,
         earlier=None,

@@ -19,7 +19,8 @@ AWKWARD = "a b'c\"; touch /run/work/broke-out; $(touch /run/work/broke-out) `id`
 SWEEPS = {
     "speed": {"algorithm": "sha256", "size": "1 KiB"},
     "vpn": {"cipher": "aes-256-gcm"},
-    "radius": {"workload": "batch", "requests": 200},
+    # Unlike a batch, a saturating load stays valid when a busy machine slows the generator.
+    "radius": {"workload": "saturating", "duration_s": 0.3, "timeout_s": 10},
     "https": {"tls": "1.3", "handshake": "full", "size": "1k"},
 }
 PREPARE = {

@@ -9,7 +9,7 @@ from analysis.statistics import intervals
 from analysis.statistics.intervals import CONFIDENCE, Estimate, Sample
 from experiments.reading import CAPACITY, WORKERS, Description, Goal
 from experiments.registry import describe
-from store.limit import OF_THE_DEVICE, OFFERED_LOAD, UNKNOWN, Limit
+from store.limit import OFFERED_LOAD, UNKNOWN, Limit
 from store.records import Level
 
 #: The factors that name an accelerator, and their level when none is used.
@@ -146,9 +146,6 @@ class Result:
     @functools.cached_property
     def load_limit(self) -> Limit:
         """What limited this rate or, for a latency, the load under which it was measured."""
-        if self.mean_of("capacity_at_least", 0.0) > 0 and self.bottleneck.limit in OF_THE_DEVICE:
-            evidence = "At least once, the clients or the link gave out before the device did."
-            return Limit(UNKNOWN, f"{evidence} Add `clients`, or use a faster link.", True)
         if self.bottleneck.limit or not self.load or not (self.goal and self.goal.under_load):
             return self.bottleneck
         found = self.load.bottleneck

@@ -133,6 +133,8 @@ def caveats_at_any_load(run: "Run", own: OfCard, found: Capacities) -> Iterator[
     for name, side in (("card", card), ("host", found.host)):
         if side.limit not in ("", limit.UNKNOWN):
             yield Caveat("limit", str(SAY.limit(found, name, side.load_limit)))
+        elif side.is_lower_bound and side.load_limit.limit_evidence:
+            yield Caveat("limit", str(SAY.unknown_limit(found, name, side.load_limit)))
     yield from found.lower_bounds
     if found.kinds > 1:
         yield Caveat("hardest-kind", str(SAY.hardest_kind(found)))

@@ -130,13 +130,20 @@ def test_a_card_whose_lost_trials_may_flatter_it_is_given_no_worth(tmp_path):
     assert row.advice == "keep on host" and math.isnan(row.host_cores)
 
 
-def test_a_capacity_that_is_a_lower_bound_is_not_put_down_to_the_device(tmp_path):
+@pytest.mark.parametrize("cause", [CLIENT, Limit("offered load", "Raise `high`.", True)])
+def test_a_capacity_that_is_a_lower_bound_says_why_one_search_ended_early(tmp_path, cause):
     made = MadeUp(tmp_path, facts=FACTS)
-    for device in ("server", "card"):
-        searches = {"capacity": around(2e4, n=3), "capacity_at_least": [0, 1, 0]}
-        made.add("capacity", device, {"workload": "radius"}, limit=ONE, **searches)
-    assert "At least once, the clients or the link gave out" in said(made)
-    assert "limited by" not in said(made)
+    for capacity, limit in ((18_000, ONE), (22_000, cause), (20_000, ONE)):
+        for device, its in (("server", limit), ("card", ONE)):
+            search = {"capacity": [capacity], "capacity_at_least": [float(its.at_least)]}
+            made.add("capacity", device, {"workload": "radius"}, limit=its, **search)
+    answer = said(made)
+    assert (
+        f"In 1 of 3 searches, the device did not reach its limit. {cause.limit_evidence}" in answer
+    )
+    assert "The host may be able to do more than was measured. In 1 of 3" in answer
+    assert ("clients" in answer) == (cause is CLIENT)
+    assert "The host was limited by" not in answer and "Each side was limited" not in answer
 
 
 def test_the_range_of_the_whole_cards_worth_says_which_workloads_it_covers(tmp_path):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from analysis import naming, pairing
 from analysis.comparisons import Comparison, Flip
+from analysis.loading import search_rows
 from analysis.pairing import Pair
 from analysis.results import Result
 from analysis.run import Run
@@ -96,7 +97,7 @@ def planned_blocks(run: Run, experiment: str) -> float:
 class NextStep:
     """What would settle an open comparison. An import has no time and no command."""
 
-    #: None if no number would do at the present gap and noise. The command then doubles the blocks.
+    #: None if the gap is too small for any number of blocks to settle. The command then doubles them.
     more_blocks: int | None
     time_s: float = math.nan
     command: str = ""
@@ -113,6 +114,7 @@ def next_steps(
     # A block has a trial of every setting on every device.
     blocks = pairing.grouped(results, block)
     launches = {experiment: run.launch(experiment) for experiment in run.experiments}
+    spent = {experiment: _spent_budgets(run, experiment) for experiment in run.experiments}
 
     steps = {}
     for comparison in comparisons:
@@ -125,7 +127,7 @@ def next_steps(
             continue
         more = max(needed or test.gain.blocks, _FIRST_LOOK - test.gain.blocks)
         time_s = more * sum(_repetition_s(run, each) for each in blocks[block(result)])
-        budget = _budget(run, result.experiment, time_s)
+        budget = _budget(time_s, spent[result.experiment])
         command = _command(run, [comparison], launch.config.get("effort"), budget)
         steps[comparison] = NextStep(more if needed else None, round(time_s, 1), command)
     return steps
@@ -135,11 +137,8 @@ def _repetition_s(run: Run, result: Result) -> float:
     """Return how long one more repetition takes. A search takes as long as its steps together."""
     if result.metric != CAPACITY.metric:
         return result.trial_s
-    rows, trials = run.tidy(result.experiment), run.trials(result.experiment)
-    where = {"placement": result.placement, "device": result.device, **result.levels}
-    for name, level in where.items():
-        rows = rows[rows[name].isin([level])]
-    steps = trials[trials["trial"].isin(rows["trial"])]
+    trials = run.trials(result.experiment)
+    steps = trials[trials["trial"].isin(search_rows(run, result)["trial"])]
     return float((steps["ended"] - steps["started"]).sum() / result.sample.n)
 
 
@@ -158,12 +157,15 @@ def command_for(
     by_workload = pairing.grouped(comparisons, lambda each: each.result.workload).values()
     time_s = sum(max(steps[each].time_s for each in own) for own in by_workload)
     # The effort stays, since another one may have other points, and other bounds for a search.
-    return _command(run, comparisons, effort, _budget(run, experiment, time_s))
+    return _command(run, comparisons, effort, _budget(time_s, _spent_budgets(run, experiment)))
 
 
-def _budget(run: Run, experiment: str, time_s: float) -> str:
-    """Return a budget for this time that no launch has had, since a spent one measures nothing."""
-    spent = {launch.config.get("budget_s") for launch in run.folder.launches(experiment)}
+def _spent_budgets(run: Run, experiment: str) -> set[float | None]:
+    return {launch.config.get("budget_s") for launch in run.folder.launches(experiment)}
+
+
+def _budget(time_s: float, spent: set[float | None]) -> str:
+    """Return a `budget=` that covers `time_s`. It avoids those `spent`, which would measure nothing."""
     offered = itertools.chain(range(10, 120, 10), itertools.count(120, 60))
     seconds = next(each for each in offered if each >= time_s * _RESERVE and each not in spent)
     return f"budget={seconds}s" if seconds <= 120 else f"budget={seconds // 60}m"

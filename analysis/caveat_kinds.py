@@ -286,7 +286,7 @@ BETWEEN_RUNS = {
     ),
     "imported": _harmless(
         "One run was imported, and the other was measured",
-        "So the runs differ in their method as well as in their machines.",
+        "The two runs differ in their method as well as in their machines.",
     ),
     "other-quantity": Kind(
         "The runs measured different things",

@@ -86,6 +86,15 @@ def implied_factors(run: Run, experiment: str) -> Callable[[Mapping[str, Level]]
     )
 
 
+def search_rows(run: Run, capacity: Result) -> DataFrame:
+    """Return the tidy rows of a capacity's searches and of their steps."""
+    rows = run.tidy(capacity.experiment)
+    point = {"placement": capacity.placement, "device": capacity.device, **capacity.levels}
+    for name, level in point.items():
+        rows = rows[rows[name].isin([level])]
+    return rows
+
+
 def tuples(table: DataFrame, columns: Sequence[str]) -> Iterable[tuple[Any, ...]]:
     """Return the rows of some columns, with None for a missing cell, since NaN cannot be in a key."""
     cells = (table[name].to_numpy(dtype="object", na_value=None).tolist() for name in columns)  # type: ignore[call-overload]

@@ -63,7 +63,7 @@ def agreed(limits: Sequence[Limit]) -> Limit:
     return typical[len(typical) // 2]._replace(at_least=at_least)
 
 
-def of_searches(limits: Sequence[Limit]) -> Limit:
+def of_capacity(limits: Sequence[Limit]) -> Limit:
     """Return the limit of a capacity from those of its searches.
 
     If even one search ended early, the mean is a lower bound, and that search says why.
@@ -72,5 +72,5 @@ def of_searches(limits: Sequence[Limit]) -> Limit:
     early = [each for each in limits if each.at_least]
     if found.at_least or not early:
         return found
-    share = f"In {len(early)} of {len(limits)} searches, the device did not reach its limit."
-    return Limit(UNKNOWN, f"{share} {early[-1].limit_evidence}", at_least=True)
+    count = f"In {len(early)} of {len(limits)} searches, the device did not reach its limit."
+    return Limit(UNKNOWN, f"{count} {early[-1].limit_evidence}", at_least=True)

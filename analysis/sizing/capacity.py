@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from analysis import pairing, text
 from analysis.caveats import MAX_LOST_SHARE
-from analysis.loading import load_results, tuples
+from analysis.loading import load_results, search_rows, tuples
 from analysis.results import Result
 from analysis.sizing import costs
 from analysis.statistics import intervals
@@ -163,7 +163,7 @@ def resolution_factor(result: Result) -> float:
 def doubts(run: "Run", capacity: Result) -> Iterator[Caveat]:
     """Yield the reasons why a capacity must not be built on. Each voids a comparison."""
     name = str(capacity.levels.get("workload", capacity.experiment))
-    rows = _rows_of(run, capacity)
+    rows = search_rows(run, capacity)
     steps = rows[(rows["variant"] == "step") & (rows["status"] == "ok")]
     if not steps.empty:
         served = _most_served(steps, capacity)
@@ -248,15 +248,6 @@ def _workers(result: Result) -> int:
 def _setting(run: "Run", capacity: Result, parameter: str, default: float) -> float:
     level = run.folder.record(capacity.trials[0]).parameters.get(parameter)
     return float(level) if isinstance(level, int | float) and level > 0 else default
-
-
-def _rows_of(run: "Run", capacity: Result) -> "DataFrame":
-    """Return the tidy rows of a capacity's searches and of their steps."""
-    rows = run.tidy(capacity.experiment)
-    point = {"placement": capacity.placement, "device": capacity.device, **capacity.levels}
-    for name, level in point.items():
-        rows = rows[rows[name].isin([level])]
-    return rows
 
 
 def _most_served(steps: "DataFrame", capacity: Result) -> float | None:

@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 from experiments.reading import CAPACITY
 from experiments.tools import grades
 from experiments.tools.limits import read as limit_rules
-from store.limit import UNKNOWN_LIMIT, Limit, agreed, of_searches
+from store.limit import UNKNOWN_LIMIT, Limit, agreed, of_capacity
 
 
 def summarise(
@@ -67,6 +67,6 @@ def summarise(
             if is_rate[row]:
                 by_row[row].append(limits.get(trial, UNKNOWN_LIMIT))
     for row, own in by_row.items():
-        is_search = points["metric"][row] == CAPACITY.metric
-        found[row] = of_searches(own) if is_search else agreed(own)
+        is_capacity = points["metric"][row] == CAPACITY.metric
+        found[row] = of_capacity(own) if is_capacity else agreed(own)
     return points.join(pd.DataFrame(found, columns=list(limit_columns)))
